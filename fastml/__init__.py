@@ -1,0 +1,23 @@
+"""Classical machine learning with scikit-learn's interface and exact answers, on compiled vector kernels."""
+
+import importlib
+from types import ModuleType
+
+from ._core.config import config_context, get_config, set_config
+from ._core.report import show_config
+from .base import clone
+
+__version__ = "0.1.0"
+
+_MODULES = ["base", "datasets", "exceptions", "metrics", "neighbors"]
+__all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_MODULES]

@@ -1,0 +1,1 @@
+"""What every family needs: input checks, parameter constraints, configuration and threads."""

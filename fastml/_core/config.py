@@ -1,0 +1,80 @@
+"""Settings for the process, and overrides for one thread or task."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from .constraints import BOOL, NONE, check_parameters, integer, one_of, real
+
+_CONSTRAINTS = {
+    "n_threads": [integer(1), NONE],
+    "progress": [BOOL, one_of("auto")],
+    "working_memory": [real(0, math.inf, "()")],
+}
+_process_settings: dict[str, Any] = {"n_threads": None, "progress": "auto", "working_memory": 1024}
+_overrides: ContextVar[dict[str, Any] | None] = ContextVar("fastml_settings", default=None)
+
+
+def setting(name: str) -> Any:
+    return (_overrides.get() or _process_settings)[name]
+
+
+def _checked(owner: str, settings: dict[str, Any]) -> dict[str, Any]:
+    for name in settings.keys() - _CONSTRAINTS.keys():
+        raise TypeError(f"{owner} has no setting {name!r}. The settings are {', '.join(_CONSTRAINTS)}.")
+    check_parameters(owner, _CONSTRAINTS, settings)
+    return settings
+
+
+def get_config() -> dict[str, Any]:
+    """The settings in force, as `set_config` describes them.
+
+    Examples
+    --------
+    >>> get_config()["working_memory"]
+    1024
+    """
+    return dict(_overrides.get() or _process_settings)
+
+
+def set_config(**settings: Any) -> None:
+    """Change settings for the whole process or, inside `config_context`, until that ends.
+
+    Parameters
+    ----------
+    n_threads : int or None, default=None
+        Threads for each call. None leaves it to `FASTML_NUM_THREADS`, then `OMP_NUM_THREADS`, then the number
+        of cores. An estimator's `n_jobs` overrides it.
+    progress : bool or "auto", default="auto"
+        Whether a call that has run two seconds draws a progress bar. "auto" draws in terminals and notebooks.
+    working_memory : float, default=1024
+        MiB for each chunk of `pairwise_distances_chunked`.
+
+    Examples
+    --------
+    >>> set_config(progress="auto")
+    """
+    _checked("set_config", settings)
+    if _overrides.get() is None:
+        _process_settings.update(settings)
+    else:
+        _overrides.set(get_config() | settings)
+
+
+@contextmanager
+def config_context(**settings: Any) -> Iterator[None]:
+    """Change the settings of `set_config` for this thread, inside a `with` block.
+
+    Examples
+    --------
+    >>> with config_context(n_threads=1):
+    ...     get_config()["n_threads"]
+    1
+    """
+    token = _overrides.set(get_config() | _checked("config_context", settings))
+    try:
+        yield
+    finally:
+        _overrides.reset(token)

@@ -1,0 +1,183 @@
+"""From what users hold to checked arrays. Messages keep the phrases that scikit-learn's checks look for."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from .._kernels.dense import all_finite
+from .blocks import map_blocks, spans
+from .sparse import canonical_csr, is_sparse
+from .tables import as_series, as_table, series_values
+
+Matrix = Any  # a two-dimensional float32 or float64 array, or a CSR matrix of those
+Finite = bool | Literal["allow-nan"]
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_VALUES_PER_BLOCK = 1 << 21
+
+
+def check_matrix(
+    X: Any,
+    name: str = "X",
+    *,
+    sparse: bool = True,
+    finite: Finite = True,
+    compact: bool = False,
+    n_jobs: int | None = None,
+) -> Matrix:
+    """Rows of numbers, as a float array in any memory order or as a canonical CSR matrix.
+
+    float32 and float64 are not copied. Other types become float64 or, with `compact`, float32 if that is exact.
+    """
+    columns = None
+    if type(X) is np.ndarray and (X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.ndim == 2 and X.flags.aligned:
+        _check_shape(X.shape, name)
+    elif is_sparse(X):
+        if not sparse:
+            raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
+        _check_shape(X.shape, name)
+        _check_kind(X.dtype, name)
+        X = canonical_csr(X, name, _float_type(X.dtype, compact))
+    elif (table := as_table(X, name)) is not None:
+        _check_shape(table.shape, name)
+        X, columns = _table_to_floats(table, name, compact), table.columns
+    else:
+        X = as_array(X, name)
+        _check_shape(X.shape, name)
+        X = to_floats(X, name, compact)
+    if finite:
+        check_finite(X, name, finite == "allow-nan", columns, n_jobs)
+    return X
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    """A plain array of any type and shape, with NaN for masked and missing values."""
+    if type(values) is np.ndarray:
+        return values
+    if (series := as_series(values)) is not None:
+        return series_values(series)
+    if (table := as_table(values, name)) is not None and table.shape[1]:
+        parts = [series_values(column) for column in table.iter_columns()]
+        alike = len({part.dtype.kind in "biuf" or part.dtype.kind for part in parts}) == 1
+        return np.column_stack(parts if alike else [part.astype(object) for part in parts])
+    if hasattr(values, "mask") and np.ma.is_masked(values):
+        return values.astype(np.result_type(values.dtype, FLOAT32) if values.dtype.kind in "biuf" else object).filled(
+            np.nan
+        )
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length: {error}") from None
+    if array.dtype.kind in "US" and isinstance(values, (list, tuple)):
+        objects = np.asarray(values, dtype=object)
+        if not all(isinstance(value, (str, bytes)) for value in objects.flat):
+            return objects  # NumPy would have turned the numbers into text
+    return array
+
+
+def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:
+    _check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
+    try:
+        return np.require(array, _float_type(array.dtype, compact), "A")
+    except (ValueError, TypeError, OverflowError):
+        for position, value in np.ndenumerate(array):
+            try:
+                np.array([value], dtype=array.dtype).astype(FLOAT64).item()
+            except (ValueError, TypeError, OverflowError) as error:
+                value = value.item() if isinstance(value, np.generic) else value
+                place = _place(position if column is None else (*position, column))
+                raise (TypeError if isinstance(error, TypeError) else ValueError)(
+                    f"{name} must hold numbers, but has {value!r} at {place} ({error}). "
+                    "Encode text as numbers, or drop the column."
+                ) from None
+        raise
+
+
+def check_finite(
+    X: Matrix, name: str, allow_nan: bool = False, columns: Any = None, n_jobs: int | None = None
+) -> None:
+    """X may also be one-dimensional."""
+    values = X if isinstance(X, np.ndarray) else X.data
+    grid = values if values.ndim == 2 else values[:, None]
+    if grid.size <= _VALUES_PER_BLOCK and all_finite(grid, allow_nan):
+        return
+
+    def check_block(rows: slice) -> None:
+        if all_finite(grid[rows], allow_nan):
+            return
+        row, column = np.argwhere(np.isinf(grid[rows]) if allow_nan else ~np.isfinite(grid[rows]))[0].tolist()
+        row += rows.start
+        if np.isnan(grid[row, column]):
+            problem, remedy = "NaN.", "Impute missing values, or drop their rows."
+        else:
+            problem, remedy = f"infinity or a value too large for {grid.dtype!r}.", "Replace it, or drop its row."
+        if values is not X:
+            row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, int(X.indices[row])
+        place = _place((row, column if columns is None else columns[column])[: X.ndim])
+        raise ValueError(f"Input {name} contains {problem} The first is at {place}. {remedy}")
+
+    map_blocks(check_block, spans(len(grid), max(_VALUES_PER_BLOCK // grid.shape[1], 1)), n_jobs, f"Checking {name}")
+
+
+def check_weights(sample_weight: Any, n_rows: int, *, allow_negative: bool = False) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = to_floats(as_array(sample_weight, "sample_weight"), "sample_weight").astype(FLOAT64, copy=False)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one weight for each row.")
+    check_finite(weights, "sample_weight")
+    if not allow_negative and weights.min() < 0:
+        raise ValueError(f"Negative values in data passed to sample_weight, first at row {np.argmax(weights < 0)}.")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return np.ascontiguousarray(weights)
+
+
+def check_same_length(**lengths: int) -> None:
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise ValueError(f"Found input variables with inconsistent numbers of samples: {counts}.")
+
+
+def _place(position: tuple[Any, ...]) -> str:
+    return ", ".join(f"{axis} {at!r}" for axis, at in zip(("row", "column"), position, strict=False))
+
+
+def _float_type(dtype: np.dtype, compact: bool) -> np.dtype:
+    is_float32 = dtype.kind == "f" and dtype.itemsize == 4
+    return FLOAT32 if is_float32 or (compact and dtype.kind in "biuf" and dtype.itemsize <= 2) else FLOAT64
+
+
+def _check_kind(dtype: np.dtype, name: str) -> None:
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {dtype}.")
+    if dtype.kind in "MmV":
+        raise ValueError(f"{name} has dtype {dtype}, which is not a number. Convert it in the unit that you mean.")
+
+
+def _check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) < 2:
+        raise ValueError(
+            f"Expected 2D array for {name}, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "
+            "array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if it is one row."
+        )
+    if len(shape) > 2:
+        raise ValueError(f"Found array with dim {len(shape)} for {name}. Flatten it with reshape(len({name}), -1).")
+    if 0 in shape:
+        unit = "sample" if shape[0] == 0 else "feature"
+        raise ValueError(f"{name} has 0 {unit}(s) (shape={tuple(shape)}) while a minimum of 1 is required.")
+
+
+def _table_to_floats(table: Any, name: str, compact: bool) -> np.ndarray:
+    if table.implementation.is_pandas():
+        dtypes = set(table.to_native().dtypes)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+            return to_floats(table.to_native().to_numpy(), name, compact)  # a view, where pandas holds one block
+    parts = [series_values(column) for column in table.iter_columns()]
+    common = np.result_type(*{part.dtype if part.dtype.kind in "biuf" else FLOAT64 for part in parts})
+    X = np.empty(table.shape, _float_type(common, compact), order="F")
+    for position, (column, part) in enumerate(zip(table.columns, parts, strict=True)):
+        X[:, position] = part if part.dtype.kind in "biuf" else to_floats(part, name, column=column)
+    return X

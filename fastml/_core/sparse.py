@@ -1,0 +1,59 @@
+"""SciPy's sparse matrices and arrays, checked before any compiled code follows their indices."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._kernels.sparse import describe_compressed
+
+
+def is_sparse(X: Any) -> bool:
+    scipy_sparse = sys.modules.get("scipy.sparse")  # not loaded, so nobody holds one
+    return type(X) is not np.ndarray and scipy_sparse is not None and scipy_sparse.issparse(X)
+
+
+def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
+    """X by rows, each with rising indices and no duplicates. It shares X's arrays where they are already so."""
+    if X.format not in ("csr", "csc"):
+        X = X.tocoo()
+        if not all(len(at) == len(X.data) and _within(at, n) for at, n in zip(X.coords, X.shape, strict=True)):
+            raise _malformed(name)
+        X = type(X)((X.data.astype(dtype, copy=False), X.coords), X.shape).tocsr()
+
+    index_dtype = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
+    offsets, indices = (np.require(part, index_dtype, "CA") for part in (X.indptr, X.indices))
+    n_lines, n_minor = X.shape if X.format == "csr" else X.shape[::-1]
+    well_formed, rising = describe_compressed(offsets, indices, n_minor)
+    if not well_formed or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
+        raise _malformed(name)
+
+    # Setting the arrays skips the constructor's scan and copy of 64-bit indices.
+    result = type(X)(X.shape, dtype=dtype)
+    result.indptr, result.indices = offsets, indices[: offsets[-1]]
+    result.data = np.require(X.data[: offsets[-1]], dtype, "CA")
+    if not rising:
+        result = result.copy()
+        result.sum_duplicates()
+    return result.tocsr()
+
+
+def _within(indices: np.ndarray, size: int) -> bool:
+    return len(indices) == 0 or (indices.min() >= 0 and indices.max() < size)
+
+
+def _malformed(name: str) -> ValueError:
+    return ValueError(f"{name} is a malformed sparse matrix: its indices do not fit its shape or its values.")
+
+
+def row_block(X: Any, rows: slice) -> Any:
+    """Consecutive rows of a dense or CSR matrix, with no copy of its values."""
+    if isinstance(X, np.ndarray):
+        return X[rows]
+    if rows.stop - rows.start == X.shape[0]:
+        return X
+    start, stop = X.indptr[rows.start], X.indptr[rows.stop]
+    block = type(X)((rows.stop - rows.start, X.shape[1]), dtype=X.dtype)
+    block.indptr = X.indptr[rows.start : rows.stop + 1] - start
+    block.indices, block.data = X.indices[start:stop], X.data[start:stop]
+    return block

@@ -1,0 +1,74 @@
+"""pandas, polars and Arrow tables, through narwhals."""
+
+from typing import Any
+
+import numpy as np
+
+from .warn import warn
+
+
+def as_table(X: Any, name: str = "X") -> Any:
+    """A narwhals frame over X, or None if X is no table."""
+    if not hasattr(type(X), "columns"):
+        return None
+    import narwhals
+
+    try:
+        table = narwhals.from_native(X, pass_through=True)
+    except narwhals.exceptions.DuplicateError as error:
+        raise ValueError(f"{name} repeats a column name. {error}") from None
+    if isinstance(table, narwhals.LazyFrame):
+        raise TypeError(f"{name} is a lazy {type(X).__name__}. Collect it into memory first.")
+    return table if isinstance(table, narwhals.DataFrame) else None
+
+
+def as_series(values: Any) -> Any:
+    """A narwhals series over `values`, or None if they are no column of a table."""
+    if type(values).__module__.partition(".")[0] not in ("pandas", "polars", "pyarrow"):
+        return None
+    import narwhals
+
+    series = narwhals.from_native(values, pass_through=True, allow_series=True)
+    return series if isinstance(series, narwhals.Series) else None
+
+
+def series_values(series: Any) -> np.ndarray:
+    """A column as an array, with NaN for whatever its library calls missing."""
+    values = series.to_numpy()
+    if values.dtype == object and series.null_count():
+        values = np.where(series.is_null().to_numpy(), np.nan, values)
+    return values
+
+
+def column_names(X: Any) -> np.ndarray | None:
+    """A table's column names, if they are all strings."""
+    if not hasattr(type(X), "columns") or (table := as_table(X)) is None:
+        return None
+    is_text = [isinstance(name, str) for name in table.columns]
+    if any(is_text) and not all(is_text):
+        kinds = sorted({type(name).__name__ for name in table.columns})
+        raise TypeError(
+            f"Feature names are only supported if all input features have string names, but X has {kinds}. "
+            "Convert them with X.columns = X.columns.astype(str)."
+        )
+    return np.array(table.columns, dtype=object) if any(is_text) else None
+
+
+def check_column_names(owner: str, fitted: np.ndarray | None, given: np.ndarray | None) -> None:
+    if fitted is None:
+        if given is not None:
+            warn(f"X has feature names, but {owner} was fitted without feature names")
+    elif given is None:
+        warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
+    elif list(fitted) != list(given):
+        unseen = _listed("Feature names unseen at fit time", set(given) - set(fitted))
+        missing = _listed("Feature names seen at fit time, yet now missing", set(fitted) - set(given))
+        raise ValueError(
+            "The feature names should match those that were passed during fit.\n"
+            + (unseen + missing or "Feature names must be in the same order as they were in fit.\n")
+        )
+
+
+def _listed(title: str, names: set[str]) -> str:
+    shown = sorted(names)[:5] + ["..."] * (len(names) > 5)
+    return f"{title}:\n" + "".join(f"- {name}\n" for name in shown) if names else ""

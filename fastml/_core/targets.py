@@ -1,0 +1,95 @@
+"""Class labels of any type, and numeric targets."""
+
+from numbers import Number
+from typing import Any
+
+import numpy as np
+
+from .inputs import as_array, check_finite, to_floats
+from .sparse import is_sparse
+
+
+def _as_targets(y: Any, name: str) -> np.ndarray:
+    if y is None:
+        raise ValueError(f"This call requires {name} to be passed, but the target {name} is None.")
+    y = y.toarray() if is_sparse(y) else as_array(y, name)
+    if y.ndim not in (1, 2):
+        raise ValueError(f"{name} should be a 1d array, or have one column for each output. Got shape {y.shape}.")
+    if y.size == 0:
+        raise ValueError(f"{name} has 0 sample(s) (shape={y.shape}) while a minimum of 1 is required.")
+    return y
+
+
+def check_targets(y: Any, name: str = "y") -> np.ndarray:
+    """Finite float32 or float64 targets, with one dimension or with a column for each output."""
+    y = to_floats(_as_targets(y, name), name)
+    check_finite(y, name)
+    return y
+
+
+def check_labels(y: Any, name: str = "y") -> np.ndarray:
+    """Class labels, with one dimension or with a column for each output. None is missing or fractional."""
+    y = _as_targets(y, name)
+    if y.dtype.kind in "fc":
+        _check_whole(to_floats(y, name), name)
+    elif y.dtype.kind in "Mm" and np.isnat(y).any():
+        raise ValueError(f"Input {name} contains NaT at row {np.argwhere(np.isnat(y))[0, 0]}. Drop unlabelled rows.")
+    elif y.dtype == object:
+        for column in y.reshape(len(y), -1).T:
+            _check_objects(column, name)
+    return y
+
+
+def _check_whole(y: np.ndarray, name: str) -> None:
+    check_finite(y, name)
+    fractional = y != np.trunc(y)
+    if fractional.any():
+        raise ValueError(
+            f"Unknown label type: continuous. {name} holds {y[fractional][0]}, and classes must be whole numbers "
+            "or text. A continuous target needs a regressor."
+        )
+
+
+def _check_objects(column: np.ndarray, name: str) -> None:
+    types = set(map(type, column))
+    if all(issubclass(kind, str) for kind in types):
+        return
+    if any(kind.__hash__ is None for kind in types):
+        raise ValueError(f"Unknown label type: {name} holds sequences. Give several labels a column each.")
+    for row, label in enumerate(column):
+        if label is None or type(label).__name__ == "NAType" or label != label:
+            raise ValueError(f"Input {name} contains NaN. The first is at row {row}. Drop unlabelled rows.")
+    if all(issubclass(kind, (Number, np.bool_)) for kind in types):
+        _check_whole(to_floats(column, name), name)
+    elif len(types) > 1:
+        names = sorted(kind.__name__ for kind in types)
+        raise ValueError(f"Unknown label type: {name} mixes {' and '.join(names)} labels. Convert them to one type.")
+
+
+def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes of one checked column, and each row's position among them."""
+    if labels.dtype == object:
+        try:
+            distinct = sorted(set(labels))
+        except TypeError:  # enumerations, for instance, have no order
+            distinct = sorted(set(labels), key=repr)
+        positions = {label: position for position, label in enumerate(distinct)}
+        codes = np.fromiter(map(positions.__getitem__, labels), np.int64, len(labels))
+        return np.fromiter(distinct, object, len(distinct)), codes
+    if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < max(len(labels), 1024):
+        small = labels.astype(np.int64, copy=False)
+        present = np.bincount(small) > 0  # counting beats sorting
+        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[small]
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels)
+
+
+def check_comparable(y_true: np.ndarray, y_pred: np.ndarray) -> None:
+    """Text never equals a number, so a score of the two would be a silent 0."""
+    first_rows = (y.reshape(len(y), -1)[0] for y in (y_true, y_pred))
+    for true, predicted in zip(*first_rows, strict=True):
+        if any(isinstance(true, kind) != isinstance(predicted, kind) for kind in (str, bytes)):
+            raise ValueError(
+                f"Mix of label input types (string and number): y_true holds {np.asarray(true).item()!r} and y_pred "
+                f"holds {np.asarray(predicted).item()!r}. Convert them to one type."
+            )

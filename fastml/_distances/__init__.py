@@ -1,0 +1,18 @@
+"""The one distance engine. An index produces distances, a collector keeps some, and `search` spreads the work."""
+
+from .choose import index_for
+from .index import Index
+from .metrics import AnyMetric, check_precomputed, resolve_metric
+from .search import Lists, nearest, table, within
+
+__all__ = [
+    "AnyMetric",
+    "Index",
+    "Lists",
+    "check_precomputed",
+    "index_for",
+    "nearest",
+    "resolve_metric",
+    "table",
+    "within",
+]

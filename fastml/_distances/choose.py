@@ -1,0 +1,27 @@
+"""Which index serves a metric and its rows."""
+
+import numpy as np
+
+from .._core.inputs import Matrix
+from .brute import BruteIndex
+from .index import Index
+from .kdtree import KDTreeIndex, suits_tree
+from .metrics import AnyMetric, UserMetric
+from .precomputed import PrecomputedIndex
+
+
+def index_for(X: Matrix, metric: AnyMetric, algorithm: str = "brute", n_jobs: int | None = None) -> Index:
+    """`algorithm` is a hint: every index gives the same answer."""
+    if isinstance(metric, str):
+        return PrecomputedIndex(X.shape[0])
+    if isinstance(metric, UserMetric):
+        from .user import UserIndex
+
+        return UserIndex(X, metric)
+    if not isinstance(X, np.ndarray):
+        from .postings import PostingsIndex
+
+        return PostingsIndex(X, metric)
+    if algorithm != "brute" and suits_tree(X, metric, requested=algorithm != "auto"):
+        return KDTreeIndex(X, metric, n_jobs)
+    return BruteIndex(X, metric)

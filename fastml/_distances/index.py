@@ -1,0 +1,23 @@
+"""What every source of distances offers."""
+
+from .._core.inputs import Matrix
+from .._kernels.collect import Collector
+
+
+class Index:
+    """Rows that can be searched. Whatever the route, a collector ends up with the same answer."""
+
+    n_rows: int
+    pair_nanoseconds: float  # roughly, for one query and one row; it only sizes blocks
+    row_step: int = 1  # a scan starts at a multiple of this
+    scans_part = True  # whether a scan can cover some of the rows
+    is_parallel = True
+    keeps_sparse = False  # or makes each block of sparse queries dense
+
+    def prepare(self, n_queries: int, k: int, n_jobs: int | None) -> "Index":
+        """The index to scan for a search of this size. `k` is 0 for a search by radius."""
+        return self
+
+    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
+        """Offer the collector every distance to these rows that it may want."""
+        raise NotImplementedError

@@ -1,0 +1,89 @@
+"""Compiling a user's function of two rows with Numba."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+
+from .metrics import UserMetric
+
+_ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
+
+
+class CannotCompile(Exception):
+    pass
+
+
+def compile_table(metric: UserMetric) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None]:
+    """A function that fills `out` with the distances from `queries` to `rows`, without the GIL."""
+    function, parameters = metric
+    while isinstance(function, functools.partial) and not function.args:
+        function, parameters = function.func, {**function.keywords, **parameters}
+    source = getattr(function, "py_func", function)  # it may be compiled already
+    if not isinstance(source, FunctionType):
+        raise CannotCompile("it is not a plain function")
+    bound = inspect.signature(source, follow_wrapped=False).bind(None, None, **parameters)
+    bound.apply_defaults()
+    if bound.kwargs:
+        raise CannotCompile("it takes keyword-only arguments")
+    extras = tuple(np.asarray(value) if _is_list_of_numbers(value) else value for value in bound.args[2:])
+    try:
+        extra_types = numba.typeof(extras)
+    except (ValueError, numba.NumbaError) as error:
+        raise CannotCompile(_reason(error)) from None
+    fill = _compile(function, extra_types, tuple(map(_fingerprint, _frozen_values(source))))
+    if isinstance(fill, str):
+        raise CannotCompile(fill)
+    return lambda queries, rows, out: fill(queries, rows, out, extras)
+
+
+@functools.lru_cache(maxsize=32)
+def _compile(function: Any, extra_types: Any, frozen: tuple[Any, ...]) -> Any:
+    """The compiled loop, or why there is none. `frozen` is only a key to the cache."""
+    distance = function if hasattr(function, "py_func") else numba.njit(function, boundscheck=True, error_model="numpy")
+
+    def fill(queries: np.ndarray, rows: np.ndarray, out: np.ndarray, extras: tuple[Any, ...]) -> None:
+        for i in range(len(queries)):
+            for j in range(len(rows)):
+                out[i, j] = distance(queries[i], rows[j], *extras)
+
+    try:
+        return numba.njit(numba.void(_ROWS, _ROWS, numba.float64[:, ::1], extra_types), nogil=True)(fill)
+    except Exception as error:  # Numba's failures share no base class
+        return _reason(error)
+
+
+def _reason(error: Exception) -> str:
+    lines = (line.strip() for line in str(error).splitlines())
+    return next((line for line in lines if line and "Failed in nopython mode" not in line), type(error).__name__)
+
+
+def _is_list_of_numbers(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, (int, float)) for item in value)
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _frozen_values(function: FunctionType) -> Iterator[Any]:
+    """What Numba takes for constants. If one changes, the function must be compiled again."""
+    names = list(_names(function.__code__))
+    reached = [cell.cell_contents for cell in function.__closure__ or ()] + list(map(function.__globals__.get, names))
+    for value in reached:
+        yield from map(vars(value).get, names) if isinstance(value, ModuleType) else [value]
+
+
+def _fingerprint(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape, hash(value.tobytes())
+    if isinstance(value, tuple):
+        return tuple(map(_fingerprint, value))
+    return repr(value) if np.isscalar(value) else id(value)

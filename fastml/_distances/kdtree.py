@@ -1,0 +1,54 @@
+"""The kd-tree, for dense rows with few features."""
+
+import math
+
+import numpy as np
+
+from .._core.blocks import checkpoint, map_blocks, spans
+from .._core.inputs import Matrix
+from .._kernels import kdsearch
+from .._kernels.collect import Collector
+from .._kernels.kdtree import KDTree
+from .._kernels.metric import Kind, Metric
+from .brute import as_dense
+from .index import Index
+from .metrics import feature_scales, term_nanoseconds
+
+_LEAF_SIZE = 64
+_MOST_FEATURES = 32  # beyond this a tree visits every row, so a request for one is not followed
+_ROWS_PER_BLOCK = 1 << 16
+_SCAN_NANOSECONDS = 2e7
+
+
+def suits_tree(X: np.ndarray, metric: Metric, requested: bool) -> bool:
+    n_rows, n_features = X.shape
+    if metric.kind in (Kind.COSINE, Kind.HAMMING) or not metric.is_moderate or n_rows >= 2**31:
+        return False
+    if requested:
+        return n_features <= _MOST_FEATURES
+    return n_features <= math.log2(n_rows) - 8
+
+
+class KDTreeIndex(Index):
+    scans_part = False
+
+    def __init__(self, X: np.ndarray, metric: Metric, n_jobs: int | None) -> None:
+        self.metric, self.n_rows = metric, len(X)
+        self.tree = KDTree(X, feature_scales(metric), _LEAF_SIZE)
+        boxes = map_blocks(lambda rows: self.tree.load(rows.start, rows.stop), spans(len(X), _ROWS_PER_BLOCK), n_jobs)
+        self.box = np.array([np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))])
+        frontier = [0]
+        while frontier:
+            frontier = [node for nodes in map_blocks(self.tree.grow, frontier, n_jobs, "Indexing") for node in nodes]
+        # For rows of 8 bytes or fewer, columns and order together would pass 1.5 times the size of X.
+        self.tree.finish(keep_columns=X.shape[1] * X.itemsize > 8)
+
+        row_nanoseconds = 5 + X.shape[1] * term_nanoseconds(metric)
+        self.budget = int(_SCAN_NANOSECONDS / row_nanoseconds)
+        self.pair_nanoseconds = row_nanoseconds * min(_LEAF_SIZE * 2 ** X.shape[1] / len(X), 1)
+
+    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
+        queries, reached = as_dense(queries), 0
+        while reached < len(queries):
+            checkpoint()
+            reached = kdsearch.scan(self.tree, self.metric, self.box, queries, reached, self.budget, collector)

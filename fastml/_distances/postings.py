@@ -1,0 +1,43 @@
+"""Sparse rows, searched through the list of rows that each feature has."""
+
+import numpy as np
+from scipy import sparse
+
+from .._core.inputs import Matrix
+from .._core.sparse import canonical_csr
+from .._kernels.collect import Collector
+from .._kernels.metric import Metric
+from .._kernels.postings import SIZE_PADDING, Postings
+from .index import Index
+from .metrics import term_nanoseconds
+
+
+class PostingsIndex(Index):
+    keeps_sparse = True
+
+    def __init__(self, X: Matrix, metric: Metric) -> None:
+        self.n_rows = X.shape[0]
+        if self.n_rows >= 2**31:
+            raise ValueError(f"A sparse index holds fewer than 2**31 rows, and X has {self.n_rows}.")
+        if X.shape[1] > X.nnz:  # hashed features, say: spend nothing on those that no row has
+            features, columns = np.unique(X.indices, return_inverse=True)
+        else:
+            features, columns = np.arange(X.shape[1]), X.indices
+        lists = sparse.csr_matrix((X.data, columns, X.indptr), (self.n_rows, len(features))).tocsc()
+        self.postings = Postings(
+            metric,
+            X,
+            features.astype(np.int64, copy=False),
+            lists.indptr.astype(np.int64, copy=False),
+            lists.indices.astype(np.int32, copy=False),
+            lists.data[None],
+            np.ones(self.n_rows + SIZE_PADDING),
+        )
+        shared_features = np.square(np.diff(lists.indptr) / self.n_rows).sum()  # by two rows, on average
+        terms = shared_features if self.postings.has_sizes else 2 * X.nnz / self.n_rows
+        self.pair_nanoseconds = 1 + terms * (2 + 2 * term_nanoseconds(metric))
+
+    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
+        if isinstance(queries, np.ndarray):
+            queries = canonical_csr(sparse.csr_matrix(queries), "X", queries.dtype)
+        self.postings.scan(queries, rows.start, rows.stop, collector)

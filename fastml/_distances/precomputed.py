@@ -1,0 +1,35 @@
+"""Distances that the user has computed: each query is a row of them."""
+
+import numpy as np
+
+from .._core.inputs import Matrix
+from .._kernels.collect import Collector
+from .index import Index
+
+_VALUES_PER_COPY = 1 << 16
+
+
+class PrecomputedIndex(Index):
+    """A sparse query knows only the distances that it stores, zeros included."""
+
+    pair_nanoseconds = 1
+    scans_part = False
+    keeps_sparse = True
+
+    def __init__(self, n_rows: int) -> None:
+        self.n_rows = n_rows
+
+    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
+        if isinstance(queries, np.ndarray):
+            step = max(_VALUES_PER_COPY // len(queries), 64)
+            for first in range(0, self.n_rows, step):
+                collector.offer_table(np.ascontiguousarray(queries[:, first : first + step], np.float64), first)
+            return
+        fewest = np.diff(queries.indptr).min()
+        if fewest < collector.k:
+            raise ValueError(
+                f"{collector.k} neighbors per samples are required, but some samples have only {fewest} neighbors in "
+                "precomputed graph matrix. Lower n_neighbors, or store more distances."
+            )
+        offsets, columns = queries.indptr.astype(np.int64), queries.indices.astype(np.int64)
+        collector.offer_lists(offsets, columns, queries.data.astype(np.float64))

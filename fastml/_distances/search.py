@@ -1,0 +1,151 @@
+"""Spreads a search over threads. The answer is defined, so the blocks may follow the number of threads."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.blocks import available_threads, checkpoint, map_blocks, spans
+from .._core.inputs import Matrix
+from .._core.machine import require_memory
+from .._core.sparse import row_block
+from .._kernels.collect import Collector, Nearest, Table, Within
+from .index import Index
+
+_SERIAL_NANOSECONDS = 3e5  # less is not worth waking a thread for
+_BLOCK_NANOSECONDS = 4e6  # hides the cost of Python around a block
+_SCAN_NANOSECONDS = 1e8  # between two looks for Ctrl-C
+_QUERY_NANOSECONDS = 500  # what a query costs beside its pairs
+_AMORTISING_QUERIES = 504  # enough to hide one pass over the rows in memory
+_FEW_QUERIES = 48  # for each thread; below this the threads share out the rows instead
+_BLOCK_BYTES = 1 << 21  # of queries and their candidates
+_TILE_QUERIES = 12  # a multiple of every tile's height
+
+
+class Lists(NamedTuple):
+    """Query i has the entries from `offsets[i]` to `offsets[i + 1]`."""
+
+    offsets: np.ndarray
+    rows: np.ndarray
+    distances: np.ndarray
+
+
+class _Plan(NamedTuple):
+    """Either several blocks of queries or several stripes of rows, never both."""
+
+    blocks: list[slice]
+    stripes: list[slice]
+    n_threads: int
+
+
+def _round_up(value: float, step: int) -> int:
+    return max(math.ceil(value / step), 1) * step
+
+
+def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
+    n_queries, n_features = queries.shape
+    all_queries, all_rows = [slice(0, n_queries)], [slice(0, index.n_rows)]
+    query_cost = _QUERY_NANOSECONDS + index.n_rows * index.pair_nanoseconds + 50 * k
+    if n_queries * query_cost < _SERIAL_NANOSECONDS:
+        return _Plan(all_queries, all_rows, 1)
+
+    n_threads = available_threads(n_jobs) if index.is_parallel else 1
+    width = queries.nnz / n_queries if index.keeps_sparse and not isinstance(queries, np.ndarray) else n_features
+    most = max(_BLOCK_BYTES / (4 * width + 40 * k), _TILE_QUERIES if k < 1 << 16 else 1)
+    if index.scans_part and n_queries <= min(_FEW_QUERIES * n_threads, most) and index.n_rows > 64 * n_threads * (k + 1):
+        return _Plan(all_queries, spans(index.n_rows, _round_up(index.n_rows / n_threads, index.row_step)), n_threads)
+
+    size = min(max(_BLOCK_NANOSECONDS / query_cost, _AMORTISING_QUERIES if index.is_parallel else 1), most)
+    size = n_queries / _round_up(n_queries / size, n_threads)  # equal shares
+    return _Plan(spans(n_queries, _round_up(size, _TILE_QUERIES if size > _TILE_QUERIES else 1)), all_rows, n_threads)
+
+
+def _scan(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
+    affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * index.pair_nanoseconds)
+    if not index.scans_part or stripe.stop - stripe.start <= affordable_rows:
+        index.scan(queries, stripe, collector)
+        return
+    step = _round_up(affordable_rows, index.row_step)
+    for start in range(stripe.start, stripe.stop, step):
+        checkpoint()
+        index.scan(queries, slice(start, min(start + step, stripe.stop)), collector)
+
+
+def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and rows of each query's k nearest rows, nearest first, ties to the lowest row."""
+    n_queries = queries.shape[0]
+    require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
+    index = index.prepare(n_queries, k, n_jobs)
+    blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
+    distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
+
+    def search_block(block: slice) -> None:
+        collector = Nearest(distances[block], rows[block])
+        _scan(index, row_block(queries, block), stripes[0], collector)
+        collector.finish()
+
+    def search_stripe(stripe: slice) -> Lists:
+        found = np.empty_like(distances), np.empty_like(rows)
+        _scan(index, queries, stripe, Nearest(*found))
+        return Lists(np.arange(0, rows.size + 1, k), found[1].ravel(), found[0].ravel())
+
+    if len(stripes) == 1:
+        map_blocks(search_block, blocks, n_threads, "Searching")
+    else:
+        merged = Nearest(distances, rows)
+        for lists in map_blocks(search_stripe, stripes, n_threads, "Searching"):
+            merged.offer_lists(*lists)
+        merged.finish()
+    return distances, rows
+
+
+def _lists_of(collector: Within, by_distance: bool) -> Lists:
+    n_matches = collector.n_matches
+    lists = Lists(np.empty(collector.n_queries + 1, np.int64), np.empty(n_matches, np.int64), np.empty(n_matches))
+    collector.finish(*lists, by_distance)
+    return lists
+
+
+def within(index: Index, queries: Matrix, radius: float, by_distance: bool, n_jobs: int | None) -> Lists:
+    """The rows within `radius` of each query, its edge included, in order of distance or else of row."""
+    index = index.prepare(queries.shape[0], 0, n_jobs)
+    blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
+    counts = []
+
+    def search(cell: tuple[slice, slice]) -> Lists:
+        block, stripe = cell
+        collector = Within(block.stop - block.start, radius)
+        _scan(index, row_block(queries, block), stripe, collector)
+        counts.append(collector.n_matches)
+        if collector.n_matches > 1 << 16:
+            require_memory(32 * sum(counts), "The neighbours found so far", "Use a smaller radius, or fewer queries.")
+        return _lists_of(collector, by_distance)
+
+    parts = map_blocks(search, [(block, stripe) for block in blocks for stripe in stripes], n_threads, "Searching")
+    if len(stripes) > 1:
+        merged = Within(queries.shape[0], radius)
+        for lists in parts:
+            merged.offer_lists(*lists)
+        return _lists_of(merged, by_distance)
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    rows, distances = np.concatenate([part.rows for part in parts]), np.concatenate([part.distances for part in parts])
+    return Lists(np.cumsum(lengths), rows, distances)
+
+
+def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
+    """Every distance, with a line for each query."""
+    shape = (queries.shape[0], index.n_rows)
+    require_memory(
+        math.prod(shape) * dtype.itemsize,
+        f"A {shape[0]:,} x {shape[1]:,} distance matrix",
+        "Use pairwise_distances_chunked to get it in pieces, or NearestNeighbors for the nearest rows alone.",
+    )
+    blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
+    distances = np.empty(shape, dtype)
+
+    def fill(cell: tuple[slice, slice]) -> None:
+        block, stripe = cell
+        _scan(index, row_block(queries, block), stripe, Table(distances[block]))
+
+    map_blocks(fill, [(block, stripe) for block in blocks for stripe in stripes], n_threads, "Distances")
+    return distances

@@ -1,0 +1,18 @@
+"""What this processor and its operating system can run."""
+
+cdef extern from *:
+    """
+    #if defined(__x86_64__)
+    /* These built-ins also check that the operating system saves the wide registers. */
+    #define HAS(feature) __builtin_cpu_supports(feature)
+    #else
+    #define HAS(feature) 0
+    #endif
+    #define RUNS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
+    #define RUNS_AVX512 (RUNS_AVX2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
+    """
+    bint RUNS_AVX2, RUNS_AVX512
+
+
+def supported_levels():
+    return [level for level, runs in [("baseline", True), ("avx2", RUNS_AVX2), ("avx512", RUNS_AVX512)] if runs]

@@ -1,0 +1,3 @@
+import numpy as np
+
+def all_finite(array: np.ndarray, allow_nan: bool) -> bool: ...

@@ -1,0 +1,9 @@
+from libc.stdint cimport int64_t
+
+from .dense cimport Dense
+from .metric cimport Formula
+
+
+cdef void measure_rows(const Formula* formula, const double* query, const Dense* X, const int64_t* rows,
+                       Py_ssize_t count, double* panel, double* distances) noexcept nogil
+cdef Py_ssize_t panel_bytes(Py_ssize_t n_features) noexcept nogil

@@ -1,0 +1,283 @@
+"""Distances between sparse rows, through each feature's list of the rows that have it.
+
+Walking a query's lists gives every row its `overlap`, a sum over the features that the two share.
+For cosines that is the dot product, in feature order, so the distance follows exactly. For a sum of terms t,
+
+    total = size(q) + size(x) + overlap,    size(x) = sum of t(x, 0),    overlap = sum of t(q, x) - t(q, 0) - t(x, 0)
+
+which can cancel: with under 2^30 terms it errs by less than 2^-22 (total + 2 size(q) + 2 size(x)). A search
+uses it only to rule rows out, and measures the others by merging the two rows.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, NAN, fabs
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from .collect cimport Collector, offer
+from .dense cimport Dense, view_dense
+from .metric cimport (
+    CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Metric, Power, Product, Square, Unequal, accumulate, finish,
+    is_angular, is_safe_square, measure, total_limit,
+)
+from .scratch cimport Scratch
+from .simd cimport DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vload, vsplat, vstore
+from .sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
+
+SIZE_PADDING = DOUBLE_LANES
+
+cdef enum:
+    STRIPE_ROWS = 1 << 15  # their overlaps stay in the L2 cache
+
+ctypedef fused Sum:
+    Product
+    Absolute
+    Square
+    Power
+    Unequal
+
+
+cdef struct Cursor:
+    int64_t position
+    int64_t stop
+
+
+cdef struct Workspace:
+    Py_ssize_t query
+    SparseRow point
+    double size
+    Cursor* cursors  # one for each of the point's features
+    double* overlaps
+    SparseRow row
+    double* merged  # the point's values, the row's and the weights, over the features that either has
+
+
+cdef inline double lone_term(Sum* term, const Formula* formula, double value, Py_ssize_t feature) noexcept nogil:
+    cdef double zero = 0
+    return accumulate(term, formula, zero, value, value if Sum is Product else zero, formula.weights, feature)
+
+
+cdef inline double sum_lone_terms(Sum* term, const Formula* formula, const SparseRow* row) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(row.count):
+        total += lone_term(term, formula, row.values[i], row.features[i])
+    return total
+
+
+cdef inline void add_overlaps(Sum* term, const Formula* formula, Workspace* work, const int32_t* rows,
+                              const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef double* overlaps = work.overlaps - start
+    cdef double value, other, lone, zero = 0
+    cdef Py_ssize_t i, position, feature, end
+    for i in range(work.point.count):
+        value, feature, position = work.point.values[i], work.point.features[i], work.cursors[i].position
+        end = work.cursors[i].position = first_at_least(rows, position, work.cursors[i].stop, stop)
+        lone = lone_term(term, formula, value, feature)
+        for position in range(position, end):
+            other = values[position]
+            if Sum is Product:
+                overlaps[rows[position]] += value * other
+            else:
+                overlaps[rows[position]] += (accumulate(term, formula, zero, value, other, formula.weights, feature)
+                                             - (lone + lone_term(term, formula, other, feature)))
+
+
+ctypedef fused index:
+    int32_t
+    int64_t
+
+
+cdef inline Py_ssize_t first_at_least(const index* rising, Py_ssize_t start, Py_ssize_t stop,
+                                      Py_ssize_t target) noexcept nogil:
+    cdef Py_ssize_t half, count = stop - start
+    if count == 0 or rising[start] >= target:
+        return start
+    if rising[stop - 1] < target:
+        return stop
+    while count > 1:
+        half = count // 2
+        start += half * (rising[start + half] < target)
+        count -= half
+    return start + 1
+
+
+@cython.final
+cdef class Postings:
+    """Feature `features[i]` is in the rows `list_rows[offsets[i]:offsets[i + 1]]`, with values `list_values[0]`."""
+
+    cdef Metric metric
+    cdef object arrays
+    cdef Sparse X
+    cdef Py_ssize_t longest
+    cdef readonly bint has_sizes
+    cdef const int64_t[::1] features
+    cdef const int64_t[::1] offsets
+    cdef const int32_t[::1] list_rows
+    cdef Dense list_values
+    cdef double[::1] sizes
+
+    def __init__(self, Metric metric not None, rows, const int64_t[::1] features, const int64_t[::1] offsets,
+                 const int32_t[::1] list_rows, list_values, double[::1] sizes):
+        self.metric, self.arrays = metric, (rows.indptr, rows.indices, rows.data, list_values)
+        self.X, self.list_values = view_sparse(rows), view_dense(list_values)
+        self.features, self.offsets, self.list_rows, self.sizes = features, offsets, list_rows, sizes
+        if (self.X.n_features != metric.n_features or sizes.shape[0] != self.X.n_rows + DOUBLE_LANES
+                or offsets.shape[0] != features.shape[0] + 1 or list_rows.shape[0] != self.list_values.n_features):
+            raise ValueError("The lists do not fit their rows.")
+        self.longest = longest_row(&self.X)
+        self.has_sizes = metric.is_moderate and metric.formula.kind != CHEBYSHEV
+
+        cdef Scratch scratch = Scratch()
+        cdef SparseRow values = take_sparse_row(scratch, self.longest)
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(self.X.n_rows):
+                read_sparse_row(&self.X, row, &values)
+                sizes[row] = self.size_of(&values)
+
+    cdef double size_of(self, const SparseRow* row) noexcept nogil:
+        """NaN where sizes are of no use, which sends all of the row's pairs to `merge`."""
+        cdef const Formula* formula = &self.metric.formula
+        cdef double size
+        if not self.has_sizes:
+            return NAN
+        if is_angular(formula):
+            size = sum_lone_terms(<Product*>NULL, formula, row) if row.count else 1  # its dot products are all 0
+            return size if is_safe_square(size) else NAN
+        if formula.kind == HAMMING:
+            size = sum_lone_terms(<Unequal*>NULL, formula, row)
+        else:
+            size = sum_lone_terms(<Power*>NULL, formula, row)
+        return size if size < 1e270 else NAN
+
+    cdef double merge(self, Workspace* work, Py_ssize_t row) noexcept nogil:
+        cdef const Formula* formula = &self.metric.formula
+        cdef Py_ssize_t capacity = work.point.capacity + work.row.capacity, i = 0, j = 0, count = 0, feature
+        cdef double* weights = work.merged + 2 * capacity if formula.weights != NULL else NULL
+        cdef bint in_point, in_row
+        read_sparse_row(&self.X, row, &work.row)
+        while i + j < work.point.count + work.row.count:
+            feature = min(work.point.features[i], work.row.features[j])
+            in_point, in_row = work.point.features[i] == feature, work.row.features[j] == feature
+            work.merged[count] = work.point.values[i if in_point else work.point.count]
+            work.merged[capacity + count] = work.row.values[j if in_row else work.row.count]
+            if weights != NULL:
+                weights[count] = formula.weights[feature]
+            i, j, count = i + in_point, j + in_row, count + 1
+        return measure(formula, work.merged, work.merged + capacity, 1, weights, count)
+
+    cdef void begin(self, Workspace* work, Py_ssize_t start) noexcept nogil:
+        cdef Py_ssize_t i, found = 0, n_lists = self.features.shape[0]
+        work.size = self.size_of(&work.point)
+        for i in range(work.point.count):
+            found = first_at_least(&self.features[0], found, n_lists, work.point.features[i])
+            work.cursors[i] = Cursor(0, 0)
+            if self.has_sizes and found < n_lists and self.features[found] == work.point.features[i]:
+                work.cursors[i].stop = self.offsets[found + 1]
+                work.cursors[i].position = first_at_least(
+                    &self.list_rows[0], self.offsets[found], self.offsets[found + 1], start)
+
+    cdef void walk(self, Workspace* work, const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Formula formula = self.metric.formula
+        cdef const int32_t* rows = &self.list_rows[0]
+        memset(work.overlaps, 0, (stop - start + DOUBLE_LANES) * sizeof(double))
+        if is_angular(&formula):
+            add_overlaps(<Product*>NULL, &formula, work, rows, values, start, stop)
+        elif formula.kind == HAMMING:
+            add_overlaps(<Unequal*>NULL, &formula, work, rows, values, start, stop)
+        elif formula.whole_p == 1:
+            add_overlaps(<Absolute*>NULL, &formula, work, rows, values, start, stop)
+        elif formula.whole_p == 2:
+            add_overlaps(<Square*>NULL, &formula, work, rows, values, start, stop)
+        else:
+            add_overlaps(<Power*>NULL, &formula, work, rows, values, start, stop)
+
+    cdef double threshold(self, const Workspace* work, double bound) noexcept nogil:
+        cdef double cosine = 1 - bound - 1e-9, limit
+        if self.metric.formula.kind == COSINE:
+            return cosine * fabs(cosine) * work.size
+        limit = total_limit(&self.metric.formula, bound)
+        return limit if limit < INFINITY and not is_angular(&self.metric.formula) else NAN
+
+    cdef void select(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
+        """Measure the rows that their overlaps do not rule out. A NaN rules nothing out."""
+        cdef const Formula* formula = &self.metric.formula
+        cdef bint angular = is_angular(formula)
+        cdef const double* sizes = &self.sizes[0]
+        cdef vd overlap, size, threshold = vsplat(self.threshold(work, collector.bounds[work.query]))
+        cdef Py_ssize_t first = start, row
+        cdef unsigned hits
+        cdef double squares
+        while first < stop:
+            overlap = vload(work.overlaps + first - start)
+            size = vload(sizes + first)
+            if angular:  # both sides squared, keeping their signs
+                hits = ~vat_most(overlap * vabs(overlap), threshold * size)
+            else:
+                hits = ~vat_most(threshold, (size + vsplat(work.size)) * vfill(size, 1 - 1.0 / (1 << 20)) + overlap)
+            hits &= (1u << min(stop - first, DOUBLE_LANES)) - 1
+            while hits:
+                row = first + lowest_bit(hits)
+                hits &= hits - 1
+                squares = work.size * sizes[row]
+                if offer(collector, work.query, row, finish(formula, work.overlaps[row - start], squares)
+                         if angular and squares > 0 else self.merge(work, row)):
+                    threshold = vsplat(self.threshold(work, collector.bounds[work.query]))
+            first += DOUBLE_LANES
+
+    cdef void tabulate(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
+        """Where a total keeps a quarter of its sizes, it is as accurate as a direct sum, and it stands."""
+        cdef const Formula* formula = &self.metric.formula
+        cdef vd total, size, least = vsplat(1e-270)
+        cdef Py_ssize_t first = start, lane
+        cdef unsigned doubtful
+        while first < stop:
+            total = vload(work.overlaps + first - start)
+            size = vload(&self.sizes[first])
+            if is_angular(formula):
+                size = size * vsplat(work.size)
+                doubtful = ~vat_most(least, size)
+            else:
+                size = size + vsplat(work.size)
+                total = total + size
+                doubtful = ~(vat_most(size * vfill(size, 0.25) + least, total) & vat_most(total, vfill(size, 1e300)))
+            vstore(work.overlaps + first - start, finish(formula, total, size))
+            doubtful &= (1u << min(stop - first, DOUBLE_LANES)) - 1
+            while doubtful:
+                lane = lowest_bit(doubtful)
+                doubtful &= doubtful - 1
+                work.overlaps[first - start + lane] = self.merge(work, first + lane)
+            first += DOUBLE_LANES
+        collector.offer_run(work.query, start, work.overlaps, stop - start)
+
+    def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None):
+        """Offer the collector what it may want of rows `start` to `stop`."""
+        cdef Sparse Q = view_sparse(queries)
+        if Q.n_features != self.X.n_features:
+            raise ValueError("The queries do not fit the lists.")
+        collector.expect(Q.n_rows, start, stop, self.X.n_rows)
+
+        cdef Scratch scratch = Scratch()
+        cdef Py_ssize_t longest = longest_row(&Q), query, first, last
+        cdef Workspace work
+        work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
+        work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
+        work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
+        work.merged = <double*>scratch.take(3 * (longest + self.longest) * sizeof(double))
+        with nogil:
+            for query in range(Q.n_rows):
+                work.query, first = query, start
+                read_sparse_row(&Q, query, &work.point)
+                self.begin(&work, start)
+                while first < stop:
+                    last = min(first + STRIPE_ROWS, stop)
+                    if self.list_values.is_double:
+                        self.walk(&work, <const double*>self.list_values.data, first, last)
+                    else:
+                        self.walk(&work, <const float*>self.list_values.data, first, last)
+                    if collector.wants_all:
+                        self.tabulate(&work, first, last, collector)
+                    else:
+                        self.select(&work, first, last, collector)
+                    first = last

@@ -1,0 +1,3 @@
+cdef class Scratch:
+    cdef list blocks
+    cdef void* take(self, Py_ssize_t n_bytes) except NULL

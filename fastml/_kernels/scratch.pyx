@@ -1,0 +1,18 @@
+"""Working memory for one kernel call."""
+
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_FromStringAndSize
+
+cdef enum:
+    CACHE_LINE = 64
+
+
+cdef class Scratch:
+    """Hands out uninitialised, cache-aligned memory that lives as long as this object."""
+
+    def __cinit__(self):
+        self.blocks = []
+
+    cdef void* take(self, Py_ssize_t n_bytes) except NULL:
+        cdef bytes block = PyBytes_FromStringAndSize(NULL, n_bytes + CACHE_LINE)
+        self.blocks.append(block)
+        return <void*>((<size_t>PyBytes_AS_STRING(block) // CACHE_LINE + 1) * CACHE_LINE)

@@ -1,0 +1,99 @@
+"""Candidates are thinned by their scores for as long as that works, and measured exactly only then."""
+
+cimport cython
+from libc.math cimport INFINITY, fabs, pow
+
+from .collect cimport offer
+from .dense cimport read_row
+from .exact cimport measure_rows, panel_bytes
+from .select cimport select
+from .simd cimport DOUBLE_PANEL
+
+cdef enum:
+    SPARE_ROOM = 24  # beyond 2 k: more thins less often, but admits more rows meanwhile
+
+
+cdef inline float to_limit(double size, const Bracket* bracket, const Shortlist* shortlist) noexcept nogil:
+    """The largest score of a row whose distance has this size, rounded up to a float."""
+    cdef double highest = bracket.upper * size + shortlist.slack
+    if not highest < 1e30:  # float32 scores may have saturated
+        return INFINITY
+    highest -= shortlist.shift
+    return <float>(highest + fabs(highest) / (1 << 22) + 1e-37)
+
+
+cdef inline float widen(float score, const Bracket* bracket, const Shortlist* shortlist) noexcept nogil:
+    return to_limit((score + shortlist.shift + shortlist.slack) / bracket.lower, bracket, shortlist)
+
+
+@cython.final
+cdef class Shortlists:
+    cdef int allocate(self, const Formula* formula, Bracket bracket, Dense queries, Dense X,
+                      Collector collector) except -1:
+        cdef Py_ssize_t query, capacity = 2 * collector.k + SPARE_ROOM
+        cdef Scratch scratch = Scratch()
+        self.formula, self.bracket, self.queries, self.X = formula, bracket, queries, X
+        self.collector, self.scratch, self.capacity = collector, scratch, capacity
+        self.lists = <Shortlist*>scratch.take(queries.n_rows * sizeof(Shortlist))
+        self.limits = <float*>scratch.take(queries.n_rows * sizeof(float))
+        self.spare_scores = <float*>scratch.take(2 * capacity * sizeof(float))
+        self.query_values = <double*>scratch.take(X.n_features * sizeof(double))
+        self.panel = <double*>scratch.take(panel_bytes(X.n_features))
+        self.distances = <double*>scratch.take((capacity + DOUBLE_PANEL) * sizeof(double))
+        cdef float* scores = <float*>scratch.take(queries.n_rows * capacity * sizeof(float))
+        cdef int64_t* rows = <int64_t*>scratch.take(queries.n_rows * capacity * sizeof(int64_t))
+        for query in range(queries.n_rows):
+            self.lists[query] = Shortlist(scores + query * capacity, rows + query * capacity, 0, 0, 0)
+        return 0
+
+    cdef void start(self, Py_ssize_t query, double shift, double slack) noexcept nogil:
+        self.lists[query].shift, self.lists[query].slack = shift, slack
+        self.limits[query] = INFINITY
+        self.follow_collector(query)
+
+    cdef void make_room(self, Py_ssize_t query) noexcept nogil:
+        self.thin(query)
+        if 4 * self.lists[query].count > 3 * self.capacity:
+            self.settle(query)
+
+    cdef void settle_all(self) noexcept nogil:
+        cdef Py_ssize_t query
+        for query in range(self.queries.n_rows):
+            self.thin(query)
+            self.settle(query)
+
+    cdef void thin(self, Py_ssize_t query) noexcept nogil:
+        cdef Shortlist* shortlist = self.lists + query
+        cdef Py_ssize_t i, kept = 0, k = self.collector.k
+        cdef float score, limit = self.limits[query]
+        if 0 < k < shortlist.count:
+            score = select[float](shortlist.scores, shortlist.count, k - 1, self.spare_scores)
+            limit = min(limit, widen(score, &self.bracket, shortlist))
+        for i in range(shortlist.count):
+            score = shortlist.scores[i]
+            shortlist.scores[kept], shortlist.rows[kept] = score, shortlist.rows[i]
+            kept += score <= limit
+        shortlist.count, self.limits[query] = kept, limit
+
+    cdef void settle(self, Py_ssize_t query) noexcept nogil:
+        cdef Shortlist* shortlist = self.lists + query
+        cdef Py_ssize_t i
+        if shortlist.count == 0:
+            return
+        read_row(&self.queries, query, self.query_values, 1)
+        measure_rows(self.formula, self.query_values, &self.X, shortlist.rows, shortlist.count, self.panel,
+                     self.distances)
+        for i in range(shortlist.count):
+            offer(self.collector, query, shortlist.rows[i], self.distances[i])
+        self.n_measured += shortlist.count
+        shortlist.count = 0
+        self.follow_collector(query)
+
+    cdef void follow_collector(self, Py_ssize_t query) noexcept nogil:
+        cdef double bound = self.collector.bounds[query]
+        cdef double size = self.bracket.scale * bound
+        if self.bracket.exponent != 1:
+            size = size * size if self.bracket.exponent == 2 else pow(size, self.bracket.exponent)
+        self.limits[query] = min(self.limits[query], to_limit(size, &self.bracket, self.lists + query))
+        if bound == 0 and self.collector.k:  # k copies of the query are in, and a later row loses a tie
+            self.limits[query] = -INFINITY

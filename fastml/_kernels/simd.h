@@ -1,0 +1,178 @@
+/* Vectors as wide as the instruction set that this file is compiled for, and the operations that C lacks.
+ *
+ * `vf` holds floats and `vd` doubles; + - * / work on both. Each operation is a _Generic macro over them,
+ * and over `double` where a formula is shared with scalar code. Intrinsics appear nowhere else.
+ * Defining VECTOR_BYTES gives that width on any processor, through portable loops.
+ */
+#ifndef FASTML_SIMD_H
+#define FASTML_SIMD_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A tile's sums stay in registers only if its loops are inlined with their constant bounds. */
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#define OPERATION static CYTHON_INLINE
+
+#if defined(VECTOR_BYTES)
+#elif defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#define X86(operation) _mm512_##operation
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#define X86(operation) _mm256_##operation
+#elif defined(__SSE2__)
+#define VECTOR_BYTES 16
+#define X86(operation) _mm_##operation
+#elif defined(__aarch64__)
+#define VECTOR_BYTES 16
+#define NEON
+#else
+#define VECTOR_BYTES 16
+#endif
+
+/* immintrin.h takes a second to parse, so the baseline does without it. */
+#if defined(X86) && VECTOR_BYTES > 16
+#include <immintrin.h>
+#elif defined(X86)
+#include <emmintrin.h>
+#elif defined(NEON)
+#include <arm_neon.h>
+#endif
+
+#if VECTOR_BYTES == 64 || defined(NEON)
+enum { TILE_ROWS = 6, TILE_VECTORS = 4 }; /* 24 sums in 32 registers */
+#elif VECTOR_BYTES == 32
+enum { TILE_ROWS = 6, TILE_VECTORS = 2 }; /* 12 sums in 16 registers */
+#else
+enum { TILE_ROWS = 4, TILE_VECTORS = 2 }; /* two-operand instructions need more spare registers */
+#endif
+
+enum {
+    FLOAT_LANES = VECTOR_BYTES / 4,
+    DOUBLE_LANES = VECTOR_BYTES / 8,
+    FLOAT_PANEL = TILE_VECTORS * FLOAT_LANES,
+    DOUBLE_PANEL = TILE_VECTORS * DOUBLE_LANES,
+    TILE_SIZE = TILE_ROWS * TILE_VECTORS
+};
+
+typedef float vf __attribute__((vector_size(VECTOR_BYTES)));
+typedef double vd __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vi32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t vi64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef float half_vf __attribute__((vector_size(VECTOR_BYTES / 2)));
+
+#define EACH_LANE(v) for (int lane = 0; lane < (int)(sizeof(v) / sizeof((v)[0])); lane++)
+#define FOR_VECTOR(name, v) _Generic((v), vf: name##_f, vd: name##_d)
+#define FOR_NUMBER(name, v) _Generic((v), vf: name##_f, vd: name##_d, double: name##_s)
+
+/* ---- The same on every processor ---- */
+
+#define COMMON_OPERATIONS(s, real, vec, mask, sign_bit)                                                    \
+    OPERATION vec vload_##s(const real *p) { vec v; memcpy(&v, p, sizeof v); return v; }                   \
+    OPERATION void vstore_##s(real *p, vec v) { memcpy(p, &v, sizeof v); }                                 \
+    OPERATION vec vsplat_##s(real x) { return x - (vec){0}; }                                              \
+    OPERATION vec vfill_##s(vec like, double x) { return vsplat_##s((real)x); }                            \
+    OPERATION vec vabs_##s(vec v) { return (vec)((mask)v & ~sign_bit); }                                   \
+    OPERATION vec vunequal_##s(vec a, vec b) { return (vec)((mask)(a != b) & (mask)vsplat_##s(1)); }       \
+    OPERATION real vlane_##s(vec v, int lane) { return v[lane]; }
+COMMON_OPERATIONS(f, float, vf, vi32, INT32_MIN)
+COMMON_OPERATIONS(d, double, vd, vi64, INT64_MIN)
+
+OPERATION double vfill_s(double like, double x) { return x; }
+OPERATION double vabs_s(double x) { return fabs(x); }
+OPERATION double vunequal_s(double a, double b) { return a != b; }
+OPERATION double vmax_s(double a, double b) { return a > b ? a : b; }
+OPERATION double vmin_s(double a, double b) { return a < b ? a : b; }
+OPERATION double vsqrt_s(double x) { return sqrt(x); }
+OPERATION double vpow_s(double x, double p) { return pow(x, p); }
+OPERATION vd vpow_d(vd v, double p) { EACH_LANE(v) v[lane] = pow(v[lane], p); return v; }
+
+/* A positive normal v is vmantissa(v) * 2^vexponent(v), with the mantissa between sqrt(1/2) and sqrt(2). */
+OPERATION vi32 exponent_bits(vf v) { return ((vi32)v - 0x3f3504f3) & (int32_t)0xff800000; }
+OPERATION vf vexponent(vf v) { return __builtin_convertvector(exponent_bits(v) >> 23, vf); }
+OPERATION vf vmantissa(vf v) { return (vf)((vi32)v - exponent_bits(v)); }
+/* The nearest whole number, for |v| < 2^22. */
+OPERATION vf vround(vf v) { return (v + 0x1.8p23f) - 0x1.8p23f; }
+/* 2^v, for whole v from -126 to 127. */
+OPERATION vf vexp2_whole(vf v) { return (vf)((__builtin_convertvector(v, vi32) + 127) << 23); }
+
+/* ---- One instruction on some processors ---- */
+
+#if defined(X86)
+#define NATIVE_OPERATIONS(s, vec, x86, neon)                                                               \
+    OPERATION vec vmax_##s(vec a, vec b) { return X86(max_##x86)(a, b); }                                  \
+    OPERATION vec vmin_##s(vec a, vec b) { return X86(min_##x86)(a, b); }                                  \
+    OPERATION vec vsqrt_##s(vec v) { return X86(sqrt_##x86)(v); }
+#elif defined(NEON)
+#define NATIVE_OPERATIONS(s, vec, x86, neon)                                                               \
+    OPERATION vec vmax_##s(vec a, vec b) { return vmaxq_##neon(a, b); }                                    \
+    OPERATION vec vmin_##s(vec a, vec b) { return vminq_##neon(a, b); }                                    \
+    OPERATION vec vsqrt_##s(vec v) { return vsqrtq_##neon(v); }
+#else
+#define NATIVE_OPERATIONS(s, vec, x86, neon)                                                               \
+    OPERATION vec vmax_##s(vec a, vec b) { EACH_LANE(a) a[lane] = vmax_s(a[lane], b[lane]); return a; }    \
+    OPERATION vec vmin_##s(vec a, vec b) { EACH_LANE(a) a[lane] = vmin_s(a[lane], b[lane]); return a; }    \
+    OPERATION vec vsqrt_##s(vec v) { EACH_LANE(v) v[lane] = sqrt(v[lane]); return v; }
+#endif
+NATIVE_OPERATIONS(f, vf, ps, f32)
+NATIVE_OPERATIONS(d, vd, pd, f64)
+
+#if defined(X86) && VECTOR_BYTES > 16
+OPERATION vf vmuladd_f(vf a, vf b, vf c) { return X86(fmadd_ps)(a, b, c); }
+OPERATION vd vmuladd_d(vd a, vd b, vd c) { return X86(fmadd_pd)(a, b, c); }
+#elif defined(NEON)
+OPERATION vf vmuladd_f(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
+OPERATION vd vmuladd_d(vd a, vd b, vd c) { return vfmaq_f64(c, a, b); }
+#else
+OPERATION vf vmuladd_f(vf a, vf b, vf c) { return a * b + c; }
+OPERATION vd vmuladd_d(vd a, vd b, vd c) { return a * b + c; }
+#endif
+
+#if defined(X86) && VECTOR_BYTES == 64
+OPERATION unsigned vat_most_f(vf a, vf b) { return _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ); }
+OPERATION unsigned vat_most_d(vd a, vd b) { return _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ); }
+#elif defined(X86)
+OPERATION unsigned vat_most_f(vf a, vf b) { return X86(movemask_ps)((vf)(a <= b)); }
+OPERATION unsigned vat_most_d(vd a, vd b) { return X86(movemask_pd)((vd)(a <= b)); }
+#elif defined(NEON)
+OPERATION unsigned vat_most_f(vf a, vf b) { return vaddvq_u32(vcleq_f32(a, b) & (uint32x4_t){1, 2, 4, 8}); }
+OPERATION unsigned vat_most_d(vd a, vd b) { return vaddvq_u64(vcleq_f64(a, b) & (uint64x2_t){1, 2}); }
+#else
+#define LANE_BITS unsigned bits = 0; EACH_LANE(a) bits |= (unsigned)(a[lane] <= b[lane]) << lane; return bits;
+OPERATION unsigned vat_most_f(vf a, vf b) { LANE_BITS }
+OPERATION unsigned vat_most_d(vd a, vd b) { LANE_BITS }
+#endif
+
+/* DOUBLE_LANES floats, as doubles. */
+OPERATION vd vwiden_f(const float *p) {
+    half_vf v;
+    memcpy(&v, p, sizeof v);
+#if defined(X86) && VECTOR_BYTES > 16
+    return X86(cvtps_pd)(v); /* GCC 12 splits the generic conversion in two */
+#else
+    return __builtin_convertvector(v, vd);
+#endif
+}
+
+/* ---- What the kernels call ---- */
+
+#define vload(p) _Generic(*(p), float: vload_f, double: vload_d)(p)
+#define vload_doubles(p) _Generic(*(p), float: vwiden_f, double: vload_d)(p)
+#define vstore(p, v) FOR_VECTOR(vstore, v)(p, v)
+#define vsplat(x) _Generic((x), float: vsplat_f, double: vsplat_d)(x)
+#define vfill(like, x) FOR_NUMBER(vfill, like)(like, x)
+#define vlane(v, lane) FOR_VECTOR(vlane, v)(v, lane)
+#define vdivide(a, b) ((a) / (b))
+#define vabs(v) FOR_NUMBER(vabs, v)(v)
+#define vmax(a, b) FOR_NUMBER(vmax, a)(a, b)
+#define vmin(a, b) FOR_NUMBER(vmin, a)(a, b)
+#define vsqrt(v) FOR_NUMBER(vsqrt, v)(v)
+#define vunequal(a, b) FOR_NUMBER(vunequal, a)(a, b)
+#define vpow(v, p) _Generic((v), vd: vpow_d, double: vpow_s)(v, p)
+#define vmuladd(a, b, c) FOR_VECTOR(vmuladd, a)(a, b, c)
+#define vat_most(a, b) FOR_VECTOR(vat_most, a)(a, b)
+
+#endif

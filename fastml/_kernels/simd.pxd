@@ -1,0 +1,58 @@
+"""Declarations of simd.h.
+
+Cython takes a vector for a floating-point number, so + - * / reach the C compiler's vector operators.
+It knows no better: type every vector variable, and keep conditional expressions, tuple assignment and
+bare literals away from vectors (`vfill` makes a constant).
+"""
+
+cdef extern from "simd.h" nogil:
+    ctypedef float vf
+    ctypedef long double vd  # not `double`, so that a fused type can tell the vector from the scalar
+
+    enum:
+        VECTOR_BYTES
+        FLOAT_LANES
+        DOUBLE_LANES
+        TILE_ROWS
+        TILE_VECTORS
+        TILE_SIZE
+        FLOAT_PANEL
+        DOUBLE_PANEL
+
+    # Each is declared once, for vd, and is generic in C.
+    vd vload(const void* values)
+    vd vload_doubles(const void* values)  # widens floats
+    void vstore(void* values, vd v)
+    vd vsplat(double x)
+    vd vfill(vd like, double x)
+    double vlane(vd v, int lane)
+    vd vdivide(vd a, vd b)  # Cython would put a cast before `/` in a formula that scalars share
+    vd vabs(vd v)
+    vd vmax(vd a, vd b)
+    vd vmin(vd a, vd b)
+    vd vsqrt(vd v)
+    vd vpow(vd v, double p)
+    vd vunequal(vd a, vd b)  # 1 or 0
+    vd vmuladd(vd a, vd b, vd c)  # fused only on some processors: never in an exact formula
+    unsigned vat_most(vd a, vd b)  # one bit per lane where a <= b
+
+    vf vexponent(vf v)
+    vf vmantissa(vf v)
+    vf vround(vf v)
+    vf vexp2_whole(vf v)
+
+    int lowest_bit "__builtin_ctzll"(unsigned long long bits)
+    void prefetch "__builtin_prefetch"(const void* address)
+
+ctypedef fused real:
+    float
+    double
+
+ctypedef fused vec:
+    vf
+    vd
+
+ctypedef fused number:
+    vf
+    vd
+    double

@@ -1,0 +1,3 @@
+import numpy as np
+
+def describe_compressed(offsets: np.ndarray, indices: np.ndarray, n_minor: int) -> tuple[bool, bool]: ...

@@ -1,0 +1,229 @@
+"""The protocol that every estimator follows: parameters, cloning, fitted input and saved state."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ._core import bridge
+from ._core.bridge import Traits
+from ._core.constraints import Constraints
+from ._core.describe import default_parameters, describe
+from ._core.fitting import check_fitted
+from ._core.inputs import Matrix, check_matrix
+from ._core.tables import check_column_names, column_names
+
+__all__ = ["BaseEstimator", "ClassifierMixin", "RegressorMixin", "clone", "is_classifier", "is_regressor"]
+
+_FORMAT = 1  # of saved state; docs/saving.md says when it rises
+_FORMAT_KEY = "_fastml_format"
+
+
+class BaseEstimator:
+    """Base class of estimators. A subclass's `__init__` stores each argument, unchanged, under its own name.
+
+    Examples
+    --------
+    >>> class Shrinker(BaseEstimator):
+    ...     def __init__(self, factor=1.0):
+    ...         self.factor = factor
+    >>> Shrinker().set_params(factor=0.5)
+    Shrinker(factor=0.5)
+    """
+
+    _constraints: ClassVar[Constraints] = {}
+    _unsaved: ClassVar[tuple[str, ...]] = ()  # attributes that `_restore` rebuilds on this processor
+
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Pickles name the public module, so that private files can move.
+        if cls.__module__.startswith("fastml.") and not cls.__name__.startswith("_"):
+            cls.__module__ = cls.__module__.partition("._")[0]
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name and, if `deep`, those of estimators among them as `name__parameter`."""
+        parameters = {name: getattr(self, name) for name in default_parameters(type(self))}
+        if deep:
+            for name, value in list(parameters.items()):
+                if hasattr(value, "get_params") and not isinstance(value, type):
+                    parameters.update((f"{name}__{key}", inner) for key, inner in value.get_params().items())
+        return parameters
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters by the names that `get_params` gives, and return the estimator."""
+        own = self.get_params(deep=False)
+        nested: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            name, separator, rest = key.partition("__")
+            if name not in own:
+                raise ValueError(
+                    f"Invalid parameter {name!r} for estimator {self!r}. Valid parameters are: {sorted(own)!r}."
+                )
+            if separator:
+                nested.setdefault(name, {})[rest] = value
+            else:
+                own[name] = value
+        for name, inner in nested.items():
+            if not hasattr(own[name], "set_params"):
+                raise ValueError(f"Invalid parameter '{name}__{min(inner)}': {name} is {own[name]!r}, no estimator.")
+            own[name].set_params(**inner)
+        for name in params.keys() & own.keys():
+            setattr(self, name, own[name])
+        return self
+
+    def __repr__(self) -> str:
+        return describe(self)
+
+    def _traits(self) -> Traits:
+        return Traits()
+
+    def _learn_columns(self, X: Any, n_features: int) -> None:
+        names = column_names(X)
+        self.n_features_in_ = n_features
+        if names is None:
+            vars(self).pop("feature_names_in_", None)
+        else:
+            self.feature_names_in_ = names
+
+    def _check_width(self, n_features: int) -> None:
+        if n_features != self.n_features_in_:
+            raise ValueError(
+                f"X has {n_features} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
+                "as input."
+            )
+
+    def _check_names(self, X: Any) -> None:
+        check_column_names(type(self).__name__, vars(self).get("feature_names_in_"), column_names(X))
+
+    def _training_matrix(self, X: Any, **options: Any) -> Matrix:
+        """X as `check_matrix` gives it. Its columns are remembered."""
+        matrix = check_matrix(X, **options)
+        self._learn_columns(X, matrix.shape[1])
+        return matrix
+
+    def _query_matrix(self, X: Any, **options: Any) -> Matrix:
+        """X as `check_matrix` gives it, provided that the estimator was fitted on the same columns."""
+        check_fitted(self)
+        self._check_names(X)
+        matrix = check_matrix(X, **options)
+        self._check_width(matrix.shape[1])
+        return matrix
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name not in self._unsaved}
+        return state | {_FORMAT_KEY: _FORMAT}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        saved_format = state.get(_FORMAT_KEY, _FORMAT)
+        if saved_format > _FORMAT:
+            raise ValueError(
+                f"This {type(self).__name__} was saved in format {saved_format}, and this release of fastml reads up "
+                f"to format {_FORMAT}. Upgrade fastml to load it."
+            )
+        vars(self).update((name, value) for name, value in state.items() if name != _FORMAT_KEY)
+        self._restore()
+
+    def _restore(self) -> None:
+        """Check the arrays that were just loaded, and rebuild what `_unsaved` names."""
+
+    def __sklearn_clone__(self) -> Self:
+        return _clone_from_parameters(self)
+
+    def __sklearn_tags__(self) -> Any:
+        return bridge.sklearn_tags(self._traits())
+
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn's meta-estimators, when its metadata routing is on."""
+        return bridge.metadata_request(self)
+
+
+class ClassifierMixin:
+    """Marks a classifier and gives it `score`. It goes before `BaseEstimator` among the bases."""
+
+    def _traits(self) -> Traits:
+        return super()._traits()._replace(kind="classifier")  # type: ignore[misc]
+
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose labels `predict` gets right."""
+        from .metrics import accuracy_score
+
+        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+
+
+class RegressorMixin:
+    """Marks a regressor and gives it `score`. It goes before `BaseEstimator` among the bases."""
+
+    def _traits(self) -> Traits:
+        return super()._traits()._replace(kind="regressor")  # type: ignore[misc]
+
+    def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², the share of the variance of y that `predict` explains."""
+        from .metrics import r2_score
+
+        return r2_score(y, self.predict(X), sample_weight=sample_weight)
+
+
+def clone(estimator: Any, *, safe: bool = True) -> Any:
+    """An unfitted estimator with copies of the same parameters.
+
+    Parameters
+    ----------
+    estimator : estimator, or a list, tuple, set or dict of them
+        From fastml or scikit-learn.
+    safe : bool, default=True
+        If False, anything that is no estimator is deep-copied instead of refused.
+
+    Examples
+    --------
+    >>> from fastml.neighbors import NearestNeighbors
+    >>> clone(NearestNeighbors(n_neighbors=1).fit([[0]]))
+    NearestNeighbors(n_neighbors=1)
+    """
+    if type(estimator) is dict:
+        return {key: clone(value, safe=safe) for key, value in estimator.items()}
+    if type(estimator) in (list, tuple, set, frozenset):
+        return type(estimator)(clone(item, safe=safe) for item in estimator)
+    if not isinstance(estimator, type):
+        if hasattr(estimator, "__sklearn_clone__"):
+            return estimator.__sklearn_clone__()
+        if hasattr(estimator, "get_params"):
+            return _clone_from_parameters(estimator)
+    if not safe:
+        return copy.deepcopy(estimator)
+    raise TypeError(f"Cannot clone object {estimator!r}: it must be an instance with a 'get_params' method.")
+
+
+def _clone_from_parameters(estimator: Any) -> Any:
+    parameters = clone(estimator.get_params(deep=False), safe=False)
+    twin = type(estimator)(**parameters)
+    for name, value in twin.get_params(deep=False).items():
+        if value is not parameters[name]:
+            raise RuntimeError(f"Cannot clone object {estimator!r}: its constructor changes the parameter {name}.")
+    return twin
+
+
+def is_classifier(estimator: Any) -> bool:
+    """Whether an estimator, from fastml or scikit-learn, predicts classes.
+
+    Examples
+    --------
+    >>> from fastml.neighbors import KNeighborsClassifier
+    >>> is_classifier(KNeighborsClassifier())
+    True
+    """
+    return bridge.kind_of(estimator) == "classifier"
+
+
+def is_regressor(estimator: Any) -> bool:
+    """Whether an estimator, from fastml or scikit-learn, predicts numbers.
+
+    Examples
+    --------
+    >>> from fastml.neighbors import KNeighborsClassifier
+    >>> is_regressor(KNeighborsClassifier())
+    False
+    """
+    return bridge.kind_of(estimator) == "regressor"

@@ -1,0 +1,29 @@
+"""Errors and warnings. Once scikit-learn is loaded, its classes of the same names catch them too."""
+
+from ._core.bridge import Bridged
+
+__all__ = ["DataConversionWarning", "NotFittedError", "PerformanceWarning", "UndefinedMetricWarning"]
+
+
+class NotFittedError(Bridged, ValueError, AttributeError):
+    """An estimator was used before `fit`.
+
+    Examples
+    --------
+    >>> from fastml.neighbors import NearestNeighbors
+    >>> NearestNeighbors().kneighbors([[0]])
+    Traceback (most recent call last):
+    fastml.exceptions.NotFittedError: This NearestNeighbors instance is not fitted yet...
+    """
+
+
+class DataConversionWarning(Bridged, UserWarning):
+    """Input was read in another shape or type than it came in."""
+
+
+class UndefinedMetricWarning(Bridged, UserWarning):
+    """A score has no value for this input, so a stand-in was returned."""
+
+
+class PerformanceWarning(UserWarning):
+    """The answer is right, but it takes a slow route. The message says why."""

@@ -1,0 +1,82 @@
+"""Scores for predicted numbers, computed in float64 whatever their type."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
+from .._core.inputs import FLOAT64, check_same_length, check_weights
+from .._core.targets import check_targets
+from .._core.warn import warn
+from ..exceptions import UndefinedMetricWarning
+
+
+def _check_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Both sets of values with a row for each output, so that NumPy sums them pairwise, and the weights."""
+    true, predicted = check_targets(y_true, "y_true"), check_targets(y_pred, "y_pred")
+    check_same_length(y_true=len(true), y_pred=len(predicted))
+    true, predicted = (np.ascontiguousarray(y.reshape(len(y), -1).T, FLOAT64) for y in (true, predicted))
+    if len(true) != len(predicted):
+        raise ValueError(f"y_true and y_pred have different number of output ({len(true)}!={len(predicted)})")
+    return true, predicted, check_weights(sample_weight, true.shape[1], allow_negative=True)
+
+
+def _combine(scores: np.ndarray, multioutput: Any) -> Any:
+    if multioutput is None or isinstance(multioutput, str):
+        return scores if multioutput == "raw_values" else float(scores.mean())
+    weights = check_targets(multioutput, "multioutput")
+    if weights.shape != scores.shape:
+        raise ValueError(f"There must be equally many custom weights ({len(weights)}) as outputs ({len(scores)}).")
+    return float(np.average(scores, weights=weights))
+
+
+@constrained(
+    multioutput=[one_of("raw_values", "uniform_average", "variance_weighted"), ARRAY, NONE], force_finite=[BOOL]
+)
+def r2_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    multioutput: Any = "uniform_average",
+    force_finite: bool = True,
+) -> Any:
+    """R²: one minus the squared error over the variance of `y_true`.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+    sample_weight : array-like of shape (n_samples,), default=None
+    multioutput : {"uniform_average", "variance_weighted", "raw_values"} or array-like, default="uniform_average"
+        How the outputs' scores are averaged. "raw_values" returns them all.
+    force_finite : bool, default=True
+        For a constant `y_true`, give 1 to a perfect prediction and 0 to any other, in place of NaN and -inf.
+
+    Returns
+    -------
+    float, or ndarray of shape (n_outputs,)
+
+    Examples
+    --------
+    >>> r2_score([1, 2, 3], [1, 2, 4])
+    0.5
+    """
+    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
+    if true.shape[1] < 2:
+        warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
+        return float("nan")
+
+    shifted = true - true[:, [0 if weights is None else np.argmax(weights)]]  # a constant becomes exactly 0
+    deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
+    exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]  # units in which no square overflows
+    with np.errstate(all="ignore"):
+        variance, error = (
+            np.average(np.square(np.ldexp(gaps, -exponents)), axis=1, weights=weights)
+            for gaps in (deviations, true - predicted)
+        )
+        scores = 1 - error / variance
+    if force_finite:
+        scores = np.where(variance == 0, error == 0, scores)
+    if isinstance(multioutput, str) and multioutput == "variance_weighted" and variance.any():
+        multioutput = np.ldexp(variance, 2 * (exponents[:, 0] - exponents[variance != 0].max()))
+    return _combine(scores, multioutput)

@@ -1,0 +1,13 @@
+"""Exact nearest neighbours, and the models that vote or average over them."""
+
+from ._classifier import KNeighborsClassifier
+from ._regressor import KNeighborsRegressor
+from ._unsupervised import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
+
+__all__ = [
+    "KNeighborsClassifier",
+    "KNeighborsRegressor",
+    "NearestNeighbors",
+    "kneighbors_graph",
+    "radius_neighbors_graph",
+]

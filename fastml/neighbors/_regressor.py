@@ -1,0 +1,52 @@
+"""Regression by the average of the nearest rows."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.fitting import fitting
+from .._core.targets import check_targets
+from ..base import RegressorMixin
+from ._supervised import _SupervisedNeighbors
+
+
+class KNeighborsRegressor(RegressorMixin, _SupervisedNeighbors):
+    """Predicts the average target of a query's nearest rows.
+
+    Parameters
+    ----------
+    n_neighbors, weights, algorithm, leaf_size, p, metric, metric_params, n_jobs
+        As for `KNeighborsClassifier`.
+
+    Attributes
+    ----------
+    effective_metric_, effective_metric_params_, n_features_in_, feature_names_in_, n_samples_fit_
+        As for `NearestNeighbors`.
+
+    Examples
+    --------
+    >>> KNeighborsRegressor(2).fit([[0], [1], [9]], [10, 20, 90]).predict([[0.4]])
+    array([15.])
+    """
+
+    @fitting
+    def fit(self, X: Any, y: Any) -> Self:
+        """Index the rows of X. `y` has one dimension, or a column for each output."""
+        self._fit_rows(X)
+        self._y = check_targets(y).copy()
+        self._build_index()
+        return self
+
+    def _decide(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        outputs = self._y.reshape(len(self._y), -1).T
+        means = np.empty((len(rows), len(outputs)), self._y.dtype if weights is None else np.float64)
+        for mean, targets in zip(means.T, outputs, strict=True):
+            if weights is None:
+                mean[:] = targets[rows].sum(axis=1, dtype=np.float64) / rows.shape[1]
+            else:
+                mean[:] = (targets[rows] * weights).sum(axis=1) / weights.sum(axis=1)
+        return means.reshape(len(rows), *self._y.shape[1:])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The target of each row of X. With None, that of each fitted row, from the other rows alone."""
+        return self._decide(*self._weighted_neighbours(X))

@@ -1,0 +1,87 @@
+"""Builds the kernels. Everything else about the package is in pyproject.toml."""
+
+import os
+import platform
+import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+PACKAGE = "fastml._kernels"
+SOURCES = Path("fastml/_kernels")
+VECTOR_KERNELS = {"exact", "kdsearch", "postings", "screen", "shortlist"}
+SHARED_RUNTIME = f"{PACKAGE}._cython_runtime"  # memoryview support, compiled once instead of in every kernel
+
+# No contraction: an exact formula must round the same way on every instruction set.
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-Wno-psabi", "-Wno-unused"]
+AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
+LEVELS: dict[str, list[str]] = {"baseline": []}
+if sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64":
+    LEVELS["avx2"] = AVX2
+    LEVELS["avx512"] = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+if os.environ.get("FASTML_BUILD_PORTABLE512"):
+    LEVELS["portable512"] = ["-DVECTOR_BYTES=64", "-O1"]
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+    "binding": False,
+}
+
+
+def build_of(translated: Extension, name: str, flags: list[str]) -> Extension:
+    return Extension(
+        name,
+        translated.sources,
+        include_dirs=[str(SOURCES)],
+        depends=[str(SOURCES / "simd.h")],
+        extra_compile_args=FLAGS + flags,
+    )
+
+
+def extensions() -> list[Extension]:
+    """Each kernel is translated to C once, and a vector kernel is compiled once per instruction set."""
+    kernels = [Extension(f"{PACKAGE}.{path.stem}", [str(path)]) for path in sorted(SOURCES.glob("*.pyx"))]
+    builds = []
+    for translated in cythonize(
+        [*kernels, Extension(SHARED_RUNTIME, [])],
+        build_dir="build/c",
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SHARED_RUNTIME,
+        nthreads=os.cpu_count(),
+    ):
+        stem = translated.name.rpartition(".")[2]
+        if stem in VECTOR_KERNELS:
+            builds += [build_of(translated, f"{PACKAGE}.{level}.{stem}", flags) for level, flags in LEVELS.items()]
+        else:
+            builds.append(build_of(translated, translated.name, ["-O1"] if translated.name == SHARED_RUNTIME else []))
+    return builds
+
+
+class BuildKernels(build_ext):
+    """Compiles in parallel, giving each build of a C file an object folder of its own."""
+
+    def build_extensions(self) -> None:
+        def build(extension: Extension) -> None:
+            command = object.__new__(type(self))
+            vars(command).update(vars(self), build_temp=os.path.join(self.build_temp, extension.name))
+            command.build_extension(extension)
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(build, self.extensions))
+
+    def copy_extensions_to_source(self) -> None:
+        for level in LEVELS:
+            (SOURCES / level).mkdir(exist_ok=True)
+        super().copy_extensions_to_source()
+
+
+if __name__ == "__main__":
+    setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels})

@@ -1,0 +1,158 @@
+"""Every route gives the defined answer, bit for bit."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from fastml._core.inputs import FLOAT64
+from fastml._distances import nearest, table, within
+from fastml._kernels.collect import Nearest
+from tests import naive
+from tests.distances.cases import DATA, METRICS, ROUTES, index_on
+
+pytestmark = pytest.mark.kernels
+
+
+def defined_table(Q, X, name, parameters):
+    """The exact tile's distances, once they have been held against NumPy's."""
+    distances = table(index_on("exact", X, name, parameters), Q, FLOAT64, 1)
+    expected = naive.distances(Q, X, name, **parameters)
+    if name == "minkowski":  # NumPy has its own pow, which may round the other way
+        assert_allclose(distances, expected, rtol=1e-13)
+    else:
+        assert_array_equal(distances, expected)
+    return distances
+
+
+def assert_searches_agree(index, Q, distances, k, n_jobs=None):
+    expected = naive.nearest(distances, k)
+    found = nearest(index, Q, k, n_jobs)
+    assert_array_equal(found[1], expected[1])
+    assert_array_equal(found[0], expected[0])
+
+    radius = np.sort(expected[0][:, -1])[len(Q) // 2]  # some row lies exactly on the edge
+    lists = within(index, Q, radius, False, n_jobs)
+    queries, rows = np.nonzero(distances <= radius)
+    assert_array_equal(lists.offsets, np.searchsorted(queries, np.arange(len(Q) + 1)))
+    assert_array_equal(lists.rows, rows)
+    assert_array_equal(lists.distances, distances[queries, rows])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("data", DATA)
+@pytest.mark.parametrize("metric", METRICS)
+def test_every_route_gives_the_defined_answer(rng, metric, data, dtype):
+    X, Q = DATA[data](rng, (701, 5)).astype(dtype), DATA[data](rng, (19, 5)).astype(dtype)
+    Q[:3] = X[[5, 300, 700]]
+    distances = defined_table(Q, X, *METRICS[metric])
+    for route in ROUTES:
+        index = index_on(route, X, *METRICS[metric])
+        assert_searches_agree(index, Q, distances, 7)
+        if route == "sparse":
+            assert_allclose(table(index, Q, FLOAT64, 1), distances, rtol=1e-12)
+
+
+@settings(max_examples=250)
+@given(
+    metric=st.sampled_from(list(METRICS)),
+    data=st.sampled_from(list(DATA)),
+    query_data=st.sampled_from([None, None, *DATA]),
+    n_rows=st.sampled_from([1, 2, 7, 8, 9, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1500]),
+    n_features=st.sampled_from([1, 2, 3, 4, 7, 8, 9, 31, 32, 33, 70]),
+    n_queries=st.sampled_from([1, 3, 4, 5, 6, 7, 13]),
+    k=st.sampled_from([1, 2, 10, 48, 49, 150, 1500]),
+    dtypes=st.tuples(*[st.sampled_from([np.float32, np.float64])] * 2),
+    order=st.sampled_from("CF"),
+    weighted=st.booleans(),
+    seed=st.integers(0, 1000),
+)
+def test_any_shape_layout_and_weights(
+    metric, data, query_data, n_rows, n_features, n_queries, k, dtypes, order, weighted, seed
+):
+    rng = np.random.default_rng(seed)
+    X = np.asarray(DATA[data](rng, (n_rows, n_features)), dtypes[0], order)
+    Q = np.asarray(DATA[query_data or data](rng, (n_queries, n_features)), dtypes[1], order)[::-1]
+    name, parameters = METRICS[metric]
+    if weighted and name != "cosine":
+        parameters = {**parameters, "w": np.r_[1.5, rng.choice([0, 0.01, 1, 30], n_features - 1)]}
+    distances = defined_table(Q, X, name, parameters)
+    for route in ROUTES:
+        assert_searches_agree(index_on(route, X, name, parameters), Q, distances, min(k, n_rows))
+
+
+@pytest.mark.parametrize("exponent", [-1000, -600, -140, -30, 30, 140, 600, 1000])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "p=3", "p=1.5", "p=40"])
+def test_no_scale_overflows_or_underflows(rng, metric, exponent):
+    X, Q = rng.normal(size=(300, 4)), rng.normal(size=(8, 4))
+    name, parameters = METRICS[metric]
+    distances, rows = naive.nearest(naive.distances(Q, X, name, **parameters), 5)
+    for route in ROUTES:
+        found = nearest(index_on(route, np.ldexp(X, exponent), name, parameters), np.ldexp(Q, exponent), 5, None)
+        assert_array_equal(found[1], rows)
+        assert_allclose(found[0], distances if name == "cosine" else np.ldexp(distances, exponent), rtol=1e-12)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_extreme_rows_among_ordinary_ones(rng, metric):
+    X = rng.normal(size=(400, 4))
+    Q = np.r_[X[:4], [[1e300] * 4, [-1.7e308, 0, 0, 1.7e308], [1e-310] * 4, [0] * 4, [1e12] * 4, [1e20] * 4]]
+    for rows in (X, np.r_[X, Q, -Q]):
+        distances = table(index_on("exact", rows, *METRICS[metric]), Q, FLOAT64, 1)
+        assert not np.isnan(distances).any()
+        for route in ROUTES:
+            index = index_on(route, rows, *METRICS[metric])
+            assert_searches_agree(index, Q, distances, 5)
+            assert_searches_agree(index, Q[-2:], distances[-2:], 5)
+
+
+@pytest.mark.parametrize("n_queries", [1, 5, 1100])
+@pytest.mark.parametrize("route", ROUTES)
+def test_threads_change_nothing(rng, route, n_queries):
+    X = rng.integers(0, 12, (3000 if n_queries > 5 else 700_000, 4)).astype(np.float32)
+    Q = rng.integers(0, 24, (n_queries, 4)) / 2
+    distances, index = naive.distances(Q, X), index_on(route, X, "euclidean", {})
+    for n_jobs in (1, 2, 7):
+        assert_searches_agree(index, Q, distances, 60, n_jobs)
+        if route != "tree":
+            assert_allclose(table(index, Q, FLOAT64, n_jobs), distances, rtol=1e-14)
+
+
+@pytest.mark.parametrize("metric", [metric for metric in METRICS if metric not in ("hamming", "p=0.1")])
+def test_the_screen_serves_ordinary_data_to_the_last_row(rng, metric):
+    X, Q = rng.normal(size=(20_000, 6)), rng.normal(size=(12, 6))
+    collector = Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))
+    assert index_on("screen", X, *METRICS[metric]).screen.scan(Q, 0, len(X), collector) == len(X)
+
+
+def test_a_screen_that_rules_out_too_little_hands_over(rng):
+    X, Q = DATA["tight clusters"](rng, (40_000, 6)), DATA["tight clusters"](rng, (12, 6))
+    index = index_on("screen", X, "euclidean", {})
+    assert 0 < index.screen.scan(Q, 0, len(X), Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))) < len(X)
+    assert_searches_agree(index, Q, naive.distances(Q, X), 3)
+
+
+def test_sparse_rows_with_a_trillion_features_stay_sparse():
+    X = sparse.csr_array(([3.0, 4, 1], ([0, 0, 2], [5, 10**12 - 1, 7])), shape=(3, 10**12))
+    distances, rows = nearest(index_on("sparse", X, "euclidean", {}), X, 3, None)
+    assert rows.tolist() == [[0, 1, 2], [1, 2, 0], [2, 1, 0]]
+    assert distances[1].tolist() == [0, 1, 5]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_features", [1, 2, 3, 4, 30])
+@pytest.mark.parametrize("route", ["screen", "tree"])
+def test_an_index_adds_at_most_one_and_a_half_times_its_rows(rng, route, n_features, dtype):
+    X = rng.random((100_000, n_features)).astype(dtype)
+    tracemalloc.start()
+    try:
+        index = index_on(route, X, "euclidean", {})
+        added = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert index.n_rows == len(X)
+    assert added <= 1.5 * X.nbytes
