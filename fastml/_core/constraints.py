@@ -56,8 +56,10 @@ BOOL = Constraint("a bool", lambda value: isinstance(value, (bool, np.bool_)))
 CALLABLE = Constraint("a callable", callable)
 ARRAY = Constraint(
     "an array-like",
-    lambda value: (hasattr(value, "__len__") or hasattr(value, "__array__"))
-    and not (np.isscalar(value) or isinstance(value, (Mapping, set))),
+    lambda value: (
+        (hasattr(value, "__len__") or hasattr(value, "__array__"))
+        and not (np.isscalar(value) or isinstance(value, (Mapping, set)))
+    ),
 )
 N_JOBS = [NONE, Constraint("an int other than 0", lambda value: isinstance(value, (int, Integral)) and value != 0)]
 SEED = [

@@ -93,9 +93,7 @@ def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any =
         raise
 
 
-def check_finite(
-    X: Matrix, name: str, allow_nan: bool = False, columns: Any = None, n_jobs: int | None = None
-) -> None:
+def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = None, n_jobs: int | None = None) -> None:
     """X may also be one-dimensional."""
     values = X if isinstance(X, np.ndarray) else X.data
     grid = values if values.ndim == 2 else values[:, None]

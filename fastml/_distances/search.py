@@ -51,8 +51,12 @@ def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
 
     n_threads = available_threads(n_jobs) if index.is_parallel else 1
     width = queries.nnz / n_queries if index.keeps_sparse and not isinstance(queries, np.ndarray) else n_features
-    most = max(_BLOCK_BYTES / (4 * width + 40 * k), _TILE_QUERIES if k < 1 << 16 else 1)
-    if index.scans_part and n_queries <= min(_FEW_QUERIES * n_threads, most) and index.n_rows > 64 * n_threads * (k + 1):
+    most = max(_BLOCK_BYTES / (64 + 4 * width + 40 * k), _TILE_QUERIES if k < 1 << 16 else 1)
+    if (
+        index.scans_part
+        and n_queries <= min(_FEW_QUERIES * n_threads, most)
+        and index.n_rows > 64 * n_threads * (k + 1)
+    ):
         return _Plan(all_queries, spans(index.n_rows, _round_up(index.n_rows / n_threads, index.row_step)), n_threads)
 
     size = min(max(_BLOCK_NANOSECONDS / query_cost, _AMORTISING_QUERIES if index.is_parallel else 1), most)

@@ -4,4 +4,6 @@ from .collect import Collector
 from .kdtree import KDTree
 from .metric import Metric
 
-def scan(tree: KDTree, metric: Metric, box: np.ndarray, queries: np.ndarray, query: int, budget: int, collector: Collector) -> int: ...
+def scan(
+    tree: KDTree, metric: Metric, box: np.ndarray, queries: np.ndarray, query: int, budget: int, collector: Collector
+) -> int: ...

@@ -9,5 +9,14 @@ SIZE_PADDING: int
 
 class Postings:
     has_sizes: bool
-    def __init__(self, metric: Metric, rows: Any, features: np.ndarray, offsets: np.ndarray, list_rows: np.ndarray, list_values: np.ndarray, sizes: np.ndarray) -> None: ...
+    def __init__(
+        self,
+        metric: Metric,
+        rows: Any,
+        features: np.ndarray,
+        offsets: np.ndarray,
+        list_rows: np.ndarray,
+        list_values: np.ndarray,
+        sizes: np.ndarray,
+    ) -> None: ...
     def scan(self, queries: Any, start: int, stop: int, collector: Collector) -> None: ...

@@ -15,6 +15,15 @@ class Score(IntEnum):
     POWERS = ...
 
 class Screen:
-    def __init__(self, metric: Metric, rows: np.ndarray, score: Score, centre: np.ndarray, factors: np.ndarray, panels: np.ndarray, bracket: Any) -> None: ...
+    def __init__(
+        self,
+        metric: Metric,
+        rows: np.ndarray,
+        score: Score,
+        centre: np.ndarray,
+        factors: np.ndarray,
+        panels: np.ndarray,
+        bracket: Any,
+    ) -> None: ...
     def pack(self, start: int, stop: int) -> bool: ...
     def scan(self, queries: np.ndarray, start: int, stop: int, collector: Collector) -> int: ...

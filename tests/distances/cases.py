@@ -39,7 +39,9 @@ ROUTES = ["exact", "screen", "tree", "sparse"]
 
 def index_on(route, X, name, parameters):
     metric = resolve_metric(name, parameters, X.shape[1], "test")
-    index = index_for(sparse.csr_matrix(X) if route == "sparse" else X, metric, "kd_tree" if route == "tree" else "brute")
+    index = index_for(
+        sparse.csr_matrix(X) if route == "sparse" else X, metric, "kd_tree" if route == "tree" else "brute"
+    )
     if route == "exact":
         index.prepare = lambda *search: index
     return index.prepare(1000, 1, None) if route == "screen" else index

@@ -1,0 +1,52 @@
+# Every target sets up what it needs in .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+KERNEL_SOURCES := setup.py $(wildcard $(addprefix fastml/_kernels/*.,pyx pxd h))
+SIZE ?= 1
+
+.PHONY: build demo test lint bench bench-docs clean
+
+build: build/kernels.done
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build/portable512.done .venv/test.done
+	$(BIN)/pytest -q -n auto $(ARGS)
+
+lint: .venv/lint.done .venv/test.done
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint fastml/_kernels/*.pyx fastml/_kernels/*.pxd
+	$(BIN)/mypy
+
+bench: build .venv/test.done .venv/peers.done
+	$(BIN)/pytest -q -rs bench --size $(SIZE) --benchmark-json build/bench.json --benchmark-columns min,rounds $(ARGS)
+	$(BIN)/python -m bench.report build/bench.json
+
+bench-docs:
+	$(BIN)/python -m bench.report build/bench.json --docs
+
+clean:
+	rm -rf build dist *.egg-info $(addprefix fastml/_kernels/,*.so baseline avx2 avx512 portable512)
+
+# The checkout joins the environment's path, so that an edit needs no reinstall.
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q --upgrade "pip>=25.1"
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['dependencies'], sep='\n')" > $@.txt
+	$(BIN)/pip install -q --group build -r $@.txt
+	pwd > "$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")/fastml.pth"
+	touch $@
+
+.venv/%.done: .venv/ready
+	$(BIN)/pip install -q --group $*
+	touch $@
+
+build/kernels.done: $(KERNEL_SOURCES) .venv/ready
+	$(BIN)/python setup.py -q build_ext --inplace
+	touch $@
+
+build/portable512.done: build/kernels.done
+	FASTML_BUILD_PORTABLE512=1 $(BIN)/python setup.py -q build_ext --inplace
+	touch $@

@@ -1,0 +1,20 @@
+"""The size option, and what the report needs to know about the run."""
+
+from importlib import metadata
+from typing import Any
+
+import pytest
+
+from fastml._core.machine import core_count
+from fastml._kernels import LEVEL
+
+DISTRIBUTIONS = ["numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "pykdtree"]
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--size", type=float, default=1.0, help="share of each workload's full size")
+
+
+def pytest_benchmark_update_machine_info(config: pytest.Config, machine_info: dict[str, Any]) -> None:
+    versions = {name: found.version for name in DISTRIBUTIONS for found in metadata.distributions(name=name)}
+    machine_info.update(instruction_set=LEVEL, cores=core_count(), versions=versions, size=config.getoption("--size"))

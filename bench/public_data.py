@@ -1,0 +1,37 @@
+"""Public data sets. FASTML_TEST_DATA and FASHION_MNIST name their folders."""
+
+import bz2
+import functools
+import gzip
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .workload import MissingData
+
+
+def data_file(name: str) -> Path:
+    path = Path(os.environ.get("FASTML_TEST_DATA", ""), name)
+    if not path.exists():
+        raise MissingData(f"{name} is not in the folder that FASTML_TEST_DATA names")
+    return path
+
+
+def fashion_images(part: str) -> np.ndarray:
+    """Fashion-MNIST (Xiao, Rasul and Vollgraf) as float32. `part` is "train" or "t10k"."""
+    path = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"), f"{part}-images-idx3-ubyte.gz")
+    if not path.exists():
+        raise MissingData("install Debian's dataset-fashion-mnist, or name its folder in FASHION_MNIST")
+    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
+
+
+@functools.cache
+def newsgroups_tfidf() -> Any:
+    """20 Newsgroups (Ken Lang)."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    with bz2.open(data_file("newsgroups20.jsonl.bz2"), "rt", encoding="utf-8") as lines:
+        return TfidfVectorizer(stop_words="english", min_df=2).fit_transform(json.loads(line)["body"] for line in lines)

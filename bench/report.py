@@ -1,0 +1,116 @@
+"""Turns a benchmark run into the table and chart of docs/speed.md: python -m bench.report RESULTS.json [--docs]"""
+
+import argparse
+import json
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+DOCS = Path(__file__).parents[1] / "docs"
+GENERATED = re.compile(r"(<!-- generated -->\n).*(<!-- end -->)", re.DOTALL)
+
+
+class Result(NamedTuple):
+    name: str
+    seconds: dict[str, float]  # by library
+    details: dict[str, dict[str, Any]]
+
+    @property
+    def peer(self) -> str | None:
+        return min(self.seconds.keys() - {"fastml", "scikit-learn"}, key=self.seconds.__getitem__, default=None)
+
+    def gain(self, library: str) -> float:
+        return self.seconds[library] / self.seconds["fastml"]
+
+
+def read_results(run: dict[str, Any]) -> list[Result]:
+    results: dict[str, Result] = {}
+    for entry in run["benchmarks"]:
+        result, details = results.setdefault(entry["group"], Result(entry["group"], {}, {})), entry["extra_info"]
+        result.seconds[details["library"]] = entry["stats"]["min"] / details["calls"]
+        result.details[details["library"]] = details
+    return [result for result in results.values() if {"fastml", "scikit-learn"} <= result.seconds.keys()]
+
+
+def duration(seconds: float) -> str:
+    unit, factor = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    return f"{seconds * factor:.3g} {unit}"
+
+
+def times(ratio: float) -> str:
+    return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×" if ratio >= 1 else f"**{ratio:.2f}× (slower)**"
+
+
+def row(result: Result) -> str:
+    ours, peer = result.details["fastml"], result.peer
+    peaks = (result.details[library]["peak_bytes"] for library in ("fastml", "scikit-learn"))
+    cells = [
+        f"`{result.name}`",
+        ours["work"],
+        duration(result.seconds["fastml"]),
+        times(result.gain("scikit-learn")),
+        f"{times(result.gain(peer))} {peer}" if peer else "",
+        " / ".join("?" if peak is None else f"{peak / 1e6:.0f}" for peak in peaks),
+        duration(ours["tenth_seconds"] / ours["calls"]),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def markdown(results: list[Result], machine: dict[str, Any]) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+    cpu = machine["cpu"]
+    return "\n".join(
+        [
+            f"Measured on {machine['cores']} cores of an {cpu.get('brand_raw')} (family {cpu.get('family')}, model "
+            f"{cpu.get('model')}) with `{machine['instruction_set']}` kernels, on Python {machine['python_version']}, "
+            f"{versions}.",
+            "",
+            "| workload | work | fastml | against scikit-learn | against the fastest peer "
+            "| peak MB, fastml / scikit-learn | fastml at a tenth |",
+            "|---|---|--:|--:|--:|--:|--:|",
+            *map(row, results),
+            "",
+        ]
+    )
+
+
+def draw(results: list[Result], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 1 + 0.36 * len(results)), layout="constrained")
+    ax = figure.subplots()
+    for offset, label, colour, rivals in [
+        (-0.2, "against scikit-learn", "tab:blue", ["scikit-learn"] * len(results)),
+        (0.2, "against the fastest peer", "tab:orange", [result.peer for result in results]),
+    ]:
+        gains = {i + offset: results[i].gain(rival) for i, rival in enumerate(rivals) if rival}
+        bars = ax.barh(list(gains), [gain - 1 for gain in gains.values()], 0.4, left=1, color=colour, label=label)
+        ax.bar_label(bars, [times(gain).strip("*") for gain in gains.values()], padding=2, fontsize=8)
+    ax.axvline(1, color="black", linewidth=0.8)
+    ax.set(xscale="log", xlabel="times as fast", ylim=(len(results) - 0.4, -0.6))
+    ax.set_xlim(ax.get_xlim()[0] / 1.5, ax.get_xlim()[1] * 1.3)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.set_yticks(range(len(results)), [result.name for result in results])
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--docs", action="store_true", help="write into docs/ as well as printing")
+    arguments = parser.parse_args()
+    run = json.loads(arguments.results.read_text("utf-8"))
+    results = read_results(run)
+    text = markdown(results, run["machine_info"])
+    print(text)
+    if arguments.docs:
+        if run["machine_info"]["size"] != 1:
+            parser.error("only a run at full size goes into the docs")
+        page = DOCS / "speed.md"
+        page.write_text(GENERATED.sub(lambda old: old[1] + text + old[2], page.read_text("utf-8")), "utf-8")
+        draw(results, DOCS / "speed.png")
+
+
+if __name__ == "__main__":
+    main()

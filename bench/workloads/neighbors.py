@@ -1,0 +1,119 @@
+"""Searches and distance matrices. A search is timed from `fit` to the answer."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from ..public_data import fashion_images, newsgroups_tfidf
+from ..workload import Library, Workload, sized
+
+Found = tuple[np.ndarray, np.ndarray]
+
+
+def normal(n_rows: int, n_queries: int, dtype: type = np.float32) -> Callable[[float], tuple[Any, ...]]:
+    def make(share: float) -> tuple[Any, ...]:
+        rng = np.random.default_rng(0)
+        return tuple(
+            rng.normal(size=(n, 64)).astype(dtype) for n in (sized(n_rows, share, 2000), sized(n_queries, share))
+        )
+
+    return make
+
+
+def cube(share: float) -> tuple[Any, ...]:
+    rng = np.random.default_rng(0)
+    return rng.random((sized(1_000_000, share), 3)), rng.random((sized(200_000, share), 3))
+
+
+def copies(share: float) -> tuple[Any, ...]:
+    X, Q = normal(100_000, 2000)(share)
+    return X[np.random.default_rng(1).integers(0, 20, len(X))], Q
+
+
+def fashion(share: float) -> tuple[Any, ...]:
+    return fashion_images("train")[: sized(60_000, share)], fashion_images("t10k")[: sized(2000, share)]
+
+
+def posts(share: float) -> tuple[Any, ...]:
+    X = newsgroups_tfidf()
+    X = X[: sized(X.shape[0], share)]
+    return X, X[::4]
+
+
+def search(library: Library, X: Any, Q: Any, k: int = 10, **metric: Any) -> Found:
+    return library.neighbors.NearestNeighbors(n_neighbors=k, n_jobs=-1, **metric).fit(X).kneighbors(Q)
+
+
+def faiss_search(X: np.ndarray, Q: np.ndarray, k: int = 10, metric: str = "euclidean", p: float = 2) -> Found:
+    import faiss
+
+    X, Q = X.astype(np.float32, copy=metric == "cosine"), Q.astype(np.float32)
+    if metric == "cosine":
+        faiss.normalize_L2(X)
+        faiss.normalize_L2(Q)
+    code = {"euclidean": "L2", "cosine": "INNER_PRODUCT", "manhattan": "L1", "chebyshev": "Linf", "minkowski": "Lp"}
+    scores, rows = faiss.knn(Q, X, k, getattr(faiss, f"METRIC_{code[metric]}"), p)
+    return 1 - scores if metric == "cosine" else scores ** (1 / p) if metric in (
+        "euclidean",
+        "minkowski",
+    ) else scores, rows
+
+
+def pykdtree_search(X: np.ndarray, Q: np.ndarray) -> Found:
+    from pykdtree.kdtree import KDTree
+
+    return KDTree(X).query(Q, k=10)
+
+
+def same_neighbours(ours: Found, theirs: Found, *data: Any) -> None:
+    """The distances agree to the peer's rounding, and so do the rows, wherever no other is that close to a tie."""
+    tolerance = 1e-4 * ours[0].max()
+    assert_allclose(theirs[0], ours[0], rtol=0, atol=tolerance)
+    gaps = np.diff(ours[0], axis=1, prepend=-np.inf, append=ours[0][:, -1:]) > 2 * tolerance
+    clear = gaps[:, :-1] & gaps[:, 1:]
+    assert (ours[1][clear] == theirs[1][clear]).all()
+
+
+def brute(name: str, work: str, data: Callable[[float], tuple[Any, ...]], **options: Any) -> Workload:
+    faiss_job = partial(faiss_search, **options)
+    return Workload(name, work, data, partial(search, **options), same_neighbours, ("intelex",), {"faiss": faiss_job})
+
+
+BASE = normal(100_000, 2000)
+WORKLOADS = [
+    brute("knn_euclidean", "100,000 x 64 float32 normal rows; 10 neighbours of 2,000 queries", BASE),
+    brute("knn_float64", "the same in float64", normal(100_000, 2000, np.float64)),
+    brute("knn_cosine", "float32, cosine", BASE, metric="cosine"),
+    brute("knn_manhattan", "Manhattan", BASE, metric="manhattan"),
+    brute("knn_chebyshev", "Chebyshev", BASE, metric="chebyshev"),
+    brute("knn_p3", "Minkowski p=3; 20,000 rows, 500 queries", normal(20_000, 500), metric="minkowski", p=3),
+    brute("knn_large_k", "Euclidean, 1,000 neighbours", BASE, k=1000),
+    brute("knn_copies", "Euclidean, rows copied from 20 distinct ones", copies),
+    brute("knn_fashion", "Fashion-MNIST, 60,000 x 784; 2,000 queries", fashion),
+    Workload(
+        "knn_3d",
+        "1,000,000 x 3 float64 uniform rows; 200,000 queries",
+        cube,
+        search,
+        same_neighbours,
+        ("intelex",),
+        {"pykdtree": pykdtree_search},
+    ),
+    Workload(
+        "knn_sparse",
+        "20 Newsgroups as TF-IDF, cosine; every fourth row as a query",
+        posts,
+        partial(search, metric="cosine"),
+        same_neighbours,
+    ),
+    Workload(
+        "pairwise",
+        "5,000 x 5,000 Chebyshev matrix, 64 float64 columns",
+        lambda share: tuple(np.random.default_rng(0).normal(size=(2, sized(5000, share), 64))),
+        lambda library, X, Y: library.metrics.pairwise_distances(X, Y, metric="chebyshev", n_jobs=-1),
+        lambda ours, theirs, *data: assert_allclose(ours, theirs, rtol=1e-14),
+    ),
+]

@@ -1,0 +1,22 @@
+"""A short tour: each family on bundled or generated data."""
+
+import time
+
+import numpy as np
+
+import fastml
+from fastml.datasets import load_digits, make_blobs
+from fastml.neighbors import KNeighborsClassifier
+
+fastml.show_config()
+
+X, y = load_digits(return_X_y=True)
+start = time.perf_counter()
+accuracy = KNeighborsClassifier().fit(X[::2], y[::2]).score(X[1::2], y[1::2])
+print(f"\nneighbours, {len(X):,} digits: accuracy {accuracy:.3f} in {time.perf_counter() - start:.3f} s")
+
+X, y = make_blobs(202_000, 64, centers=20, cluster_std=14, random_state=0)
+X = X.astype(np.float32)
+start = time.perf_counter()
+accuracy = KNeighborsClassifier(10).fit(X[2000:], y[2000:]).score(X[:2000], y[:2000])
+print(f"neighbours, 2,000 queries in 200,000 x 64: accuracy {accuracy:.3f} in {time.perf_counter() - start:.3f} s")

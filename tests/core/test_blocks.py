@@ -1,0 +1,119 @@
+import os
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from fastml import config_context, get_config
+from fastml._core import progress
+from fastml._core.blocks import available_threads, checkpoint, map_blocks
+from tests.programs import run
+
+
+def meet(n_threads):
+    """Work that ends only if that many threads run it at once."""
+    barrier = threading.Barrier(n_threads, timeout=30)
+    return lambda block: (barrier.wait(), threading.get_ident())[1]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 7])
+def test_results_keep_block_order_on_as_many_threads_as_asked(n_jobs):
+    assert map_blocks(lambda block: block**2, range(100), n_jobs) == [block**2 for block in range(100)]
+    threads = set(map_blocks(meet(n_jobs), range(3 * n_jobs), n_jobs))
+    assert len(threads) == n_jobs
+    assert threading.get_ident() in threads
+
+
+def test_the_first_failing_block_speaks_even_if_it_fails_last():
+    second_failed = threading.Event()
+
+    def work(block):
+        if block == 0:
+            second_failed.wait(30)
+        second_failed.set()
+        raise ValueError(f"block {block}")
+
+    with pytest.raises(ValueError, match="block 0"):
+        map_blocks(work, range(50), 2)
+
+
+def test_nested_calls_stay_on_their_thread():
+    def outer(block):
+        inner = map_blocks(lambda block: threading.get_ident(), range(20), 4)
+        return set(inner) == {threading.get_ident()} and available_threads(4) == 1
+
+    assert all(map_blocks(outer, range(8), 4))
+
+
+def test_helpers_see_the_callers_settings():
+    wait = meet(3)
+    with config_context(working_memory=5):
+        assert map_blocks(lambda block: wait(block) and get_config()["working_memory"], range(3), 3) == [5] * 3
+
+
+def test_many_callers_share_the_pool():
+    with ThreadPoolExecutor(8) as callers:
+        sums = callers.map(lambda n: sum(map_blocks(lambda block: block, range(n), 3)), range(200))
+    assert list(sums) == [n * (n - 1) // 2 for n in range(200)]
+
+
+def test_an_interrupt_unwinds_the_helpers_and_spares_the_pool():
+    caller, wait, unwound = threading.get_ident(), meet(2), threading.Event()
+
+    def work(block):
+        if wait(block) == caller:
+            raise KeyboardInterrupt
+        try:
+            while True:
+                checkpoint()
+        finally:
+            unwound.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        map_blocks(work, range(10), 2)
+    assert unwound.wait(30)
+    assert len(set(map_blocks(meet(2), range(2), 2))) == 2
+
+
+def test_the_pool_keeps_no_data_alive():
+    data = np.zeros(3)
+    watch = weakref.ref(data)
+    map_blocks(lambda block: block, [data] * 4, 3)
+    del data
+    assert watch() is None
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_gets_its_own_helpers():
+    program = """
+import os
+from fastml._core.blocks import map_blocks
+from tests.core.test_blocks import meet
+map_blocks(meet(2), range(2), 2)
+if os.fork() == 0:
+    os._exit(len(set(map_blocks(meet(2), range(2), 2))))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run("-c", program).stdout.strip() == "2"
+
+
+@pytest.mark.parametrize(
+    ("setting", "patience", "drawn"), [(True, 0, True), (True, 1000, False), (False, 0, False), ("auto", 0, False)]
+)
+def test_a_bar_is_drawn_only_when_wanted_and_due(monkeypatch, capsys, setting, patience, drawn):
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", patience)
+    n_threads = threading.active_count()
+    with config_context(progress=setting):
+        map_blocks(time.sleep, [0.001] * 5, 1, "Sleeping")
+    assert ("Sleeping:" in capsys.readouterr().err) == drawn
+    assert threading.active_count() == n_threads
+
+
+def test_auto_draws_in_a_terminal(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    map_blocks(time.sleep, [0.001] * 5, 1, "Sleeping")
+    assert "Sleeping:" in capsys.readouterr().err

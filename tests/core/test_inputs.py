@@ -1,0 +1,139 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from fastml._core.inputs import check_matrix, check_weights
+
+CLEAN = np.array([[1.0, 0, 3], [0, 5, 6]])
+COLUMNS = {"a": [1, 0], "b": [0.0, 5.0], "c": [3, 6]}
+HELD_AS = {
+    "lists": CLEAN.tolist(),
+    "text": CLEAN.astype(str),
+    "objects": CLEAN.astype(object),
+    "uint8": CLEAN.astype(np.uint8),
+    "float16": CLEAN.astype(np.float16),
+    "big-endian": CLEAN.astype(">f8"),
+    "unaligned": np.frombuffer(b"." + CLEAN.tobytes(), offset=1).reshape(2, 3),
+    "nothing masked": np.ma.masked_array(CLEAN, False),
+    "pandas": pd.DataFrame(COLUMNS),
+    "pandas, nullable": pd.DataFrame(COLUMNS).convert_dtypes(),
+    "pandas, on Arrow": pd.DataFrame(COLUMNS).convert_dtypes(dtype_backend="pyarrow"),
+    "pandas, categorical": pd.DataFrame(COLUMNS).astype("category"),
+    "pandas, with bool": pd.DataFrame(COLUMNS).astype({"a": bool}),
+    "polars": pl.DataFrame(COLUMNS),
+    "polars, decimal": pl.DataFrame(COLUMNS).cast(pl.Decimal(5, 1)),
+    "Arrow": pa.table(COLUMNS),
+    **{name: sparse.csr_array(CLEAN).asformat(name) for name in ("csr", "csc", "coo", "lil", "dok", "dia", "bsr")},
+    "unsorted duplicates": sparse.csr_matrix(([3, 1, 2, 6, 3], [2, 0, 1, 2, 1], [0, 2, 5])),
+}
+
+
+@pytest.mark.parametrize("form", HELD_AS)
+def test_however_it_is_held_the_numbers_are_the_same(form):
+    X = check_matrix(HELD_AS[form])
+    assert X.dtype == np.float64
+    if sparse.issparse(HELD_AS[form]):
+        assert_array_equal(X.indices, [0, 2, 1, 2])
+        X = X.toarray()
+    assert X.flags.aligned
+    assert_array_equal(X, CLEAN)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_floats_are_not_copied(dtype):
+    X = np.ones((6, 4), dtype)
+    for held in (X, X.T, X[::-2, 1::2], pd.DataFrame(X, copy=False)):
+        assert np.shares_memory(check_matrix(held), X)
+    rows = sparse.csr_matrix(X)
+    assert np.shares_memory(check_matrix(rows).data, rows.data)
+
+
+def test_the_users_sparse_matrix_is_left_alone():
+    X = sparse.csr_matrix(([3.0, 1, 2], [2, 0, 2], [0, 3]))
+    assert check_matrix(X).data.tolist() == [1, 5]
+    assert (X.data.tolist(), X.indices.tolist()) == ([3, 1, 2], [2, 0, 2])
+
+
+def test_narrow_duplicates_do_not_wrap_around():
+    X = sparse.coo_matrix((np.array([200, 200], np.uint8), ([0, 0], [0, 0])))
+    assert check_matrix(X)[0, 0] == 400
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([[1, 2], [3, np.nan]], "contains NaN. The first is at row 1, column 1"),
+        ([[1, None]], "contains NaN. The first is at row 0, column 1"),
+        (np.ma.masked_equal([[1, 2]], 2), "contains NaN. The first is at row 0, column 1"),
+        (sparse.csc_matrix([[0, 0], [0, 0], [0, -np.inf]]), "contains infinity.* row 2, column 1"),
+        (pd.DataFrame({"a": [1, 2], "b": pd.array([True, None])}), "NaN.* row 1, column 'b'"),
+        (pl.DataFrame({"a": [1, None]}), "NaN.* row 1, column 'a'"),
+        (pd.DataFrame({"a": [1, 2], "city": ["3", "Oslo"]}), "'Oslo' at row 1, column 'city'"),
+        (pl.DataFrame({"city": ["Oslo"]}), "'Oslo' at row 0, column 'city'"),
+        ([[1, "two"]], "'two' at row 0, column 1"),
+        (pd.DataFrame({"when": pd.to_datetime(["2020-01-01"])}), "Column 'when' of X has dtype datetime"),
+        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "repeats a column name"),
+        (pl.LazyFrame({"a": [1]}), "Collect it"),
+        ([[1j]], "Complex data"),
+        ([[1, 2], [3]], "same length"),
+        ([1, 2], "Reshape your data"),
+        (pd.Series([1, 2]), "Reshape your data"),
+        (None, "scalar"),
+        (np.ones((2, 2, 2)), "dim 3"),
+        (np.ones((0, 2)), "0 sample"),
+        (np.ones((2, 0)), "0 feature"),
+    ],
+)
+def test_a_refusal_names_the_cause(X, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        check_matrix(X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_a_bad_value_is_found_wherever_it_lies(dtype, order):
+    X = np.zeros((7, 23), dtype, order)
+    for position in np.ndindex(X.shape):
+        X[position] = np.inf
+        with pytest.raises(ValueError, match=f"row {position[0]}, column {position[1]}\\."):
+            check_matrix(X, finite="allow-nan")
+        X[position] = 0
+
+
+def test_the_first_bad_row_is_named_across_blocks():
+    X = np.zeros((700_000, 10), np.float32)
+    X[[300_000, 650_000], 4] = np.nan
+    with pytest.raises(ValueError, match="row 300000, column 4"):
+        check_matrix(X, n_jobs=4)
+    assert check_matrix(X, finite="allow-nan") is X
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+@pytest.mark.parametrize(
+    ("part", "values"),
+    [
+        ("indices", [0, 9]),
+        ("indices", [-1, 1]),
+        ("indptr", [0, 2, 1]),
+        ("indptr", [0, 1, 7]),
+        ("indptr", [0, 2]),
+        ("data", [1]),
+    ],
+)
+def test_malformed_sparse_matrices_are_refused(layout, part, values):
+    X = sparse.eye(2, format=layout)
+    setattr(X, part, np.array(values))
+    with pytest.raises(ValueError, match="malformed"):
+        check_matrix(X)
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"), [([1], "expected"), ([1, -1], "Negative"), ([0, 0], "non-zero"), ([1, np.nan], "NaN")]
+)
+def test_bad_weights(weights, message):
+    with pytest.raises(ValueError, match=message):
+        check_weights(weights, 2)

@@ -1,0 +1,58 @@
+import functools
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from scipy import sparse
+
+from fastml.exceptions import PerformanceWarning
+from fastml.metrics import pairwise_distances
+from fastml.neighbors import NearestNeighbors
+from tests import naive
+
+FACTOR = np.array([1.0])
+
+
+def uphill(a, b, toll=1.0):
+    return toll * np.maximum(b - a, 0).sum()
+
+
+@pytest.mark.parametrize("metric", [uphill, functools.partial(uphill, toll=5.0), numba.njit(uphill)])
+def test_a_function_is_compiled_and_gets_the_query_first(rng, metric):
+    X, Q = rng.integers(0, 9, (900, 3)).astype(np.float32), rng.integers(0, 9, (150, 3))
+    expected = 2 * np.maximum(X - Q[:, None], 0).sum(axis=2)
+    assert_array_equal(pairwise_distances(Q, X, metric, toll=2.0), expected)
+    found = NearestNeighbors(metric=metric, metric_params={"toll": 2.0}, n_jobs=3).fit(X).kneighbors(Q)
+    np.testing.assert_equal(found, naive.nearest(expected, 5))
+
+
+def test_a_function_that_cannot_be_compiled_runs_as_python_and_says_why():
+    def metric(a, b):
+        return float(format(abs(a - b).sum(), ".0f"))
+
+    with pytest.warns(PerformanceWarning, match="metric runs as Python.*format"):
+        assert pairwise_distances([[0.2]], [[3]], metric) == 3
+
+
+def test_sparse_rows_reach_a_function_as_they_are():
+    with pytest.warns(PerformanceWarning, match="sparse rows"):
+        assert pairwise_distances(sparse.eye(2), metric=lambda a, b: (a - b).nnz).tolist() == [[0, 2], [2, 0]]
+
+
+def test_a_changed_global_is_noticed():
+    def metric(a, b):
+        return FACTOR[0] * abs(a[0] - b[0])
+
+    for factor in (1, 7):
+        FACTOR[0] = factor
+        assert pairwise_distances([[0]], [[1]], metric) == factor
+
+
+def test_faults_in_a_function_are_errors():
+    with pytest.raises(IndexError):
+        pairwise_distances([[0]], metric=lambda a, b: a[5])
+    with pytest.raises(ValueError, match="NaN for fitted row 1"):
+        NearestNeighbors(n_neighbors=1, metric=lambda a, b: a[0] / b[0]).fit([[1], [0]]).kneighbors([[0]])
+    with pytest.raises(TypeError, match="tol"):
+        pairwise_distances([[0]], metric=uphill, tol=1)
