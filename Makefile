@@ -28,7 +28,7 @@ bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs
 
 clean:
-	rm -rf build dist *.egg-info $(addprefix fastml/_kernels/,*.so baseline avx2 avx512 portable512)
+	rm -rf build dist *.egg-info $(addprefix fastml/_kernels/,*.so baseline avx2 avx512 avx512vnni portable512)
 
 # The checkout joins the environment's path, so that an edit needs no reinstall.
 .venv/ready: pyproject.toml

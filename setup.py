@@ -12,7 +12,7 @@ from setuptools.command.build_ext import build_ext
 
 PACKAGE = "fastml._kernels"
 SOURCES = Path("fastml/_kernels")
-VECTOR_KERNELS = {"exact", "kdsearch", "postings", "screen", "shortlist"}
+VECTOR_KERNELS = {"codes", "exact", "kdsearch", "postings", "screen", "shortlist"}
 SHARED_RUNTIME = f"{PACKAGE}._cython_runtime"  # memoryview support, compiled once instead of in every kernel
 
 # No contraction: an exact formula must round the same way on every instruction set.
@@ -22,6 +22,7 @@ LEVELS: dict[str, list[str]] = {"baseline": []}
 if sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64":
     LEVELS["avx2"] = AVX2
     LEVELS["avx512"] = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+    LEVELS["avx512vnni"] = [*LEVELS["avx512"], "-mavx512vnni"]
 if os.environ.get("FASTML_BUILD_PORTABLE512"):
     LEVELS["portable512"] = ["-DVECTOR_BYTES=64", "-O1"]
 

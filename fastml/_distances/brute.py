@@ -1,19 +1,24 @@
-"""Dense rows, all of them: through a screen where one pays, and otherwise on the exact tile."""
+"""Dense rows, all of them: through the cheapest screen that pays, and otherwise on the exact tile."""
+
+from collections.abc import Callable
 
 import numpy as np
 
 from .._core.inputs import Matrix
 from .._kernels import exact
+from .._kernels.codes import PANEL_WIDTH
 from .._kernels.collect import Collector
 from .._kernels.metric import Metric
-from .._kernels.screen import PANEL_WIDTH, Screen
+from .._kernels.screen import Screen
 from .index import Index
 from .metrics import term_nanoseconds
-from .screen import build_screen
+from .screen import SCREENS, ScreenKind
 
-# Rent until the rent would have bought: costs are in queries on the exact tile.
+# A screen is built once the exact tile has cost as much as building it. Costs are in queries on that tile.
 _COST_OF_A_PASS = 8  # every search on the exact tile transposes the rows
 _COST_OF_A_SCREEN = 24
+_TRIAL_QUERIES = 6
+_FEWEST_QUERIES_FOR_A_TRIAL = 100
 
 
 def as_dense(queries: Matrix) -> np.ndarray:
@@ -21,36 +26,37 @@ def as_dense(queries: Matrix) -> np.ndarray:
 
 
 class BruteIndex(Index):
+    row_step = PANEL_WIDTH
+
     def __init__(self, X: np.ndarray, metric: Metric) -> None:
         self.X, self.metric, self.n_rows = X, metric, len(X)
         self.pair_nanoseconds = 1 + X.shape[1] * term_nanoseconds(metric)
-        self._rent = 0.0
-        self._screened: Index | None = None
+        self.screens: dict[ScreenKind, Screen | None] = {}  # None where the rows allow none
+        self._spent = 0.0
 
-    def prepare(self, n_queries: int, k: int, n_jobs: int | None) -> Index:
-        if self.n_rows < 8 * k + 64:  # too few rows would be ruled out
-            return self
-        if self._screened is None:
-            self._rent += _COST_OF_A_PASS + n_queries
-            if self._rent < _COST_OF_A_SCREEN:
-                return self
-            screen = build_screen(self.X, self.metric, n_jobs)
-            self._screened = BruteIndex(self.X, self.metric) if screen is None else _ScreenedIndex(self, screen)
-        return self._screened
-
-    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        exact.scan(self.metric, as_dense(queries), self.X, rows.start, rows.stop, collector)
-
-
-class _ScreenedIndex(Index):
-    row_step = PANEL_WIDTH
-
-    def __init__(self, plain: BruteIndex, screen: Screen) -> None:
-        self.X, self.metric, self.n_rows, self.screen = plain.X, plain.metric, plain.n_rows, screen
-        self.pair_nanoseconds = plain.pair_nanoseconds / 3
+    def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
+        n_queries, unscreened = queries.shape[0], 1.0
+        for kind in SCREENS:
+            if not kind.suits(self.n_rows, k):
+                continue
+            if kind not in self.screens:
+                if self._spent + unscreened * (_COST_OF_A_PASS + n_queries) < _COST_OF_A_SCREEN:
+                    return
+                self.screens[kind], self._spent = kind.build(self.X, self.metric, n_jobs), 0
+            if (screen := self.screens[kind]) is None:
+                continue
+            self.pair_nanoseconds = (1 + self.X.shape[1] * term_nanoseconds(self.metric)) / 4
+            unscreened = 0
+            if n_queries >= _FEWEST_QUERIES_FOR_A_TRIAL and SCREENS[-1] not in self.screens:
+                trial = as_dense(queries[:: n_queries // _TRIAL_QUERIES][:_TRIAL_QUERIES])
+                unscreened = 1 - screen.scan(trial, 0, self.n_rows, collector_for(len(trial))) / self.n_rows
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        queries = as_dense(queries)
-        reached = self.screen.scan(queries, rows.start, rows.stop, collector)
+        queries, reached = as_dense(queries), rows.start
+        for kind in SCREENS:
+            screen = self.screens.get(kind)
+            if screen and reached < rows.stop and kind.suits(self.n_rows, collector.k) and not collector.wants_all:
+                reached = screen.scan(queries, reached, rows.stop, collector)
         if reached < rows.stop:
+            self._spent += (_COST_OF_A_PASS + len(queries)) * (rows.stop - reached) / self.n_rows
             exact.scan(self.metric, queries, self.X, reached, rows.stop, collector)

@@ -1,5 +1,7 @@
 """What every source of distances offers."""
 
+from collections.abc import Callable
+
 from .._core.inputs import Matrix
 from .._kernels.collect import Collector
 
@@ -14,9 +16,8 @@ class Index:
     is_parallel = True
     keeps_sparse = False  # or makes each block of sparse queries dense
 
-    def prepare(self, n_queries: int, k: int, n_jobs: int | None) -> "Index":
-        """The index to scan for a search of this size. `k` is 0 for a search by radius."""
-        return self
+    def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
+        """Build whatever this search can pay for. `k` is 0 by radius; `collector_for(n_queries)` serves a trial."""
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         """Offer the collector every distance to these rows that it may want."""

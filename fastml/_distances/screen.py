@@ -1,25 +1,25 @@
-"""The float32 screen, and the proof that it rules out no row that the exact answer holds.
+"""The screens, and the proofs that they rule out no row that the exact answer holds.
 
-Rows are centred and scaled by s in float64, then rounded to float32. Write q and x for the results, m for the
-number of features, D for s times the distance, and e = 1.1 (m + 8) 2^-24, which bounds the relative error of a
-float32 sum of m terms together with the rounding of its inputs. _kernels/shortlist.pxd defines a bracket.
-Each proof removes x through |x| <= |q| + D, so an outlier among the rows loosens no other row's bound.
+Rows are shifted, and scaled by s, in float64. Write q and x for the results, m for the number of features and
+D for s times the distance. _kernels/shortlist.pxd defines a bracket.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
+from .._kernels.codes import GRID_LEVELS, PANEL_WIDTH, Encoder, Score
 from .._kernels.metric import Kind, Metric
-from .._kernels.screen import PANEL_WIDTH, Score, Screen
+from .._kernels.screen import Screen
 from .metrics import feature_scales
 
-_FEWEST_FEATURES = 3  # below this the exact tile is as quick, and the panels would outweigh the rows
-_MOST_FEATURES = 100_000  # keeps e under 1 %
+_BY_DOT_PRODUCT = (Kind.EUCLIDEAN, Kind.SQEUCLIDEAN, Kind.COSINE)
+_FLOAT_WIDTHS = range(3, 100_000)  # below, the exact tile is as quick; above, e passes 1 %
+_BYTE_WIDTHS = range(16, 30_000)  # below, neighbours are closer than the grid is fine; above, int32 overflows
 _LARGEST_SUMMED_P = 32  # higher powers leave float32's range
-_SAMPLED_ROWS = 63
 _VALUES_PER_BLOCK = 1 << 18
 
 
@@ -28,25 +28,29 @@ class Bracket(NamedTuple):
     upper: float
     scale: float
     exponent: float
-    slack_per_size: float  # times the size of the query's distance from the centre
+    slack_per_size: float  # times the size of the query's code
     least_slack: float
 
 
-def _bracket(metric: Metric, s: float) -> tuple[Score, Bracket]:
+def _half_square(metric: Metric, s: float) -> tuple[float, float, float]:
+    """The scale and exponent that turn a distance into D^2 / 2, and an error in that however small it is."""
+    if metric.kind == Kind.COSINE:
+        # Between unit rows, half the squared gap is the cosine distance. Normalising them, and the exact formula
+        # itself, each err by under (2 m + 12) 2^-53.
+        return s * s, 1, s * s * (metric.n_features + 4) * 2.0**-50
+    return (s / math.sqrt(2), 2, 0) if metric.kind == Kind.EUCLIDEAN else (s * s / 2, 1, 0)
+
+
+def _float_bracket(metric: Metric, s: float) -> tuple[Score, Bracket]:
+    """Each proof removes x through |x| <= |q| + D, so an outlier among the rows loosens no other row's bound."""
     m, p, kind = metric.n_features, metric.p, metric.kind
-    e = 1.1 * (m + 8) * 2.0**-24
+    e = 1.1 * (m + 8) * 2.0**-24  # bounds the relative error of a float32 sum of m terms and of its inputs
     underflow = m * 2.0 ** (-100 * min(p, 1))
 
-    if kind in (Kind.EUCLIDEAN, Kind.SQEUCLIDEAN, Kind.COSINE):
+    if kind in _BY_DOT_PRODUCT:
         # The error is under e (|x|^2 / 2 + |q| |x|) <= e (3 D^2 / 2 + 5 |q|^2 / 2).
-        dot = Bracket(1 - 4 * e, 1 + 4 * e, s / math.sqrt(2), 2, 6 * e, underflow)
-        if kind == Kind.SQEUCLIDEAN:
-            dot = dot._replace(scale=s * s / 2, exponent=1)
-        if kind == Kind.COSINE:
-            # Between unit rows, half the squared gap is the cosine distance. Normalising them, and the exact
-            # formula itself, each err by under (2 m + 12) 2^-53 however small that distance is.
-            dot = dot._replace(scale=s * s, exponent=1, least_slack=underflow + s * s * (m + 4) * 2.0**-50)
-        return Score.DOT, dot
+        scale, exponent, floor = _half_square(metric, s)
+        return Score.DOT, Bracket(1 - 4 * e, 1 + 4 * e, scale, exponent, 6 * e, underflow + floor)
 
     if kind == Kind.MANHATTAN:
         # In the 1-norm, the error is under e (|max(q, x)| + |x| / 2) <= e (3 D / 2 + 3 |q| / 2).
@@ -65,33 +69,85 @@ def _bracket(metric: Metric, s: float) -> tuple[Score, Bracket]:
     return Score.POWERS, Bracket(1 / upper, upper, s, p, upper * leak, underflow)
 
 
-def _centre_and_spread(X: np.ndarray, metric: Metric, scales: np.ndarray) -> tuple[np.ndarray, float]:
-    """Medians of a sample, so that the typical row is encoded near 1 whatever the outliers."""
-    sample = X[:: -(-len(X) // _SAMPLED_ROWS)].astype(np.float64)
-    with np.errstate(all="ignore"):
-        if metric.kind == Kind.COSINE:
-            sample = np.nan_to_num(sample / np.sqrt(np.square(sample).sum(axis=1, keepdims=True)), posinf=0, neginf=0)
-        centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
-        reaches = np.sort(np.abs((sample - centre) * scales).max(axis=1))
-    reaches = reaches[reaches != 0]
-    return centre, float(reaches[len(reaches) // 2]) if len(reaches) else 1.0
+def _byte_bracket(metric: Metric, s: float, largest_residual: float) -> Bracket:
+    """Clipping two points into the grid's box brings them no further apart, so an outlier costs no precision.
+
+    Rounding then moves each by its residual, and the score between the two grid points is an exact integer.
+    The triangle inequality does the rest. The 1e-6 covers float64's rounding of values up to 255.
+    """
+    scale, exponent, floor = _half_square(metric, s)
+    return Bracket(0, 1 + 1e-6, scale, exponent, 1, largest_residual + math.sqrt(floor) + 1e-6)
 
 
-def build_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
-    """None where the metric or the range of the values allows no screen."""
-    n_rows, n_features = X.shape
-    if metric.kind == Kind.HAMMING or not metric.is_moderate or not _FEWEST_FEATURES <= n_features <= _MOST_FEATURES:
-        return None
-    scales = feature_scales(metric)
-    centre, spread = _centre_and_spread(X, metric, scales)
-    if not (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60:
-        return None
-    score, bracket = _bracket(metric, 1 / spread)
+def _sample(X: np.ndarray, metric: Metric, count: int) -> np.ndarray:
+    sample = X[:: -(-len(X) // count)].astype(np.float64)
+    if metric.kind != Kind.COSINE:
+        return sample
+    return np.nan_to_num(sample / np.sqrt(np.square(sample).sum(axis=1, keepdims=True)), posinf=0, neginf=0)
 
-    shape = (-(-n_rows // PANEL_WIDTH), n_features + 1, PANEL_WIDTH)
+
+def _is_usable(spread: float, metric: Metric) -> bool:
+    return (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60
+
+
+def _pack(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
+    shape = (-(-len(X) // PANEL_WIDTH), encoder.n_words + 1, PANEL_WIDTH)
     memory = np.empty(math.prod(shape) + 16, np.float32)
     panels = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)  # on a cache line
-    screen = Screen(metric, X, score, centre, scales / spread, panels, bracket)
-    blocks = spans(len(panels), -(-_VALUES_PER_BLOCK // panels[0].size))
-    in_range = map_blocks(lambda block: screen.pack(block.start, block.stop), blocks, n_jobs, "Indexing")
-    return screen if all(in_range) else None
+    blocks = spans(len(panels), -(-_VALUES_PER_BLOCK // (PANEL_WIDTH * X.shape[1])))
+    sizes = map_blocks(lambda at: encoder.pack(X[at.start * PANEL_WIDTH :], panels[at]), blocks, n_jobs, "Indexing")
+    return panels, max(sizes)
+
+
+@np.errstate(all="ignore")
+def _float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
+    if metric.kind == Kind.HAMMING or not metric.is_moderate or X.shape[1] not in _FLOAT_WIDTHS:
+        return None
+    # Medians put the typical row near 1, whatever the outliers.
+    sample, scales = _sample(X, metric, 63), feature_scales(metric)
+    centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
+    reaches = np.sort(np.abs((sample - centre) * scales).max(axis=1))
+    reaches = reaches[reaches != 0]
+    spread = float(reaches[len(reaches) // 2]) if len(reaches) else 1.0
+    if not _is_usable(spread, metric):
+        return None
+    score, bracket = _float_bracket(metric, 1 / spread)
+    encoder = Encoder(metric, score, centre, scales / spread)
+    panels, largest = _pack(X, encoder, n_jobs)
+    return Screen(encoder, X, panels, bracket) if largest < math.inf else None
+
+
+@np.errstate(all="ignore")
+def _byte_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
+    if (
+        not GRID_LEVELS
+        or metric.kind not in _BY_DOT_PRODUCT
+        or not metric.is_moderate
+        or X.shape[1] not in _BYTE_WIDTHS
+    ):
+        return None
+    # One step for all features, set by the widest without its extremes. Each starts on a value that it has,
+    # so whole numbers such as pixels can lie exactly on the grid.
+    sample, scales = np.sort(_sample(X, metric, 256), axis=0), feature_scales(metric)
+    low, high = sample[len(sample) // 200], sample[-1 - len(sample) // 200]
+    widths = (high - low) * scales
+    if not _is_usable(widths.max(), metric):
+        return None
+    s = (GRID_LEVELS - 1) / widths.max()
+    spare_levels = (GRID_LEVELS - 1 - s * widths) // 2
+    corner = low - np.where(scales > 0, spare_levels / (s * scales), 0)
+    encoder = Encoder(metric, Score.BYTE_DOT, corner, s * scales)
+    panels, largest = _pack(X, encoder, n_jobs)
+    return Screen(encoder, X, panels, _byte_bracket(metric, s, largest)) if largest < math.inf else None
+
+
+class ScreenKind:
+    def __init__(self, build: Callable[[np.ndarray, Metric, int | None], Screen | None], rows_per_k: int) -> None:
+        self.build = build  # gives None where the metric or the range of the values allows no such screen
+        self.rows_per_k = rows_per_k  # with fewer, measuring the rows that pass costs more than the screen saves
+
+    def suits(self, n_rows: int, k: int) -> bool:
+        return n_rows >= self.rows_per_k * (k + 4)
+
+
+SCREENS = [ScreenKind(_byte_screen, 800), ScreenKind(_float_screen, 12)]  # cheapest first

@@ -79,7 +79,7 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
     """The distances and rows of each query's k nearest rows, nearest first, ties to the lowest row."""
     n_queries = queries.shape[0]
     require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
-    index = index.prepare(n_queries, k, n_jobs)
+    index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
 
@@ -112,7 +112,7 @@ def _lists_of(collector: Within, by_distance: bool) -> Lists:
 
 def within(index: Index, queries: Matrix, radius: float, by_distance: bool, n_jobs: int | None) -> Lists:
     """The rows within `radius` of each query, its edge included, in order of distance or else of row."""
-    index = index.prepare(queries.shape[0], 0, n_jobs)
+    index.prepare(queries, 0, lambda count: Within(count, radius), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
     counts = []
 

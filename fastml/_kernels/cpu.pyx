@@ -10,9 +10,11 @@ cdef extern from *:
     #endif
     #define RUNS_AVX2 (HAS("avx2") && HAS("fma") && HAS("bmi") && HAS("bmi2"))
     #define RUNS_AVX512 (RUNS_AVX2 && HAS("avx512f") && HAS("avx512bw") && HAS("avx512dq") && HAS("avx512vl"))
+    #define RUNS_VNNI (RUNS_AVX512 && HAS("avx512vnni"))
     """
-    bint RUNS_AVX2, RUNS_AVX512
+    bint RUNS_AVX2, RUNS_AVX512, RUNS_VNNI
 
 
 def supported_levels():
-    return [level for level, runs in [("baseline", True), ("avx2", RUNS_AVX2), ("avx512", RUNS_AVX512)] if runs]
+    runs = {"baseline": True, "avx2": RUNS_AVX2, "avx512": RUNS_AVX512, "avx512vnni": RUNS_VNNI}
+    return [level for level in runs if runs[level]]

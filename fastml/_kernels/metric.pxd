@@ -10,8 +10,8 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 
 from .simd cimport (
-    number, vabs, vdivide, vexp2_whole, vexponent, vf, vfill, vmantissa, vmax, vmin, vmuladd, vpow, vround, vsqrt,
-    vunequal,
+    number, vabs, vdivide, vdot_bytes, vexp2_whole, vexponent, vf, vfill, vmantissa, vmax, vmin, vmuladd, vpow, vround,
+    vsqrt, vunequal,
 )
 
 
@@ -57,6 +57,8 @@ cdef struct Unequal:
     char unused
 cdef struct Larger:  # max(a, b), for the Manhattan screen
     char unused
+cdef struct ByteProduct:  # four of them, for the byte screen
+    char unused
 
 ctypedef fused Term:
     Product
@@ -67,6 +69,7 @@ ctypedef fused Term:
     Largest
     Unequal
     Larger
+    ByteProduct
 
 
 cdef inline vf rough_power(vf base, double p) noexcept nogil:
@@ -108,6 +111,8 @@ cdef inline number accumulate(Term* term, const Formula* formula, number total, 
     cdef number value, gap = a - b
     if number is vf and Term is Product:  # float32 only ever screens, so it may fuse
         return vmuladd(a, b, total)
+    elif number is vf and Term is ByteProduct:
+        return vdot_bytes(total, a, b)
     elif number is vf and Term is Cube:
         return vmuladd(gap * gap, vabs(gap), total)
     else:

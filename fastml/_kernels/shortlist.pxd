@@ -6,6 +6,12 @@ A screen gives each pair a cheap score with a proven bracket. For a pair at exac
 
 where `shift` and `slack` belong to the query. So k rows with scores up to s are within some distance, and a
 row that could tie with them or beat them has a score up to `widen(s)`. All others are out, unmeasured.
+
+A one-sided bracket, marked by `lower` = 0, says only that
+
+    score + shift <= (sqrt(upper * size(d)) + slack)^2
+
+Scores then prove no row near, so the k most promising are measured to bring the limit down.
 """
 
 cimport cython
@@ -45,6 +51,7 @@ cdef class Shortlists:
     cdef Collector collector
     cdef Scratch scratch
     cdef float* spare_scores
+    cdef int64_t* spare_rows
     cdef double* query_values
     cdef double* panel
     cdef double* distances
@@ -56,6 +63,8 @@ cdef class Shortlists:
     cdef void settle_all(self) noexcept nogil
     cdef void thin(self, Py_ssize_t query) noexcept nogil
     cdef void settle(self, Py_ssize_t query) noexcept nogil
+    cdef void measure(self, Py_ssize_t query, const int64_t* rows, Py_ssize_t count) noexcept nogil
+    cdef void measure_best(self, Py_ssize_t query, float highest) noexcept nogil
     cdef void follow_collector(self, Py_ssize_t query) noexcept nogil
 
 

@@ -1,7 +1,7 @@
 """Candidates are thinned by their scores for as long as that works, and measured exactly only then."""
 
 cimport cython
-from libc.math cimport INFINITY, fabs, pow
+from libc.math cimport INFINITY, fabs, pow, sqrt
 
 from .collect cimport offer
 from .dense cimport read_row
@@ -16,6 +16,8 @@ cdef enum:
 cdef inline float to_limit(double size, const Bracket* bracket, const Shortlist* shortlist) noexcept nogil:
     """The largest score of a row whose distance has this size, rounded up to a float."""
     cdef double highest = bracket.upper * size + shortlist.slack
+    if bracket.lower == 0:
+        highest = (sqrt(bracket.upper * size) + shortlist.slack) ** 2
     if not highest < 1e30:  # float32 scores may have saturated
         return INFINITY
     highest -= shortlist.shift
@@ -37,6 +39,7 @@ cdef class Shortlists:
         self.lists = <Shortlist*>scratch.take(queries.n_rows * sizeof(Shortlist))
         self.limits = <float*>scratch.take(queries.n_rows * sizeof(float))
         self.spare_scores = <float*>scratch.take(2 * capacity * sizeof(float))
+        self.spare_rows = <int64_t*>scratch.take(capacity * sizeof(int64_t))
         self.query_values = <double*>scratch.take(X.n_features * sizeof(double))
         self.panel = <double*>scratch.take(panel_bytes(X.n_features))
         self.distances = <double*>scratch.take((capacity + DOUBLE_PANEL) * sizeof(double))
@@ -65,28 +68,44 @@ cdef class Shortlists:
     cdef void thin(self, Py_ssize_t query) noexcept nogil:
         cdef Shortlist* shortlist = self.lists + query
         cdef Py_ssize_t i, kept = 0, k = self.collector.k
-        cdef float score, limit = self.limits[query]
+        cdef float score, limit
         if 0 < k < shortlist.count:
             score = select[float](shortlist.scores, shortlist.count, k - 1, self.spare_scores)
-            limit = min(limit, widen(score, &self.bracket, shortlist))
+            if self.bracket.lower == 0:
+                self.measure_best(query, score)
+            else:
+                self.limits[query] = min(self.limits[query], widen(score, &self.bracket, shortlist))
+        limit = self.limits[query]
         for i in range(shortlist.count):
             score = shortlist.scores[i]
             shortlist.scores[kept], shortlist.rows[kept] = score, shortlist.rows[i]
             kept += score <= limit
-        shortlist.count, self.limits[query] = kept, limit
+        shortlist.count = kept
 
     cdef void settle(self, Py_ssize_t query) noexcept nogil:
+        cdef Py_ssize_t count = self.lists[query].count
+        if count > 0:
+            self.lists[query].count = 0
+            self.measure(query, self.lists[query].rows, count)
+
+    cdef void measure_best(self, Py_ssize_t query, float highest) noexcept nogil:
         cdef Shortlist* shortlist = self.lists + query
-        cdef Py_ssize_t i
-        if shortlist.count == 0:
-            return
-        read_row(&self.queries, query, self.query_values, 1)
-        measure_rows(self.formula, self.query_values, &self.X, shortlist.rows, shortlist.count, self.panel,
-                     self.distances)
+        cdef Py_ssize_t i, n_best = 0
+        cdef float score
         for i in range(shortlist.count):
-            offer(self.collector, query, shortlist.rows[i], self.distances[i])
-        self.n_measured += shortlist.count
-        shortlist.count = 0
+            score = shortlist.scores[i - n_best] = shortlist.scores[i]
+            self.spare_rows[n_best] = shortlist.rows[i - n_best] = shortlist.rows[i]
+            n_best += score <= highest
+        shortlist.count -= n_best
+        self.measure(query, self.spare_rows, n_best)
+
+    cdef void measure(self, Py_ssize_t query, const int64_t* rows, Py_ssize_t count) noexcept nogil:
+        cdef Py_ssize_t i
+        read_row(&self.queries, query, self.query_values, 1)
+        measure_rows(self.formula, self.query_values, &self.X, rows, count, self.panel, self.distances)
+        for i in range(count):
+            offer(self.collector, query, rows[i], self.distances[i])
+        self.n_measured += count
         self.follow_collector(query)
 
     cdef void follow_collector(self, Py_ssize_t query) noexcept nogil:
@@ -95,5 +114,5 @@ cdef class Shortlists:
         if self.bracket.exponent != 1:
             size = size * size if self.bracket.exponent == 2 else pow(size, self.bracket.exponent)
         self.limits[query] = min(self.limits[query], to_limit(size, &self.bracket, self.lists + query))
-        if bound == 0 and self.collector.k:  # k copies of the query are in, and a later row loses a tie
-            self.limits[query] = -INFINITY
+        if bound == 0 and self.collector.k and self.lists[query].count == 0:
+            self.limits[query] = -INFINITY  # k copies of the query are in, and a later row loses a tie

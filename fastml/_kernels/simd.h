@@ -70,10 +70,21 @@ typedef float half_vf __attribute__((vector_size(VECTOR_BYTES / 2)));
 
 /* ---- The same on every processor ---- */
 
+/* A splat uses no arithmetic, which could change the bits of four bytes held in a float. */
+#define TWICE(...) __VA_ARGS__, __VA_ARGS__
+#if VECTOR_BYTES == 64
+#define COPIES_d(x) TWICE(TWICE(TWICE(x)))
+#elif VECTOR_BYTES == 32
+#define COPIES_d(x) TWICE(TWICE(x))
+#else
+#define COPIES_d(x) TWICE(x)
+#endif
+#define COPIES_f(x) TWICE(COPIES_d(x))
+
 #define COMMON_OPERATIONS(s, real, vec, mask, sign_bit)                                                    \
     OPERATION vec vload_##s(const real *p) { vec v; memcpy(&v, p, sizeof v); return v; }                   \
     OPERATION void vstore_##s(real *p, vec v) { memcpy(p, &v, sizeof v); }                                 \
-    OPERATION vec vsplat_##s(real x) { return x - (vec){0}; }                                              \
+    OPERATION vec vsplat_##s(real x) { return (vec){COPIES_##s(x)}; }                                      \
     OPERATION vec vfill_##s(vec like, double x) { return vsplat_##s((real)x); }                            \
     OPERATION vec vabs_##s(vec v) { return (vec)((mask)v & ~sign_bit); }                                   \
     OPERATION vec vunequal_##s(vec a, vec b) { return (vec)((mask)(a != b) & (mask)vsplat_##s(1)); }       \
@@ -156,6 +167,45 @@ OPERATION vd vwiden_f(const float *p) {
     return __builtin_convertvector(v, vd);
 #endif
 }
+
+/* ---- Whole numbers. They travel in a vf, so that one tile serves floats and bytes. ---- */
+
+OPERATION vf vfrom_whole(vf v) { return __builtin_convertvector((vi32)v, vf); }
+
+/* vdot_bytes adds four products of a signed and an unsigned byte to each int32. It is exact for unsigned bytes
+ * below BYTE_LEVELS, which is 0 where it would be no quicker than floats. */
+#if defined(X86) && VECTOR_BYTES > 16
+typedef __typeof__(X86(set1_epi8)(0)) x86_whole;
+OPERATION vf vmin_whole(vf a, vf b) { return (vf)X86(min_epi32)((x86_whole)a, (x86_whole)b); }
+#if defined(__AVX512VNNI__)
+enum { BYTE_LEVELS = 256 };
+OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
+    /* With the intrinsic, GCC 12 copies every total in and out of another register. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(unsigned_bytes), "v"(signed_bytes));
+    return total;
+}
+#else
+enum { BYTE_LEVELS = 128 }; /* two products must fit an int16 */
+OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
+    x86_whole pairs = X86(maddubs_epi16)((x86_whole)unsigned_bytes, (x86_whole)signed_bytes);
+    x86_whole fours = X86(madd_epi16)(pairs, X86(set1_epi16)(1));
+    __asm__("vpaddd %1, %0, %0" : "+v"(total) : "v"(fours));
+    return total;
+}
+#endif
+#else
+enum { BYTE_LEVELS = VECTOR_BYTES > 16 ? 256 : 0 };
+OPERATION vf vmin_whole(vf a, vf b) {
+    vi32 is_less = (vi32)a < (vi32)b;
+    return (vf)(((vi32)a & is_less) | ((vi32)b & ~is_less));
+}
+OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
+    vi32 sums = (vi32)total;
+    for (int shift = 0; shift < 32; shift += 8)
+        sums += ((((vi32)signed_bytes >> shift & 255) ^ 128) - 128) * ((vi32)unsigned_bytes >> shift & 255);
+    return (vf)sums;
+}
+#endif
 
 /* ---- What the kernels call ---- */
 

@@ -18,6 +18,7 @@ cdef extern from "simd.h" nogil:
         TILE_SIZE
         FLOAT_PANEL
         DOUBLE_PANEL
+        BYTE_LEVELS
 
     # Each is declared once, for vd, and is generic in C.
     vd vload(const void* values)
@@ -40,6 +41,11 @@ cdef extern from "simd.h" nogil:
     vf vmantissa(vf v)
     vf vround(vf v)
     vf vexp2_whole(vf v)
+
+    # On a vf whose bits are int32 values, or bytes.
+    vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes)
+    vf vmin_whole(vf a, vf b)
+    vf vfrom_whole(vf v)
 
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     void prefetch "__builtin_prefetch"(const void* address)

@@ -4,6 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from fastml._distances import index_for, resolve_metric
+from fastml._distances.brute import BruteIndex
+from fastml._distances.screen import SCREENS
+from fastml._kernels import exact
 
 METRICS = {
     "euclidean": ("euclidean", {}),
@@ -34,14 +37,31 @@ DATA = {
     "outliers": _with_outliers,
 }
 
-ROUTES = ["exact", "screen", "tree", "sparse"]
+ROUTES = ["exact", "bytes", "floats", "tree", "sparse"]
+SCREENED = dict(zip(["bytes", "floats"], SCREENS, strict=True))
+
+
+class ForcedIndex(BruteIndex):
+    """Keeps to one screen, or to none, whether or not that pays."""
+
+    def __init__(self, X, metric, kind):
+        super().__init__(X, metric)
+        self.screen = kind and kind.build(X, metric, None)
+
+    def prepare(self, *search):
+        pass
+
+    def scan(self, queries, rows, collector):
+        start = rows.start
+        while self.screen and start < rows.stop:
+            start, reached = self.screen.scan(queries, start, rows.stop, collector), start
+            if start == reached:  # a query is out of range
+                break
+        exact.scan(self.metric, queries, self.X, start, rows.stop, collector)
 
 
 def index_on(route, X, name, parameters):
     metric = resolve_metric(name, parameters, X.shape[1], "test")
-    index = index_for(
-        sparse.csr_matrix(X) if route == "sparse" else X, metric, "kd_tree" if route == "tree" else "brute"
-    )
-    if route == "exact":
-        index.prepare = lambda *search: index
-    return index.prepare(1000, 1, None) if route == "screen" else index
+    if route in ("tree", "sparse"):
+        return index_for(sparse.csr_matrix(X) if route == "sparse" else X, metric, "kd_tree")
+    return ForcedIndex(X, metric, SCREENED.get(route))

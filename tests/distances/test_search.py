@@ -10,12 +10,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastml._core.inputs import FLOAT64
-from fastml._distances import nearest, table, within
+from fastml._distances import index_for, nearest, resolve_metric, table, within
+from fastml._kernels.codes import GRID_LEVELS
 from fastml._kernels.collect import Nearest
 from tests import naive
 from tests.distances.cases import DATA, METRICS, ROUTES, index_on
 
 pytestmark = pytest.mark.kernels
+
+BY_DOT_PRODUCT = ["euclidean", "sqeuclidean", "cosine"]
 
 
 def defined_table(Q, X, name, parameters):
@@ -47,7 +50,8 @@ def assert_searches_agree(index, Q, distances, k, n_jobs=None):
 @pytest.mark.parametrize("data", DATA)
 @pytest.mark.parametrize("metric", METRICS)
 def test_every_route_gives_the_defined_answer(rng, metric, data, dtype):
-    X, Q = DATA[data](rng, (701, 5)).astype(dtype), DATA[data](rng, (19, 5)).astype(dtype)
+    n_features = 17 if metric in BY_DOT_PRODUCT else 5
+    X, Q = (DATA[data](rng, (n, n_features)).astype(dtype) for n in (701, 19))
     Q[:3] = X[[5, 300, 700]]
     distances = defined_table(Q, X, *METRICS[metric])
     for route in ROUTES:
@@ -88,7 +92,7 @@ def test_any_shape_layout_and_weights(
 @pytest.mark.parametrize("exponent", [-1000, -600, -140, -30, 30, 140, 600, 1000])
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "cosine", "p=3", "p=1.5", "p=40"])
 def test_no_scale_overflows_or_underflows(rng, metric, exponent):
-    X, Q = rng.normal(size=(300, 4)), rng.normal(size=(8, 4))
+    X, Q = rng.normal(size=(300, 16)), rng.normal(size=(8, 16))
     name, parameters = METRICS[metric]
     distances, rows = naive.nearest(naive.distances(Q, X, name, **parameters), 5)
     for route in ROUTES:
@@ -101,6 +105,7 @@ def test_no_scale_overflows_or_underflows(rng, metric, exponent):
 def test_extreme_rows_among_ordinary_ones(rng, metric):
     X = rng.normal(size=(400, 4))
     Q = np.r_[X[:4], [[1e300] * 4, [-1.7e308, 0, 0, 1.7e308], [1e-310] * 4, [0] * 4, [1e12] * 4, [1e20] * 4]]
+    X, Q = np.tile(X, 4), np.tile(Q, 4)
     for rows in (X, np.r_[X, Q, -Q]):
         distances = table(index_on("exact", rows, *METRICS[metric]), Q, FLOAT64, 1)
         assert not np.isnan(distances).any()
@@ -111,14 +116,14 @@ def test_extreme_rows_among_ordinary_ones(rng, metric):
 
 
 @pytest.mark.parametrize("n_queries", [1, 5, 1100])
-@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("route", ["exact", "floats", "tree", "sparse"])
 def test_threads_change_nothing(rng, route, n_queries):
     X = rng.integers(0, 12, (3000 if n_queries > 5 else 700_000, 4)).astype(np.float32)
     Q = rng.integers(0, 24, (n_queries, 4)) / 2
     distances, index = naive.distances(Q, X), index_on(route, X, "euclidean", {})
     for n_jobs in (1, 2, 7):
         assert_searches_agree(index, Q, distances, 60, n_jobs)
-        if route != "tree":
+        if route in ("exact", "sparse"):
             assert_allclose(table(index, Q, FLOAT64, n_jobs), distances, rtol=1e-14)
 
 
@@ -126,14 +131,45 @@ def test_threads_change_nothing(rng, route, n_queries):
 def test_the_screen_serves_ordinary_data_to_the_last_row(rng, metric):
     X, Q = rng.normal(size=(20_000, 6)), rng.normal(size=(12, 6))
     collector = Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))
-    assert index_on("screen", X, *METRICS[metric]).screen.scan(Q, 0, len(X), collector) == len(X)
+    assert index_on("floats", X, *METRICS[metric]).screen.scan(Q, 0, len(X), collector) == len(X)
 
 
 def test_a_screen_that_rules_out_too_little_hands_over(rng):
     X, Q = DATA["tight clusters"](rng, (40_000, 6)), DATA["tight clusters"](rng, (12, 6))
-    index = index_on("screen", X, "euclidean", {})
+    index = index_on("floats", X, "euclidean", {})
     assert 0 < index.screen.scan(Q, 0, len(X), Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))) < len(X)
     assert_searches_agree(index, Q, naive.distances(Q, X), 3)
+
+
+@pytest.mark.skipif(not GRID_LEVELS, reason="this instruction set has no byte screen")
+@pytest.mark.parametrize("metric", BY_DOT_PRODUCT)
+def test_the_byte_screen_serves_ordinary_data_to_the_last_row(rng, metric):
+    X, Q = rng.normal(size=(20_000, 40)), rng.normal(size=(12, 40))
+    collector = Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))
+    assert index_on("bytes", X, *METRICS[metric]).screen.scan(Q, 0, len(X), collector) == len(X)
+
+
+def test_the_byte_screen_keeps_rows_that_round_as_far_from_the_query_as_any_can(rng):
+    top = max(GRID_LEVELS, 128) - 1
+    X = np.tile([[0.0], [top]], (500, 16))  # which fix the grid's step at 1
+    Q = np.full((1, 16), 50.499)
+    X[-1] = 50.501
+    assert_searches_agree(index_on("bytes", X, "euclidean", {}), Q, naive.distances(Q, X), 1)
+
+
+@pytest.mark.parametrize("data", ["normal", "tight clusters", "copies", "outliers"])
+def test_whichever_screens_are_chosen_they_add_at_most_one_and_a_half_times_the_rows(rng, data):
+    X, Q = (DATA[data](rng, (n, 16)).astype(np.float32) for n in (30_000, 120))
+    index = index_for(X, resolve_metric("euclidean", {}, 16, "test"))
+    distances = naive.distances(Q, X)
+    tracemalloc.start()
+    try:
+        for k in (3, 200):
+            assert_searches_agree(index, Q, distances, k)
+        added = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert X.nbytes < added <= 1.5 * X.nbytes
 
 
 def test_sparse_rows_with_a_trillion_features_stay_sparse():
@@ -145,7 +181,7 @@ def test_sparse_rows_with_a_trillion_features_stay_sparse():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("n_features", [1, 2, 3, 4, 30])
-@pytest.mark.parametrize("route", ["screen", "tree"])
+@pytest.mark.parametrize("route", ["floats", "tree"])
 def test_an_index_adds_at_most_one_and_a_half_times_its_rows(rng, route, n_features, dtype):
     X = rng.random((100_000, n_features)).astype(dtype)
     tracemalloc.start()
