@@ -17,7 +17,7 @@ test: build/portable512.done .venv/test.done
 lint: .venv/lint.done .venv/test.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint fastml/_kernels/*.pyx fastml/_kernels/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint fastml/_kernels/*.pyx fastml/_kernels/*.pxd
 	$(BIN)/mypy
 
 bench: build .venv/test.done .venv/peers.done

@@ -5,6 +5,7 @@ import platform
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -71,7 +72,7 @@ class BuildKernels(build_ext):
 
     def build_extensions(self) -> None:
         def build(extension: Extension) -> None:
-            command = object.__new__(type(self))
+            command: Any = object.__new__(type(self))
             vars(command).update(vars(self), build_temp=os.path.join(self.build_temp, extension.name))
             command.build_extension(extension)
 

@@ -79,10 +79,11 @@ def draw(results: list[Result], path: Path) -> None:
 
     figure = Figure(figsize=(8, 1 + 0.36 * len(results)), layout="constrained")
     ax = figure.subplots()
-    for offset, label, colour, rivals in [
+    series: list[tuple[float, str, str, list[str | None]]] = [
         (-0.2, "against scikit-learn", "tab:blue", ["scikit-learn"] * len(results)),
         (0.2, "against the fastest peer", "tab:orange", [result.peer for result in results]),
-    ]:
+    ]
+    for offset, label, colour, rivals in series:
         gains = {i + offset: results[i].gain(rival) for i, rival in enumerate(rivals) if rival}
         bars = ax.barh(list(gains), [gain - 1 for gain in gains.values()], 0.4, left=1, color=colour, label=label)
         ax.bar_label(bars, [times(gain).strip("*") for gain in gains.values()], padding=2, fontsize=8)

@@ -61,7 +61,7 @@ class Bridged(Exception):
 
     _twin_module = "sklearn.exceptions"
 
-    def __new__(cls, *args: Any) -> "Bridged":
+    def __new__(cls: Any, *args: Any) -> "Bridged":
         twin = getattr(sys.modules.get(cls._twin_module), cls.__name__, None)
         return super().__new__(cls if twin is None or issubclass(cls, twin) else _joint_class(cls, twin), *args)
 

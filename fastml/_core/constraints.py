@@ -26,16 +26,24 @@ class Constraint(NamedTuple):
 Constraints = Mapping[str, Sequence[Constraint]]
 
 
+def is_integer(value: Any) -> bool:
+    return isinstance(value, (int, Integral))  # the plain type first, since it is far quicker to test
+
+
+def is_real(value: Any) -> bool:
+    return isinstance(value, (float, int, Real))
+
+
 def integer(low: float = -math.inf, high: float = math.inf) -> Constraint:
     span = "" if low == -math.inf else f" in the range [{low}, {high}{')' if high == math.inf else ']'}"
-    return Constraint(f"an int{span}", lambda value: isinstance(value, (int, Integral)) and low <= value <= high)
+    return Constraint(f"an int{span}", lambda value: is_integer(value) and low <= value <= high)
 
 
 def real(low: float, high: float, brackets: str = "[)") -> Constraint:
     """A number in an interval, whose ends are closed or open as `brackets` draws them."""
 
     def accepts(value: Any) -> bool:
-        return isinstance(value, (float, int, Real)) and (
+        return is_real(value) and (
             low < value < high or (value == low and brackets[0] == "[") or (value == high and brackets[1] == "]")
         )
 
@@ -61,7 +69,7 @@ ARRAY = Constraint(
         and not (np.isscalar(value) or isinstance(value, (Mapping, set)))
     ),
 )
-N_JOBS = [NONE, Constraint("an int other than 0", lambda value: isinstance(value, (int, Integral)) and value != 0)]
+N_JOBS = [NONE, Constraint("an int other than 0", lambda value: is_integer(value) and value != 0)]
 SEED = [
     NONE,
     integer(0, 2**32 - 1),

@@ -2,21 +2,24 @@
 
 import functools
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 _LINE_WIDTH = 80
 _MOST_ITEMS = 30
 
 
-@functools.cache
-def default_parameters(cls: type) -> dict[str, Any]:
+def _default_parameters(cls: Any) -> dict[str, Any]:
     """The constructor's parameters, sorted by name."""
-    if cls.__init__ is object.__init__:  # type: ignore[misc]
+    if cls.__init__ is object.__init__:
         return {}
-    parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]  # type: ignore[misc]
+    parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
     if any(parameter.kind == parameter.VAR_POSITIONAL for parameter in parameters):
         raise RuntimeError(f"{cls.__name__} must name each parameter of __init__, and cannot take *args.")
     return {p.name: p.default for p in sorted(parameters, key=lambda p: p.name) if p.kind != p.VAR_KEYWORD}
+
+
+default_parameters: Callable[[type], dict[str, Any]] = functools.cache(_default_parameters)
 
 
 def describe(value: Any, column: int = 0, width: float = _LINE_WIDTH) -> str:

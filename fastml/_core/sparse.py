@@ -22,7 +22,7 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
         X = type(X)((X.data.astype(dtype, copy=False), X.coords), X.shape).tocsr()
 
     index_dtype = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
-    offsets, indices = (np.require(part, index_dtype, "CA") for part in (X.indptr, X.indices))
+    offsets, indices = (np.require(part, index_dtype, ["C", "A"]) for part in (X.indptr, X.indices))
     n_lines, n_minor = X.shape if X.format == "csr" else X.shape[::-1]
     well_formed, rising = describe_compressed(offsets, indices, n_minor)
     if not well_formed or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
@@ -31,7 +31,7 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
     # Setting the arrays skips the constructor's scan and copy of 64-bit indices.
     result = type(X)(X.shape, dtype=dtype)
     result.indptr, result.indices = offsets, indices[: offsets[-1]]
-    result.data = np.require(X.data[: offsets[-1]], dtype, "CA")
+    result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
     if not rising:
         result = result.copy()
         result.sum_duplicates()

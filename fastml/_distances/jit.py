@@ -22,7 +22,8 @@ def compile_table(metric: UserMetric) -> Callable[[np.ndarray, np.ndarray, np.nd
     """A function that fills `out` with the distances from `queries` to `rows`, without the GIL."""
     function, parameters = metric
     while isinstance(function, functools.partial) and not function.args:
-        function, parameters = function.func, {**function.keywords, **parameters}
+        parameters = {**function.keywords, **parameters}
+        function = function.func
     source = getattr(function, "py_func", function)  # it may be compiled already
     if not isinstance(source, FunctionType):
         raise CannotCompile("it is not a plain function")

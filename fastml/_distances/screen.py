@@ -17,7 +17,7 @@ from .._kernels.screen import Screen
 from .metrics import feature_scales
 
 _BY_DOT_PRODUCT = (Kind.EUCLIDEAN, Kind.SQEUCLIDEAN, Kind.COSINE)
-_FLOAT_WIDTHS = range(3, 100_000)  # below, the exact tile is as quick; above, e passes 1 %
+_MOST_FLOAT_FEATURES = 100_000  # keeps e under 1 %
 _BYTE_WIDTHS = range(16, 30_000)  # below, neighbours are closer than the grid is fine; above, int32 overflows
 _LARGEST_SUMMED_P = 32  # higher powers leave float32's range
 _VALUES_PER_BLOCK = 1 << 18
@@ -101,7 +101,9 @@ def _pack(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarr
 
 @np.errstate(all="ignore")
 def _float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
-    if metric.kind == Kind.HAMMING or not metric.is_moderate or X.shape[1] not in _FLOAT_WIDTHS:
+    if metric.kind == Kind.HAMMING or not metric.is_moderate or X.shape[1] > _MOST_FLOAT_FEATURES:
+        return None
+    if X.shape[1] <= 2 and X.itemsize == 4:  # the panels would pass 1.5 times the size of X
         return None
     # Medians put the typical row near 1, whatever the outliers.
     sample, scales = _sample(X, metric, 63), feature_scales(metric)

@@ -66,7 +66,7 @@ def r2_score(
         warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
         return float("nan")
 
-    shifted = true - true[:, [0 if weights is None else np.argmax(weights)]]  # a constant becomes exactly 0
+    shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]  # a constant becomes exactly 0
     deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
     exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]  # units in which no square overflows
     with np.errstate(all="ignore"):

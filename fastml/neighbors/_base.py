@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.bridge import Traits
-from .._core.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, one_of, real
+from .._core.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
 from .._core.fitting import check_fitted
 from .._core.inputs import FLOAT32, Matrix, check_matrix
 from .._core.warn import warn
@@ -51,7 +51,7 @@ class _Neighbors(BaseEstimator):
             if "p" in parameters and self.p is not None:
                 warn("Parameter p is found in metric_params, so the estimator's own p is ignored.", SyntaxWarning)
             p, w = parameters.pop("p", self.p), parameters.pop("w", None)
-            if w is None and np.isscalar(p) and p in _NAMED_POWERS:
+            if w is None and is_real(p) and p in _NAMED_POWERS:
                 metric = _NAMED_POWERS[p]
             else:
                 parameters.update(p=p, w=None if w is None else np.array(w))

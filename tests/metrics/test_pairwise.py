@@ -90,7 +90,7 @@ def test_a_reduction_is_given_its_first_row_and_must_keep_the_length():
         [1],
         [2],
     ]
-    with pytest.raises(ValueError, match="length 2. Expected same length as input: 3"):
+    with pytest.raises(ValueError, match=r"length 2\. Expected same length as input: 3"):
         next(pairwise_distances_chunked(X, reduce_func=lambda chunk, start: chunk[:2]))
 
 
