@@ -7,7 +7,7 @@ import numpy as np
 from .._kernels.dense import all_finite
 from .blocks import map_blocks, spans
 from .sparse import canonical_csr, is_sparse
-from .tables import as_series, as_table, series_values
+from .tables import as_series, as_table, is_sparse_frame, series_values
 
 Matrix = Any  # a two-dimensional float32 or float64 array, or a CSR matrix of those
 Finite = bool | Literal["allow-nan"]
@@ -30,24 +30,35 @@ def check_matrix(
     float32 and float64 are not copied. Other types become float64 or, with `compact`, float32 if that is exact.
     """
     columns = None
+    if sparse and is_sparse_frame(X):
+        X, columns = X.sparse.to_coo(), X.columns
     if type(X) is np.ndarray and (X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.ndim == 2 and X.flags.aligned:
-        _check_shape(X.shape, name)
+        check_shape(X.shape, name)
     elif is_sparse(X):
         if not sparse:
             raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
-        _check_shape(X.shape, name)
-        _check_kind(X.dtype, name)
+        check_shape(X.shape, name)
+        check_kind(X.dtype, name)
         X = canonical_csr(X, name, _float_type(X.dtype, compact))
     elif (table := as_table(X, name)) is not None:
-        _check_shape(table.shape, name)
+        check_shape(table.shape, name)
         X, columns = _table_to_floats(table, name, compact), table.columns
     else:
         X = as_array(X, name)
-        _check_shape(X.shape, name)
+        check_shape(X.shape, name)
         X = to_floats(X, name, compact)
     if finite:
         check_finite(X, name, finite == "allow-nan", columns, n_jobs)
     return X
+
+
+def is_own_copy(matrix: Matrix, X: Any) -> bool:
+    """Whether `check_matrix` made this dense matrix from X, so that nobody else holds it."""
+    if not isinstance(matrix, np.ndarray) or not matrix.flags.writeable:
+        return False
+    if (table := as_table(X)) is not None:
+        X = table[:, 0].to_numpy()
+    return type(X) is list or (isinstance(X, np.ndarray) and not np.may_share_memory(matrix, X))
 
 
 def as_array(values: Any, name: str) -> np.ndarray:
@@ -57,9 +68,7 @@ def as_array(values: Any, name: str) -> np.ndarray:
     if (series := as_series(values)) is not None:
         return series_values(series)
     if (table := as_table(values, name)) is not None and table.shape[1]:
-        parts = [series_values(column) for column in table.iter_columns()]
-        alike = len({part.dtype.kind in "biuf" or part.dtype.kind for part in parts}) == 1
-        return np.column_stack(parts if alike else [part.astype(object) for part in parts])
+        return stack_columns([series_values(column) for column in table.iter_columns()])
     if hasattr(values, "mask") and np.ma.is_masked(values):
         return values.astype(np.result_type(values.dtype, FLOAT32) if values.dtype.kind in "biuf" else object).filled(
             np.nan
@@ -75,8 +84,16 @@ def as_array(values: Any, name: str) -> np.ndarray:
     return array
 
 
+def stack_columns(columns: list[np.ndarray]) -> np.ndarray:
+    """Side by side, as objects if NumPy would turn one kind into another."""
+    alike = len({column.dtype.kind in "biuf" or column.dtype.kind for column in columns}) == 1
+    return np.column_stack(columns if alike else [column.astype(object) for column in columns])
+
+
 def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:
-    _check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
+    check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
+    if array.dtype == object and {np.datetime64, np.timedelta64} & set(map(type, array.flat)):
+        raise ValueError(f"{name} holds dates or durations, which are not numbers. Convert them in the unit you mean.")
     try:
         return np.require(array, _float_type(array.dtype, compact), "A")
     except (ValueError, TypeError, OverflowError):
@@ -128,8 +145,8 @@ def check_weights(sample_weight: Any, n_rows: int, *, allow_negative: bool = Fal
     check_finite(weights, "sample_weight")
     if not allow_negative and weights.min() < 0:
         raise ValueError(f"Negative values in data passed to sample_weight, first at row {np.argmax(weights < 0)}.")
-    if not weights.any():
-        raise ValueError("Sample weights must contain at least one non-zero number.")
+    if weights.sum() == 0:
+        raise ValueError("Sample weights must contain at least one non-zero number, and must not sum to zero.")
     return np.ascontiguousarray(weights)
 
 
@@ -148,14 +165,14 @@ def _float_type(dtype: np.dtype, compact: bool) -> np.dtype:
     return FLOAT32 if is_float32 or (compact and dtype.kind in "biuf" and dtype.itemsize <= 2) else FLOAT64
 
 
-def _check_kind(dtype: np.dtype, name: str) -> None:
+def check_kind(dtype: np.dtype, name: str) -> None:
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {dtype}.")
     if dtype.kind in "MmV":
         raise ValueError(f"{name} has dtype {dtype}, which is not a number. Convert it in the unit that you mean.")
 
 
-def _check_shape(shape: tuple[int, ...], name: str) -> None:
+def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) < 2:
         raise ValueError(
             f"Expected 2D array for {name}, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "

@@ -15,6 +15,7 @@ def is_sparse(X: Any) -> bool:
 
 def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
     """X by rows, each with rising indices and no duplicates. It shares X's arrays where they are already so."""
+    is_boolean = X.dtype == bool
     if X.format not in ("csr", "csc"):
         X = X.tocoo()
         if not all(len(at) == len(X.data) and _within(at, n) for at, n in zip(X.coords, X.shape, strict=True)):
@@ -35,6 +36,8 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
     if not rising:
         result = result.copy()
         result.sum_duplicates()
+    if is_boolean:  # True and True make True
+        result.data = np.minimum(result.data, 1)
     return result.tocsr()
 
 

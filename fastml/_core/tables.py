@@ -22,6 +22,13 @@ def as_table(X: Any, name: str = "X") -> Any:
     return table if isinstance(table, narwhals.DataFrame) else None
 
 
+def is_sparse_frame(X: Any) -> bool:
+    """A pandas frame that stores only its non-zeros."""
+    if not hasattr(type(X), "columns") or not hasattr(type(X), "sparse") or X.shape[1] == 0:
+        return False
+    return all(type(dtype).__name__ == "SparseDtype" and dtype.fill_value == 0 for dtype in X.dtypes)
+
+
 def as_series(values: Any) -> Any:
     """A narwhals series over `values`, or None if they are no column of a table."""
     if type(values).__module__.partition(".")[0] not in ("pandas", "polars", "pyarrow"):
@@ -34,7 +41,12 @@ def as_series(values: Any) -> Any:
 
 def series_values(series: Any) -> np.ndarray:
     """A column as an array, with NaN for whatever its library calls missing."""
-    values = series.to_numpy()
+    if getattr(series.dtype, "time_zone", None):  # which NumPy's dates would lose
+        values = np.fromiter(series.to_list(), object)
+    else:
+        values = series.to_numpy()
+    if values.ndim != 1:
+        raise ValueError(f"Column {series.name!r} holds arrays. Pass its to_numpy(), or give each item a column.")
     if values.dtype == object and series.null_count():
         values = np.where(series.is_null().to_numpy(), np.nan, values)
     return values

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..exceptions import DataConversionWarning
 from .inputs import as_array, check_finite, to_floats
 from .sparse import is_sparse
+from .warn import warn
 
 
 def _as_targets(y: Any, name: str) -> np.ndarray:
@@ -17,6 +19,15 @@ def _as_targets(y: Any, name: str) -> np.ndarray:
         raise ValueError(f"{name} should be a 1d array, or have one column for each output. Got shape {y.shape}.")
     if y.size == 0:
         raise ValueError(f"{name} has 0 sample(s) (shape={y.shape}) while a minimum of 1 is required.")
+    return y
+
+
+def as_one_column(y: np.ndarray) -> np.ndarray:
+    if y.ndim == 2 and y.shape[1] == 1:
+        warn("A column-vector y was passed when a 1d array was expected. Use y.ravel().", DataConversionWarning)
+        return y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(f"y should be a 1d array, got an array of shape {y.shape} instead.")
     return y
 
 

@@ -8,7 +8,7 @@ from .._core.inputs import Matrix
 from .._kernels import exact
 from .._kernels.codes import PANEL_WIDTH
 from .._kernels.collect import Collector
-from .._kernels.metric import Metric
+from .._kernels.metric import Kind, Metric
 from .._kernels.screen import Screen
 from .index import Index
 from .metrics import term_nanoseconds
@@ -17,6 +17,7 @@ from .screen import SCREENS, ScreenKind
 # A screen is built once the exact tile has cost as much as building it. Costs are in queries on that tile.
 _COST_OF_A_PASS = 8  # every search on the exact tile transposes the rows
 _COST_OF_A_SCREEN = 24
+_SPARSE_SHARE = 0.005  # a scattered value costs about as much as 200 on a screen
 _TRIAL_QUERIES = 6
 _FEWEST_QUERIES_FOR_A_TRIAL = 100
 
@@ -33,6 +34,15 @@ class BruteIndex(Index):
         self.pair_nanoseconds = 1 + X.shape[1] * term_nanoseconds(metric)
         self.screens: dict[ScreenKind, Screen | None] = {}  # None where the rows allow none
         self._spent = 0.0
+        self._for_sparse: Index | None = None
+
+    def serving(self, queries: Matrix) -> Index:
+        if isinstance(queries, np.ndarray) or queries.nnz > _SPARSE_SHARE * queries.shape[0] * queries.shape[1]:
+            return self
+        from .postings import DenseRowsIndex
+
+        self._for_sparse = self._for_sparse or DenseRowsIndex(self.X, self.metric)
+        return self._for_sparse if self.metric.is_moderate and self.metric.kind != Kind.CHEBYSHEV else self
 
     def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
         n_queries, unscreened = queries.shape[0], 1.0

@@ -16,6 +16,10 @@ class Index:
     is_parallel = True
     keeps_sparse = False  # or makes each block of sparse queries dense
 
+    def serving(self, queries: Matrix) -> "Index":
+        """This index, or another over the same rows that suits these queries better."""
+        return self
+
     def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
         """Build whatever this search can pay for. `k` is 0 by radius; `collector_for(n_queries)` serves a trial."""
 

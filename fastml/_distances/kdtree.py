@@ -20,9 +20,16 @@ _ROWS_PER_BLOCK = 1 << 16
 _SCAN_NANOSECONDS = 2e7
 
 
+def _decades_from_one(X: np.ndarray) -> float:
+    sample = X[:: -(-len(X) // 100)]
+    return abs(math.log10(max(float(sample.max()) - float(sample.min()), 1e-300)))
+
+
 def suits_tree(X: np.ndarray, metric: Metric, requested: bool) -> bool:
     n_rows, n_features = X.shape
     if metric.kind in (Kind.COSINE, Kind.HAMMING) or not metric.is_moderate or n_rows >= 2**31:
+        return False
+    if metric.p > 4 and metric.p * (_decades_from_one(X) + 6) > 250:  # powers of gaps would leave float64's range
         return False
     if requested:
         return n_features <= _MOST_FEATURES

@@ -24,7 +24,11 @@ _KINDS = {
     "hamming": Kind.HAMMING,
     "cosine": Kind.COSINE,
 }
-_PARAMETERS = {Kind.MINKOWSKI: {"p", "w"}, Kind.EUCLIDEAN: {"squared", "w"}, Kind.COSINE: set()}
+_PARAMETERS = {
+    Kind.MINKOWSKI: {"p", "w"},
+    Kind.EUCLIDEAN: {"squared", "w", "X_norm_squared", "Y_norm_squared"},
+    Kind.COSINE: set(),
+}
 _NAMED_POWERS = {1: Kind.MANHATTAN, 2: Kind.EUCLIDEAN, math.inf: Kind.CHEBYSHEV}
 _CONSTRAINTS = {"p": [real(0, math.inf, "(]")], "squared": [BOOL]}
 

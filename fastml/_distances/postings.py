@@ -41,3 +41,17 @@ class PostingsIndex(Index):
         if isinstance(queries, np.ndarray):
             queries = canonical_csr(sparse.csr_matrix(queries), "X", queries.dtype)
         self.postings.scan(queries, rows.start, rows.stop, collector)
+
+
+class DenseRowsIndex(Index):
+    """Dense rows for sparse queries, such as centroids for text, in time that follows the queries' non-zeros."""
+
+    keeps_sparse = True
+
+    def __init__(self, X: np.ndarray, metric: Metric) -> None:
+        self.n_rows, self.pair_nanoseconds = len(X), 1 + X.shape[1] * term_nanoseconds(metric)
+        no_lists = np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.int32)
+        self.postings = Postings(metric, None, *no_lists, X, np.ones(len(X) + SIZE_PADDING))
+
+    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
+        self.postings.scan(queries, rows.start, rows.stop, collector)

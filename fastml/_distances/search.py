@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.blocks import available_threads, checkpoint, map_blocks, spans
 from .._core.inputs import Matrix
-from .._core.machine import require_memory
+from .._core.machine import memory_limit, require_memory
 from .._core.sparse import row_block
 from .._kernels.collect import Collector, Nearest, Table, Within
 from .index import Index
@@ -19,6 +19,7 @@ _QUERY_NANOSECONDS = 500  # what a query costs beside its pairs
 _AMORTISING_QUERIES = 504  # enough to hide one pass over the rows in memory
 _FEW_QUERIES = 48  # for each thread; below this the threads share out the rows instead
 _BLOCK_BYTES = 1 << 21  # of queries and their candidates
+_BYTES_PER_MATCH = 48  # at the peak of a search by radius
 _TILE_QUERIES = 12  # a multiple of every tile's height
 
 
@@ -79,6 +80,7 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
     """The distances and rows of each query's k nearest rows, nearest first, ties to the lowest row."""
     n_queries = queries.shape[0]
     require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
+    index = index.serving(queries)
     index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
@@ -110,24 +112,23 @@ def _lists_of(collector: Within, by_distance: bool) -> Lists:
     return lists
 
 
-def within(index: Index, queries: Matrix, radius: float, by_distance: bool, n_jobs: int | None) -> Lists:
-    """The rows within `radius` of each query, its edge included, in order of distance or else of row."""
-    index.prepare(queries, 0, lambda count: Within(count, radius), n_jobs)
+def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, n_jobs: int | None) -> Lists:
+    """The rows within each query's radius, its edge included, in order of distance or else of row."""
+    index, most = index.serving(queries), memory_limit() // _BYTES_PER_MATCH
+    index.prepare(queries, 0, lambda count: Within(radii[:count], most), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
-    counts = []
+    counts: list[int] = []
 
     def search(cell: tuple[slice, slice]) -> Lists:
         block, stripe = cell
-        collector = Within(block.stop - block.start, radius)
+        collector = Within(radii[block], (most - sum(counts)) // n_threads)
         _scan(index, row_block(queries, block), stripe, collector)
         counts.append(collector.n_matches)
-        if collector.n_matches > 1 << 16:
-            require_memory(32 * sum(counts), "The neighbours found so far", "Use a smaller radius, or fewer queries.")
         return _lists_of(collector, by_distance)
 
     parts = map_blocks(search, [(block, stripe) for block in blocks for stripe in stripes], n_threads, "Searching")
     if len(stripes) > 1:
-        merged = Within(queries.shape[0], radius)
+        merged = Within(radii, most)
         for lists in parts:
             merged.offer_lists(*lists)
         return _lists_of(merged, by_distance)
@@ -144,6 +145,7 @@ def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) ->
         f"A {shape[0]:,} x {shape[1]:,} distance matrix",
         "Use pairwise_distances_chunked to get it in pieces, or NearestNeighbors for the nearest rows alone.",
     )
+    index = index.serving(queries)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
     distances = np.empty(shape, dtype)
 

@@ -1,8 +1,10 @@
 """A metric that the user wrote: compiled if Numba can, and otherwise run as Python."""
 
+import time
+
 import numpy as np
 
-from .._core.blocks import checkpoint, spans
+from .._core.blocks import checkpoint
 from .._core.inputs import Matrix
 from .._core.warn import warn
 from .._kernels.collect import Collector
@@ -13,6 +15,7 @@ from .jit import CannotCompile, compile_table
 from .metrics import UserMetric
 
 _VALUES_PER_STRIP = 1 << 14
+_FILL_SECONDS = 0.05
 
 
 def _read_only_doubles(rows: np.ndarray) -> np.ndarray:
@@ -25,6 +28,7 @@ class UserIndex(Index):
     def __init__(self, X: Matrix, metric: UserMetric) -> None:
         self.X, self.metric, self.n_rows = X, metric, X.shape[0]
         self.is_dense = isinstance(X, np.ndarray)
+        self.pairs_per_fill, self.strip_rows = 4, min(max(_VALUES_PER_STRIP // X.shape[1], 16), 256)
         try:
             if not self.is_dense:
                 raise CannotCompile("it is given sparse rows")
@@ -44,13 +48,23 @@ class UserIndex(Index):
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         queries = _read_only_doubles(as_dense(queries)) if self.is_dense else type(self.X)(queries)
-        for strip in spans(rows.stop - rows.start, min(max(_VALUES_PER_STRIP // self.X.shape[1], 16), 256)):
-            checkpoint()
-            first = rows.start + strip.start
-            block = self.X[first : rows.start + strip.stop]
-            distances = np.empty((queries.shape[0], block.shape[0]))
-            self.fill(queries, _read_only_doubles(block) if self.is_dense else block, distances)
+        first = rows.start
+        while first < rows.stop:
+            block = self.X[first : min(first + min(self.pairs_per_fill, self.strip_rows), rows.stop)]
+            distances = self._measure(queries, _read_only_doubles(block) if self.is_dense else block)
             if not collector.wants_all and np.isnan(distances).any():
                 row = first + np.argwhere(np.isnan(distances))[0, 1]
                 raise ValueError(f"The metric returned NaN for fitted row {row}, so neighbours cannot be ranked.")
             collector.offer_table(distances, first)
+            first += block.shape[0]
+
+    def _measure(self, queries: Matrix, rows: Matrix) -> np.ndarray:
+        """Only a clock can tell what the function costs, and so how much of it fits between looks for Ctrl-C."""
+        distances, first = np.empty((queries.shape[0], rows.shape[0])), 0
+        while first < len(distances):
+            checkpoint()
+            part, started = slice(first, first + max(self.pairs_per_fill // rows.shape[0], 1)), time.perf_counter()
+            self.fill(queries[part], rows, distances[part])
+            affordable = distances[part].size * _FILL_SECONDS / (time.perf_counter() - started + 1e-6)
+            self.pairs_per_fill, first = max(int(min(affordable, 8 * self.pairs_per_fill)), 1), part.stop
+        return distances

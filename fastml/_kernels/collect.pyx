@@ -136,6 +136,9 @@ cdef class Nearest(Collector):
             with nogil:
                 for query in range(self.n_queries):
                     sort(Neighbours(&self.distances[query, 0], &self.rows[query, 0]), self.k, True)
+        for query in range(self.n_queries):
+            if self.rows[query, self.k - 1] == INT64_MAX:  # only a NaN is never kept
+                raise ValueError("Some distances are NaN: the fitted data has been edited since fit. Fit it again.")
 
 
 cdef struct Match:
@@ -149,9 +152,17 @@ cdef class Within(Collector):
     """Every row within a radius of each query. Nobody knows their number beforehand, so the list grows."""
 
     cdef Match* matches
-    cdef Py_ssize_t capacity
+    cdef Py_ssize_t capacity, most
     cdef bint out_of_memory
     cdef readonly Py_ssize_t n_matches
+
+    def __init__(self, const double[:] radii, Py_ssize_t most):
+        """More than `most` matches count as running out of memory."""
+        Collector.__init__(self, radii.shape[0], 0)
+        cdef Py_ssize_t query
+        for query in range(self.n_queries):
+            self.bounds[query] = radii[query]
+        self.most = most
 
     def __dealloc__(self):
         PyMem_RawFree(self.matches)
@@ -159,7 +170,7 @@ cdef class Within(Collector):
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
         cdef void* grown
         if self.n_matches == self.capacity:
-            grown = NULL if self.out_of_memory else PyMem_RawRealloc(
+            grown = NULL if self.out_of_memory or self.capacity > self.most else PyMem_RawRealloc(
                 self.matches, (2 * self.capacity + 1024) * sizeof(Match))
             if grown == NULL:
                 self.out_of_memory = True

@@ -7,6 +7,8 @@ For cosines that is the dot product, in feature order, so the distance follows e
 
 which can cancel: with under 2^30 terms it errs by less than 2^-22 (total + 2 size(q) + 2 size(x)). A search
 uses it only to rule rows out, and measures the others by merging the two rows.
+
+Dense rows need no lists to meet a sparse query: their overlaps are read from the rows themselves.
 """
 
 cimport cython
@@ -15,7 +17,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from .collect cimport Collector, offer
-from .dense cimport Dense, view_dense
+from .dense cimport Dense, read_row, view_dense
 from .metric cimport (
     CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Metric, Power, Product, Square, Unequal, accumulate, finish,
     is_angular, is_safe_square, measure, total_limit,
@@ -65,22 +67,34 @@ cdef inline double sum_lone_terms(Sum* term, const Formula* formula, const Spars
     return total
 
 
+cdef inline double overlap_term(Sum* term, const Formula* formula, double value, double other,
+                                Py_ssize_t feature) noexcept nogil:
+    cdef double zero = 0
+    if Sum is Product:
+        return value * other
+    else:
+        return accumulate(term, formula, zero, value, other, formula.weights, feature) - (
+            lone_term(term, formula, value, feature) + lone_term(term, formula, other, feature))
+
+
 cdef inline void add_overlaps(Sum* term, const Formula* formula, Workspace* work, const int32_t* rows,
-                              const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+                              const real* values, const Dense* X, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """From lists of `rows` and `values`, or else from the dense X."""
     cdef double* overlaps = work.overlaps - start
-    cdef double value, other, lone, zero = 0
+    cdef double value
     cdef Py_ssize_t i, position, feature, end
+    if X != NULL:
+        for position in range(start, stop):
+            for i in range(work.point.count):
+                feature = work.point.features[i]
+                value = (<const real*>(X.data + position * X.row_stride + feature * X.feature_stride))[0]
+                overlaps[position] += overlap_term(term, formula, work.point.values[i], value, feature)
+        return
     for i in range(work.point.count):
         value, feature, position = work.point.values[i], work.point.features[i], work.cursors[i].position
         end = work.cursors[i].position = first_at_least(rows, position, work.cursors[i].stop, stop)
-        lone = lone_term(term, formula, value, feature)
         for position in range(position, end):
-            other = values[position]
-            if Sum is Product:
-                overlaps[rows[position]] += value * other
-            else:
-                overlaps[rows[position]] += (accumulate(term, formula, zero, value, other, formula.weights, feature)
-                                             - (lone + lone_term(term, formula, other, feature)))
+            overlaps[rows[position]] += overlap_term(term, formula, value, values[position], feature)
 
 
 ctypedef fused index:
@@ -104,13 +118,17 @@ cdef inline Py_ssize_t first_at_least(const index* rising, Py_ssize_t start, Py_
 
 @cython.final
 cdef class Postings:
-    """Feature `features[i]` is in the rows `list_rows[offsets[i]:offsets[i + 1]]`, with values `list_values[0]`."""
+    """Feature `features[i]` is in the rows `list_rows[offsets[i]:offsets[i + 1]]`, with values `list_values[0]`.
+
+    Dense rows are given as `list_values`, with None for `rows` and no features.
+    """
 
     cdef Metric metric
     cdef object arrays
     cdef Sparse X
     cdef Py_ssize_t longest
     cdef readonly bint has_sizes
+    cdef bint is_dense
     cdef const int64_t[::1] features
     cdef const int64_t[::1] offsets
     cdef const int32_t[::1] list_rows
@@ -119,13 +137,19 @@ cdef class Postings:
 
     def __init__(self, Metric metric not None, rows, const int64_t[::1] features, const int64_t[::1] offsets,
                  const int32_t[::1] list_rows, list_values, double[::1] sizes):
-        self.metric, self.arrays = metric, (rows.indptr, rows.indices, rows.data, list_values)
-        self.X, self.list_values = view_sparse(rows), view_dense(list_values)
+        self.metric, self.is_dense, self.list_values = metric, rows is None, view_dense(list_values)
+        if self.is_dense:
+            self.arrays = list_values
+            self.X.n_rows, self.longest = list_values.shape
+            self.X.n_features = self.longest
+        else:
+            self.arrays, self.X = (rows.indptr, rows.indices, rows.data, list_values), view_sparse(rows)
+            self.longest = longest_row(&self.X)
         self.features, self.offsets, self.list_rows, self.sizes = features, offsets, list_rows, sizes
         if (self.X.n_features != metric.n_features or sizes.shape[0] != self.X.n_rows + DOUBLE_LANES
-                or offsets.shape[0] != features.shape[0] + 1 or list_rows.shape[0] != self.list_values.n_features):
+                or offsets.shape[0] != features.shape[0] + 1
+                or not (self.is_dense or list_rows.shape[0] == self.list_values.n_features)):
             raise ValueError("The lists do not fit their rows.")
-        self.longest = longest_row(&self.X)
         self.has_sizes = metric.is_moderate and metric.formula.kind != CHEBYSHEV
 
         cdef Scratch scratch = Scratch()
@@ -133,8 +157,19 @@ cdef class Postings:
         cdef Py_ssize_t row
         with nogil:
             for row in range(self.X.n_rows):
-                read_sparse_row(&self.X, row, &values)
+                self.read(row, &values)
                 sizes[row] = self.size_of(&values)
+
+    cdef void read(self, Py_ssize_t row, SparseRow* out) noexcept nogil:
+        cdef Py_ssize_t feature
+        if not self.is_dense:
+            read_sparse_row(&self.X, row, out)
+            return
+        read_row(&self.list_values, row, out.values, 1)
+        out.count = 0
+        for feature in range(self.X.n_features):
+            out.features[out.count], out.values[out.count] = feature, out.values[feature]
+            out.count += out.values[feature] != 0
 
     cdef double size_of(self, const SparseRow* row) noexcept nogil:
         """NaN where sizes are of no use, which sends all of the row's pairs to `merge`."""
@@ -156,6 +191,12 @@ cdef class Postings:
         cdef Py_ssize_t capacity = work.point.capacity + work.row.capacity, i = 0, j = 0, count = 0, feature
         cdef double* weights = work.merged + 2 * capacity if formula.weights != NULL else NULL
         cdef bint in_point, in_row
+        if self.is_dense:
+            memset(work.merged, 0, self.X.n_features * sizeof(double))
+            for i in range(work.point.count):
+                work.merged[work.point.features[i]] = work.point.values[i]
+            read_row(&self.list_values, row, work.row.values, 1)
+            return measure(formula, work.merged, work.row.values, 1, formula.weights, self.X.n_features)
         read_sparse_row(&self.X, row, &work.row)
         while i + j < work.point.count + work.row.count:
             feature = min(work.point.features[i], work.row.features[j])
@@ -181,17 +222,20 @@ cdef class Postings:
     cdef void walk(self, Workspace* work, const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Formula formula = self.metric.formula
         cdef const int32_t* rows = &self.list_rows[0]
+        cdef const Dense* X = NULL
+        if self.is_dense and self.has_sizes:
+            X = &self.list_values
         memset(work.overlaps, 0, (stop - start + DOUBLE_LANES) * sizeof(double))
         if is_angular(&formula):
-            add_overlaps(<Product*>NULL, &formula, work, rows, values, start, stop)
+            add_overlaps(<Product*>NULL, &formula, work, rows, values, X, start, stop)
         elif formula.kind == HAMMING:
-            add_overlaps(<Unequal*>NULL, &formula, work, rows, values, start, stop)
+            add_overlaps(<Unequal*>NULL, &formula, work, rows, values, X, start, stop)
         elif formula.whole_p == 1:
-            add_overlaps(<Absolute*>NULL, &formula, work, rows, values, start, stop)
+            add_overlaps(<Absolute*>NULL, &formula, work, rows, values, X, start, stop)
         elif formula.whole_p == 2:
-            add_overlaps(<Square*>NULL, &formula, work, rows, values, start, stop)
+            add_overlaps(<Square*>NULL, &formula, work, rows, values, X, start, stop)
         else:
-            add_overlaps(<Power*>NULL, &formula, work, rows, values, start, stop)
+            add_overlaps(<Power*>NULL, &formula, work, rows, values, X, start, stop)
 
     cdef double threshold(self, const Workspace* work, double bound) noexcept nogil:
         cdef double cosine = 1 - bound - 1e-9, limit

@@ -14,6 +14,7 @@ from .._distances import Index, Lists, check_precomputed, index_for, nearest, re
 from ..base import BaseEstimator
 
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
+_TYPE_KEEPING = ("cosine", "precomputed")  # scikit-learn reports float32 distances for these alone
 GRAPH_CONSTRAINTS = {"mode": [one_of("connectivity", "distance")]}
 _K_CONSTRAINTS = {"n_neighbors": [integer(1)]}
 
@@ -44,7 +45,9 @@ class _Neighbors(BaseEstimator):
 
     def _fit_rows(self, X: Any) -> None:
         """Everything but `_build_index`, which can wait until the other input has been checked."""
-        self._fit_X = self._training_matrix(X, compact=True, n_jobs=self.n_jobs)
+        if isinstance(X, _Neighbors):
+            X = X._queries(None)
+        self._fit_X = self._training_matrix(X, compact=self.metric not in _TYPE_KEEPING, n_jobs=self.n_jobs)
         self.n_samples_fit_ = self._fit_X.shape[0]
         metric, parameters = self.metric, dict(self.metric_params or {})
         if isinstance(metric, str) and metric in ("minkowski", "p"):
@@ -85,11 +88,11 @@ class _Neighbors(BaseEstimator):
             check_precomputed(queries, self.n_samples_fit_)
         return queries
 
+    def _reports_float32(self, queries: Matrix) -> bool:
+        return self.effective_metric_ in _TYPE_KEEPING and queries.dtype == self._fit_X.dtype == FLOAT32
+
     def _as_reported(self, distances: np.ndarray, queries: Matrix) -> np.ndarray:
-        """In the type that scikit-learn gives."""
-        if self.effective_metric_ in ("cosine", "precomputed") and queries.dtype == self._fit_X.dtype == FLOAT32:
-            return distances.astype(FLOAT32)
-        return distances
+        return distances.astype(FLOAT32) if self._reports_float32(queries) else distances
 
     def _nearest(self, queries: Matrix, k: Any, without_self: bool) -> tuple[np.ndarray, np.ndarray]:
         if type(k) is not int or k < 1:

@@ -5,11 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.fitting import fitting
-from .._core.targets import check_labels, encode_labels
-from .._core.warn import warn
+from .._core.targets import as_one_column, check_labels, encode_labels
 from .._kernels.vote import elect, tally
 from ..base import ClassifierMixin
-from ..exceptions import DataConversionWarning
 from ._supervised import _SupervisedNeighbors
 
 
@@ -48,8 +46,7 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
         self._fit_rows(X)
         y = check_labels(y)
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
-        if y.ndim == 2 and not self.outputs_2d_:
-            warn("A column-vector y was passed when a 1d array was expected. Use y.ravel().", DataConversionWarning)
+        y = y if self.outputs_2d_ else as_one_column(y)
         classes, codes = zip(*map(encode_labels, y.reshape(len(y), -1).T), strict=True)
         self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
         self._y = np.column_stack(codes) if self.outputs_2d_ else codes[0]

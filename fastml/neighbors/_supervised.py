@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.bridge import Traits
 from .._core.constraints import CALLABLE, NONE, check_parameters, one_of
-from .._core.inputs import FLOAT64, check_finite, check_same_length
+from .._core.inputs import FLOAT64, check_same_length
 from .._kernels.vote import inverse_distances
 from ._base import _Neighbors
 
@@ -62,7 +62,10 @@ class _SupervisedNeighbors(_Neighbors):
         weights = np.ascontiguousarray(self.weights(distances), FLOAT64)
         if weights.shape != distances.shape:
             raise ValueError(f"weights returned shape {weights.shape} for distances of shape {distances.shape}.")
-        check_finite(weights, "returned by weights")
+        if np.isnan(weights).any() or weights.min() == -np.inf:
+            raise ValueError(f"weights returned NaN or -inf for query {np.argmin((weights > -np.inf).all(axis=1))}.")
+        is_infinite = np.isinf(weights)  # as from 1 / 0: those neighbours share the whole vote
+        weights = np.where(is_infinite.any(axis=1, keepdims=True), is_infinite, weights)
         if not weights.any(axis=1).all():
             raise ValueError(
                 f"All neighbors of some sample is getting zero weights: query {np.argmin(weights.any(axis=1))}. "

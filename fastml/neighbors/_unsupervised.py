@@ -86,8 +86,17 @@ class NearestNeighbors(_Neighbors):
 
     def _within(self, X: Any, radius: Any, by_distance: bool) -> Lists:
         queries, radius = self._queries(X), self.radius if radius is None else radius
-        check_parameters("radius_neighbors", {"radius": [_RADIUS]}, {"radius": radius})
-        offsets, rows, distances = within(self._index, queries, radius, by_distance, self.n_jobs)
+        radii = np.asarray(radius)
+        if radii.dtype.kind not in "iuf" or radii.shape not in ((), queries.shape[:1]) or not (radii >= 0).all():
+            raise ValueError(
+                f"The 'radius' parameter must be a number from 0 up, or one for each query. Got {radius!r}."
+            )
+        if self._reports_float32(queries):  # a distance that is reported as the radius is within it
+            with np.errstate(over="ignore"):
+                edge = radii.astype(np.float32)
+                radii = np.nextafter((edge.astype(np.float64) + np.nextafter(edge, np.inf)) / 2, 0)
+        radii = np.broadcast_to(radii.astype(np.float64), queries.shape[0])
+        offsets, rows, distances = within(self._index, queries, radii, by_distance, self.n_jobs)
         if X is None:
             others = rows != np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
             offsets = offsets - np.searchsorted(np.flatnonzero(~others), offsets)
@@ -95,7 +104,7 @@ class NearestNeighbors(_Neighbors):
         return Lists(offsets, rows, self._as_reported(distances, queries))
 
     def radius_neighbors(
-        self, X: Any = None, radius: float | None = None, return_distance: bool = True, sort_results: bool = False
+        self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
     ) -> Any:
         """The fitted rows within a radius of each query, its edge included.
 
@@ -103,7 +112,7 @@ class NearestNeighbors(_Neighbors):
         ----------
         X : array, table or sparse matrix of shape (n_queries, n_features), default=None
             None means the fitted rows, none of which is then its own neighbour.
-        radius : float, default=None
+        radius : float, or array-like of shape (n_queries,), default=None
             None means the estimator's.
         return_distance : bool, default=True
         sort_results : bool, default=False

@@ -58,6 +58,16 @@ def test_the_users_sparse_matrix_is_left_alone():
     assert (X.data.tolist(), X.indices.tolist()) == ([3, 1, 2], [2, 0, 2])
 
 
+def test_boolean_duplicates_stay_true():
+    for X in (sparse.coo_matrix(([True] * 2, ([0, 0], [0, 0]))), sparse.csr_matrix(([True] * 2, [0, 0], [0, 2]))):
+        assert check_matrix(X).data.tolist() == [1]
+
+
+def test_a_sparse_frame_stays_sparse():
+    X = check_matrix(pd.DataFrame(CLEAN).astype(pd.SparseDtype(float, 0)))
+    assert_array_equal(X.toarray(), CLEAN)
+
+
 def test_narrow_duplicates_do_not_wrap_around():
     X = sparse.coo_matrix((np.array([200, 200], np.uint8), ([0, 0], [0, 0])))
     assert check_matrix(X)[0, 0] == 400
@@ -78,6 +88,8 @@ def test_narrow_duplicates_do_not_wrap_around():
         (pd.DataFrame({"when": pd.to_datetime(["2020-01-01"])}), "Column 'when' of X has dtype datetime"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "repeats a column name"),
         (pl.LazyFrame({"a": [1]}), "Collect it"),
+        ([[np.datetime64("2020"), 1.0]], "holds dates"),
+        (pl.DataFrame({"vector": np.eye(2)}), "Column 'vector' holds arrays"),
         ([[1j]], "Complex data"),
         ([[1, 2], [3]], "same length"),
         ([1, 2], "Reshape your data"),

@@ -54,3 +54,8 @@ def test_labels_from_tables(y):
 def test_bad_labels(y, message):
     with pytest.raises(ValueError, match=message):
         check_labels(y)
+
+
+def test_labels_keep_their_time_zone():
+    y = pd.Series(pd.to_datetime(["2020-01-01", "2021-01-01"]).tz_localize("Asia/Tokyo"))
+    assert (encode_labels(check_labels(y))[0] == y).all()

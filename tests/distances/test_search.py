@@ -38,10 +38,10 @@ def assert_searches_agree(index, Q, distances, k, n_jobs=None):
     assert_array_equal(found[1], expected[1])
     assert_array_equal(found[0], expected[0])
 
-    radius = np.sort(expected[0][:, -1])[len(Q) // 2]  # some row lies exactly on the edge
-    lists = within(index, Q, radius, False, n_jobs)
+    radius = np.sort(expected[0][:, -1])[Q.shape[0] // 2]  # some row lies exactly on the edge
+    lists = within(index, Q, np.full(Q.shape[0], radius), False, n_jobs)
     queries, rows = np.nonzero(distances <= radius)
-    assert_array_equal(lists.offsets, np.searchsorted(queries, np.arange(len(Q) + 1)))
+    assert_array_equal(lists.offsets, np.searchsorted(queries, np.arange(Q.shape[0] + 1)))
     assert_array_equal(lists.rows, rows)
     assert_array_equal(lists.distances, distances[queries, rows])
 
@@ -170,6 +170,17 @@ def test_whichever_screens_are_chosen_they_add_at_most_one_and_a_half_times_the_
     finally:
         tracemalloc.stop()
     assert X.nbytes < added <= 1.5 * X.nbytes
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_sparse_queries_of_dense_rows(rng, metric):
+    Q = sparse.random(9, 2000, 0.003, "csr", random_state=0)
+    X = np.asfortranarray(np.r_[DATA["mostly zero"](rng, (40, 2000)), Q[:2].toarray(), np.zeros((1, 2000))])
+    distances = defined_table(Q.toarray(), X, *METRICS[metric])
+    index = index_for(X, resolve_metric(*METRICS[metric], 2000, "test"))
+    assert index.serving(Q).keeps_sparse == (metric not in ("chebyshev", "p=0.1"))
+    assert_searches_agree(index, Q, distances, 4)
+    assert_allclose(table(index, Q, FLOAT64, 1), distances, rtol=1e-12)
 
 
 def test_sparse_rows_with_a_trillion_features_stay_sparse():

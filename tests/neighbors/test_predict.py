@@ -66,3 +66,8 @@ def test_a_failed_first_fit_leaves_nothing_behind():
 def test_a_misspelt_keyword_is_an_error():
     with pytest.raises(TypeError, match="mertic"):
         KNeighborsClassifier(mertic="manhattan")
+
+
+def test_infinite_weights_share_the_whole_vote():
+    model = KNeighborsRegressor(3, weights=lambda d: np.where(d == 0, np.inf, 1)).fit([[5], [5], [6]], [10, 20, 900])
+    assert model.predict([[5]]) == [15]

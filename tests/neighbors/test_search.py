@@ -146,3 +146,31 @@ def test_bad_calls_are_named_and_leave_the_model_as_it_was(call, message):
         call(model)
     assert (model.n_features_in_, model.effective_metric_) == (2, "euclidean")
     assert model.kneighbors()[1].tolist() == [[1], [0], [1]]
+
+
+def test_a_reported_distance_is_within_that_radius(rng):
+    X, Q = rng.normal(size=(2, 200, 8)).astype(np.float32)
+    model = NearestNeighbors(metric="cosine").fit(X)
+    assert {len(rows) for rows in model.radius_neighbors(Q, model.kneighbors(Q)[0][:, -1])[1]} == {5}
+
+
+def test_rows_that_became_nan_after_fit_are_an_error(rng):
+    X = rng.random((20, 3))
+    model = NearestNeighbors().fit(X)
+    X[:, 0] = np.nan
+    with pytest.raises(ValueError, match="edited since fit"):
+        model.kneighbors_graph([[0, 0, 0]])
+
+
+def test_a_radius_that_matches_more_than_memory_holds_is_refused(monkeypatch):
+    monkeypatch.setattr("fastml._distances.search.memory_limit", lambda: 1 << 20)
+    with pytest.raises(MemoryError, match="smaller radius"):
+        NearestNeighbors().fit(np.zeros((1000, 20))).radius_neighbors()
+
+
+def test_a_tree_is_not_chosen_where_powers_overflow(rng):
+    X = rng.random((5000, 3))
+    assert [type(NearestNeighbors(p=20).fit(X * scale)._index).__name__ for scale in (1, 1e12)] == [
+        "KDTreeIndex",
+        "BruteIndex",
+    ]
