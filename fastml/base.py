@@ -1,19 +1,30 @@
 """The protocol that every estimator follows: parameters, cloning, fitted input and saved state."""
 
 import copy
+import inspect
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ._core import bridge
 from ._core.bridge import Traits
-from ._core.constraints import Constraints
+from ._core.constraints import NONE, Constraints, check_parameters, one_of
 from ._core.describe import default_parameters, describe
 from ._core.fitting import check_fitted
 from ._core.inputs import Matrix, check_matrix
+from ._core.optional import available_if
+from ._core.output import OUTPUT_CONFIG, wrapping_output
 from ._core.tables import check_column_names, column_names
 
-__all__ = ["BaseEstimator", "ClassifierMixin", "RegressorMixin", "clone", "is_classifier", "is_regressor"]
+__all__ = [
+    "BaseEstimator",
+    "ClassifierMixin",
+    "RegressorMixin",
+    "TransformerMixin",
+    "clone",
+    "is_classifier",
+    "is_regressor",
+]
 
 _FORMAT = 1  # of saved state; docs/saving.md says when it rises
 _FORMAT_KEY = "_fastml_format"
@@ -45,16 +56,23 @@ class BaseEstimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name and, if `deep`, those of estimators among them as `name__parameter`."""
-        parameters = {name: getattr(self, name) for name in default_parameters(type(self))}
-        if deep:
-            for name, value in list(parameters.items()):
-                if hasattr(value, "get_params") and not isinstance(value, type):
-                    parameters.update((f"{name}__{key}", inner) for key, inner in value.get_params().items())
+        if not deep:
+            return {name: getattr(self, name) for name in default_parameters(type(self))}
+        parameters = self._settable()
+        for name, value in list(parameters.items()):
+            if hasattr(value, "get_params") and not isinstance(value, type):
+                parameters.update((f"{name}__{key}", inner) for key, inner in value.get_params().items())
         return parameters
+
+    def _settable(self) -> dict[str, Any]:
+        return dict(self.get_params(deep=False))
+
+    def _set_one(self, name: str, value: Any) -> None:
+        setattr(self, name, value)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters by the names that `get_params` gives, and return the estimator."""
-        own = self.get_params(deep=False)
+        own = self._settable()
         nested: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
             name, separator, rest = key.partition("__")
@@ -71,7 +89,7 @@ class BaseEstimator:
                 raise ValueError(f"Invalid parameter '{name}__{min(inner)}': {name} is {own[name]!r}, no estimator.")
             own[name].set_params(**inner)
         for name in params.keys() & own.keys():
-            setattr(self, name, own[name])
+            self._set_one(name, own[name])
         return self
 
     def __repr__(self) -> str:
@@ -111,6 +129,22 @@ class BaseEstimator:
         matrix = check_matrix(X, **options)
         self._check_width(matrix.shape[1])
         return matrix
+
+    def _input_names(self, input_features: Any) -> np.ndarray:
+        """The names that `get_feature_names_out` starts from: those given, those fitted, or x0, x1 and so on."""
+        check_fitted(self)
+        fitted = vars(self).get("feature_names_in_")
+        if input_features is None:
+            return np.array([f"x{i}" for i in range(self.n_features_in_)] if fitted is None else fitted, dtype=object)
+        names = np.array(input_features, dtype=object)
+        if fitted is not None and not np.array_equal(fitted, names):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        if len(names) != vars(self).get("n_features_in_", len(names)):
+            raise ValueError(
+                f"input_features should have length equal to number of features ({self.n_features_in_}), "
+                f"got {len(names)}"
+            )
+        return names
 
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name not in self._unsaved}
@@ -166,6 +200,37 @@ class RegressorMixin:
         return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
 
+class TransformerMixin:
+    """Marks a transformer and gives it `fit_transform` and `set_output`. It goes before `BaseEstimator`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in ("transform", "fit_transform"):
+            method = vars(cls).get(name)
+            if inspect.isfunction(method) and method.__code__.co_varnames[1:2] != ("y",):
+                setattr(cls, name, wrapping_output(method))
+
+    def _traits(self) -> Traits:
+        inherited = getattr(super(), "_traits", Traits)
+        return inherited()._replace(transformer=True)
+
+    def fit_transform(self: Any, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """`fit`, and then `transform` of the same X."""
+        return (self.fit(X, **fit_params) if y is None else self.fit(X, y, **fit_params)).transform(X)
+
+    @available_if(lambda self: hasattr(self, "get_feature_names_out"))
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what `transform` returns: "default", "pandas" or "polars". None changes nothing."""
+        return self._choose_container(transform)
+
+    def _choose_container(self, transform: str | None) -> Self:
+        choices = {"transform": [one_of("default", "pandas", "polars"), NONE]}
+        check_parameters("set_output", choices, {"transform": transform})
+        if transform is not None:
+            setattr(self, OUTPUT_CONFIG, {"transform": transform})
+        return self
+
+
 def clone(estimator: Any, *, safe: bool = True) -> Any:
     """An unfitted estimator with copies of the same parameters.
 
@@ -202,6 +267,8 @@ def _clone_from_parameters(estimator: Any) -> Any:
     for name, value in twin.get_params(deep=False).items():
         if value is not parameters[name]:
             raise RuntimeError(f"Cannot clone object {estimator!r}: its constructor changes the parameter {name}.")
+    if hasattr(estimator, OUTPUT_CONFIG):
+        setattr(twin, OUTPUT_CONFIG, dict(getattr(estimator, OUTPUT_CONFIG)))
     return twin
 
 
@@ -214,7 +281,7 @@ def is_classifier(estimator: Any) -> bool:
     >>> is_classifier(KNeighborsClassifier())
     True
     """
-    return bridge.kind_of(estimator) == "classifier"
+    return bridge.traits_of(estimator).kind == "classifier"
 
 
 def is_regressor(estimator: Any) -> bool:
@@ -226,4 +293,4 @@ def is_regressor(estimator: Any) -> bool:
     >>> is_regressor(KNeighborsClassifier())
     False
     """
-    return bridge.kind_of(estimator) == "regressor"
+    return bridge.traits_of(estimator).kind == "regressor"

@@ -2,7 +2,13 @@
 
 from ._core.bridge import Bridged
 
-__all__ = ["DataConversionWarning", "NotFittedError", "PerformanceWarning", "UndefinedMetricWarning"]
+__all__ = [
+    "DataConversionWarning",
+    "FitFailedWarning",
+    "NotFittedError",
+    "PerformanceWarning",
+    "UndefinedMetricWarning",
+]
 
 
 class NotFittedError(Bridged, ValueError, AttributeError):
@@ -19,6 +25,10 @@ class NotFittedError(Bridged, ValueError, AttributeError):
 
 class DataConversionWarning(Bridged, UserWarning):
     """Input was read in another shape or type than it came in."""
+
+
+class FitFailedWarning(Bridged, RuntimeWarning):
+    """Some fits of a cross-validation raised an error, and were given `error_score`."""
 
 
 class UndefinedMetricWarning(Bridged, UserWarning):

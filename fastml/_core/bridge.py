@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 
@@ -14,6 +15,13 @@ class Traits(NamedTuple):
     allow_nan: bool = False
     positive_only: bool = False
     multi_output: bool = False
+    transformer: bool = False
+    kept_types: tuple[str, ...] = ("float64",)  # by a transformer, from input to output
+    categorical: bool = False
+    text: bool = False
+    any_values: bool = False  # X is not checked at all
+    labels_only: bool = False  # it takes y and no X
+    requires_fit: bool = True
 
 
 def sklearn_tags(traits: Traits) -> Any:
@@ -22,25 +30,56 @@ def sklearn_tags(traits: Traits) -> Any:
     supervised = traits.kind in ("classifier", "regressor")
     return utils.Tags(
         estimator_type=traits.kind,
-        target_tags=utils.TargetTags(required=supervised, multi_output=traits.multi_output),
+        target_tags=utils.TargetTags(supervised, one_d_labels=traits.labels_only, multi_output=traits.multi_output),
         classifier_tags=utils.ClassifierTags(multi_label=traits.multi_output) if traits.kind == "classifier" else None,
         regressor_tags=utils.RegressorTags() if traits.kind == "regressor" else None,
+        transformer_tags=utils.TransformerTags(list(traits.kept_types)) if traits.transformer else None,
+        no_validation=traits.any_values,
+        requires_fit=traits.requires_fit,
         input_tags=utils.InputTags(
+            two_d_array=not traits.labels_only,
             sparse=traits.sparse,
             pairwise=traits.pairwise,
             allow_nan=traits.allow_nan,
             positive_only=traits.positive_only,
+            categorical=traits.categorical,
+            string=traits.text,
         ),
     )
 
 
-def kind_of(estimator: Any) -> str | None:
-    """The kind of an estimator from either library."""
-    if hasattr(estimator, "_traits"):
-        return estimator._traits().kind
-    if hasattr(estimator, "__sklearn_tags__"):
-        return estimator.__sklearn_tags__().estimator_type
-    return getattr(estimator, "_estimator_type", None)
+def traits_of(estimator: Any) -> Traits:
+    """Of an estimator from either library, or of any other object with `fit`."""
+    own = getattr(type(estimator), "__sklearn_tags__", None)
+    if hasattr(estimator, "_traits") and (own is None or own.__module__.startswith("fastml.")):
+        return estimator._traits()
+    if own is None:
+        return Traits(getattr(estimator, "_estimator_type", None), transformer=hasattr(estimator, "transform"))
+    tags = estimator.__sklearn_tags__()
+    inputs = tags.input_tags
+    return Traits(
+        tags.estimator_type,
+        inputs.sparse,
+        inputs.pairwise,
+        inputs.allow_nan,
+        inputs.positive_only,
+        tags.target_tags.multi_output,
+        tags.transformer_tags is not None,
+        requires_fit=tags.requires_fit,
+    )
+
+
+def sklearn_setting(name: str | None, default: Any) -> Any:
+    """One of scikit-learn's settings, or all of them for None, if it is loaded."""
+    if not hasattr(sys.modules.get("sklearn"), "get_config"):
+        return default
+    settings = sys.modules["sklearn"].get_config()
+    return settings if name is None else settings.get(name, default)
+
+
+def sklearn_context(settings: dict[str, Any] | None) -> AbstractContextManager[Any]:
+    loaded = sys.modules.get("sklearn")
+    return nullcontext() if loaded is None or settings is None else loaded.config_context(**settings)
 
 
 def metadata_request(estimator: Any) -> Any:

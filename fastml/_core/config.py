@@ -11,9 +11,15 @@ from .constraints import BOOL, NONE, check_parameters, integer, one_of, real
 _CONSTRAINTS = {
     "n_threads": [integer(1), NONE],
     "progress": [BOOL, one_of("auto")],
+    "transform_output": [one_of("default", "pandas", "polars")],
     "working_memory": [real(0, math.inf, "()")],
 }
-_process_settings: dict[str, Any] = {"n_threads": None, "progress": "auto", "working_memory": 1024}
+_process_settings: dict[str, Any] = {
+    "n_threads": None,
+    "progress": "auto",
+    "transform_output": "default",
+    "working_memory": 1024,
+}
 _overrides: ContextVar[dict[str, Any] | None] = ContextVar("fastml_settings", default=None)
 
 
@@ -49,6 +55,8 @@ def set_config(**settings: Any) -> None:
         of cores. An estimator's `n_jobs` overrides it.
     progress : bool or "auto", default="auto"
         Whether a call that has run two seconds draws a progress bar. "auto" draws in terminals and notebooks.
+    transform_output : {"default", "pandas", "polars"}, default="default"
+        What transformers return, unless their `set_output` says otherwise.
     working_memory : float, default=1024
         MiB for each chunk of `pairwise_distances_chunked`.
 

@@ -1,6 +1,7 @@
 """What a parameter may be. Each estimator and function keeps a table, and `check_parameters` words every error."""
 
 import functools
+import inspect
 import math
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
@@ -91,7 +92,8 @@ def constrained(**table: Sequence[Constraint]) -> Callable[[Callable[P, R]], Cal
     """Check a function's arguments against a table before each call."""
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
-        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+        code = inspect.unwrap(function).__code__
+        positional = code.co_varnames[: code.co_argcount]
 
         @functools.wraps(function)
         def checked(*args: P.args, **kwargs: P.kwargs) -> R:

@@ -1,10 +1,12 @@
 """What holds around every fit."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 from ..exceptions import NotFittedError
+from .bridge import traits_of
 from .constraints import check_parameters
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -29,10 +31,23 @@ def fitting(method: Method) -> Method:
     return cast(Method, atomic)
 
 
+@contextmanager
+def restored_on_failure(estimators: Iterable[Any]) -> Iterator[None]:
+    """The same for the steps of a composite, from any library."""
+    states = [(estimator, vars(estimator).copy()) for estimator in estimators if hasattr(estimator, "__dict__")]
+    try:
+        yield
+    except BaseException:
+        for estimator, before in states:
+            estimator.__dict__ = before
+        raise
+
+
 def is_fitted(estimator: Any) -> bool:
     if hasattr(estimator, "__sklearn_is_fitted__"):
         return estimator.__sklearn_is_fitted__()
-    return any(name.endswith("_") and not name.startswith("__") for name in vars(estimator))
+    learned = any(name.endswith("_") and not name.startswith("__") for name in vars(estimator))
+    return learned or not traits_of(estimator).requires_fit
 
 
 def check_fitted(estimator: Any) -> None:

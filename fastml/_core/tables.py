@@ -41,10 +41,8 @@ def as_series(values: Any) -> Any:
 
 def series_values(series: Any) -> np.ndarray:
     """A column as an array, with NaN for whatever its library calls missing."""
-    if getattr(series.dtype, "time_zone", None):  # which NumPy's dates would lose
-        values = np.fromiter(series.to_list(), object)
-    else:
-        values = series.to_numpy()
+    has_zone = getattr(series.dtype, "time_zone", None)  # which NumPy's dates would lose
+    values = np.fromiter(series.to_list(), object) if has_zone else series.to_numpy()
     if values.ndim != 1:
         raise ValueError(f"Column {series.name!r} holds arrays. Pass its to_numpy(), or give each item a column.")
     if values.dtype == object and series.null_count():

@@ -95,12 +95,12 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return classes, np.searchsorted(classes, labels)
 
 
-def check_comparable(y_true: np.ndarray, y_pred: np.ndarray) -> None:
+def check_comparable(y_true: np.ndarray, y_pred: np.ndarray, name: str = "y_pred") -> None:
     """Text never equals a number, so a score of the two would be a silent 0."""
     first_rows = (y.reshape(len(y), -1)[0] for y in (y_true, y_pred))
     for true, predicted in zip(*first_rows, strict=True):
         if any(isinstance(true, kind) != isinstance(predicted, kind) for kind in (str, bytes)):
             raise ValueError(
-                f"Mix of label input types (string and number): y_true holds {np.asarray(true).item()!r} and y_pred "
+                f"Mix of label input types (string and number): y_true holds {np.asarray(true).item()!r} and {name} "
                 f"holds {np.asarray(predicted).item()!r}. Convert them to one type."
             )

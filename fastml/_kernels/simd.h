@@ -101,6 +101,9 @@ OPERATION double vsqrt_s(double x) { return sqrt(x); }
 OPERATION double vpow_s(double x, double p) { return pow(x, p); }
 OPERATION vd vpow_d(vd v, double p) { EACH_LANE(v) v[lane] = pow(v[lane], p); return v; }
 
+/* v, with the fallback's lane wherever it is NaN. */
+OPERATION vd vnumber_or(vd v, vd fallback) { return (vd)(((vi64)v & (v == v)) | ((vi64)fallback & (v != v))); }
+
 /* A positive normal v is vmantissa(v) * 2^vexponent(v), with the mantissa between sqrt(1/2) and sqrt(2). */
 OPERATION vi32 exponent_bits(vf v) { return ((vi32)v - 0x3f3504f3) & (int32_t)0xff800000; }
 OPERATION vf vexponent(vf v) { return __builtin_convertvector(exponent_bits(v) >> 23, vf); }

@@ -37,6 +37,7 @@ cdef extern from "simd.h" nogil:
     vd vmuladd(vd a, vd b, vd c)  # fused only on some processors: never in an exact formula
     unsigned vat_most(vd a, vd b)  # one bit per lane where a <= b
 
+    vd vnumber_or(vd v, vd fallback)
     vf vexponent(vf v)
     vf vmantissa(vf v)
     vf vround(vf v)

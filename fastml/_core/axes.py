@@ -1,0 +1,24 @@
+"""What every plot needs from matplotlib, which is an optional dependency."""
+
+from collections.abc import Iterable
+from typing import Any
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's text is drawn as typed
+
+
+def axes_or_new(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("Plots need matplotlib. Install fastml's plot extra: pip install '.[plot]'") from error
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def literal_legend(ax: Any, handles: list[Any], labels: Iterable[Any], **options: Any) -> None:
+    # The labels go in afterwards, since older matplotlib drops those that start with an underscore.
+    legend = ax.legend(handles, [" "] * len(handles), **options)
+    legend.get_title().set(**LITERAL)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=str(label), **LITERAL)

@@ -1,0 +1,56 @@
+"""Per-column summaries that merge, so that threads and `partial_fit` feed the same functions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels import moments as kernel
+from .blocks import checkpoint, map_blocks, spans
+from .inputs import Matrix, check_finite
+from .sparse import row_block
+
+_VALUES_PER_BLOCK = 1 << 20
+_FEWEST_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
+_SPARSE_VALUES_PER_BLOCK = 1 << 24
+
+
+class Moments:
+    """Reads the plain array that a model saves: a row for each column, laid out as in _kernels/moments.pyx."""
+
+    def __init__(self, summary: np.ndarray) -> None:
+        self.summary = summary
+        known = np.where(summary[:, :1] > 0, summary, np.nan).T
+        _, origin, offset, squares, unit, self.least, self.greatest = known
+        self.weight = summary[:, 0]
+        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+            self.mean = origin + offset
+            self.variance = squares / self.weight / unit / unit
+            self.deviation = np.sqrt(squares / self.weight) / unit  # in range even where the variance is not
+
+
+def column_moments(
+    X: Matrix, weights: np.ndarray | None = None, earlier: np.ndarray | None = None, columns: Any = None
+) -> Moments:
+    """Of the rows of X together with those of an earlier summary. NaN is left out, and infinity is refused."""
+    n_rows, n_features = X.shape
+    total = np.zeros((n_features, 7)) if earlier is None else earlier.copy()
+
+    def summarise(rows: slice) -> np.ndarray:
+        summary = np.zeros_like(total)
+        kernel.add_dense(X[rows], None if weights is None else weights[rows], summary)
+        return summary
+
+    if isinstance(X, np.ndarray):
+        for part in map_blocks(summarise, spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _FEWEST_ROWS))):
+            kernel.merge(total, part)
+    else:  # on one thread, since a summary for each block could outweigh X
+        for rows in spans(n_rows, max(n_rows * _SPARSE_VALUES_PER_BLOCK // (X.nnz + 1), 1)):
+            checkpoint()
+            kernel.add_sparse(row_block(X, rows), None if weights is None else weights[rows], total)
+
+    if not np.isfinite(total).all():
+        check_finite(X, "X", allow_nan=True, columns=columns)
+        column = int(np.argwhere(~np.isfinite(total))[0, 0])
+        name = column if columns is None else columns[column]
+        raise ValueError(f"The values in column {name!r} of X are too far apart for float64. Divide them down first.")
+    return Moments(total)

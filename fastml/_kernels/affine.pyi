@@ -1,0 +1,3 @@
+import numpy as np
+
+def map_columns(rows: np.ndarray, terms: np.ndarray, result: np.ndarray) -> bool: ...

@@ -1,0 +1,53 @@
+"""Reading data that has gaps, and finding them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.categories import as_grid, is_nan
+from .._core.constraints import NONE, Constraint, is_real
+from .._core.inputs import Matrix, check_matrix
+from .._core.sparse import is_sparse
+from .._core.tables import as_table
+
+MARKERS = [
+    Constraint("a number", lambda value: is_real(value) or is_nan(value)),
+    Constraint("a str", lambda value: isinstance(value, str)),
+    NONE,
+]
+
+
+def read(X: Any, marker: Any, numeric: bool) -> Matrix:
+    """Floats if `numeric`, and otherwise the values in their own type."""
+    is_null = is_nan(marker) or marker is None
+    if is_sparse(X):
+        if not is_null and marker == 0:
+            raise ValueError(
+                "Imputation is not possible when missing_values == 0 and X is sparse. Provide a dense array."
+            )
+        return check_matrix(X, finite="allow-nan" if is_null else True)
+    if numeric and not isinstance(marker, str):
+        try:
+            return check_matrix(X, finite="allow-nan" if is_null else True)
+        except ValueError as error:
+            if "must hold numbers" not in str(error):
+                raise
+            raise ValueError(f"Cannot use this strategy with non-numeric data; try 'most_frequent'. {error}") from None
+    grid, table = as_grid(X), as_table(X)
+    if grid.dtype.kind in "US":
+        grid = grid.astype(object)
+    if grid.dtype.kind == "f":
+        return check_matrix(X if table is not None else grid, finite="allow-nan" if is_null else True)
+    if grid.dtype.kind not in "biuO":
+        raise ValueError(f"Imputation does not support data with dtype {grid.dtype}. Use numbers or text.")
+    return grid
+
+
+def find_gaps(values: np.ndarray, marker: Any) -> np.ndarray:
+    """Among objects, NaN, None and pandas' NA all mean the same."""
+    if not (is_nan(marker) or marker is None):
+        return np.asarray(values == marker)
+    if values.dtype != object:
+        return np.isnan(values)
+    gaps = (type(value) is not str and (value is None or is_nan(value)) for value in values.flat)
+    return np.fromiter(gaps, bool, values.size).reshape(values.shape)

@@ -1,0 +1,20 @@
+"""Scaling, encoding and expanding columns."""
+
+from ._function import FunctionTransformer
+from ._label import LabelEncoder
+from ._normalize import normalize
+from ._one_hot import OneHotEncoder
+from ._ordinal import OrdinalEncoder
+from ._polynomial import PolynomialFeatures
+from ._scalers import MinMaxScaler, StandardScaler
+
+__all__ = [
+    "FunctionTransformer",
+    "LabelEncoder",
+    "MinMaxScaler",
+    "OneHotEncoder",
+    "OrdinalEncoder",
+    "PolynomialFeatures",
+    "StandardScaler",
+    "normalize",
+]

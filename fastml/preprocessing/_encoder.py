@@ -1,0 +1,122 @@
+"""What the two encoders share: each column's categories, and the grouping of infrequent ones."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.bridge import Traits
+from .._core.categories import find_categories, find_codes, is_nan, plain, raw_columns
+from .._core.constraints import ARRAY, NONE, integer, is_integer, one_of, real
+from .._core.fitting import check_fitted
+from .._core.inputs import check_finite
+from ..base import BaseEstimator, TransformerMixin
+
+
+class _Encoder(TransformerMixin, BaseEstimator):
+    _constraints = {
+        "categories": [one_of("auto"), ARRAY],
+        "min_frequency": [integer(1), real(0, 1, "()"), NONE],
+        "max_categories": [integer(1), NONE],
+    }
+
+    categories: Any
+    min_frequency: float | None
+    max_categories: int | None
+    categories_: list[np.ndarray]
+    _is_infrequent: list[np.ndarray]
+
+    def _traits(self) -> Traits:
+        return super()._traits()._replace(categorical=True, allow_nan=True)
+
+    def _label(self, position: int) -> str:
+        names = vars(self).get("feature_names_in_")
+        return f"column {position if names is None else names[position]!r}"
+
+    def _columns(self, X: Any, learn: bool) -> list[np.ndarray]:
+        if not learn:
+            check_fitted(self)
+            self._check_names(X)
+        columns = raw_columns(X)
+        if learn:
+            self._learn_columns(X, len(columns))
+        self._check_width(len(columns))
+        for position, column in enumerate(columns):
+            if column.dtype.kind == "f" and np.isinf(column).any():
+                check_finite(column.astype(np.float64), f"X, in {self._label(position)},", allow_nan=True)
+        return columns
+
+    def _learn_categories(self, X: Any, allow_unknown: bool, group_nan: bool) -> None:
+        columns = self._columns(X, learn=True)
+        is_given = not isinstance(self.categories, str)
+        if is_given and len(self.categories) != len(columns):
+            raise ValueError(f"Shape mismatch: categories has {len(self.categories)} lists for {len(columns)} columns.")
+        groups = self.min_frequency is not None or self.max_categories is not None
+        self.categories_, self._is_infrequent = [], []
+        for position, column in enumerate(columns):
+            label = self._label(position)
+            categories = (
+                _checked(self.categories[position], column, label) if is_given else find_categories(column, label)
+            )
+            infrequent = np.zeros(len(categories), bool)
+            if is_given or groups:
+                codes = find_codes(column, categories, label)
+                if not allow_unknown:
+                    self._refuse_unknown(column, codes, position, "fit")
+                counts = np.bincount(codes[codes >= 0], minlength=len(categories))
+                n_counted = len(categories) - (not group_nan and is_nan(categories[-1]))
+                infrequent[:n_counted] = self._find_infrequent(counts[:n_counted], len(column))
+            self.categories_.append(categories)
+            self._is_infrequent.append(infrequent)
+
+    def _find_infrequent(self, counts: np.ndarray, n_rows: int) -> np.ndarray:
+        least = self.min_frequency or 0
+        infrequent = counts < (least if is_integer(least) else least * n_rows)
+        if self.max_categories is not None and np.count_nonzero(~infrequent) >= self.max_categories:
+            infrequent[np.argsort(counts, kind="stable")[: len(counts) - self.max_categories + 1]] = True
+        return infrequent
+
+    def _refuse_unknown(self, column: np.ndarray, codes: np.ndarray, position: int, step: str) -> None:
+        if codes.min() < 0:
+            unknown = list({repr(value): value for value in map(plain, column[codes < 0][:1000])}.values())[:10]
+            raise ValueError(
+                f"Found unknown categories {unknown} in {self._label(position)} during {step}, first at row "
+                f"{np.argmin(codes)}. See the handle_unknown parameter."
+            )
+
+    def _groups(self, position: int) -> np.ndarray:
+        """Each category's number: the frequent ones in order, and then one for all the others."""
+        infrequent = self._is_infrequent[position]
+        return np.where(infrequent, np.count_nonzero(~infrequent), np.cumsum(~infrequent) - 1)
+
+    def _group_names(self, position: int) -> np.ndarray:
+        categories, infrequent = self.categories_[position], self._is_infrequent[position]
+        return (
+            np.append(categories[~infrequent].astype(object), "infrequent_sklearn") if infrequent.any() else categories
+        )
+
+    @property
+    def infrequent_categories_(self) -> list[np.ndarray | None]:
+        """For each column, the categories that are grouped, or None."""
+        if self.min_frequency is None and self.max_categories is None:
+            raise AttributeError("infrequent_categories_ needs min_frequency or max_categories.")
+        pairs = zip(self.categories_, self._is_infrequent, strict=True)
+        return [categories[infrequent] if infrequent.any() else None for categories, infrequent in pairs]
+
+
+def _checked(given: Any, column: np.ndarray, label: str) -> np.ndarray:
+    """The user's own categories, in the column's type if that loses nothing."""
+    categories = np.fromiter(given, object)
+    if len(categories) == 0 or any(map(is_nan, categories[:-1])):
+        raise ValueError(
+            f"Nan should be the last element in user provided categories for {label}, and some are needed."
+        )
+    if len(set(categories)) < len(categories):
+        raise ValueError(f"In {label}, the predefined categories contain duplicate elements.")
+    if column.dtype.kind in "biuf":
+        if any(isinstance(value, (str, bytes)) for value in categories):
+            raise ValueError(f"The categories given for {label} are text, but it holds {column.dtype} numbers.")
+        numbers = np.array(categories.tolist(), dtype=float if None in categories.tolist() else None)
+        if column.dtype.kind == "f" or (numbers.dtype.kind != "f" and (numbers.astype(column.dtype) == numbers).all()):
+            return numbers.astype(column.dtype)
+        return numbers
+    return categories.astype(column.dtype) if column.dtype.kind in "Mm" else categories

@@ -1,0 +1,164 @@
+"""Products of columns, in order of degree and then of their factors."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.blocks import map_blocks, spans
+from .._core.bridge import Traits
+from .._core.constraints import ARRAY, BOOL, integer, is_integer, one_of
+from .._core.fitting import check_fitted, fitting
+from .._core.inputs import Matrix
+from .._core.machine import require_memory
+from ..base import BaseEstimator, TransformerMixin
+
+_VALUES_PER_BLOCK = 1 << 18
+_REMEDY = "Lower the degree, or use fewer columns."
+
+
+class PolynomialFeatures(TransformerMixin, BaseEstimator):
+    """Every product of the columns up to a degree.
+
+    Parameters
+    ----------
+    degree : int or (int, int), default=2
+        The highest degree, or the lowest and the highest.
+    interaction_only : bool, default=False
+        Whether no product holds a column twice.
+    include_bias : bool, default=True
+        Whether the first column is all ones.
+    order : {"C", "F"}, default="C"
+        The memory order of a dense result.
+
+    Attributes
+    ----------
+    powers_ : ndarray of shape (n_output_features_, n_features_in_)
+    n_output_features_ : int
+    n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> PolynomialFeatures().fit_transform([[2, 3]])
+    array([[1., 2., 3., 4., 6., 9.]])
+    """
+
+    _constraints = {
+        "degree": [integer(0), ARRAY],
+        "interaction_only": [BOOL],
+        "include_bias": [BOOL],
+        "order": [one_of("C", "F")],
+    }
+
+    def __init__(
+        self, degree: Any = 2, *, interaction_only: bool = False, include_bias: bool = True, order: str = "C"
+    ) -> None:
+        self.degree = degree
+        self.interaction_only = interaction_only
+        self.include_bias = include_bias
+        self.order = order
+
+    def _traits(self) -> Traits:
+        return super()._traits()._replace(sparse=True)
+
+    @fitting
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Count the output's columns."""
+        n_features = self._training_matrix(X).shape[1]
+        ends = (0, self.degree) if is_integer(self.degree) else tuple(self.degree)
+        if len(ends) != 2 or not all(map(is_integer, ends)) or not 0 <= ends[0] <= ends[1]:
+            raise ValueError(f"degree=(min_degree, max_degree) must be non-negative integers in order, got {ends}.")
+        self._distinct_factors = bool(self.interaction_only)
+        highest = min(ends[1], n_features) if self.interaction_only else ends[1]
+        if highest > 10_000 or (highest > 0 and self._count(n_features, highest) >= 2**62):
+            raise ValueError(f"The output would have too many features to be indexed. {_REMEDY}")
+        self._degrees = [0] * self.include_bias + list(range(max(ends[0], 1), highest + 1))
+        self.n_output_features_ = sum(self._count(n_features, degree) for degree in self._degrees)
+        if not 0 < self.n_output_features_ < 2**62:
+            raise ValueError("This degree and include_bias would give an empty output array, or too wide a one.")
+        return self
+
+    def _count(self, n_features: int, degree: int) -> int:
+        return math.comb(n_features if self._distinct_factors else max(n_features + degree - 1, 0), degree)
+
+    def _products(self, n_features: int, degree: int) -> Iterator[tuple[int, ...]]:
+        choose = itertools.combinations if self._distinct_factors else itertools.combinations_with_replacement
+        return choose(range(n_features), degree)
+
+    def _all_products(self) -> Iterator[tuple[int, ...]]:
+        check_fitted(self)
+        require_memory(64 * self.n_output_features_, "A list of the output's columns", _REMEDY)
+        return itertools.chain.from_iterable(self._products(self.n_features_in_, degree) for degree in self._degrees)
+
+    @property
+    def powers_(self) -> np.ndarray:
+        return np.array([np.bincount(np.array(p, int), minlength=self.n_features_in_) for p in self._all_products()])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names such as "1", "x0" and "x0^2 x1"."""
+        names = self._input_names(input_features)
+
+        def name_of(product: tuple[int, ...]) -> str:
+            powers = {feature: product.count(feature) for feature in product}
+            return " ".join(f"{names[i]}^{power}" if power > 1 else names[i] for i, power in powers.items()) or "1"
+
+        return np.array(list(map(name_of, self._all_products())), dtype=object)
+
+    def transform(self, X: Any) -> Any:
+        """The products. A sparse X gives a sparse result."""
+        matrix = self._query_matrix(X)
+        if not isinstance(matrix, np.ndarray):
+            return self._expand_sparse(matrix).asformat("csr" if X.format == "csr" else "csc")
+        widest = max(self._count(matrix.shape[1], degree) for degree in range(self._degrees[-1] + 1))
+        require_memory(len(matrix) * max(self.n_output_features_, widest) * matrix.itemsize, "The output", _REMEDY)
+        result = np.empty((len(matrix), self.n_output_features_), matrix.dtype, "F" if self.order == "F" else "C")
+        blocks = spans(len(matrix), max(_VALUES_PER_BLOCK // widest, 16))
+        map_blocks(lambda rows: self._expand_dense(matrix[rows], result[rows]), blocks, label="Expanding")
+        return result
+
+    def _expand_dense(self, X: np.ndarray, out: np.ndarray) -> None:
+        """A feature times the last products of the degree below, those with no earlier factor, starts the next."""
+        columns, written = np.ascontiguousarray(X.T), 0
+        n_features, products = len(columns), np.ones((1, len(X)), X.dtype)
+        for degree in range(self._degrees[-1] + 1):
+            if degree > 0:
+                lower, products, start = products, np.empty((self._count(n_features, degree), len(X)), X.dtype), 0
+                for feature, column in enumerate(columns):
+                    count = self._count(n_features - feature - self._distinct_factors, degree - 1)
+                    np.multiply(lower[len(lower) - count :], column, out=products[start : start + count])
+                    start += count
+            if degree in self._degrees:
+                out[:, written : written + len(products)] = products.T
+                written += len(products)
+
+    def _expand_sparse(self, X: Matrix) -> Matrix:
+        """Rows with as many non-zeros have the same products of them, so they are expanded together."""
+        lengths, by_length = np.unique(np.diff(X.indptr), return_inverse=True)
+        sizes = [sum(self._count(int(length), degree) for degree in self._degrees) for length in lengths]
+        n_values = sum(size * int(count) for size, count in zip(sizes, np.bincount(by_length), strict=True))
+        require_memory(32 * n_values, "The output", _REMEDY)
+        offsets = np.append(0, np.cumsum(np.array(sizes)[by_length]))
+        values, columns = np.empty(n_values, X.dtype), np.empty(n_values, np.int64)
+        for group, length in enumerate(lengths.tolist()):
+            rows = np.flatnonzero(by_length == group)
+            written, first_column = offsets[rows, None], 0
+            for degree in self._degrees:
+                count = self._count(length, degree)
+                products = np.array(list(self._products(length, degree)), np.int64).reshape(count, degree)
+                factors, slots = X.indptr[rows, None, None] + products, written + np.arange(count)
+                values[slots] = X.data[factors[..., ::-1]].prod(axis=2)
+                columns[slots] = first_column + self._rank(X.indices[factors])
+                written, first_column = written + count, first_column + self._count(X.shape[1], degree)
+        return type(X)((values, columns, offsets), (X.shape[0], self.n_output_features_))
+
+    def _rank(self, features: np.ndarray) -> np.ndarray:
+        """The position of each product among those of its degree: the last, less those that follow it."""
+        degree = features.shape[2]
+        rank = np.full(features.shape[:2], self._count(self.n_features_in_, degree) - 1)
+        for factor in range(degree):
+            later, inverse = np.unique(self.n_features_in_ - 1 - features[..., factor], return_inverse=True)
+            counts = np.array([self._count(n, degree - factor) for n in later.tolist()], np.int64)
+            rank -= counts[inverse].reshape(rank.shape)
+        return rank

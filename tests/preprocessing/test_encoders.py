@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from fastml.preprocessing import LabelEncoder, OneHotEncoder, OrdinalEncoder
+from tests.twins import assert_same, assert_twins
+
+COLUMNS = {
+    "pet": ["dog"] * 9 + ["cat"] * 5 + ["rat"] * 2 + ["eel"] + [np.nan] * 3,
+    "size": [3, 1, 1, 20] * 5,
+    "flag": [0.5, np.nan] * 10,
+}
+TRAIN = pd.DataFrame(COLUMNS)
+WITH_UNKNOWN = pd.concat([TRAIN, pd.DataFrame({"pet": ["owl"], "size": [7], "flag": [0.5]})])
+GROUPINGS = [{}, {"min_frequency": 3}, {"min_frequency": 0.3}, {"max_categories": 3}, {"max_categories": 1}]
+
+pytestmark = pytest.mark.filterwarnings("ignore:Found unknown categories")
+
+
+@pytest.mark.parametrize("grouping", GROUPINGS, ids=str)
+@pytest.mark.parametrize("drop", [None, "first", "if_binary"])
+@pytest.mark.parametrize("handle_unknown", ["error", "ignore", "infrequent_if_exist", "warn"])
+def test_one_hot_matches_scikit_learn(grouping, drop, handle_unknown):
+    def call(library):
+        encoder = library.OneHotEncoder(drop=drop, handle_unknown=handle_unknown, **grouping).fit(TRAIN)
+        encoded = encoder.transform(TRAIN if handle_unknown == "error" else WITH_UNKNOWN)
+        dropped = None if drop is None else [-1 if at is None else int(at) for at in encoder.drop_idx_]
+        fitted = encoder.categories_, dropped, getattr(encoder, "infrequent_categories_", None)
+        return (
+            encoded,
+            encoder.get_feature_names_out(),
+            fitted,
+            encoded.shape[1] and not (drop and grouping) and encoder.inverse_transform(encoded),
+        )
+
+    assert_twins(call)
+
+
+@pytest.mark.parametrize("grouping", GROUPINGS, ids=str)
+@pytest.mark.parametrize(
+    "options", [{"unknown_value": -1}, {"unknown_value": -1, "encoded_missing_value": -2, "dtype": int}]
+)
+def test_ordinal_matches_scikit_learn(grouping, options):
+    def call(library):
+        encoder = library.OrdinalEncoder(handle_unknown="use_encoded_value", **options, **grouping).fit(TRAIN)
+        return encoder.transform(WITH_UNKNOWN), encoder.inverse_transform([[0, 0, 0], [-1, -1, 0]])[:, 1]
+
+    assert_twins(call)
+
+
+def test_a_dropped_category_comes_back_among_infrequent_ones():
+    encoder = OneHotEncoder(drop="first", min_frequency=0.3, handle_unknown="ignore").fit(TRAIN[["pet"]])
+    assert encoder.inverse_transform([[0], [1]]).tolist() == [["dog"], ["infrequent_sklearn"]]
+
+
+def test_ordinal_missing_values_come_back():
+    encoder = OrdinalEncoder(min_frequency=3).fit(TRAIN[["pet"]])
+    assert_same(
+        encoder.inverse_transform([[np.nan], [2], [0]]), np.array([[np.nan], ["infrequent_sklearn"], ["cat"]], object)
+    )
+
+
+@pytest.mark.parametrize(
+    ("X", "options"),
+    [
+        ([["b", 1], ["a", 2]], {"drop": ["b", 1]}),
+        (np.array([["b"], ["a"]]), {"dtype": np.int8}),
+        (np.array([["a"], [None], [np.nan]], object), {}),
+        ([["lo"], ["hi"]], {"categories": [["lo", "mid", "hi"]]}),
+        ([[1], [3]], {"categories": [[1, 2, 3]]}),
+        ([[True], [False]], {"feature_name_combiner": lambda name, value: f"{name}={value}"}),
+    ],
+)
+def test_other_containers_and_options(X, options):
+    def call(library):
+        encoder = library.OneHotEncoder(sparse_output=False, **options)
+        return encoder.fit_transform(X), encoder.categories_, encoder.get_feature_names_out()
+
+    assert_twins(call)
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(sparse_output=False), OrdinalEncoder()])
+def test_every_table_library_gives_the_same_codes(encoder):
+    expected = encoder.fit_transform(TRAIN)
+    for table in (pl.from_pandas(TRAIN), pa.table(TRAIN), TRAIN.convert_dtypes(), TRAIN.astype("category")):
+        assert_same(encoder.transform(table), expected)
+        assert_same(encoder.fit_transform(table), expected)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: OneHotEncoder().fit(TRAIN).transform(WITH_UNKNOWN), r"\['owl'\] in column 'pet'.*row 20"),
+        (lambda: OrdinalEncoder().fit([[1]]).transform([["1"]]), r"\['1'\] in column 0"),
+        (lambda: OneHotEncoder().fit(pd.DataFrame({"zip": [1, "N1"]})), r"\['int', 'str'\] in column 'zip'"),
+        (lambda: OneHotEncoder(drop=["owl", 1, 0.5]).fit(TRAIN), "'owl'.*column 'pet'"),
+        (lambda: OneHotEncoder(categories=[[1, 1]]).fit([[1]]), "duplicate"),
+        (lambda: OneHotEncoder(categories=[[1.5]]).fit([[1]]), r"unknown categories \[1\]"),
+        (lambda: OneHotEncoder(sparse_output=False).fit_transform(np.arange(10**6)[:, None]), "sparse_output=True"),
+        (lambda: OrdinalEncoder(dtype=np.int8).fit(np.arange(200)[:, None]), "does not fit dtype int8"),
+        (lambda: OrdinalEncoder(dtype=int).fit(TRAIN), "encoded_missing_value.*column 'pet'"),
+        (lambda: OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=1).fit(TRAIN), "already used"),
+        (lambda: OrdinalEncoder().fit([["a"]]).inverse_transform([[5]]), r"\[5.0\]"),
+        (lambda: LabelEncoder().fit(["a"]).transform(["b"]), r"unseen labels: \['b'\]"),
+        (lambda: LabelEncoder().fit(["a"]).inverse_transform([-1]), r"unseen labels: \[-1\]"),
+    ],
+)
+def test_a_refusal_names_the_column_and_the_value(call, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        call()
+
+
+@pytest.mark.parametrize("y", [[5, 1, 5], ["b", "a"], pd.Series(["b", None, "a"]), [2.5, np.nan, 1]])
+def test_labels_match_scikit_learn(y):
+    def call(library):
+        encoder = library.LabelEncoder()
+        return encoder.fit_transform(y), encoder.classes_, encoder.inverse_transform([1, 0])
+
+    assert_twins(call)
