@@ -1,8 +1,12 @@
 """Distances between rows, and scores for models."""
 
 from . import pairwise
-from ._classification import accuracy_score
-from ._regression import r2_score
+from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix
+from ._precision_recall import f1_score, fbeta_score, precision_recall_fscore_support, precision_score, recall_score
+from ._probability import log_loss, roc_auc_score
+from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
+from ._report import classification_report
+from ._scorers import check_scoring, get_scorer, get_scorer_names, make_scorer
 from .pairwise import (
     cosine_distances,
     cosine_similarity,
@@ -16,14 +20,35 @@ from .pairwise import (
 
 __all__ = [
     "accuracy_score",
+    "balanced_accuracy_score",
+    "check_scoring",
+    "classification_report",
+    "confusion_matrix",
     "cosine_distances",
     "cosine_similarity",
     "euclidean_distances",
+    "f1_score",
+    "fbeta_score",
+    "get_scorer",
+    "get_scorer_names",
+    "log_loss",
+    "make_scorer",
     "manhattan_distances",
+    "mean_absolute_error",
+    "mean_squared_error",
     "pairwise",
     "pairwise_distances",
     "pairwise_distances_argmin",
     "pairwise_distances_argmin_min",
     "pairwise_distances_chunked",
+    "precision_recall_fscore_support",
+    "precision_score",
     "r2_score",
+    "recall_score",
+    "roc_auc_score",
+    "root_mean_squared_error",
 ]
+
+# A saved search refers to these functions, and must not depend on the private file that each is in.
+for _name in set(__all__) - {"pairwise", *pairwise.__all__}:
+    globals()[_name].__module__ = __name__

@@ -4,20 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import BOOL, constrained
-from .._core.inputs import check_same_length, check_weights
-from .._core.targets import check_comparable, check_labels
-
-
-def _check_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any]:
-    """Both sets of labels with a column for each output, and the weights."""
-    true, predicted = check_labels(y_true, "y_true"), check_labels(y_pred, "y_pred")
-    check_same_length(y_true=len(true), y_pred=len(predicted))
-    true, predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
-    if true.shape != predicted.shape:
-        raise ValueError(f"y_true has {true.shape[1]} columns of labels, but y_pred has {predicted.shape[1]}.")
-    check_comparable(true, predicted)
-    return true, predicted, check_weights(sample_weight, len(true), allow_negative=True)
+from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
+from .._core.machine import require_memory
+from .._core.warn import warn
+from ._labels import Predictions
 
 
 @constrained(normalize=[BOOL])
@@ -36,8 +26,66 @@ def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_w
     >>> accuracy_score(["cat", "dog", "dog", "cat"], ["cat", "dog", "cat", "cat"])
     0.75
     """
-    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
-    right = (true == predicted).all(axis=1)
-    if weights is None:
+    rows = Predictions(y_true, y_pred, sample_weight)
+    right = (rows.true == rows.predicted).all(axis=1)
+    if rows.weights is None:
         return float(np.count_nonzero(right)) / (len(right) if normalize else 1)
-    return float((right * weights).sum() / (weights.sum() if normalize else 1))
+    return float((right * rows.weights).sum() / (rows.weights.sum() if normalize else 1))
+
+
+def _single_label(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
+    rows = Predictions(y_true, y_pred, sample_weight)
+    if rows.is_multilabel:
+        raise ValueError("multilabel-indicator is not supported here. Pass one label for each row.")
+    return rows
+
+
+@constrained(adjusted=[BOOL])
+def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False) -> float:
+    """The mean recall of the classes in `y_true`. If `adjusted`, it is rescaled so that chance scores 0.
+
+    Examples
+    --------
+    >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    rows = _single_label(y_true, y_pred, sample_weight)
+    right, _, true = rows.counts(rows.classes())
+    if not true.all():
+        warn("y_pred contains classes not in y_true")
+    recalls = right[true != 0] / true[true != 0]
+    chance = 1 / len(recalls) if adjusted else 0
+    return float((recalls.mean() - chance) / (1 - chance)) if chance < 1 else float("nan")
+
+
+@constrained(labels=[ARRAY, NONE], normalize=[one_of("true", "pred", "all"), NONE])
+def confusion_matrix(
+    y_true: Any, y_pred: Any, *, labels: Any = None, sample_weight: Any = None, normalize: str | None = None
+) -> np.ndarray:
+    """How often each true class (a row) was predicted as each class (a column).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,)
+    labels : array-like, default=None
+        The classes and their order. None means all that occur, sorted.
+    sample_weight : array-like of shape (n_samples,), default=None
+    normalize : {"true", "pred", "all"}, default=None
+        Makes each row, each column or the whole sum to 1.
+
+    Examples
+    --------
+    >>> confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"]).tolist()
+    [[1, 0], [1, 1]]
+    """
+    rows = _single_label(y_true, y_pred, sample_weight)
+    classes = rows.chosen(labels)
+    (true, predicted), side = rows.codes(classes), len(classes) + 1
+    if (true == len(classes)).all():
+        raise ValueError("At least one label specified must be in y_true")
+    require_memory(16 * side * side, f"A confusion matrix of {len(classes):,} classes", "Are the labels identifiers?")
+    matrix = np.bincount(true * side + predicted, rows.weights, side * side).reshape(side, side)[:-1, :-1]
+    if normalize is not None:
+        totals = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
+        return matrix / np.where(totals == 0, 1, totals)
+    return matrix.astype(np.int64 if sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu" else float)

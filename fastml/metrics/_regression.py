@@ -80,3 +80,58 @@ def r2_score(
     if isinstance(multioutput, str) and multioutput == "variance_weighted" and variance.any():
         multioutput = np.ldexp(variance, 2 * (exponents[:, 0] - exponents[variance != 0].max()))
     return _combine(scores, multioutput)
+
+
+def _mean_errors(y_true: Any, y_pred: Any, sample_weight: Any, power: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each output's mean of (error / 2^exponent)^power, and the exponents, which keep the powers in range."""
+    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
+    errors = np.abs(true - predicted)
+    exponents = np.frexp(errors.max(axis=1))[1]
+    return np.average(np.ldexp(errors, -exponents[:, None]) ** power, axis=1, weights=weights), exponents
+
+
+_AVERAGES = [one_of("raw_values", "uniform_average"), ARRAY]
+
+
+@constrained(multioutput=_AVERAGES)
+def mean_squared_error(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
+) -> Any:
+    """The mean of the squared errors. Parameters are as for `r2_score`.
+
+    Examples
+    --------
+    >>> mean_squared_error([10, 200], [30, 0])
+    20200.0
+    """
+    means, exponents = _mean_errors(y_true, y_pred, sample_weight, 2)
+    return _combine(np.ldexp(means, 2 * exponents), multioutput)
+
+
+@constrained(multioutput=_AVERAGES)
+def root_mean_squared_error(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
+) -> Any:
+    """The square root of each output's mean squared error. Parameters are as for `r2_score`.
+
+    Examples
+    --------
+    >>> root_mean_squared_error([0, 0], [1, 7])
+    5.0
+    """
+    means, exponents = _mean_errors(y_true, y_pred, sample_weight, 2)
+    return _combine(np.ldexp(np.sqrt(means), exponents), multioutput)
+
+
+@constrained(multioutput=_AVERAGES)
+def mean_absolute_error(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
+) -> Any:
+    """The mean of the absolute errors. Parameters are as for `r2_score`.
+
+    Examples
+    --------
+    >>> mean_absolute_error([0, 0], [1, 7])
+    4.0
+    """
+    return _combine(np.ldexp(*_mean_errors(y_true, y_pred, sample_weight, 1)), multioutput)

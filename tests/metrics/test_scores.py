@@ -49,3 +49,17 @@ def test_r2_of_a_constant():
     assert metrics.r2_score([1, 1], [1, 2], force_finite=False) == -np.inf
     with pytest.warns(UndefinedMetricWarning):
         assert np.isnan(metrics.r2_score([1], [1]))
+
+
+@pytest.mark.parametrize("name", ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error"])
+@pytest.mark.parametrize("multioutput", ["raw_values", "uniform_average", [1, 2, 3]])
+def test_errors_are_scikit_learns(rng, name, multioutput):
+    y, options = rng.normal(size=(2, 50, 3)), {"multioutput": multioutput, "sample_weight": rng.random(50)}
+    assert_allclose(getattr(metrics, name)(*y, **options), getattr(sklearn.metrics, name)(*y, **options), rtol=1e-14)
+
+
+def test_errors_neither_wrap_around_nor_overflow():
+    true, predicted = np.array([[10, 200], [30, 0]], np.uint8)
+    assert metrics.mean_squared_error(true, predicted) == 20_200
+    assert metrics.mean_absolute_error(true, predicted) == 110
+    assert metrics.root_mean_squared_error([0, 0], [1e200, 7e200]) == pytest.approx(5e200)

@@ -1,0 +1,63 @@
+"""True and predicted labels, checked against each other and numbered."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.categories import find_codes
+from .._core.inputs import as_array, check_same_length, check_weights
+from .._core.targets import check_comparable, check_labels, encode_labels
+
+
+class Predictions:
+    """`true` and `predicted` have a column for each output."""
+
+    def __init__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
+        true, predicted = check_labels(y_true, "y_true"), check_labels(y_pred, "y_pred")
+        check_same_length(y_true=len(true), y_pred=len(predicted))
+        self.true, self.predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
+        if self.true.shape != self.predicted.shape:
+            raise ValueError(
+                f"y_true has {self.true.shape[1]} columns of labels, but y_pred has {self.predicted.shape[1]}."
+            )
+        check_comparable(self.true, self.predicted)
+        self.weights = check_weights(sample_weight, len(true), allow_negative=True)
+        self.is_multilabel = self.true.shape[1] > 1
+
+    def classes(self) -> np.ndarray:
+        """Those that occur. For an indicator matrix, they are its columns."""
+        if self.is_multilabel:
+            if not all(np.isin(y, (0, 1)).all() for y in (self.true, self.predicted)):
+                raise ValueError("multiclass-multioutput is not supported. Score each output on its own.")
+            return np.arange(self.true.shape[1])
+        return encode_labels(np.concatenate([encode_labels(y[:, 0])[0] for y in (self.true, self.predicted)]))[0]
+
+    def chosen(self, labels: Any) -> np.ndarray:
+        """The classes to report on."""
+        if labels is None:
+            return self.classes()
+        chosen = as_array(labels, "labels")
+        if chosen.ndim != 1 or len(chosen) == 0:
+            raise ValueError("'labels' should contain at least one label, in one dimension.")
+        if self.is_multilabel and not np.isin(chosen, self.classes()).all():
+            raise ValueError(f"All labels must be in [0, n labels) for multilabel targets. Got {chosen.tolist()}.")
+        if not self.is_multilabel:
+            check_comparable(self.true, chosen, "labels")
+        if len(set(chosen.tolist())) < len(chosen):
+            raise ValueError(f"'labels' repeats a label: {chosen.tolist()}.")
+        return chosen
+
+    def codes(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's true and predicted position among `classes`, or their number if it is none of them."""
+        true, predicted = (find_codes(y[:, 0], classes, "y") % (len(classes) + 1) for y in (self.true, self.predicted))
+        return true, predicted
+
+    def counts(self, classes: np.ndarray, by_row: bool = False) -> np.ndarray:
+        """The weight predicted rightly, predicted and true: for each class, or else for each row."""
+        if not self.is_multilabel:
+            true, predicted = self.codes(classes)
+            right = np.where(true == predicted, true, len(classes))
+            return np.array([np.bincount(y, self.weights, len(classes) + 1)[:-1] for y in (right, predicted, true)])
+        true, predicted = self.true[:, classes] != 0, self.predicted[:, classes] != 0
+        flags = np.array([true & predicted, predicted, true])
+        return flags.sum(axis=2 if by_row else 1) if by_row or self.weights is None else self.weights @ flags

@@ -1,0 +1,193 @@
+"""Scores for predicted probabilities and rankings."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from .._core.categories import find_codes, plain
+from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of, real
+from .._core.inputs import check_same_length, check_weights
+from .._core.targets import check_labels, check_targets, encode_labels
+from .._core.warn import warn
+from ..exceptions import UndefinedMetricWarning
+
+
+def _check(y_true: Any, scores: Any, name: str, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any]:
+    """Single columns lose their second dimension."""
+    true, scores = (
+        y[:, 0] if y.shape[1:] == (1,) else y for y in (check_labels(y_true, "y_true"), check_targets(scores, name))
+    )
+    check_same_length(**{"y_true": len(true), name: len(scores)})
+    return true, scores, check_weights(sample_weight, len(true), allow_negative=True)
+
+
+def _number_classes(true: np.ndarray, labels: Any, n_columns: int, name: str) -> np.ndarray:
+    """Each row's column of the scores, which are in the sorted order of the classes."""
+    classes, codes = encode_labels(true if labels is None else check_labels(labels, "labels"))
+    if labels is not None:
+        if not np.array_equal(codes, np.arange(len(codes))):
+            raise ValueError(f"Parameter 'labels' must be ordered and unique, as the columns of {name} are: {classes}.")
+        codes = find_codes(true, classes, "y_true")
+        if codes.min() < 0:
+            raise ValueError(f"y_true contains {plain(true[codes.argmin()])!r}, not in the passed labels {classes}.")
+    if len(classes) != n_columns:
+        raise ValueError(
+            f"{'y_true' if labels is None else 'labels'} and {name} contain different number of classes: "
+            f"{len(classes)} vs {n_columns}. Give all the classes, in the order of the columns, as `labels`."
+        )
+    return codes
+
+
+@constrained(normalize=[BOOL], labels=[ARRAY, NONE])
+def log_loss(
+    y_true: Any,
+    y_proba: Any = None,
+    *,
+    normalize: bool = True,
+    sample_weight: Any = None,
+    labels: Any = None,
+    y_pred: Any = "deprecated",
+) -> float:
+    """The mean negative logarithm of the probability given to the true class.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,), or indicators of shape (n_samples, n_classes)
+    y_proba : array-like of shape (n_samples, n_classes), or (n_samples,) for the second of two classes
+        Columns are in the sorted order of the classes. Values are held one epsilon of their type from 0 and 1.
+    normalize : bool, default=True
+        If False, the sum instead of the mean.
+    sample_weight : array-like of shape (n_samples,), default=None
+    labels : array-like, default=None
+        All the classes, if `y_true` lacks some.
+    y_pred
+        An older name for `y_proba`.
+
+    Examples
+    --------
+    >>> log_loss(["no", "yes"], [0.5, 0.5])
+    0.693...
+    """
+    if (y_proba is None) == isinstance(y_pred, str):
+        raise ValueError("log_loss needs the probabilities once, as y_proba or as y_pred.")
+    true, given, weights = _check(y_true, y_pred if y_proba is None else y_proba, "y_proba", sample_weight)
+    if given.min() < 0 or given.max() > 1:
+        raise ValueError(f"y_proba contains values from {given.min()} to {given.max()}, which are not probabilities.")
+    epsilon, proba = float(np.finfo(given.dtype).eps), given.astype(np.float64)
+    proba = np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
+    if not np.allclose(proba.sum(axis=1), 1, rtol=np.sqrt(epsilon)):
+        warn("The y_proba values do not sum to one. Make sure to pass probabilities.")
+    if true.ndim == 2:
+        if true.shape != proba.shape or not np.isin(true, (0, 1)).all():
+            raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_proba, {proba.shape}.")
+        losses = -(true * np.log(proba.clip(epsilon, 1 - epsilon))).sum(axis=1)
+    else:
+        codes = _number_classes(true, None if labels is None else np.unique(labels), proba.shape[1], "y_proba")
+        losses = -np.log(proba[np.arange(len(true)), codes].clip(epsilon, 1 - epsilon))
+    return float(
+        np.average(losses, weights=weights) if normalize else (losses * (1 if weights is None else weights)).sum()
+    )
+
+
+def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, max_fpr: float | None = None) -> float:
+    order = np.argsort(scores)[::-1]
+    ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))  # tied scores make one diagonal step
+    row_weights = 1.0 if weights is None else weights[order]
+    hits, alarms = (np.append(0, np.cumsum(flags * row_weights)[ends]) for flags in (positive[order], ~positive[order]))
+    if hits[-1] == 0 or alarms[-1] == 0:
+        warn("Only one class is present in y_true. ROC AUC score is not defined in that case.", UndefinedMetricWarning)
+        return float("nan")
+    if max_fpr is None or max_fpr == 1:
+        return float(np.trapezoid(hits, alarms) / hits[-1] / alarms[-1])
+    hits, alarms = hits / hits[-1], alarms / alarms[-1]
+    inside = alarms <= max_fpr
+    area = np.trapezoid(np.append(hits[inside], np.interp(max_fpr, alarms, hits)), np.append(alarms[inside], max_fpr))
+    chance = max_fpr**2 / 2
+    return float((1 + (area - chance) / (max_fpr - chance)) / 2)  # McClish's scale: chance is 1/2, perfect is 1
+
+
+def _average_area(flags: np.ndarray, scores: np.ndarray, weights: Any, average: Any, max_fpr: float | None) -> Any:
+    if average == "micro":
+        return _area(
+            flags.ravel(), scores.ravel(), None if weights is None else weights.repeat(flags.shape[1]), max_fpr
+        )
+    if average == "samples":
+        areas, shares = [_area(*row, None, max_fpr) for row in zip(flags, scores, strict=True)], weights
+    else:
+        areas = [_area(*column, weights, max_fpr) for column in zip(flags.T, scores.T, strict=True)]
+        shares = (flags.sum(axis=0) if weights is None else weights @ flags) if average == "weighted" else None
+    if average is None:
+        return np.array(areas)
+    return float(np.average(areas if shares is None else np.where(shares == 0, 0, areas), weights=shares))
+
+
+def _one_against_one(codes: np.ndarray, scores: np.ndarray, average: str) -> float:
+    areas, shares = [], []
+    for pair in itertools.combinations(np.unique(codes), 2):
+        rows = np.flatnonzero(np.isin(codes, pair))
+        areas.append(np.mean([_area(codes[rows] == code, scores[rows, code], None) for code in pair]))
+        shares.append(len(rows))
+    return float(np.average(areas, weights=shares if average == "weighted" else None)) if areas else float("nan")
+
+
+@constrained(
+    average=[one_of("micro", "macro", "samples", "weighted"), NONE],
+    max_fpr=[real(0, 1, "(]"), NONE],
+    multi_class=[one_of("raise", "ovr", "ovo")],
+    labels=[ARRAY, NONE],
+)
+def roc_auc_score(
+    y_true: Any,
+    y_score: Any,
+    *,
+    average: str | None = "macro",
+    sample_weight: Any = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Any = None,
+) -> Any:
+    """The area under the ROC curve: the chance that a positive row outscores a negative one, with ties as half.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,), or indicators of shape (n_samples, n_labels)
+    y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
+        For two classes, any score that rises with the second. For more, probabilities in sorted class order.
+    average : {"macro", "weighted", "micro", "samples"} or None, default="macro"
+    sample_weight : array-like of shape (n_samples,), default=None
+    max_fpr : float, default=None
+        Gives the standardised area up to this false positive rate.
+    multi_class : {"raise", "ovr", "ovo"}, default="raise"
+        For more than two classes: each against the rest, or each against each.
+    labels : array-like, default=None
+        All the classes, if `y_true` lacks some.
+
+    Examples
+    --------
+    >>> roc_auc_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    true, scores, weights = _check(y_true, y_score, "y_score", sample_weight)
+    if true.ndim == 2:
+        if true.shape != scores.shape or not np.isin(true, (0, 1)).all():
+            raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_score, {scores.shape}.")
+        return _average_area(true != 0, scores, weights, average, max_fpr)
+    classes, codes = encode_labels(true)
+    if len(classes) <= 2 and scores.shape[1:] <= (2,):
+        if scores.ndim == 2:
+            raise ValueError(f"y_score should be a 1d array for two classes, not {scores.shape}. Pass y_score[:, 1].")
+        return _area(codes == 1, scores, weights, max_fpr)
+
+    if multi_class == "raise":
+        raise ValueError("multi_class must be in ('ovo', 'ovr') for more than two classes.")
+    if max_fpr not in (None, 1):
+        raise ValueError("Partial AUC computation not available in multiclass setting: 'max_fpr' must be None.")
+    if scores.ndim != 2 or not np.allclose(scores.sum(axis=1), 1):
+        raise ValueError("Target scores need to be probabilities for multiclass roc_auc, with a column for each class.")
+    if average == "samples" or (multi_class == "ovo" and (average in ("micro", None) or weights is not None)):
+        raise ValueError(f"multi_class={multi_class!r} does not support average={average!r}, nor 'ovo' sample_weight.")
+    codes = _number_classes(true, labels, scores.shape[1], "y_score")
+    if multi_class == "ovo":
+        return _one_against_one(codes, scores, str(average))
+    return _average_area(codes[:, None] == np.arange(scores.shape[1]), scores, weights, average, None)

@@ -1,0 +1,192 @@
+"""Scorers: functions of a fitted estimator, X and y, for which greater is better."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.bridge import traits_of
+from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, Constraint, InvalidParameterError, constrained, one_of
+from ._classification import accuracy_score, balanced_accuracy_score
+from ._precision_recall import f1_score, precision_score, recall_score
+from ._probability import log_loss, roc_auc_score
+from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
+
+_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+
+
+def takes_weights(function: Any) -> bool:
+    if hasattr(function, "_accept_sample_weight"):  # the scorers of both libraries
+        return function._accept_sample_weight()
+    return "sample_weight" in inspect.signature(function).parameters
+
+
+class Scorer:
+    def __init__(
+        self, function: Callable[..., Any], sign: int, methods: tuple[str, ...], options: dict[str, Any]
+    ) -> None:
+        self._function, self._sign, self._methods, self._options = function, sign, methods, options
+
+    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> Any:
+        return self._score(estimator, X, y_true, sample_weight, {})
+
+    def _score(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any, responses: dict[str, Any]) -> Any:
+        """`responses` holds what the estimator has already said about X, by method."""
+        method = next((name for name in self._methods if hasattr(estimator, name)), None)
+        if method is None:
+            raise AttributeError(f"{type(estimator).__name__} has none of the following attributes: {self._methods}.")
+        if method not in responses:
+            responses[method] = getattr(estimator, method)(X)
+        response = responses[method]
+        if method != "predict" and traits_of(estimator).kind == "classifier":
+            response = self._for_positive_class(response, method, estimator.classes_)
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._sign * self._function(y_true, response, **self._options, **weights)
+
+    def _for_positive_class(self, response: Any, method: str, classes: Any) -> Any:
+        if isinstance(response, list):  # one for each label
+            return np.column_stack([part[:, -1] for part in response])
+        if len(classes) != 2 or np.shape(response)[1:] not in ((), (2,)):
+            return response
+        parameter = inspect.signature(self._function).parameters.get("pos_label")
+        positive = self._options.get("pos_label", parameter and parameter.default)
+        if positive is not None and positive not in list(classes):
+            raise ValueError(f"pos_label={positive!r} is not a valid label: It should be one of {classes}")
+        position = 1 if positive is None else list(classes).index(positive)
+        if method != "decision_function":
+            return response[:, position]
+        return response if position == 1 else -response
+
+    def _accept_sample_weight(self) -> bool:
+        return takes_weights(self._function)
+
+    def __repr__(self) -> str:
+        parts = [getattr(self._function, "__name__", repr(self._function))] + ["greater_is_better=False"] * (
+            self._sign < 0
+        )
+        methods = self._methods if len(self._methods) > 1 else self._methods[0]
+        parts += [f"{name}={value!r}" for name, value in {"response_method": methods, **self._options}.items()]
+        return f"make_scorer({', '.join(parts)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A saved search holds its scorer, and saved models name only what is public."""
+        options = {"response_method": self._methods, "greater_is_better": self._sign > 0, **self._options}
+        return functools.partial(make_scorer, **options), (self._function,)
+
+
+class OwnScore:
+    """The estimator's own `score`."""
+
+    def __init__(self, estimator: Any) -> None:
+        if not hasattr(estimator, "score"):
+            raise TypeError(
+                f"If no scoring is specified, the estimator should have a 'score' method. {estimator!r} does not."
+            )
+        self._estimator = estimator
+
+    def __call__(self, estimator: Any, *args: Any, **kwargs: Any) -> Any:
+        return estimator.score(*args, **kwargs)
+
+    def _accept_sample_weight(self) -> bool:
+        return takes_weights(self._estimator.score)
+
+    def __repr__(self) -> str:
+        return f"{type(self._estimator).__name__}.score"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return check_scoring, (self._estimator,)
+
+
+@constrained(score_func=[CALLABLE], response_method=[one_of(*_METHODS), ARRAY, NONE], greater_is_better=[BOOL])
+def make_scorer(
+    score_func: Callable[..., Any], *, response_method: Any = "predict", greater_is_better: bool = True, **kwargs: Any
+) -> Callable[..., Any]:
+    """A scorer for `scoring=`, from a function of the truth and a prediction.
+
+    Parameters
+    ----------
+    score_func : callable
+        Called as `score_func(y_true, prediction, **kwargs)`.
+    response_method : str, or a list of them, default="predict"
+        The estimator's method that makes the prediction, or the first that it has of several. For two classes,
+        probabilities are those of the positive class alone.
+    greater_is_better : bool, default=True
+        If False, the scorer gives the negative.
+
+    Examples
+    --------
+    >>> make_scorer(f1_score, average="macro")
+    make_scorer(f1_score, response_method='predict', average='macro')
+    """
+    methods = (response_method,) if isinstance(response_method, str) else tuple(response_method or ["predict"])
+    return Scorer(score_func, 1 if greater_is_better else -1, methods, kwargs)
+
+
+_BY_CLASS = {"precision": precision_score, "recall": recall_score, "f1": f1_score}
+_ERRORS = (mean_absolute_error, mean_squared_error, root_mean_squared_error)
+_BY_NAME = {
+    "accuracy": make_scorer(accuracy_score),
+    "balanced_accuracy": make_scorer(balanced_accuracy_score),
+    "neg_log_loss": make_scorer(log_loss, response_method="predict_proba", greater_is_better=False),
+    "r2": make_scorer(r2_score),
+    "roc_auc": make_scorer(roc_auc_score, response_method=("decision_function", "predict_proba")),
+    **{f"neg_{error.__name__}": make_scorer(error, greater_is_better=False) for error in _ERRORS},
+    **{name: make_scorer(score, average="binary") for name, score in _BY_CLASS.items()},
+    **{
+        f"{name}_{average}": make_scorer(score, pos_label=None, average=average)
+        for name, score in _BY_CLASS.items()
+        for average in ("macro", "micro", "samples", "weighted")
+    },
+    **{
+        f"roc_auc_{pairing}{suffix}": make_scorer(
+            roc_auc_score, response_method="predict_proba", multi_class=pairing, average=average
+        )
+        for pairing in ("ovr", "ovo")
+        for suffix, average in [("", "macro"), ("_weighted", "weighted")]
+    },
+}
+
+
+def get_scorer_names() -> list[str]:
+    """The names that `scoring=` accepts.
+
+    Examples
+    --------
+    >>> get_scorer_names()[0]
+    'accuracy'
+    """
+    return sorted(_BY_NAME)
+
+
+@constrained(scoring=[Constraint("a str", lambda value: isinstance(value, str)), CALLABLE, NONE])
+def get_scorer(scoring: Any) -> Any:
+    """The scorer of that name. A callable is returned as it is.
+
+    Examples
+    --------
+    >>> get_scorer("r2")
+    make_scorer(r2_score, response_method='predict')
+    """
+    if isinstance(scoring, str) and scoring not in _BY_NAME:
+        raise InvalidParameterError(f"{scoring!r} is not a valid scoring value. The names are {get_scorer_names()}.")
+    return _BY_NAME[scoring] if isinstance(scoring, str) else scoring
+
+
+def check_scoring(estimator: Any = None, scoring: Any = None, *, allow_none: bool = False) -> Any:
+    """One scorer for a name or a callable, or for None the estimator's own `score`.
+
+    With `allow_none`, an estimator that has no `score` gives None instead of an error.
+
+    Examples
+    --------
+    >>> check_scoring(scoring="accuracy")
+    make_scorer(accuracy_score, response_method='predict')
+    """
+    if scoring is None:
+        return None if allow_none and not hasattr(estimator, "score") else OwnScore(estimator)
+    module = getattr(scoring, "__module__", None) or ""
+    if inspect.isfunction(scoring) and module.startswith(("fastml.metrics", "sklearn.metrics.")):
+        raise ValueError(f"scoring value {scoring!r} looks like it is a metric function. Wrap it in `make_scorer`.")
+    return get_scorer(scoring)
