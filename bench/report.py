@@ -86,7 +86,7 @@ def draw(results: list[Result], path: Path) -> None:
     for offset, label, colour, rivals in series:
         gains = {i + offset: results[i].gain(rival) for i, rival in enumerate(rivals) if rival}
         bars = ax.barh(list(gains), [gain - 1 for gain in gains.values()], 0.4, left=1, color=colour, label=label)
-        ax.bar_label(bars, [times(gain).strip("*") for gain in gains.values()], padding=2, fontsize=8)
+        ax.bar_label(bars, [times(gain).strip("*").split()[0] for gain in gains.values()], padding=2, fontsize=8)
     ax.axvline(1, color="black", linewidth=0.8)
     ax.set(xscale="log", xlabel="times as fast", ylim=(len(results) - 0.4, -0.6))
     ax.set_xlim(ax.get_xlim()[0] / 1.5, ax.get_xlim()[1] * 1.3)

@@ -9,7 +9,19 @@ from .base import clone
 
 __version__ = "0.1.0"
 
-_MODULES = ["base", "datasets", "exceptions", "metrics", "neighbors"]
+_MODULES = [
+    "base",
+    "compose",
+    "datasets",
+    "exceptions",
+    "impute",
+    "metrics",
+    "model_selection",
+    "neighbors",
+    "pipeline",
+    "plot",
+    "preprocessing",
+]
 __all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
 
 

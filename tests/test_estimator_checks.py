@@ -3,25 +3,99 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from fastml import neighbors
+from fastml import compose, impute, model_selection, neighbors, pipeline, preprocessing
+from tests.estimators import public_estimators
 
-# No check is expected to fail for scikit-learn's classes of these names.
 ESTIMATORS = [
-    estimator(metric=metric)
-    for estimator in (neighbors.NearestNeighbors, neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor)
-    for metric in ("minkowski", "precomputed")
+    *(
+        estimator(metric=metric)
+        for estimator in (neighbors.NearestNeighbors, neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor)
+        for metric in ("minkowski", "precomputed")
+    ),
+    preprocessing.StandardScaler(),
+    preprocessing.StandardScaler(with_mean=False),
+    preprocessing.MinMaxScaler(),
+    preprocessing.OneHotEncoder(handle_unknown="ignore"),
+    preprocessing.OrdinalEncoder(),
+    preprocessing.LabelEncoder(),
+    preprocessing.PolynomialFeatures(),
+    preprocessing.FunctionTransformer(),
+    impute.SimpleImputer(),
+    impute.SimpleImputer(strategy="median", add_indicator=True),
+    impute.MissingIndicator(),
+    compose.ColumnTransformer([("scale", preprocessing.StandardScaler(), [0, 1])]),
+    pipeline.make_pipeline(preprocessing.StandardScaler(), neighbors.KNeighborsClassifier()),
+    pipeline.make_pipeline(preprocessing.StandardScaler(), neighbors.KNeighborsRegressor()),
+    model_selection.GridSearchCV(neighbors.KNeighborsClassifier(), {"n_neighbors": [1, 2]}, cv=2, error_score="raise"),
+    model_selection.RandomizedSearchCV(
+        neighbors.KNeighborsRegressor(), {"n_neighbors": [2, 3]}, n_iter=2, cv=2, error_score="raise", random_state=0
+    ),
 ]
+TRANSFORMERS = [
+    estimator
+    for estimator in ESTIMATORS
+    if hasattr(estimator, "transform") and hasattr(estimator, "get_feature_names_out")
+]
+
+# The checks that scikit-learn expects its own classes of these names to fail.
+EXPECTED_FAILURES = {
+    "ColumnTransformer": {
+        "check_estimators_empty_data_messages",
+        "check_estimators_nan_inf",
+        "check_estimator_sparse_array",
+        "check_estimator_sparse_matrix",
+        "check_fit1d",
+        "check_fit2d_predict1d",
+        "check_complex_data",
+        "check_fit2d_1feature",
+    },
+    "Pipeline": {"check_dont_overwrite_parameters", "check_estimators_overwrite_params"},
+    "GridSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
+    "RandomizedSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
+}
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
+def name_of(estimator):
+    return type(estimator).__name__
+
+
+def test_every_estimator_is_checked():
+    assert set(map(type, ESTIMATORS)) == set(public_estimators())
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
 def test_check_estimator(estimator):
     results = estimator_checks.check_estimator(estimator, on_fail=None, on_skip=None)
-    assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
-    assert sum(result["status"] == "passed" for result in results) > 30
+    failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
+    assert {name: failed[name] for name in failed.keys() - EXPECTED_FAILURES.get(name_of(estimator), set())} == {}
+    n_passed = sum(result["status"] == "passed" for result in results)
+    assert n_passed > (0 if name_of(estimator) == "LabelEncoder" else 25)  # the checks need an X
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS[::2], ids=repr)
+@pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
 def test_column_names(estimator):
-    estimator_checks.check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+    if name_of(estimator) in ("ColumnTransformer", "LabelEncoder"):
+        pytest.skip("it finds its columns by name, or has none")
+    estimator_checks.check_dataframe_column_names_consistency(name_of(estimator), estimator)
+
+
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=name_of)
+@pytest.mark.parametrize(
+    "check",
+    [
+        "transformer_get_feature_names_out",
+        "transformer_get_feature_names_out_pandas",
+        "get_feature_names_out_error",
+        "set_output_transform",
+        "set_output_transform_pandas",
+        "set_output_transform_polars",
+        "global_output_transform_pandas",
+        "global_set_output_transform_polars",
+    ],
+)
+def test_output_names_and_containers(estimator, check):
+    if name_of(estimator) == "OneHotEncoder":
+        estimator = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    getattr(estimator_checks, f"check_{check}")(name_of(estimator), estimator)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from fastml._kernels import LEVEL
-from tests.programs import run_example
+from tests.programs import ROOT, WITHOUT_SKLEARN, run, run_example
 
 
 def test_demo():
@@ -39,3 +39,29 @@ def test_fashion_mnist():
     if not folder.is_dir():
         pytest.skip("install Debian's dataset-fashion-mnist, or name its folder in FASHION_MNIST")
     assert "accuracy 0.8554" in run_example("fashion_mnist.py", folder).stdout  # as scikit-learn's
+
+
+@pytest.mark.parametrize("options", [["--plot"], ["--polars"]])
+def test_heart_disease(data_folder, tmp_path, options):
+    csv = data_folder / "heart_disease.csv"
+    output = run_example("heart_disease.py", csv, "--out", tmp_path, *options).stdout
+    assert "[[143  16]\n [  7 142]]" in output
+    assert "{'knn__n_neighbors': 9, 'knn__p': 2, 'knn__weights': 'distance'} scores 0.98879" in output
+    assert len(list(tmp_path.glob("*.png"))) == 2 * ("--plot" in options)
+
+    # The same program on scikit-learn, as far as the search, which would take it a while.
+    source = (ROOT / "examples/heart_disease.py").read_text("utf-8").replace("fastml", "sklearn").partition("grid =")[0]
+    (tmp_path / "theirs").mkdir()
+    theirs = run("-c", source, csv, "--out", tmp_path / "theirs").stdout
+    assert "weighted avg" in theirs
+    assert output.startswith(theirs)
+
+    program = "import joblib, pandas\nt = pandas.read_csv(sys.argv[1])\n"
+    program += "print(joblib.load(sys.argv[2]).score(t, t.iloc[:, -1]))"
+    assert float(run("-c", WITHOUT_SKLEARN + program, csv, tmp_path / "heart_best.joblib").stdout) > 0.99
+
+
+def test_adult(data_folder):
+    errors = re.findall(r"error (\S+) % \(published: (\S+) %", run_example("adult.py", data_folder / "adult").stdout)
+    assert [published for _, published in errors] == ["21.42", "20.35"]
+    assert all(15 < float(ours) < float(published) for ours, published in errors)

@@ -15,7 +15,9 @@ LAYERS = [
     {"_distances"},
     {"metrics"},
     {"base"},
-    {"neighbors", "datasets"},
+    {"neighbors", "datasets", "impute", "preprocessing"},
+    {"_composite", "compose", "model_selection", "pipeline"},
+    {"plot"},
 ]
 FAMILIES = LAYERS[5]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}

@@ -1,5 +1,5 @@
 """The table of workloads."""
 
-from . import neighbors, overhead
+from . import neighbors, overhead, tabular
 
-WORKLOADS = [*neighbors.WORKLOADS, *overhead.WORKLOADS]
+WORKLOADS = [*neighbors.WORKLOADS, *tabular.WORKLOADS, *overhead.WORKLOADS]

@@ -47,19 +47,16 @@ def search(library: Library, X: Any, Q: Any, k: int = 10, **metric: Any) -> Foun
     return library.neighbors.NearestNeighbors(n_neighbors=k, n_jobs=-1, **metric).fit(X).kneighbors(Q)
 
 
-def faiss_search(X: np.ndarray, Q: np.ndarray, k: int = 10, metric: str = "euclidean", p: float = 2) -> Found:
+def faiss_search(X: np.ndarray, Q: np.ndarray, k: int = 10, metric: str = "euclidean") -> Found:
     import faiss
 
     X, Q = X.astype(np.float32, copy=metric == "cosine"), Q.astype(np.float32)
     if metric == "cosine":
         faiss.normalize_L2(X)
         faiss.normalize_L2(Q)
-    code = {"euclidean": "L2", "cosine": "INNER_PRODUCT", "manhattan": "L1", "chebyshev": "Linf", "minkowski": "Lp"}
-    scores, rows = faiss.knn(Q, X, k, getattr(faiss, f"METRIC_{code[metric]}"), p)
-    return 1 - scores if metric == "cosine" else scores ** (1 / p) if metric in (
-        "euclidean",
-        "minkowski",
-    ) else scores, rows
+    code = {"euclidean": "L2", "cosine": "INNER_PRODUCT", "manhattan": "L1"}
+    scores, rows = faiss.knn(Q, X, k, getattr(faiss, f"METRIC_{code[metric]}"))
+    return 1 - scores if metric == "cosine" else np.sqrt(scores) if metric == "euclidean" else scores, rows
 
 
 def pykdtree_search(X: np.ndarray, Q: np.ndarray) -> Found:
@@ -88,8 +85,10 @@ WORKLOADS = [
     brute("knn_float64", "the same in float64", normal(100_000, 2000, np.float64)),
     brute("knn_cosine", "float32, cosine", BASE, metric="cosine"),
     brute("knn_manhattan", "Manhattan", BASE, metric="manhattan"),
-    brute("knn_chebyshev", "Chebyshev", BASE, metric="chebyshev"),
-    brute("knn_p3", "Minkowski p=3; 20,000 rows, 500 queries", normal(20_000, 500), metric="minkowski", p=3),
+    Workload("knn_chebyshev", "Chebyshev", BASE, partial(search, metric="chebyshev"), same_neighbours),
+    Workload(
+        "knn_p3", "Minkowski p=3; 20,000 rows, 500 queries", normal(20_000, 500), partial(search, p=3), same_neighbours
+    ),
     brute("knn_large_k", "Euclidean, 1,000 neighbours", BASE, k=1000),
     brute("knn_copies", "Euclidean, rows copied from 20 distinct ones", copies),
     brute("knn_fashion", "Fashion-MNIST, 60,000 x 784; 2,000 queries", fashion),

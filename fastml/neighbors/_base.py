@@ -1,7 +1,7 @@
 """What the three estimators share: the index, and the search for the k nearest rows."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class _Neighbors(BaseEstimator):
         "metric_params": [instance_of(dict), NONE],
         "n_jobs": N_JOBS,
     }
-    _unsaved = ("_index",)
+    _unsaved: ClassVar[tuple[str, ...]] = ("_index",)
 
     n_neighbors: int | None
     algorithm: str
@@ -47,6 +47,8 @@ class _Neighbors(BaseEstimator):
         """Everything but `_build_index`, which can wait until the other input has been checked."""
         if isinstance(X, _Neighbors):
             X = X._queries(None)
+        for name in self._unsaved:
+            vars(self).pop(name, None)
         self._fit_X = self._training_matrix(X, compact=self.metric not in _TYPE_KEEPING, n_jobs=self.n_jobs)
         self.n_samples_fit_ = self._fit_X.shape[0]
         metric, parameters = self.metric, dict(self.metric_params or {})

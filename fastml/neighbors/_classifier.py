@@ -38,6 +38,8 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
     ['low']
     """
 
+    _shared_parameters = ("n_neighbors", "weights")
+
     classes_: Any
 
     @fitting

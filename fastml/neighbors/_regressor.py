@@ -29,6 +29,8 @@ class KNeighborsRegressor(RegressorMixin, _SupervisedNeighbors):
     array([15.])
     """
 
+    _shared_parameters = ("n_neighbors", "weights")
+
     @fitting
     def fit(self, X: Any, y: Any) -> Self:
         """Index the rows of X. `y` has one dimension, or a column for each output."""

@@ -12,10 +12,27 @@ from .._kernels.vote import inverse_distances
 from ._base import _Neighbors
 
 
+class _SharedSearch:
+    """Remembers the neighbours of the last two sets of queries: a split's test rows and its training rows."""
+
+    def __init__(self, model: _Neighbors) -> None:
+        self.model, self.k = model, 0
+        self.recent: list[tuple[Any, Any]] = []
+
+    def kneighbors(self, X: Any) -> Any:
+        for queries, found in self.recent:
+            if queries is X:
+                return found
+        self.recent = [(X, self.model.kneighbors(X, self.k)), *self.recent[:1]]
+        return self.recent[0][1]
+
+
 class _SupervisedNeighbors(_Neighbors):
+    _unsaved = (*_Neighbors._unsaved, "_shared_search")
     _constraints = {**_Neighbors._constraints, "weights": [one_of("uniform", "distance"), CALLABLE, NONE]}
 
     _y: np.ndarray
+    _shared_search: "_SharedSearch | None" = None
 
     def __init__(
         self,
@@ -47,8 +64,25 @@ class _SupervisedNeighbors(_Neighbors):
 
     def _weighted_neighbours(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """Each query's nearest rows, and their weights unless those are all equal."""
-        distances, rows = self.kneighbors(X)
+        shared, k = self._shared_search, self.n_neighbors
+        if shared is None or k is None or k > shared.k or X is None:
+            distances, rows = self.kneighbors(X)
+        else:  # ties have one order, so the k nearest are the first k of any more
+            distances, rows = (np.array(part[:, :k]) for part in shared.kneighbors(X))
         return rows, self._weights_for(distances)
+
+    def _fit_together(self: Any, candidates: list[Any], X: Any, y: Any) -> list[Any]:
+        """A fitted model for each candidate, all on this one's index and on one search at their largest k."""
+        self.fit(X, y)
+        shared, models = _SharedSearch(self), []
+        for candidate in candidates:
+            own = {name: getattr(candidate, name) for name in self._shared_parameters}
+            check_parameters(type(self).__name__, self._constraints, own)
+            if candidate.n_neighbors is not None and shared.k < candidate.n_neighbors <= self.n_samples_fit_:
+                shared.k = candidate.n_neighbors
+            models.append(object.__new__(type(self)))
+            vars(models[-1]).update(vars(self), **own, _shared_search=shared)
+        return models
 
     def _weights_for(self, distances: np.ndarray) -> np.ndarray | None:
         if self.weights is None or self.weights == "uniform":

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fastml import neighbors
+from fastml import compose, impute, metrics, model_selection, neighbors, pipeline, preprocessing
 from fastml.base import _FORMAT
 
 X = np.arange(90.0).reshape(30, 3) ** 2 % 17
@@ -21,8 +21,56 @@ MODELS = {
         lambda: neighbors.KNeighborsRegressor(p=3, metric_params={"w": [1, 2, 3]}).fit(X, TARGETS),
         "predict",
     ),
+    "StandardScaler": (lambda: preprocessing.StandardScaler().fit(X), "transform"),
+    "MinMaxScaler": (lambda: preprocessing.MinMaxScaler((-1, 1)).fit(X), "transform"),
+    "OneHotEncoder": (
+        lambda: preprocessing.OneHotEncoder(drop="first", max_categories=4, sparse_output=False).fit(X),
+        "transform",
+    ),
+    "OrdinalEncoder": (lambda: preprocessing.OrdinalEncoder(min_frequency=4).fit(X), "transform"),
+    "LabelEncoder": (lambda: preprocessing.LabelEncoder().fit(X.ravel()), "transform"),
+    "PolynomialFeatures": (lambda: preprocessing.PolynomialFeatures().fit(X), "transform"),
+    "FunctionTransformer": (lambda: preprocessing.FunctionTransformer(np.sqrt).fit(X), "transform"),
+    "SimpleImputer": (
+        lambda: impute.SimpleImputer(missing_values=1, strategy="median", add_indicator=True).fit(X),
+        "transform",
+    ),
+    "MissingIndicator": (lambda: impute.MissingIndicator(missing_values=1).fit(X), "transform"),
+    "ColumnTransformer": (
+        lambda: compose.make_column_transformer((preprocessing.StandardScaler(), [1]), remainder="passthrough").fit(X),
+        "transform",
+    ),
+    "Pipeline": (
+        lambda: pipeline.make_pipeline(preprocessing.MinMaxScaler(), neighbors.KNeighborsClassifier()).fit(X, LABELS),
+        "predict",
+    ),
+    "GridSearchCV": (
+        lambda: model_selection.GridSearchCV(
+            neighbors.KNeighborsClassifier(),
+            {"n_neighbors": [1, 3]},
+            scoring={"own": None, "named": "f1_macro", "made": metrics.make_scorer(metrics.accuracy_score)},
+            refit="named",
+            cv=model_selection.StratifiedKFold(2),
+        ).fit(X, LABELS),
+        "predict",
+    ),
+    "RandomizedSearchCV": (
+        lambda: model_selection.RandomizedSearchCV(
+            neighbors.KNeighborsRegressor(),
+            {"p": [1, 2, 3]},
+            n_iter=2,
+            cv=model_selection.ShuffleSplit(random_state=0),
+            random_state=0,
+        ).fit(X, TARGETS),
+        "predict",
+    ),
 }
 FOLDER = Path(__file__).parent
+
+
+def answer_of(model, method):
+    return getattr(model, method)(X[:, 0] if isinstance(model, preprocessing.LabelEncoder) else X)
+
 
 if __name__ == "__main__":
     for name, (fit, method) in MODELS.items():
@@ -30,4 +78,4 @@ if __name__ == "__main__":
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             model = fit()
-            path.write_bytes(pickle.dumps((model, method, getattr(model, method)(X)), protocol=5))
+            path.write_bytes(pickle.dumps((model, method, answer_of(model, method)), protocol=5))

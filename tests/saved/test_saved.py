@@ -7,7 +7,7 @@ import pytest
 from fastml.base import _FORMAT
 from fastml.neighbors import KNeighborsClassifier
 from tests.estimators import public_estimators
-from tests.saved.models import FOLDER, LABELS, MODELS, X
+from tests.saved.models import FOLDER, LABELS, MODELS, X, answer_of
 
 
 @pytest.mark.kernels
@@ -16,7 +16,7 @@ from tests.saved.models import FOLDER, LABELS, MODELS, X
 )
 def test_models_of_every_format_still_give_their_answers(path):
     model, method, answer = pickle.loads(path.read_bytes())
-    np.testing.assert_equal(getattr(model, method)(X), answer)
+    np.testing.assert_equal(answer_of(model, method), answer)
 
 
 def test_every_estimator_is_saved_in_the_current_format():

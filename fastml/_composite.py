@@ -1,0 +1,88 @@
+"""What `Pipeline` and `ColumnTransformer` share."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, Self
+
+from ._core.describe import default_parameters
+from .base import BaseEstimator
+
+
+def fit_transform_one(transformer: Any, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+    """The output and the fitted transformer, which is another object if this ran in another process."""
+    if hasattr(transformer, "fit_transform"):
+        return transformer.fit_transform(X, y, **params), transformer
+    return transformer.fit(X, y, **params).transform(X), transformer
+
+
+@contextmanager
+def announced(owner: Any, message: str) -> Iterator[None]:
+    """Print a step's time, if its owner is verbose."""
+    started = time.perf_counter()
+    yield
+    if owner.verbose:
+        label, report = f"[{type(owner).__name__}] ", f" {message}, total={time.perf_counter() - started:6.1f}s"
+        print(label + report.rjust(70 - len(label), "."))
+
+
+class _Composite(BaseEstimator):
+    """An estimator with a list of named steps, each of which is also a parameter."""
+
+    _steps_parameter: ClassVar[str]
+
+    def _named_steps(self) -> dict[str, Any]:
+        try:
+            return {step[0]: step[1] for step in getattr(self, self._steps_parameter)}
+        except (TypeError, IndexError, KeyError):  # `fit` says what is wrong with them
+            return {}
+
+    def _settable(self) -> dict[str, Any]:
+        return self._named_steps() | self.get_params(deep=False)
+
+    def _set_one(self, name: str, value: Any) -> None:
+        if name in default_parameters(type(self)):
+            setattr(self, name, value)
+        else:
+            steps = getattr(self, self._steps_parameter)
+            setattr(self, self._steps_parameter, [(name, value, *s[2:]) if s[0] == name else s for s in steps])
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, whole steps by name, or their parameters as `step__parameter`."""
+        if self._steps_parameter in params:  # first, since it decides which names there are
+            setattr(self, self._steps_parameter, params.pop(self._steps_parameter))
+        return super().set_params(**params)
+
+    def _check_step_names(self, names: list[Any]) -> None:
+        for position, name in enumerate(names):
+            if not isinstance(name, str) or "__" in name:
+                raise ValueError(f"Estimator names must not contain __, and must be strings: got {name!r}.")
+            if name in names[:position]:
+                raise ValueError(f"Names provided are not unique: {name!r} is used twice.")
+            if name in default_parameters(type(self)):
+                raise ValueError(f"Estimator names conflict with constructor arguments: {name!r}.")
+
+    @staticmethod
+    def _default_names(estimators: Any) -> list[str]:
+        """Class names in lower case, numbered where they repeat."""
+        names = [item if isinstance(item, str) else type(item).__name__.lower() for item in estimators]
+        return [f"{n}-{names[: i + 1].count(n)}" if names.count(n) > 1 else n for i, n in enumerate(names)]
+
+    def _route(self, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        """`step__name` arguments of `fit`, by step."""
+        routed: dict[str, dict[str, Any]] = {name: {} for name in self._named_steps()}
+        for key, value in params.items():
+            step, separator, name = key.partition("__")
+            if not separator or step not in routed:
+                raise ValueError(
+                    f"{type(self).__name__}.fit does not accept the {key} parameter. Address it to one of "
+                    f"{list(routed)} as step__parameter. Metadata routing is not supported."
+                )
+            routed[step][name] = value
+        return routed
+
+    def _refuse_metadata(self, params: dict[str, Any]) -> None:
+        if params:
+            raise ValueError(
+                f"{type(self).__name__} cannot pass on {sorted(params)}: metadata routing is not supported."
+            )

@@ -1,0 +1,24 @@
+"""Splitting rows, cross-validation, and searching for parameters."""
+
+from ._candidates import ParameterGrid, ParameterSampler
+from ._folds import KFold, StratifiedKFold, check_cv
+from ._predict import cross_val_predict
+from ._search import GridSearchCV, RandomizedSearchCV
+from ._shuffle import ShuffleSplit, StratifiedShuffleSplit, train_test_split
+from ._validate import cross_val_score, cross_validate
+
+__all__ = [
+    "GridSearchCV",
+    "KFold",
+    "ParameterGrid",
+    "ParameterSampler",
+    "RandomizedSearchCV",
+    "ShuffleSplit",
+    "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "check_cv",
+    "cross_val_predict",
+    "cross_val_score",
+    "cross_validate",
+    "train_test_split",
+]

@@ -1,0 +1,183 @@
+"""Every candidate on every split, with the work that they have in common done once.
+
+Candidates form a tree by their pipelines' first steps. Each distinct prefix is fitted once for each split, and at
+the last step an estimator may answer a whole group from one fit.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.bridge import traits_of
+from .._core.config import config_context
+from .._core.indexing import take_rows
+from .._core.jobs import run_jobs
+from .._core.machine import thread_count
+from .._core.progress import Progress
+from .._core.warn import warn
+from ..base import clone
+from ..exceptions import FitFailedWarning
+from ..pipeline import Pipeline
+from ._data import SplitData
+from ._scoring import ONLY
+from ._trial import Candidate, Outcome, Rows, Stage, Trial, final_step, shared_parameters
+
+
+def _identity(value: Any) -> Any:
+    """Equal for values that are surely the same setting."""
+    return (type(value), value) if isinstance(value, (str, int, float, np.number)) else id(value)
+
+
+def _is_open_pipeline(candidate: Candidate) -> bool:
+    """Whether it is a sound pipeline of our own class, whose steps can be fitted one by one."""
+    if type(candidate.estimator) is not Pipeline or candidate.estimator.transform_input is not None:
+        return False
+    try:
+        candidate.estimator._check_steps()
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+class _Tree:
+    def __init__(self, candidates: list[Candidate]) -> None:
+        self.open = {candidate.position for candidate in candidates if _is_open_pipeline(candidate)}
+        self.keys = {candidate.position: self._keys(candidate) for candidate in candidates}
+
+    def _keys(self, candidate: Candidate) -> list[Hashable]:
+        """For each step, what candidates must agree on to share it."""
+        estimator, settings = candidate.estimator, candidate.settings
+        if candidate.position in self.open:
+            names = [name for name, _ in estimator.steps]
+            owners = {key: key.partition("__")[0] for key in settings}
+            shared = {f"{names[-1]}__{name}" for name in shared_parameters(estimator._final)}
+        else:
+            names, owners, shared = [""], dict.fromkeys(settings, ""), set(shared_parameters(estimator))
+        keys: list[Hashable] = [
+            frozenset(
+                (key, _identity(value))
+                for key, value in settings.items()
+                if key not in shared and (owners[key] == name or owners[key] not in names)
+            )
+            for name in names
+        ]
+        return keys if shared else [*keys[:-1], candidate.position]
+
+    def leaves(self, members: list[Candidate], stage: Stage) -> Iterator[tuple[list[Candidate], Stage]]:
+        depth, groups = len(stage.prefix), dict[Hashable, list[Candidate]]()
+        for member in members:
+            groups.setdefault(self.keys[member.position][depth], []).append(member)
+        for group in groups.values():
+            if len(group) == 1 or depth == len(self.keys[group[0].position]) - 1:
+                yield group, stage
+                continue
+            name, step = group[0].estimator.steps[depth]
+            try:
+                deeper = stage.through(name, step, len(group))
+            except Exception:  # alone, each candidate meets the error where it would have: in fitting or in scoring
+                yield from (([member], stage) for member in group)
+            else:
+                yield from self.leaves(group, deeper)
+
+
+class Evaluation:
+    def __init__(self, trial: Trial, data: SplitData, scores_train: bool, weighs_scores: bool, verbose: int) -> None:
+        self.trial, self.data, self.scores_train, self.verbose = trial, data, scores_train, verbose
+        self.weights = data.params.get("sample_weight") if weighs_scores else None
+
+    def _first_stage(self, split: int, pairwise: bool, is_shared: bool) -> Stage:
+        train, test = self.data.splits[split]
+        scored = {}
+        for part, rows in [("test", test)] + [("train", train)] * self.scores_train:
+            X, y = self.data.rows(rows, train, pairwise)
+            scored[part] = Rows(X, X, y, take_rows(self.weights, rows))
+        X, y = self.data.rows(train, train, pairwise)
+        return Stage(split, X, y, self.data.params_for(train), scored, is_shared)
+
+    def run(
+        self, estimator: Any, settings: list[dict[str, Any]], n_jobs: int | None, pre_dispatch: Any
+    ) -> list[list[Outcome]]:
+        """The outcomes by candidate, and then by split."""
+        candidates = [
+            Candidate(position, own, clone(estimator).set_params(**clone(own, safe=False)) if own else estimator)
+            for position, own in enumerate(settings)
+        ]
+        tree, by_input = _Tree(candidates), dict[bool, list[Candidate]]()
+        for candidate in candidates:
+            by_input.setdefault(traits_of(candidate.estimator).pairwise, []).append(candidate)
+        outcomes: list[Outcome] = []
+
+        def jobs(progress: Progress) -> Iterator[Callable[[], list[Outcome]]]:
+            """Estimators that share work bring their own threads, so they run here and now."""
+            n_begun = 0
+            for split in range(len(self.data.splits)):
+                for pairwise, members in by_input.items():
+                    for group, stage in tree.leaves(members, self._first_stage(split, pairwise, len(members) > 1)):
+                        progress.reach(n_begun)
+                        n_begun += len(group)
+                        job = partial(_run, self.trial, group, stage, self.verbose, len(self.data.splits))
+                        if not shared_parameters(final_step(group[0].estimator)):
+                            yield job
+                            continue
+                        with nullcontext() if n_jobs is None else config_context(n_threads=thread_count(n_jobs)):
+                            outcomes.extend(job())
+
+        with Progress("Cross-validating", len(candidates) * len(self.data.splits)) as progress:
+            for finished in run_jobs(jobs(progress), n_jobs, pre_dispatch):
+                outcomes.extend(finished)
+        outcomes.sort(key=lambda outcome: (outcome.position, outcome.split))
+        n_splits = len(self.data.splits)
+        return [outcomes[first : first + n_splits] for first in range(0, len(outcomes), n_splits)]
+
+
+def _run(trial: Trial, group: list[Candidate], stage: Stage, verbose: int, n_splits: int) -> list[Outcome]:
+    outcomes = trial.run(group, stage)
+    for candidate, outcome in zip(group, outcomes, strict=True) if verbose > 1 else ():
+        details = [", ".join(f"{name}={value}" for name, value in sorted(candidate.settings.items()))]
+        if verbose > 2 and "test" in outcome.scores:
+            details += [f"{name or 'score'}={value:.3f}" for name, value in outcome.scores["test"].values.items()]
+        details.append(f"total time={outcome.fit_time + outcome.score_time:.1f}s")
+        print(f"[CV {stage.split + 1}/{n_splits}] END", "; ".join(filter(None, details)))
+    return outcomes
+
+
+def _digest(failures: list[str]) -> str:
+    return "\n".join(f"{count} failed with this error:\n{text}" for text, count in Counter(failures).most_common(5))
+
+
+def tabulate(
+    outcomes: list[list[Outcome]], trial: Trial, parts: list[str], error_score: Any
+) -> dict[str, dict[str, np.ndarray]]:
+    """By score and then by part, a table of candidates by splits. Failures are reported here."""
+    flat = [outcome for row in outcomes for outcome in row]
+    failed_fits = [outcome.fit_failure for outcome in flat if outcome.fit_failure]
+    if len(failed_fits) == len(flat):
+        raise ValueError(
+            f"All the {len(flat)} fits failed. error_score='raise' stops at the first.\n{_digest(failed_fits)}"
+        )
+    if failed_fits:
+        warn(
+            f"{len(failed_fits)} fits failed out of a total of {len(flat)}. Their scores are set to {error_score}.\n"
+            + _digest(failed_fits),
+            FitFailedWarning,
+        )
+    all_scores = [scores for outcome in flat for scores in outcome.scores.values()]
+    if failures := [failure for scores in all_scores for failure in scores.failures]:
+        warn(f"Scoring failed. Those scores are set to {error_score}.\n{_digest(failures)}")
+
+    names = list(trial.scoring.scorers)
+    if names == [ONLY]:  # a callable may have returned several
+        names = list(dict.fromkeys(name for scores in all_scores for name in scores.values)) or names
+
+    def table(name: str, part: str) -> np.ndarray:
+        scores = [
+            error_score if outcome.fit_failure else outcome.scores[part].values.get(name, error_score)
+            for outcome in flat
+        ]
+        return np.array(scores, dtype=np.float64).reshape(len(outcomes), -1)
+
+    return {name: {part: table(name, part) for part in parts} for name in names}

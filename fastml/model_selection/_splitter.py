@@ -1,0 +1,46 @@
+"""What every splitter shares."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._core.bridge import metadata_request
+from .._core.describe import default_parameters
+from .._core.indexing import row_count
+from .._core.inputs import check_same_length
+
+Split = tuple[np.ndarray, np.ndarray]
+
+
+def common_length(**arrays: Any) -> int:
+    lengths = {name: row_count(array) for name, array in arrays.items() if array is not None}
+    check_same_length(**lengths)
+    return next(iter(lengths.values()), 0)
+
+
+class _Splitter:
+    n_splits: int
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith("fastml."):  # a saved search holds its splitter
+            cls.__module__ = "fastml.model_selection"
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
+        """The positions of each split's training rows and test rows. `groups` is not used."""
+        return self._splits(common_length(X=X, y=y, groups=groups), y)
+
+    def _splits(self, n_rows: int, y: Any) -> Iterator[Split]:
+        raise NotImplementedError
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """How many splits `split` gives."""
+        return self.n_splits
+
+    def get_metadata_routing(self) -> Any:
+        """For scikit-learn's meta-estimators, when its metadata routing is on."""
+        return metadata_request(self)
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(f"{name}={getattr(self, name, None)!r}" for name in default_parameters(type(self)))
+        return f"{type(self).__name__}({parameters})"

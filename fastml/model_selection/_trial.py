@@ -1,0 +1,130 @@
+"""Fitting and scoring candidates on one split."""
+
+import time
+import traceback
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+from .._composite import fit_transform_one
+from .._core.indexing import own_copy
+from ..base import clone
+from ..pipeline import Pipeline, _is_skipped
+from ._scoring import Scores, Scoring
+
+
+class Candidate(NamedTuple):
+    position: int
+    settings: dict[str, Any]
+    estimator: Any  # with those settings, and never fitted
+
+
+class Rows(NamedTuple):
+    X: Any  # through the steps that are fitted so far
+    raw_X: Any
+    y: Any
+    weights: Any
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One split's rows, after the first steps of a pipeline."""
+
+    split: int
+    X: Any
+    y: Any
+    params: dict[str, Any]
+    scored: dict[str, Rows]  # "test", and perhaps "train"
+    is_shared: bool  # so that a step which works in place must be given a copy
+    prefix: tuple[tuple[str, Any], ...] = ()
+    seconds_each: float = 0  # that fitting the prefix cost each of its candidates
+
+    def copy_of(self, X: Any) -> Any:
+        return own_copy(X) if self.is_shared else X
+
+    def through(self, name: str, step: Any, n_candidates: int) -> "Stage":
+        """The stage after one more step. Only the training rows reach its `fit`."""
+        mine = {key: key.removeprefix(f"{name}__") for key in self.params if key.startswith(f"{name}__")}
+        stage = replace(self, params={key: value for key, value in self.params.items() if key not in mine})
+        if _is_skipped(step):
+            return replace(stage, prefix=(*self.prefix, (name, step)))
+        started, params = time.perf_counter(), {short: self.params[key] for key, short in mine.items()}
+        X, fitted = fit_transform_one(clone(step), own_copy(self.X), self.y, params)
+        seconds = self.seconds_each + (time.perf_counter() - started) / n_candidates
+        scored = {part: rows._replace(X=fitted.transform(own_copy(rows.X))) for part, rows in self.scored.items()}
+        return replace(stage, X=X, scored=scored, prefix=(*self.prefix, (name, fitted)), seconds_each=seconds)
+
+
+@dataclass
+class Outcome:
+    position: int
+    split: int
+    fit_time: float
+    score_time: float = 0
+    scores: dict[str, Scores] = field(default_factory=dict)  # "test", and perhaps "train"
+    fit_failure: str | None = None
+    estimator: Any = None
+
+
+def shared_parameters(estimator: Any) -> tuple[str, ...]:
+    """Those in which candidates may differ and still be answered by one `_fit_together`.
+
+    A class must name them itself. A subclass may have changed anything, so it does not inherit them.
+    """
+    return vars(type(estimator)).get("_shared_parameters", ())
+
+
+def final_step(estimator: Any) -> Any:
+    return estimator._final if type(estimator) is Pipeline else estimator
+
+
+@dataclass(frozen=True)
+class Trial:
+    scoring: Scoring
+    strict: bool  # whether a failure is raised
+    keeps_estimators: bool = False
+
+    def run(self, group: list[Candidate], stage: Stage) -> list[Outcome]:
+        """A group of several is at its last step, and differs only in `shared_parameters`."""
+        if len(group) > 1 and (outcomes := self._run_together(group, stage)):
+            return outcomes
+        return [self._run_alone(candidate, stage) for candidate in group]
+
+    def _run_alone(self, candidate: Candidate, stage: Stage) -> Outcome:
+        model = clone(candidate.estimator[len(stage.prefix) :] if stage.prefix else candidate.estimator)
+        outcome, started = Outcome(candidate.position, stage.split, stage.seconds_each), time.perf_counter()
+        try:
+            model.fit(stage.copy_of(stage.X), *([] if stage.y is None else [stage.y]), **stage.params)
+        except Exception:
+            if self.strict:
+                raise
+            outcome.fit_failure = traceback.format_exc()
+        outcome.fit_time += time.perf_counter() - started
+        if outcome.fit_failure is None:
+            self._score(model, stage, outcome, stage.is_shared)
+        outcome.estimator = model if self.keeps_estimators else None
+        return outcome
+
+    def _run_together(self, group: list[Candidate], stage: Stage) -> list[Outcome] | None:
+        first, started = group[0].estimator, time.perf_counter()
+        name = first.steps[-1][0] if type(first) is Pipeline else None
+        params = {key.removeprefix(f"{name}__"): value for key, value in stage.params.items()}
+        try:
+            finals = [final_step(candidate.estimator) for candidate in group]
+            models = clone(finals[0])._fit_together(finals, stage.X, stage.y, **params)
+        except Exception:  # alone, each candidate meets its own error, or none
+            return None
+        seconds = stage.seconds_each + (time.perf_counter() - started) / len(group)
+        outcomes = [Outcome(candidate.position, stage.split, seconds) for candidate in group]
+        for model, outcome in zip(models, outcomes, strict=True):
+            self._score(model if name is None else Pipeline([(name, model)]), stage, outcome, needs_copy=False)
+        return outcomes
+
+    def _score(self, model: Any, stage: Stage, outcome: Outcome, needs_copy: bool) -> None:
+        from_raw = not self.scoring.needs_only_predictions
+        if from_raw and stage.prefix:
+            model = Pipeline([*stage.prefix, *model.steps])
+        for part, rows in stage.scored.items():
+            X, started = rows.raw_X if from_raw else rows.X, time.perf_counter()
+            X = stage.copy_of(X) if needs_copy or from_raw else X
+            outcome.scores[part] = self.scoring(model, X, rows.y, rows.weights, self.strict)
+            outcome.score_time += (time.perf_counter() - started) * (part == "test")

@@ -1,0 +1,267 @@
+"""Transformers and a final estimator, fitted and used as one."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from ._composite import _Composite, announced, fit_transform_one
+from ._core.bridge import Traits, traits_of
+from ._core.bunch import Bunch
+from ._core.constraints import BOOL, NONE, Constraint, instance_of
+from ._core.fitting import check_fitted, fitting, is_fitted, restored_on_failure
+from ._core.optional import available_if
+from ._core.output import pass_on_output
+from .base import clone
+
+__all__ = ["Pipeline", "make_pipeline"]
+
+
+def _is_skipped(step: Any) -> bool:
+    return step is None or (isinstance(step, str) and step == "passthrough")
+
+
+def _final_has(*methods: str, if_skipped: bool = False) -> Callable[[Any], Any]:
+    def condition(pipeline: "Pipeline") -> bool:
+        final = pipeline._final
+        return (if_skipped and _is_skipped(final)) or any(hasattr(final, method) for method in methods)
+
+    return available_if(condition)
+
+
+class Pipeline(_Composite):
+    """Passes X through transformers in turn, and then to a final estimator, whose methods it has.
+
+    A step's parameters are the pipeline's as `step__parameter`, in `set_params` and in `fit`. Index it by name,
+    position or slice. The steps are fitted in place, and are left as they were if any of them fails.
+
+    Parameters
+    ----------
+    steps : list of (str, estimator)
+        "passthrough" or None skips a step.
+    transform_input : None
+        It needs metadata routing, which is not supported.
+    memory : str or joblib.Memory, default=None
+        Where to cache fitted transformers, which are then cloned first.
+    verbose : bool, default=False
+        Whether to print each step's time.
+
+    Attributes
+    ----------
+    named_steps : Bunch
+    classes_, n_features_in_, feature_names_in_
+        Those of the last step, and of the first.
+
+    Examples
+    --------
+    >>> from fastml.neighbors import KNeighborsClassifier
+    >>> from fastml.preprocessing import StandardScaler
+    >>> model = Pipeline([("scale", StandardScaler()), ("knn", KNeighborsClassifier())])
+    >>> model.set_params(knn__n_neighbors=1).fit([[0], [10]], ["near", "far"]).predict([[2]]).tolist()
+    ['near']
+    """
+
+    _steps_parameter = "steps"
+    _constraints = {
+        "steps": [instance_of(list), instance_of(tuple)],
+        "transform_input": [Constraint("None, since metadata routing is not supported", NONE.accepts)],
+        "memory": [NONE, instance_of(str), Constraint("an object with 'cache'", lambda value: hasattr(value, "cache"))],
+        "verbose": [BOOL, instance_of(int)],
+    }
+
+    def __init__(self, steps: Any, *, transform_input: Any = None, memory: Any = None, verbose: bool = False) -> None:
+        self.steps = steps
+        self.transform_input = transform_input
+        self.memory = memory
+        self.verbose = verbose
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, key: int | str | slice) -> Any:
+        if isinstance(key, slice):
+            if key.step not in (None, 1):
+                raise ValueError("Pipeline slicing only supports a step of 1")
+            return type(self)(self.steps[key], memory=self.memory, verbose=self.verbose)
+        return self.named_steps[key] if isinstance(key, str) else self.steps[key][1]
+
+    @property
+    def named_steps(self) -> Bunch:
+        return Bunch(self.steps)
+
+    @property
+    def _final(self) -> Any:
+        try:
+            return self.steps[-1][1]
+        except (TypeError, IndexError, KeyError):  # `fit` says what is wrong with them
+            return None
+
+    def _active(self, with_final: bool = True) -> list[Any]:
+        return [step for _, step in (self.steps if with_final else self.steps[:-1]) if not _is_skipped(step)]
+
+    def _traits(self) -> Traits:
+        steps = [traits_of(step) for step in self._named_steps().values() if not _is_skipped(step)] or [Traits()]
+        last = Traits(transformer=True) if _is_skipped(self._final) else steps[-1]
+        sparse = all(step.sparse for step in steps)
+        return Traits(
+            last.kind, sparse, steps[0].pairwise, multi_output=last.multi_output, transformer=last.transformer
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return all(map(is_fitted, self._active()[-1:]))
+
+    @property
+    def classes_(self) -> Any:
+        return self._final.classes_
+
+    @property
+    def n_features_in_(self) -> int:  # type: ignore[override]
+        return self._first().n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:  # type: ignore[override]
+        return self._first().feature_names_in_
+
+    def _first(self) -> Any:
+        return next(iter(self._active()), None)
+
+    def _check_steps(self) -> None:
+        if not self.steps or not all(isinstance(step, (tuple, list)) and len(step) == 2 for step in self.steps):
+            raise ValueError(f"The pipeline needs a list of (name, estimator) pairs as its steps. Got {self.steps!r}.")
+        self._check_step_names([name for name, _ in self.steps])
+        for position, (name, step) in enumerate(self.steps, start=1):
+            if isinstance(step, type):
+                raise TypeError(f"Step {name!r} is the class {step.__name__}. Pass an instance: {step.__name__}().")
+            if _is_skipped(step):
+                continue
+            if position == len(self.steps) and not hasattr(step, "fit"):
+                raise TypeError(f"Last step of Pipeline should implement fit or be 'passthrough'. {step!r} doesn't.")
+            if position < len(self.steps) and not (hasattr(step, "fit") and hasattr(step, "transform")):
+                raise TypeError(
+                    "All intermediate steps should be transformers and implement fit and transform or be the string "
+                    f"'passthrough'. Step {name!r}, {step!r}, doesn't."
+                )
+
+    def _nested_steps(self) -> Iterator[Any]:
+        for step in self._active():
+            yield from itertools.chain([step], step._nested_steps() if isinstance(step, Pipeline) else [])
+
+    @fitting
+    def _fit(self, X: Any, y: Any, params: dict[str, Any], finish: Callable[..., Any]) -> Any:
+        """Fit the transformers, and return `finish(final step, their output, y, its parameters)`."""
+        self._check_steps()
+        routed, fit_step, steps = self._route(params), fit_transform_one, list(self.steps)
+        if self.memory is not None:
+            import joblib
+
+            fit_step = (joblib.Memory(self.memory, verbose=0) if isinstance(self.memory, str) else self.memory).cache(
+                fit_step
+            )
+        with restored_on_failure(self._nested_steps()):
+            for position, (name, step) in enumerate(steps):
+                with announced(self, f"(step {position + 1} of {len(steps)}) Processing {name}"):
+                    if _is_skipped(step):
+                        continue
+                    if position == len(steps) - 1:
+                        X = finish(step, X, y, routed[name])
+                    else:
+                        X, fitted = fit_step(step if self.memory is None else clone(step), X, y, routed[name])
+                        steps[position] = (name, fitted)
+        if self.memory is not None:
+            self.steps = steps
+        return X
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit each step on the output of the one before."""
+        self._fit(X, y, params, lambda final, X, y, own: final.fit(X, y, **own))
+        return self
+
+    @_final_has("transform", "fit_transform", if_skipped=True)
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """`fit`, returning the last step's output."""
+        return self._fit(X, y, params, lambda *arguments: fit_transform_one(*arguments)[0])
+
+    @_final_has("fit_predict")
+    def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """`fit`, ending in the last step's `fit_predict`."""
+        return self._fit(X, y, params, lambda final, X, y, own: final.fit_predict(X, y, **own))
+
+    def _transformed(self, X: Any, with_final: bool = False) -> Any:
+        check_fitted(self)
+        for step in self._active(with_final):
+            X = step.transform(X)
+        return X
+
+    @_final_has("predict")
+    def predict(self, X: Any, **params: Any) -> Any:
+        """The last step's `predict`, of the transformed X."""
+        return self._final.predict(self._transformed(X), **params)
+
+    @_final_has("predict_proba")
+    def predict_proba(self, X: Any, **params: Any) -> Any:
+        """The last step's `predict_proba`, of the transformed X."""
+        return self._final.predict_proba(self._transformed(X), **params)
+
+    @_final_has("predict_log_proba")
+    def predict_log_proba(self, X: Any, **params: Any) -> Any:
+        """The last step's `predict_log_proba`, of the transformed X."""
+        return self._final.predict_log_proba(self._transformed(X), **params)
+
+    @_final_has("decision_function")
+    def decision_function(self, X: Any, **params: Any) -> Any:
+        """The last step's `decision_function`, of the transformed X."""
+        return self._final.decision_function(self._transformed(X), **params)
+
+    @_final_has("score_samples")
+    def score_samples(self, X: Any) -> Any:
+        """The last step's `score_samples`, of the transformed X."""
+        return self._final.score_samples(self._transformed(X))
+
+    @_final_has("score")
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
+        """The last step's `score`, of the transformed X."""
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._final.score(self._transformed(X), y, **weights, **params)
+
+    @_final_has("transform", if_skipped=True)
+    def transform(self, X: Any, **params: Any) -> Any:
+        """X through every step."""
+        self._refuse_metadata(params)
+        return self._transformed(X, with_final=True)
+
+    @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active()))
+    def inverse_transform(self, X: Any, **params: Any) -> Any:
+        """X back through every step, from the last."""
+        self._refuse_metadata(params)
+        check_fitted(self)
+        for step in reversed(self._active()):
+            X = step.inverse_transform(X)
+        return X
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of the columns that the last step puts out."""
+        for step in self._active():
+            if not hasattr(step, "get_feature_names_out"):
+                raise AttributeError(f"{step!r} does not provide get_feature_names_out. Try pipeline[:-1] instead.")
+            input_features = step.get_feature_names_out(input_features)
+        return input_features
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Call `set_output` on every transformer."""
+        for step in self._active():
+            pass_on_output(step, transform)
+        return self
+
+
+def make_pipeline(*steps: Any, memory: Any = None, transform_input: Any = None, verbose: bool = False) -> Pipeline:
+    """A `Pipeline` whose steps are named after their classes.
+
+    Examples
+    --------
+    >>> from fastml.preprocessing import StandardScaler
+    >>> make_pipeline(StandardScaler())
+    Pipeline(steps=[('standardscaler', StandardScaler())])
+    """
+    named = list(zip(Pipeline._default_names(steps), steps, strict=True))
+    return Pipeline(named, transform_input=transform_input, memory=memory, verbose=verbose)

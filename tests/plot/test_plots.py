@@ -1,0 +1,73 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.text import Text
+
+from fastml import plot
+from fastml.base import BaseEstimator
+from fastml.model_selection import GridSearchCV
+from tests.programs import run
+
+NOT_MATHS = [r"$\nonsense$", "_from $5 to $9"]
+
+
+class Echo(BaseEstimator):
+    def __init__(self, level=1, label=""):
+        self.level = level
+        self.label = label
+
+    def fit(self, X):
+        return self
+
+    def score(self, X):
+        return self.level + len(self.label)
+
+
+def search(**grid):
+    return GridSearchCV(Echo(), grid, cv=2).fit(np.zeros((4, 1)))
+
+
+def texts_of(ax):
+    ax.figure.canvas.draw()  # which would fail on bad mathtext
+    return {text.get_text(): text for text in ax.findobj(Text)}
+
+
+def test_the_confusion_matrix_has_true_classes_in_rows():
+    ax = plt.subplots()[1]
+    assert plot.confusion_matrix(["a", "b", "b", "b"], ["a", "a", "a", "b"], ax=ax) is ax
+    assert ax.images[0].get_array().tolist() == [[1, 0], [2, 1]]
+    assert {text.get_position(): text.get_text() for text in ax.texts}[0, 1] == "2"
+
+
+def test_a_search_has_a_line_for_each_other_setting_best_first():
+    ax = plot.grid_search(search(level=[3, 1, 2], label=["a", "bb"]))
+    assert [line.get_xydata().tolist() for line in ax.lines] == [
+        [[1, 3], [2, 4], [3, 5]],
+        [[1, 2], [2, 3], [3, 4]],
+        [[3, 5]],
+    ]
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["label=bb", "label=a"]
+    assert plot.grid_search(search(level=[0.001, 0.1, 10])).get_xscale() == "log"
+    with pytest.raises(ValueError, match="no parameter 'levle'"):
+        plot.grid_search(search(level=[1]), "levle")
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: plot.confusion_matrix(NOT_MATHS, NOT_MATHS),
+        lambda: plot.grid_search(search(label=NOT_MATHS)),
+        lambda: plot.grid_search(search(label=NOT_MATHS, level=[1, 2, 3])),
+    ],
+)
+def test_labels_are_drawn_as_typed_in_the_users_font(draw):
+    with plt.rc_context({"font.family": "DejaVu Serif"}):
+        texts = texts_of(draw())
+    for label in NOT_MATHS:
+        [text] = [text for shown, text in texts.items() if shown.endswith(label)]
+        assert (text.get_parse_math(), text.get_fontfamily()) == (False, ["DejaVu Serif"])
+
+
+def test_without_matplotlib_the_extra_is_named():
+    program = "import sys; sys.modules['matplotlib'] = None; from fastml import plot; plot.confusion_matrix([0], [0])"
+    assert "plot extra" in run("-c", program, check=False).stderr
