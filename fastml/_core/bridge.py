@@ -48,12 +48,21 @@ def sklearn_tags(traits: Traits) -> Any:
     )
 
 
+def with_role(tags: Any, role: Traits) -> Any:
+    """The tags that a base class gave, which may be scikit-learn's, with what one of our mixins adds."""
+    added = sklearn_tags(role)
+    for name in ("estimator_type", "classifier_tags", "regressor_tags", "transformer_tags"):
+        setattr(tags, name, getattr(tags, name) or getattr(added, name))
+    tags.target_tags.required |= added.target_tags.required
+    return tags
+
+
 def traits_of(estimator: Any) -> Traits:
     """Of an estimator from either library, or of any other object with `fit`."""
-    own = getattr(type(estimator), "__sklearn_tags__", None)
-    if hasattr(estimator, "_traits") and (own is None or own.__module__.startswith("fastml.")):
+    taggers = [cls for cls in type(estimator).__mro__ if "__sklearn_tags__" in vars(cls)]
+    if hasattr(estimator, "_traits") and all(cls.__module__.startswith("fastml.") for cls in taggers):
         return estimator._traits()
-    if own is None:
+    if not taggers:
         return Traits(getattr(estimator, "_estimator_type", None), transformer=hasattr(estimator, "transform"))
     tags = estimator.__sklearn_tags__()
     inputs = tags.input_tags

@@ -1,6 +1,5 @@
 """Rows and columns of whatever users hold, in the container that they came in."""
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -47,4 +46,8 @@ def take_columns(X: Any, positions: list[int] | int) -> Any:
 
 def own_copy(X: Any) -> Any:
     """Data that a step may overwrite without harm to others."""
-    return X.copy(order="K") if isinstance(X, np.ndarray) else copy.deepcopy(X)
+    if isinstance(X, np.ndarray):
+        return X.copy(order="K")
+    if hasattr(X, "iloc") or is_sparse(X):
+        return X.copy()
+    return list(X) if type(X) is list else X.clone() if hasattr(X, "clone") and hasattr(X, "shape") else X

@@ -84,10 +84,16 @@ def as_array(values: Any, name: str) -> np.ndarray:
     return array
 
 
+def as_objects(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind in "Mm":  # `astype` would turn nanoseconds into plain integers
+        return np.fromiter(array.flat, object, array.size).reshape(array.shape)
+    return array.astype(object)
+
+
 def stack_columns(columns: list[np.ndarray]) -> np.ndarray:
     """Side by side, as objects if NumPy would turn one kind into another."""
     alike = len({column.dtype.kind in "biuf" or column.dtype.kind for column in columns}) == 1
-    return np.column_stack(columns if alike else [column.astype(object) for column in columns])
+    return np.column_stack(columns if alike else list(map(as_objects, columns)))
 
 
 def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, Self
 
@@ -255,10 +256,13 @@ class ColumnTransformer(TransformerMixin, _Composite):
         if container == "default" or not parts:
             return stack_dense(parts, row_count(X))
         parts = {name: part.toarray() if is_sparse(part) else part for name, part in parts.items()}
-        features = {
-            name: table.columns if (table := as_table(part)) is not None else range(np.shape(part)[1])
-            for name, part in parts.items()
-        }
+        if all(hasattr(step, "get_feature_names_out") for _, step in self._active()):
+            with suppress(AttributeError):  # from a pipeline, one of whose steps has no names
+                return as_frame(stack_frames(parts, container, X), container, self.get_feature_names_out(), None)
+        features = {}
+        for name, part in parts.items():
+            place, is_named = self.output_indices_[name], column_names(part) is not None
+            features[name] = column_names(part) if is_named else [f"x{i}" for i in range(place.start, place.stop)]
         return as_frame(stack_frames(parts, container, X), container, self._output_names(features), None)
 
     def _output_names(self, features: dict[str, Any]) -> np.ndarray:

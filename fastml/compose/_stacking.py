@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import as_array, to_floats
+from .._core.inputs import as_array, as_objects, to_floats
 from .._core.output import as_frame
 from .._core.sparse import is_sparse
 
@@ -30,7 +30,7 @@ def stack_sparse(parts: dict[str, Any]) -> Any:
 def stack_dense(parts: dict[str, Any], n_rows: int) -> np.ndarray:
     arrays = [part.toarray() if is_sparse(part) else as_array(part, name) for name, part in parts.items()]
     if not all(array.dtype.kind in "biuf" for array in arrays):
-        arrays = [array.astype(object) for array in arrays]
+        arrays = list(map(as_objects, arrays))
     return np.hstack(arrays) if arrays else np.zeros((n_rows, 0))
 
 

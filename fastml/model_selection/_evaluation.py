@@ -15,7 +15,7 @@ import numpy as np
 from .._core.bridge import traits_of
 from .._core.config import config_context
 from .._core.indexing import take_rows
-from .._core.jobs import run_jobs
+from .._core.jobs import run_jobs, wants_workers
 from .._core.machine import thread_count
 from .._core.progress import Progress
 from .._core.warn import warn
@@ -24,7 +24,7 @@ from ..exceptions import FitFailedWarning
 from ..pipeline import Pipeline
 from ._data import SplitData
 from ._scoring import ONLY
-from ._trial import Candidate, Outcome, Rows, Stage, Trial, final_step, shared_parameters
+from ._trial import Candidate, Outcome, Rows, Stage, Trial, final_step, runs_only_our_code, shared_parameters
 
 
 def _identity(value: Any) -> Any:
@@ -110,28 +110,47 @@ class Evaluation:
         for candidate in candidates:
             by_input.setdefault(traits_of(candidate.estimator).pairwise, []).append(candidate)
         outcomes: list[Outcome] = []
+        n_splits = len(self.data.splits)
+        by_split = wants_workers(n_jobs) and _is_better_by_split(candidates[0].estimator, n_splits, n_jobs)
 
         def jobs(progress: Progress) -> Iterator[Callable[[], list[Outcome]]]:
             """Estimators that share work bring their own threads, so they run here and now."""
             n_begun = 0
-            for split in range(len(self.data.splits)):
+            for split in range(n_splits):
                 for pairwise, members in by_input.items():
-                    for group, stage in tree.leaves(members, self._first_stage(split, pairwise, len(members) > 1)):
+                    first = self._first_stage(split, pairwise, len(members) > 1)
+                    if by_split:
+                        progress.reach(split * len(candidates))
+                        yield partial(_run_split, self.trial, tree, members, first, self.verbose, n_splits)
+                        continue
+                    for group, stage in tree.leaves(members, first):
                         progress.reach(n_begun)
                         n_begun += len(group)
-                        job = partial(_run, self.trial, group, stage, self.verbose, len(self.data.splits))
+                        job = partial(_run, self.trial, group, stage, self.verbose, n_splits)
                         if not shared_parameters(final_step(group[0].estimator)):
                             yield job
                             continue
                         with nullcontext() if n_jobs is None else config_context(n_threads=thread_count(n_jobs)):
                             outcomes.extend(job())
 
-        with Progress("Cross-validating", len(candidates) * len(self.data.splits)) as progress:
+        with Progress("Cross-validating", len(candidates) * n_splits) as progress:
             for finished in run_jobs(jobs(progress), n_jobs, pre_dispatch):
                 outcomes.extend(finished)
         outcomes.sort(key=lambda outcome: (outcome.position, outcome.split))
-        n_splits = len(self.data.splits)
         return [outcomes[first : first + n_splits] for first in range(0, len(outcomes), n_splits)]
+
+
+def _is_better_by_split(estimator: Any, n_splits: int, n_jobs: int | None) -> bool:
+    """Others' transformers may be slow and serial. Then each worker takes whole splits, if there are enough."""
+    if type(estimator) is not Pipeline or all(runs_only_our_code(step) for _, step in estimator.steps[:-1]):
+        return False
+    return bool(shared_parameters(estimator._final)) or n_splits >= thread_count(n_jobs)
+
+
+def _run_split(trial: Trial, tree: _Tree, members: list[Candidate], first: Stage, *reporting: int) -> list[Outcome]:
+    return [
+        outcome for group, stage in tree.leaves(members, first) for outcome in _run(trial, group, stage, *reporting)
+    ]
 
 
 def _run(trial: Trial, group: list[Candidate], stage: Stage, verbose: int, n_splits: int) -> list[Outcome]:

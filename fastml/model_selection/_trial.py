@@ -25,6 +25,21 @@ class Rows(NamedTuple):
     weights: Any
 
 
+def runs_only_our_code(step: Any) -> bool:
+    inner = [step, *(step.get_params().values() if hasattr(step, "get_params") else [])]
+    return all(
+        type(part).__module__.startswith("fastml.") and getattr(part, "func", None) is None
+        for part in inner
+        if hasattr(part, "fit")
+    )
+
+
+def _spares_its_input(step: Any) -> bool:
+    return runs_only_our_code(step) and all(
+        value for key, value in step.get_params().items() if key.rpartition("__")[2] == "copy"
+    )
+
+
 @dataclass(frozen=True)
 class Stage:
     """One split's rows, after the first steps of a pipeline."""
@@ -47,10 +62,11 @@ class Stage:
         stage = replace(self, params={key: value for key, value in self.params.items() if key not in mine})
         if _is_skipped(step):
             return replace(stage, prefix=(*self.prefix, (name, step)))
-        started, params = time.perf_counter(), {short: self.params[key] for key, short in mine.items()}
-        X, fitted = fit_transform_one(clone(step), own_copy(self.X), self.y, params)
+        copy_of = (lambda data: data) if _spares_its_input(step) else own_copy
+        started, params = time.perf_counter(), {short: copy_of(self.params[key]) for key, short in mine.items()}
+        X, fitted = fit_transform_one(clone(step), copy_of(self.X), copy_of(self.y), params)
         seconds = self.seconds_each + (time.perf_counter() - started) / n_candidates
-        scored = {part: rows._replace(X=fitted.transform(own_copy(rows.X))) for part, rows in self.scored.items()}
+        scored = {part: rows._replace(X=fitted.transform(copy_of(rows.X))) for part, rows in self.scored.items()}
         return replace(stage, X=X, scored=scored, prefix=(*self.prefix, (name, fitted)), seconds_each=seconds)
 
 
@@ -93,7 +109,8 @@ class Trial:
         model = clone(candidate.estimator[len(stage.prefix) :] if stage.prefix else candidate.estimator)
         outcome, started = Outcome(candidate.position, stage.split, stage.seconds_each), time.perf_counter()
         try:
-            model.fit(stage.copy_of(stage.X), *([] if stage.y is None else [stage.y]), **stage.params)
+            params = {name: stage.copy_of(value) for name, value in stage.params.items()}
+            model.fit(stage.copy_of(stage.X), *([] if stage.y is None else [stage.copy_of(stage.y)]), **params)
         except Exception:
             if self.strict:
                 raise
@@ -126,5 +143,7 @@ class Trial:
         for part, rows in stage.scored.items():
             X, started = rows.raw_X if from_raw else rows.X, time.perf_counter()
             X = stage.copy_of(X) if needs_copy or from_raw else X
-            outcome.scores[part] = self.scoring(model, X, rows.y, rows.weights, self.strict)
+            outcome.scores[part] = self.scoring(
+                model, X, stage.copy_of(rows.y), stage.copy_of(rows.weights), self.strict
+            )
             outcome.score_time += (time.perf_counter() - started) * (part == "test")

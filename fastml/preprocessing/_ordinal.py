@@ -8,12 +8,13 @@ from .._core.categories import find_codes, is_nan
 from .._core.constraints import NONE, Constraint, integer, one_of
 from .._core.fitting import check_fitted, fitting
 from .._core.inputs import check_matrix, stack_columns
+from ..base import OneToOneFeatureMixin
 from ._encoder import _Encoder
 
 _NAN = Constraint("numpy.nan", is_nan)
 
 
-class OrdinalEncoder(_Encoder):
+class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
     """Numbers each column's categories from 0, in sorted order.
 
     Parameters
@@ -138,7 +139,3 @@ class OrdinalEncoder(_Encoder):
                 self._refuse_unknown(numbers, codes, position, "inverse_transform")
             columns.append(values[codes])
         return stack_columns(columns)
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The input's column names, unchanged."""
-        return self._input_names(input_features)

@@ -9,11 +9,11 @@ from .._core.constraints import ARRAY, BOOL, is_real
 from .._core.fitting import check_fitted, fitting
 from .._core.inputs import Matrix, check_matrix, check_weights
 from .._core.moments import Moments, column_moments
-from ..base import BaseEstimator, TransformerMixin
+from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._affine import apply_terms
 
 
-class _Scaler(TransformerMixin, BaseEstimator):
+class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _summary: np.ndarray
 
     def _traits(self) -> Traits:
@@ -33,12 +33,9 @@ class _Scaler(TransformerMixin, BaseEstimator):
         """The input of `inverse_transform`, whose columns need no names."""
         check_fitted(self)
         matrix = check_matrix(X, sparse=sparse, finite=False)
-        self._check_width(matrix.shape[1])
+        if vars(self).get("n_features_in_") != 1:  # one column's scale serves any number, as forecasts need
+            self._check_width(matrix.shape[1])
         return matrix
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The input's column names, unchanged."""
-        return self._input_names(input_features)
 
 
 class StandardScaler(_Scaler):

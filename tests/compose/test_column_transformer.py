@@ -143,3 +143,14 @@ def test_a_refusal_names_the_cause_and_leaves_the_model(call, message):
     with pytest.raises(ValueError, match=message):
         call(fitted)
     assert_same(fitted.transform(TABLE), model().fit_transform(TABLE))
+
+
+def test_an_arrays_columns_keep_their_numbers_in_a_frame():
+    options = {"remainder": "passthrough", "verbose_feature_names_out": False}
+    own = make_column_transformer((StandardScaler(), [2]), **options).set_output(transform="pandas")
+    assert list(own.fit_transform(np.eye(3)).columns) == ["x2", "x0", "x1"]
+
+
+def test_dates_pass_through_as_dates():
+    table = TABLE.assign(when=pd.to_datetime(["2020-01-01"] * 3).as_unit("ns"))
+    assert model(remainder="passthrough").fit_transform(table)[0, -1] == np.datetime64("2020-01-01")

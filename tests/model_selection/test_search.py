@@ -15,7 +15,7 @@ from fastml.metrics import get_scorer, pairwise_distances
 from fastml.model_selection import GridSearchCV, KFold, ParameterGrid, cross_val_predict, cross_val_score
 from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, _base
 from fastml.pipeline import Pipeline, make_pipeline
-from fastml.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
+from fastml.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from tests.twins import OURS, THEIRS, assert_same, assert_twins
 
 X, y = load_wine(return_X_y=True)
@@ -243,3 +243,38 @@ def test_verbose(capsys):
     assert lines[0] == "Fitting 2 folds for each of 2 candidates, totalling 4 fits"
     assert len(lines) == 5
     assert lines[-1].startswith("[CV 2/2] END n_neighbors=2; score=0.")
+
+
+class Centring(BaseEstimator):
+    def __init__(self, unused=0):
+        self.unused = unused
+
+    def fit(self, X, y, offsets):
+        self.mean_ = y.mean() + offsets.mean()
+        y -= self.mean_
+        offsets += 1
+        return self
+
+    def score(self, X, y):
+        y += 1
+        return self.mean_ + y.mean()
+
+
+def test_a_candidate_that_edits_y_or_its_parameters_harms_no_other():
+    search = GridSearchCV(Centring(), {"unused": [1, 2, 3]}, refit=False).fit(X, y * 1.0, offsets=np.zeros(len(y)))
+    assert len(set(search.cv_results_["mean_test_score"])) == 1
+
+
+def note_process(X):
+    return np.full((len(X), 1), os.getpid())
+
+
+def test_other_peoples_transformers_run_in_the_workers():
+    model = make_pipeline(FunctionTransformer(note_process), KNeighborsRegressor())
+    search = GridSearchCV(
+        model,
+        {"kneighborsregressor__n_neighbors": [1, 2]},
+        n_jobs=2,
+        scoring=lambda model, X, y: model[-1]._fit_X[0, 0],
+    )
+    assert os.getpid() not in search.fit(X, y).cv_results_["split0_test_score"]

@@ -167,3 +167,7 @@ def test_normalize_matches_scikit_learn(rng, norm, axis, form):
     X = rng.normal(size=(9000, 20)) * (rng.random((9000, 20)) < 0.4)
     X[-1] = X[:, 3] = 0
     assert_twins(lambda library: library.normalize(form(X), norm, axis=axis, return_norm=form is np.asarray))
+
+
+def test_one_columns_scale_is_undone_on_several():
+    assert MinMaxScaler().fit([[10], [20]]).inverse_transform([[0, 0.5, 1]]).tolist() == [[10, 15, 20]]
