@@ -13,7 +13,21 @@ from setuptools.command.build_ext import build_ext
 
 PACKAGE = "fastml._kernels"
 SOURCES = Path("fastml/_kernels")
-VECTOR_KERNELS = {"affine", "codes", "exact", "kdsearch", "moments", "postings", "screen", "shortlist"}
+VECTOR_KERNELS = {
+    "affine",
+    "assign",
+    "assign_sparse",
+    "centroids",
+    "cluster_sums",
+    "seeding",
+    "codes",
+    "exact",
+    "kdsearch",
+    "moments",
+    "postings",
+    "screen",
+    "shortlist",
+}
 SHARED_RUNTIME = f"{PACKAGE}._cython_runtime"  # memoryview support, compiled once instead of in every kernel
 
 # No contraction: an exact formula must round the same way on every instruction set.

@@ -13,7 +13,7 @@ from .workloads import WORKLOADS
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # the peers' warnings are not ours to mend
 
-SECONDS_PER_LIBRARY = 4
+SECONDS_PER_LIBRARY = 3
 BY_NAME = {workload.name: workload for workload in WORKLOADS}
 
 

@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 
 _MODULES = [
     "base",
+    "cluster",
     "compose",
     "datasets",
     "exceptions",

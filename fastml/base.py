@@ -19,6 +19,8 @@ from ._core.tables import check_column_names, column_names
 __all__ = [
     "BaseEstimator",
     "ClassifierMixin",
+    "ClusterMixin",
+    "OneToOneFeatureMixin",
     "RegressorMixin",
     "TransformerMixin",
     "clone",
@@ -107,7 +109,7 @@ class BaseEstimator:
             self.feature_names_in_ = names
 
     def _check_width(self, n_features: int) -> None:
-        if n_features != self.n_features_in_:
+        if n_features != vars(self).get("n_features_in_", n_features):
             raise ValueError(
                 f"X has {n_features} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
                 "as input."
@@ -174,11 +176,23 @@ class BaseEstimator:
         return bridge.metadata_request(self)
 
 
+def _inherited_traits(base: Any) -> Traits:
+    return getattr(base, "_traits", Traits)()
+
+
+def _inherited_tags(base: Any, role: Traits) -> Any:
+    tags = base.__sklearn_tags__() if hasattr(base, "__sklearn_tags__") else bridge.sklearn_tags(Traits())
+    return bridge.with_role(tags, role)
+
+
 class ClassifierMixin:
     """Marks a classifier and gives it `score`. It goes before `BaseEstimator` among the bases."""
 
     def _traits(self) -> Traits:
-        return super()._traits()._replace(kind="classifier")  # type: ignore[misc]
+        return _inherited_traits(super())._replace(kind="classifier")
+
+    def __sklearn_tags__(self) -> Any:
+        return _inherited_tags(super(), Traits("classifier"))
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of rows whose labels `predict` gets right."""
@@ -191,7 +205,10 @@ class RegressorMixin:
     """Marks a regressor and gives it `score`. It goes before `BaseEstimator` among the bases."""
 
     def _traits(self) -> Traits:
-        return super()._traits()._replace(kind="regressor")  # type: ignore[misc]
+        return _inherited_traits(super())._replace(kind="regressor")
+
+    def __sklearn_tags__(self) -> Any:
+        return _inherited_tags(super(), Traits("regressor"))
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², the share of the variance of y that `predict` explains."""
@@ -200,19 +217,35 @@ class RegressorMixin:
         return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
 
+class ClusterMixin:
+    """Marks a clusterer and gives it `fit_predict`. It goes before `BaseEstimator` among the bases."""
+
+    def _traits(self) -> Traits:
+        return _inherited_traits(super())._replace(kind="clusterer")
+
+    def __sklearn_tags__(self) -> Any:
+        return _inherited_tags(super(), Traits("clusterer"))
+
+    def fit_predict(self: Any, X: Any, y: Any = None, **kwargs: Any) -> np.ndarray:
+        """`fit`, returning `labels_`."""
+        return self.fit(X, **kwargs).labels_
+
+
 class TransformerMixin:
     """Marks a transformer and gives it `fit_transform` and `set_output`. It goes before `BaseEstimator`."""
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, auto_wrap_output_keys: tuple[str] | None = ("transform",), **options: Any) -> None:
         super().__init_subclass__(**options)
-        for name in ("transform", "fit_transform"):
+        for name in ("transform", "fit_transform") if auto_wrap_output_keys else ():
             method = vars(cls).get(name)
             if inspect.isfunction(method) and method.__code__.co_varnames[1:2] != ("y",):
                 setattr(cls, name, wrapping_output(method))
 
     def _traits(self) -> Traits:
-        inherited = getattr(super(), "_traits", Traits)
-        return inherited()._replace(transformer=True)
+        return _inherited_traits(super())._replace(transformer=True)
+
+    def __sklearn_tags__(self) -> Any:
+        return _inherited_tags(super(), Traits(transformer=True))
 
     def fit_transform(self: Any, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """`fit`, and then `transform` of the same X."""
@@ -229,6 +262,14 @@ class TransformerMixin:
         if transform is not None:
             setattr(self, OUTPUT_CONFIG, {"transform": transform})
         return self
+
+
+class OneToOneFeatureMixin:
+    """Gives `get_feature_names_out` to a transformer that keeps its columns. It goes before `BaseEstimator`."""
+
+    def get_feature_names_out(self: Any, input_features: Any = None) -> np.ndarray:
+        """The input's column names, unchanged."""
+        return BaseEstimator._input_names(self, input_features)
 
 
 def clone(estimator: Any, *, safe: bool = True) -> Any:

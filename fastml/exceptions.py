@@ -3,6 +3,7 @@
 from ._core.bridge import Bridged
 
 __all__ = [
+    "ConvergenceWarning",
     "DataConversionWarning",
     "FitFailedWarning",
     "NotFittedError",
@@ -21,6 +22,10 @@ class NotFittedError(Bridged, ValueError, AttributeError):
     Traceback (most recent call last):
     fastml.exceptions.NotFittedError: This NearestNeighbors instance is not fitted yet...
     """
+
+
+class ConvergenceWarning(Bridged, UserWarning):
+    """A fit ended without reaching what was asked of it."""
 
 
 class DataConversionWarning(Bridged, UserWarning):

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastml import clone, exceptions
-from fastml.base import BaseEstimator, is_classifier
+from fastml.base import BaseEstimator, ClassifierMixin, is_classifier
 from fastml.datasets import load_wine
 from fastml.neighbors import KNeighborsClassifier
 
@@ -86,3 +86,11 @@ def test_our_estimators_work_in_scikit_learns_tools(routing):
         )
     assert is_classifier(ours)
     np.testing.assert_array_equal(ours.cv_results_["mean_test_score"], theirs.cv_results_["mean_test_score"])
+
+
+@pytest.mark.parametrize("mixin", [ClassifierMixin, sklearn.base.ClassifierMixin])
+@pytest.mark.parametrize("base", [BaseEstimator, sklearn.base.BaseEstimator])
+def test_bases_from_both_libraries_mix(mixin, base):
+    model = type("Mixed", (mixin, base), {})()
+    assert is_classifier(model)
+    assert sklearn.base.is_classifier(model)

@@ -3,7 +3,7 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from fastml import compose, impute, model_selection, neighbors, pipeline, preprocessing
+from fastml import cluster, compose, impute, model_selection, neighbors, pipeline, preprocessing
 from tests.estimators import public_estimators
 
 ESTIMATORS = [
@@ -12,6 +12,7 @@ ESTIMATORS = [
         for estimator in (neighbors.NearestNeighbors, neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor)
         for metric in ("minkowski", "precomputed")
     ),
+    cluster.KMeans(2, n_init=2, max_iter=5),
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),
     preprocessing.MinMaxScaler(),
@@ -49,6 +50,7 @@ EXPECTED_FAILURES = {
         "check_complex_data",
         "check_fit2d_1feature",
     },
+    "KMeans": {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")},
     "Pipeline": {"check_dont_overwrite_parameters", "check_estimators_overwrite_params"},
     "GridSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
     "RandomizedSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
@@ -99,3 +101,10 @@ def test_output_names_and_containers(estimator, check):
     if name_of(estimator) == "OneHotEncoder":
         estimator = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     getattr(estimator_checks, f"check_{check}")(name_of(estimator), estimator)
+
+
+@pytest.mark.parametrize(
+    "check", ["clustering", "clusterer_compute_labels_predict", "non_transformer_estimators_n_iter"]
+)
+def test_the_clustering_checks_that_run_only_for_scikit_learns_own_classes(check):
+    getattr(estimator_checks, f"check_{check}")("KMeans", cluster.KMeans(2, n_init=2))

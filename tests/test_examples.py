@@ -14,6 +14,8 @@ def test_demo():
     accuracies = [float(found) for found in re.findall(r"neighbours.*accuracy (\S+) in", output)]
     assert len(accuracies) == 2
     assert min(accuracies) > 0.7
+    assert float(re.findall(r"Rand index (\S+)", output)[0]) > 0.5
+    assert float(re.findall(r"best score (\S+)", output)[0]) > 0.9
 
 
 def test_distances():
@@ -65,3 +67,17 @@ def test_adult(data_folder):
     errors = re.findall(r"error (\S+) % \(published: (\S+) %", run_example("adult.py", data_folder / "adult").stdout)
     assert [published for _, published in errors] == ["21.42", "20.35"]
     assert all(15 < float(ours) < float(published) for ours, published in errors)
+
+
+def test_three_blobs(tmp_path):
+    output = run_example("three_blobs.py", "--out", tmp_path).stdout
+    assert "inertia 2267.44" in output
+    assert "silhouette 0.6996" in output
+    assert "labels equal predictions: True" in output
+    assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_newsgroups(data_folder):
+    output = run(ROOT / "examples/newsgroups_clusters.py", data_folder / "newsgroups20.jsonl.bz2").stdout
+    euclidean, cosine = map(float, re.findall(r"Rand index (\S+)", output))
+    assert cosine > max(1.5 * euclidean, 0.15)

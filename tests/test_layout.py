@@ -15,7 +15,7 @@ LAYERS = [
     {"_distances"},
     {"metrics"},
     {"base"},
-    {"neighbors", "datasets", "impute", "preprocessing"},
+    {"cluster", "neighbors", "datasets", "impute", "preprocessing"},
     {"_composite", "compose", "model_selection", "pipeline"},
     {"plot"},
 ]

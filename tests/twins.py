@@ -14,7 +14,16 @@ class Library:
         self.package = package
 
     def __getattr__(self, name):
-        modules = ["preprocessing", "impute", "compose", "pipeline", "model_selection", "metrics", "neighbors"]
+        modules = [
+            "cluster",
+            "preprocessing",
+            "impute",
+            "compose",
+            "pipeline",
+            "model_selection",
+            "metrics",
+            "neighbors",
+        ]
         for module in (importlib.import_module(f"{self.package}.{module}") for module in modules):
             if name in module.__all__:
                 return getattr(module, name)

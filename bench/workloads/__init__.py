@@ -1,5 +1,5 @@
 """The table of workloads."""
 
-from . import neighbors, overhead, tabular
+from . import cluster, neighbors, overhead, tabular
 
-WORKLOADS = [*neighbors.WORKLOADS, *tabular.WORKLOADS, *overhead.WORKLOADS]
+WORKLOADS = [*neighbors.WORKLOADS, *cluster.WORKLOADS, *tabular.WORKLOADS, *overhead.WORKLOADS]

@@ -90,7 +90,7 @@ def _is_usable(spread: float, metric: Metric) -> bool:
     return (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60
 
 
-def _pack(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
+def pack_panels(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
     shape = (-(-len(X) // PANEL_WIDTH), encoder.n_words + 1, PANEL_WIDTH)
     memory = np.empty(math.prod(shape) + 16, np.float32)
     panels = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)  # on a cache line
@@ -100,10 +100,9 @@ def _pack(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarr
 
 
 @np.errstate(all="ignore")
-def _float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
+def float_encoder(X: np.ndarray, metric: Metric) -> tuple[Encoder, Bracket, float] | None:
+    """An encoder that suits rows like these, its bracket, and its scale s."""
     if metric.kind == Kind.HAMMING or not metric.is_moderate or X.shape[1] > _MOST_FLOAT_FEATURES:
-        return None
-    if X.shape[1] <= 2 and X.itemsize == 4:  # the panels would pass 1.5 times the size of X
         return None
     # Medians put the typical row near 1, whatever the outliers.
     sample, scales = _sample(X, metric, 63), feature_scales(metric)
@@ -114,8 +113,16 @@ def _float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen |
     if not _is_usable(spread, metric):
         return None
     score, bracket = _float_bracket(metric, 1 / spread)
-    encoder = Encoder(metric, score, centre, scales / spread)
-    panels, largest = _pack(X, encoder, n_jobs)
+    return Encoder(metric, score, centre, scales / spread), bracket, 1 / spread
+
+
+def _float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
+    if X.shape[1] <= 2 and X.itemsize == 4:  # the panels would pass 1.5 times the size of X
+        return None
+    if (encoding := float_encoder(X, metric)) is None:
+        return None
+    encoder, bracket, _ = encoding
+    panels, largest = pack_panels(X, encoder, n_jobs)
     return Screen(encoder, X, panels, bracket) if largest < math.inf else None
 
 
@@ -139,7 +146,7 @@ def _byte_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | 
     spare_levels = (GRID_LEVELS - 1 - s * widths) // 2
     corner = low - np.where(scales > 0, spare_levels / (s * scales), 0)
     encoder = Encoder(metric, Score.BYTE_DOT, corner, s * scales)
-    panels, largest = _pack(X, encoder, n_jobs)
+    panels, largest = pack_panels(X, encoder, n_jobs)
     return Screen(encoder, X, panels, _byte_bracket(metric, s, largest)) if largest < math.inf else None
 
 

@@ -65,7 +65,7 @@ def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
     return _Plan(spans(n_queries, _round_up(size, _TILE_QUERIES if size > _TILE_QUERIES else 1)), all_rows, n_threads)
 
 
-def _scan(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
+def scan_in_steps(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
     affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * index.pair_nanoseconds)
     if not index.scans_part or stripe.stop - stripe.start <= affordable_rows:
         index.scan(queries, stripe, collector)
@@ -87,12 +87,12 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
 
     def search_block(block: slice) -> None:
         collector = Nearest(distances[block], rows[block])
-        _scan(index, row_block(queries, block), stripes[0], collector)
+        scan_in_steps(index, row_block(queries, block), stripes[0], collector)
         collector.finish()
 
     def search_stripe(stripe: slice) -> Lists:
         found = np.empty_like(distances), np.empty_like(rows)
-        _scan(index, queries, stripe, Nearest(*found))
+        scan_in_steps(index, queries, stripe, Nearest(*found))
         return Lists(np.arange(0, rows.size + 1, k), found[1].ravel(), found[0].ravel())
 
     if len(stripes) == 1:
@@ -122,7 +122,7 @@ def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, 
     def search(cell: tuple[slice, slice]) -> Lists:
         block, stripe = cell
         collector = Within(radii[block], (most - sum(counts)) // n_threads)
-        _scan(index, row_block(queries, block), stripe, collector)
+        scan_in_steps(index, row_block(queries, block), stripe, collector)
         counts.append(collector.n_matches)
         return _lists_of(collector, by_distance)
 
@@ -151,7 +151,7 @@ def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) ->
 
     def fill(cell: tuple[slice, slice]) -> None:
         block, stripe = cell
-        _scan(index, row_block(queries, block), stripe, Table(distances[block]))
+        scan_in_steps(index, row_block(queries, block), stripe, Table(distances[block]))
 
     map_blocks(fill, [(block, stripe) for block in blocks for stripe in stripes], n_threads, "Distances")
     return distances

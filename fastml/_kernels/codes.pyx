@@ -12,20 +12,23 @@ from libc.string cimport memcpy
 from .dense cimport read_row, view_dense
 from .metric cimport Absolute, Formula, Larger, Largest, Power, Square, Term, accumulate, is_angular, is_safe_square
 from .simd cimport (
-    BYTE_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_PANEL, TILE_VECTORS, vd, vfill, vlane, vload, vmax, vmin, vmuladd,
-    vsplat, vstore,
+    BYTE_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_PANEL, TILE_VECTORS, real, vd, vfill, vlane, vload, vload_doubles,
+    vmax, vmin, vmuladd, vsplat, vstore, vstore_floats,
 )
 
 PANEL_WIDTH = FLOAT_PANEL
 GRID_LEVELS = BYTE_LEVELS
 
+cdef double LARGEST_SQUARE = 1e28  # so that no score overflows a float
+
 
 cdef inline double lane_sum(vd v) noexcept nogil:
-    cdef double total = 0
-    cdef int lane
-    for lane in range(DOUBLE_LANES):
-        total += vlane(v, lane)
-    return total
+    cdef double evens = 0, odds = 0
+    cdef int pair
+    for pair in range(DOUBLE_LANES // 2):
+        evens += vlane(v, 2 * pair)
+        odds += vlane(v, 2 * pair + 1)
+    return evens + odds
 
 
 cdef inline double fold(Term* term, const Formula* formula, const double* values, Py_ssize_t count) noexcept nogil:
@@ -75,6 +78,25 @@ cdef inline Code encode_bytes(double* z, Py_ssize_t n_words, bint is_query, uint
                 sqrt(lane_sum(residuals) / 2))
 
 
+cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const double* centre, const double* factors,
+                                double sign, float* words) noexcept nogil:
+    """The usual case in one pass, for K-Means, which encodes its rows again in every iteration."""
+    cdef vd z, squares = vsplat(0.0)
+    cdef Py_ssize_t i, at
+    cdef double value, square = 0
+    for i in range(count // DOUBLE_LANES):
+        at = i * DOUBLE_LANES
+        z = (vload_doubles(values + at) - vload(centre + at)) * vload(factors + at)
+        squares = vmuladd(z, z, squares)
+        vstore_floats(words + at, z * vsplat(sign))
+    for i in range(count // DOUBLE_LANES * DOUBLE_LANES, count):
+        value = (values[i] - centre[i]) * factors[i]
+        square += value * value
+        words[i] = <float>(sign * value)
+    square += lane_sum(squares)
+    return Code(square < LARGEST_SQUARE, square / 2, square / 2)
+
+
 @cython.final
 cdef class Encoder:
     def __init__(self, Metric metric not None, Score score, const double[::1] centre, const double[::1] factors):
@@ -96,6 +118,11 @@ cdef class Encoder:
         cdef const double* factors = &self.factors[0]
         cdef Py_ssize_t feature, n_features = X.n_features
         cdef double square, size, length_factor = 1, zero_share = 0, sign = -1 if is_query and self.score == DOT else 1
+        cdef const char* first = X.data + row * X.row_stride
+        if self.score == DOT and not is_angular(formula) and X.feature_stride == (8 if X.is_double else 4):
+            if X.is_double:
+                return encode_for_dot(<const double*>first, n_features, centre, factors, sign, words)
+            return encode_for_dot(<const float*>first, n_features, centre, factors, sign, words)
         read_row(X, row, z, 1)
         if is_angular(formula):
             square = fold(<Square*>NULL, formula, z, n_features)
@@ -108,7 +135,7 @@ cdef class Encoder:
         for feature in range(n_features):
             z[feature] = (z[feature] * length_factor - centre[feature]) * factors[feature]
         square = fold(<Square*>NULL, formula, z, n_features)
-        if not square < 1e28:
+        if not square < LARGEST_SQUARE:
             return Code(False, 0, 0)
         if self.score == BYTE_DOT:
             return encode_bytes(z, self.n_words, is_query, <uint8_t*>words)

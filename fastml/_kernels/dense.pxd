@@ -37,5 +37,5 @@ cdef inline void read_row(const Dense* X, Py_ssize_t row, double* out, Py_ssize_
 cdef inline void prefetch_row(const Dense* X, Py_ssize_t row) noexcept nogil:
     """Ask for a row's first cache lines; the processor's own prefetcher follows a longer one."""
     cdef Py_ssize_t line
-    for line in range(min(8, X.n_features * X.feature_stride // 64 + 1)):
+    for line in range(min(16, X.n_features * X.feature_stride // 64 + 1)):
         prefetch(X.data + row * X.row_stride + 64 * line)

@@ -47,6 +47,8 @@ cdef struct Absolute:  # |a - b|
     char unused
 cdef struct Square:
     char unused
+cdef struct FusedSquare:  # quicker, but it rounds differently on different processors
+    char unused
 cdef struct Cube:
     char unused
 cdef struct Power:
@@ -70,6 +72,7 @@ ctypedef fused Term:
     Unequal
     Larger
     ByteProduct
+    FusedSquare
 
 
 cdef inline vf rough_power(vf base, double p) noexcept nogil:
@@ -113,6 +116,8 @@ cdef inline number accumulate(Term* term, const Formula* formula, number total, 
         return vmuladd(a, b, total)
     elif number is vf and Term is ByteProduct:
         return vdot_bytes(total, a, b)
+    elif number is not double and Term is FusedSquare:
+        return vmuladd(gap, gap, total)
     elif number is vf and Term is Cube:
         return vmuladd(gap * gap, vabs(gap), total)
     else:

@@ -55,7 +55,8 @@ enum {
     DOUBLE_LANES = VECTOR_BYTES / 8,
     FLOAT_PANEL = TILE_VECTORS * FLOAT_LANES,
     DOUBLE_PANEL = TILE_VECTORS * DOUBLE_LANES,
-    TILE_SIZE = TILE_ROWS * TILE_VECTORS
+    TILE_SIZE = TILE_ROWS * TILE_VECTORS,
+    NARROW_ROWS = 8 /* a tile one vector wide needs this many sums to hide their latency */
 };
 
 typedef float vf __attribute__((vector_size(VECTOR_BYTES)));
@@ -159,6 +160,42 @@ OPERATION unsigned vat_most_d(vd a, vd b) { return vaddvq_u64(vcleq_f64(a, b) & 
 OPERATION unsigned vat_most_f(vf a, vf b) { LANE_BITS }
 OPERATION unsigned vat_most_d(vd a, vd b) { LANE_BITS }
 #endif
+
+/* The least lane, for a vector without NaN. */
+OPERATION float vleast(vf v) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return _mm512_reduce_min_ps(v);
+#elif defined(X86)
+#if VECTOR_BYTES == 32
+    __m128 four = _mm_min_ps(_mm256_castps256_ps128(v), _mm256_extractf128_ps(v, 1));
+#else
+    __m128 four = v;
+#endif
+    __m128 two = _mm_min_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_min_ss(two, _mm_shuffle_ps(two, two, 1)));
+#elif defined(NEON)
+    return vminvq_f32(v);
+#else
+    float least = v[0];
+    EACH_LANE(v) least = v[lane] < least ? v[lane] : least;
+    return least;
+#endif
+}
+
+/* Lane by lane, a < b ? then : otherwise. */
+OPERATION vf vif_less(vf a, vf b, vf then, vf otherwise) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), otherwise, then);
+#else
+    return (vf)(((vi32)then & (a < b)) | ((vi32)otherwise & ~(a < b)));
+#endif
+}
+
+/* Stores DOUBLE_LANES floats. */
+OPERATION void vstore_floats(float *p, vd v) {
+    half_vf narrow = __builtin_convertvector(v, half_vf);
+    memcpy(p, &narrow, sizeof narrow);
+}
 
 /* DOUBLE_LANES floats, as doubles. */
 OPERATION vd vwiden_f(const float *p) {

@@ -16,6 +16,7 @@ cdef extern from "simd.h" nogil:
         TILE_ROWS
         TILE_VECTORS
         TILE_SIZE
+        NARROW_ROWS
         FLOAT_PANEL
         DOUBLE_PANEL
         BYTE_LEVELS
@@ -37,6 +38,9 @@ cdef extern from "simd.h" nogil:
     vd vmuladd(vd a, vd b, vd c)  # fused only on some processors: never in an exact formula
     unsigned vat_most(vd a, vd b)  # one bit per lane where a <= b
 
+    void vstore_floats(float* values, vd v)
+    float vleast(vf v)
+    vf vif_less(vf a, vf b, vf then, vf otherwise)
     vd vnumber_or(vd v, vd fallback)
     vf vexponent(vf v)
     vf vmantissa(vf v)

@@ -2,11 +2,13 @@
 
 from . import pairwise
 from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix
+from ._clustering import adjusted_rand_score, calinski_harabasz_score, davies_bouldin_score
 from ._precision_recall import f1_score, fbeta_score, precision_recall_fscore_support, precision_score, recall_score
 from ._probability import log_loss, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 from ._report import classification_report
 from ._scorers import check_scoring, get_scorer, get_scorer_names, make_scorer
+from ._silhouette import silhouette_samples, silhouette_score
 from .pairwise import (
     cosine_distances,
     cosine_similarity,
@@ -20,12 +22,15 @@ from .pairwise import (
 
 __all__ = [
     "accuracy_score",
+    "adjusted_rand_score",
     "balanced_accuracy_score",
+    "calinski_harabasz_score",
     "check_scoring",
     "classification_report",
     "confusion_matrix",
     "cosine_distances",
     "cosine_similarity",
+    "davies_bouldin_score",
     "euclidean_distances",
     "f1_score",
     "fbeta_score",
@@ -47,6 +52,8 @@ __all__ = [
     "recall_score",
     "roc_auc_score",
     "root_mean_squared_error",
+    "silhouette_samples",
+    "silhouette_score",
 ]
 
 # A saved search refers to these functions, and must not depend on the private file that each is in.

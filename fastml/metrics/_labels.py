@@ -30,7 +30,8 @@ class Predictions:
             if not all(np.isin(y, (0, 1)).all() for y in (self.true, self.predicted)):
                 raise ValueError("multiclass-multioutput is not supported. Score each output on its own.")
             return np.arange(self.true.shape[1])
-        return encode_labels(np.concatenate([encode_labels(y[:, 0])[0] for y in (self.true, self.predicted)]))[0]
+        classes = encode_labels(np.concatenate([encode_labels(y[:, 0])[0] for y in (self.true, self.predicted)]))[0]
+        return classes.astype(bool) if self.true.dtype == bool and np.isin(classes, (0, 1)).all() else classes
 
     def chosen(self, labels: Any) -> np.ndarray:
         """The classes to report on."""

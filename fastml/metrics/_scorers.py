@@ -10,6 +10,7 @@ import numpy as np
 from .._core.bridge import traits_of
 from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, Constraint, InvalidParameterError, constrained, one_of
 from ._classification import accuracy_score, balanced_accuracy_score
+from ._clustering import adjusted_rand_score
 from ._precision_recall import f1_score, precision_score, recall_score
 from ._probability import log_loss, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
@@ -128,6 +129,7 @@ _BY_CLASS = {"precision": precision_score, "recall": recall_score, "f1": f1_scor
 _ERRORS = (mean_absolute_error, mean_squared_error, root_mean_squared_error)
 _BY_NAME = {
     "accuracy": make_scorer(accuracy_score),
+    "adjusted_rand_score": make_scorer(adjusted_rand_score),
     "balanced_accuracy": make_scorer(balanced_accuracy_score),
     "neg_log_loss": make_scorer(log_loss, response_method="predict_proba", greater_is_better=False),
     "r2": make_scorer(r2_score),

@@ -3,7 +3,8 @@
 They follow matplotlib's `rcParams`, fonts included, and draw labels as typed.
 """
 
+from ._clusters import clusters, elbow
 from ._confusion import confusion_matrix
 from ._search import grid_search
 
-__all__ = ["confusion_matrix", "grid_search"]
+__all__ = ["clusters", "confusion_matrix", "elbow", "grid_search"]

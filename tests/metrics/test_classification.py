@@ -93,9 +93,8 @@ def test_every_named_scorer_matches_scikit_learn(rng, name):
 
     X, y = rng.normal(size=(60, 3)), TARGETS["multilabel" if "samples" in name else "binary"][0]
     model = KNeighborsClassifier().fit(X, y)
-    assert_twins(
-        lambda library: library.get_scorer(name)(model, X, y, sample_weight=None if "ovo" in name else WEIGHTS[1])
-    )
+    weights = {} if "ovo" in name or "rand" in name else {"sample_weight": WEIGHTS[1]}
+    assert_twins(lambda library: library.get_scorer(name)(model, X, y, **weights))
 
 
 @pytest.mark.parametrize("model", [LogisticRegression(), LinearSVC()])
@@ -137,3 +136,7 @@ def test_undefined_scores_warn():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_boolean_truth_names_the_classes():
+    assert_twins(lambda library: library.classification_report([True, False, True], [1, 0, 0]))

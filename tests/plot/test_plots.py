@@ -1,10 +1,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 
 from fastml import plot
 from fastml.base import BaseEstimator
+from fastml.cluster import KMeans
 from fastml.model_selection import GridSearchCV
 from tests.programs import run
 
@@ -71,3 +73,22 @@ def test_labels_are_drawn_as_typed_in_the_users_font(draw):
 def test_without_matplotlib_the_extra_is_named():
     program = "import sys; sys.modules['matplotlib'] = None; from fastml import plot; plot.confusion_matrix([0], [0])"
     assert "plot extra" in run("-c", program, check=False).stderr
+
+
+def test_clusters_are_drawn_on_named_columns():
+    table = pd.DataFrame({NOT_MATHS[0]: [0, 1, 9], "b": [5, 5, 5], NOT_MATHS[1]: [0, 2, 9]})
+    ax = plot.clusters(KMeans(2, init=table[::2]).fit(table), table, columns=(0, NOT_MATHS[1]))
+    points, centres = ax.collections
+    assert centres.get_offsets().tolist() == [[0.5, 1], [9, 9]]
+    assert [tuple(colour) == tuple(points.get_facecolors()[0]) for colour in points.get_facecolors()] == [
+        True,
+        True,
+        False,
+    ]
+    assert not any(texts_of(ax)[label].get_parse_math() for label in NOT_MATHS)
+
+
+def test_the_elbow_has_no_silhouette_for_one_cluster():
+    ax = plot.elbow(KMeans(random_state=0), [[0], [0], [8], [8]], [1, 2], silhouette=True)
+    assert ax.lines[0].get_xydata().tolist() == [[1, 64], [2, 0]]
+    np.testing.assert_equal(ax.figure.axes[1].lines[0].get_ydata(), [np.nan, 1])

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fastml import compose, impute, metrics, model_selection, neighbors, pipeline, preprocessing
+from fastml import cluster, compose, impute, metrics, model_selection, neighbors, pipeline, preprocessing
 from fastml.base import _FORMAT
 
 X = np.arange(90.0).reshape(30, 3) ** 2 % 17
@@ -21,6 +21,7 @@ MODELS = {
         lambda: neighbors.KNeighborsRegressor(p=3, metric_params={"w": [1, 2, 3]}).fit(X, TARGETS),
         "predict",
     ),
+    "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
     "StandardScaler": (lambda: preprocessing.StandardScaler().fit(X), "transform"),
     "MinMaxScaler": (lambda: preprocessing.MinMaxScaler((-1, 1)).fit(X), "transform"),
     "OneHotEncoder": (

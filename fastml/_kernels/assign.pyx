@@ -1,0 +1,244 @@
+"""Each dense row's nearest centre, skipping what bounds prove unchanged.
+
+Centres are in groups of whole vectors. A row keeps an upper bound on its distance to its own centre, and for each
+group a lower bound on its distance to the group's other centres; when centres move, the triangle inequality loosens
+both. With one group these are Hamerly's bounds, and with several Yinyang's. The rows that survive are listed by
+group, so that tiles stay full, and are scored in float32 under the screen's bracket (see shortlist.pxd). Where that
+leaves two centres in doubt, the row is marked for the exact search.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, sqrt, sqrtf
+from libc.stdint cimport int32_t
+
+from .codes cimport Code, Encoder
+from .dense cimport Dense, prefetch_row, view_dense
+from .metric cimport Product
+from .scratch cimport Scratch
+from .simd cimport (
+    FLOAT_LANES, NARROW_ROWS, lowest_bit, vat_most, vf, vfill, vif_less, vlane, vleast, vload, vmax, vmin, vsplat,
+)
+from .tile cimport narrow_tile
+
+LANES = FLOAT_LANES
+
+cdef enum:
+    IN_DOUBT = -1
+    MOST_BATCH_ROWS = 512
+    BATCH_BYTES = 256 * 1024  # of encoded rows, which stay in the L2 cache while the groups pass
+    PREFETCH_ROWS = 8
+
+cdef float ROUND_UP = 1 + 1.0 / (1 << 21)  # covers the rounding of up to three float32 operations
+cdef float ROUND_DOWN = 1 - 1.0 / (1 << 21)
+
+
+cdef struct Survivor:
+    Py_ssize_t row
+    double least_size  # added to a score, these bracket half the squared distance
+    double most_size
+    float best
+    float runner_up  # among all the groups that were scored
+    float second_in_group
+    Py_ssize_t slot  # of the best
+    Py_ssize_t group
+
+
+@cython.final
+cdef class Assigner:
+    """`panels[v]` holds the shares and words of a vector of centres, and `centres[slot]` says which is where."""
+
+    cdef Encoder encoder
+    cdef const float[:, :, ::1] panels
+    cdef const int32_t[::1] centres
+    cdef const int32_t[::1] groups
+    cdef const float[::1] drifts
+    cdef const float[::1] group_drifts
+    cdef Py_ssize_t n_groups, group_vectors
+    cdef double least_factor, most_factor, slack_per_size, least_slack, pad
+
+    def __init__(self, Encoder encoder not None, bracket, panels, centres, groups, Py_ssize_t group_vectors, drifts,
+                 group_drifts):
+        """`groups` and `drifts` are by centre. Drifts bound how far each has moved, in the encoder's units."""
+        self.encoder, self.panels, self.centres, self.groups = encoder, panels, centres, groups
+        self.drifts, self.group_drifts = drifts, group_drifts
+        self.n_groups, self.group_vectors = len(group_drifts), group_vectors
+        self.least_factor, self.most_factor = 2 / bracket.upper, 2 / bracket.lower
+        self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
+        self.pad = sqrt(2 * bracket.least_slack)  # distances this far apart differ in the exact formula too
+        if not (panels.shape[1:] == (encoder.n_words + 1, FLOAT_LANES) and len(centres) == len(panels) * FLOAT_LANES
+                and (self.n_groups - 1) * group_vectors < len(panels) <= self.n_groups * group_vectors
+                and 0 <= centres.min() <= centres.max() < len(groups) == len(drifts)
+                and 0 <= groups.min() <= groups.max() < self.n_groups):
+            raise ValueError("The centres' arrays do not fit each other.")
+
+    cdef inline float at_least(self, const Survivor* survivor, float score) noexcept nogil:
+        return sqrtf(<float>vmax((score + survivor.least_size) * self.least_factor, 0.0)) * ROUND_DOWN
+
+    cdef inline float at_most(self, const Survivor* survivor, float score) noexcept nogil:
+        return (sqrtf(<float>((score + survivor.most_size) * self.most_factor)) + <float>self.pad) * ROUND_UP
+
+    cdef inline void note(self, Survivor* survivor, Py_ssize_t group, vf least, vf second, vf vectors,
+                          float* lower) noexcept nogil:
+        """Take in a group's two least scores in each lane, and the vector that the least came from."""
+        cdef float best = vleast(least), runner_up = best
+        cdef unsigned lanes
+        cdef int lane
+        if best < survivor.best:
+            lanes = vat_most(least, vsplat(best))
+            lane = lowest_bit(lanes)
+            if lanes & (lanes - 1) == 0:
+                runner_up = vleast(vif_less(vsplat(best), least, least, second))
+            if survivor.group >= 0:
+                lower[survivor.row * self.n_groups + survivor.group] = self.at_least(survivor, survivor.best)
+            survivor.runner_up, survivor.second_in_group = min(survivor.best, runner_up), runner_up
+            survivor.best, survivor.group = best, group
+            survivor.slot = <Py_ssize_t>vlane(vectors, lane) * FLOAT_LANES + lane
+        else:
+            survivor.runner_up = min(survivor.runner_up, best)
+            lower[survivor.row * self.n_groups + group] = self.at_least(survivor, best)
+
+    cdef void score_group(self, Py_ssize_t group, const int32_t* members, Py_ssize_t count, Survivor* survivors,
+                          const float* words, float* lower) noexcept nogil:
+        cdef Py_ssize_t n_words = self.encoder.n_words, first = 0, i, vector
+        cdef Py_ssize_t last = min((group + 1) * self.group_vectors, self.panels.shape[0])
+        cdef const float* rows[NARROW_ROWS]
+        cdef const float* panel
+        cdef vf totals[NARROW_ROWS]
+        cdef vf least[NARROW_ROWS]
+        cdef vf second[NARROW_ROWS]
+        cdef vf vectors[NARROW_ROWS]
+        cdef vf never = vsplat(<float>INFINITY)
+        while first < count:
+            for i in range(NARROW_ROWS):
+                rows[i] = words + members[min(first + i, count - 1)] * n_words
+                least[i] = second[i] = vectors[i] = never
+            for vector in range(group * self.group_vectors, last):
+                panel = &self.panels[vector, 0, 0]
+                for i in range(NARROW_ROWS):
+                    totals[i] = vload(panel)
+                narrow_tile(<Product*>NULL, NULL, &totals[0], &rows[0], panel + FLOAT_LANES, n_words)
+                for i in range(NARROW_ROWS):
+                    vectors[i] = vif_less(totals[i], least[i], vfill(never, vector), vectors[i])
+                    second[i] = vmin(second[i], vmax(least[i], totals[i]))
+                    least[i] = vmin(least[i], totals[i])
+            for i in range(min(count - first, NARROW_ROWS)):
+                self.note(survivors + members[first + i], group, least[i], second[i], vectors[i], lower)
+            first += NARROW_ROWS
+
+    cdef Py_ssize_t loosen(self, Py_ssize_t* row, Py_ssize_t stop, const int32_t* labels, float* upper, float* lower,
+                           Survivor* survivors, Py_ssize_t most) noexcept nogil:
+        """Move the bounds from `row` on, until `most` rows have survived."""
+        cdef const float* drifts = &self.drifts[0]
+        cdef const float* group_drifts = &self.group_drifts[0]
+        cdef Py_ssize_t at = row[0], n_groups = self.n_groups, group, count = 0
+        cdef float own, bound, up = ROUND_UP, down = ROUND_DOWN
+        cdef int n_near
+        while at < stop and count < most:
+            own = upper[at] = (upper[at] + drifts[labels[at]]) * up
+            if n_groups == 1:
+                bound = lower[at] = (lower[at] - group_drifts[0]) * down
+                n_near = not bound > own
+            else:
+                n_near = 0
+                for group in range(n_groups):
+                    bound = lower[at * n_groups + group] = (lower[at * n_groups + group] - group_drifts[group]) * down
+                    n_near += not bound > own
+            survivors[count].row = at
+            count += n_near > 0
+            at += 1
+        row[0] = at
+        return count
+
+    def assign(self, rows, int32_t[::1] labels, float[::1] upper, float[:, ::1] lower):
+        """Update the labels and bounds; a row that has none starts at 0, infinity and zeros. -1 marks a doubt."""
+        cdef Dense X = view_dense(rows)
+        cdef Py_ssize_t n_words = self.encoder.n_words, n_groups = self.n_groups, row = 0, count, group
+        if (X.n_features != n_words or not X.n_rows == labels.shape[0] == upper.shape[0] == lower.shape[0]
+                or lower.shape[1] != n_groups):
+            raise ValueError("The rows do not fit their bounds.")
+        cdef Py_ssize_t most = max(NARROW_ROWS, min(MOST_BATCH_ROWS, BATCH_BYTES // (4 * n_words)))
+        cdef Scratch scratch = Scratch()
+        cdef Survivor* survivors = <Survivor*>scratch.take(most * sizeof(Survivor))
+        cdef float* words = <float*>scratch.take(most * n_words * sizeof(float))
+        cdef int32_t* members = <int32_t*>scratch.take(n_groups * most * sizeof(int32_t))
+        cdef int32_t* sizes = <int32_t*>scratch.take(n_groups * sizeof(int32_t))
+        cdef double* z = self.encoder.take_row(scratch)
+        cdef float* bounds = &lower[0, 0]
+        with nogil:
+            while row < X.n_rows:
+                count = self.loosen(&row, X.n_rows, &labels[0], &upper[0], bounds, survivors, most)
+                count = self.encode(&X, survivors, count, z, words, &labels[0], &upper[0], bounds)
+
+                # First each row's own group, which tightens its upper bound, and then those still within that.
+                self.list_own_groups(survivors, count, &labels[0], members, sizes, most)
+                for group in range(n_groups):
+                    self.score_group(group, members + group * most, sizes[group], survivors, words, bounds)
+                if n_groups > 1:
+                    self.list_near_groups(survivors, count, bounds, members, sizes, most)
+                    for group in range(n_groups):
+                        self.score_group(group, members + group * most, sizes[group], survivors, words, bounds)
+                self.decide(survivors, count, &labels[0], &upper[0], bounds)
+
+    cdef Py_ssize_t encode(self, const Dense* X, Survivor* survivors, Py_ssize_t count, double* z, float* words,
+                           int32_t* labels, float* upper, float* lower) noexcept nogil:
+        cdef Py_ssize_t i, row, group, kept = 0
+        cdef double slack
+        cdef Code code
+        for i in range(count):
+            prefetch_row(X, survivors[min(i + PREFETCH_ROWS, count - 1)].row)
+            row = survivors[i].row
+            code = self.encoder.encode(X, row, True, z, words + kept * X.n_features)
+            if code.in_range:
+                slack = self.slack_per_size * code.size + self.least_slack
+                survivors[kept] = Survivor(row, code.share - slack, code.share + slack, INFINITY, INFINITY, 0, 0, -1)
+                kept += 1
+            else:
+                labels[row], upper[row] = IN_DOUBT, INFINITY
+                for group in range(self.n_groups):
+                    lower[row * self.n_groups + group] = 0
+        return kept
+
+    cdef void list_own_groups(self, const Survivor* survivors, Py_ssize_t count, const int32_t* labels,
+                              int32_t* members, int32_t* sizes, Py_ssize_t most) noexcept nogil:
+        cdef Py_ssize_t i, group
+        if self.n_groups == 1:
+            for i in range(count):
+                members[i] = i
+            sizes[0] = count
+            return
+        for group in range(self.n_groups):
+            sizes[group] = 0
+        for i in range(count):
+            group = self.groups[labels[survivors[i].row]]
+            members[group * most + sizes[group]] = i
+            sizes[group] += 1
+
+    cdef void list_near_groups(self, const Survivor* survivors, Py_ssize_t count, const float* lower, int32_t* members,
+                               int32_t* sizes, Py_ssize_t most) noexcept nogil:
+        cdef Py_ssize_t i, group
+        cdef const float* bounds
+        cdef float own
+        for group in range(self.n_groups):
+            sizes[group] = 0
+        for i in range(count):
+            own, bounds = self.at_most(survivors + i, survivors[i].best), lower + survivors[i].row * self.n_groups
+            for group in range(self.n_groups):
+                members[group * most + sizes[group]] = i
+                sizes[group] += (group != survivors[i].group) & (not bounds[group] > own)
+
+    cdef void decide(self, const Survivor* survivors, Py_ssize_t count, int32_t* labels, float* upper,
+                     float* lower) noexcept nogil:
+        cdef const Survivor* survivor
+        cdef float others
+        cdef Py_ssize_t i
+        for i in range(count):
+            survivor = survivors + i
+            upper[survivor.row] = self.at_most(survivor, survivor.best)
+            others = self.at_least(survivor, survivor.runner_up)
+            if others > upper[survivor.row]:
+                labels[survivor.row] = self.centres[survivor.slot]
+                if survivor.second_in_group != survivor.runner_up:
+                    others = self.at_least(survivor, survivor.second_in_group)
+            else:
+                labels[survivor.row], others = IN_DOUBT, 0
+            lower[survivor.row * self.n_groups + survivor.group] = others

@@ -1,0 +1,8 @@
+import numpy as np
+
+from .collect import Collector
+
+class ClusterSums(Collector):
+    def __init__(
+        self, labels: np.ndarray, run_ends: np.ndarray, first_query: int, sums: np.ndarray, mirror: np.ndarray | None
+    ) -> None: ...

@@ -1,0 +1,153 @@
+"""Each row's nearest centre: exactly the one that a neighbour search among the centres would find."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from .._core.blocks import checkpoint, spans
+from .._core.inputs import Matrix
+from .._core.sparse import row_block
+from .._distances import Index, index_for, nearest
+from .._distances.centroids import Points
+from .._distances.screen import float_encoder, pack_panels
+from .._kernels.assign import LANES, Assigner
+from .._kernels.assign_sparse import assign_sparse
+from .._kernels.metric import Kind, Metric
+
+_TERMS_PER_CALL = 1 << 31  # between two looks for Ctrl-C
+_DOUBTFUL_VALUES = 1 << 16  # gathered for one exact search
+_FEWEST_SCREENED_TERMS = 1 << 15  # below this, setting up a screen costs more than the exact tile
+_WORDS_PER_GROUP = 200  # of panel; keeping a bound costs about 50 cycles a row, and 128 to 256 measure alike
+
+
+def metric_of(points: Points) -> Metric:
+    return Metric(Kind.COSINE if points.spherical else Kind.EUCLIDEAN, points.n_features)
+
+
+class Assignment:
+    """Call `aim` with the centres, and then `assign` for blocks of rows, from any thread."""
+
+    def __init__(self, points: Points, k: int) -> None:
+        self.points, self.k, self.metric = points, k, metric_of(points)
+        self.labels = np.zeros(points.n_rows, np.int32)
+
+    def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
+        """`moves` are the distances that the centres have gone since the last call. None forgets the past."""
+        self.centres = centres
+        vars(self).pop("_index", None)
+
+    def forget(self, rows: np.ndarray) -> None:
+        """These rows' labels were set by other means."""
+
+    def assign(self, rows: slice) -> None:
+        step = max(int(_TERMS_PER_CALL / (self.k * (self.points.values_per_row + 4))), 1)
+        for start in range(rows.start, rows.stop, step):
+            checkpoint()
+            self._screen(slice(start, min(start + step, rows.stop)))
+        doubtful = rows.start + np.flatnonzero(self.labels[rows] < 0)
+        for part in spans(len(doubtful), math.ceil(_DOUBTFUL_VALUES / self.points.values_per_row)):
+            self.labels[doubtful[part]] = nearest(self._index, self.points.X[doubtful[part]], 1, None)[1][:, 0]
+
+    def _screen(self, rows: slice) -> None:
+        """Label the rows, with -1 for any in doubt."""
+        self.labels[rows] = -1
+
+    @cached_property
+    def _index(self) -> Index:
+        return index_for(self._searchable(), self.metric)
+
+    def _searchable(self) -> Matrix:
+        return self.centres
+
+
+class _SparseAssignment(Assignment):
+    """Bounds prove next to nothing in so many dimensions, so none are kept."""
+
+    def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
+        super().aim(centres)
+        with np.errstate(all="ignore"):
+            squares = np.einsum("ij,ij->i", centres, centres)
+            if self.points.spherical:
+                self.halves, self.factors = np.full(self.k, 0.5), np.where(squares > 0, squares**-0.5, np.nan)
+            else:
+                self.halves, self.factors = squares / 2, np.ones(self.k)
+
+    def _screen(self, rows: slice) -> None:
+        X = row_block(self.points.X, rows)
+        assign_sparse(X, self.centres.T, self.halves, self.factors, self.points.spherical, self.labels[rows])
+
+    def _searchable(self) -> Matrix:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix(self.centres)  # ties come mostly at the start, when centres are still sparse rows
+
+
+def _group_order(centres: np.ndarray, group_size: int) -> np.ndarray:
+    """An order in which each run of `group_size` centres lies close together, by cuts across the widest direction."""
+    if len(centres) <= group_size:
+        return np.arange(len(centres))
+    with np.errstate(all="ignore"):
+        offsets = centres - centres.mean(axis=0)
+        offsets /= np.abs(offsets).max()
+        heights = offsets[:, np.argmax(np.einsum("ij,ij->j", offsets, offsets))]
+        for _ in range(3):
+            heights = np.einsum("ij,j->i", offsets, np.einsum("ij,i->j", offsets, heights))
+    halves = np.split(np.argsort(heights, kind="stable"), [-(-len(centres) // group_size) // 2 * group_size])
+    return np.concatenate([half[_group_order(centres[half], group_size)] for half in halves])
+
+
+class _DenseAssignment(Assignment):
+    def __init__(self, points: Points, k: int, keeps_bounds: bool) -> None:
+        super().__init__(points, k)
+        self.encoding = float_encoder(points.X, self.metric)
+        # Bounds may take about half of X's size, or of 64 bytes a row.
+        most_groups = max(points.n_features * points.X.itemsize, 64) // 8 if keeps_bounds else 1
+        n_vectors = -(-k // LANES)
+        self.group_vectors = max(
+            -(-n_vectors // most_groups), min(-(-_WORDS_PER_GROUP // (points.n_features + 6)), n_vectors)
+        )
+        self.upper = np.empty(points.n_rows, np.float32)
+        self.lower = np.empty((points.n_rows, -(-n_vectors // self.group_vectors)), np.float32)
+        self.assigner: Assigner | None = None
+
+    def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
+        super().aim(centres)
+        if self.encoding is None:
+            return
+        encoder, bracket, scale = self.encoding
+        group_size = self.group_vectors * LANES
+        if moves is None or self.assigner is None:
+            moves, self.order = np.zeros(self.k), _group_order(centres, group_size)
+            self.forget(slice(None))
+        panels, largest = pack_panels(centres[self.order], encoder, 1)
+        self.assigner = None
+        if largest == math.inf:
+            return
+        n_vectors, n_lines = -(-self.k // LANES), panels.shape[1]
+        panels = panels.reshape(len(panels), n_lines, -1, LANES).swapaxes(1, 2).reshape(-1, n_lines, LANES)
+        panels = np.ascontiguousarray(panels[:n_vectors])
+        panels[-1, 0, self.k - (n_vectors - 1) * LANES :] = np.inf  # lanes without a centre
+        with np.errstate(over="ignore"):
+            drifts = (moves * (scale * (1 + 1e-6)) + 1e-30).astype(np.float32)
+        groups = (np.argsort(self.order) // group_size).astype(np.int32)
+        group_drifts = np.maximum.reduceat(drifts[self.order], np.arange(0, self.k, group_size))
+        slots = np.resize(self.order, n_vectors * LANES).astype(np.int32)
+        self.assigner = Assigner(encoder, bracket, panels, slots, groups, self.group_vectors, drifts, group_drifts)
+
+    def forget(self, rows: np.ndarray | slice) -> None:
+        self.upper[rows], self.lower[rows] = np.inf, 0
+
+    def _screen(self, rows: slice) -> None:
+        if self.assigner is None:
+            super()._screen(rows)
+        else:
+            self.assigner.assign(self.points.X[rows], self.labels[rows], self.upper[rows], self.lower[rows])
+
+
+def assignment_for(points: Points, k: int, keeps_bounds: bool) -> Assignment:
+    if not points.is_dense:
+        return _SparseAssignment(points, k)
+    if points.X.size * k < _FEWEST_SCREENED_TERMS:
+        return Assignment(points, k)
+    return _DenseAssignment(points, k, keeps_bounds)

@@ -1,0 +1,105 @@
+"""Bounds and screens change no label."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from fastml import config_context
+from fastml._distances.centroids import Points
+from fastml.cluster import KMeans, _assignment, _lloyd
+from fastml.datasets import make_blobs
+from tests import naive
+from tests.distances.cases import DATA
+
+pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::fastml.exceptions.ConvergenceWarning")]
+
+
+@settings(max_examples=120)
+@given(
+    data=st.sampled_from(list(DATA)),
+    n_rows=st.sampled_from([300, 513, 1200]),
+    n_features=st.sampled_from([1, 2, 7, 16, 33, 100]),
+    k=st.sampled_from([1, 2, 7, 16, 17, 40, 130]),
+    dtype=st.sampled_from([np.float32, np.float64]),
+    form=st.sampled_from([np.asarray, np.asarray, np.asfortranarray, sparse.csr_matrix]),
+    spherical=st.booleans(),
+    weighted=st.booleans(),
+    group_words=st.sampled_from([1, 200]),
+    seed=st.integers(0, 1000),
+)
+def test_pruned_iteration_is_plain_iteration(
+    data, n_rows, n_features, k, dtype, form, spherical, weighted, group_words, seed
+):
+    rng = np.random.default_rng(seed)
+    X = DATA[data](rng, (n_rows, n_features)).astype(dtype)
+    points = Points(form(X), rng.choice([0, 0.5, 3], n_rows) if weighted else None, spherical)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_assignment, "_FEWEST_SCREENED_TERMS", 0)
+        patch.setattr(_assignment, "_WORDS_PER_GROUP", group_words)
+        pruned = _lloyd.lloyd(points, X[:k], 12, 0)
+        # The base class sends every row to the exact search.
+        patch.setattr(_lloyd, "assignment_for", lambda points, k, keeps_bounds: _assignment.Assignment(points, k))
+        plain = _lloyd.lloyd(points, X[:k], 12, 0)
+    np.testing.assert_equal(tuple(pruned), tuple(plain))
+    assert_array_equal(
+        pruned.labels, naive.distances(pruned.centres, X, "cosine" if spherical else "euclidean").argmin(axis=0)
+    )
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_iteration_is_the_textbooks(rng, form, metric):
+    X, weights = rng.normal(size=(3000, 12)), rng.random(3000)
+    rows = X / np.linalg.norm(X, axis=1, keepdims=True) if metric == "cosine" else X
+    centres = rows[:20]
+    for _ in range(8):
+        labels = naive.distances(centres, X, metric).argmin(axis=0)
+        centres = np.array([np.average(rows[labels == j], axis=0, weights=weights[labels == j]) for j in range(20)])
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True) if metric == "cosine" else 1
+    distances = naive.distances(X, centres, metric)
+
+    model = KMeans(20, init=X[:20], max_iter=8, tol=0, metric=metric).fit(form(X), sample_weight=weights)
+    assert_allclose(model.cluster_centers_, centres, atol=1e-13)
+    assert_allclose(model.transform(form(X)), distances, atol=1e-12)
+    assert_allclose(model.inertia_, weights @ distances.min(axis=1) ** (1 if metric == "cosine" else 2), rtol=1e-12)
+    assert model.score(form(X), sample_weight=weights) == -model.inertia_
+
+
+def test_bounds_spare_most_rows_of_clustered_data():
+    X = make_blobs(20_000, 40, centers=100, random_state=0)[0]
+    centres = KMeans(100, random_state=0).fit(X).cluster_centers_
+    assignment = _assignment.assignment_for(Points(X), 100, keeps_bounds=True)
+    assignment.aim(centres)
+    _lloyd.assign_all(assignment)
+    assert assignment.lower.shape[1] > 1
+    assert np.mean(assignment.lower.min(axis=1) > 2 * assignment.upper) > 0.8
+
+
+@pytest.mark.parametrize(("n_rows", "k"), [(300_000, 20), (20_000, 400)])
+def test_threads_change_no_bit(rng, n_rows, k):
+    X, models = rng.normal(size=(n_rows, 8)), []
+    for n_threads in (1, 2, 7):
+        with config_context(n_threads=n_threads):
+            models.append(vars(KMeans(k, max_iter=4, random_state=0).fit(X)))
+    np.testing.assert_equal(models[0], models[1])
+    np.testing.assert_equal(models[0], models[2])
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize(("offset", "exponent"), [(2.0**40, 0), (0, -700), (0, 700), (0, 100)])
+def test_data_clusters_alike_at_any_place_and_scale(rng, form, offset, exponent):
+    X = rng.integers(0, 2**10, (4000, 3)) / 8
+    moved, plain = (KMeans(6, random_state=0).fit(form(rows)) for rows in (np.ldexp(X, exponent) + offset, X))
+    assert_array_equal(moved.labels_, plain.labels_)
+    assert moved.n_iter_ == plain.n_iter_
+
+
+def test_an_outlier_that_passes_through_a_cluster_leaves_no_trace(rng):
+    X = np.r_[rng.normal(size=(3000, 4)), np.full((1, 4), 1e17)]
+    model = KMeans(4, init=X[:4], tol=0).fit(X)
+    means = [X[model.labels_ == j].mean(axis=0) for j in range(4)]
+    assert_allclose(model.cluster_centers_, means, rtol=1e-13, atol=1e-13)
+    assert_array_equal(model.predict(X), model.labels_)
