@@ -11,12 +11,13 @@ cimport cython
 from libc.math cimport INFINITY, sqrt, sqrtf
 from libc.stdint cimport int32_t
 
-from .codes cimport Code, Encoder
+from .codes cimport Code, Encoder, encode_for_dot
 from .dense cimport Dense, prefetch_row, view_dense
 from .metric cimport Product
 from .scratch cimport Scratch
 from .simd cimport (
-    FLOAT_LANES, NARROW_ROWS, lowest_bit, vat_most, vf, vfill, vif_less, vlane, vleast, vload, vmax, vmin, vsplat,
+    FLOAT_LANES, NARROW_ROWS, TILE_ROWS, lowest_bit, vat_most, vf, vfill, vif_less, vlane, vleast, vload, vmax, vmin,
+    vsplat,
 )
 from .tile cimport narrow_tile
 
@@ -26,10 +27,16 @@ cdef enum:
     IN_DOUBT = -1
     MOST_BATCH_ROWS = 512
     BATCH_BYTES = 256 * 1024  # of encoded rows, which stay in the L2 cache while the groups pass
-    PREFETCH_ROWS = 8
+    PREFETCH_ROWS = 24
 
 cdef float ROUND_UP = 1 + 1.0 / (1 << 21)  # covers the rounding of up to three float32 operations
 cdef float ROUND_DOWN = 1 - 1.0 / (1 << 21)
+
+
+cdef struct Leaders:  # in each lane, a group's two least scores and the vector that the least came from
+    vf least
+    vf second
+    vf vectors
 
 
 cdef struct Survivor:
@@ -77,9 +84,9 @@ cdef class Assigner:
     cdef inline float at_most(self, const Survivor* survivor, float score) noexcept nogil:
         return (sqrtf(<float>((score + survivor.most_size) * self.most_factor)) + <float>self.pad) * ROUND_UP
 
-    cdef inline void note(self, Survivor* survivor, Py_ssize_t group, vf least, vf second, vf vectors,
+    cdef inline void note(self, Survivor* survivor, Py_ssize_t group, const Leaders* leaders,
                           float* lower) noexcept nogil:
-        """Take in a group's two least scores in each lane, and the vector that the least came from."""
+        cdef vf least = leaders.least
         cdef float best = vleast(least), runner_up = best
         cdef unsigned lanes
         cdef int lane
@@ -87,43 +94,61 @@ cdef class Assigner:
             lanes = vat_most(least, vsplat(best))
             lane = lowest_bit(lanes)
             if lanes & (lanes - 1) == 0:
-                runner_up = vleast(vif_less(vsplat(best), least, least, second))
+                runner_up = vleast(vif_less(vsplat(best), least, least, leaders.second))
             if survivor.group >= 0:
                 lower[survivor.row * self.n_groups + survivor.group] = self.at_least(survivor, survivor.best)
             survivor.runner_up, survivor.second_in_group = min(survivor.best, runner_up), runner_up
             survivor.best, survivor.group = best, group
-            survivor.slot = <Py_ssize_t>vlane(vectors, lane) * FLOAT_LANES + lane
+            survivor.slot = <Py_ssize_t>vlane(leaders.vectors, lane) * FLOAT_LANES + lane
         else:
             survivor.runner_up = min(survivor.runner_up, best)
             lower[survivor.row * self.n_groups + group] = self.at_least(survivor, best)
 
-    cdef void score_group(self, Py_ssize_t group, const int32_t* members, Py_ssize_t count, Survivor* survivors,
-                          const float* words, float* lower) noexcept nogil:
-        cdef Py_ssize_t n_words = self.encoder.n_words, first = 0, i, vector
-        cdef Py_ssize_t last = min((group + 1) * self.group_vectors, self.panels.shape[0])
+    cdef inline void score_vectors(self, const float** rows, Py_ssize_t height, Py_ssize_t first, Py_ssize_t width,
+                                   Leaders* leaders) noexcept nogil:
+        cdef Py_ssize_t n_words = self.encoder.n_words, stride = (n_words + 1) * FLOAT_LANES, i, v
+        cdef const float* panel = &self.panels[first, 0, 0]
+        cdef vf totals[2 * NARROW_ROWS]
+        cdef vf total
+        for i in range(height):
+            for v in range(width):
+                totals[i * width + v] = vload(panel + v * stride)
+        narrow_tile(<Product*>NULL, NULL, &totals[0], rows, height, panel + FLOAT_LANES, width, stride, n_words)
+        for i in range(height):
+            for v in range(width):
+                total = totals[i * width + v]
+                leaders[i].vectors = vif_less(total, leaders[i].least, vfill(total, first + v), leaders[i].vectors)
+                leaders[i].second = vmin(leaders[i].second, vmax(leaders[i].least, total))
+                leaders[i].least = vmin(leaders[i].least, total)
+
+    cdef inline void score_members(self, Py_ssize_t group, const int32_t* members, Py_ssize_t count, Py_ssize_t height,
+                                   Py_ssize_t width, Survivor* survivors, const float* words,
+                                   float* lower) noexcept nogil:
+        cdef Py_ssize_t first = 0, i, vector, last = min((group + 1) * self.group_vectors, self.panels.shape[0])
         cdef const float* rows[NARROW_ROWS]
-        cdef const float* panel
-        cdef vf totals[NARROW_ROWS]
-        cdef vf least[NARROW_ROWS]
-        cdef vf second[NARROW_ROWS]
-        cdef vf vectors[NARROW_ROWS]
+        cdef Leaders leaders[NARROW_ROWS]
         cdef vf never = vsplat(<float>INFINITY)
         while first < count:
-            for i in range(NARROW_ROWS):
-                rows[i] = words + members[min(first + i, count - 1)] * n_words
-                least[i] = second[i] = vectors[i] = never
-            for vector in range(group * self.group_vectors, last):
-                panel = &self.panels[vector, 0, 0]
-                for i in range(NARROW_ROWS):
-                    totals[i] = vload(panel)
-                narrow_tile(<Product*>NULL, NULL, &totals[0], &rows[0], panel + FLOAT_LANES, n_words)
-                for i in range(NARROW_ROWS):
-                    vectors[i] = vif_less(totals[i], least[i], vfill(never, vector), vectors[i])
-                    second[i] = vmin(second[i], vmax(least[i], totals[i]))
-                    least[i] = vmin(least[i], totals[i])
-            for i in range(min(count - first, NARROW_ROWS)):
-                self.note(survivors + members[first + i], group, least[i], second[i], vectors[i], lower)
-            first += NARROW_ROWS
+            for i in range(height):
+                rows[i] = words + members[min(first + i, count - 1)] * self.encoder.n_words
+                leaders[i].least = leaders[i].second = leaders[i].vectors = never
+            vector = group * self.group_vectors
+            while vector + width <= last:
+                self.score_vectors(rows, height, vector, width, leaders)
+                vector += width
+            if vector < last:
+                self.score_vectors(rows, height, vector, 1, leaders)
+            for i in range(min(count - first, height)):
+                self.note(survivors + members[first + i], group, leaders + i, lower)
+            first += height
+
+    cdef void score_group(self, Py_ssize_t group, const int32_t* members, Py_ssize_t count, Survivor* survivors,
+                          const float* words, float* lower) noexcept nogil:
+        """Two vectors at a time halve the loads of the rows' words, which limit a tile of one."""
+        if self.group_vectors == 1:
+            self.score_members(group, members, count, NARROW_ROWS, 1, survivors, words, lower)
+        else:
+            self.score_members(group, members, count, TILE_ROWS, 2, survivors, words, lower)
 
     cdef Py_ssize_t loosen(self, Py_ssize_t* row, Py_ssize_t stop, const int32_t* labels, float* upper, float* lower,
                            Survivor* survivors, Py_ssize_t most) noexcept nogil:
@@ -184,10 +209,18 @@ cdef class Assigner:
         cdef Py_ssize_t i, row, group, kept = 0
         cdef double slack
         cdef Code code
+        cdef Dense own = X[0]  # which no store can change
+        cdef bint is_direct = self.encoder.is_direct(X) and not X.is_double
+        cdef const double* centre = &self.encoder.centre[0]
+        cdef const double* factors = &self.encoder.factors[0]
         for i in range(count):
-            prefetch_row(X, survivors[min(i + PREFETCH_ROWS, count - 1)].row)
+            prefetch_row(&own, survivors[min(i + PREFETCH_ROWS, count - 1)].row)
             row = survivors[i].row
-            code = self.encoder.encode(X, row, True, z, words + kept * X.n_features)
+            if is_direct:
+                code = encode_for_dot(<const float*>(own.data + row * own.row_stride), own.n_features, centre, factors,
+                                      -1, words + kept * own.n_features)
+            else:
+                code = self.encoder.encode(X, row, True, z, words + kept * own.n_features)
             if code.in_range:
                 slack = self.slack_per_size * code.size + self.least_slack
                 survivors[kept] = Survivor(row, code.share - slack, code.share + slack, INFINITY, INFINITY, 0, 0, -1)

@@ -3,6 +3,7 @@ cimport cython
 from .dense cimport Dense
 from .metric cimport Metric
 from .scratch cimport Scratch
+from .simd cimport DOUBLE_LANES, real, vd, vload, vload_doubles, vmuladd, vsplat, vstore_floats, vsum
 
 
 cpdef enum Score:
@@ -28,4 +29,29 @@ cdef class Encoder:
     cdef const double[::1] factors
 
     cdef double* take_row(self, Scratch scratch) except NULL
+    cdef bint is_direct(self, const Dense* X) noexcept nogil
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil
+
+
+cdef inline bint fits_a_float(double square) noexcept nogil:
+    """Whether no score of a row with this squared length can overflow."""
+    return square < 1e28
+
+
+cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const double* centre, const double* factors,
+                                double sign, float* words) noexcept nogil:
+    """The usual case in one pass, for K-Means, which encodes its rows again in every iteration."""
+    cdef vd z, squares = vsplat(0.0)
+    cdef Py_ssize_t i, at
+    cdef double value, square = 0
+    for i in range(count // DOUBLE_LANES):
+        at = i * DOUBLE_LANES
+        z = (vload_doubles(values + at) - vload(centre + at)) * vload(factors + at)
+        squares = vmuladd(z, z, squares)
+        vstore_floats(words + at, z * vsplat(sign))
+    for i in range(count // DOUBLE_LANES * DOUBLE_LANES, count):
+        value = (values[i] - centre[i]) * factors[i]
+        square += value * value
+        words[i] = <float>(sign * value)
+    square += vsum(squares)
+    return Code(fits_a_float(square), square / 2, square / 2)

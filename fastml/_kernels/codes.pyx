@@ -12,23 +12,12 @@ from libc.string cimport memcpy
 from .dense cimport read_row, view_dense
 from .metric cimport Absolute, Formula, Larger, Largest, Power, Square, Term, accumulate, is_angular, is_safe_square
 from .simd cimport (
-    BYTE_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_PANEL, TILE_VECTORS, real, vd, vfill, vlane, vload, vload_doubles,
-    vmax, vmin, vmuladd, vsplat, vstore, vstore_floats,
+    BYTE_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_PANEL, TILE_VECTORS, vd, vfill, vlane, vload, vmax, vmin, vmuladd,
+    vsplat, vstore, vsum,
 )
 
 PANEL_WIDTH = FLOAT_PANEL
 GRID_LEVELS = BYTE_LEVELS
-
-cdef double LARGEST_SQUARE = 1e28  # so that no score overflows a float
-
-
-cdef inline double lane_sum(vd v) noexcept nogil:
-    cdef double evens = 0, odds = 0
-    cdef int pair
-    for pair in range(DOUBLE_LANES // 2):
-        evens += vlane(v, 2 * pair)
-        odds += vlane(v, 2 * pair + 1)
-    return evens + odds
 
 
 cdef inline double fold(Term* term, const Formula* formula, const double* values, Py_ssize_t count) noexcept nogil:
@@ -53,7 +42,7 @@ cdef inline double fold(Term* term, const Formula* formula, const double* values
             largest = max(largest, vlane(totals[0], v))
         return largest
     else:
-        return lane_sum(totals[0])
+        return vsum(totals[0])
 
 
 cdef inline Code encode_bytes(double* z, Py_ssize_t n_words, bint is_query, uint8_t* out) noexcept nogil:
@@ -74,27 +63,8 @@ cdef inline Code encode_bytes(double* z, Py_ssize_t n_words, bint is_query, uint
         vstore(z + i * DOUBLE_LANES, level)
     for i in range(4 * n_words):
         out[i] = middle - <int>z[i] if is_query else <int>z[i]
-    return Code(True, lane_sum(squares) / 2 - (0 if is_query else middle * lane_sum(levels)),
-                sqrt(lane_sum(residuals) / 2))
-
-
-cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const double* centre, const double* factors,
-                                double sign, float* words) noexcept nogil:
-    """The usual case in one pass, for K-Means, which encodes its rows again in every iteration."""
-    cdef vd z, squares = vsplat(0.0)
-    cdef Py_ssize_t i, at
-    cdef double value, square = 0
-    for i in range(count // DOUBLE_LANES):
-        at = i * DOUBLE_LANES
-        z = (vload_doubles(values + at) - vload(centre + at)) * vload(factors + at)
-        squares = vmuladd(z, z, squares)
-        vstore_floats(words + at, z * vsplat(sign))
-    for i in range(count // DOUBLE_LANES * DOUBLE_LANES, count):
-        value = (values[i] - centre[i]) * factors[i]
-        square += value * value
-        words[i] = <float>(sign * value)
-    square += lane_sum(squares)
-    return Code(square < LARGEST_SQUARE, square / 2, square / 2)
+    return Code(True, vsum(squares) / 2 - (0 if is_query else middle * vsum(levels)),
+                sqrt(vsum(residuals) / 2))
 
 
 @cython.final
@@ -112,6 +82,11 @@ cdef class Encoder:
             values[n_features + i] = 0
         return values
 
+    cdef bint is_direct(self, const Dense* X) noexcept nogil:
+        """Whether `encode_for_dot` can read its rows."""
+        return (self.score == DOT and not is_angular(&self.metric.formula)
+                and X.feature_stride == (8 if X.is_double else 4))
+
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil:
         cdef const Formula* formula = &self.metric.formula
         cdef const double* centre = &self.centre[0]
@@ -119,7 +94,7 @@ cdef class Encoder:
         cdef Py_ssize_t feature, n_features = X.n_features
         cdef double square, size, length_factor = 1, zero_share = 0, sign = -1 if is_query and self.score == DOT else 1
         cdef const char* first = X.data + row * X.row_stride
-        if self.score == DOT and not is_angular(formula) and X.feature_stride == (8 if X.is_double else 4):
+        if self.is_direct(X):
             if X.is_double:
                 return encode_for_dot(<const double*>first, n_features, centre, factors, sign, words)
             return encode_for_dot(<const float*>first, n_features, centre, factors, sign, words)
@@ -135,7 +110,7 @@ cdef class Encoder:
         for feature in range(n_features):
             z[feature] = (z[feature] * length_factor - centre[feature]) * factors[feature]
         square = fold(<Square*>NULL, formula, z, n_features)
-        if not square < LARGEST_SQUARE:
+        if not fits_a_float(square):
             return Code(False, 0, 0)
         if self.score == BYTE_DOT:
             return encode_bytes(z, self.n_words, is_query, <uint8_t*>words)

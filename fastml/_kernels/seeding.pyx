@@ -46,7 +46,8 @@ def score_trials(rows, const double[:, :, ::1] panels, const double[::1] weights
             for vector in range(panels.shape[0]):
                 for i in range(NARROW_ROWS):
                     squares[i] = vsplat(0.0)
-                narrow_tile(<FusedSquare*>NULL, NULL, &squares[0], &lines[0], &panels[vector, 0, 0], n_features)
+                narrow_tile(<FusedSquare*>NULL, NULL, &squares[0], &lines[0], NARROW_ROWS, &panels[vector, 0, 0], 1, 0,
+                            n_features)
                 total = vload(sums + vector * DOUBLE_LANES)
                 for i in range(NARROW_ROWS):
                     if i < height:

@@ -182,13 +182,28 @@ OPERATION float vleast(vf v) {
 #endif
 }
 
+/* The sum of the lanes, by halves. */
+OPERATION double vsum(vd v) {
+    typedef double pair __attribute__((vector_size(16)));
+    pair total = {v[0], v[1]};
+#if VECTOR_BYTES == 32
+    total += (pair){v[2], v[3]};
+#elif VECTOR_BYTES == 64
+    total = (total + (pair){v[4], v[5]}) + ((pair){v[2], v[3]} + (pair){v[6], v[7]});
+#endif
+    return total[0] + total[1];
+}
+
 /* Lane by lane, a < b ? then : otherwise. */
-OPERATION vf vif_less(vf a, vf b, vf then, vf otherwise) {
+OPERATION vf vif_less_f(vf a, vf b, vf then, vf otherwise) {
 #if defined(X86) && VECTOR_BYTES == 64
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), otherwise, then);
 #else
     return (vf)(((vi32)then & (a < b)) | ((vi32)otherwise & ~(a < b)));
 #endif
+}
+OPERATION vd vif_less_d(vd a, vd b, vd then, vd otherwise) {
+    return (vd)(((vi64)then & (a < b)) | ((vi64)otherwise & ~(a < b)));
 }
 
 /* Stores DOUBLE_LANES floats. */
@@ -263,6 +278,7 @@ OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
 #define vunequal(a, b) FOR_NUMBER(vunequal, a)(a, b)
 #define vpow(v, p) _Generic((v), vd: vpow_d, double: vpow_s)(v, p)
 #define vmuladd(a, b, c) FOR_VECTOR(vmuladd, a)(a, b, c)
+#define vif_less(a, b, then, otherwise) FOR_VECTOR(vif_less, a)(a, b, then, otherwise)
 #define vat_most(a, b) FOR_VECTOR(vat_most, a)(a, b)
 
 #endif

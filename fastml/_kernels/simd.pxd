@@ -36,11 +36,12 @@ cdef extern from "simd.h" nogil:
     vd vpow(vd v, double p)
     vd vunequal(vd a, vd b)  # 1 or 0
     vd vmuladd(vd a, vd b, vd c)  # fused only on some processors: never in an exact formula
+    vd vif_less(vd a, vd b, vd then, vd otherwise)
     unsigned vat_most(vd a, vd b)  # one bit per lane where a <= b
 
     void vstore_floats(float* values, vd v)
     float vleast(vf v)
-    vf vif_less(vf a, vf b, vf then, vf otherwise)
+    double vsum(vd v)
     vd vnumber_or(vd v, vd fallback)
     vf vexponent(vf v)
     vf vmantissa(vf v)

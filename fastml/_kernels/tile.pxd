@@ -9,7 +9,7 @@ in feature order and nothing is ever summed across lanes.
 """
 
 from .metric cimport Formula, Term, accumulate
-from .simd cimport NARROW_ROWS, TILE_VECTORS, real, vd, vec, vf, vload, vsplat
+from .simd cimport TILE_VECTORS, real, vd, vec, vf, vload, vsplat
 
 
 cdef inline void tile(Term* term, const Formula* formula, vec* totals, const real* rows, Py_ssize_t height,
@@ -27,14 +27,20 @@ cdef inline void tile(Term* term, const Formula* formula, vec* totals, const rea
                         term, formula, totals[row * TILE_VECTORS + v], value, column, weights, feature)
 
 
-cdef inline void narrow_tile(Term* term, const Formula* formula, vec* totals, const real** rows, const real* panel,
+cdef inline void narrow_tile(Term* term, const Formula* formula, vec* totals, const real** rows, Py_ssize_t height,
+                             const real* panel, Py_ssize_t width, Py_ssize_t stride,
                              Py_ssize_t n_features) noexcept nogil:
-    """The same for NARROW_ROWS scattered rows and a panel one vector wide, which wastes few lanes on few centres."""
-    cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row
+    """The same for scattered rows and panels one vector wide, which waste few lanes on few centres.
+
+    It takes `width` panels, `stride` apart, and adds to `totals[row * width + v]`.
+    """
+    cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
     if (real is float and vec is vf) or (real is double and vec is vd):
         for feature in range(n_features):
-            column = vload(panel + feature * lanes)
-            for row in range(NARROW_ROWS):
+            for row in range(height):
                 value = vsplat(rows[row][feature])
-                totals[row] = accumulate(term, formula, totals[row], column, value, NULL, feature)
+                for v in range(width):
+                    column = vload(panel + v * stride + feature * lanes)
+                    totals[row * width + v] = accumulate(
+                        term, formula, totals[row * width + v], column, value, NULL, feature)

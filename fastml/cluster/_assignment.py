@@ -2,10 +2,11 @@
 
 import math
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .._core.blocks import checkpoint, spans
+from .._core.blocks import checkpoint, map_blocks, spans
 from .._core.inputs import Matrix
 from .._core.sparse import row_block
 from .._distances import Index, index_for, nearest
@@ -17,6 +18,7 @@ from .._kernels.metric import Kind, Metric
 
 _TERMS_PER_CALL = 1 << 31  # between two looks for Ctrl-C
 _DOUBTFUL_VALUES = 1 << 16  # gathered for one exact search
+_CENTRE_VALUES_PER_BLOCK = 1 << 17
 _FEWEST_SCREENED_TERMS = 1 << 15  # below this, setting up a screen costs more than the exact tile
 _WORDS_PER_GROUP = 200  # of panel; keeping a bound costs about 50 cycles a row, and 128 to 256 measure alike
 
@@ -64,18 +66,28 @@ class Assignment:
 class _SparseAssignment(Assignment):
     """Bounds prove next to nothing in so many dimensions, so none are kept."""
 
+    def __init__(self, points: Points, k: int) -> None:
+        super().__init__(points, k)
+        self.narrowed = np.empty((points.n_features, k), np.float32)
+
     def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
+        def narrow(features: slice) -> Any:
+            self.narrowed[features] = part = centres.T[features]
+            return np.einsum("ij,ij->j", part, part)
+
         super().aim(centres)
         with np.errstate(all="ignore"):
-            squares = np.einsum("ij,ij->i", centres, centres)
+            blocks = spans(len(self.narrowed), max(_CENTRE_VALUES_PER_BLOCK // self.k, 1))
+            squares = np.sum(map_blocks(narrow, blocks), axis=0)
+            squares[squares > 1e70] = np.nan  # beyond float32, so every row is in doubt
             if self.points.spherical:
-                self.halves, self.factors = np.full(self.k, 0.5), np.where(squares > 0, squares**-0.5, np.nan)
+                self.halves, self.factors = np.full(self.k, 0.5), np.where(squares > 1e-30, squares**-0.5, np.nan)
             else:
                 self.halves, self.factors = squares / 2, np.ones(self.k)
 
     def _screen(self, rows: slice) -> None:
         X = row_block(self.points.X, rows)
-        assign_sparse(X, self.centres.T, self.halves, self.factors, self.points.spherical, self.labels[rows])
+        assign_sparse(X, self.narrowed, self.halves, self.factors, self.points.spherical, self.labels[rows])
 
     def _searchable(self) -> Matrix:
         from scipy.sparse import csr_matrix

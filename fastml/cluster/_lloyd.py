@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.blocks import map_blocks
+from .._core.blocks import map_blocks, spans
 from .._core.progress import Progress
 from .._distances.centroids import Points, Sums, unit_rows
 from .._kernels.centroids import recentre
 from ._assignment import Assignment, assignment_for
 
 _FEWEST_FUSED_BLOCKS = 4  # with fewer, threads would idle, so the assignment gets a pass of its own
+_VALUES_PER_BLOCK = 1 << 18  # of centres
 _MOST_CANCELLATION = 1e4  # by which running sums may have exceeded what they are now
 
 
@@ -69,9 +70,14 @@ class _Means:
         if self.points.spherical:
             totals = totals / np.where(divisors > 0, divisors, 1)[:, None]
             divisors = np.sqrt(np.einsum("ij,ij->i", totals, totals))
-        shifts = np.zeros(self.k)
-        recentre(totals, np.where(counts > 0, divisors, 0), self.anchors, self.points.unit, self.centres, shifts)
-        return shifts
+        divisors = np.where(counts > 0, divisors, 0)
+
+        def move(features: slice) -> np.ndarray:
+            shifts, anchors = np.zeros(self.k), None if self.anchors is None else self.anchors[:, features]
+            recentre(totals[:, features], divisors, anchors, self.points.unit, self.centres[:, features], shifts)
+            return shifts
+
+        return np.sum(map_blocks(move, spans(self.points.n_features, max(_VALUES_PER_BLOCK // self.k, 1))), axis=0)
 
 
 def _relocate(means: _Means, assignment: Assignment) -> bool:
