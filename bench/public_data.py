@@ -20,18 +20,35 @@ def data_file(name: str) -> Path:
     return path
 
 
-def fashion_images(part: str) -> np.ndarray:
-    """Fashion-MNIST (Xiao, Rasul and Vollgraf) as float32. `part` is "train" or "t10k"."""
-    path = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"), f"{part}-images-idx3-ubyte.gz")
+def _fashion_bytes(name: str, header: int) -> np.ndarray:
+    path = Path(os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist"), f"{name}-ubyte.gz")
     if not path.exists():
         raise MissingData("install Debian's dataset-fashion-mnist, or name its folder in FASHION_MNIST")
-    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
+    return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
+
+
+def fashion_images(part: str) -> np.ndarray:
+    """Fashion-MNIST (Xiao, Rasul and Vollgraf) as float32. `part` is "train" or "t10k"."""
+    return _fashion_bytes(f"{part}-images-idx3", 16).reshape(-1, 784).astype(np.float32)
+
+
+def fashion_labels(part: str) -> np.ndarray:
+    return _fashion_bytes(f"{part}-labels-idx1", 8)
+
+
+@functools.cache
+def newsgroups() -> list[dict[str, Any]]:
+    """20 Newsgroups (Ken Lang)."""
+    with bz2.open(data_file("newsgroups20.jsonl.bz2"), "rt", encoding="utf-8") as lines:
+        return list(map(json.loads, lines))
 
 
 @functools.cache
 def newsgroups_tfidf() -> Any:
-    """20 Newsgroups (Ken Lang)."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    with bz2.open(data_file("newsgroups20.jsonl.bz2"), "rt", encoding="utf-8") as lines:
-        return TfidfVectorizer(stop_words="english", min_df=2).fit_transform(json.loads(line)["body"] for line in lines)
+    return TfidfVectorizer(stop_words="english", min_df=2).fit_transform(post["body"] for post in newsgroups())
+
+
+def newsgroups_labels() -> np.ndarray:
+    return np.unique([post["label"] for post in newsgroups()], return_inverse=True)[1]

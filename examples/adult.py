@@ -1,4 +1,4 @@
-"""Census rows with text columns and missing values, through a pipeline to nearest neighbours.
+"""Census rows with text columns and missing values, through a pipeline to neighbours and as they are to a tree.
 
 The data is Adult, by Kohavi and Becker: https://archive.ics.uci.edu/dataset/2. The published errors are from its
 adult.names, and were measured without the rows that have missing values. Here every row is used.
@@ -11,9 +11,11 @@ import pandas as pd
 
 from fastml.compose import make_column_selector, make_column_transformer
 from fastml.impute import SimpleImputer
+from fastml.model_selection import GridSearchCV
 from fastml.neighbors import KNeighborsClassifier
 from fastml.pipeline import make_pipeline
 from fastml.preprocessing import OneHotEncoder, StandardScaler
+from fastml.tree import DecisionTreeClassifier
 
 PUBLISHED_ERRORS = {1: 21.42, 3: 20.35}
 
@@ -39,3 +41,8 @@ columns = make_column_transformer(
 for k, published in PUBLISHED_ERRORS.items():
     error = 1 - make_pipeline(columns, KNeighborsClassifier(k)).fit(*train).score(*test)
     print(f"{k}-NN error {100 * error:.2f} % (published: {published} %)")
+
+tree = DecisionTreeClassifier(categorical_features="from_dtype", random_state=0)
+pruned = GridSearchCV(tree, {"ccp_alpha": [1e-5, 3e-5, 1e-4, 3e-4, 1e-3]}).fit(*train).best_estimator_
+error = 1 - pruned.score(*test)
+print(f"tree pruned to {pruned.get_n_leaves()} leaves, error {100 * error:.2f} % (published: 15.54 % for C4.5)")

@@ -12,6 +12,7 @@ from fastml.model_selection import GridSearchCV
 from fastml.neighbors import KNeighborsClassifier
 from fastml.pipeline import make_pipeline
 from fastml.preprocessing import StandardScaler
+from fastml.tree import DecisionTreeClassifier
 
 fastml.show_config()
 
@@ -29,6 +30,10 @@ print(f"neighbours, 2,000 queries in 200,000 x 64: accuracy {accuracy:.3f} in {t
 start = time.perf_counter()
 agreement = adjusted_rand_score(y, KMeans(20, random_state=0).fit_predict(X))
 print(f"K-Means, the same rows in 20 clusters: Rand index {agreement:.3f} in {time.perf_counter() - start:.3f} s")
+
+start = time.perf_counter()
+accuracy = DecisionTreeClassifier(max_depth=12, random_state=0).fit(X[2000:], y[2000:]).score(X[:2000], y[:2000])
+print(f"tree, the same rows to depth 12: accuracy {accuracy:.3f} in {time.perf_counter() - start:.3f} s")
 
 start = time.perf_counter()
 model = make_pipeline(StandardScaler(), KNeighborsClassifier())

@@ -22,6 +22,7 @@ _MODULES = [
     "pipeline",
     "plot",
     "preprocessing",
+    "tree",
 ]
 __all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
 

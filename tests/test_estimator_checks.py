@@ -3,7 +3,7 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from fastml import cluster, compose, impute, model_selection, neighbors, pipeline, preprocessing
+from fastml import cluster, compose, impute, model_selection, neighbors, pipeline, preprocessing, tree
 from tests.estimators import public_estimators
 
 ESTIMATORS = [
@@ -13,6 +13,8 @@ ESTIMATORS = [
         for metric in ("minkowski", "precomputed")
     ),
     cluster.KMeans(2, n_init=2, max_iter=5),
+    tree.DecisionTreeClassifier(),
+    tree.DecisionTreeRegressor(),
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),
     preprocessing.MinMaxScaler(),

@@ -1,5 +1,6 @@
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ def test_demo():
     assert len(accuracies) == 2
     assert min(accuracies) > 0.7
     assert float(re.findall(r"Rand index (\S+)", output)[0]) > 0.5
+    assert float(re.findall(r"tree.*accuracy (\S+)", output)[0]) > 0.2
     assert float(re.findall(r"best score (\S+)", output)[0]) > 0.9
 
 
@@ -65,8 +67,26 @@ def test_heart_disease(data_folder, tmp_path, options):
 
 def test_adult(data_folder):
     errors = re.findall(r"error (\S+) % \(published: (\S+) %", run_example("adult.py", data_folder / "adult").stdout)
-    assert [published for _, published in errors] == ["21.42", "20.35"]
-    assert all(15 < float(ours) < float(published) for ours, published in errors)
+    assert [published for _, published in errors] == ["21.42", "20.35", "15.54"]
+    assert all(12 < float(ours) < float(published) for ours, published in errors)
+
+
+def test_wine(tmp_path):
+    output = run_example("wine.py", "--out", tmp_path).stdout
+    assert re.search(r"gini tree: (29|30|31) of 36", output)
+    assert re.search(r"entropy tree: (33|34) of 36", output)
+    assert "proline" in subprocess.check_output(["dot", "-Tsvg", tmp_path / "tree.dot"], text=True)
+    assert (tmp_path / "tree.png").exists()
+
+
+def test_by_hand():
+    assert run_example("by_hand.py").stdout.splitlines() == [
+        "entropy 0.918 bits",
+        "weather: information gain 0.252, Gini index 0.333",
+        "wind: information gain 0.459, Gini index 0.222",
+        "the root by entropy: wind",
+        "the root by gini: wind",
+    ]
 
 
 def test_three_blobs(tmp_path):

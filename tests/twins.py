@@ -23,6 +23,7 @@ class Library:
             "model_selection",
             "metrics",
             "neighbors",
+            "tree",
         ]
         for module in (importlib.import_module(f"{self.package}.{module}") for module in modules):
             if name in module.__all__:

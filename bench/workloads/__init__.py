@@ -1,5 +1,5 @@
 """The table of workloads."""
 
-from . import cluster, neighbors, overhead, tabular
+from . import cluster, neighbors, overhead, tabular, tree
 
-WORKLOADS = [*neighbors.WORKLOADS, *cluster.WORKLOADS, *tabular.WORKLOADS, *overhead.WORKLOADS]
+WORKLOADS = [*neighbors.WORKLOADS, *cluster.WORKLOADS, *tree.WORKLOADS, *tabular.WORKLOADS, *overhead.WORKLOADS]

@@ -6,14 +6,20 @@ from typing import Any
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's text is drawn as typed
 
 
-def axes_or_new(ax: Any) -> Any:
-    if ax is not None:
-        return ax
+def _pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("Plots need matplotlib. Install fastml's plot extra: pip install '.[plot]'") from error
-    return pyplot.subplots(layout="constrained")[1]
+    return pyplot
+
+
+def axes_or_new(ax: Any) -> Any:
+    return _pyplot().subplots(layout="constrained")[1] if ax is None else ax
+
+
+def current_axes() -> Any:
+    return _pyplot().gca()
 
 
 def literal_legend(ax: Any, handles: list[Any], labels: Iterable[Any], **options: Any) -> None:

@@ -6,5 +6,6 @@ They follow matplotlib's `rcParams`, fonts included, and draw labels as typed.
 from ._clusters import clusters, elbow
 from ._confusion import confusion_matrix
 from ._search import grid_search
+from ._tree import tree
 
-__all__ = ["clusters", "confusion_matrix", "elbow", "grid_search"]
+__all__ = ["clusters", "confusion_matrix", "elbow", "grid_search", "tree"]

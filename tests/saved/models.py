@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fastml import cluster, compose, impute, metrics, model_selection, neighbors, pipeline, preprocessing
+from fastml import cluster, compose, impute, metrics, model_selection, neighbors, pipeline, preprocessing, tree
 from fastml.base import _FORMAT
 
 X = np.arange(90.0).reshape(30, 3) ** 2 % 17
@@ -22,6 +22,14 @@ MODELS = {
         "predict",
     ),
     "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
+    "DecisionTreeClassifier": (
+        lambda: tree.DecisionTreeClassifier(categorical_features=[0], random_state=0).fit(X, LABELS),
+        "predict_proba",
+    ),
+    "DecisionTreeRegressor": (
+        lambda: tree.DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, TARGETS),
+        "predict",
+    ),
     "StandardScaler": (lambda: preprocessing.StandardScaler().fit(X), "transform"),
     "MinMaxScaler": (lambda: preprocessing.MinMaxScaler((-1, 1)).fit(X), "transform"),
     "OneHotEncoder": (

@@ -1,0 +1,104 @@
+"""Tables that mix numbers and categories: the `categorical_features` parameter."""
+
+from typing import Any
+
+import numpy as np
+
+from .categories import find_categories, find_codes, is_nan, raw_columns
+from .constraints import ARRAY, NONE, one_of
+from .inputs import FLOAT32, FLOAT64, check_finite, to_floats
+from .sparse import is_sparse
+from .tables import as_table
+
+CATEGORICAL_FEATURES = [one_of("from_dtype"), ARRAY, NONE]
+Categories = list[np.ndarray | None]  # None for a numeric column
+
+
+def _names(X: Any, n_features: int) -> list[Any]:
+    table = as_table(X)
+    return list(range(n_features)) if table is None else table.columns
+
+
+def _by_dtype(X: Any, columns: list[np.ndarray], booleans: bool) -> np.ndarray:
+    kinds = (str, bytes, bool, np.bool_) if booleans else (str, bytes)
+    mask = np.array(
+        [any(issubclass(kind, kinds) for kind in set(map(type, c if c.dtype == object else c[:1]))) for c in columns]
+    )
+    if (table := as_table(X)) is not None:
+        mask |= [type(dtype).__name__ in ("Categorical", "Enum", "String") for dtype in table.schema.dtypes()]
+    return mask
+
+
+def _by_listing(listed: Any, X: Any, n_features: int) -> np.ndarray:
+    items, mask = list(listed), np.zeros(n_features, bool)
+    if items and all(isinstance(item, (bool, np.bool_)) for item in items):
+        if len(items) != n_features:
+            raise ValueError(f"categorical_features is a mask of length {len(items)}, but X has {n_features} features.")
+        return np.array(items)
+    names = _names(X, n_features)
+    for item in items:
+        if isinstance(item, str) and item in names:
+            mask[names.index(item)] = True
+        elif isinstance(item, (int, np.integer)) and not isinstance(item, bool) and 0 <= item < n_features:
+            mask[item] = True
+        else:
+            raise ValueError(
+                f"categorical_features holds {item!r}, which is neither the name of a column of X nor a position from "
+                f"0 to {n_features - 1}."
+            )
+    return mask
+
+
+def learn_categories(X: Any, categorical_features: Any, booleans: bool = False) -> Categories | None:
+    """Each categorical column's values in order, without missing ones. None if there is no such column.
+
+    "from_dtype" takes text and a table's categorical types, and `booleans` too if asked.
+    """
+    from_dtype = isinstance(categorical_features, str)
+    if categorical_features is None or (is_sparse(X) and (from_dtype or not len(categorical_features))):
+        return None
+    columns = raw_columns(X)
+    mask = _by_dtype(X, columns, booleans) if from_dtype else _by_listing(categorical_features, X, len(columns))
+    categories: Categories = [None] * len(columns)
+    for position, name in enumerate(_names(X, len(columns))):
+        if mask[position]:
+            found = find_categories(columns[position], f"column {name!r}")
+            categories[position] = found[
+                [value is not None and not is_nan(value) and value == value for value in found]
+            ]
+    return categories if mask.any() else None
+
+
+def encode_mixed(X: Any, categories: Categories, owner: str) -> np.ndarray:
+    """Floats, with each category's position. NaN stands for a missing value or an unseen category."""
+    columns = raw_columns(X)
+    if len(columns) != len(categories):
+        raise ValueError(
+            f"X has {len(columns)} features, but {owner} is expecting {len(categories)} features as input."
+        )
+    names = _names(X, len(columns))
+    is_narrow = all(
+        column.dtype == FLOAT32 if known is None else len(known) <= 2**24
+        for column, known in zip(columns, categories, strict=True)
+    )
+    matrix = np.full((len(columns[0]), len(columns)), np.nan, FLOAT32 if is_narrow else FLOAT64, order="F")
+    for name, column, known, out in zip(names, columns, categories, matrix.T, strict=True):
+        if known is None:
+            out[:] = to_floats(column, "X", column=name)
+        elif len(known):
+            codes = find_codes(column, known, f"column {name!r}")
+            np.copyto(out, codes, where=codes >= 0)
+            if (codes < 0).any():
+                _check_same_kind(column[codes < 0], known, name)
+    check_finite(matrix, "X", True, names)
+    return matrix
+
+
+def _check_same_kind(unseen: np.ndarray, known: np.ndarray, name: Any) -> None:
+    """Text never equals a number, so the whole column would pass for unseen."""
+    for value in set(unseen.tolist()):
+        if value is not None and not is_nan(value) and isinstance(value, str) != isinstance(known[0], str):
+            raise ValueError(
+                f"Column {name!r} of X holds {value!r}, but was fitted on values such as {known[:1].tolist()[0]!r}. "
+                "Convert it to that type."
+            )

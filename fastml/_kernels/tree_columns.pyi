@@ -1,0 +1,16 @@
+import numpy as np
+
+class Columns:
+    n_features: int
+    is_sparse: bool
+    @staticmethod
+    def dense(
+        entries: np.ndarray,
+        lines: np.ndarray,
+        codes: np.ndarray,
+        n_bins: np.ndarray,
+        has_missing: np.ndarray,
+        is_categorical: np.ndarray,
+    ) -> Columns: ...
+    @staticmethod
+    def sparse(entries: np.ndarray, segments: np.ndarray, n_features: int) -> Columns: ...

@@ -1,0 +1,110 @@
+"""Every threshold of one column in one node. The loops are written once, and compiled for each criterion."""
+
+from libc.float cimport DBL_MAX
+
+from .tree_columns cimport position_of, rank_of
+from .tree_criteria cimport (
+    AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, begin,
+    bin_row, forget_row, move_bin, move_row, score,
+)
+from .tree_node cimport DESCENDING, offer, scramble
+from .tree_targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON
+
+
+cdef struct Best:
+    double score
+    Py_ssize_t n_moved
+    bint takes_equal
+
+
+cdef inline Best to_beat(const Scan* scan, const Node* node) noexcept nogil:
+    """Starting from the other columns' best makes the branch in `note` rare, and so predictable."""
+    return Best(node.split.score if node.split.turn == scan.split.turn else -DBL_MAX, 0, True)
+
+
+cdef inline void note(Best* best, const Scan* scan, double merit, Py_ssize_t n_moved) noexcept nogil:
+    """Among a column's equal splits the lowest threshold wins, in either direction."""
+    if merit >= best.score and (merit > best.score or best.takes_equal):
+        best[0] = Best(merit, n_moved, scan.split.order == DESCENDING)
+
+
+cdef inline void finish(Scan* scan, Node* node, Best best) noexcept nogil:
+    if best.n_moved:
+        scan.split.score, scan.split.n_moved = best.score, best.n_moved
+        scan.split.lot = scramble(node.key + scramble(scan.split.feature + 1))
+        offer(node, &scan.split)
+
+
+cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
+    # Copies, which the compiler can see that no store to the sums changes.
+    cdef Rows rows = scan.rows[0]
+    cdef Node node = target[0]
+    cdef Moved moved = scan.moved
+    cdef State state
+    cdef Best best = to_beat(scan, target)
+    cdef Py_ssize_t most = min(count, node.count - scan.least_count), step = 1, i
+    cdef const uint64_t* entry = entries
+    if most < scan.least_count:
+        return
+    if scan.split.order == DESCENDING:
+        entry, step = entries + count - 1, -1
+    begin(&state, &rows, &node, &moved)
+    while moved.count < scan.least_count - 1:
+        move_row(&state, &rows, &node, &moved, position_of(entry[0]))
+        entry += step
+    while moved.count < most - 1:
+        move_row(&state, &rows, &node, &moved, position_of(entry[0]))
+        if rank_of(entry[0] ^ entry[step]):
+            note(&best, scan, score(&state, &rows, &node, &moved), moved.count)
+        entry += step
+    move_row(&state, &rows, &node, &moved, position_of(entry[0]))
+    if most == count or rank_of(entry[0] ^ entry[step]):
+        note(&best, scan, score(&state, &rows, &node, &moved), moved.count)
+    if State is AbsoluteError:
+        for i in range(most):
+            forget_row(&rows, &node, &moved, position_of(entry[-i * step]))
+    finish(scan, target, best)
+
+
+cdef void scan_bins(State* tag, Scan* scan, Node* target, const int64_t* histogram, Py_ssize_t n_bins) noexcept nogil:
+    """An empty bin offers the last split again, which changes nothing."""
+    cdef Rows rows = scan.rows[0]
+    cdef Node node = target[0]
+    cdef Moved moved = scan.moved
+    cdef State state
+    cdef Best best = to_beat(scan, target)
+    cdef Py_ssize_t least = scan.least_count, step = scan.bin_width, i
+    if scan.split.order == DESCENDING:
+        histogram, step = histogram + (n_bins - 1) * step, -step
+    begin(&state, &rows, &node, &moved)
+    for i in range(n_bins):
+        move_bin(&state, &rows, &node, &moved, histogram + i * step)
+        if moved.count > node.count - least:
+            break
+        if moved.count >= least:
+            note(&best, scan, score(&state, &rows, &node, &moved), moved.count)
+    finish(scan, target, best)
+
+
+cdef void fill_bins(State* tag, const Scan* scan, const Node* node, const uint8_t* codes,
+                    int64_t* histogram) noexcept nogil:
+    cdef Rows rows = scan.rows[0]
+    cdef Py_ssize_t width = scan.bin_width, position
+    for position in range(node.start, node.start + node.count):
+        bin_row(tag, &rows, histogram + codes[position] * width, position)
+
+
+cdef Scans scans_of(State* tag) noexcept:
+    return Scans(<ScanEntries>scan_entries[State], <ScanBins>scan_bins[State], <FillBins>fill_bins[State])
+
+
+cdef Scans scans_for(Targets targets) noexcept:
+    if targets.criterion == GINI:
+        return scans_of(<PlainGini*>NULL) if targets.is_plain else scans_of(<Gini*>NULL)
+    if targets.criterion == ENTROPY:
+        return scans_of(<PlainEntropy*>NULL) if targets.is_plain else scans_of(<Entropy*>NULL)
+    if targets.criterion == POISSON:
+        return scans_of(<Poisson*>NULL)
+    if targets.criterion == ABSOLUTE_ERROR:
+        return scans_of(<AbsoluteError*>NULL)
+    return scans_of(<PlainSquaredError*>NULL) if targets.is_plain else scans_of(<SquaredError*>NULL)

@@ -1,0 +1,50 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from .scratch cimport Scratch
+from .tree_columns cimport Columns
+from .tree_node cimport Node
+from .tree_scans cimport Scan, Scans
+from .tree_targets cimport Keyed, Targets
+
+
+@cython.final
+cdef class Problem:
+    cdef Columns columns
+    cdef Targets targets
+    cdef Py_ssize_t max_depth, least_split, least_leaf, max_features, most_categories
+    cdef double least_decrease
+    cdef int32_t* destinations  # by position, through the latest split there
+    cdef int64_t* kept  # histograms of large nodes, from which a child's is subtracted
+    cdef Py_ssize_t* kept_starts  # by feature
+    cdef Scratch scratch
+
+    cdef Py_ssize_t rows_per_kept(self, Py_ssize_t feature) noexcept nogil
+    cdef int64_t* kept_for(self, Py_ssize_t feature, const Node* node) noexcept nogil
+
+
+@cython.final
+cdef class Searcher:
+    cdef Problem problem
+    cdef Columns columns
+    cdef Scans scans
+    cdef Scan scan
+    cdef Scratch scratch, row_scratch
+    cdef Py_ssize_t capacity
+    cdef uint64_t* spare
+    cdef uint64_t* arranged
+    cdef Keyed* categories
+    cdef int64_t* histograms
+
+    cdef int reserve(self, const Node* node) except -1
+    cdef void search(self, Py_ssize_t feature, const Node* parent, Node* nodes) noexcept nogil
+    cdef const uint64_t* arrange(self, const uint64_t* entries, Py_ssize_t count, Py_ssize_t slot) noexcept nogil
+
+    cdef bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil
+    cdef void search_sparse(self, Node* node) noexcept nogil
+    cdef void search_rows(self, Py_ssize_t feature, Node* node) noexcept nogil
+    cdef void search_categories(self, Py_ssize_t feature, Node* node) noexcept nogil
+    cdef void search_bins(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil
+    cdef void search_by_subtraction(self, Py_ssize_t feature, const Node* parent, Node* nodes) noexcept nogil
+    cdef void fill(self, Py_ssize_t feature, const Node* node, int64_t* histogram) noexcept nogil
+    cdef bint suits_histogram(self, Py_ssize_t feature, const Node* node) noexcept nogil

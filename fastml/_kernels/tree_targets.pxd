@@ -1,0 +1,109 @@
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+from .logarithm cimport natural_log
+from .scratch cimport Scratch
+from .tree_node cimport Node
+
+cpdef enum Criterion:
+    GINI
+    ENTROPY
+    SQUARED_ERROR
+    POISSON
+    ABSOLUTE_ERROR
+
+
+cdef struct Mass:
+    int64_t weight
+    int64_t amount
+
+
+cdef struct Rows:
+    Py_ssize_t n_rows
+    Py_ssize_t n_outputs
+    Py_ssize_t n_slots
+    const int64_t* count_terms  # count * ln(count), for entropy
+
+    # By position, and then by output. Those that a criterion does without are NULL.
+    int32_t* originals  # the rows of X
+    int32_t* slots  # of the classes
+    int64_t* weights
+    int64_t* amounts  # weight * (y - a centre)
+    int32_t* places  # in the node's order of y
+
+    # For absolute error: by output, and then from the node's start by place.
+    Mass* by_place
+    Mass* fenwick
+
+
+cdef struct Summary:
+    double weight
+    double impurity
+    bint is_pure
+
+
+cdef struct Keyed:
+    double key
+    int32_t index
+    int32_t count
+
+
+cdef void sort_keyed(Keyed* items, Py_ssize_t count) noexcept nogil
+
+
+@cython.final
+cdef class Targets:
+    cdef Rows rows
+    cdef readonly Criterion criterion
+    cdef readonly bint is_plain
+    cdef readonly Py_ssize_t n_values
+    cdef Py_ssize_t bin_width
+    cdef const double[:, ::1] y
+    cdef const double[::1] weights
+    cdef double least_weight, total_weight, term_scale
+    cdef Keyed* by_target
+    cdef Scratch scratch
+    cdef readonly object originals
+
+    cdef void move(self, const Node* parent, const int32_t* destinations, void* spare) noexcept nogil
+    cdef Summary summarise(self, Node* node, double* values) noexcept nogil
+    cdef double decrease(self, const Node* node) noexcept nogil
+
+    cdef double weight_at(self, Py_ssize_t position) noexcept nogil
+    cdef double target_at(self, Py_ssize_t position, Py_ssize_t output) noexcept nogil
+    cdef void round_weights(self, Node* node, double weight) noexcept nogil
+    cdef void summarise_classes(self, Node* node, Summary* summary) noexcept nogil
+    cdef void summarise_numbers(self, Node* node, Summary* summary, double* values) noexcept nogil
+    cdef double mean(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil
+    cdef double median(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil
+    cdef double spread(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil
+    cdef void round_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil
+    cdef void index_places(self, Node* node, Py_ssize_t output) noexcept nogil
+
+
+cdef inline int64_t weight_term(int64_t part, int64_t whole) noexcept nogil:
+    """Entropy's term, whole so that a running sum is exact, and over 32 so that it cannot overflow."""
+    return <int64_t>(part * natural_log(<double>part / whole) / 32) if part else 0
+
+
+cdef inline int64_t absolute_loss(const Mass* by_place, const Mass* fenwick, const Mass* without, Py_ssize_t count,
+                                  Mass total) noexcept nogil:
+    """The upper half's amount less the lower half's, of the rows that are in one Fenwick tree and not in another."""
+    cdef Py_ssize_t place = 0, step = 1
+    cdef Mass below = Mass(0, 0), part
+    cdef int64_t takes
+    while 2 * step < count:
+        step *= 2
+    while step:
+        if place + step < count:
+            part = fenwick[place + step - 1]
+            if without != NULL:
+                part.weight -= without[place + step - 1].weight
+                part.amount -= without[place + step - 1].amount
+            takes = -<int64_t>(2 * (below.weight + part.weight) < total.weight)
+            below.weight += part.weight & takes
+            below.amount += part.amount & takes
+            place += step & takes
+        step //= 2
+    cdef double excess = <double>(total.weight - 2 * below.weight) / by_place[place].weight  # of the median row
+    return total.amount - 2 * below.amount - <int64_t>(excess * by_place[place].amount)

@@ -1,0 +1,22 @@
+from enum import IntEnum
+
+import numpy as np
+
+class Criterion(IntEnum):
+    GINI = 0
+    ENTROPY = 1
+    SQUARED_ERROR = 2
+    POISSON = 3
+    ABSOLUTE_ERROR = 4
+
+class Targets:
+    n_values: int
+    def __init__(
+        self,
+        criterion: Criterion,
+        targets: np.ndarray,
+        n_slots: int,
+        weights: np.ndarray | None,
+        originals: np.ndarray,
+        least_weight: float,
+    ) -> None: ...

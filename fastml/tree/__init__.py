@@ -1,0 +1,21 @@
+"""Decision trees, their exports, and the measures that explain a split."""
+
+from ._classifier import DecisionTreeClassifier
+from ._drawing import plot_tree
+from ._graphviz import export_graphviz
+from ._information import entropy, gini, gini_index, information_gain
+from ._regressor import DecisionTreeRegressor
+from ._rules import export_text
+from ._tree import Tree as Tree  # pickles look for it here
+
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "entropy",
+    "export_graphviz",
+    "export_text",
+    "gini",
+    "gini_index",
+    "information_gain",
+    "plot_tree",
+]

@@ -1,0 +1,194 @@
+"""What the classifier and the regressor share."""
+
+import math
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .._core.bridge import Traits
+from .._core.bunch import Bunch
+from .._core.constraints import (
+    NONE,
+    SEED,
+    Constraint,
+    check_parameters,
+    integer,
+    is_integer,
+    one_of,
+    random_state_from,
+    real,
+)
+from .._core.fitting import check_fitted, fitting
+from .._core.inputs import Matrix, check_matrix, check_same_length, check_weights
+from .._core.mixed import CATEGORICAL_FEATURES, encode_mixed, learn_categories
+from .._core.sparse import is_sparse
+from .._kernels.tree_targets import Criterion
+from ..base import BaseEstimator, clone
+from ._growth import Limits, Training, grow
+from ._pruning import pruned, pruning_path
+from ._tree import Tree
+
+_MOST_ROWS = 2**31 - 2  # and non-zeros: a position and a rank share 64 bits
+LARGEST = 1e100  # of a target or a weight, so that weighted squares stay finite
+
+
+def _fraction(brackets: str) -> Constraint:
+    within = real(0.0, 1.0, brackets)
+    return within._replace(accepts=lambda value: not is_integer(value) and within.accepts(value))
+
+
+def _count(value: float, n_rows: int) -> int:
+    return min(int(value), n_rows + 1) if is_integer(value) else math.ceil(value * n_rows)
+
+
+class _DecisionTree(BaseEstimator):
+    _constraints = {
+        "splitter": [one_of("best", "random")],
+        "max_depth": [integer(1), NONE],
+        "min_samples_split": [integer(2), _fraction("(]")],
+        "min_samples_leaf": [integer(1), _fraction("()")],
+        "min_weight_fraction_leaf": [real(0.0, 0.5, "[]")],
+        "max_features": [integer(1), _fraction("(]"), one_of("sqrt", "log2"), NONE],
+        "random_state": SEED,
+        "max_leaf_nodes": [integer(2), NONE],
+        "min_impurity_decrease": [real(0.0, math.inf)],
+        "ccp_alpha": [real(0.0, math.inf)],
+        "categorical_features": CATEGORICAL_FEATURES,
+    }
+    _criteria: ClassVar[dict[str, Criterion]]
+
+    criterion: str
+    splitter: str
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_features: float | str | None
+    random_state: Any
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    monotonic_cst: Any
+    categorical_features: Any
+    tree_: Tree
+
+    def _traits(self) -> Traits:
+        return super()._traits()._replace(sparse=True, allow_nan=True, multi_output=True)
+
+    def _learn_targets(self, y: Any, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The `y`, `n_classes` and `weights` of a `Training`."""
+        raise NotImplementedError
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. y may have a column for each output. Input is always checked."""
+        self.tree_ = pruned(self._grow(self._training(X, y, sample_weight)), self.ccp_alpha)
+        return self
+
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        if self.splitter == "random":
+            raise ValueError("splitter='random' is not supported by fastml. Use splitter='best'.")
+        if self.monotonic_cst is not None:
+            raise ValueError("monotonic_cst is not supported by fastml. Leave it as None.")
+        self.categories_ = learn_categories(X, self.categorical_features)
+        matrix = self._matrix(X)
+        n_rows, n_features = matrix.shape
+        if max(n_rows, n_features, getattr(matrix, "nnz", 0)) > _MOST_ROWS:
+            raise ValueError(f"A tree takes at most {_MOST_ROWS:,} rows, columns and stored values of a sparse X.")
+        self._learn_columns(X, n_features)
+        n_categories = np.full(n_features, -1)
+        if self.categories_ is not None:
+            n_categories[:] = [-1 if known is None else len(known) for known in self.categories_]
+        y, n_classes, weights = self._learn_targets(y, check_weights(sample_weight, n_rows))
+        check_same_length(X=n_rows, y=len(y))
+        if weights is not None and not 1 / LARGEST <= weights.max() <= LARGEST:
+            raise ValueError(
+                f"The largest weight of a row is {weights.max()}. A tree needs it between {1 / LARGEST} and {LARGEST}."
+            )
+        self.n_outputs_, self.max_features_ = y.shape[1], self._drawn_features()
+        return Training(matrix, n_categories, y, n_classes, weights)
+
+    def _drawn_features(self) -> int:
+        wanted, n = self.max_features, self.n_features_in_
+        if isinstance(wanted, str):
+            return max(math.isqrt(n) if wanted == "sqrt" else n.bit_length() - 1, 1)
+        return n if wanted is None else int(wanted) if is_integer(wanted) else max(int(wanted * n), 1)
+
+    def _limits(self, training: Training) -> Limits:
+        n_rows, weights = len(training.y), training.weights
+        return Limits(
+            depth=min(self.max_depth or n_rows, n_rows),
+            split_rows=_count(self.min_samples_split, n_rows),
+            leaf_rows=_count(self.min_samples_leaf, n_rows),
+            leaf_weight=self.min_weight_fraction_leaf * (n_rows if weights is None else weights.sum()),
+            features=min(self.max_features_, self.n_features_in_),
+            leaves=self.max_leaf_nodes,
+            decrease=self.min_impurity_decrease,
+        )
+
+    def _grow(self, training: Training, limits: Limits | None = None) -> Tree:
+        seed = int(random_state_from(self.random_state).randint(2**31 - 1))
+        return grow(training, self._criteria[self.criterion], limits or self._limits(training), seed)
+
+    def _fit_together(self: Any, candidates: list[Any], X: Any, y: Any, sample_weight: Any = None) -> list[Any]:
+        """A fitted model for each candidate, all cut from one tree that is as deep as any of them needs."""
+        for candidate in candidates:
+            check_parameters(type(self).__name__, self._constraints, vars(candidate))
+        training, models = self._training(X, y, sample_weight), []
+        for candidate in candidates:
+            models.append(object.__new__(type(self)))
+            vars(models[-1]).update(vars(self), **{name: getattr(candidate, name) for name in self._shared_parameters})
+        limits = [model._limits(training) for model in models]
+        if self.max_leaf_nodes is not None and len(set(limits)) > 1:
+            raise ValueError("A shallower tree would spend its leaves elsewhere.")
+        widest = limits[0]._replace(
+            depth=max(own.depth for own in limits), split_rows=min(own.split_rows for own in limits)
+        )
+        tree = self._grow(training, widest)
+        depths = tree._preorder()[1]
+        for model, own in zip(models, limits, strict=True):
+            cut = tree if own == widest else tree._cut((depths >= own.depth) | (tree.n_node_samples < own.split_rows))
+            model.tree_ = pruned(cut, model.ccp_alpha)
+        return models
+
+    def _matrix(self, X: Any) -> Matrix:
+        if self.categories_ is not None:
+            return encode_mixed(X, self.categories_, type(self).__name__)
+        return check_matrix(X, finite=True if is_sparse(X) else "allow-nan", compact=True)
+
+    def _restore(self) -> None:
+        if hasattr(self, "tree_") and self.tree_.n_features != self.n_features_in_:
+            raise ValueError(f"The tree_ is damaged: it is for {self.tree_.n_features} features.")
+
+    def apply(self, X: Any, check_input: bool = True) -> np.ndarray:
+        """The number of each row's leaf."""
+        check_fitted(self)
+        self._check_names(X)
+        matrix = self._matrix(X)
+        self._check_width(matrix.shape[1])
+        return self.tree_._leaves(matrix)
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A sparse matrix of rows by nodes, with 1 where a row passes."""
+        leaves = self.apply(X)
+        return self.tree_._paths(leaves)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
+        """The `ccp_alphas` at which a tree grown on this data loses a branch, and its leaves' `impurities` then."""
+        return pruning_path(clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight=sample_weight).tree_)
+
+    def get_depth(self) -> int:
+        """The most splits between the root and a leaf."""
+        check_fitted(self)
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """How many leaves the tree has."""
+        check_fitted(self)
+        return self.tree_.n_leaves
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share of the decrease in impurity."""
+        check_fitted(self)
+        return self.tree_.compute_feature_importances()

@@ -1,0 +1,158 @@
+"""What the exports say of a node, and its colour. The wording is scikit-learn's, since programs read it."""
+
+import colorsys
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.constraints import ARRAY, BOOL, NONE, Constraint, Constraints, integer, one_of
+from .._core.fitting import check_fitted
+from ._tree import LEAF, Tree
+
+TREE_MODEL = Constraint(
+    "a decision tree", lambda model: isinstance(model, Tree) or {"fit", "get_depth"} <= set(dir(model))
+)
+CAPTION_OPTIONS: Constraints = {
+    "decision_tree": [TREE_MODEL],
+    "max_depth": [integer(0), NONE],
+    "feature_names": [ARRAY, NONE],
+    "class_names": [ARRAY, BOOL, NONE],
+    "label": [one_of("all", "root", "none")],
+    "precision": [integer(0), NONE],
+    **dict.fromkeys(("filled", "impurity", "node_ids", "proportion", "rounded"), (BOOL,)),
+}
+
+
+class Notation(NamedTuple):
+    escape: Callable[[str], str] = str  # for a user's text
+    indexed: str = "{}[{}]"
+    at_most: str = "<="
+    number: str = "#"
+
+
+def tree_of(model: Any) -> Tree:
+    """scikit-learn's trees are taken too, such as those of its forests."""
+    if isinstance(model, Tree):
+        return model
+    check_fitted(model)
+    if isinstance(model.tree_, Tree):
+        return model.tree_
+    arrays = {field.name: getattr(model.tree_, field.name, None) for field in fields(Tree)}
+    offsets = np.zeros(model.tree_.node_count + 1, np.int64)
+    return Tree(**arrays | {"category_offsets": offsets, "category_codes": offsets[:0]})  # type: ignore[arg-type]
+
+
+def category_tests(model: Any, tree: Tree, node: int) -> tuple[str, str]:
+    """What sends a row left at a node that parts categories, and what sends it right."""
+    codes = tree.category_codes[tree.category_offsets[node] : tree.category_offsets[node + 1]]
+    names = model.categories_[tree.feature[node]][codes] if hasattr(model, "categories_") else codes
+    listed = f"in {{{', '.join(map(str, names))}}}"
+    return (f"not {listed}", listed) if tree.missing_go_to_left[node] else (listed, f"not {listed}")
+
+
+@dataclass
+class Captions:
+    model: Any
+    max_depth: int | None
+    feature_names: Any
+    class_names: Any
+    label: str
+    impurity: bool
+    node_ids: bool
+    proportion: bool
+    precision: int | None
+    notation: Notation
+
+    def __post_init__(self) -> None:
+        tree = self.tree = tree_of(self.model)
+        self.has_classes = tree.n_classes[0] > 1
+        if self.feature_names is not None:
+            self.feature_names = list(map(str, self.feature_names))
+            if len(self.feature_names) != tree.n_features:
+                raise ValueError(
+                    f"Length of feature_names, {len(self.feature_names)} does not match number of features, "
+                    f"{tree.n_features}"
+                )
+        if not self.has_classes or tree.n_outputs > 1 or self.class_names is None:
+            self.class_names = None
+        elif isinstance(self.class_names, (bool, np.bool_)):
+            names = [self.notation.indexed.format("y", code) for code in range(tree.n_classes[0])]
+            self.class_names = names if self.class_names else None
+        else:
+            self.class_names = [self.notation.escape(str(name)) for name in self.class_names]
+            if len(self.class_names) < tree.n_classes[0]:
+                raise ValueError(f"class_names has {len(self.class_names)} names, for {tree.n_classes[0]} classes.")
+
+    def nodes(self) -> Iterator[tuple[int, int, int, bool]]:
+        """In preorder: each node's number, its parent's, its depth, and whether it stands for a hidden branch."""
+        last = sys.maxsize if self.max_depth is None else self.max_depth
+        nodes, depths = self.tree._preorder(self.tree._preorder()[1] > last)
+        parents = self.tree._parents()
+        for node, parent, depth in zip(nodes.tolist(), parents[nodes].tolist(), depths[nodes].tolist(), strict=True):
+            yield node, parent, depth, depth > last
+
+    def _rounded(self, value: float) -> str:
+        return str(value if self.precision is None else round(value, self.precision))
+
+    def _test(self, node: int) -> str:
+        tree, notation = self.tree, self.notation
+        feature, threshold = tree.feature[node], tree.threshold[node]
+        name = notation.indexed.format("x", feature)
+        if self.feature_names is not None:
+            name = notation.escape(self.feature_names[feature])
+        if np.isnan(threshold):
+            return f"{name} {notation.escape(category_tests(self.model, tree, node)[0])}"
+        return f"{name} {notation.at_most} {self._rounded(threshold)}"
+
+    def _value(self, node: int) -> str:
+        tree = self.tree
+        value = tree.value[node, 0] if tree.n_outputs == 1 else tree.value[node]
+        if value.size == 1:
+            return self._rounded(value.flat[0])
+        is_count = self.has_classes and not self.proportion
+        if is_count:
+            value = value * tree.weighted_n_node_samples[node]
+        if is_count and value.max() < 2**53 and (np.abs(value - value.round()) <= 1e-13 * value).all():
+            value = value.round().astype(np.int64)
+        elif self.precision is not None:
+            value = value.round(self.precision)
+        text = np.array2string(value.astype("S32"), max_line_width=75, threshold=sys.maxsize)  # it wraps long lines
+        return re.sub(r"b?'", "", text.replace("' b'", ", ")).replace("\n ", "\n")
+
+    def lines(self, node: int) -> list[str]:
+        tree, is_labelled = self.tree, self.label == "all" or (self.label == "root" and node == 0)
+        count = tree.n_node_samples[node]
+        parts = []
+        if self.node_ids:
+            parts.append(("node ", f"{self.notation.number}{node}"))
+        if tree.children_left[node] != LEAF:
+            parts.append(("", self._test(node)))
+        if self.impurity:
+            parts.append((f"{getattr(self.model, 'criterion', 'impurity')} = ", self._rounded(tree.impurity[node])))
+        share = round(100.0 * count / tree.n_node_samples[0], 1)
+        parts += [("samples = ", f"{share}%" if self.proportion else str(count)), ("value = ", self._value(node))]
+        if self.class_names is not None:
+            parts.append(("class = ", self.class_names[tree.value[node, 0].argmax()]))
+        return "\n".join(name * is_labelled + text for name, text in parts).split("\n")
+
+    @cached_property
+    def _strengths(self) -> np.ndarray:
+        """Of each node's colour: the lead of its first class, its value, or with several outputs its purity."""
+        tree = self.tree
+        if self.has_classes and tree.n_outputs == 1:
+            second, first = np.sort(tree.value[:, 0], axis=1)[:, -2:].T
+            return (first - second) / (1 - second)
+        heights = tree.value[:, 0, 0] if tree.n_outputs == 1 else -tree.impurity
+        return (heights - heights.min()) / (np.ptp(heights) or 1)
+
+    def colour(self, node: int) -> str:
+        """Classes are spaced evenly round the hues, from orange."""
+        code = self.tree.value[node, 0].argmax() if self.tree.n_outputs == 1 else 0
+        hue = int(25 + code * 360 / self.tree.n_classes[0]) % 360 / 360
+        full = (int(255 * channel) for channel in colorsys.hsv_to_rgb(hue, 0.75, 0.9))
+        return "#" + "".join(f"{round(255 - self._strengths[node] * (255 - channel)):02x}" for channel in full)

@@ -1,0 +1,68 @@
+"""X in the forms that a tree grows on, which `_kernels/tree_columns.pxd` describes."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.blocks import available_threads, checkpoint, map_blocks, spans
+from .._core.inputs import Matrix
+from .._kernels.tree_columns import Columns
+from .._kernels.tree_ranks import bin_columns, rank_words, write_words
+
+_ROWS_PER_BIN = 4  # with fewer, a sorted column is quicker
+_FEWEST_PARALLEL_VALUES = 1 << 16
+_VALUES_PER_BLOCK = 1 << 25
+
+
+def _column_blocks(n_columns: int, n_rows: int) -> list[slice]:
+    """Up to two cache lines of each row."""
+    n_blocks = min(2 * available_threads(None), n_columns * n_rows // _FEWEST_PARALLEL_VALUES + 1)
+    return spans(n_columns, max(min(-(-n_columns // n_blocks), 16, _VALUES_PER_BLOCK // n_rows), 1))
+
+
+def _dense_columns(X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray) -> Columns:
+    n_rows, n_features = len(rows), X.shape[1]
+    codes = np.empty((n_features, n_rows), np.uint8)
+    n_bins, has_missing = np.zeros(n_features, np.int32), np.zeros(n_features, np.uint8)
+    most_bins = min(n_rows // _ROWS_PER_BIN, 256)
+    map_blocks(
+        lambda block: bin_columns(X[:, block], rows, most_bins, codes[block], n_bins[block], has_missing[block]),
+        _column_blocks(n_features, n_rows),
+        label="Binning",
+    )
+    features = np.flatnonzero(n_bins < 0)
+    if len(features) == n_features:
+        codes = codes[:0].copy()
+    entries = np.empty((len(features), n_rows), np.uint64)
+
+    def sort(block: slice) -> None:
+        write_words(X, rows, features[block], entries[block])
+        for feature, words in zip(features[block], entries[block], strict=True):
+            checkpoint()
+            words.sort()
+            rank_words(X, rows, feature, words)
+
+    map_blocks(sort, _column_blocks(len(features), n_rows), label="Sorting")
+    return Columns.dense(entries, np.cumsum(n_bins < 0) - 1, codes, n_bins, has_missing, is_categorical.view(np.uint8))
+
+
+def _sparse_columns(X: Any, rows: np.ndarray) -> Columns:
+    X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
+    X.eliminate_zeros()
+    features = np.repeat(np.arange(X.shape[1], dtype=np.int32), np.diff(X.indptr))
+    entries, is_new = np.empty(X.nnz, np.uint64), np.ones(X.nnz, bool)
+
+    def sort(block: slice) -> np.ndarray:
+        order = np.lexsort((X.data[block], features[block]))
+        entries[block], values = X.indices[block][order], X.data[block][order]
+        is_new[block][1:] = (values[1:] != values[:-1]) | (np.diff(features[block]) != 0)
+        return 2 * features[block][is_new[block]].astype(np.int64) + (values[is_new[block]] > 0)
+
+    ends = np.unique(np.append(X.indptr[features[::_FEWEST_PARALLEL_VALUES]], X.nnz))
+    segments = map_blocks(sort, list(map(slice, ends[:-1], ends[1:])), label="Sorting")
+    entries |= (np.cumsum(is_new, dtype=np.uint64) - np.uint64(1)) << np.uint64(32)
+    return Columns.sparse(entries, np.concatenate([np.empty(0, np.int64), *segments]), X.shape[1])
+
+
+def columns_of(X: Matrix, rows: np.ndarray, is_categorical: np.ndarray) -> Columns:
+    return _dense_columns(X, rows, is_categorical) if isinstance(X, np.ndarray) else _sparse_columns(X, rows)

@@ -1,0 +1,249 @@
+"""Every node's split is the best one, whichever way its column is held."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn.tree
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from fastml import config_context
+from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor, _columns, _growth
+from tests.tree import naive
+
+CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
+
+
+def tree_for(criterion, library=None, **options):
+    name = "DecisionTreeClassifier" if criterion in CRITERIA[:2] else "DecisionTreeRegressor"
+    return (getattr(library, name) if library else globals()[name])(criterion=criterion, random_state=0, **options)
+
+
+def table(rng, n_rows, n_values, missing=0.0):
+    X = rng.integers(-n_values // 2, n_values // 2 + 1, (n_rows, 3)) * (rng.random((n_rows, 3)) < [1, 0.7, 0.3]) / 4
+    return np.where(rng.random(X.shape) < missing, np.nan, X)
+
+
+def targets(rng, criterion, X, n_outputs=1, n_classes=3):
+    Y = (
+        np.floor(np.nan_to_num(X) @ rng.random((X.shape[1], n_outputs)) + 2 * rng.random((len(X), n_outputs)))
+        % n_classes
+    )
+    if criterion not in CRITERIA[:2]:
+        Y = Y * rng.choice([1, np.pi], Y.shape)
+        Y[0] = 1
+    return Y
+
+
+def assert_best_splits(model, X, Y, weights, categorical=(), is_optimal=True):
+    tree, criterion = model.tree_, model.criterion
+    w = np.ones(len(X)) if weights is None else weights
+    limits = model.min_samples_leaf, model.min_weight_fraction_leaf * w.sum(), categorical
+    members = model.decision_path(X).toarray().astype(bool) & (w > 0)[:, None]
+    for node, rows in enumerate(members.T):
+        own = naive.risk(criterion, Y[rows], w[rows])
+        assert (tree.n_node_samples[node], tree.weighted_n_node_samples[node]) == (rows.sum(), w[rows].sum())
+        assert_allclose(tree.impurity[node] * w[rows].sum(), own, atol=1e-12)
+        for y, value in zip(Y[rows].T, tree.value[node], strict=True):
+            if criterion in CRITERIA[:2]:
+                shares = np.bincount(y.astype(int), w[rows]) / w[rows].sum()
+                assert_allclose(value[value > 0], shares[shares > 0])
+            else:
+                is_median = criterion == "absolute_error"
+                assert_allclose(value, naive.median(y, w[rows]) if is_median else np.average(y, weights=w[rows]))
+        best = naive.least_risk(criterion, X[rows], Y[rows], w[rows], *limits)
+        if tree.children_left[node] >= 0:
+            found = naive.split_risk(criterion, Y[rows], w[rows], members[rows, tree.children_left[node]])
+            assert best - 1e-12 <= found <= (best if is_optimal else own) + 1e-12
+        elif is_optimal:
+            assert best == np.inf or (Y[rows] == Y[rows][0]).all()
+
+
+@settings(max_examples=150)
+@given(
+    criterion=st.sampled_from(CRITERIA),
+    n_rows=st.sampled_from([2, 9, 40, 120]),
+    n_values=st.sampled_from([2, 6, 100]),
+    missing=st.sampled_from([0, 0.2]),
+    n_outputs=st.sampled_from([1, 1, 2]),
+    weighted=st.booleans(),
+    options=st.sampled_from([{}, {"min_samples_leaf": 3}, {"min_weight_fraction_leaf": 0.11}]),
+    seed=st.integers(0, 1000),
+)
+def test_each_split_is_the_best_on_every_path(criterion, n_rows, n_values, missing, n_outputs, weighted, options, seed):
+    rng = np.random.default_rng(seed)
+    X = table(rng, n_rows, n_values, missing)
+    Y, weights = targets(rng, criterion, X, n_outputs), np.r_[1, rng.choice([0, 0.25, 1, 3], n_rows - 1)]
+    weights, models = weights if weighted else None, []
+    for rows_per_bin in (1, 10**9):  # as many binned columns as can be, and none
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(_columns, "_ROWS_PER_BIN", rows_per_bin)
+            models.append(tree_for(criterion, **options).fit(X, Y, weights))
+    if not missing:
+        models.append(tree_for(criterion, **options).fit(sparse.csr_array(X), Y, weights))
+        assert_array_equal(models[0].apply(X), models[0].apply(sparse.csr_array(X)))
+    assert_best_splits(models[0], X, Y, weights)
+    for model in models[1:]:
+        naive.assert_same_tree(model.tree_, models[0].tree_)
+
+
+@settings(max_examples=60)
+@given(
+    criterion=st.sampled_from(CRITERIA),
+    n_classes=st.sampled_from([2, 2, 12]),
+    n_rows=st.sampled_from([12, 60]),
+    weighted=st.booleans(),
+    seed=st.integers(0, 1000),
+)
+def test_sets_of_categories_are_optimal_where_the_docs_say(criterion, n_classes, n_rows, weighted, seed):
+    rng = np.random.default_rng(seed)
+    X = table(rng, n_rows, 4, missing=0.1) * 8
+    Y = targets(rng, criterion, X**2, n_classes=n_classes) + (criterion == "poisson")
+    weights = rng.choice([0.25, 1, 3], n_rows) if weighted else None
+    model = tree_for(criterion, categorical_features=[0, 1]).fit(X, Y, weights)
+    is_optimal = criterion in ("squared_error", "poisson") or (criterion in CRITERIA[:2] and n_classes == 2)
+    assert_best_splits(model, X, Y, weights, (0, 1), is_optimal)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("options", [{}, {"max_features": 2}, {"max_leaf_nodes": 40}])
+def test_threads_and_subtracted_histograms_change_no_bit(rng, monkeypatch, criterion, weighted, options):
+    X = np.c_[table(rng, 6000, 8, missing=0.05), table(rng, 6000, 60), rng.normal(size=(6000, 3))]
+    Y, weights = targets(rng, criterion, X), np.exp(8 * rng.random(len(X))) if weighted else None
+    monkeypatch.setattr(_growth, "_FEWEST_SHARED_ENTRIES", 100)
+    trees = []
+    for n_threads, rows_per_bin in [(1, 10**9), (2, 4), (7, 4)]:
+        monkeypatch.setattr(_columns, "_ROWS_PER_BIN", rows_per_bin)
+        with config_context(n_threads=n_threads):
+            trees.append(tree_for(criterion, categorical_features=[1], **options).fit(X, Y, weights).tree_)
+    naive.assert_same_tree(trees[0], trees[1])
+    naive.assert_same_tree(trees[0], trees[2])
+
+
+def test_a_large_sparse_matrix_gives_the_dense_tree(rng):
+    X = rng.normal(size=(3000, 200)).round(1) * (rng.random((3000, 200)) < 0.3)
+    y = targets(rng, "gini", X)
+    dense, thin = (tree_for("gini").fit(form(X), y).tree_ for form in (np.asarray, sparse.coo_matrix))
+    naive.assert_same_tree(dense, thin)
+    assert tree_for("gini").fit(sparse.csr_array(X.shape), y).get_n_leaves() == 1
+
+
+def public_table(folder, name):
+    if name == "adult":
+        frame = pd.read_csv(folder / "adult/adult.data.gz", skipinitialspace=True, na_values="?")
+        y = frame.pop(frame.columns[-1]).factorize()[0]
+    else:
+        frame = pd.read_csv(folder / f"{name}.csv.gz")
+        y = frame.pop("price" if name == "diamonds" else frame.filter(regex="(?i)value").columns[0]).to_numpy(float)
+    return pd.get_dummies(frame).to_numpy(np.float32), y
+
+
+@pytest.mark.parametrize(
+    ("name", "criterion"),
+    [
+        ("housing", "squared_error"),
+        ("housing", "poisson"),
+        ("diamonds", "squared_error"),
+        ("adult", "gini"),
+        ("adult", "entropy"),
+    ],
+)
+def test_beside_scikit_learn_every_first_difference_is_a_tie(data_folder, name, criterion):
+    X, y = public_table(data_folder, name)
+    ours, theirs = (tree_for(criterion, library).fit(X, y).tree_ for library in (None, sklearn.tree))
+
+    def goes_left(tree, node, rows):
+        x = X[rows, tree.feature[node]]
+        return np.where(np.isnan(x), tree.missing_go_to_left[node] == 1, x <= tree.threshold[node])
+
+    waiting, n_alike = [(0, 0, np.arange(len(X)))], 0
+    while waiting:
+        own, other, rows = waiting.pop()
+        if ours.children_left[own] < 0 or theirs.children_left[other] < 0:
+            # scikit-learn may split equal targets whose variance has rounded above 0.
+            assert ours.children_left[own] < 0
+            assert theirs.children_left[other] < 0 or np.ptp(y[rows]) == 0
+            continue
+        left, their_left = goes_left(ours, own, rows), goes_left(theirs, other, rows)
+        children = [theirs.children_left[other], theirs.children_right[other]]
+        if (left == their_left).all() or (left != their_left).all():
+            first, second = children if left[0] == their_left[0] else children[::-1]
+            waiting += [(ours.children_left[own], first, rows[left]), (ours.children_right[own], second, rows[~left])]
+            n_alike += 1
+        else:
+            risks = [naive.split_risk(criterion, y[rows], np.ones(len(rows)), side) for side in (left, their_left)]
+            assert risks[0] == pytest.approx(risks[1], rel=1e-9)
+    assert n_alike > 0.5 * ours.n_leaves  # the walk stops at each tie, yet covers most of the tree
+
+
+@pytest.mark.parametrize(
+    ("x", "threshold"),
+    [
+        ([1e-9, 2e-9, 3e-9, 4e-9], 2.5e-9),
+        (1.7e9 + np.arange(4), 1700000001.5),
+        (1 + np.arange(4) * 2.0**-52, 1 + 2.0**-52),  # the midpoint would round up
+        ([-1.7e308, -1.6e308, 1.6e308, 1.7e308], 0),
+        (np.arange(4) * 5e-324, 5e-324),
+        ([-0.0, 0.0, 1, 2], 0.5),
+    ],
+)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("copies", [1, 20])
+def test_thresholds_are_in_the_precision_of_x(x, threshold, form, copies):
+    X, y = form(np.tile(np.array(x)[::-1], copies)[:, None]), [1, 1, 0, 0] * copies
+    model = DecisionTreeClassifier().fit(X, y)
+    assert model.tree_.threshold[0] == pytest.approx(threshold, rel=1e-17 if threshold > 1 else 1e-15, abs=0)
+    assert model.predict(X).tolist() == y
+
+
+def test_values_that_differ_only_in_their_last_bits_are_sorted(rng):
+    steps = rng.integers(0, 3000, 5000)
+    X = (-1 - steps * 2.0**-52)[:, None]
+    assert_array_equal(DecisionTreeRegressor().fit(X, steps).predict(X), steps)
+
+
+@pytest.mark.parametrize(("x", "y"), [([np.nan, 4, np.nan, 4], [9, 1, 9, 1]), ([1, 2, 8, 9, np.nan], [0, 0, 6, 6, 0])])
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("copies", [1, 20])
+def test_missing_values_take_the_better_side(x, y, criterion, copies):
+    X, y = np.tile(x, copies)[:, None], np.tile(y, copies) + (criterion == "poisson")
+    model = tree_for(criterion).fit(X, y)
+    assert model.get_n_leaves() == 2
+    assert_array_equal(model.predict(X), y)
+
+
+@pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
+def test_targets_and_weights_of_any_place_and_scale_give_one_tree(rng, criterion):
+    X, y = rng.normal(size=(400, 3)), rng.integers(0, 1000, 400).astype(float)
+    plain = tree_for(criterion).fit(X, y).apply(X)
+    for moved, weight in [(y + 2.0**45, 1), (y * 2.0**-600, 2.0**-300), (y * 2.0**300, 2.0**300)]:
+        assert_array_equal(tree_for(criterion).fit(X, moved, weight).apply(X), plain)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_an_outlier_leaves_no_trace_once_it_is_split_off(rng, criterion):
+    X, weights = rng.integers(0, 9, (80, 2)).astype(float), np.ones(80)
+    Y = targets(rng, criterion, X) + 1
+    X[0], Y[0], weights[0] = 99, 7 if criterion in CRITERIA[:2] else 1e30, 2.0**80
+    model = tree_for(criterion).fit(X, Y, weights)
+    members, tree = model.decision_path(X).toarray().astype(bool), model.tree_
+    for node in np.flatnonzero(~members[0] & (tree.children_left >= 0)):
+        rows = members[:, node]
+        found = naive.split_risk(criterion, Y[rows], weights[rows], members[rows, tree.children_left[node]])
+        assert found == pytest.approx(naive.least_risk(criterion, X[rows], Y[rows], weights[rows]), abs=1e-12)
+
+
+@pytest.mark.parametrize("options", [{}, {"max_features": 2}])
+def test_the_seed_chooses_evenly_among_equal_columns(options):
+    X, y = np.c_[np.zeros((4, 3)), np.tile([[0], [1], [2], [3]], 5) * [1, -1, 1, -1, 1]], [0, 0, 1, 1]
+    roots = [DecisionTreeClassifier(random_state=seed, **options).fit(X, y).tree_.feature[0] for seed in range(500)]
+    assert_allclose(np.bincount(roots), [0, 0, 0, 100, 100, 100, 100, 100], rtol=0.3)
+
+
+def test_max_features_draws_that_many_columns(rng):
+    X = rng.normal(size=(50, 10))
+    models = [DecisionTreeClassifier(max_features=3, max_depth=1, random_state=seed) for seed in range(600)]
+    assert 150 < sum(model.fit(X, X[:, 7] > 0).tree_.feature[0] == 7 for model in models) < 210
