@@ -10,7 +10,10 @@ _VALUES_PER_COPY = 1 << 16
 
 
 class PrecomputedIndex(Index):
-    """A sparse query knows only the distances that it stores, zeros included."""
+    """A sparse query's neighbours are among the distances that it stores, zeros included.
+
+    Where every distance is wanted, those that it does not store are 0.
+    """
 
     pair_nanoseconds = 1
     scans_part = False
@@ -20,10 +23,12 @@ class PrecomputedIndex(Index):
         self.n_rows = n_rows
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        if isinstance(queries, np.ndarray):
-            step = max(_VALUES_PER_COPY // len(queries), 64)
+        is_dense = isinstance(queries, np.ndarray)
+        if is_dense or collector.wants_all:
+            step, by_column = max(_VALUES_PER_COPY // queries.shape[0], 64), queries if is_dense else queries.tocsc()
             for first in range(0, self.n_rows, step):
-                collector.offer_table(np.ascontiguousarray(queries[:, first : first + step], np.float64), first)
+                part = by_column[:, first : first + step]
+                collector.offer_table(np.ascontiguousarray(part if is_dense else part.toarray(), np.float64), first)
             return
         fewest = np.diff(queries.indptr).min()
         if fewest < collector.k:

@@ -32,6 +32,19 @@ def test_silhouettes_of_a_sample_of_given_distances_and_of_a_function():
     assert_allclose(metrics.silhouette_score(X, LABELS, metric=lambda a, b: np.abs(a - b).sum(), **options), expected)
 
 
+@pytest.mark.parametrize("form", [sparse.csr_matrix, sparse.coo_array])
+@pytest.mark.parametrize("farthest", [np.inf, 20])
+def test_distances_that_a_sparse_matrix_leaves_out_are_zero(form, farthest):
+    distances = metrics.euclidean_distances(X)
+    distances[distances > farthest] = 0
+    assert_array_equal(
+        metrics.silhouette_samples(form(distances), LABELS, metric="precomputed"),
+        metrics.silhouette_samples(distances, LABELS, metric="precomputed"),
+    )
+    options = {"metric": "precomputed", "sample_size": 300, "random_state": 0}
+    assert_twins(lambda library: library.silhouette_score(form(distances), LABELS, **options))
+
+
 @pytest.mark.parametrize("n_labels", [3, 4000])
 def test_silhouettes_hold_no_matrix_and_threads_change_no_bit(rng, n_labels):
     X, labels, scores = rng.normal(size=(12_000, 3)), rng.integers(0, n_labels, 12_000), []
