@@ -7,7 +7,7 @@ import numpy as np
 
 from .inputs import as_array, check_kind, check_shape
 from .sparse import is_sparse
-from .tables import as_table, series_values
+from .tables import as_table, outgrows_floats, series_values
 
 
 def is_nan(value: Any) -> bool:
@@ -30,10 +30,21 @@ def as_grid(X: Any) -> np.ndarray:
     return grid.astype(object) if grid.dtype.kind in "US" and not isinstance(X, np.ndarray) else grid
 
 
+def _grid_columns(X: Any) -> list[np.ndarray]:
+    """A float, a NaN or a mask turns all of a grid's integers into floats. Large ones are read again, as they were."""
+    grid = as_grid(X)
+    columns = list(grid.T)
+    if grid.dtype.kind == "f" and (isinstance(X, (list, tuple)) or hasattr(X, "mask")) and outgrows_floats(grid):
+        for position, given in enumerate(np.asarray(X, object).T):
+            if outgrows_floats(columns[position]) and any(isinstance(value, (int, np.integer)) for value in given):
+                columns[position] = np.where(np.isnan(columns[position]), np.nan, given)
+    return columns
+
+
 def raw_columns(X: Any) -> list[np.ndarray]:
     """Each column in its own type."""
     if (table := as_table(X)) is None:
-        return list(as_grid(X).T)
+        return _grid_columns(X)
     check_shape(table.shape, "X")
     columns = [series_values(column) for column in table.iter_columns()]
     return [column.astype(object) if column.dtype.kind == "U" else column for column in columns]
@@ -70,7 +81,9 @@ def find_categories(column: np.ndarray, label: str) -> np.ndarray:
 def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.ndarray:
     """Each value's position in `categories`, or -1. None and NaN stand in for each other if only one is there."""
     kinds = column.dtype.kind + categories.dtype.kind
-    if set(kinds) <= set("biuf") or kinds in ("UU", "SS", "MM", "mm"):
+    if kinds in ("if", "fi", "uf", "fu", "iu", "ui") and outgrows_floats(column) and outgrows_floats(categories):
+        column, categories = column.astype(object), categories.astype(object)  # NumPy would compare them as floats
+    elif set(kinds) <= set("biuf") or kinds in ("UU", "SS", "MM", "mm"):
         order = np.argsort(categories)
         codes = order[np.searchsorted(categories[order], column).clip(max=len(order) - 1)]
         found = categories[codes]

@@ -6,6 +6,8 @@ import numpy as np
 
 from .warn import warn
 
+_FIRST_INEXACT = 2**53  # from here on, a float64 may stand for several integers
+
 
 def as_table(X: Any, name: str = "X") -> Any:
     """A narwhals frame over X, or None if X is no table."""
@@ -39,15 +41,31 @@ def as_series(values: Any) -> Any:
     return series if isinstance(series, narwhals.Series) else None
 
 
+def outgrows_floats(values: np.ndarray) -> bool:
+    """Whether any of these numbers is so large that float64 would merge the integers around it."""
+    if values.size == 0 or values.dtype.kind not in "iuf" or values.dtype.itemsize < 8:
+        return False
+    return bool(np.fmax.reduce(values, None) >= _FIRST_INEXACT or np.fmin.reduce(values, None) <= -_FIRST_INEXACT)
+
+
 def series_values(series: Any) -> np.ndarray:
-    """A column as an array, with NaN for whatever its library calls missing."""
+    """A column as an array, with NaN for whatever its library calls missing.
+
+    Integers beside a missing value become floats, or objects if they are too large for that.
+    """
     has_zone = getattr(series.dtype, "time_zone", None)  # which NumPy's dates would lose
     values = np.fromiter(series.to_list(), object) if has_zone else series.to_numpy()
     if values.ndim != 1:
         raise ValueError(f"Column {series.name!r} holds arrays. Pass its to_numpy(), or give each item a column.")
-    if values.dtype == object and series.null_count():
-        values = np.where(series.is_null().to_numpy(), np.nan, values)
-    return values
+    if (values.dtype.kind == "f" and series.dtype.is_float()) or not series.null_count():
+        return values
+    is_null = series.is_null().to_numpy()
+    if outgrows_floats(values):
+        values = np.full(len(values), np.nan, object)
+        values[~is_null] = series.drop_nulls().to_list()
+        return values
+    # Numbers need this too: Arrow gives the nulls of a dictionary column one of its values.
+    return np.where(is_null, np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.nan, values)
 
 
 def column_names(X: Any) -> np.ndarray | None:

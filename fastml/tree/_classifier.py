@@ -16,7 +16,7 @@ from ._base import _DecisionTree
 class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     """Splits the rows again and again, each time where the classes' impurity falls most.
 
-    Every threshold is considered, in X's own precision. Dense X may hold NaN, which goes to the better side.
+    Every threshold is considered, in up to float64's precision. Dense X may hold NaN, which goes to the better side.
 
     Parameters
     ----------

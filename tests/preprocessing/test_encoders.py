@@ -1,3 +1,5 @@
+from datetime import date
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -119,3 +121,45 @@ def test_labels_match_scikit_learn(y):
         return encoder.fit_transform(y), encoder.classes_, encoder.inverse_transform([1, 0])
 
     assert_twins(call)
+
+
+LARGE = [2**53, 2**53 + 1, None, 2**53 + 2, 2**53 + 1]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda ids: pd.DataFrame({"id": pd.array(ids, "Int64")}),
+        lambda ids: pd.DataFrame({"id": pd.array(ids, "int64[pyarrow]")}),
+        lambda ids: pd.DataFrame({"id": pd.Categorical(ids)}),
+        lambda ids: pl.DataFrame({"id": ids}),
+        lambda ids: pa.table({"id": ids}),
+        lambda ids: pa.table({"id": pa.array(ids).dictionary_encode()}),
+        lambda ids: [[value or np.nan, 0.5] for value in ids],
+        lambda ids: np.ma.masked_equal([[value or 0] for value in ids], 0),
+    ],
+)
+def test_large_integers_stay_apart_beside_a_missing_value(form, sign):
+    ids = [value and sign * value for value in LARGE]
+    encoder = OrdinalEncoder().fit(form(ids))
+    assert encoder.categories_[0][:3].tolist() == sorted(set(ids) - {None})
+    codes = np.array([-1, 0, np.nan, 1, 0]) * sign + 1
+    np.testing.assert_array_equal(encoder.transform(form(ids))[:, 0], codes)
+    np.testing.assert_array_equal(encoder.transform(form(ids[:2]))[:, 0], codes[:2])
+    np.testing.assert_array_equal(OneHotEncoder().fit_transform(form(ids)).toarray().sum(axis=0)[:4], [1, 2, 1, 1])
+
+
+def test_large_integers_are_matched_exactly_across_types():
+    ids = np.array([[2**53], [2**53 + 1]])
+    encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
+    assert encoder.fit(ids).transform(ids.astype(np.uint64)).tolist() == [[0], [1]]
+    assert encoder.fit(ids[:1].astype(float)).transform(ids).tolist() == [[0], [-1]]
+
+
+@pytest.mark.parametrize(
+    "values", [(1, 2), (0.5, 1.5), (False, True), ("a", "b"), (date(2020, 1, 1), date(2021, 1, 1))]
+)
+def test_the_null_of_an_arrow_dictionary_is_a_category_of_its_own(values):
+    table = pa.table({"x": pa.array([*values, None]).dictionary_encode()})
+    np.testing.assert_array_equal(OneHotEncoder().fit_transform(table).toarray(), np.eye(3))

@@ -162,6 +162,14 @@ def test_thousands_of_categories_need_one_split(rng):
         model.predict([["5"]])
 
 
+@pytest.mark.parametrize("form", [pl.DataFrame, lambda columns: pd.DataFrame(columns, dtype="Int64")])
+def test_large_integer_categories_stay_apart_beside_a_null(form):
+    ids, y = [2**53, 2**53 + 1, 2**53 + 2, None], [0, 1, 2, 3]
+    model = DecisionTreeClassifier(categorical_features=["id"]).fit(form({"id": ids}), y)
+    assert model.predict(form({"id": ids})).tolist() == y
+    assert model.fit(form({"id": ids[:3]}), y[:3]).predict(form({"id": ids}))[:3].tolist() == y[:3]
+
+
 def test_a_chain_50_000_deep():
     rows = np.arange(50_001)
     model = pickle.loads(pickle.dumps(DecisionTreeClassifier().fit(rows[:, None], rows % 2)))
