@@ -10,6 +10,23 @@ from ._captions import TREE_MODEL, category_tests, tree_of
 from ._tree import LEAF, Tree
 
 
+def _names_by_output(tree: Tree, class_names: Any) -> list[list[Any]]:
+    names = [class_names] if tree.n_outputs == 1 else list(class_names)
+    if len(names) != tree.n_outputs or not all(map(ARRAY.accepts, names)):
+        raise ValueError(
+            f"The tree has {tree.n_outputs} outputs, so `class_names` should hold a list of names for each, as "
+            "`decision_tree.classes_` does."
+        )
+    for output, (own, count) in enumerate(zip(names, tree.n_classes, strict=True)):
+        if len(own) != count:
+            raise ValueError(
+                "When `class_names` is an array, it should contain as many items as `decision_tree.classes_`. Got "
+                f"{len(own)} while the tree was fitted with {count} classes"
+                + ("." if tree.n_outputs == 1 else f" in output {output}.")
+            )
+    return list(map(list, names))
+
+
 def _outcome(model: Any, tree: Tree, node: int, class_names: Any, number: str, show_weights: bool) -> str:
     def listed(values: np.ndarray) -> str:
         return f"[{', '.join(format(value, number) for value in values)}]"
@@ -17,8 +34,7 @@ def _outcome(model: Any, tree: Tree, node: int, class_names: Any, number: str, s
     if not hasattr(model, "classes_"):
         return f"value: {listed(tree.value[node, :, 0])}"
     shares = [tree.value[node, output, :count] for output, count in enumerate(tree.n_classes)]
-    names = [class_names] if tree.n_outputs == 1 else class_names
-    winners = ", ".join(str(own[share.argmax()]) for own, share in zip(names, shares, strict=True))
+    winners = ", ".join(str(own[share.argmax()]) for own, share in zip(class_names, shares, strict=True))
     weights = ", ".join(listed(share * tree.weighted_n_node_samples[node]) for share in shares)
     return f"weights: {weights} class: {winners}" if show_weights else f"class: {winners}"
 
@@ -56,7 +72,7 @@ def export_text(
     decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
     feature_names : list of str, default=None
     class_names : list of str, default=None
-        In the order of `classes_`.
+        In the order of `classes_`. Several outputs need a list each.
     max_depth : int or None, default=10
         Deeper branches are only mentioned.
     spacing : int, default=3
@@ -77,12 +93,8 @@ def export_text(
     names = [f"feature_{i}" for i in range(tree.n_features)] if feature_names is None else list(feature_names)
     if len(names) != tree.n_features:
         raise ValueError(f"feature_names must contain {tree.n_features} elements, got {len(names)}")
-    if class_names is not None and classes is not None and len(class_names) != len(classes):
-        raise ValueError(
-            "When `class_names` is an array, it should contain as many items as `decision_tree.classes_`. Got "
-            f"{len(class_names)} while the tree was fitted with {len(classes)} classes."
-        )
-    class_names = classes if class_names is None else list(class_names)
+    if classes is not None:
+        class_names = _names_by_output(tree, classes if class_names is None else class_names)
     number, last = "" if decimals is None else f".{decimals}f", sys.maxsize if max_depth is None else max_depth
     nodes, depths = tree._preorder()
     parents, heights, lines = tree._parents(), _heights(tree, nodes), []

@@ -55,6 +55,28 @@ def test_text_is_scikit_learns(model, options):
     assert export_text(model, **options) == sklearn.tree.export_text(model, **options)
 
 
+def test_text_names_a_class_for_each_output():
+    model = DecisionTreeClassifier().fit([[0], [1]], [[3, 6], [4, 5]])
+    assert export_text(model).splitlines()[1::2] == ["|   |--- class: 3, 6", "|   |--- class: 4, 5"]
+    text = export_text(model, class_names=[["no", "yes"], ["low", "high"]], show_weights=True, decimals=0)
+    assert text.splitlines()[1] == "|   |--- weights: [1, 0], [0, 1] class: no, high"
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["no", "yes"], "a list of names for each"),
+        (np.array(["a", "b"]), "a list of names for each"),
+        ([0, 1], "a list of names for each"),
+        ([["no", "yes"]], "2 outputs"),
+        ([["no", "yes"], ["low"]], "Got 1 .* 2 classes in output 1"),
+    ],
+)
+def test_text_refuses_class_names_that_do_not_fit_the_outputs(names, message):
+    with pytest.raises(ValueError, match=message):
+        export_text(DecisionTreeClassifier().fit([[0], [1]], [[3, 6], [4, 5]]), class_names=names)
+
+
 def test_dot_goes_to_a_path_or_a_file(tmp_path):
     model, file = DecisionTreeRegressor().fit([[0], [1]], [0, 1]), io.StringIO()
     for out in (tmp_path / "a.dot", str(tmp_path / "b.dot"), file):
