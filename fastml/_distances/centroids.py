@@ -59,6 +59,15 @@ class Points:
     def dense_rows(self, rows: np.ndarray) -> np.ndarray:
         return self.X[rows] if self.is_dense else self.X[rows].toarray()
 
+    def is_zero(self) -> np.ndarray:
+        """For each row, whether it holds only zeros."""
+
+        def find(rows: slice) -> np.ndarray:
+            block = row_block(self.X, rows)
+            return ~block.any(axis=1) if self.is_dense else np.diff((block != 0).indptr) == 0
+
+        return np.concatenate(map_blocks(find, self.blocks()))
+
     def no_sums(self, k: int) -> Sums:
         totals = np.zeros((k, self.n_features), order="C" if self.is_dense else "F")
         return Sums(totals, np.zeros(k), np.zeros(k, np.int64))

@@ -87,7 +87,7 @@ def _relocate(means: _Means, assignment: Assignment) -> bool:
     if points.weights is not None:
         squares[points.weights == 0] = 0
     if points.spherical:  # a row of zeros has no direction to give, and a unit row is only unit to rounding
-        squares[(squares < 1e-24) | (np.ravel(abs(points.X).sum(axis=1)) == 0)] = 0
+        squares[(squares < 1e-24) | points.is_zero()] = 0
     n_candidates = min(means.k, points.n_rows)
     farthest = np.argpartition(squares, -n_candidates)[-n_candidates:]
     empties, moved = np.flatnonzero(counts == 0).tolist(), []

@@ -78,7 +78,7 @@ class _SparsePotentials(_Potentials):
         super().__init__(points)
         self.index = index_for(points.X, metric_of(points))
         if points.spherical:  # no direction, so nothing to gain
-            self.closest[np.ravel(abs(points.X).sum(axis=1)) == 0] = 0
+            self.closest[points.is_zero()] = 0
 
     def score(self, last: int, trials: np.ndarray) -> np.ndarray:
         points, self.rows = self.points, np.append(last, trials)

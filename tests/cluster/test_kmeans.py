@@ -108,6 +108,26 @@ def test_a_fit_needs_at_most_the_size_of_x_or_64_bytes_a_row(rng, shape, k):
     assert peak <= max(X.nbytes, 64 * len(X))
 
 
+def test_an_empty_spherical_cluster_is_filled_with_no_copy_of_x(rng):
+    X = rng.random((40_000, 100))
+    tracemalloc.start()
+    try:
+        with config_context(n_threads=2):
+            model = KMeans(3, init=np.r_[X[:2], -X[:1]], metric="cosine", max_iter=2).fit(X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert np.bincount(model.labels_, minlength=3).all()
+    assert peak < X.nbytes / 4
+
+
+@pytest.mark.parametrize("is_dense", [True, False])
+def test_an_empty_spherical_cluster_takes_no_row_of_zeros(is_dense):
+    rows = sparse.csr_array(([0.0, 1, 1, 1, 1], [0, 0, 0, 0, 1], [0, 1, 1, 2, 3, 5]))  # one zero is stored
+    model = KMeans(2, init=[[1, 0], [-1, -1]], metric="cosine").fit(rows.toarray() if is_dense else rows)
+    assert model.labels_.tolist() == [0, 0, 0, 0, 1]
+
+
 @pytest.mark.parametrize(
     ("options", "fit_arguments", "message"),
     [
