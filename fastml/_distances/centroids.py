@@ -1,12 +1,12 @@
 """Clusters' means, and rows' distances to them, for K-Means and for the scores of a clustering."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix
+from .._core.inputs import Matrix, check_weights
 from .._core.sparse import row_block
 from .._kernels import centroids as kernel
 
@@ -34,9 +34,16 @@ def squaring_unit(X: Matrix) -> float:
 
 
 class Points:
-    """Rows to be clustered, with their weights. Spherical ones count as if scaled to unit length."""
+    """Rows to be clustered, with their weights. Spherical ones count as if scaled to unit length.
+
+    The weights are the user's over 2^`weight_exponent`, which is nearly always 1 and keeps their sums in range.
+    """
 
     def __init__(self, X: Matrix, weights: np.ndarray | None = None, spherical: bool = False) -> None:
+        largest = 1.0 if weights is None else float(weights.max())
+        self.weight_exponent = 0 if 1e-30 < largest < 1e30 else math.frexp(largest)[1]
+        if weights is not None and self.weight_exponent:
+            weights = np.ldexp(weights, -self.weight_exponent)
         self.X, self.weights, self.spherical = X, weights, spherical
         self.n_rows, self.n_features = X.shape
         self.is_dense = isinstance(X, np.ndarray)
@@ -109,6 +116,11 @@ class Points:
         if self.weights is not None:
             squares = np.multiply(squares, self.weights, out=np.zeros_like(squares), where=self.weights > 0)
         return float(squares.sum())
+
+
+def weighted_points(X: Matrix, sample_weight: Any, spherical: bool = False) -> Points:
+    with np.errstate(over="ignore", under="ignore"):  # the weights' sum may be infinite until they are scaled
+        return Points(X, check_weights(sample_weight, X.shape[0]), spherical)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -8,12 +8,12 @@ import numpy as np
 
 from .._core.bridge import Traits
 from .._core.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, random_state_from, real
-from .._core.fitting import fitting
-from .._core.inputs import FLOAT32, FLOAT64, check_matrix, check_weights
+from .._core.fitting import check_fitted, fitting
+from .._core.inputs import FLOAT32, FLOAT64, check_matrix
 from .._core.moments import column_moments
 from .._core.warn import warn
 from .._distances import index_for, table
-from .._distances.centroids import Points
+from .._distances.centroids import Points, weighted_points
 from ..base import BaseEstimator, ClusterMixin, TransformerMixin
 from ..exceptions import ConvergenceWarning
 from ._assignment import assignment_for, metric_of
@@ -106,7 +106,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres."""
         matrix, self._spherical = self._training_matrix(X), self.metric == "cosine"
-        points = Points(matrix, check_weights(sample_weight, matrix.shape[0]), self._spherical)
+        points = weighted_points(matrix, sample_weight, self._spherical)
         check_enough_rows(points, self.n_clusters)
         tolerance, best = self._tolerance(points), None
         for start in self._starts(points):
@@ -162,13 +162,16 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         return start if isinstance(start, np.ndarray) else start.toarray()
 
     def _points_and_centres(self, X: Any, sample_weight: Any = None) -> tuple[Points, np.ndarray]:
-        matrix = self._query_matrix(X)
-        points = Points(matrix, check_weights(sample_weight, matrix.shape[0]), self._spherical)
-        return points, points.by_cluster(self._checked_centres())
+        """Centres may have been set by hand, on a model that has learned nothing else."""
+        matrix, centres = self._query_matrix(X), self._checked_centres()
+        if matrix.shape[1] != centres.shape[1]:
+            raise ValueError(f"X has {matrix.shape[1]} features, but cluster_centers_ has shape {centres.shape}.")
+        points = weighted_points(matrix, sample_weight, getattr(self, "_spherical", self.metric == "cosine"))
+        return points, points.by_cluster(centres)
 
     def _checked_centres(self) -> np.ndarray:
         centres = check_matrix(self.cluster_centers_, "cluster_centers_", sparse=False)
-        if centres.shape[1] != self.n_features_in_:
+        if centres.shape[1] != getattr(self, "n_features_in_", centres.shape[1]):
             raise ValueError(f"cluster_centers_ has shape {centres.shape}, for {self.n_features_in_} features.")
         return centres
 
@@ -201,7 +204,9 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of `transform`."""
-        self._input_names(input_features)
+        check_fitted(self)
+        if input_features is not None:
+            self._input_names(input_features)
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(len(self.cluster_centers_))], dtype=object)
 
 

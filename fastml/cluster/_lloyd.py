@@ -1,5 +1,6 @@
 """Lloyd's iteration: assign each row to its nearest centre, move each centre to its rows' mean, and repeat."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -167,7 +168,9 @@ def potential(points: Points, labels: np.ndarray, centres: np.ndarray) -> float:
 
 def inertia(points: Points, potential: float) -> float:
     """The weighted sum of squared distances, or of cosine distances."""
-    return potential / 2 if points.spherical else potential / points.unit / points.unit
+    exponent = points.weight_exponent - (1 if points.spherical else 2 * round(math.log2(points.unit)))
+    with np.errstate(over="ignore", under="ignore"):
+        return float(np.ldexp(potential, exponent))
 
 
 def lloyd(points: Points, start: np.ndarray, max_iter: int, tolerance: float, verbose: bool = False) -> Clustering:

@@ -7,10 +7,10 @@ import numpy as np
 
 from .._core.blocks import map_blocks, spans
 from .._core.constraints import ARRAY, NONE, SEED, constrained, integer, random_state_from
-from .._core.inputs import FLOAT64, check_matrix, check_weights
+from .._core.inputs import FLOAT64, check_matrix
 from .._core.progress import Progress
 from .._distances import index_for, table
-from .._distances.centroids import Points, unit_rows
+from .._distances.centroids import Points, unit_rows, weighted_points
 from .._kernels.seeding import LANES, score_trials
 from ._assignment import metric_of
 
@@ -163,8 +163,7 @@ def kmeans_plusplus(
     >>> sorted(centers.ravel().tolist())
     [0.0, 9.0]
     """
-    matrix = check_matrix(X)
-    points = Points(matrix, check_weights(sample_weight, matrix.shape[0]))
+    points = weighted_points(check_matrix(X), sample_weight)
     check_enough_rows(points, n_clusters)
     seeds = greedy_seeds(points, n_clusters, random_state_from(random_state), n_local_trials)
     return points.dense_rows(seeds), seeds

@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -73,6 +74,31 @@ def test_fewer_points_than_clusters(form, values, init):
     assert model.inertia_ == 0
     assert np.isfinite(model.cluster_centers_).all()
     assert model.n_iter_ <= (1 if init == "k-means++" else 4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("options", [{}, {"init": "random", "n_init": 3}, {"metric": "cosine"}])
+@pytest.mark.parametrize("scale", [2.0**1020, 2.0**900, 2.0**-1060])
+def test_weights_of_any_scale_give_the_same_clusters(form, options, scale):
+    rows, weights = form(X), np.ceil(4 * WEIGHTS)
+    plain, scaled = (KMeans(random_state=0, **options).fit(rows, None, w) for w in (weights, weights * scale))
+    assert_array_equal(scaled.cluster_centers_, plain.cluster_centers_)
+    assert scaled.inertia_ == -scaled.score(rows, None, weights * scale) == plain.inertia_ * scale
+    seeds = (kmeans_plusplus(rows, 5, sample_weight=w, random_state=0)[1] for w in (weights, weights * scale))
+    assert_array_equal(*seeds)
+
+
+@pytest.mark.parametrize(("metric", "label", "distances"), [("euclidean", 0, [1, 8]), ("cosine", 1, [1, 0])])
+def test_centres_can_be_set_by_hand(metric, label, distances):
+    model = KMeans(2, metric=metric)
+    model.cluster_centers_ = [[1e-30, 0], [0, 9]]
+    model = pickle.loads(pickle.dumps(model))
+    assert model.predict([[0, 1]]).tolist() == [label]
+    assert model.transform([[0, 1]]).tolist() == [distances]
+    assert model.score([[0, 1]]) == -min(distances)
+    assert model.get_feature_names_out().tolist() == ["kmeans0", "kmeans1"]
+    with pytest.raises(ValueError, match=r"X has 1 features, but cluster_centers_ has shape \(2, 2\)"):
+        model.predict([[0]])
 
 
 def test_inertia_far_from_the_origin():
