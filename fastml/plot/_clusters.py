@@ -6,10 +6,20 @@ from typing import Any
 import numpy as np
 
 from .._core.axes import LITERAL, axes_or_new
+from .._core.fitting import check_fitted
 from .._core.inputs import as_array, check_matrix
 from .._core.tables import column_names
 from ..base import clone
 from ..metrics import silhouette_score
+
+
+def _unsuitable(plot: str, model: Any, attribute: str) -> TypeError:
+    remedy = "Pass a KMeans."
+    if hasattr(model, "steps"):
+        remedy = "Pass its last step, model[-1], with X as the steps before it transform it."
+    elif hasattr(model, "best_estimator_"):
+        remedy = "Pass its best_estimator_."
+    return TypeError(f"plot.{plot} needs a model with {attribute}, which a {type(model).__name__} lacks. {remedy}")
 
 
 def clusters(model: Any, X: Any, *, columns: tuple[Any, Any] = (0, 1), ax: Any = None) -> Any:
@@ -29,6 +39,10 @@ def clusters(model: Any, X: Any, *, columns: tuple[Any, Any] = (0, 1), ax: Any =
     >>> clusters(KMeans(2).fit(X), X).get_xlabel()
     'x0'
     """
+    if not hasattr(model, "cluster_centers_"):
+        if hasattr(model, "n_clusters"):
+            check_fitted(model)
+        raise _unsuitable("clusters", model, "cluster_centers_")
     labels, matrix, known = model.predict(X), check_matrix(X), column_names(X)
     names = [f"x{i}" for i in range(matrix.shape[1])] if known is None else list(known)
     positions = [names.index(column) if column in names else column for column in columns]
@@ -78,14 +92,18 @@ def elbow(
     >>> elbow(KMeans(), [[0], [2], [9]], [2, 3]).lines[0].get_ydata()
     array([2., 0.])
     """
+    if not hasattr(model, "n_clusters"):
+        raise _unsuitable("elbow", model, "n_clusters")
     counts, inertias, silhouettes = list(n_clusters), [], []
-    options = {
+    options: dict[str, Any] = {
         "metric": getattr(model, "metric", "euclidean"),
         "sample_size": sample_size,
-        "random_state": model.random_state,
+        "random_state": getattr(model, "random_state", None),
     }
     for k in counts:
         fitted = clone(model).set_params(n_clusters=k).fit(X)
+        if not hasattr(fitted, "inertia_"):
+            raise _unsuitable("elbow", model, "inertia_")
         inertias.append(fitted.inertia_)
         is_defined = silhouette and 1 < len(np.unique(fitted.labels_)) < len(fitted.labels_)
         silhouettes.append(silhouette_score(X, fitted.labels_, **options) if is_defined else np.nan)
