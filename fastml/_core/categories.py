@@ -97,3 +97,14 @@ def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.nda
     }
     # A NaN that is no longer the same object misses its own key.
     return np.fromiter(map(known.get, column, itertools.repeat(nan_code)), np.int64, len(column))
+
+
+def number_groups(column: np.ndarray, label: str) -> np.ndarray:
+    """Each value's position among the column's own categories, for callers that are no encoders."""
+    try:
+        return find_codes(column, find_categories(column, label), label)
+    except TypeError:
+        types = sorted({type(value).__name__ for value in column if value is not None and not is_nan(value)})
+        raise TypeError(
+            f"{label} must hold only text or only numbers, but has {types}. Convert it to one type."
+        ) from None

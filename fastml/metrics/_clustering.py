@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.blocks import spans
-from .._core.categories import find_categories, find_codes
+from .._core.categories import number_groups
 from .._core.inputs import FLOAT64, Matrix, as_array, check_matrix, check_same_length
 from .._core.targets import as_one_column
 from .._distances import index_for, table
@@ -19,11 +19,7 @@ def number_clusters(labels: Any, name: str = "labels") -> np.ndarray:
     column = as_one_column(as_array(labels, name))
     if column.dtype.kind == "f" and np.isnan(column).any():
         raise ValueError(f"Input {name} contains NaN, first at row {np.argmax(np.isnan(column))}.")
-    return (
-        find_codes(column, find_categories(column, name), name).astype(np.int32)
-        if len(column)
-        else np.empty(0, np.int32)
-    )
+    return number_groups(column, name).astype(np.int32) if len(column) else np.empty(0, np.int32)
 
 
 def check_clusters(X: Matrix, labels: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import find_categories, find_codes
+from .._core.categories import number_groups
 from .._core.inputs import as_array, check_same_length
 from .._core.targets import as_one_column, check_labels, encode_labels
 
@@ -18,7 +18,7 @@ def _class_shares(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         if x.ndim == 0 or x.size != len(x):
             raise ValueError(f"x must be one column, but has shape {x.shape}.")
         check_same_length(x=len(x), y=len(classes))
-        groups = find_codes(x.ravel(), find_categories(x.ravel(), "x"), "x")
+        groups = number_groups(x.ravel(), "x")
     pairs, counts = np.unique(groups * len(classes) + classes, return_counts=True)
     return counts / len(classes), counts / np.bincount(groups)[pairs // len(classes)]
 

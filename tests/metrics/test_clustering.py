@@ -90,3 +90,10 @@ def test_counts_that_overflow():
 def test_refusals(score, labels, message):
     with pytest.raises(ValueError, match=message):
         score([[0], [1], [5]], labels)
+
+
+def test_labels_of_mixed_types_are_refused_by_name():
+    with pytest.raises(TypeError, match=r"^labels_true must hold only text or only numbers, but has \['int', 'str'\]"):
+        metrics.adjusted_rand_score([1, "a"], [0, 1])
+    with pytest.raises(TypeError, match=r"^labels must hold only text"):
+        metrics.silhouette_score([[0], [1], [5]], [1, 1, "a"])

@@ -274,3 +274,5 @@ def test_the_measures_of_a_split():
     assert str(entropy([1, 1])) == "0.0"
     with pytest.raises(ValueError, match="x has 2, y has 6"):
         gini_index([0, 1], play)
+    with pytest.raises(TypeError, match=r"^x must hold only text or only numbers, but has \['int', 'str'\]"):
+        information_gain([1, "a", None], [0, 1, 1])
