@@ -107,6 +107,14 @@ def test_sets_of_categories_are_optimal_where_the_docs_say(criterion, n_classes,
     assert_best_splits(model, X, Y, weights, (0, 1), is_optimal)
 
 
+def test_poisson_takes_the_best_cut_of_categories_that_leaves_no_side_at_zero():
+    X, y = np.repeat([0.0, 1, 2], [10, 10, 1])[:, None], np.repeat([0.0, 5, 6], [10, 10, 1])
+    model = tree_for("poisson", categorical_features=[0]).fit(X, y)
+    assert model.predict([[0], [1], [2]]).tolist() == [2.5, 2.5, 6]
+    ones = np.ones(len(y))
+    assert naive.split_risk("poisson", y, ones, X[:, 0] == 1) < naive.split_risk("poisson", y, ones, X[:, 0] == 2)
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("options", [{}, {"max_features": 2}, {"max_leaf_nodes": 40}])
