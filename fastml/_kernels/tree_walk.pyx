@@ -41,6 +41,8 @@ cdef inline Py_ssize_t child_for(const Links* tree, Py_ssize_t node, double valu
     cdef double threshold = tree.thresholds[node]
     cdef int64_t goes_left = value <= threshold
     if isnan(value) or isnan(threshold):
+        if isnan(threshold) and tree.category_offsets[node] >= tree.category_offsets[node + 1]:
+            return BROKEN  # a node that parts categories lists at least one
         goes_left = (tree.missing_goes_left[node] != 0) != (not isnan(value) and is_listed(tree, node, value))
     cdef Py_ssize_t child = tree.right[node] ^ ((tree.left[node] ^ tree.right[node]) & -goes_left)
     return child if node < child < tree.n_nodes else BROKEN

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._core.constraints import ARRAY, BOOL, NONE, Constraint, Constraints, integer, one_of
 from .._core.fitting import check_fitted
-from ._tree import LEAF, Tree
+from ._tree import LEAF, Tree, damaged
 
 TREE_MODEL = Constraint(
     "a decision tree", lambda model: isinstance(model, Tree) or {"fit", "get_depth"} <= set(dir(model))
@@ -50,7 +50,12 @@ def tree_of(model: Any) -> Tree:
 def category_tests(model: Any, tree: Tree, node: int) -> tuple[str, str]:
     """What sends a row left at a node that parts categories, and what sends it right."""
     codes = tree.category_codes[tree.category_offsets[node] : tree.category_offsets[node + 1]]
-    names = model.categories_[tree.feature[node]][codes] if hasattr(model, "categories_") else codes
+    names = codes
+    if hasattr(model, "categories_"):
+        known = None if model.categories_ is None else model.categories_[tree.feature[node]]
+        if known is None or codes.min() < 0 or codes.max() >= len(known):
+            raise damaged(f"node {node} parts categories that its feature does not have")
+        names = known[codes]
     listed = f"in {{{', '.join(map(str, names))}}}"
     return (f"not {listed}", listed) if tree.missing_go_to_left[node] else (listed, f"not {listed}")
 

@@ -27,7 +27,7 @@ _BY_NODE = {
 }
 
 
-def _damaged(reason: str) -> ValueError:
+def damaged(reason: str) -> ValueError:
     return ValueError(f"The tree_ is damaged: {reason}. Fit the model again.")
 
 
@@ -84,15 +84,18 @@ class Tree:
         shapes = dict.fromkeys(_BY_NODE, (n,)) | {"value": (n, self.n_outputs, self.max_n_classes)}
         for name, shape in (shapes | {"category_offsets": (n + 1,)}).items():
             if n == 0 or np.shape(getattr(self, name)) != shape:
-                raise _damaged(f"{name} has shape {np.shape(getattr(self, name))}, for {n} nodes")
+                raise damaged(f"{name} has shape {np.shape(getattr(self, name))}, for {n} nodes")
         inner = np.flatnonzero(self.children_left != LEAF)
         children = np.stack([self.children_left[inner], self.children_right[inner]])
         if ((children <= inner) | (children >= n)).any() or np.bincount(children.ravel()).max(initial=0) > 1:
-            raise _damaged("each node must come after its one parent")
+            raise damaged("each node must come after its one parent")
         if ((self.feature[inner] < 0) | (self.feature[inner] >= self.n_features)).any():
-            raise _damaged(f"a node splits a feature that is not among the {self.n_features}")
+            raise damaged(f"a node splits a feature that is not among the {self.n_features}")
         if not (np.diff(self.category_offsets, prepend=0, append=len(self.category_codes)) >= 0).all():
-            raise _damaged("category_offsets must rise within category_codes")
+            raise damaged("category_offsets must rise within category_codes")
+        by_category = inner[np.isnan(self.threshold)[inner]]
+        if (self.category_offsets[by_category] == self.category_offsets[by_category + 1]).any():
+            raise damaged("a node has a threshold of NaN, and no categories to part")
 
     def _array(self, name: str) -> np.ndarray:
         return np.ascontiguousarray(getattr(self, name), _BY_NODE[name])

@@ -183,7 +183,14 @@ def test_a_chain_50_000_deep():
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("children_left", 0), ("children_left", 10**6), ("children_right", -1), ("feature", 4), ("feature", -2)],
+    [
+        ("children_left", 0),
+        ("children_left", 10**6),
+        ("children_right", -1),
+        ("feature", 4),
+        ("feature", -2),
+        ("threshold", np.nan),
+    ],
 )
 def test_a_damaged_tree_is_refused(name, value):
     model = DecisionTreeRegressor(max_depth=3).fit(X, NUMBERS)
@@ -192,6 +199,7 @@ def test_a_damaged_tree_is_refused(name, value):
         model.predict,
         model.decision_path,
         lambda _: export_graphviz(model),
+        lambda _: export_text(model),
         lambda _: model.feature_importances_,
     ):
         with pytest.raises(ValueError, match="damaged"):
@@ -206,6 +214,15 @@ def test_a_shortened_array_is_refused(name):
     setattr(model.tree_, name, getattr(model.tree_, name)[:2])
     with pytest.raises(ValueError, match=f"damaged: {name} has shape"):
         model.predict(X)
+
+
+@pytest.mark.parametrize(("name", "value"), [("feature", 1), ("category_codes", 4), ("category_codes", -1)])
+@pytest.mark.parametrize("export", [export_text, export_graphviz])
+def test_an_export_refuses_categories_that_the_feature_does_not_have(name, value, export):
+    model = DecisionTreeClassifier(categorical_features=["town"]).fit(pd.DataFrame(TOWNS), SIDES)
+    getattr(model.tree_, name)[0] = value
+    with pytest.raises(ValueError, match="damaged: node 0 parts categories"):
+        export(model)
 
 
 def test_a_branch_can_be_cut_by_hand():
