@@ -9,9 +9,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .logarithm cimport natural_log
 from .tree_node cimport Node, int128
-from .tree_targets cimport Mass, Rows, absolute_loss, weight_term
+from .tree_targets cimport Mass, Rows, absolute_loss, half_deviance, weight_term
 
 cdef struct PlainGini:
     int64_t squares  # of the moved sums
@@ -170,13 +169,13 @@ cdef inline void move_bin(State* state, const Rows* rows, const Node* node, Move
 
 
 cdef inline double score(State* state, const Rows* rows, const Node* node, const Moved* moved) noexcept nogil:
-    cdef int64_t weight = moved.count, other_weight, whole
+    cdef int64_t weight = moved.count, other_weight, whole, part, rest
     if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
         weight = moved.weight
         if min(weight, node.weight - weight) < node.least_weight:
             return -INFINITY
     other_weight = node.weight - weight
-    cdef double near = weight, far = other_weight, total = 0, gap, mean
+    cdef double near = weight, far = other_weight, total = 0, gap
     cdef Py_ssize_t slot
 
     if State is PlainGini:
@@ -198,15 +197,20 @@ cdef inline double score(State* state, const Rows* rows, const Node* node, const
         return total / (near * far)
     elif State is Poisson:
         for slot in range(rows.n_slots):
-            if node.totals[slot]:
-                whole, mean = node.totals[slot] - moved.sums[slot], <double>node.totals[slot] / node.weight
-                if moved.sums[slot] == 0 or whole == 0:  # a mean of 0 has infinite deviance on any new count
-                    return -INFINITY
-                total += (moved.sums[slot] * natural_log(moved.sums[slot] / (near * mean))
-                          + whole * natural_log(whole / (far * mean)))
+            part, rest = moved.sums[slot], node.totals[slot] - moved.sums[slot]
+            if not node.is_centred and (part == 0) != (rest == 0):  # a mean of 0 has infinite deviance on any count
+                return -INFINITY
+            gap = (part * far - rest * near) / node.weight  # the moved sum's excess over its share, from any centre
+            if gap != 0:
+                total += (side_deviance(node, part, near * node.means[slot], gap)
+                          + side_deviance(node, rest, far * node.means[slot], -gap))
         return total
     else:
         return node.loss - absolute_losses(rows, node, moved)
+
+
+cdef inline double side_deviance(const Node* node, int64_t amount, double expected, double excess) noexcept nogil:
+    return half_deviance(expected + excess if node.is_centred else <double>amount, expected, excess)
 
 
 cdef inline int64_t absolute_losses(const Rows* rows, const Node* node, const Moved* moved) noexcept nogil:

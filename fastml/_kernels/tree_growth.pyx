@@ -99,7 +99,7 @@ cdef class Siblings:
 
     def __init__(self, Problem problem not None):
         self.scratch = Scratch()
-        self.sums = <int64_t*>self.scratch.take(4 * problem.targets.rows.n_slots * sizeof(int64_t))
+        self.sums = <int64_t*>self.scratch.take(6 * problem.targets.rows.n_slots * sizeof(int64_t))
 
     cdef inline bint is_open(self) noexcept nogil:
         return self.nodes[0].is_open or self.nodes[1].is_open
@@ -208,8 +208,9 @@ cdef class Grower:
         cdef Node* node = &siblings.nodes[side]
         node[0] = siblings.parent
         node.start, node.count, node.depth, node.key = start, count, node.depth + 1, scramble(node.key + 1 + side)
-        node.totals = siblings.sums + 2 * side * self.targets.rows.n_slots
+        node.totals = siblings.sums + 3 * side * self.targets.rows.n_slots
         node.terms = node.totals + self.targets.rows.n_slots
+        node.means = <double*>(node.terms + self.targets.rows.n_slots)
         node.split = Split(INT32_MAX, 0, 0, -1, 0, 0)
         cdef Summary summary = self.targets.summarise(node, <double*>(record + 1))
         record[0] = NodeRecord(label_of(node), count, summary.weight, summary.impurity)

@@ -42,12 +42,14 @@ cdef struct Node:
     double weight_scale  # the grid; a node keeps its parent's while that is fine enough
     double amount_scale
     bint has_new_grid
+    bint is_centred  # the amounts count from a centre near the targets, not from 0
 
     # On the grid. A slot is a class of an output, or a numeric output. The arrays last only for the node's search.
     int64_t weight
     int64_t least_weight  # of a child
     int64_t* totals  # by slot
     int64_t* terms  # by slot, for entropy
+    double* means  # by slot, for Poisson: of the targets themselves, centred or not
     int128 squares  # of the totals
     int64_t loss  # absolute error
 

@@ -1,4 +1,5 @@
 cimport cython
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 from .logarithm cimport natural_log
@@ -77,6 +78,7 @@ cdef class Targets:
     cdef double mean(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil
     cdef double median(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil
     cdef double spread(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil
+    cdef bint is_narrow(self, const Node* node, const double* means) noexcept nogil
     cdef void round_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil
     cdef void index_places(self, Node* node, Py_ssize_t output) noexcept nogil
 
@@ -84,6 +86,22 @@ cdef class Targets:
 cdef inline int64_t weight_term(int64_t part, int64_t whole) noexcept nogil:
     """Entropy's term, whole so that a running sum is exact, and over 32 so that it cannot overflow."""
     return <int64_t>(part * natural_log(<double>part / whole) / 32) if part else 0
+
+
+cdef inline double half_deviance(double seen, double expected, double excess) noexcept nogil:
+    """Poisson's seen ln(seen / expected) - excess. The caller knows the excess better than their difference gives it.
+
+    The two terms cancel where it is small. But with z = excess / (seen + expected) the logarithm is
+    2 (z + z^3 / 3 + ...), and 2 seen z - excess = excess z. For |z| < 1/16 the terms after z^13 are below rounding.
+    """
+    if seen <= 0:  # below only by the rounding of a negligible weight
+        return expected
+    if 16 * fabs(excess) >= seen + expected:
+        return seen * natural_log(seen / expected) - excess
+    cdef double z = excess / (seen + expected), s = z * z
+    cdef double series = (2.0 / 3 + s * (2.0 / 5)) + s * s * ((2.0 / 7 + s * (2.0 / 9))
+                                                              + s * s * (2.0 / 11 + s * (2.0 / 13)))
+    return z * (excess + seen * s * series)
 
 
 cdef inline int64_t absolute_loss(const Mass* by_place, const Mass* fenwick, const Mass* without, Py_ssize_t count,

@@ -177,8 +177,14 @@ cdef class Targets:
         summary.impurity = loss / summary.weight
         if summary.is_pure:
             return
+        # Poisson must tell a small sum from 0, which a centre would blur. Close targets have no small sums.
+        cdef bint wants_centre = self.criterion != POISSON or node.is_centred or self.is_narrow(node, values)
+        if not wants_centre:
+            spread = 0
+            for output in range(n_outputs):
+                spread += values[output] * summary.weight
         if is_coarse(node.amount_scale, spread):
-            node.amount_scale, node.has_new_grid = scale_for(spread), True
+            node.amount_scale, node.has_new_grid, node.is_centred = scale_for(spread), True, wants_centre
             for output in range(n_outputs):
                 self.round_targets(node, output, values[output], summary.weight)
         node.loss = 0
@@ -189,6 +195,10 @@ cdef class Targets:
             node.totals[output] = total
             if self.criterion == ABSOLUTE_ERROR:
                 self.index_places(node, output)
+            elif self.criterion == POISSON and node.is_centred:
+                node.means[output] = values[output] * summary.weight * node.amount_scale / node.weight
+            elif self.criterion == POISSON:
+                node.means[output] = <double>total / node.weight
 
     cdef double mean(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil:
         cdef double first = self.target_at(node.start, output), total = 0, y
@@ -219,31 +229,39 @@ cdef class Targets:
         return (rows[place].key + rows[place + 1].key) / 2 if 2 * below == node.weight else rows[place].key
 
     cdef double spread(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil:
-        """The sum of the amounts' sizes. The criterion's loss about `value` is added to `loss`."""
+        """The sum of the deviations from `value`. The criterion's loss about it is added to `loss`."""
         cdef double spread = 0, total = 0, weight, y
         cdef Py_ssize_t position
         for position in range(node.start, node.start + node.count):
             weight, y = self.weight_at(position), self.target_at(position, output)
+            spread += weight * fabs(y - value)
             if self.criterion == POISSON:
-                spread += weight * y
-                total += weight * y * natural_log(y / value) if y > 0 else 0.0
+                total += weight * half_deviance(y, value, y - value)
             else:
-                spread += weight * fabs(y - value)
                 total += weight * (y - value) * (y - value)
         loss[0] += spread if self.criterion == ABSOLUTE_ERROR else total
         return spread
 
+    cdef bint is_narrow(self, const Node* node, const double* means) noexcept nogil:
+        """Whether every target is within half of its mean. They are then within a factor of 3 in each node below."""
+        cdef Py_ssize_t position, output
+        for position in range(node.start, node.start + node.count):
+            for output in range(self.rows.n_outputs):
+                if 2 * fabs(self.target_at(position, output) - means[output]) > means[output]:
+                    return False
+        return True
+
     cdef void round_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil:
         cdef double centre = 0, unused = 0, step, amount
         cdef Py_ssize_t position
-        if self.criterion != POISSON:
+        if node.is_centred:
             # A round number within the mean deviation, so that whole targets stay whole and their ties exact.
             step = self.spread(node, output, value, &unused) / weight
             step = ldexp(1 / scale_for(step), GRID_BITS - 1) if step > 1e-280 else 0.0
             centre = nearbyint(value / step) * step if step > fabs(value) * 1e-15 else value
         for position in range(node.start, node.start + node.count):
             amount = self.weight_at(position) * (self.target_at(position, output) - centre) * node.amount_scale
-            if self.criterion == POISSON and amount > 0:
+            if not node.is_centred and amount > 0:
                 amount = max(amount, 1.0)
             self.rows.amounts[position * self.rows.n_outputs + output] = <int64_t>amount
 

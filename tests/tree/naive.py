@@ -1,6 +1,7 @@
 """Impurities and split searches, straight from their definitions."""
 
 import itertools
+from decimal import Decimal, localcontext
 
 import numpy as np
 from scipy.special import xlogy
@@ -27,6 +28,14 @@ def _risk(criterion, y, w):
 def risk(criterion, Y, w):
     """Weight times impurity."""
     return np.mean([_risk(criterion, y, w) for y in Y.reshape(len(Y), -1).T])
+
+
+def exact_poisson_risk(y, w):
+    """In 80 digits, of which large and close targets cancel up to 32."""
+    with localcontext(prec=80):
+        pairs = [(Decimal(target), Decimal(weight)) for target, weight in zip(y.tolist(), w.tolist(), strict=True)]
+        mean = sum(target * weight for target, weight in pairs) / sum(weight for _, weight in pairs)
+        return float(sum(weight * target * (target / mean).ln() for target, weight in pairs))
 
 
 def split_risk(criterion, Y, w, left):

@@ -231,6 +231,41 @@ def test_targets_and_weights_of_any_place_and_scale_give_one_tree(rng, criterion
         assert_array_equal(tree_for(criterion).fit(X, moved, weight).apply(X), plain)
 
 
+@pytest.mark.parametrize(("base", "step"), [(1e7, 1), (1e7, 1e-3), (1e12, 1), (1e15, 1), (1e-30, 1e-40)])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_poisson_finds_a_small_step_in_large_targets_on_every_path(rng, monkeypatch, base, step, weighted, n_outputs):
+    X = rng.integers(0, 50, (20_000, 3)).astype(float)
+    y = np.where(X[:, 0] == 0, base / 1000, base + step * (X[:, 1] > 30))  # close only below the root
+    Y, weights = np.c_[y, np.full(len(y), base)][:, :n_outputs], rng.uniform(0.5, 2, len(y)) if weighted else None
+    model = tree_for("poisson").fit(X, Y, weights)
+    assert model.get_n_leaves() == 3
+    assert_array_equal(model.predict(X), Y.squeeze())
+    monkeypatch.setattr(_columns, "_ROWS_PER_BIN", 10**9)
+    for form in (np.asarray, sparse.csr_array):
+        naive.assert_same_tree(tree_for("poisson").fit(form(X), Y, weights).tree_, model.tree_)
+
+
+@pytest.mark.parametrize("base", [1, 30, 1e3, 1e7, 1e9])
+def test_poisson_splits_and_impurities_of_close_targets_are_those_of_exact_arithmetic(rng, base):
+    X, y, w = rng.integers(0, 6, (40, 2)).astype(float), base + 9 * rng.random(40), rng.uniform(0.5, 2, 40)
+    model = tree_for("poisson", max_depth=3).fit(X, y, w)
+    tree, members = model.tree_, model.decision_path(X).toarray().astype(bool).T
+
+    def risk_of(*sides):
+        return sum(naive.exact_poisson_risk(y[side], w[side]) for side in sides if side.any())
+
+    for node in np.flatnonzero(tree.children_left >= 0):
+        rows, left = members[node], members[tree.children_left[node]]
+        assert_allclose(tree.impurity[node] * w[rows].sum(), risk_of(rows), rtol=1e-12)
+        best = min(risk_of(rows & side, rows & ~side) for x in X.T for side in naive.partings(x, False))
+        assert risk_of(left, rows & ~left) == best
+    decrease = (risk_of(members[0]) - risk_of(members[1], ~members[1])) / w.sum()
+    for factor, n_leaves in [(1 - 1e-9, 2), (1 + 1e-9, 1)]:
+        stump = tree_for("poisson", max_depth=1, min_impurity_decrease=decrease * factor).fit(X, y, w)
+        assert stump.get_n_leaves() == n_leaves
+
+
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_an_outlier_leaves_no_trace_once_it_is_split_off(rng, criterion):
     X, weights = rng.integers(0, 9, (80, 2)).astype(float), np.ones(80)
