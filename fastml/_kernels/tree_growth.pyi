@@ -3,7 +3,7 @@ from collections.abc import Callable
 from .tree_search import Problem
 
 class Ledger:
-    def take_pages(self) -> list[bytearray]: ...
+    def take_pages(self) -> list[memoryview]: ...
 
 class Bud:
     decrease: float

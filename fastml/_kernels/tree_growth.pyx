@@ -3,8 +3,9 @@
 No thread numbers a node. Its label is its first position and then its depth, so sorted labels are in preorder.
 """
 
+from mmap import MAP_PRIVATE, mmap
+
 cimport cython
-from cpython.bytearray cimport PyByteArray_AS_STRING
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
@@ -15,7 +16,8 @@ from .tree_search cimport Problem, Searcher
 from .tree_targets cimport ABSOLUTE_ERROR, Summary, Targets
 
 cdef enum:
-    PAGE_BYTES = 1 << 16
+    FIRST_PAGE_BYTES = 1 << 16
+    PAGE_BYTES = 1 << 18
     ENTRIES_PER_CHECKPOINT = 1 << 23
     MOST_WAITING = 64  # the smaller child goes first, so each waiting node has at least twice the rows of the next
 
@@ -46,7 +48,10 @@ cdef inline int64_t label_of(const Node* node) noexcept nogil:
 
 @cython.final
 cdef class Ledger:
-    """Records of one size, in pages so that none is copied as they grow in number."""
+    """Records of one size, in pages so that none is copied as they grow in number.
+
+    Pages after the first are mapped. The heap would keep them once freed: 100 bytes a row of a full regression tree.
+    """
 
     cdef list pages
     cdef char* free
@@ -56,9 +61,11 @@ cdef class Ledger:
         self.pages, self.size = [], size
 
     cdef int add_page(self) except -1:
-        page = bytearray((PAGE_BYTES // self.size + 1) * self.size)
-        self.pages.append(page)
-        self.free, self.n_free = PyByteArray_AS_STRING(page), len(page) // self.size
+        cdef Py_ssize_t count = (PAGE_BYTES if self.pages else FIRST_PAGE_BYTES) // self.size + 1
+        page = mmap(-1, count * self.size, MAP_PRIVATE) if self.pages else bytearray(count * self.size)
+        cdef unsigned char[::1] view = page
+        self.pages.append(memoryview(page))
+        self.free, self.n_free = <char*>&view[0], count
         return 0
 
     cdef inline void* append(self) except NULL nogil:
@@ -72,7 +79,8 @@ cdef class Ledger:
     def take_pages(self):
         pages, self.pages = self.pages, []
         if self.n_free:
-            del pages[len(pages) - 1][-self.n_free * self.size:]
+            last = pages.pop()
+            pages.append(last[:len(last) - self.n_free * self.size])
         self.n_free = 0
         return pages
 

@@ -64,18 +64,16 @@ def weigh_classes(const int64_t[::1] parents, const int64_t[::1] leaves, const i
 
 
 cdef struct Collapse:  # of a node, with whatever below it has not collapsed by then
-    double alpha
-    double rise  # in risk
     Py_ssize_t n_leaves  # lost
     Py_ssize_t first  # children in a skew heap, with the largest alpha on top
     Py_ssize_t second
 
 
-cdef Py_ssize_t meld(Collapse* heap, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
+cdef Py_ssize_t meld(Collapse* heap, const double* alphas, Py_ssize_t a, Py_ssize_t b) noexcept nogil:
     cdef Py_ssize_t top
     cdef Py_ssize_t* link = &top
     while a >= 0 and b >= 0:
-        if heap[a].alpha < heap[b].alpha:
+        if alphas[a] < alphas[b]:
             a, b = b, a
         link[0], link = a, &heap[a].first
         heap[a].second, a = heap[a].first, heap[a].second
@@ -99,11 +97,11 @@ def weakest_links(const int64_t[::1] left, const int64_t[::1] right, const doubl
             alphas[node], rises[node] = 0, -1
             if left[node] == LEAF:
                 continue
-            top = meld(heap, left[node] if left[left[node]] != LEAF else -1,
+            top = meld(heap, &alphas[0], left[node] if left[left[node]] != LEAF else -1,
                        right[node] if left[right[node]] != LEAF else -1)
             rise, n_leaves = max(risks[node] - risks[left[node]] - risks[right[node]], 0.0), 1
-            while top >= 0 and heap[top].alpha >= rise / n_leaves:
-                rise, n_leaves, rises[top] = rise + heap[top].rise, n_leaves + heap[top].n_leaves, -1
-                top = meld(heap, heap[top].first, heap[top].second)
+            while top >= 0 and alphas[top] >= rise / n_leaves:
+                rise, n_leaves, rises[top] = rise + rises[top], n_leaves + heap[top].n_leaves, -1
+                top = meld(heap, &alphas[0], heap[top].first, heap[top].second)
             alphas[node], rises[node] = rise / n_leaves, rise
-            heap[node] = Collapse(alphas[node], rise, n_leaves, top, -1)
+            heap[node] = Collapse(n_leaves, top, -1)

@@ -82,7 +82,7 @@ cdef class Targets:
             self.rows.places = <int32_t*>self.scratch.take(n * n_outputs * sizeof(int32_t))
             self.rows.by_place = <Mass*>self.scratch.take(n * n_outputs * sizeof(Mass))
             self.rows.fenwick = <Mass*>self.scratch.take(n * n_outputs * sizeof(Mass))
-            self.by_target = <Keyed*>self.scratch.take(n * sizeof(Keyed))
+            self.by_target = <Keyed*>self.rows.fenwick  # of one size; a node has its medians before its Fenwick trees
         self.term_scale = 1.0 / 32
         if criterion == ENTROPY and self.is_plain:
             self._tabulate_terms()

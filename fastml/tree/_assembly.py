@@ -1,5 +1,6 @@
 """From the records that growers write, in whatever order, to a tree's arrays."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,28 +20,32 @@ _CATEGORY = [("label", "i8"), ("row", "i8")]
 
 
 class Records(NamedTuple):
-    nodes: np.ndarray
-    splits: np.ndarray
-    categories: np.ndarray
+    """In pages, each of which is freed once it is read, so that the records and the tree are never both whole."""
+
+    nodes: list[np.ndarray]
+    splits: list[np.ndarray]
+    categories: list[np.ndarray]
     rows: np.ndarray  # of X, leaf after leaf
     split_order: list[int] | None  # if the best node was split first
 
     @classmethod
     def of(cls, growers: list[Any], n_values: int, rows: np.ndarray, split_order: list[int] | None) -> "Records":
-        def gather(ledger: str, fields: list[Any]) -> np.ndarray:
-            joined = bytearray()
-            for pages in (getattr(grower, ledger).take_pages() for grower in growers):
-                while pages:
-                    joined += pages.pop()
-            return np.frombuffer(joined, fields)
+        def gather(ledger: str, fields: list[Any]) -> list[np.ndarray]:
+            return [np.frombuffer(page, fields) for grower in growers for page in getattr(grower, ledger).take_pages()]
 
         nodes = gather("nodes", [*_NODE, ("values", "f8", (n_values,))])
         return cls(nodes, gather("splits", _SPLIT), gather("categories", _CATEGORY), rows, split_order)
 
 
+def _drained(pages: list[np.ndarray], labels: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each page, with the numbers of its records' nodes."""
+    while pages:
+        checkpoint()
+        page = pages.pop()
+        yield page, np.searchsorted(labels, page["label"])
+
+
 def _values_at(X: Matrix, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-    if not len(rows):
-        return np.empty(0)
     return np.where(
         rows < 0, np.inf if isinstance(X, np.ndarray) else 0, np.asarray(X[rows, features], FLOAT64).ravel()
     )
@@ -71,44 +76,55 @@ def _class_shares(tree: Tree, rows: np.ndarray, slots: np.ndarray, weights: np.n
     return shares
 
 
+def _node_arrays(pages: list[np.ndarray], labels: np.ndarray) -> dict[str, Any]:
+    n = len(labels)
+    counts, weights, impurity = np.empty(n, np.int64), np.empty(n), np.empty(n)
+    value = np.empty((n, pages[0]["values"].shape[1], 1))
+    for page, nodes in _drained(pages, labels):
+        counts[nodes], weights[nodes], impurity[nodes] = page["count"], page["weight"], page["impurity"]
+        value[nodes, :, 0] = page["values"]
+    return {"n_node_samples": counts, "weighted_n_node_samples": weights, "impurity": impurity, "value": value}
+
+
+def _split_arrays(
+    pages: list[np.ndarray], labels: np.ndarray, counts: np.ndarray, X: Matrix, is_categorical: np.ndarray
+) -> dict[str, Any]:
+    n = len(labels)
+    left, right, feature = (np.full(n, at_leaves, np.int64) for at_leaves in (LEAF, LEAF, UNDEFINED))
+    threshold, missing = np.full(n, UNDEFINED, np.float64), np.zeros(n, np.uint8)
+    for page, nodes in _drained(pages, labels):
+        left[nodes], feature[nodes], missing[nodes] = nodes + 1, page["feature"], page["missing_goes_left"]
+        # The right child starts where the left one ends, one level down.
+        right[nodes] = np.searchsorted(labels, labels[nodes + 1] + (counts[nodes + 1] << 32))
+        threshold[nodes] = np.where(is_categorical[page["feature"]], np.nan, _thresholds(X, page))
+    links = {"children_left": left, "children_right": right}
+    return links | {"feature": feature, "threshold": threshold, "missing_go_to_left": missing}
+
+
+def _category_arrays(pages: list[np.ndarray], labels: np.ndarray, feature: np.ndarray, X: Matrix) -> dict[str, Any]:
+    keys, offsets = [np.empty(0, np.uint64)], np.zeros(len(labels) + 1, np.int64)  # a key is a node, and then a code
+    for page, nodes in _drained(pages, labels):
+        keys.append(nodes.astype(np.uint64) << 32 | _values_at(X, page["row"], feature[nodes]).astype(np.uint64))
+        np.add.at(offsets, nodes + 1, 1)
+    codes = np.sort(np.concatenate(keys)).astype(np.int32)
+    return {"category_offsets": np.cumsum(offsets, out=offsets), "category_codes": codes}
+
+
 def assemble(
     records: Records, X: Matrix, is_categorical: np.ndarray, y: np.ndarray, n_classes: np.ndarray, weights: Any
 ) -> Tree:
-    nodes, splits = records.nodes, records.splits[np.argsort(records.splits["label"])]
-    order = np.argsort(nodes["label"])
-    labels, counts, n = nodes["label"][order], nodes["count"][order], len(nodes)
-    inner, categories = np.searchsorted(labels, splits["label"]), records.categories
-    owners = np.searchsorted(splits["label"], categories["label"])
-    codes = _values_at(X, categories["row"], splits["feature"][owners]).astype(np.int32)
-
-    def by_node(values: np.ndarray, at_leaves: float, dtype: type) -> np.ndarray:
-        array: np.ndarray = np.full(n, at_leaves, dtype)
-        array[inner] = values
-        return array
-
-    tree = Tree(
-        n_features=X.shape[1],
-        n_classes=n_classes,
-        max_depth=int((labels & 0xFFFFFFFF).max()),
-        children_left=by_node(inner + 1, LEAF, np.int64),
-        # The right child starts where the left one ends, one level down.
-        children_right=by_node(np.searchsorted(labels, labels[inner + 1] + (counts[inner + 1] << 32)), LEAF, np.int64),
-        feature=by_node(splits["feature"], UNDEFINED, np.int64),
-        threshold=by_node(
-            np.where(is_categorical[splits["feature"]], np.nan, _thresholds(X, splits)), UNDEFINED, np.float64
-        ),
-        missing_go_to_left=by_node(splits["missing_goes_left"], 0, np.uint8),
-        impurity=nodes["impurity"][order],
-        n_node_samples=counts,
-        weighted_n_node_samples=nodes["weight"][order],
-        value=nodes["values"][order, :, None],
-        category_offsets=np.cumsum(np.bincount(inner[owners] + 1, minlength=n + 1)),
-        category_codes=codes[np.lexsort((codes, owners))],
-    )
+    max_depth = max(int((page["label"] & 0xFFFFFFFF).max()) for page in records.nodes)
+    labels = np.concatenate([page["label"] for page in records.nodes])
+    labels.sort()
+    arrays = _node_arrays(records.nodes, labels)
+    arrays |= _split_arrays(records.splits, labels, arrays["n_node_samples"], X, is_categorical)
+    arrays |= _category_arrays(records.categories, labels, arrays["feature"], X)
+    tree = Tree(X.shape[1], n_classes, max_depth, **arrays)
+    parents = np.searchsorted(labels, records.split_order) if records.split_order else None
+    del labels
     if y.dtype.kind == "i":
         tree.value = _class_shares(tree, records.rows, y, weights)
-    if records.split_order:  # children are numbered as they appear, as in scikit-learn
-        parents = np.searchsorted(labels, records.split_order)
+    if parents is not None:  # children are numbered as they appear, as in scikit-learn
         children = np.column_stack([tree.children_left[parents], tree.children_right[parents]])
-        tree = tree._renumbered(np.append(0, children), np.zeros(n, bool), tree.max_depth)
+        tree = tree._renumbered(np.append(0, children), np.zeros(tree.node_count, bool), max_depth)
     return tree

@@ -86,8 +86,11 @@ class Tree:
             if n == 0 or np.shape(getattr(self, name)) != shape:
                 raise damaged(f"{name} has shape {np.shape(getattr(self, name))}, for {n} nodes")
         inner = np.flatnonzero(self.children_left != LEAF)
-        children = np.stack([self.children_left[inner], self.children_right[inner]])
-        if ((children <= inner) | (children >= n)).any() or np.bincount(children.ravel()).max(initial=0) > 1:
+        is_child = np.zeros(n, bool)
+        for links in (self.children_left, self.children_right):
+            children = links[inner]
+            is_child[children[(inner < children) & (children < n)]] = True
+        if np.count_nonzero(is_child) < 2 * len(inner):
             raise damaged("each node must come after its one parent")
         if ((self.feature[inner] < 0) | (self.feature[inner] >= self.n_features)).any():
             raise damaged(f"a node splits a feature that is not among the {self.n_features}")

@@ -1,4 +1,5 @@
 import pickle
+import platform
 import tracemalloc
 
 import numpy as np
@@ -22,6 +23,7 @@ from fastml.tree import (
     gini_index,
     information_gain,
 )
+from tests.programs import run
 from tests.tree.naive import assert_same_tree
 from tests.twins import assert_twins
 
@@ -225,6 +227,13 @@ def test_an_export_refuses_categories_that_the_feature_does_not_have(name, value
         export(model)
 
 
+def test_a_node_with_two_parents_is_refused():
+    model = DecisionTreeRegressor(max_depth=3).fit(X, NUMBERS)
+    model.tree_.children_right[0] = 2
+    with pytest.raises(ValueError, match="its one parent"):
+        export_text(model)
+
+
 def test_a_branch_can_be_cut_by_hand():
     model = DecisionTreeRegressor(max_depth=3).fit(X, NUMBERS)
     model.tree_.children_left[1] = model.tree_.children_right[1] = -1
@@ -245,6 +254,26 @@ def test_a_fit_needs_at_most_12_bytes_a_value_beyond_the_tree(rng, make, model):
     finally:
         tracemalloc.stop()
     assert peak - kept <= 12 * rows.size
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="reads resident memory from Linux")
+@pytest.mark.parametrize(
+    ("n_columns", "options", "bytes_a_row"),
+    [(2, {}, 60), (10, {}, 120), (10, {"criterion": "absolute_error"}, 180), (10, {"ccp_alpha": 0.001}, 280)],
+)
+def test_a_full_tree_on_few_columns_needs_the_memory_that_the_docs_say(n_columns, options, bytes_a_row):
+    program = f"""
+import numpy as np
+from bench.memory import peak_extra_bytes
+from fastml.tree import DecisionTreeRegressor
+
+X = np.random.default_rng(0).normal(size=(100_000, {n_columns}))
+y = X.sum(axis=1)
+model = DecisionTreeRegressor(**{options}).fit(X[:300], y[:300])
+peak = peak_extra_bytes(lambda: model.fit(X, y))
+print((peak - sum(getattr(array, "nbytes", 0) for array in vars(model.tree_).values())) / len(X))
+"""
+    assert float(run("-c", program, FASTML_NUM_THREADS="2").stdout) <= bytes_a_row
 
 
 @pytest.mark.parametrize(
