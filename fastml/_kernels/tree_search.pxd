@@ -41,6 +41,7 @@ cdef class Searcher:
     cdef const uint64_t* arrange(self, const uint64_t* entries, Py_ssize_t count, Py_ssize_t slot) noexcept nogil
 
     cdef bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil
+    cdef bint search_sparse_by_turns(self, Node* node) noexcept nogil
     cdef void search_sparse(self, Node* node) noexcept nogil
     cdef void search_rows(self, Py_ssize_t feature, Node* node) noexcept nogil
     cdef void search_categories(self, Py_ssize_t feature, Node* node) noexcept nogil

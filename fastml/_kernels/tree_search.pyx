@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport ceil
 from libc.string cimport memcpy, memset
 
-from .tree_columns cimport MOST_BINS, count_present, position_of, rank_of
+from .tree_columns cimport MOST_BINS, Run, count_present, position_of, rank_of
 from .tree_node cimport ASCENDING, DESCENDING, scramble
 from .tree_scans cimport scans_for
 from .tree_targets cimport ABSOLUTE_ERROR, Mass, Rows, sort_keyed
@@ -14,18 +14,35 @@ cdef enum:
     WORDS_PER_ROW = 6  # of histogram, that cost as much as sorting and scanning a row
     MOST_ORDERS = 8  # of a column's categories, one for each of the heaviest classes
     SHUFFLE_ROUNDS = 6
+    ENTRIES_PER_LOOKUP = 16  # of a sparse node, that cost about as much to pass over as one column does to find
+
+
+cdef inline uint64_t swap_or_not(uint64_t key, uint64_t place, uint64_t n_features) noexcept nogil:
+    """One round of the shuffle. It is its own inverse."""
+    cdef uint64_t partner = ((key >> 32) * n_features >> 32) + n_features - place
+    partner -= n_features if partner >= n_features else 0
+    return partner if scramble(key + max(place, partner)) & 1 else place
 
 
 cdef inline Py_ssize_t turn_of(uint64_t key, uint64_t feature, uint64_t n_features) noexcept nogil:
     """The feature's place in a random order: a rotation, and then the swap-or-not shuffle. No order is stored."""
-    cdef uint64_t place = (feature + scramble(~key) % n_features) % n_features, partner
+    cdef uint64_t place = (feature + scramble(~key) % n_features) % n_features
     cdef int _round
     for _round in range(SHUFFLE_ROUNDS):
         key = scramble(key + 1)
-        partner = ((key >> 32) * n_features >> 32) + n_features - place
-        partner -= n_features if partner >= n_features else 0
-        place = partner if scramble(key + max(place, partner)) & 1 else place
+        place = swap_or_not(key, place, n_features)
     return place
+
+
+cdef inline Py_ssize_t feature_at(uint64_t key, uint64_t place, uint64_t n_features) noexcept nogil:
+    """The inverse of `turn_of`."""
+    cdef uint64_t keys[SHUFFLE_ROUNDS]
+    cdef int i
+    for i in range(SHUFFLE_ROUNDS):
+        keys[i] = scramble((keys[i - 1] if i else key) + 1)
+    for i in range(SHUFFLE_ROUNDS - 1, -1, -1):
+        place = swap_or_not(keys[i], place, n_features)
+    return (place + n_features - scramble(~key) % n_features) % n_features
 
 
 @cython.final
@@ -110,7 +127,8 @@ cdef class Searcher:
             if not node.is_open:
                 continue
             if self.columns.is_sparse:
-                self.search_sparse(node)
+                if not self.search_sparse_by_turns(node):
+                    self.search_sparse(node)
             elif not (self.columns.varies(feature, node) and self.is_drawn(feature, node)):
                 continue
             elif self.columns.is_categorical[feature]:
@@ -137,6 +155,24 @@ cdef class Searcher:
         if n_present < node.count:
             self.scan.split.order = DESCENDING
             self.scans.entries(NULL, &self.scan, node, entries, n_present)
+
+    cdef bint search_sparse_by_turns(self, Node* node) noexcept nogil:
+        """Look up the drawn columns alone. Returns False where a pass over all the entries would be quicker."""
+        cdef Py_ssize_t n_features = self.columns.n_features, most = node.n_entries // ENTRIES_PER_LOOKUP
+        cdef Py_ssize_t place, feature, segment
+        cdef Run run
+        if self.problem.max_features >= min(n_features, most):
+            return False
+        for place in range(min(n_features, most)):
+            feature = feature_at(node.key, place, n_features)
+            for segment in range(2 * feature, 2 * feature + 2):
+                run = self.columns.segment(segment, node)
+                if run.count and self.is_drawn(feature, node):
+                    self.scan.split.order = DESCENDING if segment % 2 else ASCENDING
+                    self.scans.entries(NULL, &self.scan, node, run.entries, run.count)
+            if place + 1 >= self.problem.max_features and node.split.feature >= 0:
+                return True
+        return n_features <= most
 
     cdef void search_sparse(self, Node* node) noexcept nogil:
         """Negative values are moved from the lowest up and positive ones from the highest down, so zeros stay."""

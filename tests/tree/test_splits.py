@@ -139,6 +139,15 @@ def test_a_large_sparse_matrix_gives_the_dense_tree(rng):
     assert tree_for("gini").fit(sparse.csr_array(X.shape), y).get_n_leaves() == 1
 
 
+@pytest.mark.parametrize("max_features", [1, "sqrt", 299])
+@pytest.mark.parametrize("options", [{}, {"min_samples_leaf": 9}])
+@pytest.mark.parametrize("density", [0.01, 0.2])
+def test_a_sparse_matrix_draws_the_columns_that_a_dense_one_does(rng, max_features, options, density):
+    X = rng.normal(size=(500, 300)).round() * (rng.random((500, 300)) < density)
+    model, y = tree_for("gini", max_features=max_features, **options), rng.integers(0, 3, 500)
+    naive.assert_same_tree(model.fit(X, y).tree_, model.fit(sparse.csr_array(X), y).tree_)
+
+
 def public_table(folder, name):
     if name == "adult":
         frame = pd.read_csv(folder / "adult/adult.data.gz", skipinitialspace=True, na_values="?")
