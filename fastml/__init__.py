@@ -16,6 +16,7 @@ _MODULES = [
     "datasets",
     "exceptions",
     "impute",
+    "linear_model",
     "metrics",
     "model_selection",
     "neighbors",

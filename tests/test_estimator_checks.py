@@ -3,7 +3,7 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from fastml import cluster, compose, impute, model_selection, neighbors, pipeline, preprocessing, tree
+from fastml import cluster, compose, impute, linear_model, model_selection, neighbors, pipeline, preprocessing, tree
 from tests.estimators import public_estimators
 
 ESTIMATORS = [
@@ -15,6 +15,13 @@ ESTIMATORS = [
     cluster.KMeans(2, n_init=2, max_iter=5),
     tree.DecisionTreeClassifier(),
     tree.DecisionTreeRegressor(),
+    linear_model.LinearRegression(),
+    linear_model.Ridge(),
+    linear_model.LogisticRegression(),
+    linear_model.SGDRegressor(),
+    linear_model.SGDClassifier(),
+    linear_model.SGDClassifier("log_loss", optimizer="adam", batch_size=8, learning_rate="constant"),
+    linear_model.Perceptron(),
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),
     preprocessing.MinMaxScaler(),
@@ -52,7 +59,11 @@ EXPECTED_FAILURES = {
         "check_complex_data",
         "check_fit2d_1feature",
     },
-    "KMeans": {f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")},
+    **dict.fromkeys(
+        ["KMeans", "SGDRegressor", "SGDClassifier", "Perceptron"],
+        frozenset(f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
+    ),
+    "Ridge": {"check_non_transformer_estimators_n_iter"},
     "Pipeline": {"check_dont_overwrite_parameters", "check_estimators_overwrite_params"},
     "GridSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
     "RandomizedSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
@@ -110,3 +121,8 @@ def test_output_names_and_containers(estimator, check):
 )
 def test_the_clustering_checks_that_run_only_for_scikit_learns_own_classes(check):
     getattr(estimator_checks, f"check_{check}")("KMeans", cluster.KMeans(2, n_init=2))
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "SGDClassifier", "Perceptron"])
+def test_the_balanced_weights_check_that_runs_only_for_scikit_learns_own_classes(name):
+    estimator_checks.check_class_weight_balanced_linear_classifier(name, getattr(linear_model, name)())

@@ -101,3 +101,22 @@ def test_newsgroups(data_folder):
     output = run(ROOT / "examples/newsgroups_clusters.py", data_folder / "newsgroups20.jsonl.bz2").stdout
     euclidean, cosine = map(float, re.findall(r"Rand index (\S+)", output))
     assert cosine > max(1.5 * euclidean, 0.15)
+
+
+def test_ten_points(tmp_path):
+    output = run_example("ten_points.py", "--out", tmp_path).stdout
+    assert "least squares: 40.6031 + 2.9809 x" in output
+    assert "sgd ends at (41.4507, 2.8707)" in output
+    ends = re.findall(r"ends at \((\S+), (\S+)\)", output)
+    assert [(round(float(intercept)), round(float(slope), 1)) for intercept, slope in ends] == [(41, 2.9)] * 5
+    assert len(list(tmp_path.glob("*.png"))) == 2
+
+
+def test_logic_gates(tmp_path):
+    assert run_example("logic_gates.py", "--out", tmp_path).stdout.splitlines() == [
+        "AND is [0 0 0 1]; a perceptron learns 4 of 4",
+        "OR is [0 1 1 1]; a perceptron learns 4 of 4",
+        "NAND is [1 1 1 0]; a perceptron learns 4 of 4",
+        "XOR is [0 1 1 0]; a perceptron learns 2 of 4",
+    ]
+    assert (tmp_path / "gates.png").exists()

@@ -15,7 +15,7 @@ LAYERS = [
     {"_distances"},
     {"metrics"},
     {"base"},
-    {"cluster", "neighbors", "datasets", "impute", "preprocessing", "tree"},
+    {"cluster", "neighbors", "datasets", "impute", "linear_model", "naive_bayes", "preprocessing", "tree"},
     {"_composite", "compose", "model_selection", "pipeline"},
     {"plot"},
 ]

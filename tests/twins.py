@@ -24,6 +24,7 @@ class Library:
             "metrics",
             "neighbors",
             "tree",
+            "linear_model",
         ]
         for module in (importlib.import_module(f"{self.package}.{module}") for module in modules):
             if name in module.__all__:

@@ -1,5 +1,12 @@
 """The table of workloads."""
 
-from . import cluster, neighbors, overhead, tabular, tree
+from . import cluster, linear, neighbors, overhead, tabular, tree
 
-WORKLOADS = [*neighbors.WORKLOADS, *cluster.WORKLOADS, *tree.WORKLOADS, *tabular.WORKLOADS, *overhead.WORKLOADS]
+WORKLOADS = [
+    *neighbors.WORKLOADS,
+    *cluster.WORKLOADS,
+    *tree.WORKLOADS,
+    *linear.WORKLOADS,
+    *tabular.WORKLOADS,
+    *overhead.WORKLOADS,
+]

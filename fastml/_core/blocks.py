@@ -134,6 +134,29 @@ def map_blocks(
         _current_job.reset(token)
 
 
+def fold_blocks(
+    work: Callable[[Block], Result],
+    blocks: Sequence[Block],
+    absorb: Callable[[Result], object],
+    n_jobs: int | None = None,
+    label: str = "fastml",
+) -> None:
+    """`absorb` each block's result in block order, as soon as its turn comes, so that few are held at once."""
+    waiting: dict[int, Result] = {}
+    lock, turn = threading.Lock(), 0
+
+    def run(position: int) -> None:
+        nonlocal turn
+        result = work(blocks[position])
+        with lock:
+            waiting[position] = result
+            while turn in waiting:
+                absorb(waiting.pop(turn))
+                turn += 1
+
+    map_blocks(run, range(len(blocks)), n_jobs, label)
+
+
 def spans(count: int, size: int) -> list[slice]:
     """`range(count)` in slices of `size`, the last perhaps shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

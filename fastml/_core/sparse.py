@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.sparse import describe_compressed
+from .blocks import spans
 
 
 def is_sparse(X: Any) -> bool:
@@ -47,6 +48,11 @@ def _within(indices: np.ndarray, size: int) -> bool:
 
 def _malformed(name: str) -> ValueError:
     return ValueError(f"{name} is a malformed sparse matrix: its indices do not fit its shape or its values.")
+
+
+def row_spans(X: Any, n_values: int, fewest_rows: int = 1) -> list[slice]:
+    """Blocks of rows of a dense or CSR matrix that store about `n_values` each."""
+    return spans(X.shape[0], max(n_values * X.shape[0] // max(X.size, X.shape[0]), fewest_rows))
 
 
 def row_block(X: Any, rows: slice) -> Any:

@@ -1,11 +1,13 @@
 """Class labels of any type, and numeric targets."""
 
+from collections.abc import Set
 from numbers import Number
 from typing import Any
 
 import numpy as np
 
 from ..exceptions import DataConversionWarning
+from .categories import plain
 from .inputs import as_array, check_finite, to_floats
 from .sparse import is_sparse
 from .warn import warn
@@ -93,6 +95,27 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[small]
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels)
+
+
+def encode_batch(labels: np.ndarray, given: Any, known: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The same for `partial_fit`, whose classes are those `given` in its first call and `known` afterwards."""
+    if given is not None:
+        classes = encode_labels(check_labels(list(given) if isinstance(given, Set) else given, "classes").ravel())[0]
+        if known is not None and classes.tolist() != known.tolist():
+            raise ValueError(
+                f"`classes={classes.tolist()}` is not the same as on last call to partial_fit, was: {known.tolist()}"
+            )
+    elif known is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    classes = classes if known is None else known
+    positions = {label: position for position, label in enumerate(classes)}
+    present, codes = encode_labels(labels)
+    if new := [plain(label) for label in present if label not in positions]:
+        raise ValueError(
+            f"The target label(s) {new} in y do not exist in the initial classes {classes.tolist()}. Name every class "
+            "in the first call to partial_fit."
+        )
+    return classes, np.array([positions[label] for label in present])[codes]
 
 
 def check_comparable(y_true: np.ndarray, y_pred: np.ndarray, name: str = "y_pred") -> None:

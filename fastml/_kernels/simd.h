@@ -113,6 +113,8 @@ OPERATION vf vmantissa(vf v) { return (vf)((vi32)v - exponent_bits(v)); }
 OPERATION vf vround(vf v) { return (v + 0x1.8p23f) - 0x1.8p23f; }
 /* 2^v, for whole v from -126 to 127. */
 OPERATION vf vexp2_whole(vf v) { return (vf)((__builtin_convertvector(v, vi32) + 127) << 23); }
+/* The same in float64, for whole v from -1022 to 1023. */
+OPERATION vd vpower_of_two(vd v) { return (vd)((vi64)(v + (0x1.8p52 + 1023)) << 52); }
 
 /* ---- One instruction on some processors ---- */
 

@@ -47,6 +47,7 @@ cdef extern from "simd.h" nogil:
     vf vmantissa(vf v)
     vf vround(vf v)
     vf vexp2_whole(vf v)
+    vd vpower_of_two(vd v)
 
     # On a vf whose bits are int32 values, or bytes.
     vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes)

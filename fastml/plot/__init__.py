@@ -3,9 +3,20 @@
 They follow matplotlib's `rcParams`, fonts included, and draw labels as typed.
 """
 
+from ._boundary import decision_boundary
 from ._clusters import clusters, elbow
 from ._confusion import confusion_matrix
+from ._descent import descent_path, loss_curve
 from ._search import grid_search
 from ._tree import tree
 
-__all__ = ["clusters", "confusion_matrix", "elbow", "grid_search", "tree"]
+__all__ = [
+    "clusters",
+    "confusion_matrix",
+    "decision_boundary",
+    "descent_path",
+    "elbow",
+    "grid_search",
+    "loss_curve",
+    "tree",
+]

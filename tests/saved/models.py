@@ -6,7 +6,18 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from fastml import cluster, compose, impute, metrics, model_selection, neighbors, pipeline, preprocessing, tree
+from fastml import (
+    cluster,
+    compose,
+    impute,
+    linear_model,
+    metrics,
+    model_selection,
+    neighbors,
+    pipeline,
+    preprocessing,
+    tree,
+)
 from fastml.base import _FORMAT
 
 X = np.arange(90.0).reshape(30, 3) ** 2 % 17
@@ -30,6 +41,15 @@ MODELS = {
         lambda: tree.DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, TARGETS),
         "predict",
     ),
+    "LinearRegression": (lambda: linear_model.LinearRegression().fit(X, TARGETS), "predict"),
+    "Ridge": (lambda: linear_model.Ridge([1, 2, 3]).fit(X, X**2), "predict"),
+    "LogisticRegression": (lambda: linear_model.LogisticRegression().fit(X, LABELS), "predict_proba"),
+    "SGDRegressor": (
+        lambda: linear_model.SGDRegressor(optimizer="adam", average=True, record_path=True).partial_fit(X, TARGETS),
+        "predict",
+    ),
+    "SGDClassifier": (lambda: linear_model.SGDClassifier(random_state=0).fit(X, LABELS), "decision_function"),
+    "Perceptron": (lambda: linear_model.Perceptron().fit(X, LABELS).sparsify(), "predict"),
     "StandardScaler": (lambda: preprocessing.StandardScaler().fit(X), "transform"),
     "MinMaxScaler": (lambda: preprocessing.MinMaxScaler((-1, 1)).fit(X), "transform"),
     "OneHotEncoder": (

@@ -1,0 +1,3 @@
+import numpy as np
+
+def shuffle(order: np.ndarray, seed: int) -> None: ...

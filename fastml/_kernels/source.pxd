@@ -1,0 +1,79 @@
+"""Dense or sparse rows behind one view, and strips of them in float64 with whole vectors to a row."""
+
+from libc.string cimport memset
+
+from .dense cimport Dense, copy_values, prefetch_row, read_row, view_dense
+from .scratch cimport Scratch
+from .simd cimport DOUBLE_LANES, prefetch
+from .sparse cimport Sparse, index_at, value_at, view_sparse
+
+
+cdef struct Source:
+    Dense dense
+    Sparse sparse
+    bint is_dense
+    bint is_by_column  # dense, with a column's values closer together than a row's
+    Py_ssize_t n_rows
+    Py_ssize_t n_features
+
+
+cdef inline Source view_source(matrix) except *:
+    cdef Source X
+    memset(&X, 0, sizeof(Source))
+    X.n_rows, X.n_features = matrix.shape
+    X.is_dense = not hasattr(matrix, "indptr")
+    if X.is_dense:
+        X.dense = view_dense(matrix)
+        X.is_by_column = abs(X.dense.row_stride) < abs(X.dense.feature_stride)
+    else:
+        X.sparse = view_sparse(matrix)
+    return X
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept nogil:
+    return (count + DOUBLE_LANES - 1) // DOUBLE_LANES * DOUBLE_LANES
+
+
+cdef inline double* take_zeros(Scratch scratch, Py_ssize_t count) except NULL:
+    return <double*>memset(scratch.take(count * sizeof(double)), 0, count * sizeof(double))
+
+
+cdef inline Py_ssize_t row_start(const Source* X, Py_ssize_t row) noexcept nogil:
+    """Among a sparse matrix's values."""
+    return index_at(&X.sparse, X.sparse.offsets, row)
+
+
+cdef inline Py_ssize_t feature_at(const Source* X, Py_ssize_t at) noexcept nogil:
+    return index_at(&X.sparse, X.sparse.features, at)
+
+
+cdef inline void read_strip(const Source* X, Py_ssize_t first, Py_ssize_t count, double* out,
+                            Py_ssize_t width) noexcept nogil:
+    """Rows go `width` apart, and what lies between them is left alone."""
+    cdef Py_ssize_t i, at, feature
+    cdef const char* column
+    if X.is_by_column:
+        for feature in range(X.n_features):
+            column = X.dense.data + first * X.dense.row_stride + feature * X.dense.feature_stride
+            for i in range((count + 7) // 8):  # the processor cannot follow so many streams
+                prefetch(column + (count + 8 * i) * X.dense.row_stride)
+            if X.dense.is_double:
+                copy_values(<const double*>column, X.dense.row_stride, count, out + feature, width)
+            else:
+                copy_values(<const float*>column, X.dense.row_stride, count, out + feature, width)
+    elif X.is_dense:
+        for i in range(count):
+            read_row(&X.dense, first + i, out + i * width, 1)
+    else:
+        for i in range(count):
+            memset(out + i * width, 0, X.n_features * sizeof(double))
+            for at in range(row_start(X, first + i), row_start(X, first + i + 1)):
+                out[i * width + feature_at(X, at)] = value_at(&X.sparse, at)
+
+
+cdef inline void prefetch_rows(const Source* X, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
+    """For calling between pieces of arithmetic, so that the next strip arrives meanwhile."""
+    cdef Py_ssize_t row
+    if X.is_dense and not X.is_by_column:
+        for row in range(first, min(first + count, X.n_rows)):
+            prefetch_row(&X.dense, row)

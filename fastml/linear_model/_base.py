@@ -1,0 +1,96 @@
+"""Predicting from `coef_` and `intercept_`, which users may also set by hand."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.bridge import Traits
+from .._core.categories import plain
+from .._core.fitting import check_fitted
+from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite, check_same_length
+from .._core.scores import laid_out_for, linked_scores
+from .._core.sparse import is_sparse
+from .._core.targets import as_one_column, check_labels
+from .._kernels.products import Products
+from .._kernels.scores import Link
+from ..base import BaseEstimator, ClassifierMixin
+
+
+class _LinearModel(BaseEstimator):
+    coef_: Any
+    intercept_: Any
+
+    def _traits(self) -> Traits:
+        return super()._traits()._replace(sparse=True)
+
+    def _coefficients(self) -> np.ndarray:
+        """A row for each score."""
+        return np.atleast_2d(self.coef_.toarray() if is_sparse(self.coef_) else self.coef_)
+
+    def _intercepts(self, n_scores: int) -> np.ndarray:
+        intercepts = np.ravel(self.intercept_)
+        if len(intercepts) not in (1, n_scores):
+            raise ValueError(f"intercept_ has {len(intercepts)} values, but coef_ has {n_scores} row(s).")
+        return intercepts.repeat(n_scores // len(intercepts))
+
+    def _refuse_non_finite(self, X: Matrix) -> None:
+        check_finite(X, "X", columns=vars(self).get("feature_names_in_"))
+
+    def _scores(self, X: Any, link: Link = Link.RAW) -> np.ndarray:
+        matrix, coefficients = self._query_matrix(X, finite=False), self._coefficients()
+        dtype = FLOAT32 if matrix.dtype == coefficients.dtype == FLOAT32 else FLOAT64
+        coefficients = laid_out_for(matrix, coefficients)
+        return linked_scores(
+            matrix,
+            lambda rows: (Products(rows, coefficients), None),
+            self._intercepts(len(coefficients)),
+            link,
+            lambda: self._refuse_non_finite(matrix),
+            dtype,
+            max(len(coefficients), 1 if link == Link.RAW else 2),
+            vars(self).get("n_jobs"),
+        )
+
+
+class _SparseCoefficients(_LinearModel):
+    def sparsify(self) -> Self:
+        """Hold `coef_` as a CSR matrix, which is smaller to save if most of it is 0."""
+        from scipy.sparse import csr_matrix
+
+        check_fitted(self)
+        self.coef_ = csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Hold `coef_` as an array again."""
+        check_fitted(self)
+        if is_sparse(self.coef_):
+            self.coef_ = self.coef_.toarray()
+        return self
+
+
+class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
+    classes_: np.ndarray
+
+    def _labels(self, y: Any, n_rows: int) -> np.ndarray:
+        labels = as_one_column(check_labels(y))
+        check_same_length(X=n_rows, y=len(labels))
+        return labels
+
+    def _learn_classes(self, classes: np.ndarray) -> None:
+        if len(classes) < 2:
+            raise ValueError(
+                f"The number of classes has to be greater than one, but the data contains only one class: "
+                f"{plain(classes[0])!r}. {type(self).__name__} needs samples of at least 2 classes."
+            )
+        self.classes_ = classes
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each class's score. With two classes there is one score, which is above 0 for the second."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest score. A tie goes to the first."""
+        winners = self._scores(X, Link.WINNER)
+        return np.asarray(self.classes_)[winners]

@@ -1,0 +1,194 @@
+"""Classification by gradient descent, with a model for each class against the rest."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.class_weights import weights_by_class
+from .._core.constraints import N_JOBS, NONE, instance_of, one_of, random_state_from
+from .._core.fitting import fitting
+from .._core.inputs import check_weights
+from .._core.optional import available_if
+from .._core.sampling import Draws, stratified_draws
+from .._core.targets import encode_batch, encode_labels
+from .._kernels.scores import Link
+from ._base import _LinearClassifier
+from ._goal import Goal
+from ._sgd import _SGD, LAST_SEED, REGRESSION_LOSSES, Draw
+
+
+class _OneVersusRest(_LinearClassifier, _SGD):
+    _constraints = {
+        **_SGD._constraints,
+        "loss": [one_of("hinge", "log_loss", "modified_huber", "squared_hinge", "perceptron", *REGRESSION_LOSSES)],
+        "class_weight": [instance_of(dict), one_of("balanced"), NONE],
+        "n_jobs": N_JOBS,
+    }
+    _passive_loss = "hinge"
+
+    class_weight: Any
+
+    @fitting
+    def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
+        """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
+        matrix = self._matrix(X, is_partial=False)
+        goal = self._contests(*encode_labels(self._labels(y, matrix.shape[0])), sample_weight)
+        self._descend(matrix, goal, False, coef_init, intercept_init)
+        return self
+
+    @fitting
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """One more epoch, on these rows. The first call needs all the `classes` that there will be."""
+        if self.class_weight == "balanced":
+            raise ValueError(
+                "class_weight 'balanced' is not supported for partial_fit, since one batch does not show the classes' "
+                "shares. Pass a dict of weights."
+            )
+        matrix = self._matrix(X, is_partial=True)
+        classes, codes = encode_batch(self._labels(y, matrix.shape[0]), classes, vars(self).get("classes_"))
+        self._descend(matrix, self._contests(classes, codes, sample_weight), is_partial=True)
+        return self
+
+    def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
+        return self._contests(*encode_batch(self._labels(y, n_rows), None, self.classes_), sample_weight)
+
+    def _contests(self, classes: np.ndarray, codes: np.ndarray, sample_weight: Any) -> Goal:
+        self._learn_classes(classes)
+        weights, n = weights_by_class(self.class_weight, classes, codes), len(classes)
+        sides = np.array([[1, *weights]]) if n == 2 else np.column_stack([np.arange(n), np.ones(n), weights])
+        return self._goal(codes.astype(np.float64), check_weights(sample_weight, len(codes)), sides)
+
+    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Draws:
+        return stratified_draws(self.classes_[goal.targets[:, 0].astype(np.int64)], n_train, n_test, random)
+
+    def _draw(self, goal: Goal) -> Draw:
+        random = random_state_from(self.random_state)
+        if len(self.classes_) > 2:  # all the classes take the first one's order
+            held_out = self._held_out(goal)
+            random = np.random.RandomState(random.randint(LAST_SEED, size=len(self.classes_))[0])
+        random.randint(1, LAST_SEED)
+        if len(self.classes_) == 2:
+            held_out = self._held_out(goal)
+        return Draw(random.randint(LAST_SEED), held_out)
+
+
+def _has_probabilities(model: Any) -> bool:
+    return model.loss in ("log_loss", "modified_huber")
+
+
+class SGDClassifier(_OneVersusRest):
+    """A linear classifier that takes a step down the loss for each row, or each batch. Scale the features first.
+
+    The parameters that are not described here are those of `SGDRegressor`.
+
+    Parameters
+    ----------
+    loss : str, default="hinge"
+        "hinge" makes a support vector machine and "log_loss" a logistic regression. The others are "modified_huber",
+        "squared_hinge", "perceptron" and the losses of `SGDRegressor`.
+    learning_rate : str, default="optimal"
+        It starts near 10, which suits only plain steps. For another `optimizer`, choose "constant" and an `eta0`.
+    power_t : float, default=0.5
+    class_weight : dict or "balanced", default=None
+    n_jobs : int, default=None
+        Threads, among which the classes or a full batch's rows are shared. None means all cores.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, n_features) for two classes, or (n_classes, n_features)
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+    loss_curve_ : list of float
+        Summed over the classes' models.
+    classes_, coef_path_, intercept_path_, n_iter_, t_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> SGDClassifier(random_state=0).fit([[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]).predict([[3]]).tolist()
+    ['yes']
+    """
+
+    def __init__(
+        self,
+        loss: str = "hinge",
+        *,
+        penalty: str | None = "l2",
+        alpha: float = 0.0001,
+        l1_ratio: float | None = 0.15,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        shuffle: bool = True,
+        verbose: int = 0,
+        epsilon: float = 0.1,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        learning_rate: str = "optimal",
+        eta0: float = 0.01,
+        power_t: float = 0.5,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+        average: int = False,
+        optimizer: str = "sgd",
+        batch_size: int | None = 1,
+        momentum: float = 0.9,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        rho: float = 0.99,
+        optimizer_epsilon: float = 1e-8,
+        record_path: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.verbose = verbose
+        self.epsilon = epsilon
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.learning_rate = learning_rate
+        self.eta0 = eta0
+        self.power_t = power_t
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+        self.average = average
+        self.optimizer = optimizer
+        self.batch_size = batch_size
+        self.momentum = momentum
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
+        self.rho = rho
+        self.optimizer_epsilon = optimizer_epsilon
+        self.record_path = record_path
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """For "log_loss" and "modified_huber": each class's chance against the rest, scaled to sum to 1."""
+        if self.loss == "log_loss":
+            return np.exp(self.predict_log_proba(X))
+        chances = (self._scores(X).clip(-1, 1) + 1) / 2
+        if chances.shape[1] == 1:
+            return np.hstack([1 - chances, chances])
+        chances[~chances.any(axis=1)] = 1
+        return chances / chances.sum(axis=1, keepdims=True)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of `predict_proba`."""
+        if self.loss != "log_loss":
+            with np.errstate(divide="ignore"):
+                return np.log(self.predict_proba(X))
+        if len(getattr(self, "classes_", ())) == 2:
+            return self._scores(X, Link.LOG_SOFTMAX)
+        from scipy.special import log_expit, log_softmax
+
+        return log_softmax(log_expit(self._scores(X)), axis=1)
