@@ -151,7 +151,7 @@ def check_weights(sample_weight: Any, n_rows: int, *, allow_negative: bool = Fal
     check_finite(weights, "sample_weight")
     if not allow_negative and weights.min() < 0:
         raise ValueError(f"Negative values in data passed to sample_weight, first at row {np.argmax(weights < 0)}.")
-    if weights.sum() == 0:
+    if not weights.any() or (allow_negative and weights.sum() == 0):
         raise ValueError("Sample weights must contain at least one non-zero number, and must not sum to zero.")
     return np.ascontiguousarray(weights)
 

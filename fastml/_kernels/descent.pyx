@@ -5,12 +5,13 @@ from libc.math cimport copysign, pow, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from .dense cimport prefetch_row, read_row
+from .dense cimport read_row
 from .losses cimport Error, Goal, error_at, target_address, view_goal
 from .scratch cimport Scratch
 from .simd cimport DOUBLE_LANES, prefetch
 from .source cimport Source, feature_at, padded, row_start, take_zeros, view_source
 from .sparse cimport value_at
+from .sparse_products cimport multiply_sparse_row
 from .steps cimport (
     PLAIN, Model, Moments, add_multiple, add_vector, dot, follow_moments, measure, nudge, settle, truncate_all,
     truncate_one,
@@ -18,6 +19,7 @@ from .steps cimport (
 
 cdef enum:
     AHEAD = 8  # rows, which a shuffle scatters over memory
+    BURST = 8  # rows whose pages are looked up together: a lone prefetch stalls the steps until its page is found
 
 
 cpdef enum Schedule:
@@ -135,12 +137,16 @@ cdef class Descent:
 
     def run(self, const int64_t[::1] order not None, Py_ssize_t start, Py_ssize_t stop):
         """A part of an epoch. `order` must hold rows of X."""
-        cdef Py_ssize_t n = order.shape[0], size = self.rule.batch_size, at, c
+        cdef Py_ssize_t n = order.shape[0], size = self.rule.batch_size, at, later, c
         cdef Py_ssize_t batch_start = start - start % size
         with nogil:
             for at in range(start, min(stop, n)):
-                self.fetch(order[min(at + AHEAD, n - 1)], order[min(at + 2 * AHEAD, n - 1)])
+                if at % BURST == 0:
+                    for later in range(at + BURST, min(at + 2 * BURST, n)):
+                        self.locate(order[later])
+                self.fetch(order[min(at + AHEAD, n - 1)], 0)
                 self.read(order[at])
+                self.fetch(order[min(at + AHEAD, n - 1)], 1)
                 if self.is_by_row:
                     self.step_by_row(order[at])
                     continue
@@ -165,19 +171,27 @@ cdef class Descent:
     cdef inline double* intercept_of(self, Py_ssize_t c) noexcept nogil:
         return self.models[c].weights + self.width * self.models[c].step
 
-    cdef inline void fetch(self, Py_ssize_t row, Py_ssize_t later_row) noexcept nogil:
+    cdef inline void locate(self, Py_ssize_t row) noexcept nogil:
         cdef const Source* X = &self.X
-        cdef Py_ssize_t i, at
         prefetch(target_address(&self.goal, row, 0))
         if self.goal.weights != NULL:
             prefetch(self.goal.weights + row)
-        if X.is_by_column:
-            for i in range(min(X.n_features, 256)):
-                prefetch(X.dense.data + row * X.dense.row_stride + i * X.dense.feature_stride)
-        elif X.is_dense:
-            prefetch_row(&X.dense, row)
+        if X.is_dense:
+            prefetch(X.dense.data + row * X.dense.row_stride)
+            prefetch(X.dense.data + row * X.dense.row_stride + (X.n_features - 1) * X.dense.feature_stride)
         else:
-            prefetch(<const char*>X.sparse.offsets + later_row * (8 if X.sparse.has_long_indices else 4))
+            prefetch(<const char*>X.sparse.offsets + row * (8 if X.sparse.has_long_indices else 4))
+
+    cdef inline void fetch(self, Py_ssize_t row, Py_ssize_t half) noexcept nogil:
+        """In two halves with work between them, since a processor drops the prefetches that it has no room for."""
+        cdef const Source* X = &self.X
+        cdef Py_ssize_t i, at, step = X.dense.feature_stride, count = min(X.n_features, 256)
+        if X.is_dense:
+            if not X.is_by_column:
+                step, count = 64, min(X.n_features * step // 64 + 1, 32)
+            for i in range(half * (count // 2), count if half else count // 2):
+                prefetch(X.dense.data + row * X.dense.row_stride + i * step)
+        elif half:
             for i in range(min((row_start(X, row + 1) - row_start(X, row)) // 8 + 1, 16)):
                 at = row_start(X, row) + 8 * i
                 prefetch(<const char*>X.sparse.values + at * (8 if X.sparse.is_double else 4))
@@ -185,31 +199,21 @@ cdef class Descent:
 
     cdef inline void read(self, Py_ssize_t row) noexcept nogil:
         """The row's square, and its product with each model."""
-        cdef Py_ssize_t k = self.k, c, at, gap = 1 if self.is_lazy else self.width + DOUBLE_LANES
-        cdef double value, square = 0, leading = 0
-        cdef double* products = self.products
-        cdef const double* column
+        cdef Py_ssize_t c, at
+        cdef double square = 0
         if self.X.is_dense:
             read_row(&self.X.dense, row, self.row, 1)
             self.row_square = dot(self.row, self.row, self.width)
-            for c in range(k):
+            for c in range(self.k):
                 if self.tallies[c].eta:
-                    products[c] = dot(self.row, self.models[c].weights, self.width)
+                    self.products[c] = dot(self.row, self.models[c].weights, self.width)
             return
-        cdef Source X = self.X
-        cdef Model first = self.models[0]
-        self.first_value, self.stop_value = row_start(&X, row), row_start(&X, row + 1)
-        memset(products, 0, k * sizeof(double))
-        for at in range(self.first_value, self.stop_value):
-            value, column = value_at(&X.sparse, at), first.weights + feature_at(&X, at) * first.step
-            square, leading = square + value * value, leading + value * column[0]
-            if gap == 1:
-                for c in range(1, k):
-                    products[c] += value * column[c]
-            else:
-                for c in range(1, k):
-                    products[c] += value * column[c * gap]
-        self.row_square, products[0] = square, leading
+        self.first_value, self.stop_value = row_start(&self.X, row), row_start(&self.X, row + 1)
+        multiply_sparse_row(&self.X, row, self.models[0].weights, self.models[0].step,
+                            1 if self.is_lazy else self.width + DOUBLE_LANES, self.k, self.products)
+        for at in range(self.first_value, self.stop_value if self.rule.schedule >= PA1 else 0):
+            square += value_at(&self.X.sparse, at) ** 2
+        self.row_square = square
 
     cdef inline void count(self, Py_ssize_t c, Error error) noexcept nogil:
         cdef const Model* model = self.models + c

@@ -14,8 +14,3 @@ cdef class Products(Terms):
     cdef double add_sparse(self, Py_ssize_t first, Py_ssize_t count, double* scores) noexcept nogil
     cdef void add_transposed(self, Py_ssize_t first, Py_ssize_t count, const double* factors,
                              double* sums) noexcept nogil
-
-
-cdef inline double above(double value, double threshold) noexcept nogil:
-    """1 or 0, and NaN for a value that is not finite."""
-    return <double>(value > threshold) + (value - value)

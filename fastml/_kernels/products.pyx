@@ -2,8 +2,8 @@
 
 from .scores cimport STRIP, TILE_HEIGHT
 from .simd cimport DOUBLE_LANES, vd, vif_less, vload, vmuladd, vsplat, vstore, vsum
-from .source cimport Source, feature_at, prefetch_rows, read_strip, row_start, take_zeros
-from .sparse cimport value_at
+from .source cimport prefetch_rows, read_strip, take_zeros
+from .sparse_products cimport add_sparse_row_to, multiply_sparse_row
 
 cdef enum:
     TILE_CLASSES = 3
@@ -61,7 +61,7 @@ cdef inline void gather_classes(const double* rows, Py_ssize_t count, Py_ssize_t
 
 
 cdef class Products(Terms):
-    """Dense rows may count from an `origin`. With a `threshold`, a value is 1 if it is above that and otherwise 0.
+    """Dense rows may count from an `origin`. With a `threshold`, their values are 1 above it and otherwise 0.
 
     Sparse rows are quickest with `coefficients` in Fortran order.
     """
@@ -118,30 +118,15 @@ cdef class Products(Terms):
         return total
 
     cdef double add_sparse(self, Py_ssize_t first, Py_ssize_t count, double* scores) noexcept nogil:
-        cdef Source X = self.X
-        cdef Py_ssize_t k = self.n_classes, i, at, c
-        cdef Py_ssize_t class_step = self.coefficients.strides[0] // <Py_ssize_t>sizeof(double)
+        cdef Py_ssize_t class_step = self.coefficients.strides[0] // <Py_ssize_t>sizeof(double), i, c
         cdef Py_ssize_t step = self.coefficients.strides[1] // <Py_ssize_t>sizeof(double)
-        cdef const double* coefficients = &self.coefficients[0, 0]
-        cdef const double* column
-        cdef double* totals = self.totals
-        cdef double value, leading, total = 0
+        cdef double total = 0
         for i in range(count):
-            leading = 0  # the first class's stays in a register, since it is often the only one
-            for at in range(row_start(&X, first + i), row_start(&X, first + i + 1)):
-                value = above(value_at(&X.sparse, at), self.threshold) if self.is_binary else value_at(&X.sparse, at)
-                column = coefficients + feature_at(&X, at) * step
-                leading += value * column[0]
-                if class_step == 1:
-                    for c in range(1, k):
-                        totals[c] += value * column[c]
-                else:
-                    for c in range(1, k):
-                        totals[c] += value * column[c * class_step]
-            totals[0], total = leading, total + leading
-            for c in range(k):
-                scores[c * STRIP + i] += totals[c]
-                totals[c] = 0
+            multiply_sparse_row(&self.X, first + i, &self.coefficients[0, 0], step, class_step, self.n_classes,
+                                self.totals)
+            total += self.totals[0]
+            for c in range(self.n_classes):
+                scores[c * STRIP + i] += self.totals[c]
         return total
 
     cdef void add_transposed(self, Py_ssize_t first, Py_ssize_t count, const double* factors,
@@ -150,12 +135,8 @@ cdef class Products(Terms):
 
         Dense rows' sums are by class, `width` apart, and sparse rows' by feature.
         """
-        cdef Source X = self.X
-        cdef Py_ssize_t k = self.n_classes, width = self.width, c = 0, i, at
-        cdef double* totals = self.totals
-        cdef double* column
-        cdef double value
-        while X.is_dense and c < k:
+        cdef Py_ssize_t k = self.n_classes, width = self.width, c = 0, i
+        while self.X.is_dense and c < k:
             if c + 1 == k:
                 gather_classes(self.strip, count, width, factors + c * STRIP, 1, sums + c * width)
             elif c + 2 == k:
@@ -163,16 +144,7 @@ cdef class Products(Terms):
             else:
                 gather_classes(self.strip, count, width, factors + c * STRIP, 3, sums + c * width)
             c += TILE_CLASSES
-        for i in range(0 if X.is_dense else count):
-            if k == 1:
-                for at in range(row_start(&X, first + i), row_start(&X, first + i + 1)):
-                    sums[feature_at(&X, at)] += value_at(&X.sparse, at) * factors[i]
-                continue
+        for i in range(0 if self.X.is_dense else count):
             for c in range(k):
-                totals[c] = factors[c * STRIP + i]
-            for at in range(row_start(&X, first + i), row_start(&X, first + i + 1)):
-                value, column = value_at(&X.sparse, at), sums + feature_at(&X, at) * k
-                for c in range(k):
-                    column[c] += value * totals[c]
-            for c in range(k):
-                totals[c] = 0
+                self.totals[c] = factors[c * STRIP + i]
+            add_sparse_row_to(&self.X, first + i, self.totals, k, sums)

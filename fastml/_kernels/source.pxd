@@ -15,6 +15,7 @@ cdef struct Source:
     bint is_by_column  # dense, with a column's values closer together than a row's
     Py_ssize_t n_rows
     Py_ssize_t n_features
+    Py_ssize_t n_stored  # if sparse
 
 
 cdef inline Source view_source(matrix) except *:
@@ -27,6 +28,7 @@ cdef inline Source view_source(matrix) except *:
         X.is_by_column = abs(X.dense.row_stride) < abs(X.dense.feature_stride)
     else:
         X.sparse = view_sparse(matrix)
+        X.n_stored = row_start(&X, X.n_rows)
     return X
 
 

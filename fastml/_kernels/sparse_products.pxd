@@ -1,0 +1,67 @@
+"""A sparse row against a table that has an entry for each feature and class."""
+
+from libc.string cimport memset
+
+from .simd cimport DOUBLE_LANES, prefetch, vload, vsplat, vstore
+from .source cimport Source, feature_at, row_start
+from .sparse cimport value_at
+
+cdef enum:
+    SPARSE_AHEAD = 12  # stored values; a table for text is far larger than the L2 cache
+    FEWEST_TOGETHER = 4  # classes; fewer are quicker with a pass over the row for each
+
+
+cdef inline void add_scaled(double* out, const double* values, double factor, Py_ssize_t count) noexcept nogil:
+    """Not fused, so that an entry rounds alike in a vector and alone."""
+    cdef Py_ssize_t at = 0
+    while at + DOUBLE_LANES <= count:
+        vstore(out + at, vload(out + at) + vsplat(factor) * vload(values + at))
+        at += DOUBLE_LANES
+    while at < count:
+        out[at] += factor * values[at]
+        at += 1
+
+
+cdef inline void prefetch_entries(const Source* X, Py_ssize_t at, const double* table, Py_ssize_t k) noexcept nogil:
+    """Those that a later stored value will need, in a table of k for each feature."""
+    cdef const double* entries = table + feature_at(X, min(at + SPARSE_AHEAD, X.n_stored - 1)) * k
+    cdef Py_ssize_t line
+    for line in range(min(k // 8 + 1, 8)):
+        prefetch(entries + 8 * line)
+    prefetch(entries + k - 1)
+
+
+cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const double* table, Py_ssize_t feature_step,
+                                     Py_ssize_t class_step, Py_ssize_t k, double* products) noexcept nogil:
+    """With each of k classes' entries in a table. Every layout sums in the same order."""
+    cdef Source X = source[0]  # a copy, so that the compiler takes its types out of the loops
+    cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
+    cdef const double* entries
+    cdef double value, total
+    if k < FEWEST_TOGETHER or class_step != 1 or feature_step != k:
+        for c in range(k):
+            total = 0
+            for at in range(start, stop):
+                total += value_at(&X.sparse, at) * table[feature_at(&X, at) * feature_step + c * class_step]
+            products[c] = total
+        return
+    memset(products, 0, k * sizeof(double))
+    for at in range(start, stop):
+        prefetch_entries(&X, at, table, k)
+        value, entries = value_at(&X.sparse, at), table + feature_at(&X, at) * k
+        add_scaled(products, entries, value, k)
+
+
+cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const double* factors, Py_ssize_t k,
+                                   double* table) noexcept nogil:
+    """Times each of k factors, to a table of k entries for each feature."""
+    cdef Source X = source[0]
+    cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
+    cdef double factor
+    for c in range(k if k < FEWEST_TOGETHER else 0):
+        factor = factors[c]
+        for at in range(start, stop):
+            table[feature_at(&X, at) * k + c] += value_at(&X.sparse, at) * factor
+    for at in range(start, stop if k >= FEWEST_TOGETHER else start):
+        prefetch_entries(&X, at, table, k)
+        add_scaled(table + feature_at(&X, at) * k, factors, value_at(&X.sparse, at), k)
