@@ -1,4 +1,5 @@
-"""Census rows with text columns and missing values, through a pipeline to neighbours and as they are to a tree.
+"""Census rows with text columns and missing values, through a pipeline to neighbours, and as they are to a
+tree and to naive Bayes.
 
 The data is Adult, by Kohavi and Becker: https://archive.ics.uci.edu/dataset/2. The published errors are from its
 adult.names, and were measured without the rows that have missing values. Here every row is used.
@@ -12,6 +13,7 @@ import pandas as pd
 from fastml.compose import make_column_selector, make_column_transformer
 from fastml.impute import SimpleImputer
 from fastml.model_selection import GridSearchCV
+from fastml.naive_bayes import MixedNB
 from fastml.neighbors import KNeighborsClassifier
 from fastml.pipeline import make_pipeline
 from fastml.preprocessing import OneHotEncoder, StandardScaler
@@ -46,3 +48,6 @@ tree = DecisionTreeClassifier(categorical_features="from_dtype", random_state=0)
 pruned = GridSearchCV(tree, {"ccp_alpha": [1e-5, 3e-5, 1e-4, 3e-4, 1e-3]}).fit(*train).best_estimator_
 error = 1 - pruned.score(*test)
 print(f"tree pruned to {pruned.get_n_leaves()} leaves, error {100 * error:.2f} % (published: 15.54 % for C4.5)")
+
+error = 1 - MixedNB().fit(*train).score(*test)
+print(f"naive Bayes error {100 * error:.2f} % (published: 16.12 %)")

@@ -7,8 +7,10 @@ import numpy as np
 import fastml
 from fastml.cluster import KMeans
 from fastml.datasets import load_digits, make_blobs
+from fastml.linear_model import LogisticRegression
 from fastml.metrics import adjusted_rand_score
 from fastml.model_selection import GridSearchCV
+from fastml.naive_bayes import GaussianNB
 from fastml.neighbors import KNeighborsClassifier
 from fastml.pipeline import make_pipeline
 from fastml.preprocessing import StandardScaler
@@ -34,6 +36,14 @@ print(f"K-Means, the same rows in 20 clusters: Rand index {agreement:.3f} in {ti
 start = time.perf_counter()
 accuracy = DecisionTreeClassifier(max_depth=12, random_state=0).fit(X[2000:], y[2000:]).score(X[:2000], y[:2000])
 print(f"tree, the same rows to depth 12: accuracy {accuracy:.3f} in {time.perf_counter() - start:.3f} s")
+
+for name, classifier in (
+    ("logistic regression", LogisticRegression(solver="newton-cg")),
+    ("naive Bayes", GaussianNB()),
+):
+    start = time.perf_counter()
+    accuracy = classifier.fit(X[2000:], y[2000:]).score(X[:2000], y[:2000])
+    print(f"{name}, the same rows: accuracy {accuracy:.3f} in {time.perf_counter() - start:.3f} s")
 
 start = time.perf_counter()
 model = make_pipeline(StandardScaler(), KNeighborsClassifier())

@@ -19,6 +19,7 @@ _MODULES = [
     "linear_model",
     "metrics",
     "model_selection",
+    "naive_bayes",
     "neighbors",
     "pipeline",
     "plot",

@@ -3,7 +3,18 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from fastml import cluster, compose, impute, linear_model, model_selection, neighbors, pipeline, preprocessing, tree
+from fastml import (
+    cluster,
+    compose,
+    impute,
+    linear_model,
+    model_selection,
+    naive_bayes,
+    neighbors,
+    pipeline,
+    preprocessing,
+    tree,
+)
 from tests.estimators import public_estimators
 
 ESTIMATORS = [
@@ -22,6 +33,7 @@ ESTIMATORS = [
     linear_model.SGDClassifier(),
     linear_model.SGDClassifier("log_loss", optimizer="adam", batch_size=8, learning_rate="constant"),
     linear_model.Perceptron(),
+    *(getattr(naive_bayes, name)() for name in naive_bayes.__all__),
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),
     preprocessing.MinMaxScaler(),

@@ -17,6 +17,7 @@ def test_demo():
     assert min(accuracies) > 0.7
     assert float(re.findall(r"Rand index (\S+)", output)[0]) > 0.5
     assert float(re.findall(r"tree.*accuracy (\S+)", output)[0]) > 0.2
+    assert [float(found) > 0.8 for found in re.findall(r"(?:regression|Bayes).*accuracy (\S+)", output)] == [True] * 2
     assert float(re.findall(r"best score (\S+)", output)[0]) > 0.9
 
 
@@ -67,12 +68,14 @@ def test_heart_disease(data_folder, tmp_path, options):
 
 def test_adult(data_folder):
     errors = re.findall(r"error (\S+) % \(published: (\S+) %", run_example("adult.py", data_folder / "adult").stdout)
-    assert [published for _, published in errors] == ["21.42", "20.35", "15.54"]
-    assert all(12 < float(ours) < float(published) for ours, published in errors)
+    assert [published for _, published in errors] == ["21.42", "20.35", "15.54", "16.12"]
+    assert all(12 < float(ours) < float(published) for ours, published in errors[:3])
+    assert errors[3][0] == "17.49"
 
 
 def test_wine(tmp_path):
     output = run_example("wine.py", "--out", tmp_path).stdout
+    assert "naive Bayes: 31 of 36\na new wine is in class 0" in output
     assert re.search(r"gini tree: (29|30|31) of 36", output)
     assert re.search(r"entropy tree: (33|34) of 36", output)
     assert "proline" in subprocess.check_output(["dot", "-Tsvg", tmp_path / "tree.dot"], text=True)
@@ -81,6 +84,8 @@ def test_wine(tmp_path):
 
 def test_by_hand():
     assert run_example("by_hand.py").stdout.splitlines() == [
+        "priors: yes 0.625, no 0.375",
+        "with Laplace smoothing, P(overcast | no) is 1/6",
         "entropy 0.918 bits",
         "weather: information gain 0.252, Gini index 0.333",
         "wind: information gain 0.459, Gini index 0.222",

@@ -1,12 +1,13 @@
 """The table of workloads."""
 
-from . import cluster, linear, neighbors, overhead, tabular, tree
+from . import bayes, cluster, linear, neighbors, overhead, tabular, tree
 
 WORKLOADS = [
     *neighbors.WORKLOADS,
     *cluster.WORKLOADS,
     *tree.WORKLOADS,
     *linear.WORKLOADS,
+    *bayes.WORKLOADS,
     *tabular.WORKLOADS,
     *overhead.WORKLOADS,
 ]

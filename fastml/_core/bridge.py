@@ -22,16 +22,18 @@ class Traits(NamedTuple):
     any_values: bool = False  # X is not checked at all
     labels_only: bool = False  # it takes y and no X
     requires_fit: bool = True
+    poor_score: bool = False  # on scikit-learn's test data, which does not suit it
 
 
 def sklearn_tags(traits: Traits) -> Any:
     from sklearn import utils
 
     supervised = traits.kind in ("classifier", "regressor")
+    classifier = utils.ClassifierTags(traits.poor_score, multi_label=traits.multi_output)
     return utils.Tags(
         estimator_type=traits.kind,
         target_tags=utils.TargetTags(supervised, one_d_labels=traits.labels_only, multi_output=traits.multi_output),
-        classifier_tags=utils.ClassifierTags(multi_label=traits.multi_output) if traits.kind == "classifier" else None,
+        classifier_tags=classifier if traits.kind == "classifier" else None,
         regressor_tags=utils.RegressorTags() if traits.kind == "regressor" else None,
         transformer_tags=utils.TransformerTags(list(traits.kept_types)) if traits.transformer else None,
         no_validation=traits.any_values,

@@ -99,12 +99,17 @@ def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.nda
     return np.fromiter(map(known.get, column, itertools.repeat(nan_code)), np.int64, len(column))
 
 
-def number_groups(column: np.ndarray, label: str) -> np.ndarray:
-    """Each value's position among the column's own categories, for callers that are no encoders."""
+def find_groups(column: np.ndarray, label: str) -> np.ndarray:
+    """`find_categories`, for callers that are no encoders."""
     try:
-        return find_codes(column, find_categories(column, label), label)
+        return find_categories(column, label)
     except TypeError:
         types = sorted({type(value).__name__ for value in column if value is not None and not is_nan(value)})
         raise TypeError(
             f"{label} must hold only text or only numbers, but has {types}. Convert it to one type."
         ) from None
+
+
+def number_groups(column: np.ndarray, label: str) -> np.ndarray:
+    """Each value's position among the column's own categories."""
+    return find_codes(column, find_groups(column, label), label)

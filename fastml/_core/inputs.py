@@ -1,12 +1,13 @@
 """From what users hold to checked arrays. Messages keep the phrases that scikit-learn's checks look for."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
 
 from .._kernels.dense import all_finite
 from .blocks import map_blocks, spans
-from .sparse import canonical_csr, is_sparse
+from .sparse import canonical_csr, is_sparse, row_block, row_spans
 from .tables import as_series, as_table, is_sparse_frame, series_values
 
 Matrix = Any  # a two-dimensional float32 or float64 array, or a CSR matrix of those
@@ -23,11 +24,15 @@ def check_matrix(
     sparse: bool = True,
     finite: Finite = True,
     compact: bool = False,
+    convert: bool = True,
+    ordered: bool = True,
     n_jobs: int | None = None,
 ) -> Matrix:
     """Rows of numbers, as a float array in any memory order or as a canonical CSR matrix.
 
     float32 and float64 are not copied. Other types become float64 or, with `compact`, float32 if that is exact.
+    Without `convert`, an array of numbers keeps its type, for `float_block` to convert a block at a time.
+    A caller whose work is linear in X need not have sparse indices `ordered`, nor their duplicates summed.
     """
     columns = None
     if sparse and is_sparse_frame(X):
@@ -39,17 +44,38 @@ def check_matrix(
             raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
         check_shape(X.shape, name)
         check_kind(X.dtype, name)
-        X = canonical_csr(X, name, _float_type(X.dtype, compact))
+        X = canonical_csr(X, name, _float_type(X.dtype, compact), ordered)
     elif (table := as_table(X, name)) is not None:
         check_shape(table.shape, name)
-        X, columns = _table_to_floats(table, name, compact), table.columns
+        X, columns = _table_to_floats(table, name, compact, convert), table.columns
     else:
         X = as_array(X, name)
         check_shape(X.shape, name)
-        X = to_floats(X, name, compact)
+        X = to_floats(X, name, compact) if convert or X.dtype.kind not in "biuf" else X
     if finite:
         check_finite(X, name, finite == "allow-nan", columns, n_jobs)
     return X
+
+
+def float_block(X: Matrix, rows: slice) -> Matrix:
+    """Consecutive rows, as a kernel takes them."""
+    if not isinstance(X, np.ndarray) or ((X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned):
+        return row_block(X, rows)
+    return X[rows].astype(_float_type(X.dtype, False))
+
+
+def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
+    """The row, column and value of the first stored value that passes a test. For messages."""
+    for rows in row_spans(X, _VALUES_PER_BLOCK):
+        block = float_block(X, rows)
+        if isinstance(block, np.ndarray):
+            for row, column in np.argwhere(test(block))[:1].tolist():
+                return rows.start + row, column, float(block[row, column])
+        else:
+            for at in np.flatnonzero(test(block.data))[:1]:
+                row = int(np.searchsorted(block.indptr, at, side="right")) - 1
+                return rows.start + row, int(block.indices[at]), float(block.data[at])
+    return None
 
 
 def is_own_copy(matrix: Matrix, X: Any) -> bool:
@@ -120,11 +146,13 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
     """X may also be one-dimensional."""
     values = X if isinstance(X, np.ndarray) else X.data
     grid = values if values.ndim == 2 else values[:, None]
-    if grid.size <= _VALUES_PER_BLOCK and all_finite(grid, allow_nan):
+    if grid.dtype.kind != "f" or (
+        grid.size <= _VALUES_PER_BLOCK and all_finite(float_block(grid, slice(None)), allow_nan)
+    ):
         return
 
     def check_block(rows: slice) -> None:
-        if all_finite(grid[rows], allow_nan):
+        if all_finite(float_block(grid, rows), allow_nan):
             return
         row, column = np.argwhere(np.isinf(grid[rows]) if allow_nan else ~np.isfinite(grid[rows]))[0].tolist()
         row += rows.start
@@ -140,7 +168,9 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
     map_blocks(check_block, spans(len(grid), max(_VALUES_PER_BLOCK // grid.shape[1], 1)), n_jobs, f"Checking {name}")
 
 
-def check_weights(sample_weight: Any, n_rows: int, *, allow_negative: bool = False) -> np.ndarray | None:
+def check_weights(
+    sample_weight: Any, n_rows: int, *, allow_negative: bool = False, allow_zeros: bool = False
+) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = to_floats(as_array(sample_weight, "sample_weight"), "sample_weight").astype(FLOAT64, copy=False)
@@ -151,7 +181,7 @@ def check_weights(sample_weight: Any, n_rows: int, *, allow_negative: bool = Fal
     check_finite(weights, "sample_weight")
     if not allow_negative and weights.min() < 0:
         raise ValueError(f"Negative values in data passed to sample_weight, first at row {np.argmax(weights < 0)}.")
-    if not weights.any() or (allow_negative and weights.sum() == 0):
+    if not allow_zeros and (not weights.any() or (allow_negative and weights.sum() == 0)):
         raise ValueError("Sample weights must contain at least one non-zero number, and must not sum to zero.")
     return np.ascontiguousarray(weights)
 
@@ -191,11 +221,12 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
         raise ValueError(f"{name} has 0 {unit}(s) (shape={tuple(shape)}) while a minimum of 1 is required.")
 
 
-def _table_to_floats(table: Any, name: str, compact: bool) -> np.ndarray:
+def _table_to_floats(table: Any, name: str, compact: bool, convert: bool) -> np.ndarray:
     if table.implementation.is_pandas():
         dtypes = set(table.to_native().dtypes)
         if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
-            return to_floats(table.to_native().to_numpy(), name, compact)  # a view, where pandas holds one block
+            values = table.to_native().to_numpy()  # a view, where pandas holds one block
+            return to_floats(values, name, compact) if convert else values
     parts = [series_values(column) for column in table.iter_columns()]
     common = np.result_type(*{part.dtype if part.dtype.kind in "biuf" else FLOAT64 for part in parts})
     X = np.empty(table.shape, _float_type(common, compact), order="F")

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .categories import find_categories, find_codes, is_nan, raw_columns
+from .categories import find_codes, find_groups, is_nan, raw_columns
 from .constraints import ARRAY, NONE, one_of
-from .inputs import FLOAT32, FLOAT64, check_finite, to_floats
+from .inputs import FLOAT32, FLOAT64, as_objects, check_finite, to_floats
 from .sparse import is_sparse
 from .tables import as_table
 
@@ -62,20 +62,37 @@ def learn_categories(X: Any, categorical_features: Any, booleans: bool = False) 
     categories: Categories = [None] * len(columns)
     for position, name in enumerate(_names(X, len(columns))):
         if mask[position]:
-            found = find_categories(columns[position], f"column {name!r}")
-            categories[position] = found[
-                [value is not None and not is_nan(value) and value == value for value in found]
-            ]
+            categories[position] = _present_categories(columns[position], name)
     return categories if mask.any() else None
 
 
-def encode_mixed(X: Any, categories: Categories, owner: str) -> np.ndarray:
-    """Floats, with each category's position. NaN stands for a missing value or an unseen category."""
+def _present_categories(column: np.ndarray, name: Any) -> np.ndarray:
+    found = find_groups(column, f"Column {name!r} of X")
+    return found[[value is not None and not is_nan(value) and value == value for value in found]]
+
+
+def _columns_for(X: Any, categories: Categories, owner: str) -> list[np.ndarray]:
     columns = raw_columns(X)
     if len(columns) != len(categories):
         raise ValueError(
             f"X has {len(columns)} features, but {owner} is expecting {len(categories)} features as input."
         )
+    return columns
+
+
+def more_categories(X: Any, categories: Categories, owner: str) -> Categories:
+    """Those known, with any that are new in X."""
+    merged, columns = list(categories), _columns_for(X, categories, owner)
+    for position, (name, known) in enumerate(zip(_names(X, len(columns)), categories, strict=True)):
+        if known is not None and len(found := _present_categories(columns[position], name)):
+            both = [known, found] if known.dtype == found.dtype else [as_objects(known), as_objects(found)]
+            merged[position] = _present_categories(np.concatenate(both), name) if len(known) else found
+    return merged
+
+
+def encode_mixed(X: Any, categories: Categories, owner: str) -> np.ndarray:
+    """Floats, with each category's position. NaN stands for a missing value or an unseen category."""
+    columns = _columns_for(X, categories, owner)
     names = _names(X, len(columns))
     is_narrow = all(
         column.dtype == FLOAT32 if known is None else len(known) <= 2**24

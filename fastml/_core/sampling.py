@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .categories import find_categories, find_codes, plain
+from .categories import find_codes, find_groups, plain
 from .constraints import is_integer
 from .inputs import as_array
 
@@ -50,7 +50,7 @@ def stratified_draws(y: Any, n_train: int, n_test: int, random: Any) -> Draws:
         raise ValueError(f"A stratified split needs a label for each row. Got {y!r}.")
     if labels.ndim > 1:  # each combination is a class
         labels = np.array([" ".join(row) for row in labels.astype(str).tolist()])
-    classes = find_categories(labels, "y")
+    classes = find_groups(labels, "y")
     codes = find_codes(labels, classes, "y")
     sizes = np.bincount(codes)
     if sizes.min() < 2:

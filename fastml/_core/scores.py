@@ -7,9 +7,9 @@ import numpy as np
 
 from .._kernels.scores import Link, Terms, link_scores
 from .blocks import map_blocks
-from .inputs import Matrix
+from .inputs import Matrix, float_block
 from .machine import require_memory
-from .sparse import row_block, row_spans
+from .sparse import row_spans
 
 _PRODUCTS_PER_BLOCK = 1 << 22
 _FEWEST_CLASSES = 8  # with fewer, reading a value costs more than multiplying it
@@ -28,7 +28,7 @@ def laid_out_for(X: Matrix, coefficients: np.ndarray) -> np.ndarray:
 
 def linked_scores(
     X: Matrix,
-    terms_of: Callable[[Matrix], tuple[Terms, Terms | None]],
+    terms_of: Callable[[Matrix], list[Terms]],
     offsets: np.ndarray,
     link: Link,
     check: Callable[[], None],
@@ -44,7 +44,7 @@ def linked_scores(
     offsets = np.require(offsets, np.float64, ["C", "A"])
 
     def score(rows: slice) -> bool:
-        return link_scores(*terms_of(row_block(X, rows)), offsets, link, out[rows])
+        return link_scores(terms_of(float_block(X, rows)), offsets, link, out[rows])
 
     if not all(map_blocks(score, scoring_spans(X, len(offsets)), n_jobs, "Predicting")):
         check()

@@ -14,8 +14,11 @@ def is_sparse(X: Any) -> bool:
     return type(X) is not np.ndarray and scipy_sparse is not None and scipy_sparse.issparse(X)
 
 
-def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
-    """X by rows, each with rising indices and no duplicates. It shares X's arrays where they are already so."""
+def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> Any:
+    """X by rows, each with rising indices and no duplicates. It shares X's arrays where they are already so.
+
+    Unless they must be `ordered`, indices stay as they are, which saves a copy and a sort of vectorised text.
+    """
     is_boolean = X.dtype == bool
     if X.format not in ("csr", "csc"):
         X = X.tocoo()
@@ -34,7 +37,7 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype) -> Any:
     result = type(X)(X.shape, dtype=dtype)
     result.indptr, result.indices = offsets, indices[: offsets[-1]]
     result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
-    if not rising:
+    if not rising and (ordered or is_boolean):
         result = result.copy()
         result.sum_duplicates()
     if is_boolean:  # True and True make True

@@ -5,6 +5,8 @@ a mean and exactly no spread, and a column far from zero loses no digits.
 """
 
 from libc.math cimport NAN, frexp, isfinite, isnan, ldexp
+from libc.stdint cimport int64_t
+from libc.string cimport memset
 
 from .dense cimport Dense, view_dense
 from .scratch cimport Scratch
@@ -177,6 +179,64 @@ def add_dense(rows, const double[::1] weights, double[:, ::1] summary):
             add_rows(&X, <const double*>X.data, row_weights, strip, columns)
         else:
             add_rows(&X, <const float*>X.data, row_weights, strip, columns)
+
+
+cdef void add_picked(const Dense* X, const real* data, const Py_ssize_t* rows, Py_ssize_t n_rows, const double* weights,
+                     Strip* strip, Moments* columns) noexcept nogil:
+    """A lane to a column."""
+    cdef Py_ssize_t done = 0, feature, n_lanes, i, lane
+    cdef const char* values
+    while done < n_rows:
+        strip.count, feature = min(n_rows - done, STRIP), 0
+        for i in range(strip.count):
+            vstore(strip.weights + i * DOUBLE_LANES, vsplat(1.0 if weights == NULL else weights[rows[done + i]]))
+        while feature < X.n_features:
+            n_lanes = min(X.n_features - feature, DOUBLE_LANES)
+            for i in range(strip.count):
+                values = <const char*>data + rows[done + i] * X.row_stride + feature * X.feature_stride
+                if n_lanes == DOUBLE_LANES and X.feature_stride == sizeof(real):
+                    vstore(strip.values + i * DOUBLE_LANES, vload_doubles(<const real*>values))
+                else:
+                    for lane in range(DOUBLE_LANES):
+                        strip.values[i * DOUBLE_LANES + lane] = (
+                            (<const real*>(values + lane * X.feature_stride))[0] if lane < n_lanes else 0)
+            if weights != NULL:
+                drop_weightless(strip)
+            absorb_strip(strip, columns + feature, 1, n_lanes)
+            feature += n_lanes
+        done += strip.count
+
+
+def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weights, double[:, :, ::1] summaries):
+    """Add each row to its class's summary. The rows should fit in the cache, since they are read out of order."""
+    cdef Dense X = view_dense(rows)
+    cdef Py_ssize_t k = summaries.shape[0], row, c, start = 0
+    cdef Moments* columns = as_moments(summaries[0], X.n_features)
+    cdef const double* row_weights = as_weights(weights, X.n_rows)
+    if codes.shape[0] != X.n_rows:
+        raise ValueError("The classes do not fit the rows.")
+    cdef Scratch scratch = Scratch()
+    cdef Strip* strip = <Strip*>scratch.take(sizeof(Strip))
+    cdef Py_ssize_t* order = <Py_ssize_t*>scratch.take(X.n_rows * sizeof(Py_ssize_t))
+    cdef Py_ssize_t* ends = <Py_ssize_t*>scratch.take((k + 1) * sizeof(Py_ssize_t))
+    with nogil:
+        memset(ends, 0, (k + 1) * sizeof(Py_ssize_t))
+        for row in range(X.n_rows):
+            ends[min(max(codes[row], 0), k - 1) + 1] += 1
+        for c in range(k):
+            ends[c + 1] += ends[c]
+        for row in range(X.n_rows):
+            c = min(max(codes[row], 0), k - 1)
+            order[ends[c]] = row
+            ends[c] += 1
+        for c in range(k):
+            if X.is_double:
+                add_picked(&X, <const double*>X.data, order + start, ends[c] - start, row_weights, strip,
+                           columns + c * X.n_features)
+            else:
+                add_picked(&X, <const float*>X.data, order + start, ends[c] - start, row_weights, strip,
+                           columns + c * X.n_features)
+            start = ends[c]
 
 
 def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):

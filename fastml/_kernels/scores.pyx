@@ -73,21 +73,25 @@ cdef inline void normalise(double* scores, Py_ssize_t n_classes, double* powers,
             scores[c * STRIP + i] = scores[c * STRIP + i] - totals[i] if as_logs else powers[c * STRIP + i] * totals[i]
 
 
-def link_scores(Terms terms not None, Terms more_terms, const double[::1] offsets, Link link, out):
+def link_scores(list parts not None, const double[::1] offsets, Link link, out):
     """Returns False if the rows may hold a bad value. One score under a link is the second class's, beside a 0.
 
-    `out` has a row for each of the rows, or for WINNER a number.
+    The `parts` are terms for the same rows, added in order. `out` has a row for each of those, or for WINNER a number.
     """
-    cdef Py_ssize_t n_rows = terms.X.n_rows, n_classes = offsets.shape[0], first = 0, count
-    cdef bint is_clean = True, has_more = more_terms is not None
+    cdef Py_ssize_t n_rows = len(out), n_classes = offsets.shape[0], n_parts = len(parts), first = 0, count, part
+    cdef bint is_clean = True
+    cdef Scratch scratch = Scratch()
+    cdef void** addends = <void**>scratch.take(n_parts * sizeof(void*))
+    cdef Terms terms
+    for part, terms in enumerate(parts):
+        if terms is None or terms.n_classes != n_classes or terms.X.n_rows != n_rows:
+            raise ValueError("The model's arrays do not fit each other.")
+        addends[part] = <void*>terms
     cdef int64_t[::1] winners = out if link == WINNER else None
     cdef Dense table = view_dense(out) if link != WINNER else Dense(NULL, n_rows, 0, 0, 0, False)
-    if (terms.n_classes != n_classes or len(out) != n_rows or not out.flags.carray
-            or has_more and (more_terms.n_classes != n_classes or more_terms.X.n_rows != n_rows)
-            or link != WINNER and not n_classes <= table.n_features <= n_classes + (n_classes == 1)):
-        raise ValueError("The model's arrays do not fit each other.")
+    if not out.flags.carray or link != WINNER and not n_classes <= table.n_features <= n_classes + (n_classes == 1):
+        raise ValueError("The output does not fit the model.")
     cdef Py_ssize_t n_zeros = n_classes == 1 if link == WINNER else table.n_features - n_classes
-    cdef Scratch scratch = Scratch()
     cdef double* scores = take_zeros(scratch, (n_zeros + n_classes) * STRIP)
     cdef double* powers = take_zeros(scratch, (n_zeros + n_classes) * STRIP)
     cdef double* own = scores + n_zeros * STRIP
@@ -96,9 +100,8 @@ def link_scores(Terms terms not None, Terms more_terms, const double[::1] offset
             count = min(STRIP, n_rows - first)
             memset(scores, 0, n_zeros * STRIP * sizeof(double))
             fill_scores(own, &offsets[0], n_classes)
-            is_clean &= terms.add(first, count, own)
-            if has_more:
-                is_clean &= more_terms.add(first, count, own)
+            for part in range(n_parts):
+                is_clean &= (<Terms>addends[part]).add(first, count, own)
             if link == WINNER:
                 write_winners(&winners[first], count, scores, n_zeros + n_classes)
             else:

@@ -37,12 +37,12 @@ class _LinearModel(BaseEstimator):
         check_finite(X, "X", columns=vars(self).get("feature_names_in_"))
 
     def _scores(self, X: Any, link: Link = Link.RAW) -> np.ndarray:
-        matrix, coefficients = self._query_matrix(X, finite=False), self._coefficients()
+        matrix, coefficients = self._query_matrix(X, finite=False, convert=False, ordered=False), self._coefficients()
         dtype = FLOAT32 if matrix.dtype == coefficients.dtype == FLOAT32 else FLOAT64
         coefficients = laid_out_for(matrix, coefficients)
         return linked_scores(
             matrix,
-            lambda rows: (Products(rows, coefficients), None),
+            lambda rows: [Products(rows, coefficients)],
             self._intercepts(len(coefficients)),
             link,
             lambda: self._refuse_non_finite(matrix),

@@ -80,6 +80,8 @@ class _SGD(_SparseCoefficients):
     record_path: bool
     t_: float
     loss_curve_: list[float]
+    coef_path_: np.ndarray
+    intercept_path_: np.ndarray
     _state: State
 
     def _draw(self, goal: Goal) -> Draw:
@@ -221,11 +223,10 @@ class _SGD(_SparseCoefficients):
         if not self.record_path:
             return
         models = np.array([start, *path])
-        parts = [models[:, :, :-1].reshape(-1, *self.coef_.shape), models[:, :, -1]]
-        self.coef_path_, self.intercept_path_ = (
-            np.concatenate([old, new[1:]]) if goes_on and old is not None else new
-            for old, new in zip(earlier, parts, strict=True)
-        )
+        self.coef_path_, self.intercept_path_ = models[..., :-1].reshape(-1, *self.coef_.shape), models[..., -1]
+        if goes_on and earlier[0] is not None:
+            self.coef_path_ = np.concatenate([earlier[0], self.coef_path_[1:]])
+            self.intercept_path_ = np.concatenate([earlier[1], self.intercept_path_[1:]])
 
 
 def _overflow(epoch: int) -> ValueError:

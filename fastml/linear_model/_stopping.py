@@ -52,7 +52,7 @@ class Validation:
 
         def cost(part: slice) -> np.ndarray:
             scores, y = np.empty((part.stop - part.start, len(models))), self.y[part]
-            link_scores(Products(self.X[self.rows[part]], coefficients), None, intercepts, Link.RAW, scores)
+            link_scores([Products(self.X[self.rows[part]], coefficients)], intercepts, Link.RAW, scores)
             misses = (scores - y) ** 2 if self.classes is None else (scores > 0) != (y == self.classes[:, 0])
             return (self.weights[part, None] * misses).sum(axis=0)
 

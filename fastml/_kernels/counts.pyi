@@ -1,0 +1,18 @@
+from typing import Any
+
+import numpy as np
+
+def add_dense(
+    rows: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, threshold: float | None, sums: np.ndarray
+) -> bool: ...
+def add_sparse(
+    rows: Any, codes: np.ndarray, weights: np.ndarray | None, threshold: float | None, sums: np.ndarray
+) -> bool: ...
+def add_categories(
+    rows: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray | None,
+    starts: np.ndarray,
+    table: np.ndarray,
+    greatest: np.ndarray,
+) -> bool: ...

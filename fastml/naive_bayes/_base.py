@@ -1,0 +1,144 @@
+"""A fit is one batch, and every prediction a link of the same scores."""
+
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from .._core.fitting import fitting
+from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_same_length, check_weights, to_floats
+from .._core.scores import linked_scores
+from .._core.targets import as_one_column, check_labels, encode_batch, encode_labels
+from .._kernels.scores import Link, Terms
+from ..base import BaseEstimator, ClassifierMixin
+
+# Stands in for an infinite logarithm, which would make NaN of a count of 0. A power of two, so that it cancels exactly.
+HUGE = 2.0**664
+
+
+class Batch(NamedTuple):
+    codes: np.ndarray
+    weights: np.ndarray | None
+    n_classes: int
+    goes_on: bool  # from the summaries of earlier batches
+
+    def of_rows(self, rows: slice) -> "Batch":
+        return self._replace(codes=self.codes[rows], weights=None if self.weights is None else self.weights[rows])
+
+    @property
+    def class_totals(self) -> np.ndarray:
+        return np.bincount(self.codes, self.weights, self.n_classes).astype(np.float64)
+
+
+class Likelihood(NamedTuple):
+    """A class's joint log-likelihood is its offset plus the terms of a block of rows."""
+
+    terms_of: Callable[[Matrix], list[Terms]]
+    offsets: np.ndarray
+    dtype: np.dtype = FLOAT64
+
+
+def logarithm(values: np.ndarray) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def shares(counts: np.ndarray) -> np.ndarray:
+    """Of each row's total. Without one they are equal, as under any smoothing."""
+    with np.errstate(over="ignore"):
+        totals = counts.sum(axis=-1, keepdims=True)
+    if not np.isfinite(totals).all():
+        raise ValueError("The counts add up to more than float64 can hold. Divide X or the weights down first.")
+    return np.divide(counts, totals, out=np.full(counts.shape, 1 / max(counts.shape[-1], 1)), where=totals > 0)
+
+
+def checked_priors(given: Any, n_classes: int) -> np.ndarray:
+    priors = to_floats(as_array(given, "the priors"), "the priors").astype(np.float64)
+    if priors.shape != (n_classes,):
+        raise ValueError(f"Number of priors must match number of classes. Got {priors.size} for {n_classes} classes.")
+    if not math.isclose(priors.sum(), 1, rel_tol=1e-5):
+        raise ValueError(f"The sum of the priors should be 1. It is {priors.sum():.6g}.")
+    if priors.min() < 0:
+        raise ValueError(f"Priors must be non-negative. Got {priors.min():.6g}.")
+    return priors
+
+
+class _NaiveBayes(ClassifierMixin, BaseEstimator):
+    _is_linear: ClassVar[bool] = False  # in X
+
+    classes_: np.ndarray
+
+    def _matrix(self, X: Any, is_new: bool) -> Matrix:
+        """Not yet converted or checked for bad values: each pass does that to its own blocks."""
+        read = self._training_matrix if is_new else self._query_matrix
+        return read(X, finite=False, convert=False, ordered=not self._is_linear, sparse=self._traits().sparse)
+
+    def _refuse_bad_values(self, X: Matrix) -> None:
+        check_finite(X, "X", columns=vars(self).get("feature_names_in_"))
+
+    def _column_name(self, position: int) -> Any:
+        return self.feature_names_in_[position] if hasattr(self, "feature_names_in_") else int(position)
+
+    def _learn(self, X: Matrix, batch: Batch) -> None:
+        raise NotImplementedError
+
+    def _likelihood(self, X: Matrix, is_joint: bool) -> Likelihood:
+        """Unless it `is_joint`, terms that are the same for every class may be left out."""
+        raise NotImplementedError
+
+    def _batch_matrix(self, X: Any, goes_on: bool) -> Matrix:
+        return self._matrix(X, not goes_on)
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Summarise each class's rows."""
+        matrix = self._batch_matrix(X, False)
+        self.classes_, codes = encode_labels(_labels(y, matrix))
+        self._learn(matrix, Batch(codes, check_weights(sample_weight, len(codes)), len(self.classes_), False))
+        return self
+
+    @fitting
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows, as if they had been in one fit. The first call needs all the `classes` that there will be."""
+        known = vars(self).get("classes_")
+        matrix = self._batch_matrix(X, known is not None)
+        self.classes_, codes = encode_batch(_labels(y, matrix), classes, known)
+        weights = check_weights(sample_weight, len(codes), allow_zeros=True)
+        self._learn(matrix, Batch(codes, weights, len(self.classes_), known is not None))
+        return self
+
+    def _scores(self, X: Any, link: Link) -> np.ndarray:
+        matrix = self._matrix(X, False)
+        terms_of, offsets, dtype = self._likelihood(matrix, link == Link.RAW)
+        if link == Link.WINNER and len(offsets) == 1:  # a lone score would be read as the second of two classes
+            return np.zeros(len(self._scores(X, Link.RAW)), np.int64)
+        scores = linked_scores(matrix, terms_of, offsets, link, lambda: self._refuse_bad_values(matrix), dtype)
+        if link in (Link.RAW, Link.LOG_SOFTMAX) and dtype == FLOAT64:
+            for sign, extreme in ((-1, scores.min()), (1, scores.max())):
+                if sign * extreme > math.sqrt(HUGE):
+                    scores[sign * scores > math.sqrt(HUGE)] = sign * math.inf
+        return scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most likely class. A tie goes to the first."""
+        winners = self._scores(X, Link.WINNER)
+        return np.asarray(self.classes_)[winners]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, in the order of `classes_`."""
+        return self._scores(X, Link.SOFTMAX)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Their logarithms, which stay finite where a probability only rounds to 0."""
+        return self._scores(X, Link.LOG_SOFTMAX)
+
+    def predict_joint_log_proba(self, X: Any) -> np.ndarray:
+        """log P(row, class), before it is normalised over the classes."""
+        return self._scores(X, Link.RAW)
+
+
+def _labels(y: Any, X: Matrix) -> np.ndarray:
+    labels = as_one_column(check_labels(y))
+    check_same_length(X=X.shape[0], y=len(labels))
+    return labels

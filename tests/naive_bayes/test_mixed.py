@@ -1,0 +1,66 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+from sklearn import naive_bayes
+
+from fastml.naive_bayes import MixedNB
+
+RNG = np.random.default_rng(0)
+Y = RNG.integers(3, size=200)
+NUMBERS, CODES = RNG.normal(Y[:, None], size=(200, 2)), RNG.binomial([3, 1], 0.2 + Y[:, None] / 4)
+TABLE = pd.DataFrame(
+    {"a": NUMBERS[:, 0], "word": np.array(list("pqrs"))[CODES[:, 0]], "b": NUMBERS[:, 1], "flag": CODES[:, 1] > 0}
+)
+
+
+@pytest.mark.parametrize(
+    "form", [pd.DataFrame, pl.from_pandas, lambda X: X.astype({"word": "category"}), lambda X: X.to_numpy().tolist()]
+)
+def test_it_is_the_product_of_the_two_models(form):
+    weights = np.arange(200) % 4
+    gaussian = naive_bayes.GaussianNB().fit(NUMBERS, Y, weights)
+    categorical = naive_bayes.CategoricalNB(alpha=0.5).fit(CODES, Y, weights)
+    expected = gaussian.predict_joint_log_proba(NUMBERS) + categorical.predict_joint_log_proba(CODES)
+    model = MixedNB(alpha=0.5).fit(form(TABLE), Y, weights)
+    assert model.is_categorical_.tolist() == [False, True, False, True]
+    assert_allclose(model.predict_joint_log_proba(form(TABLE)), expected - categorical.class_log_prior_, rtol=1e-12)
+
+
+def test_missing_values_are_left_out_of_fitting():
+    holes = TABLE.mask(RNG.random(TABLE.shape) < 0.3)
+    model = MixedNB(var_smoothing=0).fit(holes, Y)
+    assert_allclose(model.theta_, holes[["a", "b"]].groupby(Y).mean())
+    assert_allclose(model.var_, holes[["a", "b"]].groupby(Y).var(ddof=0))
+    assert_allclose(model.category_count_[0], pd.crosstab(Y, holes["word"]))
+    assert_allclose(model.class_count_, np.bincount(Y))
+
+
+def test_missing_and_unseen_values_are_left_out_of_prediction():
+    model = MixedNB().fit(TABLE, Y)
+    rows = pd.DataFrame({"a": [np.nan, 1], "word": ["new", None], "b": np.nan, "flag": None})
+    expected = np.log(model.class_prior_) + [[0], [1]] * stats.norm.logpdf(1, model.theta_, model.var_**0.5)[:, 0]
+    assert_allclose(model.predict_joint_log_proba(rows), expected)
+
+
+def test_columns_that_a_class_or_every_row_lacks():
+    X = [[np.nan, 1, None], [np.nan, 3, None], [np.nan, np.nan, None]]
+    model = MixedNB(categorical_features=[2]).fit(X, [0, 0, 1])
+    assert_allclose(model.predict_proba([[7, 9, "new"]]), [[2 / 3, 1 / 3]])
+
+
+def test_later_batches_bring_new_categories():
+    rows = TABLE.sort_values("word", ascending=False).index
+    model = MixedNB()
+    for part in np.array_split(rows, 7):
+        model.partial_fit(TABLE.loc[part], Y[part], [0, 1, 2])
+    assert model.categories_[1].tolist() == list("pqrs")
+    assert_allclose(model.predict_proba(TABLE), MixedNB().fit(TABLE, Y).predict_proba(TABLE))
+    with pytest.raises(TypeError, match="Column 'word' of X must hold only text or only numbers"):
+        model.partial_fit(TABLE.assign(word=1), Y)
+
+
+def test_only_categories():
+    assert_allclose(MixedNB().fit([["x"], ["x"], ["y"]], [0, 0, 1]).predict_proba([["y"]]), [[3 / 7, 4 / 7]])
