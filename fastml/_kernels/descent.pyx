@@ -84,8 +84,9 @@ cdef class Descent:
         self.products, self.masses = take_zeros(self.scratch, self.k), take_zeros(self.scratch, self.k)
         self.models = <Model*>self.scratch.take(self.k * sizeof(Model))
 
-        # Where only a sparse row's entries are touched, the models' entries for a feature lie together.
-        cdef Py_ssize_t size = self.width + DOUBLE_LANES, gap = 1 if self.is_lazy else size, c
+        # The models' entries for a feature lie together, if sparse rows touch more entries than a sweep of them does.
+        cdef bint interleaves = self.is_lazy and self.X.n_stored > self.X.n_features
+        cdef Py_ssize_t size = self.width + DOUBLE_LANES, gap = 1 if interleaves else size, c
         cdef bint has_moments = rule.moments.optimizer != PLAIN
         cdef bint[6] needs = [True, not self.is_by_row, has_moments, has_moments, rule.average_from > 0, rule.l1 > 0]
         cdef double* arrays[6]
@@ -93,7 +94,7 @@ cdef class Descent:
             arrays[c] = take_zeros(self.scratch, self.k * (size if needs[c] else 0))
         for c in range(self.k):
             self.models[c] = Model(
-                self.width, self.k if self.is_lazy else 1, arrays[0] + c * gap, arrays[1] + c * gap,
+                self.width, self.k if interleaves else 1, arrays[0] + c * gap, arrays[1] + c * gap,
                 arrays[2] + c * gap, arrays[3] + c * gap, arrays[4] + c * gap, arrays[5] + c * gap, 0, 1, 0, 0, 0,
                 pow(rule.moments.first_decay, self.tallies[c].n_steps),
                 pow(rule.moments.second_decay, self.tallies[c].n_steps))
@@ -210,7 +211,7 @@ cdef class Descent:
             return
         self.first_value, self.stop_value = row_start(&self.X, row), row_start(&self.X, row + 1)
         multiply_sparse_row(&self.X, row, self.models[0].weights, self.models[0].step,
-                            1 if self.is_lazy else self.width + DOUBLE_LANES, self.k, self.products)
+                            1 if self.models[0].step > 1 else self.width + DOUBLE_LANES, self.k, self.products)
         for at in range(self.first_value, self.stop_value if self.rule.schedule >= PA1 else 0):
             square += value_at(&self.X.sparse, at) ** 2
         self.row_square = square
@@ -243,7 +244,7 @@ cdef class Descent:
         cdef Model* model = self.models + c
         model.scale *= max(1 - eta * self.rule.decay, 0.0)
         model.owed += eta * self.rule.l1
-        if model.scale < 1e-6:  # below that, the two parts of the iterates' sum would cancel too many digits
+        if model.scale < (1e-6 if self.rule.average_from else 1e-30):  # the two parts of the iterates' sum cancel
             self.products[c] *= model.scale
             settle(model)
 

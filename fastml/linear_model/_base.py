@@ -1,6 +1,6 @@
 """Predicting from `coef_` and `intercept_`, which users may also set by hand."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -38,7 +38,7 @@ class _LinearModel(BaseEstimator):
 
     def _scores(self, X: Any, link: Link = Link.RAW) -> np.ndarray:
         matrix, coefficients = self._query_matrix(X, finite=False, convert=False, ordered=False), self._coefficients()
-        dtype = FLOAT32 if matrix.dtype == coefficients.dtype == FLOAT32 else FLOAT64
+        types = {matrix.dtype, coefficients.dtype, getattr(self.intercept_, "dtype", FLOAT32)}
         coefficients = laid_out_for(matrix, coefficients)
         return linked_scores(
             matrix,
@@ -46,13 +46,15 @@ class _LinearModel(BaseEstimator):
             self._intercepts(len(coefficients)),
             link,
             lambda: self._refuse_non_finite(matrix),
-            dtype,
+            FLOAT32 if types == {FLOAT32} else FLOAT64,
             max(len(coefficients), 1 if link == Link.RAW else 2),
             vars(self).get("n_jobs"),
         )
 
 
 class _SparseCoefficients(_LinearModel):
+    _is_flat: ClassVar[bool] = False  # whether `coef_` has one dimension
+
     def sparsify(self) -> Self:
         """Hold `coef_` as a CSR matrix, which is smaller to save if most of it is 0."""
         from scipy.sparse import csr_matrix
@@ -65,7 +67,7 @@ class _SparseCoefficients(_LinearModel):
         """Hold `coef_` as an array again."""
         check_fitted(self)
         if is_sparse(self.coef_):
-            self.coef_ = self.coef_.toarray()
+            self.coef_ = self.coef_.toarray().ravel() if self._is_flat else self.coef_.toarray()
         return self
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from .._core.warn import warn
 from ._problem import Description, Problem, Solution, alike
 from ._summaries import Centre, triangle_of
 
@@ -24,8 +25,10 @@ def lengths(A: np.ndarray) -> np.ndarray:
 
 
 def input_noise(problem: Problem, centre: Centre, centred_lengths: np.ndarray) -> np.ndarray:
-    means = centre.means[: len(centred_lengths)]
-    return float(np.finfo(problem.X.dtype).eps) * np.hypot(centred_lengths, means * math.sqrt(centre.weight))
+    means, weight = centre.means[: len(centred_lengths)], centre.weight
+    if problem.has_intercept and problem.weights is not None:  # a row that outweighs the rest only moves the centre
+        weight = min(weight, 2 * np.delete(problem.weights, problem.weights.argmax()).sum())
+    return float(np.finfo(problem.X.dtype).eps) * np.hypot(centred_lengths, means * math.sqrt(weight))
 
 
 def noise_floor(problem: Problem) -> float:
@@ -51,7 +54,7 @@ def non_negative(A: np.ndarray, Z: np.ndarray) -> np.ndarray:
     return np.column_stack([nnls(A, z, maxiter=most_steps)[0] for z in (Z / sizes).T]) * sizes / scales[:, None]
 
 
-def _shortest(equations: np.ndarray, right: np.ndarray) -> np.ndarray:
+def shortest(equations: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Of the solutions of independent equations."""
     order = np.argsort(-lengths(equations), kind="stable")  # with pivots, this keeps QR accurate in the small unknowns
     Q, T, pivots = linalg.qr(equations.T[order], mode="economic", pivoting=True)
@@ -82,7 +85,7 @@ def _pseudo_inverse(A: np.ndarray, noise: np.ndarray, floor: float) -> tuple[np.
     P[basic] = right / noise[basic, None]
     for group in np.flatnonzero(np.bincount(groups) > 1):
         own, members = groups[basic] == group, groups == group
-        P[members] = _shortest(equations[np.ix_(own, members)] * noise[members], right[own])
+        P[members] = shortest(equations[np.ix_(own, members)] * noise[members], right[own])
     return P, U[:, :rank]
 
 
@@ -93,9 +96,12 @@ class Careful(NamedTuple):
     rows: np.ndarray
     centre: Centre
 
-    def solve(self, alphas: np.ndarray) -> Solution:
+    def check_range(self) -> None:
         if not np.isfinite(self.rows).all():
             raise ValueError("The values of X or y are too far apart for float64. Divide them down first.")
+
+    def solve(self, alphas: np.ndarray) -> Solution:
+        self.check_range()
         d = self.problem.X.shape[1]
         coefficients, inverse = np.zeros((len(alphas), d)), np.zeros((d, 0))
         used = np.flatnonzero(self.rows[:, :d].any(axis=0))
@@ -107,7 +113,9 @@ class Careful(NamedTuple):
             if self.problem.is_positive:
                 coefficients[np.ix_(targets, used)] = non_negative(A, Z).T
                 continue
-            P, U = _pseudo_inverse(A, self._noise(bool(alpha))[used], noise_floor(self.problem))
+            noise, floor = self._noise(bool(alpha))[used], noise_floor(self.problem)
+            self._warn_of_lost(used[lengths(A) <= floor * noise])
+            P, U = _pseudo_inverse(A, noise, floor)
             if P.shape[1] == len(used):  # substitution keeps more digits than the SVD
                 R = triangle_of(np.hstack([A, Z]))[: len(used)]
                 coefficients[np.ix_(targets, used)] = linalg.solve_triangular(R[:, : len(used)], R[:, len(used) :]).T
@@ -117,6 +125,14 @@ class Careful(NamedTuple):
             inverse[used] = P
         description = self._describe(coefficients, inverse) if self.problem.describes else None
         return Solution(coefficients, self.centre.intercepts(coefficients), "svd", description)
+
+    def _warn_of_lost(self, positions: np.ndarray) -> None:
+        if len(positions):
+            name = int(positions[0]) if self.problem.columns is None else self.problem.columns[positions[0]]
+            warn(
+                f"Column {name!r} of X varies only in the last bits of {self.problem.X.dtype}, so it counts as "
+                "constant. If that is no rounding error, subtract its mean first."
+            )
 
     def _noise(self, is_penalised: bool) -> np.ndarray:
         """A penalty gives even the input's noise one right answer, so then only the arithmetic's counts."""

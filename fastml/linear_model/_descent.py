@@ -9,7 +9,7 @@ from .._core.inputs import Matrix
 from .._kernels.descent import Descent
 from .._kernels.shuffle import shuffle
 from ._goal import Goal, errors_of
-from ._rule import Rule
+from ._rule import Rule, rate_at
 
 # The columns of `Epochs.tallies`, as `Tally` in _kernels/descent.pyx.
 ETA, N_STEPS, N_AVERAGED, LOSSES, WEIGHTED_LOSSES, WEIGHT, PENALTIES = range(7)
@@ -36,7 +36,10 @@ class Epochs:
 
         has_moments = bool(rule["moments"]["optimizer"])
         self.kept = ["iterate"] + ["sums"] * (rule["average_from"] > 0) + ["first", "second"] * has_moments
-        row_cost = X.size // X.shape[0] + 16 + (X.shape[1] // max(rule["batch_size"], 1) if has_moments else 0)
+        sweeps = (
+            1 if has_moments else min(rate_at(rule, eta, t) * rule["decay"], 1)
+        )  # of a whole model, at most, a step
+        row_cost = X.size // X.shape[0] + 16 + int(sweeps * X.shape[1]) // max(rule["batch_size"], 1)
         self.rows_per_call = _PRODUCTS_PER_CALL // (row_cost * n_models) + 1
         most_groups = n_models * X.shape[0] * row_cost // _PRODUCTS_PER_THREAD if rule["batch_size"] else 1
         n_groups = max(min(available_threads(n_jobs), n_models, most_groups), 1)
@@ -71,9 +74,10 @@ class Epochs:
         )
 
     @property
-    def n_rows(self) -> int:
-        """That an epoch learns from."""
-        return self.X.shape[0] - int(self.held_out.sum())
+    def n_steps(self) -> int:
+        """In an epoch."""
+        n_rows = self.X.shape[0] - int(self.held_out.sum())
+        return -(-n_rows // (self.rule["batch_size"] or n_rows))
 
     def run(self, seed: int | None) -> bool:
         """One epoch, shuffled unless `seed` is None. Returns whether the models are still finite."""

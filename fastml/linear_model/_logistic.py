@@ -19,6 +19,8 @@ from ..exceptions import ConvergenceWarning
 from ._base import _LinearClassifier
 from ._goal import Goal, errors_of
 
+_LEAST_SPREAD = 1e-8  # of a column's mean, so that its rounding is not blown up into a feature
+
 
 class _Objective(NamedTuple):
     """The mean loss plus the penalty. A model is a row for each score, with any intercept last."""
@@ -46,7 +48,7 @@ class _Standardised:
         moments, n_intercepts = column_moments(objective.X, objective.goal.weights), len(objective.penalties)
         n_intercepts -= len(moments.mean)
         self.means = np.append(moments.mean * n_intercepts, np.zeros(n_intercepts))
-        spreads = np.append(moments.deviation if n_intercepts else np.hypot(moments.deviation, moments.mean), 1)
+        spreads = np.append(np.hypot(moments.deviation, moments.mean * (_LEAST_SPREAD if n_intercepts else 1)), 1)
         scales = np.hypot(spreads[: len(self.means)], 2 * np.sqrt(objective.penalties))
         self.scales = np.where(scales > 0, scales, 1)
 

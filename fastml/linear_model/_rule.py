@@ -76,3 +76,14 @@ def rule_of(model: Any, n_rows: int, is_sparse: bool) -> Rule:
         average_from=float(model.average),
         batch_size=min(model.batch_size or 0, n_rows + 1),
     )
+
+
+def rate_at(rule: Rule, eta: float, step: float) -> float:
+    if rule["schedule"] == Schedule.OPTIMAL:
+        return 1 / (rule["alpha"] ** 0.25 + rule["alpha"] * (step - 1))
+    return eta * step ** -max(rule["power"], 0) if rule["schedule"] == Schedule.INVSCALING else eta
+
+
+def memory_of(rule: Rule) -> int:
+    """The steps for which a gradient goes on moving the model."""
+    return round(1 / (1 - rule["moments"]["first_decay"])) if rule["moments"]["optimizer"] else 1

@@ -15,7 +15,7 @@ from ..exceptions import ConvergenceWarning
 from ._base import _SparseCoefficients
 from ._descent import ETA, LOSSES, PENALTIES, Epochs, State
 from ._goal import Goal, errors_of
-from ._rule import OPTIMIZERS, SCHEDULES, check_combination, is_classic, rule_of
+from ._rule import OPTIMIZERS, SCHEDULES, check_combination, is_classic, memory_of, rate_at, rule_of
 from ._stopping import Divergence, Patience, Validation
 
 REGRESSION_LOSSES = ("squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive")
@@ -60,7 +60,6 @@ class _SGD(_SparseCoefficients):
         "record_path": [BOOL],
     }
     _passive_loss: ClassVar[str]
-    _is_flat: ClassVar[bool] = False  # whether `coef_` has one dimension
 
     loss: str
     max_iter: int
@@ -141,18 +140,26 @@ class _SGD(_SparseCoefficients):
         rule, state = rule_of(self, X.shape[0], not isinstance(X, np.ndarray)), self._state if goes_on else {}
         if state.get("optimizer", self.optimizer) != self.optimizer:  # the moments were another rule's
             state = {name: value for name, value in state.items() if name not in ("first", "second", "n_steps")}
+        if not rule["average_from"]:  # then `coef_` is the iterate
+            state = {name: value for name, value in state.items() if name != "iterate"}
         t, eta = self.t_ if goes_on else 1.0, 1 if self.learning_rate == "optimal" else self.eta0
         epochs = Epochs(X, goal, rule, {"iterate": start} | state, eta, t, n_jobs)
         with np.errstate(over="ignore", invalid="ignore"):
             divergence = Divergence(X, goal, start, state.get("baseline"), n_jobs)
             curve, path = self._run(epochs, divergence, 1 if is_partial else self.max_iter)
-            answer = epochs.answer().astype(X.dtype)
-            if not np.isfinite(answer).all():
+            answer = epochs.answer()
+            coefficients = answer[:, :-1].astype(X.dtype)
+            if not np.isfinite(coefficients).all():
                 raise _overflow(len(curve))
-            self._warn_of(divergence.has_spoilt(answer), not is_partial and any(epochs.tallies[:, ETA]), len(curve))
+            self._warn_of(
+                divergence.has_spoilt(answer, epochs.n_steps),
+                not is_partial and any(epochs.tallies[:, ETA]),
+                len(curve),
+            )
 
-        self.coef_, self.intercept_ = answer[0 if self._is_flat else slice(None), :-1].copy(), answer[:, -1].copy()
-        n_steps = X.shape[0] if self.batch_size == 1 else math.ceil(epochs.n_rows / (self.batch_size or math.inf)) or 1
+        self.coef_ = coefficients[0] if self._is_flat else coefficients
+        self.intercept_ = answer[:, -1].astype(X.dtype if n_models > 1 else np.float64)  # as in scikit-learn
+        n_steps = X.shape[0] if self.batch_size == 1 else epochs.n_steps
         self.n_iter_, self.t_ = len(curve), t + len(curve) * n_steps
         self._state = epochs.state() | {"optimizer": self.optimizer, "baseline": divergence.baseline}
         self._keep_path(start, path, goes_on)
@@ -164,11 +171,15 @@ class _SGD(_SparseCoefficients):
     def _run(self, epochs: Epochs, divergence: Divergence, n_epochs: int) -> tuple[list[float], list[np.ndarray]]:
         """The objective during each epoch, and the models after it."""
         draw, tallies, is_adaptive = self._draw(epochs.goal), epochs.tallies, self.learning_rate == "adaptive"
-        patience = Patience(len(tallies), self.tol or 0, self.n_iter_no_change, is_adaptive)
         validation = None
         if draw.held_out is not None:
             validation = Validation(epochs.X, epochs.goal, draw.held_out, epochs.n_jobs)
             epochs.hold_out(draw.held_out)
+        swing = math.ceil(
+            memory_of(epochs.rule) / epochs.n_steps
+        )  # epochs; the loss rises for that long in overshooting
+        patience = Patience(len(tallies), self.tol or 0, self.n_iter_no_change * swing, is_adaptive)
+        last_rate = rate_at(epochs.rule, self.eta0, n_epochs * epochs.n_steps) if is_classic(self) else math.inf
         curve: list[float] = []
         path, objectives = [], np.zeros(len(tallies))
         with Progress("Epochs", n_epochs) as progress:
@@ -185,7 +196,7 @@ class _SGD(_SparseCoefficients):
                 if self.tol is not None and n_epochs > 1:
                     costs = validation.costs(epochs.read()) if validation else tallies[:, [LOSSES, PENALTIES]].sum(1)
                     tallies[:, ETA] = patience.next_rates(tallies[:, ETA], costs)
-                tallies[divergence.is_hopeless(losses) & (not is_adaptive), ETA] = 0
+                tallies[divergence.is_hopeless(losses, 0 if is_adaptive else last_rate), ETA] = 0
                 progress.reach(len(curve))
         return curve, path
 
@@ -207,7 +218,7 @@ class _SGD(_SparseCoefficients):
         """The mean loss plus the penalty, where some of a lone model's parameters take each value in a grid."""
         matrix = self._query_matrix(X)
         goal, rule = self._goal_for(y, sample_weight, matrix.shape[0]), rule_of(self, 1, False)
-        heights = np.empty(next(iter(changes.values())).shape)
+        heights: np.ndarray = np.empty(next(iter(changes.values())).shape)
         if goal.classes is not None:
             goal = goal._replace(classes=goal.classes.repeat(heights.shape[1], axis=0))
         models = self._start((1, matrix.shape[1]), True, None, None).repeat(heights.shape[1], axis=0)
@@ -222,7 +233,7 @@ class _SGD(_SparseCoefficients):
         earlier = [vars(self).pop(name, None) for name in ("coef_path_", "intercept_path_")]
         if not self.record_path:
             return
-        models = np.array([start, *path])
+        models: np.ndarray = np.stack([start, *path])
         self.coef_path_, self.intercept_path_ = models[..., :-1].reshape(-1, *self.coef_.shape), models[..., -1]
         if goes_on and earlier[0] is not None:
             self.coef_path_ = np.concatenate([earlier[0], self.coef_path_[1:]])

@@ -1,9 +1,12 @@
 """When a descent has stopped improving, and when it has diverged."""
 
+import functools
+
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
 from .._core.inputs import Matrix
+from .._core.moments import column_moments
 from .._kernels.losses import Loss
 from .._kernels.products import Products
 from .._kernels.scores import Link, link_scores
@@ -18,6 +21,7 @@ _GROWING_LOSSES = (
     Loss.SQUARED_HINGE,
 )  # whose slopes are unbounded
 _SCALED_LOSSES = (*_GROWING_LOSSES, Loss.HUBER, Loss.EPSILON_INSENSITIVE)  # for which large scores are wrong ones
+_FEW_STEPS = 100
 _VALUES_PER_BLOCK = 1 << 17
 
 
@@ -81,11 +85,19 @@ class Divergence:
         totals = errors_of(X, self.goal, models[:, :-1], models[:, -1], n_jobs=self.n_jobs).totals
         return totals[:, 0] / np.where(totals[:, 2] > 0, totals[:, 2], 1)
 
-    def is_hopeless(self, losses: np.ndarray) -> np.ndarray:
-        """After an epoch. A falling rate often tames a wild start, so a loss that has halved gets more time."""
-        last, self.last = self.last, losses
-        return (last > self.limit) & ~(losses < np.maximum(last / 2, self.limit)) & (self.goal.loss in _GROWING_LOSSES)
+    @functools.cached_property
+    def _curvature(self) -> float:
+        """Of a row's squared error, on average. A step overshoots ever further if its rate is above 2 over this."""
+        moments = column_moments(self.X)
+        return float((moments.variance + moments.mean**2).sum()) + 1
 
-    def has_spoilt(self, models: np.ndarray) -> bool:
-        """At the end. An epoch's loss lags behind its last step, so a bad one is measured again."""
-        return not (self.last <= self.limit).all() and not (self._losses(self.X, models) <= self.limit).all()
+    def is_hopeless(self, losses: np.ndarray, last_rate: float) -> np.ndarray:
+        """After an epoch. A wild start gets more time if the loss has halved, or the rate will fall far enough."""
+        last, self.last = self.last, losses
+        is_wild = (last > self.limit) & ~(losses < np.maximum(last / 2, self.limit))
+        return is_wild & (is_wild.any() and self.goal.loss in _GROWING_LOSSES and last_rate * self._curvature > 2)
+
+    def has_spoilt(self, models: np.ndarray, n_steps: int) -> bool:
+        """At the end. An epoch's loss lags behind its last steps, so it is measured again if bad or brief."""
+        is_sure = np.isinf(self.limit).all() or (n_steps > _FEW_STEPS and (self.last <= self.limit).all())
+        return not is_sure and not (self._losses(self.X, models) <= self.limit).all()

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from .._core.blocks import fold_blocks, spans
 from .._core.inputs import check_finite
-from ._careful import Careful, input_noise, noise_floor
+from ._careful import Careful, input_noise, noise_floor, shortest
 from ._cholesky import factorise
 from ._problem import Description, Problem, Solution, alike
 from ._summaries import Centre, dense_rows, origin_of
@@ -41,12 +41,6 @@ class Wide:
         fold_blocks(lambda part: self.A[:, part] @ self.A[:, part].T, blocks, total.__iadd__, self.problem.n_jobs)
         return total
 
-    @functools.cached_property
-    def svd(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        U, values, Vt = linalg.svd(self.A, full_matrices=False)
-        kept = values > self.d * np.finfo(np.float64).eps * values[0]
-        return U[:, kept], values[kept], Vt[kept]
-
     def solve(self, alphas: np.ndarray) -> Solution:
         if self.problem.is_positive:
             return self.careful.solve(alphas)
@@ -56,7 +50,7 @@ class Wide:
             if best is None and alpha == 0 and not alphas.any():
                 return self.careful.solve(alphas)
             if best is None:
-                best, method = self._by_svd(alpha, targets), "svd"
+                best, method = self._carefully(alpha, targets), "svd"
             coefficients[targets] = best.T
         description = self._describe() if self.problem.describes else None
         return Solution(coefficients, self.centre.intercepts(coefficients), method, description)
@@ -73,11 +67,12 @@ class Wide:
         best = self.A.T @ multiples
         return best + self.A.T @ factor.solve(Z - self.A @ best - alpha * multiples)
 
-    def _by_svd(self, alpha: float, targets: np.ndarray) -> np.ndarray:
+    def _carefully(self, alpha: float, targets: np.ndarray) -> np.ndarray:
         if alpha == 0:
             return self.careful.solve(np.zeros(self.Z.shape[1])).coefficients[targets].T
-        U, values, Vt = self.svd
-        return Vt.T @ (U.T @ self.Z[:, targets] / (values + alpha / values)[:, None])
+        self.careful.check_range()
+        with_residuals = np.hstack([self.A, math.sqrt(alpha) * np.eye(len(self.A))])  # as further unknowns
+        return shortest(with_residuals, self.Z[:, targets])[: self.d]
 
     def _describe(self) -> Description:
         """Of an exact fit, which leaves no residual to judge errors by."""

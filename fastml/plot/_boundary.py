@@ -51,9 +51,11 @@ def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> A
     classes, codes = encode_labels(np.concatenate([labels, predicted]))
 
     ax = axes_or_new(ax)
-    from matplotlib import colors, patches
+    from matplotlib import colormaps, colors, patches, rcParams
 
     palette = colors.to_rgba_array([f"C{code}" for code in range(len(classes))])
+    if len(classes) > len(rcParams["axes.prop_cycle"]):  # which would repeat
+        palette = colormaps["turbo"](np.linspace(0, 1, len(classes)))
     regions = palette[codes[len(labels) :]].reshape(_GRID, _GRID, 4)
     ax.imshow(regions, extent=sides[:, [0, -1]].ravel(), origin="lower", aspect="auto", alpha=0.25)
     size = float(np.clip(20_000 / len(points), 1, 60))

@@ -88,7 +88,7 @@ def descent_path(
     if any(path.shape[1] != d + 1 for path in paths):
         raise ValueError("The models must all be fitted on the same features.")
     names = [*getattr(first, "feature_names_in_", ["slope"] if d == 1 else [f"x{i}" for i in range(d)]), "intercept"]
-    chosen = parameters or ((0, 1) if d > 1 else ("intercept", 0))
+    chosen = ((0, 1) if d > 1 else ("intercept", 0)) if parameters is None else parameters
     axes: list[Any] = [names.index(name) if name in names else name if name in range(d) else -1 for name in chosen]
     if len(set(axes)) != 2 or len(axes) != 2 or -1 in axes:
         raise ValueError(f"parameters must be two of 'intercept' and the {d} features. Got {parameters!r}.")

@@ -154,12 +154,12 @@ def test_california_housing(data_folder):
 
 @pytest.mark.parametrize("shape", [(50, 8), (8, 50)])
 def test_each_target_has_its_own_alpha(rng, shape):
-    X, Y, alphas = rng.normal(size=shape), rng.normal(size=(shape[0], 4)), [3, 0, 1e-20, 3]
+    X, Y, alphas = rng.normal(size=shape), rng.normal(size=(shape[0], 4)), [3, 0, 1e-9, 3]
     X[:, 0], X[0] = X[:, 1], X[1]
     model = Ridge(alphas).fit(X, Y)
     for target in (0, 1, 3):
         assert_allclose(model.coef_[target], naive(X, Y[:, target], alphas[target])[0], atol=1e-10)
-    assert_allclose(model.predict(X)[:, 2], X @ naive(X, Y[:, 2])[0] + naive(X, Y[:, 2])[1], atol=1e-4)
+    assert_allclose(model.coef_[2], naive(X, Y[:, 2])[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("shape", [(200, 6), (6, 20), (30, 1100)])
@@ -248,3 +248,27 @@ def test_coefficients_set_by_hand():
     assert model.predict([[1, 1]]).tolist() == [6]
     with pytest.raises(ValueError, match="are for 2 features"):
         model.predict([[1, 1, 1]])
+
+
+def test_very_many_targets_are_taken_a_few_at_a_time(rng):
+    X, Y, alphas = rng.normal(size=(30, 3)), rng.normal(size=(30, 300)), np.arange(300) % 2
+    assert_allclose(Ridge(alphas).fit(X, Y).coef_[1::2], naive(X, Y[:, 1::2], 1)[0])
+    errors = LinearRegression().fit(X, Y).coef_std_errors_
+    assert_allclose(errors[-1], LinearRegression().fit(X, Y[:, -1]).coef_std_errors_)
+
+
+def test_a_huge_column_in_wide_ridge_is_as_good_as_unpenalised(rng):
+    X, y = rng.normal(size=(20, 60)), rng.normal(size=20)
+    huge, less = (Ridge().fit(X * scales, y).coef_ * scales for scales in np.c_[[1e16, 1e6], np.ones((2, 59))])
+    assert_allclose(huge, less, atol=1e-10)
+
+
+def test_a_row_of_great_weight_pins_the_fit(rng):
+    X, y = rng.normal(5, size=(50, 3)).astype(np.float32), rng.normal(size=50)
+    model = LinearRegression().fit(X, y, np.r_[1e16, np.ones(49)])
+    assert_allclose(model.coef_, naive(np.float64(X[1:]) - X[0], y[1:] - y[0], fit_intercept=False)[0], atol=1e-6)
+
+
+def test_a_column_within_its_own_rounding_is_named():
+    with pytest.warns(UserWarning, match="Column 0 of X varies only in the last bits of float32"):
+        assert LinearRegression().fit(np.float32([[2e7], [2e7 + 2], [2e7]]), [0, 1, 0]).coef_.tolist() == [0]

@@ -104,3 +104,9 @@ def test_reaching_max_iter_warns():
 def test_l1_is_refused_by_name(options):
     with pytest.raises(ValueError, match="L1 and elastic-net penalties are not supported"):
         LogisticRegression(**options).fit([[0], [1]], [0, 1])
+
+
+def test_rounding_noise_is_not_standardised_into_a_feature(rng):
+    X, y = problem(300, 2)
+    X[:, 0] = np.where(rng.random(300) > 0.5, 0.3, 0.1 + 0.2)
+    assert abs(LogisticRegression(solver="newton-cg", C=np.inf).fit(X, y).coef_).max() < 100

@@ -114,13 +114,13 @@ def test_partial_fit_and_warm_start_are_scikit_learns(average):
     assert_twins(call, 1e-9)
 
 
-def test_float32_stays_float32():
+def test_float32_gives_scikit_learns_types():
     ours, theirs = (
         kind(max_iter=3, tol=None, random_state=0).fit(X.astype(np.float32), TARGETS)
         for kind in (SGDRegressor, linear_model.SGDRegressor)
     )
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-5, strict=True)
-    assert ours.predict(X.astype(np.float32)).dtype == np.float32
+    assert_allclose(ours.predict(np.float32(X)), theirs.predict(np.float32(X)), atol=1e-4, strict=True)
 
 
 def numpy_descent(optimizer, batch_size, alpha, eta=0.02, n_epochs=3):
@@ -284,4 +284,34 @@ def test_sparse_coefficients_predict_the_same():
     expected = model.decision_function(X)
     assert model.sparsify().coef_.nnz < 40
     assert_array_equal(model.decision_function(X), expected)
-    assert isinstance(model.densify().coef_, np.ndarray)
+    assert model.densify().coef_.shape == (4, 21)
+    assert SGDRegressor().fit(X, TARGETS).sparsify().densify().coef_.shape == (21,)
+
+
+def test_a_wild_start_that_the_falling_rate_will_tame_goes_on():
+    rows = np.random.RandomState(0).normal(size=(100, 4)) * 12
+    assert SGDRegressor(random_state=0).fit(rows, rows[:, 0]).score(rows, rows[:, 0]) > 0.9999
+
+
+@pytest.mark.parametrize("batch_size", [32, None])
+def test_divergence_in_the_last_step_is_seen(batch_size):
+    with pytest.warns(ConvergenceWarning, match="diverged"):
+        SGDRegressor(batch_size=batch_size).partial_fit([[1000], [2000], [3000], [4000]], [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(("optimizer", "eta0"), [("momentum", 0.3), ("adam", 0.3)])
+def test_an_overshoot_is_no_stall(optimizer, eta0):
+    model = SGDRegressor(optimizer=optimizer, batch_size=None, learning_rate="constant", eta0=eta0).fit(X, TARGETS)
+    assert model.score(X, TARGETS) > linear_model.LinearRegression().fit(X, TARGETS).score(X, TARGETS) - 1e-3
+
+
+def test_edits_count_once_averaging_is_off():
+    model = SGDRegressor(average=True).fit(X, TARGETS).set_params(average=False, eta0=1e-12)
+    model.coef_ = np.ones(21)
+    assert_allclose(model.partial_fit(X, TARGETS).coef_, 1)
+
+
+def test_more_features_than_stored_values_change_nothing():
+    wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((150, 5000))], "csr")
+    narrow, padded = (SGDClassifier(random_state=0).fit(rows, CLASSES) for rows in (wide[:, :21], wide))
+    assert_array_equal(padded.coef_[:, :21], narrow.coef_)
