@@ -14,6 +14,7 @@ def _status_bytes(field: str) -> int:
 
 def peak_extra_bytes(call: Callable[[], object]) -> int | None:
     if platform.libc_ver()[0] != "glibc":
+        call()
         return None
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed pages unseen

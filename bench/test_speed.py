@@ -14,6 +14,7 @@ from .workloads import WORKLOADS
 pytestmark = pytest.mark.filterwarnings("ignore")  # the peers' warnings are not ours to mend
 
 SECONDS_PER_LIBRARY = 3
+TOY_SIZE = 0.002
 BY_NAME = {workload.name: workload for workload in WORKLOADS}
 
 
@@ -32,21 +33,25 @@ def seconds(workload: Workload, library: str, data: tuple[Any, ...]) -> float:
     return time.perf_counter() - start
 
 
+def rounds_for(seconds_each: float, size: float) -> int:
+    fewest = 1 if size < 1 else 2 if seconds_each > SECONDS_PER_LIBRARY else 3
+    return min(max(round(size * SECONDS_PER_LIBRARY / seconds_each), fewest), 15)
+
+
 @pytest.mark.parametrize(("name", "library"), [(w.name, library) for w in WORKLOADS for library in w.libraries])
 def test_speed(benchmark: Any, request: pytest.FixtureRequest, name: str, library: str) -> None:
     if importlib.util.find_spec(PACKAGES[library]) is None:
         pytest.skip(f"{library} is not installed")
     workload, size = BY_NAME[name], request.config.getoption("--size")
     data, ours = data_and_answer(name, size)
-    start = time.perf_counter()
-    answer = workload.run(library, data)  # also the warm-up
-    rounds = min(max(round(size * SECONDS_PER_LIBRARY / (time.perf_counter() - start)), 3 if size == 1 else 1), 15)
-    workload.check(ours, answer, *data)
-    del answer
+    workload.run(library, workload.data(TOY_SIZE))  # so that loading the library does not count as memory
+    answers, start = [], time.perf_counter()
+    peak = peak_extra_bytes(lambda: answers.append(workload.run(library, data)))  # also the warm-up
+    rounds = rounds_for(time.perf_counter() - start, size)
+    workload.check(ours, answers.pop(), *data)
 
     benchmark.group = name
     benchmark.pedantic(workload.run, (library, data), rounds=rounds)
-    peak = peak_extra_bytes(lambda: workload.run(library, data))
     benchmark.extra_info.update(library=library, work=workload.work, calls=workload.calls, peak_bytes=peak)
     if library == "fastml":
         tenth = workload.data(size / 10)

@@ -8,6 +8,7 @@ from fastml.base import _FORMAT
 from fastml.neighbors import KNeighborsClassifier
 from tests.estimators import public_estimators
 from tests.saved.models import FOLDER, LABELS, MODELS, X, answer_of
+from tests.twins import assert_same
 
 
 @pytest.mark.kernels
@@ -16,7 +17,10 @@ from tests.saved.models import FOLDER, LABELS, MODELS, X, answer_of
 )
 def test_models_of_every_format_still_give_their_answers(path):
     model, method, answer = pickle.loads(path.read_bytes())
-    np.testing.assert_equal(answer_of(model, method), answer)
+    if type(model).__module__ in ("fastml.linear_model", "fastml.naive_bayes"):  # sums round by the vectors' width
+        assert_same(answer_of(model, method), answer)
+    else:
+        np.testing.assert_equal(answer_of(model, method), answer)
 
 
 def test_every_estimator_is_saved_in_the_current_format():
