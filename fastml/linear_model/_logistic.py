@@ -20,6 +20,7 @@ from ._base import _LinearClassifier
 from ._goal import Goal, errors_of
 
 _LEAST_SPREAD = 1e-8  # of a column's mean, so that its rounding is not blown up into a feature
+_NEWTON_MARGIN = 10  # the solvers that users name instead of "lbfgs" end well inside their `tol`
 
 
 class _Objective(NamedTuple):
@@ -205,6 +206,10 @@ class LogisticRegression(_LinearClassifier):
         from scipy.optimize import minimize
 
         space = None if self.solver == "lbfgs" else _Standardised(objective)
+        if space and self.max_iter == 0:  # SciPy would take a step even so, as scikit-learn's "lbfgs" does
+            self.n_iter_ = np.zeros(1, np.int32)
+            return start
+        aim = self.tol / _NEWTON_MARGIN if space else self.tol
 
         def model_at(flat: np.ndarray) -> np.ndarray:
             point = flat.reshape(start.shape, order="F")
@@ -223,12 +228,12 @@ class LogisticRegression(_LinearClassifier):
             method="L-BFGS-B",
             jac=True,
             callback=report if self.verbose else None,
-            options={"maxiter": self.max_iter, "maxls": 50, "gtol": self.tol, "ftol": 64 * np.finfo(float).eps},
+            options={"maxiter": self.max_iter, "maxls": 50, "gtol": aim, "ftol": 64 * np.finfo(float).eps},
         )
         if not np.isfinite(found.x).all():
             raise ValueError("The loss overflowed. Scale the features first, for instance with StandardScaler.")
         self.n_iter_ = np.array([min(found.nit, self.max_iter)], np.int32)
-        if found.status:
+        if found.status and not abs(found.jac).max() <= self.tol:
             warn(
                 f"lbfgs failed to converge after {self.n_iter_[0]} iteration(s): {found.message}. Scale the features, "
                 f"for instance with StandardScaler, or raise max_iter={self.max_iter}.",

@@ -110,3 +110,7 @@ def test_rounding_noise_is_not_standardised_into_a_feature(rng):
     X, y = problem(300, 2)
     X[:, 0] = np.where(rng.random(300) > 0.5, 0.3, 0.1 + 0.2)
     assert abs(LogisticRegression(solver="newton-cg", C=np.inf).fit(X, y).coef_).max() < 100
+
+
+def test_no_iterations_leave_the_start():
+    assert not LogisticRegression(solver="newton-cg", max_iter=0).fit(*problem(50, 2)).coef_.any()
