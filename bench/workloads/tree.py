@@ -34,14 +34,21 @@ def first_rows(X: Any, y: np.ndarray, share: float) -> tuple[Any, ...]:
     return X[: sized(len(y), share)], y[: sized(len(y), share)]
 
 
-def same_size(ours: int, theirs: int, X: Any, *others: Any) -> None:
+def leaf_count(model: Any) -> int:
+    """Less those from splitting a node of one class, which scikit-learn does where weights round its impurity up."""
+    inner = model.tree_.value[model.tree_.children_left >= 0, 0]
+    return model.get_n_leaves() - (int(((inner > 0).sum(axis=1) == 1).sum()) if hasattr(model, "classes_") else 0)
+
+
+def same_size(ours: Any, theirs: Any, X: Any, *others: Any) -> None:
     """In a tree of few rows, the handful of ties that fall differently is more than 1 %."""
-    assert_allclose(ours, theirs, rtol=0.01, atol=0 if X.shape[0] > 10_000 else theirs**0.5)
+    own, other = leaf_count(ours), leaf_count(theirs)
+    assert_allclose(own, other, rtol=0.01, atol=0 if X.shape[0] > 10_000 else other**0.5)
 
 
 def tree(name: str, work: str, data: Any, kind: str = "Classifier", **options: Any) -> Workload:
-    def fit(library: Library, *data: Any) -> int:
-        return getattr(library.tree, f"DecisionTree{kind}")(random_state=0, **options).fit(*data).get_n_leaves()
+    def fit(library: Library, *data: Any) -> Any:
+        return getattr(library.tree, f"DecisionTree{kind}")(random_state=0, **options).fit(*data)
 
     return Workload(name, work, data, fit, same_size)
 
