@@ -30,14 +30,23 @@ def score_trials(rows, const double[:, :, ::1] panels, const double[::1] weights
     cdef double* sums
     cdef vd squares[NARROW_ROWS]
     cdef vd total, least
+    cdef bint is_run = X.row_stride == n_features * X.feature_stride  # then a tile is read as one long row
+    cdef Dense tiles = Dense(X.data, 0, NARROW_ROWS * n_features, NARROW_ROWS * X.row_stride, X.feature_stride,
+                             X.is_double)
     with nogil:
+        for i in range(NARROW_ROWS):
+            lines[i] = values + i * n_features
         while first < X.n_rows:
             height = min(X.n_rows - first, NARROW_ROWS)
-            for i in range(NARROW_ROWS):
-                lines[i] = values + i * n_features
-                prefetch_row(&X, first + i + 4 * NARROW_ROWS)
-                read_row(&X, first + min(i, height - 1), values + i * n_features, 1)
-                if spherical and not make_unit(values + i * n_features, n_features):
+            if is_run and height == NARROW_ROWS:
+                prefetch_row(&tiles, first // NARROW_ROWS + 4)
+                read_row(&tiles, first // NARROW_ROWS, values, 1)
+            else:
+                for i in range(NARROW_ROWS):
+                    prefetch_row(&X, first + i + 4 * NARROW_ROWS)
+                    read_row(&X, first + min(i, height - 1), values + i * n_features, 1)
+            for i in range(NARROW_ROWS if spherical else 0):
+                if not make_unit(values + i * n_features, n_features):
                     closest[first + min(i, height - 1)] = 0  # no direction, so nothing to gain
             if unit != 1:
                 for feature in range(NARROW_ROWS * n_features):
