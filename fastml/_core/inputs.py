@@ -124,8 +124,12 @@ def stack_columns(columns: list[np.ndarray]) -> np.ndarray:
 
 def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:
     check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
-    if array.dtype == object and {np.datetime64, np.timedelta64} & set(map(type, array.flat)):
+    types = set(map(type, array.flat)) if array.dtype == object else set()
+    if {np.datetime64, np.timedelta64} & types:
         raise ValueError(f"{name} holds dates or durations, which are not numbers. Convert them in the unit you mean.")
+    if any(kind.__name__ == "NAType" for kind in types):  # pandas' missing value, which unlike None has no float
+        array = np.frompyfunc(lambda value: None if type(value).__name__ == "NAType" else value, 1, 1)(array)
+        array = np.asarray(array, object)
     try:
         return np.require(array, _float_type(array.dtype, compact), "A")
     except (ValueError, TypeError, OverflowError):

@@ -1,10 +1,11 @@
 """Tables that mix numbers and categories: the `categorical_features` parameter."""
 
+import datetime
 from typing import Any
 
 import numpy as np
 
-from .categories import find_codes, find_groups, is_nan, raw_columns
+from .categories import find_codes, find_groups, is_nan, plain, raw_columns
 from .constraints import ARRAY, NONE, one_of
 from .inputs import FLOAT32, FLOAT64, as_objects, check_finite, to_floats
 from .sparse import is_sparse
@@ -25,7 +26,10 @@ def _by_dtype(X: Any, columns: list[np.ndarray], booleans: bool) -> np.ndarray:
         [any(issubclass(kind, kinds) for kind in set(map(type, c if c.dtype == object else c[:1]))) for c in columns]
     )
     if (table := as_table(X)) is not None:
-        mask |= [type(dtype).__name__ in ("Categorical", "Enum", "String") for dtype in table.schema.dtypes()]
+        names = ["Categorical", "Enum", "String"] + ["Boolean"] * booleans
+        mask |= [type(dtype).__name__ in names for dtype in table.schema.dtypes()]
+    elif booleans and isinstance(X, (list, tuple)):  # NumPy turns booleans beside numbers into numbers
+        mask |= [any(isinstance(value, kinds) for value in given) for given in zip(*X, strict=True)]
     return mask
 
 
@@ -111,11 +115,16 @@ def encode_mixed(X: Any, categories: Categories, owner: str) -> np.ndarray:
     return matrix
 
 
+def _kind_of(value: Any) -> type:
+    kinds = (str, bytes, np.datetime64, np.timedelta64, datetime.datetime, datetime.date, datetime.timedelta)
+    return next((kind for kind in kinds if isinstance(value, kind)), object)
+
+
 def _check_same_kind(unseen: np.ndarray, known: np.ndarray, name: Any) -> None:
-    """Text never equals a number, so the whole column would pass for unseen."""
-    for value in set(unseen.tolist()):
-        if value is not None and not is_nan(value) and isinstance(value, str) != isinstance(known[0], str):
+    """Text never equals a number, nor one type of date another, so the whole column would pass for unseen."""
+    for value in set(unseen) if unseen.dtype == object else unseen[unseen == unseen][:1]:
+        if value is not None and not is_nan(value) and value == value and _kind_of(value) != _kind_of(known[0]):
             raise ValueError(
-                f"Column {name!r} of X holds {value!r}, but was fitted on values such as {known[:1].tolist()[0]!r}. "
+                f"Column {name!r} of X holds {plain(value)!r}, but was fitted on values such as {plain(known[0])!r}. "
                 "Convert it to that type."
             )

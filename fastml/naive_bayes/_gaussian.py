@@ -20,6 +20,17 @@ from ._discrete import summary_spans
 _LEAST_VARIANCE = 1e-300  # stands in for 0: only the mean itself is then possible
 
 
+def _merge(summary: np.ndarray, part: np.ndarray) -> None:
+    kernel.merge(summary.reshape(-1, 7), part.reshape(-1, 7))
+
+
+def pooled(by_class: np.ndarray) -> np.ndarray:
+    total = np.zeros(by_class.shape[1:])
+    for own in by_class:
+        _merge(total, own)
+    return total
+
+
 def class_moments(
     X: np.ndarray, batch: Batch, earlier: np.ndarray | None, columns: Any = slice(None)
 ) -> tuple[np.ndarray, bool]:
@@ -30,9 +41,6 @@ def class_moments(
     )
     total, verdicts = np.zeros(shape), []
 
-    def merge(summary: np.ndarray, part: np.ndarray) -> None:
-        kernel.merge(summary.reshape(-1, 7), part.reshape(-1, 7))
-
     def summarise(rows: slice) -> np.ndarray:
         part, (codes, weights, *_) = np.zeros(shape), batch.of_rows(rows)
         block = float_block(X, rows)[:, columns]
@@ -42,11 +50,11 @@ def class_moments(
             kernel.add_dense(block, None, part[-1])
         return part
 
-    fold_blocks(summarise, summary_spans(X, batch.n_classes), lambda part: merge(total, part), label="Summarising")
-    for own in total[:-1] if batch.weights is None else ():
-        merge(total[-1], own)
+    fold_blocks(summarise, summary_spans(X, batch.n_classes), lambda part: _merge(total, part), label="Summarising")
+    if batch.weights is None:
+        total[-1] = pooled(total[:-1])
     if earlier is not None:
-        merge(total, np.require(earlier, np.float64, ["C", "W"]))
+        _merge(total, np.require(earlier, np.float64, ["C", "W"]))
     return total, all(verdicts)
 
 

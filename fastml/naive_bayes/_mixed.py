@@ -11,11 +11,12 @@ from .._core.constraints import ARRAY, NONE, real
 from .._core.fitting import check_fitted
 from .._core.inputs import Matrix, check_finite, check_matrix
 from .._core.mixed import CATEGORICAL_FEATURES, Categories, encode_mixed, learn_categories, more_categories
+from .._core.moments import Moments
 from .._kernels.scores import Terms
 from ._base import Batch, Likelihood, _NaiveBayes, checked_priors, logarithm, shares
 from ._categorical import category_terms, count_categories, smoothed_logs
 from ._discrete import alphas_of
-from ._gaussian import class_moments, gaussian_terms, spreads_of
+from ._gaussian import class_moments, gaussian_terms, pooled, spreads_of
 
 
 class MixedNB(_NaiveBayes):
@@ -136,9 +137,10 @@ class MixedNB(_NaiveBayes):
         self._moments, is_finite = class_moments(X, batch, self._moments if batch.goes_on else None, columns)
         if not is_finite:
             self._refuse_bad_values(X)
-        *spreads, self.epsilon_ = spreads_of(self._moments, self.var_smoothing, list(map(self._column_name, columns)))
-        self.theta_, variances = (np.where(np.isnan(own[:-1]), own[-1], own[:-1]) for own in spreads)
-        self.var_ = variances + self.epsilon_
+        names, overall = list(map(self._column_name, columns)), Moments(pooled(self._moments[:-1]))
+        means, variances, self.epsilon_ = spreads_of(self._moments, self.var_smoothing, names)
+        self.theta_ = np.where(np.isnan(means[:-1]), overall.mean, means[:-1])
+        self.var_ = np.where(np.isnan(means[:-1]), overall.variance, variances[:-1]) + self.epsilon_
 
     def _likelihood(self, X: Matrix, is_joint: bool) -> Likelihood:
         parts: list[tuple[Any, np.ndarray]] = []

@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -64,3 +66,19 @@ def test_later_batches_bring_new_categories():
 
 def test_only_categories():
     assert_allclose(MixedNB().fit([["x"], ["x"], ["y"]], [0, 0, 1]).predict_proba([["y"]]), [[3 / 7, 4 / 7]])
+
+
+def test_booleans_are_categories_however_they_are_held():
+    assert MixedNB().fit([[True, 1.0], [False, 2.0]], [0, 1]).is_categorical_.tolist() == [True, False]
+    assert MixedNB().fit(pd.DataFrame({"a": pd.array([None, None], "boolean")}), [0, 1]).is_categorical_.all()
+
+
+def test_a_date_of_another_type_does_not_pass_for_unseen():
+    days = [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)]
+    model = MixedNB(categorical_features=["a"]).fit(pd.DataFrame({"a": days}), [0, 1])
+    with pytest.raises(ValueError, match=r"Column 'a' of X holds .* fitted on values such as datetime\.date"):
+        model.predict(pl.DataFrame({"a": days}))
+
+
+def test_a_class_without_values_takes_the_weighted_mean():
+    assert MixedNB().fit([[0], [4], [pd.NA], [1e9]], [0, 0, 1, 0], [1, 3, 1, 0]).theta_.tolist() == [[3], [3]]
