@@ -44,7 +44,7 @@ def check_matrix(
             raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
         check_shape(X.shape, name)
         check_kind(X.dtype, name)
-        X = canonical_csr(X, name, _float_type(X.dtype, compact), ordered)
+        X = canonical_csr(X, name, float_type(X.dtype, compact), ordered)
     elif (table := as_table(X, name)) is not None:
         check_shape(table.shape, name)
         X, columns = _table_to_floats(table, name, compact, convert), table.columns
@@ -61,7 +61,7 @@ def float_block(X: Matrix, rows: slice) -> Matrix:
     """Consecutive rows, as a kernel takes them."""
     if not isinstance(X, np.ndarray) or ((X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned):
         return row_block(X, rows)
-    return X[rows].astype(_float_type(X.dtype, False))
+    return X[rows].astype(float_type(X.dtype))
 
 
 def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
@@ -131,7 +131,7 @@ def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any =
         array = np.frompyfunc(lambda value: None if type(value).__name__ == "NAType" else value, 1, 1)(array)
         array = np.asarray(array, object)
     try:
-        return np.require(array, _float_type(array.dtype, compact), "A")
+        return np.require(array, float_type(array.dtype, compact), "A")
     except (ValueError, TypeError, OverflowError):
         for position, value in np.ndenumerate(array):
             try:
@@ -200,7 +200,7 @@ def _place(position: tuple[Any, ...]) -> str:
     return ", ".join(f"{axis} {at!r}" for axis, at in zip(("row", "column"), position, strict=False))
 
 
-def _float_type(dtype: np.dtype, compact: bool) -> np.dtype:
+def float_type(dtype: np.dtype, compact: bool = False) -> np.dtype:
     is_float32 = dtype.kind == "f" and dtype.itemsize == 4
     return FLOAT32 if is_float32 or (compact and dtype.kind in "biuf" and dtype.itemsize <= 2) else FLOAT64
 
@@ -233,7 +233,7 @@ def _table_to_floats(table: Any, name: str, compact: bool, convert: bool) -> np.
             return to_floats(values, name, compact) if convert else values
     parts = [series_values(column) for column in table.iter_columns()]
     common = np.result_type(*{part.dtype if part.dtype.kind in "biuf" else FLOAT64 for part in parts})
-    X = np.empty(table.shape, _float_type(common, compact), order="F")
+    X = np.empty(table.shape, float_type(common, compact), order="F")
     for position, (column, part) in enumerate(zip(table.columns, parts, strict=True)):
         X[:, position] = part if part.dtype.kind in "biuf" else to_floats(part, name, column=column)
     return X

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..exceptions import DataConversionWarning
 from .categories import plain
-from .inputs import as_array, check_finite, to_floats
+from .inputs import as_array, check_finite, check_same_length, to_floats
 from .sparse import is_sparse
 from .warn import warn
 
@@ -51,6 +51,12 @@ def check_labels(y: Any, name: str = "y") -> np.ndarray:
         for column in y.reshape(len(y), -1).T:
             _check_objects(column, name)
     return y
+
+
+def label_for_each_row(y: Any, n_rows: int) -> np.ndarray:
+    labels = as_one_column(check_labels(y))
+    check_same_length(X=n_rows, y=len(labels))
+    return labels
 
 
 def _check_whole(y: np.ndarray, name: str) -> None:

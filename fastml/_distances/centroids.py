@@ -43,7 +43,8 @@ class Points:
         largest = 1.0 if weights is None else float(weights.max())
         self.weight_exponent = 0 if 1e-30 < largest < 1e30 else math.frexp(largest)[1]
         if weights is not None and self.weight_exponent:
-            weights = np.ldexp(weights, -self.weight_exponent)
+            with np.errstate(under="ignore"):
+                weights = np.ldexp(weights, -self.weight_exponent)
         self.X, self.weights, self.spherical = X, weights, spherical
         self.n_rows, self.n_features = X.shape
         self.is_dense = isinstance(X, np.ndarray)
@@ -119,8 +120,7 @@ class Points:
 
 
 def weighted_points(X: Matrix, sample_weight: Any, spherical: bool = False) -> Points:
-    with np.errstate(over="ignore", under="ignore"):  # the weights' sum may be infinite until they are scaled
-        return Points(X, check_weights(sample_weight, X.shape[0]), spherical)
+    return Points(X, check_weights(sample_weight, X.shape[0]), spherical)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

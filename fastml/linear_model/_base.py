@@ -7,10 +7,9 @@ import numpy as np
 from .._core.bridge import Traits
 from .._core.categories import plain
 from .._core.fitting import check_fitted
-from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite, check_same_length
+from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite
 from .._core.scores import laid_out_for, linked_scores
 from .._core.sparse import is_sparse
-from .._core.targets import as_one_column, check_labels
 from .._kernels.products import Products
 from .._kernels.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
@@ -73,11 +72,6 @@ class _SparseCoefficients(_LinearModel):
 
 class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
     classes_: np.ndarray
-
-    def _labels(self, y: Any, n_rows: int) -> np.ndarray:
-        labels = as_one_column(check_labels(y))
-        check_same_length(X=n_rows, y=len(labels))
-        return labels
 
     def _learn_classes(self, classes: np.ndarray) -> None:
         if len(classes) < 2:

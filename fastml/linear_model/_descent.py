@@ -36,9 +36,8 @@ class Epochs:
 
         has_moments = bool(rule["moments"]["optimizer"])
         self.kept = ["iterate"] + ["sums"] * (rule["average_from"] > 0) + ["first", "second"] * has_moments
-        sweeps = (
-            1 if has_moments else min(rate_at(rule, eta, t) * rule["decay"], 1)
-        )  # of a whole model, at most, a step
+        # At most this many passes over a whole model go with a step.
+        sweeps = 1 if has_moments else min(rate_at(rule, eta, t) * rule["decay"], 1)
         row_cost = X.size // X.shape[0] + 16 + int(sweeps * X.shape[1]) // max(rule["batch_size"], 1)
         self.rows_per_call = _PRODUCTS_PER_CALL // (row_cost * n_models) + 1
         most_groups = n_models * X.shape[0] * row_cost // _PRODUCTS_PER_THREAD if rule["batch_size"] else 1

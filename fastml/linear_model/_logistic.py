@@ -11,7 +11,7 @@ from .._core.fitting import fitting
 from .._core.inputs import Matrix, check_weights
 from .._core.lapack import one_blas_thread
 from .._core.moments import column_moments
-from .._core.targets import encode_labels
+from .._core.targets import encode_labels, label_for_each_row
 from .._core.warn import warn
 from .._kernels.losses import Loss
 from .._kernels.scores import Link
@@ -182,7 +182,7 @@ class LogisticRegression(_LinearClassifier):
         return self
 
     def _goal(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
-        classes, codes = encode_labels(self._labels(y, n_rows))
+        classes, codes = encode_labels(label_for_each_row(y, n_rows))
         self._learn_classes(classes)
         weights = check_weights(sample_weight, n_rows)
         if self.class_weight is not None:

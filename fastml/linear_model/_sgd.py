@@ -175,9 +175,7 @@ class _SGD(_SparseCoefficients):
         if draw.held_out is not None:
             validation = Validation(epochs.X, epochs.goal, draw.held_out, epochs.n_jobs)
             epochs.hold_out(draw.held_out)
-        swing = math.ceil(
-            memory_of(epochs.rule) / epochs.n_steps
-        )  # epochs; the loss rises for that long in overshooting
+        swing = math.ceil(memory_of(epochs.rule) / epochs.n_steps)  # epochs for which an overshoot raises the loss
         patience = Patience(len(tallies), self.tol or 0, self.n_iter_no_change * swing, is_adaptive)
         last_rate = rate_at(epochs.rule, self.eta0, n_epochs * epochs.n_steps) if is_classic(self) else math.inf
         curve: list[float] = []

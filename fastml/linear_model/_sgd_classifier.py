@@ -10,7 +10,7 @@ from .._core.fitting import fitting
 from .._core.inputs import check_weights
 from .._core.optional import available_if
 from .._core.sampling import Draws, stratified_draws
-from .._core.targets import encode_batch, encode_labels
+from .._core.targets import encode_batch, encode_labels, label_for_each_row
 from .._kernels.scores import Link
 from ._base import _LinearClassifier
 from ._goal import Goal
@@ -32,7 +32,7 @@ class _OneVersusRest(_LinearClassifier, _SGD):
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
         """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
         matrix = self._matrix(X, is_partial=False)
-        goal = self._contests(*encode_labels(self._labels(y, matrix.shape[0])), sample_weight)
+        goal = self._contests(*encode_labels(label_for_each_row(y, matrix.shape[0])), sample_weight)
         self._descend(matrix, goal, False, coef_init, intercept_init)
         return self
 
@@ -45,12 +45,12 @@ class _OneVersusRest(_LinearClassifier, _SGD):
                 "shares. Pass a dict of weights."
             )
         matrix = self._matrix(X, is_partial=True)
-        classes, codes = encode_batch(self._labels(y, matrix.shape[0]), classes, vars(self).get("classes_"))
+        classes, codes = encode_batch(label_for_each_row(y, matrix.shape[0]), classes, vars(self).get("classes_"))
         self._descend(matrix, self._contests(classes, codes, sample_weight), is_partial=True)
         return self
 
     def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
-        return self._contests(*encode_batch(self._labels(y, n_rows), None, self.classes_), sample_weight)
+        return self._contests(*encode_batch(label_for_each_row(y, n_rows), None, self.classes_), sample_weight)
 
     def _contests(self, classes: np.ndarray, codes: np.ndarray, sample_weight: Any) -> Goal:
         self._learn_classes(classes)

@@ -15,11 +15,7 @@ from ._goal import Goal, errors_of
 _SLOWEST_RATE = 1e-6  # that "adaptive" still divides
 _RATE_DIVISOR = 5
 _DIVERGED = 100  # times the loss of not learning at all
-_GROWING_LOSSES = (
-    Loss.SQUARED_ERROR,
-    Loss.SQUARED_EPSILON_INSENSITIVE,
-    Loss.SQUARED_HINGE,
-)  # whose slopes are unbounded
+_GROWING_LOSSES = (Loss.SQUARED_ERROR, Loss.SQUARED_EPSILON_INSENSITIVE, Loss.SQUARED_HINGE)  # unbounded slopes
 _SCALED_LOSSES = (*_GROWING_LOSSES, Loss.HUBER, Loss.EPSILON_INSENSITIVE)  # for which large scores are wrong ones
 _FEW_STEPS = 100
 _VALUES_PER_BLOCK = 1 << 17

@@ -47,7 +47,7 @@ class Wide:
         coefficients, method = np.zeros((len(alphas), self.d)), "cholesky"
         for alpha, targets in alike(alphas):
             best = self._by_cholesky(alpha, self.Z[:, targets])
-            if best is None and alpha == 0 and not alphas.any():
+            if best is None and not alphas.any():
                 return self.careful.solve(alphas)
             if best is None:
                 best, method = self._carefully(alpha, targets), "svd"
@@ -59,7 +59,9 @@ class Wide:
         typical = self.kernel.trace() / len(Z)
         if not 1e-250 < typical < 1e250:
             return None
-        noise = input_noise(self.problem, self.centre, np.sqrt(np.einsum("ij,ij->j", self.A, self.A))).max()
+        noise = 0.0
+        if alpha == 0:  # only then does it count, and it takes a pass over X
+            noise = input_noise(self.problem, self.centre, np.sqrt(np.einsum("ij,ij->j", self.A, self.A))).max()
         regular = self.kernel + typical * np.outer(self.centred_out, self.centred_out)
         if (factor := factorise(regular, alpha, noise * noise_floor(self.problem))) is None:
             return None

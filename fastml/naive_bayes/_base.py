@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from .._core.fitting import fitting
-from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_same_length, check_weights, to_floats
+from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_weights, to_floats
 from .._core.scores import linked_scores
-from .._core.targets import as_one_column, check_labels, encode_batch, encode_labels
+from .._core.targets import encode_batch, encode_labels, label_for_each_row
 from .._kernels.scores import Link, Terms
 from ..base import BaseEstimator, ClassifierMixin
 
@@ -94,7 +94,7 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Summarise each class's rows."""
         matrix = self._batch_matrix(X, False)
-        self.classes_, codes = encode_labels(_labels(y, matrix))
+        self.classes_, codes = encode_labels(label_for_each_row(y, matrix.shape[0]))
         self._learn(matrix, Batch(codes, check_weights(sample_weight, len(codes)), len(self.classes_), False))
         return self
 
@@ -103,7 +103,7 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
         """Add rows, as if they had been in one fit. The first call needs all the `classes` that there will be."""
         known = vars(self).get("classes_")
         matrix = self._batch_matrix(X, known is not None)
-        self.classes_, codes = encode_batch(_labels(y, matrix), classes, known)
+        self.classes_, codes = encode_batch(label_for_each_row(y, matrix.shape[0]), classes, known)
         weights = check_weights(sample_weight, len(codes), allow_zeros=True)
         self._learn(matrix, Batch(codes, weights, len(self.classes_), known is not None))
         return self
@@ -136,9 +136,3 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
         """log P(row, class), before it is normalised over the classes."""
         return self._scores(X, Link.RAW)
-
-
-def _labels(y: Any, X: Matrix) -> np.ndarray:
-    labels = as_one_column(check_labels(y))
-    check_same_length(X=X.shape[0], y=len(labels))
-    return labels

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.blocks import fold_blocks
 from .._core.constraints import ARRAY, NONE, real
-from .._core.inputs import FLOAT32, FLOAT64, Matrix, float_block
+from .._core.inputs import FLOAT32, Matrix, float_block, float_type
 from .._core.machine import require_memory
 from .._core.moments import Moments
 from .._kernels import moments as kernel
@@ -137,7 +137,7 @@ class GaussianNB(_NaiveBayes):
         names = list(getattr(self, "feature_names_in_", range(X.shape[1])))
         means, variances, epsilon = spreads_of(self._moments, self.var_smoothing, names)
         self._exact = np.nan_to_num([means[:-1], variances[:-1]]) + np.reshape([0, epsilon], (2, 1, 1))
-        dtype, counts = self.theta_.dtype if batch.goes_on else _type_of(X), self._moments[:-1, 0, 0]
+        dtype, counts = self.theta_.dtype if batch.goes_on else float_type(X.dtype), self._moments[:-1, 0, 0]
         with np.errstate(over="ignore"):
             (self.theta_, self.var_), self.epsilon_ = self._exact.astype(dtype), dtype.type(epsilon)
             self.class_count_ = counts.astype(dtype)
@@ -154,9 +154,5 @@ class GaussianNB(_NaiveBayes):
     def _likelihood(self, X: Matrix, is_joint: bool) -> Likelihood:
         terms, offsets = gaussian_terms(self._unrounded(self.theta_, 0), self._unrounded(self.var_, 1), is_joint, False)
         offsets += logarithm(np.asarray(self.class_prior_, np.float64))
-        dtype = np.result_type(_type_of(X), _type_of(np.asarray(self.theta_)))
+        dtype = np.result_type(float_type(X.dtype), float_type(np.asarray(self.theta_).dtype))
         return Likelihood(lambda rows: [terms(rows)], offsets, dtype)
-
-
-def _type_of(X: np.ndarray) -> np.dtype:
-    return FLOAT32 if X.dtype.kind == "f" and X.dtype.itemsize == 4 else FLOAT64
