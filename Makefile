@@ -4,7 +4,7 @@ BIN := .venv/bin
 KERNEL_SOURCES := setup.py $(wildcard $(addprefix fastml/_kernels/*.,pyx pxd h))
 SIZE ?= 1
 
-.PHONY: build demo test lint bench bench-docs clean
+.PHONY: build demo test conformance huge lint bench bench-docs clean
 
 build: build/kernels.done
 
@@ -13,6 +13,12 @@ demo: build
 
 test: build/portable512.done .venv/test.done
 	$(BIN)/pytest -q -n auto $(ARGS)
+
+conformance: build .venv/test.done
+	$(BIN)/python -m tests.conformance $(ARGS)
+
+huge: build .venv/test.done
+	$(BIN)/pytest -q tests/promises/huge.py $(ARGS)
 
 lint: .venv/lint.done .venv/test.done
 	$(BIN)/ruff check .
