@@ -1,0 +1,53 @@
+"""The pytest plugin. A test counts if it ran the fastml module that its file is about, and was not skipped."""
+
+import pytest
+
+from . import reach, swap
+from .expectations import expectation_for
+from .suites import module_by_file
+from .tally import Tally
+
+RAN_FASTML = pytest.StashKey[bool]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--whole-suite", action="store_true", help="require the overall pass rate")
+    parser.addoption("--every-test", action="store_true", help="also run the tests that seem not to reach fastml")
+
+
+def pytest_configure(config):
+    swap.install()
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(Tally())
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.option.every_test:
+        items[:] = [item for item in items if reach.may_run(item, module_by_file()[item.path])]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    with reach.watching(module_by_file()[item.path], lambda: item.stash.setdefault(RAN_FASTML, True)):
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.skipped or call.when == "teardown" or (call.when == "setup" and report.passed):
+        return report
+    module = module_by_file()[item.path]
+    if call.when == "call" and RAN_FASTML not in item.stash:
+        why = f"{report.outcome} without running fastml.{module}"
+        report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, why)
+        return report
+    expected = expectation_for(module, f"{item.path.name}::{item.name}")
+    report.module, report.pattern = module, expected and expected.pattern
+    if expected and report.failed:
+        report.outcome, report.wasxfail, report.verdict = "skipped", expected.why, expected.reason
+        return report
+    if expected:
+        report.outcome, report.longrepr = "failed", f"It passes, but expected/{module}.toml has {expected.pattern}"
+    report.verdict = report.outcome
+    return report

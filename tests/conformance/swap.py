@@ -1,0 +1,54 @@
+"""Gives fastml's classes and functions to scikit-learn's test files when they import scikit-learn's.
+
+scikit-learn itself is left as it is, so its forests still grow its own trees. Its exceptions are not swapped, since
+they catch fastml's too.
+"""
+
+import builtins
+import importlib
+import types
+
+from .suites import MODULES, module_by_file, shared_names
+
+
+class SwappedModule:
+    """One of scikit-learn's modules, as a test file sees it."""
+
+    def __init__(self, module, swaps):
+        vars(self).update(_module=module, _swaps=swaps)
+
+    def __getattr__(self, name):
+        value = getattr(self._module, name)
+        if isinstance(value, types.ModuleType) and value.__name__.startswith("sklearn"):
+            return SwappedModule(value, self._swaps)
+        return self._swaps.get(id(value), value)
+
+    def __setattr__(self, name, value):
+        setattr(self._module, name, value)
+
+    def __dir__(self):
+        return dir(self._module)
+
+
+def swaps_for(tested):
+    """fastml's objects, by the identity of scikit-learn's, which tests import from private modules too."""
+    swaps = {}
+    for module in MODULES:
+        ours, theirs = (importlib.import_module(f"{library}.{module}") for library in ("fastml", "sklearn"))
+        for name in shared_names(module):
+            # Elsewhere the base classes only build mock estimators, many of which set up metadata routing on import.
+            if module != "base" or tested == "base" or not isinstance(getattr(ours, name), type):
+                swaps[id(getattr(theirs, name))] = getattr(ours, name)
+    return swaps
+
+
+def install():
+    swaps_by_file = {str(path): swaps_for(module) for path, module in module_by_file().items()}
+    plain_import = builtins.__import__
+
+    def swapping_import(name, globals=None, locals=None, fromlist=(), level=0):
+        module = plain_import(name, globals, locals, fromlist, level)
+        swaps = name.partition(".")[0] == "sklearn" and globals and swaps_by_file.get(globals.get("__file__"))
+        return SwappedModule(module, swaps) if swaps else module
+
+    builtins.__import__ = swapping_import
