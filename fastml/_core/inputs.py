@@ -180,6 +180,8 @@ def check_weights(
     weights = to_floats(as_array(sample_weight, "sample_weight"), "sample_weight").astype(FLOAT64, copy=False)
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
+    if weights.ndim > 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar. Got sample_weight of shape {weights.shape}.")
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one weight for each row.")
     check_finite(weights, "sample_weight")

@@ -21,17 +21,9 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> A
     """
     is_boolean = X.dtype == bool
     if X.format not in ("csr", "csc"):
-        X = X.tocoo()
-        if not all(len(at) == len(X.data) and _within(at, n) for at, n in zip(X.coords, X.shape, strict=True)):
-            raise _malformed(name)
+        X = _checked_coo(X, name)
         X = type(X)((X.data.astype(dtype, copy=False), X.coords), X.shape).tocsr()
-
-    index_dtype = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
-    offsets, indices = (np.require(part, index_dtype, ["C", "A"]) for part in (X.indptr, X.indices))
-    n_lines, n_minor = X.shape if X.format == "csr" else X.shape[::-1]
-    well_formed, rising = describe_compressed(offsets, indices, n_minor)
-    if not well_formed or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
-        raise _malformed(name)
+    offsets, indices, rising = _checked_lines(X, name)
 
     # Setting the arrays skips the constructor's scan and copy of 64-bit indices.
     result = type(X)(X.shape, dtype=dtype)
@@ -45,8 +37,51 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> A
     return result.tocsr()
 
 
+def well_formed(X: Any, name: str = "X") -> Any:
+    """X itself, once it is safe to hand to SciPy, whose conversions and indexing trust its indices."""
+    if X.format in ("csr", "csc"):
+        _checked_lines(X, name)
+    else:
+        _checked_coo(X, name)
+    return X
+
+
+def _checked_lines(X: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The offsets and indices of a CSR, CSC or BSR matrix, and whether the indices rise within each line."""
+    block = X.data.shape[1:]
+    if not (_is_index(X.indptr) and _is_index(X.indices)) or len(block) != 2 * (X.format == "bsr") or 0 in block:
+        raise _malformed(name)
+    n_rows, n_columns = (size // step for size, step in zip((1, *X.shape)[-2:], block or (1, 1), strict=True))
+    n_lines, n_minor = (n_columns, n_rows) if X.format == "csc" else (n_rows, n_columns)
+    index_dtype = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
+    offsets, indices = (np.require(part, index_dtype, ["C", "A"]) for part in (X.indptr, X.indices))
+    fits, rising = describe_compressed(offsets, indices, n_minor)
+    if not fits or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
+        raise _malformed(name)
+    return offsets, indices, rising
+
+
+def _checked_coo(X: Any, name: str) -> Any:
+    if X.format == "bsr":
+        _checked_lines(X, name)
+    elif X.format == "dia" and not (_is_index(X.offsets) and X.data.shape[:-1] == X.offsets.shape):
+        raise _malformed(name)
+    elif X.format == "lil":
+        if len(X.rows) != X.shape[0] or list(map(len, X.rows)) != list(map(len, X.data)):
+            raise _malformed(name)
+        X = well_formed(X.tocsr(), name)
+    X = X.tocoo()
+    if not all(at.shape == X.data.shape and _within(at, n) for at, n in zip(X.coords, X.shape, strict=True)):
+        raise _malformed(name)
+    return X
+
+
+def _is_index(array: np.ndarray) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "iu"
+
+
 def _within(indices: np.ndarray, size: int) -> bool:
-    return len(indices) == 0 or (indices.min() >= 0 and indices.max() < size)
+    return _is_index(indices) and (len(indices) == 0 or (indices.min() >= 0 and indices.max() < size))
 
 
 def _malformed(name: str) -> ValueError:

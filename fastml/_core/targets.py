@@ -9,14 +9,14 @@ import numpy as np
 from ..exceptions import DataConversionWarning
 from .categories import plain
 from .inputs import as_array, check_finite, check_same_length, to_floats
-from .sparse import is_sparse
+from .sparse import is_sparse, well_formed
 from .warn import warn
 
 
 def _as_targets(y: Any, name: str) -> np.ndarray:
     if y is None:
         raise ValueError(f"This call requires {name} to be passed, but the target {name} is None.")
-    y = y.toarray() if is_sparse(y) else as_array(y, name)
+    y = well_formed(y, name).toarray() if is_sparse(y) else as_array(y, name)
     if y.ndim not in (1, 2):
         raise ValueError(f"{name} should be a 1d array, or have one column for each output. Got shape {y.shape}.")
     if y.size == 0:

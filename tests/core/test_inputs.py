@@ -144,7 +144,14 @@ def test_malformed_sparse_matrices_are_refused(layout, part, values):
 
 
 @pytest.mark.parametrize(
-    ("weights", "message"), [([1], "expected"), ([1, -1], "Negative"), ([0, 0], "non-zero"), ([1, np.nan], "NaN")]
+    ("weights", "message"),
+    [
+        ([1], "expected"),
+        ([[1], [1]], "must be 1D array or scalar"),
+        ([1, -1], "Negative"),
+        ([0, 0], "non-zero"),
+        ([1, np.nan], "NaN"),
+    ],
 )
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=message):
