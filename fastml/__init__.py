@@ -1,8 +1,10 @@
 """Classical machine learning with scikit-learn's interface and exact answers, on compiled vector kernels."""
 
 import importlib
+import sys
 from types import ModuleType
 
+from ._core.absent import explain_absent_modules, refuse
 from ._core.config import config_context, get_config, set_config
 from ._core.report import show_config
 from .base import clone
@@ -28,10 +30,12 @@ _MODULES = [
 ]
 __all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
 
+explain_absent_modules(__path__)
+
 
 def __getattr__(name: str) -> ModuleType:
     if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        refuse(__name__, name, sys._getframe().f_back)
     return importlib.import_module(f"{__name__}.{name}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.absent import explain_absent_names
 from .._core.blocks import spans
 from .._core.config import setting
 from .._core.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
@@ -24,6 +25,8 @@ __all__ = [
     "pairwise_distances_argmin_min",
     "pairwise_distances_chunked",
 ]
+
+explain_absent_names(__name__)
 
 _MetricArgument = str | Callable[..., float]
 _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(dict), NONE]}

@@ -1,5 +1,6 @@
 """Splitting rows, cross-validation, and searching for parameters."""
 
+from .._core.absent import explain_absent_names
 from ._candidates import ParameterGrid, ParameterSampler
 from ._folds import KFold, StratifiedKFold, check_cv
 from ._predict import cross_val_predict
@@ -22,3 +23,5 @@ __all__ = [
     "cross_validate",
     "train_test_split",
 ]
+
+explain_absent_names(__name__)

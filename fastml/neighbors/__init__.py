@@ -1,5 +1,6 @@
 """Exact nearest neighbours, and the models that vote or average over them."""
 
+from .._core.absent import explain_absent_names
 from ._classifier import KNeighborsClassifier
 from ._regressor import KNeighborsRegressor
 from ._unsupervised import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
@@ -11,3 +12,5 @@ __all__ = [
     "kneighbors_graph",
     "radius_neighbors_graph",
 ]
+
+explain_absent_names(__name__)

@@ -1,5 +1,6 @@
 """Scaling, encoding and expanding columns."""
 
+from .._core.absent import explain_absent_names
 from ._function import FunctionTransformer
 from ._label import LabelEncoder
 from ._normalize import normalize
@@ -18,3 +19,5 @@ __all__ = [
     "StandardScaler",
     "normalize",
 ]
+
+explain_absent_names(__name__)

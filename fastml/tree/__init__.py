@@ -1,5 +1,6 @@
 """Decision trees, their exports, and the measures that explain a split."""
 
+from .._core.absent import explain_absent_names
 from ._classifier import DecisionTreeClassifier
 from ._drawing import plot_tree
 from ._graphviz import export_graphviz
@@ -19,3 +20,5 @@ __all__ = [
     "information_gain",
     "plot_tree",
 ]
+
+explain_absent_names(__name__)
