@@ -99,6 +99,8 @@ def as_array(values: Any, name: str) -> np.ndarray:
         return values.astype(np.result_type(values.dtype, FLOAT32) if values.dtype.kind in "biuf" else object).filled(
             np.nan
         )
+    if isinstance(values, (list, tuple)) and any(hasattr(kind, "filled") for kind in set(map(type, values))):
+        values = [as_array(item, name)[()] if hasattr(item, "filled") else item for item in values]  # masked rows
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -195,7 +197,9 @@ def check_weights(
 def check_same_length(**lengths: int) -> None:
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
-        raise ValueError(f"Found input variables with inconsistent numbers of samples: {counts}.")
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: {list(map(int, lengths.values()))}. {counts}."
+        )
 
 
 def _place(position: tuple[Any, ...]) -> str:
@@ -217,14 +221,16 @@ def check_kind(dtype: np.dtype, name: str) -> None:
 def check_shape(shape: tuple[int, ...], name: str) -> None:
     if len(shape) < 2:
         raise ValueError(
-            f"Expected 2D array for {name}, got {'1D' if shape else 'scalar'} array instead. Reshape your data with "
+            f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead for {name}. Reshape your data with "
             "array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if it is one row."
         )
     if len(shape) > 2:
         raise ValueError(f"Found array with dim {len(shape)} for {name}. Flatten it with reshape(len({name}), -1).")
     if 0 in shape:
         unit = "sample" if shape[0] == 0 else "feature"
-        raise ValueError(f"{name} has 0 {unit}(s) (shape={tuple(shape)}) while a minimum of 1 is required.")
+        raise ValueError(
+            f"Found array with 0 {unit}(s) (shape={tuple(shape)}) while a minimum of 1 is required. {name} is empty."
+        )
 
 
 def _table_to_floats(table: Any, name: str, compact: bool, convert: bool) -> np.ndarray:

@@ -20,7 +20,9 @@ def _as_targets(y: Any, name: str) -> np.ndarray:
     if y.ndim not in (1, 2):
         raise ValueError(f"{name} should be a 1d array, or have one column for each output. Got shape {y.shape}.")
     if y.size == 0:
-        raise ValueError(f"{name} has 0 sample(s) (shape={y.shape}) while a minimum of 1 is required.")
+        raise ValueError(
+            f"Found array with 0 sample(s) (shape={y.shape}) while a minimum of 1 is required. {name} is empty."
+        )
     return y
 
 
