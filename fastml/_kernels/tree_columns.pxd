@@ -51,6 +51,8 @@ cdef class Columns:
     cdef const uint8_t[::1] has_missing
     cdef const uint8_t[::1] is_categorical
     cdef const int64_t[::1] segments
+    cdef public const double[::1] values  # by rank, from each feature's start. Only drawn thresholds need them.
+    cdef public const int64_t[::1] value_starts
 
     cdef bint varies(self, Py_ssize_t feature, const Node* node) noexcept nogil
     cdef void move(self, Py_ssize_t feature, const Node* parent, Node* children, const int32_t* destinations,

@@ -3,6 +3,8 @@ import numpy as np
 class Columns:
     n_features: int
     is_sparse: bool
+    values: np.ndarray
+    value_starts: np.ndarray
     @staticmethod
     def dense(
         entries: np.ndarray,

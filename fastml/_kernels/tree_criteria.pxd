@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .tree_node cimport Node, int128
-from .tree_targets cimport Mass, Rows, absolute_loss, half_deviance, weight_term
+from .tree_targets cimport Mass, Rows, absolute_loss, half_deviance, halfway, weight_term
 
 cdef struct PlainGini:
     int64_t squares  # of the moved sums
@@ -223,3 +223,33 @@ cdef inline int64_t absolute_losses(const Rows* rows, const Node* node, const Mo
         loss += absolute_loss(rows.by_place + first, rows.fenwick + first, own, node.count,
                               Mass(node.weight - moved.weight, node.totals[output] - moved.sums[output]))
     return loss
+
+
+cdef inline double on_grid(const Node* node, Mass mass) noexcept nogil:
+    return node.centre + <double>mass.amount / mass.weight * node.weight_scale / node.amount_scale
+
+
+cdef inline double median_of(const Rows* rows, const Node* node, const Mass* fenwick, const Mass* without,
+                             int64_t weight) noexcept nogil:
+    cdef const Mass* by_place = rows.by_place + node.start
+    cdef Mass unused
+    return (on_grid(node, by_place[halfway(fenwick, without, node.count, weight, &unused)])
+            + on_grid(node, by_place[halfway(fenwick, without, node.count, weight + 1, &unused)])) / 2
+
+
+cdef inline bint is_monotonic(State* state, const Rows* rows, const Node* node, const Moved* moved,
+                              int direction) noexcept nogil:
+    """Whether both sides' values are in the node's bounds, and go in `direction` from the moved rows to the rest."""
+    cdef Py_ssize_t slot = rows.n_slots - 1
+    cdef Mass part = Mass(moved.weight, moved.sums[slot])
+    cdef Mass rest = Mass(node.weight - part.weight, node.totals[slot] - part.amount)
+    cdef double near, far
+    if State is Gini or State is Entropy:
+        near, far = <double>part.amount / part.weight, <double>rest.amount / rest.weight
+    elif State is AbsoluteError:
+        near = median_of(rows, node, moved.fenwick, NULL, part.weight)
+        far = median_of(rows, node, rows.fenwick + node.start, moved.fenwick, rest.weight)
+    else:
+        near, far = on_grid(node, part), on_grid(node, rest)
+    return (node.value.lowest <= min(near, far) and max(near, far) <= node.value.highest
+            and direction * (far - near) >= 0)

@@ -7,11 +7,12 @@ from mmap import MAP_PRIVATE, mmap
 
 cimport cython
 from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
 from .scratch cimport Scratch
 from .tree_columns cimport MISSING, Columns, Run, count_present, position_of, rank_of
-from .tree_node cimport DESCENDING, Node, Split, offer, scramble
+from .tree_node cimport DESCENDING, Node, Split, offer, pass_bounds, scramble
 from .tree_search cimport Problem, Searcher
 from .tree_targets cimport ABSOLUTE_ERROR, Summary, Targets
 
@@ -35,6 +36,11 @@ cdef struct SplitRecord:
     int32_t below  # the rows on both sides of the threshold; -1 is a sparse zero, or past every value
     int32_t above
     int32_t missing_goes_left
+
+
+cdef struct ThresholdRecord:  # one that was drawn
+    int64_t label
+    double threshold
 
 
 cdef struct CategoryRecord:  # a category that does not go the way of missing values
@@ -123,18 +129,20 @@ cdef class Grower:
     cdef Searcher searcher
     cdef object checkpoint
     cdef Py_ssize_t work
-    cdef readonly Ledger nodes, splits, categories
+    cdef readonly Ledger nodes, splits, thresholds, categories
 
     def __init__(self, Problem problem not None, checkpoint):
         self.problem, self.columns, self.targets = problem, problem.columns, problem.targets
         self.searcher, self.checkpoint = Searcher(problem), checkpoint
         self.nodes = Ledger(sizeof(NodeRecord) + self.targets.n_values * sizeof(double))
         self.splits, self.categories = Ledger(sizeof(SplitRecord)), Ledger(sizeof(CategoryRecord))
+        self.thresholds = Ledger(sizeof(ThresholdRecord))
 
     def plant(self, uint64_t seed):
         cdef Siblings root = Siblings(self.problem)
         root.is_root, root.parent.count, root.parent.depth, root.parent.key = True, self.targets.rows.n_rows, -1, seed
         root.parent.n_entries = self.columns.entries.shape[1] if self.columns.is_sparse else 0
+        root.parent.value.lowest, root.parent.value.highest = -INFINITY, INFINITY
         with nogil:
             self.add_child(root, 0, 0, root.parent.count)
         return root
@@ -219,7 +227,7 @@ cdef class Grower:
         node.totals = siblings.sums + 3 * side * self.targets.rows.n_slots
         node.terms = node.totals + self.targets.rows.n_slots
         node.means = <double*>(node.terms + self.targets.rows.n_slots)
-        node.split = Split(INT32_MAX, 0, 0, -1, 0, 0)
+        node.split = Split(INT32_MAX, 0, 0, -1, 0, 0, 0)
         cdef Summary summary = self.targets.summarise(node, <double*>(record + 1))
         record[0] = NodeRecord(label_of(node), count, summary.weight, summary.impurity)
         node.is_open = (not summary.is_pure and node.depth < self.problem.max_depth
@@ -232,6 +240,8 @@ cdef class Grower:
         cdef int32_t* destinations = self.problem.destinations
         cdef Py_ssize_t n_left, position, left, right, goes_left
         record[0] = SplitRecord(label_of(parent), parent.split.feature, -1, -1, False)
+        if self.problem.draws_thresholds and parent.split.order < 0:
+            (<ThresholdRecord*>self.thresholds.append())[0] = ThresholdRecord(record.label, parent.split.threshold)
         # At first the destinations only say whether a row goes left.
         if self.columns.is_sparse:
             n_left = self.part_sparse(parent, destinations, record)
@@ -246,7 +256,11 @@ cdef class Grower:
             left, right = left + goes_left, right + 1 - goes_left
         self.targets.move(parent, destinations, self.searcher.spare)
         self.add_child(siblings, 0, parent.start, n_left)
-        return self.add_child(siblings, 1, parent.start + n_left, parent.count - n_left)
+        self.add_child(siblings, 1, parent.start + n_left, parent.count - n_left)
+        if self.problem.directions is not None:
+            pass_bounds(&siblings.nodes[0].value, &siblings.nodes[1].value,
+                        self.problem.directions[parent.split.feature])
+        return 0
 
     cdef inline int32_t row_of(self, uint64_t entry) noexcept nogil:
         return self.targets.rows.originals[position_of(entry)]

@@ -27,6 +27,13 @@ cdef struct Split:
     Py_ssize_t feature  # -1 until there is a split
     Py_ssize_t order
     Py_ssize_t n_moved
+    double threshold  # only if it was drawn at random
+
+
+cdef struct Bounded:
+    double own  # the one output's value, or the last class's share
+    double lowest  # for the node and all below it
+    double highest
 
 
 cdef struct Node:
@@ -38,9 +45,11 @@ cdef struct Node:
     uint64_t key  # follows from the seed and the path from the root
     bint is_open  # it may be split
     Split split
+    Bounded value  # under monotonic constraints
 
     double weight_scale  # the grid; a node keeps its parent's while that is fine enough
     double amount_scale
+    double centre  # of the last output's amounts
     bint has_new_grid
     bint is_centred  # the amounts count from a centre near the targets, not from 0
 
@@ -69,3 +78,12 @@ cdef inline void offer(Node* node, const Split* split) noexcept nogil:
             node.split = split[0]
     elif split.score > best.score or (split.score == best.score and split.lot < best.lot):
         node.split = split[0]
+
+
+cdef inline void pass_bounds(Bounded* left, Bounded* right, int direction) noexcept nogil:
+    """Siblings come with their parent's bounds. A constrained split parts those halfway between their values."""
+    cdef double middle = min(max((left.own + right.own) / 2, left.lowest), left.highest)
+    if direction > 0:
+        left.highest = right.lowest = middle
+    elif direction < 0:
+        left.lowest = right.highest = middle

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
 from .tree_criteria cimport Moved
 from .tree_node cimport Node, Split
@@ -9,6 +9,8 @@ cdef struct Scan:
     const Rows* rows
     Moved moved
     Py_ssize_t least_count  # of a child
+    Py_ssize_t least_moved  # a drawn threshold gives a scan the rows that it moves, and asks for all of them
+    const int8_t* directions  # by feature, or NULL without monotonic constraints
     Py_ssize_t bin_width
     Split split  # its turn, feature and order are given
 

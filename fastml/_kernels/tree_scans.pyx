@@ -5,7 +5,7 @@ from libc.float cimport DBL_MAX
 from .tree_columns cimport position_of, rank_of
 from .tree_criteria cimport (
     AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, begin,
-    bin_row, forget_row, move_bin, move_row, score,
+    bin_row, forget_row, is_monotonic, move_bin, move_row, score,
 )
 from .tree_node cimport DESCENDING, offer, scramble
 from .tree_targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON
@@ -22,10 +22,18 @@ cdef inline Best to_beat(const Scan* scan, const Node* node) noexcept nogil:
     return Best(node.split.score if node.split.turn == scan.split.turn else -DBL_MAX, 0, True)
 
 
-cdef inline void note(Best* best, const Scan* scan, double merit, Py_ssize_t n_moved) noexcept nogil:
+cdef inline void note(State* state, const Rows* rows, const Node* node, const Moved* moved, const Scan* scan,
+                      Best* best) noexcept nogil:
     """Among a column's equal splits the lowest threshold wins, in either direction."""
+    cdef double merit = score(state, rows, node, moved)
+    cdef int direction
     if merit >= best.score and (merit > best.score or best.takes_equal):
-        best[0] = Best(merit, n_moved, scan.split.order == DESCENDING)
+        if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
+            if scan.directions != NULL:
+                direction = scan.directions[scan.split.feature] * (-1 if scan.split.order == DESCENDING else 1)
+                if not is_monotonic(state, rows, node, moved, direction):
+                    return
+        best[0] = Best(merit, moved.count, scan.split.order == DESCENDING)
 
 
 cdef inline void finish(Scan* scan, Node* node, Best best) noexcept nogil:
@@ -43,23 +51,24 @@ cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* ent
     cdef State state
     cdef Best best = to_beat(scan, target)
     cdef Py_ssize_t most = min(count, node.count - scan.least_count), step = 1, i
+    cdef Py_ssize_t least = max(scan.least_count, scan.least_moved)
     cdef const uint64_t* entry = entries
-    if most < scan.least_count:
+    if most < least:
         return
     if scan.split.order == DESCENDING:
         entry, step = entries + count - 1, -1
     begin(&state, &rows, &node, &moved)
-    while moved.count < scan.least_count - 1:
+    while moved.count < least - 1:
         move_row(&state, &rows, &node, &moved, position_of(entry[0]))
         entry += step
     while moved.count < most - 1:
         move_row(&state, &rows, &node, &moved, position_of(entry[0]))
         if rank_of(entry[0] ^ entry[step]):
-            note(&best, scan, score(&state, &rows, &node, &moved), moved.count)
+            note(&state, &rows, &node, &moved, scan, &best)
         entry += step
     move_row(&state, &rows, &node, &moved, position_of(entry[0]))
     if most == count or rank_of(entry[0] ^ entry[step]):
-        note(&best, scan, score(&state, &rows, &node, &moved), moved.count)
+        note(&state, &rows, &node, &moved, scan, &best)
     if State is AbsoluteError:
         for i in range(most):
             forget_row(&rows, &node, &moved, position_of(entry[-i * step]))
@@ -82,7 +91,7 @@ cdef void scan_bins(State* tag, Scan* scan, Node* target, const int64_t* histogr
         if moved.count > node.count - least:
             break
         if moved.count >= least:
-            note(&best, scan, score(&state, &rows, &node, &moved), moved.count)
+            note(&state, &rows, &node, &moved, scan, &best)
     finish(scan, target, best)
 
 

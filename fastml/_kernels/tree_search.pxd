@@ -1,8 +1,8 @@
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 from .scratch cimport Scratch
-from .tree_columns cimport Columns
+from .tree_columns cimport Columns, Run
 from .tree_node cimport Node
 from .tree_scans cimport Scan, Scans
 from .tree_targets cimport Keyed, Targets
@@ -14,6 +14,8 @@ cdef class Problem:
     cdef Targets targets
     cdef Py_ssize_t max_depth, least_split, least_leaf, max_features, most_categories
     cdef double least_decrease
+    cdef bint draws_thresholds
+    cdef const int8_t[::1] directions  # by feature, or None without monotonic constraints
     cdef int32_t* destinations  # by position, through the latest split there
     cdef int64_t* kept  # histograms of large nodes, from which a child's is subtracted
     cdef Py_ssize_t* kept_starts  # by feature
@@ -41,6 +43,10 @@ cdef class Searcher:
     cdef const uint64_t* arrange(self, const uint64_t* entries, Py_ssize_t count, Py_ssize_t slot) noexcept nogil
 
     cdef bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil
+    cdef void scan_run(self, Node* node, Run run) noexcept nogil
+    cdef void draw_threshold(self, const Node* node, Run run, bint has_zeros) noexcept nogil
+    cdef double value_of(self, uint64_t entry) noexcept nogil
+    cdef void search_segment(self, Py_ssize_t segment, Node* node, Run run) noexcept nogil
     cdef bint search_sparse_by_turns(self, Node* node) noexcept nogil
     cdef void search_sparse(self, Node* node) noexcept nogil
     cdef void search_rows(self, Py_ssize_t feature, Node* node) noexcept nogil

@@ -1,7 +1,9 @@
 """The best split of a column, for both children of a node at once, while the column is still in the cache."""
 
+from array import array
+
 cimport cython
-from libc.math cimport ceil
+from libc.math cimport INFINITY, ceil
 from libc.string cimport memcpy, memset
 
 from .tree_columns cimport MOST_BINS, Run, count_present, position_of, rank_of
@@ -45,6 +47,11 @@ cdef inline Py_ssize_t feature_at(uint64_t key, uint64_t place, uint64_t n_featu
     return (place + n_features - scramble(~key) % n_features) % n_features
 
 
+cdef inline double fraction_for(const Node* node, Py_ssize_t feature) noexcept nogil:
+    """Uniform from 0 to below 1."""
+    return (scramble(~node.key + scramble(feature + 1)) >> 11) / 9007199254740992.0
+
+
 @cython.final
 cdef class Problem:
     """What the threads that grow one tree share."""
@@ -54,6 +61,8 @@ cdef class Problem:
         self.columns, self.targets, self.most_categories, self.scratch = columns, targets, most_categories, Scratch()
         self.max_depth, self.least_split, self.least_leaf = limits.depth, limits.split_rows, limits.leaf_rows
         self.max_features, self.least_decrease = limits.features, limits.decrease
+        self.draws_thresholds = limits.draws_thresholds
+        self.directions = None if limits.directions is None else array("b", limits.directions)
         if targets.is_plain:
             self.least_leaf = max(self.least_leaf, <Py_ssize_t>ceil(targets.least_weight))
         self.destinations = <int32_t*>self.scratch.take(n_rows * sizeof(int32_t))
@@ -68,7 +77,7 @@ cdef class Problem:
 
     cdef inline Py_ssize_t rows_per_kept(self, Py_ssize_t feature) noexcept nogil:
         """A node with this many rows keeps its histogram."""
-        if (self.columns.n_bins[feature] < 0 or self.columns.is_categorical[feature]
+        if (self.columns.n_bins[feature] < 0 or self.columns.is_categorical[feature] or self.draws_thresholds
                 or self.max_features < self.columns.n_features or self.targets.criterion == ABSOLUTE_ERROR):
             return self.targets.rows.n_rows + 1
         return ROWS_PER_KEPT_WORD * self.columns.n_bins[feature] * self.targets.bin_width
@@ -88,6 +97,8 @@ cdef class Searcher:
         self.problem, self.columns, self.scans, self.scratch = problem, problem.columns, scans_for(targets), Scratch()
         self.scan.rows, self.scan.bin_width = &targets.rows, targets.bin_width
         self.scan.least_count = problem.least_leaf
+        if problem.directions is not None:
+            self.scan.directions = &problem.directions[0]
         self.scan.moved.sums = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
         self.scan.moved.terms = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
         self.categories = <Keyed*>self.scratch.take((problem.most_categories + 1) * sizeof(Keyed))
@@ -147,14 +158,58 @@ cdef class Searcher:
         self.scan.split.feature, self.scan.split.turn, self.scan.split.order = feature, turn, ASCENDING
         return turn <= node.split.turn
 
+    cdef inline double value_of(self, uint64_t entry) noexcept nogil:
+        return self.columns.values[self.columns.value_starts[self.scan.split.feature] + rank_of(entry)]
+
+    cdef void draw_threshold(self, const Node* node, Run run, bint has_zeros) noexcept nogil:
+        """Between the column's extremes in the node. If they are equal, only missing values can be parted from it."""
+        cdef double low = self.value_of(run.entries[0]), high = self.value_of(run.entries[run.count - 1])
+        if has_zeros:
+            low, high = min(low, 0.0), max(high, 0.0)
+        cdef double fraction = fraction_for(node, self.scan.split.feature)
+        cdef double drawn = low * (1 - fraction) + high * fraction
+        self.scan.split.threshold = INFINITY if low == high else drawn if low <= drawn < high else low
+
+    cdef inline void scan_run(self, Node* node, Run run) noexcept nogil:
+        """Every threshold among these numbers, or the one that was drawn."""
+        cdef Py_ssize_t n_below = 0
+        if self.problem.draws_thresholds:
+            while n_below < run.count and self.value_of(run.entries[n_below]) <= self.scan.split.threshold:
+                n_below += 1
+            if self.scan.split.order == DESCENDING:
+                run = Run(run.entries + n_below, run.count - n_below)
+            else:
+                run.count = n_below
+            self.scan.least_moved = run.count
+        self.scans.entries(NULL, &self.scan, node, run.entries, run.count)
+
     cdef void search_rows(self, Py_ssize_t feature, Node* node) noexcept nogil:
-        """Ascending leaves missing values on the right, and descending on the left."""
+        """Ascending leaves missing values on the right. Descending leaves them on the left, with the lowest number."""
         cdef const uint64_t* entries = self.columns.in_order(feature, node, self.spare)
-        cdef Py_ssize_t n_present = count_present(entries, node.count)
-        self.scans.entries(NULL, &self.scan, node, entries, n_present)
-        if n_present < node.count:
+        cdef Run present = Run(entries, count_present(entries, node.count))
+        if self.problem.draws_thresholds:
+            self.draw_threshold(node, present, False)
+        self.scan_run(node, present)
+        if present.count < node.count:
+            while present.count and rank_of(present.entries[0]) == rank_of(entries[0]):
+                present = Run(present.entries + 1, present.count - 1)
             self.scan.split.order = DESCENDING
-            self.scans.entries(NULL, &self.scan, node, entries, n_present)
+            self.scan_run(node, present)
+
+    cdef inline void search_segment(self, Py_ssize_t segment, Node* node, Run run) noexcept nogil:
+        """Negative values are moved from the lowest up and positive ones from the highest down, so zeros stay."""
+        cdef bint is_positive = segment % 2
+        cdef Run both
+        if self.problem.draws_thresholds:
+            both = self.columns.segment(segment ^ 1, node)
+            both.count += run.count
+            if not is_positive:
+                both.entries = run.entries
+            self.draw_threshold(node, both, both.count < node.count)
+            if (self.scan.split.threshold >= 0) != is_positive:
+                return
+        self.scan.split.order = DESCENDING if is_positive else ASCENDING
+        self.scan_run(node, run)
 
     cdef bint search_sparse_by_turns(self, Node* node) noexcept nogil:
         """Look up the drawn columns alone. Returns False where a pass over all the entries would be quicker."""
@@ -168,14 +223,12 @@ cdef class Searcher:
             for segment in range(2 * feature, 2 * feature + 2):
                 run = self.columns.segment(segment, node)
                 if run.count and self.is_drawn(feature, node):
-                    self.scan.split.order = DESCENDING if segment % 2 else ASCENDING
-                    self.scans.entries(NULL, &self.scan, node, run.entries, run.count)
+                    self.search_segment(segment, node, run)
             if place + 1 >= self.problem.max_features and node.split.feature >= 0:
                 return True
         return n_features <= most
 
     cdef void search_sparse(self, Node* node) noexcept nogil:
-        """Negative values are moved from the lowest up and positive ones from the highest down, so zeros stay."""
         cdef const uint64_t* entries = &self.columns.entries[0, node.first_entry]
         cdef const int64_t* segments = &self.columns.segments[0]
         cdef Py_ssize_t first = 0, stop, segment
@@ -184,24 +237,25 @@ cdef class Searcher:
             while stop < node.n_entries and segments[rank_of(entries[stop])] == segment:
                 stop += 1
             if self.is_drawn(segment // 2, node):
-                self.scan.split.order = DESCENDING if segment % 2 else ASCENDING
-                self.scans.entries(NULL, &self.scan, node, entries + first, stop - first)
+                self.search_segment(segment, node, Run(entries + first, stop - first))
             first = stop
 
     cdef inline bint suits_histogram(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         return (0 < self.columns.n_bins[feature] * self.scan.bin_width <= WORDS_PER_ROW * node.count
-                and self.problem.targets.criterion != ABSOLUTE_ERROR)
+                and self.problem.targets.criterion != ABSOLUTE_ERROR and not self.problem.draws_thresholds)
 
     cdef void fill(self, Py_ssize_t feature, const Node* node, int64_t* histogram) noexcept nogil:
         memset(histogram, 0, self.columns.n_bins[feature] * self.scan.bin_width * sizeof(int64_t))
         self.scans.fill(NULL, &self.scan, node, &self.columns.codes[feature, 0], histogram)
 
     cdef void search_bins(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil:
-        cdef Py_ssize_t n_bins = self.columns.n_bins[feature], width = self.scan.bin_width
+        cdef Py_ssize_t n_bins = self.columns.n_bins[feature], width = self.scan.bin_width, word = 0, lowest
         self.scans.bins(NULL, &self.scan, node, histogram, n_bins - self.columns.has_missing[feature])
         if self.columns.has_missing[feature]:
-            self.scan.split.order = DESCENDING
-            self.scans.bins(NULL, &self.scan, node, histogram, n_bins - 1)
+            while histogram[word] == 0:
+                word += 1
+            lowest, self.scan.split.order = word // width, DESCENDING
+            self.scans.bins(NULL, &self.scan, node, histogram + (lowest + 1) * width, n_bins - lowest - 2)
         if node.count >= self.problem.rows_per_kept(feature):
             memcpy(self.problem.kept_for(feature, node), histogram, n_bins * width * sizeof(int64_t))
 
@@ -223,14 +277,18 @@ cdef class Searcher:
         """For two classes, or one mean, the best set is among the cuts of one order (Fisher 1958; Breiman 1984)."""
         cdef const uint64_t* entries = self.columns.in_order(feature, node, self.spare)
         cdef const Rows* rows = self.scan.rows
-        cdef Py_ssize_t n_orders = rows.n_slots, slot, last = -1
+        cdef Py_ssize_t n_orders = rows.n_slots, slot, last = -1, n_moved = node.count
+        cdef const uint64_t* arranged
         if rows.slots != NULL:
             n_orders = 1 if rows.n_slots == 2 else min(rows.n_slots, MOST_ORDERS)
         for slot in range(n_orders):
             last = slot if rows.slots == NULL else next_heaviest(node.totals, rows.n_slots, last)
             if rows.slots == NULL or node.totals[last]:
                 self.scan.split.order = last
-                self.scans.entries(NULL, &self.scan, node, self.arrange(entries, node.count, last), node.count)
+                arranged = self.arrange(entries, node.count, last)
+                if self.problem.draws_thresholds:
+                    n_moved = self.scan.least_moved = drawn_cut(arranged, node.count, fraction_for(node, feature))
+                self.scans.entries(NULL, &self.scan, node, arranged, n_moved)
 
     cdef const uint64_t* arrange(self, const uint64_t* entries, Py_ssize_t count, Py_ssize_t slot) noexcept nogil:
         """The entries, with their categories in order of mean in this slot. Missing values are one category."""
@@ -258,6 +316,19 @@ cdef class Searcher:
                    self.categories[i].count * sizeof(uint64_t))
             first += self.categories[i].count
         return self.arranged
+
+
+cdef Py_ssize_t drawn_cut(const uint64_t* entries, Py_ssize_t count, double fraction) noexcept nogil:
+    """How many entries come before one of the changes of category, each as likely as the others."""
+    cdef Py_ssize_t n_cuts = 0, i = 0
+    for i in range(1, count):
+        n_cuts += rank_of(entries[i]) != rank_of(entries[i - 1])
+    n_cuts = <Py_ssize_t>(fraction * n_cuts)
+    for i in range(1, count):
+        n_cuts -= rank_of(entries[i]) != rank_of(entries[i - 1])
+        if n_cuts < 0:
+            break
+    return i
 
 
 cdef Py_ssize_t next_heaviest(const int64_t* totals, Py_ssize_t n_slots, Py_ssize_t last) noexcept nogil:

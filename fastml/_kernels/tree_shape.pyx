@@ -1,8 +1,10 @@
 """Passes over a whole tree, none recursive. Its links must be checked: each child comes after its one parent."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 
 from .scratch cimport Scratch
+from .tree_node cimport Bounded, pass_bounds
 
 cdef enum:
     LEAF = -1
@@ -61,6 +63,21 @@ def weigh_classes(const int64_t[::1] parents, const int64_t[::1] leaves, const i
                 for output in range(slots.shape[1]):
                     sums[node, slots[row, output]] += weights[row]
                 node = parents[node]
+
+
+def bound_values(const int64_t[::1] left, const int64_t[::1] right, const int8_t[::1] directions, double[:] values):
+    """Hold each value within its monotonic bounds, which the search, on its grid, may miss by a rounding."""
+    cdef Scratch scratch = Scratch()
+    cdef Bounded* nodes = <Bounded*>scratch.take(left.shape[0] * sizeof(Bounded))
+    cdef Py_ssize_t node
+    nodes[0] = Bounded(values[0], -INFINITY, INFINITY)
+    with nogil:
+        for node in range(left.shape[0]):
+            values[node] = min(max(values[node], nodes[node].lowest), nodes[node].highest)
+            if left[node] != LEAF:
+                nodes[left[node]] = Bounded(values[left[node]], nodes[node].lowest, nodes[node].highest)
+                nodes[right[node]] = Bounded(values[right[node]], nodes[node].lowest, nodes[node].highest)
+                pass_bounds(nodes + left[node], nodes + right[node], directions[node])
 
 
 cdef struct Collapse:  # of a node, with whatever below it has not collapsed by then

@@ -104,9 +104,9 @@ cdef inline double half_deviance(double seen, double expected, double excess) no
     return z * (excess + seen * s * series)
 
 
-cdef inline int64_t absolute_loss(const Mass* by_place, const Mass* fenwick, const Mass* without, Py_ssize_t count,
-                                  Mass total) noexcept nogil:
-    """The upper half's amount less the lower half's, of the rows that are in one Fenwick tree and not in another."""
+cdef inline Py_ssize_t halfway(const Mass* fenwick, const Mass* without, Py_ssize_t count, int64_t weight,
+                               Mass* passed) noexcept nogil:
+    """The first place that reaches half of `weight`, among the rows that are in one Fenwick tree and not in another."""
     cdef Py_ssize_t place = 0, step = 1
     cdef Mass below = Mass(0, 0), part
     cdef int64_t takes
@@ -118,10 +118,19 @@ cdef inline int64_t absolute_loss(const Mass* by_place, const Mass* fenwick, con
             if without != NULL:
                 part.weight -= without[place + step - 1].weight
                 part.amount -= without[place + step - 1].amount
-            takes = -<int64_t>(2 * (below.weight + part.weight) < total.weight)
+            takes = -<int64_t>(2 * (below.weight + part.weight) < weight)
             below.weight += part.weight & takes
             below.amount += part.amount & takes
             place += step & takes
         step //= 2
+    passed[0] = below
+    return place
+
+
+cdef inline int64_t absolute_loss(const Mass* by_place, const Mass* fenwick, const Mass* without, Py_ssize_t count,
+                                  Mass total) noexcept nogil:
+    """The upper half's amount less the lower half's."""
+    cdef Mass below
+    cdef Py_ssize_t place = halfway(fenwick, without, count, total.weight, &below)
     cdef double excess = <double>(total.weight - 2 * below.weight) / by_place[place].weight  # of the median row
     return total.amount - 2 * below.amount - <int64_t>(excess * by_place[place].amount)

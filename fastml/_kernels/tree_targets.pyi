@@ -19,4 +19,5 @@ class Targets:
         weights: np.ndarray | None,
         originals: np.ndarray,
         least_weight: float,
+        is_monotonic: bool,
     ) -> None: ...

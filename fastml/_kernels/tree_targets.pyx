@@ -53,17 +53,18 @@ cdef void move_column(word* values, Py_ssize_t width, const Node* parent, const 
 cdef class Targets:
     """`targets` has a column for each output, of slots for classes or of numbers. It and `weights` are by row of X.
 
-    `originals` are the rows to grow on, and end in the order of the leaves. Plain targets have one output and no
-    weights, and a faster search.
+    `originals` are the rows to grow on, and end in the order of the leaves. Plain targets have one output, no
+    weights and no constraints, and a faster search.
     """
 
-    def __init__(self, Criterion criterion, targets, Py_ssize_t n_slots, weights, originals, double least_weight):
+    def __init__(self, Criterion criterion, targets, Py_ssize_t n_slots, weights, originals, double least_weight,
+                 bint is_monotonic):
         cdef int32_t[::1] rows_of_x = originals
         cdef Py_ssize_t n = len(originals), n_outputs = targets.shape[1], i, output
         cdef const int32_t[:, ::1] slots
         self.criterion, self.weights, self.originals, self.least_weight = criterion, weights, originals, least_weight
         self.total_weight = n if weights is None else weights.sum()
-        self.is_plain = weights is None and n_outputs == 1 and criterion <= SQUARED_ERROR
+        self.is_plain = weights is None and n_outputs == 1 and criterion <= SQUARED_ERROR and not is_monotonic
         self.n_values = 0 if criterion <= ENTROPY else n_outputs
         self.bin_width = n_slots + (criterion == SQUARED_ERROR if self.is_plain else 2)
         self.scratch = Scratch()
@@ -120,8 +121,10 @@ cdef class Targets:
         self.round_weights(node, summary.weight)
         if self.criterion <= ENTROPY:
             self.summarise_classes(node, &summary)
+            node.value.own = <double>node.totals[self.rows.n_slots - 1] / node.weight
         else:
             self.summarise_numbers(node, &summary, values)
+            node.value.own = values[0]
         summary.impurity = max(summary.impurity / self.rows.n_outputs, 0.0)
         return summary
 
@@ -259,6 +262,7 @@ cdef class Targets:
             step = self.spread(node, output, value, &unused) / weight
             step = ldexp(1 / scale_for(step), GRID_BITS - 1) if step > 1e-280 else 0.0
             centre = nearbyint(value / step) * step if step > fabs(value) * 1e-15 else value
+        node.centre = centre
         for position in range(node.start, node.start + node.count):
             amount = self.weight_at(position) * (self.target_at(position, output) - centre) * node.amount_scale
             if not node.is_centred and amount > 0:

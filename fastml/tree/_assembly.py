@@ -16,6 +16,7 @@ _STEPS_PER_CALL = 1 << 26
 # The structs of _kernels/tree_growth.pyx.
 _NODE = [("label", "i8"), ("count", "i8"), ("weight", "f8"), ("impurity", "f8")]
 _SPLIT = [("label", "i8"), ("feature", "i4"), ("below", "i4"), ("above", "i4"), ("missing_goes_left", "i4")]
+_THRESHOLD = [("label", "i8"), ("threshold", "f8")]
 _CATEGORY = [("label", "i8"), ("row", "i8")]
 
 
@@ -24,6 +25,7 @@ class Records(NamedTuple):
 
     nodes: list[np.ndarray]
     splits: list[np.ndarray]
+    thresholds: list[np.ndarray]  # if they were drawn
     categories: list[np.ndarray]
     rows: np.ndarray  # of X, leaf after leaf
     split_order: list[int] | None  # if the best node was split first
@@ -34,7 +36,8 @@ class Records(NamedTuple):
             return [np.frombuffer(page, fields) for grower in growers for page in getattr(grower, ledger).take_pages()]
 
         nodes = gather("nodes", [*_NODE, ("values", "f8", (n_values,))])
-        return cls(nodes, gather("splits", _SPLIT), gather("categories", _CATEGORY), rows, split_order)
+        splits, thresholds = gather("splits", _SPLIT), gather("thresholds", _THRESHOLD)
+        return cls(nodes, splits, thresholds, gather("categories", _CATEGORY), rows, split_order)
 
 
 def _drained(pages: list[np.ndarray], labels: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -118,6 +121,8 @@ def assemble(
     labels.sort()
     arrays = _node_arrays(records.nodes, labels)
     arrays |= _split_arrays(records.splits, labels, arrays["n_node_samples"], X, is_categorical)
+    for page, nodes in _drained(records.thresholds, labels):
+        arrays["threshold"][nodes] = page["threshold"]
     arrays |= _category_arrays(records.categories, labels, arrays["feature"], X)
     tree = Tree(X.shape[1], n_classes, max_depth, **arrays)
     parents = np.searchsorted(labels, records.split_order) if records.split_order else None

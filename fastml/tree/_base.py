@@ -8,6 +8,7 @@ import numpy as np
 from .._core.bridge import Traits
 from .._core.bunch import Bunch
 from .._core.constraints import (
+    ARRAY,
     NONE,
     SEED,
     Constraint,
@@ -25,6 +26,7 @@ from .._core.sparse import is_sparse
 from .._kernels.tree_targets import Criterion
 from ..base import BaseEstimator, clone
 from ._growth import Limits, Training, grow
+from ._monotonic import check_directions
 from ._pruning import pruned, pruning_path
 from ._tree import Tree
 
@@ -53,6 +55,7 @@ class _DecisionTree(BaseEstimator):
         "max_leaf_nodes": [integer(2), NONE],
         "min_impurity_decrease": [real(0.0, math.inf)],
         "ccp_alpha": [real(0.0, math.inf)],
+        "monotonic_cst": [ARRAY, NONE],
         "categorical_features": CATEGORICAL_FEATURES,
     }
     _criteria: ClassVar[dict[str, Criterion]]
@@ -86,10 +89,6 @@ class _DecisionTree(BaseEstimator):
         return self
 
     def _training(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        if self.splitter == "random":
-            raise ValueError("splitter='random' is not supported by fastml. Use splitter='best'.")
-        if self.monotonic_cst is not None:
-            raise ValueError("monotonic_cst is not supported by fastml. Leave it as None.")
         self.categories_ = learn_categories(X, self.categorical_features)
         matrix = self._matrix(X)
         n_rows, n_features = matrix.shape
@@ -124,6 +123,8 @@ class _DecisionTree(BaseEstimator):
             features=min(self.max_features_, self.n_features_in_),
             leaves=self.max_leaf_nodes,
             decrease=self.min_impurity_decrease,
+            draws_thresholds=self.splitter == "random",
+            directions=check_directions(self.monotonic_cst, training.n_categories >= 0, training.n_classes),
         )
 
     def _grow(self, training: Training, limits: Limits | None = None) -> Tree:

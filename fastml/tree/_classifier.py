@@ -22,8 +22,8 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     ----------
     criterion : {"gini", "entropy", "log_loss"}, default="gini"
         The last two are the same.
-    splitter : "best"
-        "random" is refused.
+    splitter : {"best", "random"}, default="best"
+        "random" draws one threshold for each column, evenly between its extremes in the node, and takes the best.
     max_depth : int, default=None
     min_samples_split : int or float, default=2
         The fewest rows in a node that is split. A float is a share of all the rows.
@@ -40,8 +40,9 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     class_weight : dict, list of dict or "balanced", default=None
     ccp_alpha : float, default=0.0
         The price of a leaf in cost-complexity pruning.
-    monotonic_cst : None
-        Anything else is refused.
+    monotonic_cst : array-like of shape (n_features,), default=None
+        1 where the prediction may only rise with a column, -1 where it may only fall, and otherwise 0. For one output;
+        of two classes, it holds for the second's probability.
     categorical_features : "from_dtype", or a list of names, positions or booleans, default=None
         Columns that are split by sets of categories. "from_dtype" takes text and a table's categorical types. An
         unseen category goes the way of missing values.

@@ -20,7 +20,7 @@ def _column_blocks(n_columns: int, n_rows: int) -> list[slice]:
     return spans(n_columns, max(min(-(-n_columns // n_blocks), 16, _VALUES_PER_BLOCK // n_rows), 1))
 
 
-def _dense_columns(X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray) -> Columns:
+def _dense_columns(X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray, keeps_values: bool) -> Columns:
     n_rows, n_features = len(rows), X.shape[1]
     codes = np.empty((n_features, n_rows), np.uint8)
     n_bins, has_missing = np.zeros(n_features, np.int32), np.zeros(n_features, np.uint8)
@@ -43,10 +43,16 @@ def _dense_columns(X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray) 
             rank_words(X, rows, feature, words)
 
     map_blocks(sort, _column_blocks(len(features), n_rows), label="Sorting")
-    return Columns.dense(entries, np.cumsum(n_bins < 0) - 1, codes, n_bins, has_missing, is_categorical.view(np.uint8))
+    lines = np.cumsum(n_bins < 0) - 1
+    columns = Columns.dense(entries, lines, codes, n_bins, has_missing, is_categorical.view(np.uint8))
+    if keeps_values:
+        distinct = map_blocks(lambda feature: np.unique(X[rows, feature]), range(n_features), label="Sorting")
+        columns.values = np.concatenate(distinct, dtype=np.float64)
+        columns.value_starts = np.cumsum([0, *map(len, distinct[:-1])]) - (n_bins < 0)  # sorted ranks count from 1
+    return columns
 
 
-def _sparse_columns(X: Any, rows: np.ndarray) -> Columns:
+def _sparse_columns(X: Any, rows: np.ndarray, keeps_values: bool) -> Columns:
     X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
     X.eliminate_zeros()
     features = np.repeat(np.arange(X.shape[1], dtype=np.int32), np.diff(X.indptr))
@@ -61,8 +67,14 @@ def _sparse_columns(X: Any, rows: np.ndarray) -> Columns:
     ends = np.unique(np.append(X.indptr[features[::_FEWEST_PARALLEL_VALUES]], X.nnz))
     segments = map_blocks(sort, list(map(slice, ends[:-1], ends[1:])), label="Sorting")
     entries |= (np.cumsum(is_new, dtype=np.uint64) - np.uint64(1)) << np.uint64(32)
-    return Columns.sparse(entries, np.concatenate([np.empty(0, np.int64), *segments]), X.shape[1])
+    columns = Columns.sparse(entries, np.concatenate([np.empty(0, np.int64), *segments]), X.shape[1])
+    if keeps_values:
+        columns.values = X.data[np.lexsort((X.data, features))[is_new]].astype(np.float64)
+        columns.value_starts = np.zeros(X.shape[1], np.int64)
+    return columns
 
 
-def columns_of(X: Matrix, rows: np.ndarray, is_categorical: np.ndarray) -> Columns:
-    return _dense_columns(X, rows, is_categorical) if isinstance(X, np.ndarray) else _sparse_columns(X, rows)
+def columns_of(X: Matrix, rows: np.ndarray, is_categorical: np.ndarray, keeps_values: bool) -> Columns:
+    if isinstance(X, np.ndarray):
+        return _dense_columns(X, rows, is_categorical, keeps_values)
+    return _sparse_columns(X, rows, keeps_values)

@@ -16,6 +16,7 @@ from .._kernels.tree_search import Problem
 from .._kernels.tree_targets import Criterion, Targets
 from ._assembly import Records, assemble
 from ._columns import columns_of
+from ._monotonic import bound
 from ._tree import Tree
 
 _FEWEST_SHARED_ENTRIES = 1 << 17  # about half a millisecond; less is not worth waking a thread for
@@ -31,6 +32,8 @@ class Limits(NamedTuple):
     features: int
     leaves: int | None
     decrease: float
+    draws_thresholds: bool
+    directions: tuple[int, ...] | None  # by column, of the monotonic constraints
 
 
 class Training(NamedTuple):
@@ -114,9 +117,9 @@ def _grow_best_first(crew: _Crew, buds: list[Bud], n_leaves: int) -> list[int]:
 def _records(training: Training, criterion: Criterion, limits: Limits, seed: int) -> Records:
     X, weights = training.X, training.weights
     rows = (np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)).astype(np.int32)
-    columns = columns_of(X, rows, training.n_categories >= 0)
+    columns = columns_of(X, rows, training.n_categories >= 0, limits.draws_thresholds)
     n_slots = len(training.n_classes) * int(training.n_classes.max())
-    targets = Targets(criterion, training.y, n_slots, weights, rows, limits.leaf_weight)
+    targets = Targets(criterion, training.y, n_slots, weights, rows, limits.leaf_weight, limits.directions is not None)
     crew = _Crew(Problem(columns, targets, limits, int(training.n_categories.max()) + 1), columns)
     buds, split_order = crew.plant(seed, X.size), None
     if limits.leaves is None:
@@ -128,4 +131,7 @@ def _records(training: Training, criterion: Criterion, limits: Limits, seed: int
 
 def grow(training: Training, criterion: Criterion, limits: Limits, seed: int) -> Tree:
     records = _records(training, criterion, limits, seed)  # the columns are freed before the tree's arrays are made
-    return assemble(records, training.X, training.n_categories >= 0, training.y, training.n_classes, training.weights)
+    tree = assemble(records, training.X, training.n_categories >= 0, training.y, training.n_classes, training.weights)
+    if limits.directions is not None:
+        bound(tree, limits.directions)
+    return tree
