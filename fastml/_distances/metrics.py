@@ -1,13 +1,15 @@
-"""From a metric's name and parameters to its definition, which is in _kernels/metric.pxd."""
+"""From a metric's name and parameters to its definition, which is in _kernels/metric.pxd or formulas.py."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._core.constraints import BOOL, InvalidParameterError, check_parameters, real
-from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, to_floats
+from .._core.constraints import BOOL, Constraint, InvalidParameterError, check_parameters, is_real, real
+from .._core.inputs import FLOAT64, Finite, Matrix, as_array, check_finite, to_floats
+from .._core.lapack import one_blas_thread
+from .._core.moments import column_moments
 from .._kernels.metric import Kind, Metric
 
 _KINDS = {
@@ -24,44 +26,115 @@ _KINDS = {
     "hamming": Kind.HAMMING,
     "cosine": Kind.COSINE,
 }
+BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+_OTHERS = {  # and their parameters
+    **dict.fromkeys(("braycurtis", "canberra", "correlation", "haversine", *BOOLEAN_METRICS), frozenset[str]()),
+    "mahalanobis": {"V", "VI"},
+    "nan_euclidean": {"missing_values", "squared"},
+    "precomputed": set(),
+    "seuclidean": {"V"},
+}
 _PARAMETERS = {
     Kind.MINKOWSKI: {"p", "w"},
     Kind.EUCLIDEAN: {"squared", "w", "X_norm_squared", "Y_norm_squared"},
     Kind.COSINE: set(),
 }
 _NAMED_POWERS = {1: Kind.MANHATTAN, 2: Kind.EUCLIDEAN, math.inf: Kind.CHEBYSHEV}
-_CONSTRAINTS = {"p": [real(0, math.inf, "(]")], "squared": [BOOL]}
+_CONSTRAINTS = {"p": [real(0, math.inf, "(]")], "squared": [BOOL], "missing_values": [Constraint("a float", is_real)]}
 
 
 class UserMetric(NamedTuple):
-    function: Callable[..., float]
+    function: Any  # of two rows, or an object whose `pairwise` takes two matrices, as a `DistanceMetric` does
     parameters: Mapping[str, Any]
+    is_formula: bool = False  # one of ours
 
 
 AnyMetric = Metric | UserMetric | Literal["precomputed"]
 
 
 def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, owner: str) -> AnyMetric:
-    if callable(metric):
+    if callable(metric) or hasattr(metric, "pairwise"):
         return UserMetric(metric, parameters)
-    if not isinstance(metric, str) or (metric != "precomputed" and metric not in _KINDS):
+    if not isinstance(metric, str) or (metric not in _OTHERS and metric not in _KINDS):
         raise InvalidParameterError(
-            f"The 'metric' parameter of {owner} must be one of {[*_KINDS, 'precomputed']} or a callable. "
+            f"The 'metric' parameter of {owner} must be one of {sorted([*_KINDS, *_OTHERS])} or a callable. "
             f"Got {metric!r} instead. Any other distance can be given as a function of two rows, which is compiled."
         )
-    allowed = set() if metric == "precomputed" else _PARAMETERS.get(_KINDS[metric], {"w"})
+    allowed = _OTHERS[metric] if metric in _OTHERS else _PARAMETERS.get(_KINDS[metric], {"w"})
     for name in sorted(parameters.keys() - allowed):
         raise TypeError(f"{owner} got an unexpected argument {name!r}. The {metric} metric takes {sorted(allowed)}.")
     if metric == "precomputed":
         return "precomputed"
 
     check_parameters(owner, _CONSTRAINTS, parameters)
+    if metric == "seuclidean":
+        variances = _required(parameters, "V", (n_features,), metric)
+        if variances.min() < np.finfo(FLOAT64).tiny:
+            raise ValueError(
+                f"seuclidean needs variances above 0, but V has {variances.min()} at {variances.argmin()}."
+            )
+        return Metric(Kind.EUCLIDEAN, n_features, 2, 1 / variances)
+    if metric in _OTHERS:
+        return _formula(metric, parameters, n_features)
     kind, p = _KINDS[metric], float(parameters.get("p", 2))
     if kind == Kind.MINKOWSKI:
         kind = _NAMED_POWERS.get(p, kind)
     if parameters.get("squared"):
         kind = Kind.SQEUCLIDEAN
     return Metric(kind, n_features, p, _feature_weights(parameters.get("w"), kind, n_features))
+
+
+def _formula(name: str, parameters: Mapping[str, Any], n_features: int) -> UserMetric:
+    from . import formulas
+
+    if name == "haversine" and n_features != 2:
+        raise ValueError(f"Haversine distance only valid in 2 dimensions, latitude and longitude. Got {n_features}.")
+    if name == "mahalanobis":
+        key = "V" if parameters.get("VI") is None and "V" in parameters else "VI"
+        matrix = _required(parameters, key, (n_features, n_features), name)
+        parameters = {"VI": matrix if key == "VI" else _inverse_covariance(matrix)}
+    return UserMetric(getattr(formulas, name), parameters, is_formula=True)
+
+
+def _required(parameters: Mapping[str, Any], name: str, shape: tuple[int, ...], metric: str) -> np.ndarray:
+    if parameters.get(name) is None:
+        raise ValueError(f"The {name!r} parameter is required for the {metric} metric between two sets of rows.")
+    values = np.array(to_floats(as_array(parameters[name], name), name), FLOAT64, order="C")
+    if values.shape != shape:
+        raise ValueError(f"{name} must have shape {shape} for the {metric} metric, but has {values.shape}.")
+    check_finite(values, name)
+    return values
+
+
+def _inverse_covariance(covariance: np.ndarray) -> np.ndarray:
+    scales = np.sqrt(np.abs(covariance.diagonal()))  # so that a column's unit does not decide the rank
+    with one_blas_thread:
+        if not scales.all() or np.linalg.matrix_rank(covariance / scales / scales[:, None]) < len(scales):
+            raise ValueError("The covariance is singular. Drop the columns that others determine, or pass VI.")
+        return np.ascontiguousarray(np.linalg.inv(covariance))
+
+
+def with_estimates(metric: Any, parameters: Mapping[str, Any], X: Matrix) -> Mapping[str, Any]:
+    """Among the rows of X alone, a variance or covariance that is not given is X's own."""
+    if metric not in ("seuclidean", "mahalanobis") or any(parameters.get(name) is not None for name in ("V", "VI")):
+        return parameters
+    n_rows = X.shape[0]
+    if n_rows < 2:
+        raise ValueError(f"The {metric} metric cannot estimate V from one row. Pass V.")
+    if metric == "seuclidean":
+        return {**parameters, "V": np.square(column_moments(X).deviation) * (n_rows / (n_rows - 1))}
+    require_dense(X, metric)
+    with one_blas_thread:
+        return {**parameters, "V": np.atleast_2d(np.cov(X, rowvar=False, dtype=FLOAT64))}
+
+
+def require_dense(X: Matrix, metric: str) -> None:
+    if not isinstance(X, np.ndarray):
+        raise InvalidParameterError(f"Metric {metric!r} not valid for sparse input. Use X.toarray().")
+
+
+def finite_for(metric: Any, wanted: Finite = True) -> Finite:
+    return "allow-nan" if wanted is True and metric == "nan_euclidean" else wanted
 
 
 def _feature_weights(w: Any, kind: Kind, n_features: int) -> np.ndarray | None:
@@ -94,4 +167,4 @@ def check_precomputed(distances: Matrix, n_rows: int) -> None:
         )
     values = distances if isinstance(distances, np.ndarray) else distances.data
     if values.size and np.fmin.reduce(values, axis=None) < 0:
-        raise ValueError("Negative values in data passed to X, which must hold distances with metric='precomputed'.")
+        raise ValueError("Negative values in data passed to precomputed distance matrix: it takes non-negative values.")

@@ -1,6 +1,7 @@
 """A metric that the user wrote: compiled if Numba can, and otherwise run as Python."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ..exceptions import PerformanceWarning
 from .brute import as_dense
 from .index import Index
 from .jit import CannotCompile, compile_table
-from .metrics import UserMetric
+from .metrics import UserMetric, require_dense
 
 _VALUES_PER_STRIP = 1 << 14
 _FILL_SECONDS = 0.05
@@ -29,6 +30,12 @@ class UserIndex(Index):
         self.X, self.metric, self.n_rows = X, metric, X.shape[0]
         self.is_dense = isinstance(X, np.ndarray)
         self.pairs_per_fill, self.strip_rows = 4, min(max(_VALUES_PER_STRIP // X.shape[1], 16), 256)
+        if metric.is_formula:
+            require_dense(X, metric.function.__name__)
+        if not callable(metric.function):
+            self.fill: Callable[[Matrix, Matrix, np.ndarray], None] = self._fill_by_object
+            self.pair_nanoseconds, self.is_parallel = 50 + 5 * X.shape[1], False
+            return
         try:
             if not self.is_dense:
                 raise CannotCompile("it is given sparse rows")
@@ -40,8 +47,11 @@ class UserIndex(Index):
             self.fill, self.pair_nanoseconds = self._fill_in_python, 5000
             self.is_parallel = False  # it holds the GIL, and may not expect threads
 
+    def _fill_by_object(self, queries: Matrix, rows: Matrix, out: np.ndarray) -> None:
+        out[:] = self.metric.function.pairwise(queries, rows, **self.metric.parameters)
+
     def _fill_in_python(self, queries: Matrix, rows: Matrix, out: np.ndarray) -> None:
-        function, parameters = self.metric
+        function, parameters, _ = self.metric
         left, right = ([M[i] if self.is_dense else M[[i]] for i in range(M.shape[0])] for M in (queries, rows))
         for line, query in zip(out, left, strict=True):
             line[:] = [np.asarray(function(query, row, **parameters), np.float64).item() for row in right]

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import FLOAT32, FLOAT64, Finite, Matrix, check_matrix
+from .._core.inputs import FLOAT32, FLOAT64, Finite, Matrix, check_matrix, first_where
 from .._core.sparse import row_block
+from .._core.warn import warn
 from .._distances import Index, check_precomputed, index_for, nearest, resolve_metric, table
+from .._distances.metrics import BOOLEAN_METRICS, finite_for, with_estimates
 from .._kernels.metric import Kind, Metric
+from ..exceptions import DataConversionWarning
 
 
 def check_pair(X: Any, Y: Any, finite: Finite = True, n_jobs: int | None = None) -> tuple[Matrix, Matrix]:
@@ -35,6 +38,10 @@ def _is_unmeasurable(X: Matrix) -> np.ndarray:
         return np.isnan((X * 0) @ np.ones(X.shape[1], X.dtype))
 
 
+def _is_not_boolean(values: np.ndarray) -> np.ndarray:
+    return (values != 0) & (values != 1)
+
+
 class Pairs:
     def __init__(
         self,
@@ -46,7 +53,9 @@ class Pairs:
         n_jobs: int | None = None,
         finite: Finite = True,
     ) -> None:
-        self.X, self.Y = check_pair(X, Y, finite, n_jobs)
+        self.X, self.Y = check_pair(X, Y, finite_for(metric, finite), n_jobs)
+        if self.Y is self.X:
+            parameters = with_estimates(metric, parameters, self.X)
         self.metric = resolve_metric(metric, parameters, self.X.shape[1], owner)
         self.kind = self.metric.kind if isinstance(self.metric, Metric) else None
         self.n_jobs = n_jobs
@@ -54,8 +63,10 @@ class Pairs:
             check_precomputed(self.X, self.Y.shape[0])
         else:
             check_widths(self.X, self.Y)
+        if metric in BOOLEAN_METRICS and any(first_where(M, _is_not_boolean) for M in (self.X, self.Y)):
+            warn(f"Data was converted to boolean for metric {metric}: all but 0 is true.", DataConversionWarning)
         # scikit-learn's float32 results are from its own formulas; the rest come from SciPy, in float64.
-        keeps_type = callable(metric) or metric in ("euclidean", "l2", "cosine", "precomputed")
+        keeps_type = callable(metric) or metric in ("euclidean", "l2", "cosine", "nan_euclidean", "precomputed")
         self.dtype = common_type(self.X, self.Y) if keeps_type else FLOAT64
         self.hides_gaps = finite is not True and self.kind not in (None, Kind.HAMMING)
 
@@ -65,9 +76,9 @@ class Pairs:
 
     def table(self, rows: slice) -> Matrix:
         """The distances from some rows of X to all of Y."""
-        queries = row_block(self.X, rows)
         if self.metric == "precomputed":
-            return queries
+            return self.X if rows == slice(0, self.X.shape[0]) else row_block(self.X, rows)
+        queries = row_block(self.X, rows)
         distances = table(self.index, queries, self.dtype, self.n_jobs)
         if self.kind == Kind.COSINE and self.Y is self.X:
             np.fill_diagonal(distances[:, rows], 0)  # a row of zeros too

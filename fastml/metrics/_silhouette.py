@@ -14,6 +14,7 @@ from .._core.machine import thread_count
 from .._core.progress import Progress
 from .._core.sparse import row_block
 from .._distances import check_precomputed, index_for, resolve_metric
+from .._distances.metrics import finite_for, with_estimates
 from .._distances.search import scan_in_steps
 from .._kernels.cluster_sums import ClusterSums
 from .._kernels.metric import Metric
@@ -109,10 +110,10 @@ def silhouette_samples(
     >>> silhouette_samples([[0], [2], [8]], [0, 0, 1])
     array([0.75      , 0.66666667, 0.        ])
     """
-    X = check_matrix(X)
+    X = check_matrix(X, finite=finite_for(metric))
     codes, sizes = check_clusters(X, labels)
     n_threads = thread_count(kwds.pop("n_jobs", None))
-    resolved = resolve_metric(metric, kwds, X.shape[1], "silhouette_samples")
+    resolved = resolve_metric(metric, with_estimates(metric, kwds, X), X.shape[1], "silhouette_samples")
     if resolved == "precomputed":
         check_precomputed(X, X.shape[0])
         if np.abs(X.diagonal()).max() > 100 * np.finfo(X.dtype).eps:
@@ -150,7 +151,7 @@ def silhouette_score(
     1.0
     """
     if sample_size is not None:
-        X, labels = check_matrix(X), as_array(labels, "labels")
+        X, labels = check_matrix(X, finite=finite_for(metric)), as_array(labels, "labels")
         check_same_length(X=X.shape[0], labels=labels.size)
         rows = random_state_from(random_state).permutation(X.shape[0])[:sample_size]
         if metric == "precomputed":

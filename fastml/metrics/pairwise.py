@@ -55,15 +55,17 @@ def pairwise_distances(
         None means X.
     metric : str or callable, default="euclidean"
         "euclidean" ("l2"), "sqeuclidean", "manhattan" ("cityblock", "l1"), "chebyshev" ("infinity"), "minkowski"
-        ("p"), "cosine", "hamming", "precomputed", or a function of two rows, which Numba compiles.
+        ("p"), "cosine", "hamming", "seuclidean", "precomputed", or a function of two rows, which Numba compiles. So it
+        does "braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "dice", "jaccard",
+        "rogerstanimoto", "russellrao", "sokalsneath" and "yule", which take dense rows.
     n_jobs : int, default=None
         Threads. None means all that the configuration allows.
     ensure_all_finite : bool or "allow-nan", default=True
         Whether to refuse NaN and infinity. If let in, they reach a callable and count as unequal in "hamming".
         Other metrics give NaN for a row that holds one.
     **kwds
-        The metric's parameters: `p` for "minkowski", feature weights `w` for all but "cosine", or the
-        callable's own.
+        The metric's parameters: `p` for "minkowski", feature weights `w` for it, its named powers and "hamming", `V`
+        for "seuclidean", `VI` for "mahalanobis", or the callable's own. Without Y, `V` and `VI` default to X's.
 
     Returns
     -------
@@ -113,6 +115,9 @@ def pairwise_distances_chunked(
     finite = kwds.pop("ensure_all_finite", True)
     pairs = Pairs("pairwise_distances_chunked", X, Y, metric, kwds, n_jobs, finite)
     budget = 2**20 * (setting("working_memory") if working_memory is None else working_memory)
+    if pairs.metric == "precomputed" and reduce_func is None:  # it is in memory already
+        yield pairs.X
+        return
     for rows in spans(pairs.X.shape[0], max(int(budget // (8 * pairs.Y.shape[0])), 1)):
         if reduce_func is None:
             yield pairs.table(rows)
@@ -196,7 +201,11 @@ def euclidean_distances(
     >>> euclidean_distances([[1e9, 1e9]], [[1e9 + 3, 1e9 + 4]])
     array([[5.]])
     """
-    return _whole_table(Pairs("euclidean_distances", X, Y, "euclidean", {"squared": squared}))
+    pairs = Pairs("euclidean_distances", X, Y, "euclidean", {"squared": squared})
+    for name, rows, norms in [("X", pairs.X, X_norm_squared), ("Y", pairs.Y, Y_norm_squared)]:
+        if norms is not None and np.size(norms) != rows.shape[0]:
+            raise ValueError(f"Incompatible dimensions for {name}: {rows.shape[0]} rows and {np.size(norms)} norms.")
+    return _whole_table(pairs)
 
 
 def manhattan_distances(X: Any, Y: Any = None) -> np.ndarray:

@@ -9,14 +9,25 @@ from .._core.bridge import Traits
 from .._core.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
 from .._core.fitting import check_fitted
 from .._core.inputs import FLOAT32, Matrix, check_matrix
+from .._core.sparse import is_sparse
 from .._core.warn import warn
 from .._distances import Index, Lists, check_precomputed, index_for, nearest, resolve_metric
+from .._distances.metrics import finite_for
 from ..base import BaseEstimator
 
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 _TYPE_KEEPING = ("cosine", "precomputed")  # scikit-learn reports float32 distances for these alone
 GRAPH_CONSTRAINTS = {"mode": [one_of("connectivity", "distance")]}
 _K_CONSTRAINTS = {"n_neighbors": [integer(1)]}
+
+
+def _check_keeps_zeros(distances: Any) -> None:
+    """A stored zero is a neighbour at distance 0. These formats drop such zeros, or pad with others."""
+    if is_sparse(distances) and distances.format in ("bsr", "dia", "dok"):
+        raise TypeError(
+            f"A {distances.format!r} matrix of distances is not supported due to its handling of explicit zeros. "
+            "Build it as CSR, CSC, COO or LIL."
+        )
 
 
 class _Neighbors(BaseEstimator):
@@ -41,15 +52,23 @@ class _Neighbors(BaseEstimator):
 
     def _traits(self) -> Traits:
         precomputed = isinstance(self.metric, str) and self.metric == "precomputed"
-        return Traits(sparse=True, pairwise=precomputed, positive_only=precomputed)
+        return Traits(
+            sparse=True, pairwise=precomputed, positive_only=precomputed, allow_nan=self.metric == "nan_euclidean"
+        )
 
     def _fit_rows(self, X: Any) -> None:
         """Everything but `_build_index`, which can wait until the other input has been checked."""
         if isinstance(X, _Neighbors):
             X = X._queries(None)
+        elif hasattr(X, "query_radius"):
+            raise TypeError(f"fastml builds its own index, and cannot fit a {type(X).__name__}. Pass its rows, X.data.")
         for name in self._unsaved:
             vars(self).pop(name, None)
-        self._fit_X = self._training_matrix(X, compact=self.metric not in _TYPE_KEEPING, n_jobs=self.n_jobs)
+        if self.metric == "precomputed":
+            _check_keeps_zeros(X)
+        self._fit_X = self._training_matrix(
+            X, finite=finite_for(self.metric), compact=self.metric not in _TYPE_KEEPING, n_jobs=self.n_jobs
+        )
         self.n_samples_fit_ = self._fit_X.shape[0]
         metric, parameters = self.metric, dict(self.metric_params or {})
         if isinstance(metric, str) and metric in ("minkowski", "p"):
@@ -73,7 +92,7 @@ class _Neighbors(BaseEstimator):
 
     def _restore(self) -> None:
         if hasattr(self, "_fit_X"):
-            self._fit_X = check_matrix(self._fit_X, "the saved X")
+            self._fit_X = check_matrix(self._fit_X, "the saved X", finite=finite_for(self.effective_metric_))
             if self._fit_X.shape != (self.n_samples_fit_, self.n_features_in_):
                 raise ValueError(f"The saved {type(self).__name__} is damaged: its rows do not have the saved shape.")
             self._build_index()
@@ -82,10 +101,12 @@ class _Neighbors(BaseEstimator):
         return hasattr(self, "_index")
 
     def _queries(self, X: Any) -> Matrix:
+        check_fitted(self)
         if X is None:
-            check_fitted(self)
             return self._fit_X
-        queries = self._query_matrix(X, n_jobs=self.n_jobs)
+        if self.effective_metric_ == "precomputed":
+            _check_keeps_zeros(X)
+        queries = self._query_matrix(X, finite=finite_for(self.effective_metric_), n_jobs=self.n_jobs)
         if self.effective_metric_ == "precomputed":
             check_precomputed(queries, self.n_samples_fit_)
         return queries

@@ -109,7 +109,7 @@ def test_a_matrix_too_large_for_memory_is_refused_with_its_size():
     ("options", "message"),
     [
         ({"mertic": "l1"}, "unexpected argument 'mertic'"),
-        ({"metric": "haversine"}, "'haversine'.*function of two rows"),
+        ({"metric": "hellinger"}, "'hellinger'.*function of two rows"),
         ({"metric": "minkowski", "p": 0}, "'p' parameter"),
         ({"metric": "minkowski", "p": np.nan}, "'p' parameter"),
         ({"metric": "minkowski", "w": [1]}, "one weight for each of the 2"),

@@ -1,0 +1,98 @@
+"""The metrics that have no kernel of their own."""
+
+import pickle
+
+import numpy as np
+import pytest
+import sklearn.metrics
+import sklearn.neighbors
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from fastml._distances.metrics import BOOLEAN_METRICS
+from fastml.exceptions import DataConversionWarning
+from fastml.metrics import pairwise_distances, silhouette_score
+from fastml.neighbors import NearestNeighbors
+
+NUMERIC = ["braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "seuclidean"]
+
+
+def rows_for(metric):
+    X = np.random.default_rng(0).normal(size=(40, 2 if metric == "haversine" else 12))
+    if metric == "nan_euclidean":
+        X[X > 1] = np.nan
+    return X > 0 if metric in BOOLEAN_METRICS else X
+
+
+@pytest.mark.parametrize("metric", [*NUMERIC, *BOOLEAN_METRICS])
+def test_distances_neighbours_and_silhouettes(metric):
+    X, labels = rows_for(metric), np.arange(40) % 3
+    distances = pairwise_distances(X, metric=metric)
+    expected = sklearn.metrics.pairwise_distances(X, metric=metric)
+    others = ~np.eye(40, dtype=bool)  # SciPy takes a row to be at 0 from itself, which is not so for russellrao
+    assert_allclose(distances[others], expected[others], rtol=1e-10)
+    if metric != "russellrao":
+        assert not distances.diagonal().any()
+    theirs = sklearn.metrics.silhouette_score(expected, labels, metric="precomputed")
+    assert_allclose(silhouette_score(X, labels, metric=metric), theirs)
+
+    parameters = {"mahalanobis": {"V": np.cov(X.T)}, "seuclidean": {"V": X.var(axis=0, ddof=1)}}.get(metric)
+    model = pickle.loads(pickle.dumps(NearestNeighbors(metric=metric, metric_params=parameters).fit(X)))
+    found, rows = model.kneighbors(X)
+    assert_array_equal(rows, np.argsort(distances, kind="stable")[:, :5])
+    assert_allclose(found, np.sort(distances)[:, :5])
+
+
+@pytest.mark.parametrize("metric", ["braycurtis", "canberra", "dice", "jaccard", "sokalsneath", "yule"])
+def test_rows_of_zeros_are_at_zero(metric):
+    assert pairwise_distances([[0, 0]], [[0, 0]], metric=metric) == 0
+
+
+def test_correlation_is_free_of_offset_and_scale():
+    X = np.array([[1.0, 2, 4], [4, 1, 3]])
+    for moved in (X + 1e15, X * 1e200, X * 1e-200):
+        assert_allclose(pairwise_distances(moved, metric="correlation"), 1 - np.corrcoef(X), atol=1e-15)
+    assert np.isnan(pairwise_distances([[0.1, 0.1, 0.1]], X, metric="correlation")).all()
+
+
+def test_numbers_that_are_read_as_booleans_get_a_warning():
+    with pytest.warns(DataConversionWarning, match="converted to boolean"):
+        assert pairwise_distances([[2, 0]], [[-1, 3]], metric="jaccard") == 0.5
+
+
+def test_a_distance_metric_object():
+    X, metric = rows_for("canberra"), sklearn.metrics.DistanceMetric.get_metric("canberra")
+    found, expected = (NearestNeighbors(metric=each).fit(X).kneighbors() for each in (metric, "canberra"))
+    assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("X", "options", "message"),
+    [
+        (np.eye(3), {"metric": "haversine"}, "2 dimensions"),
+        (sparse.eye_array(2), {"metric": "jaccard"}, "'jaccard' not valid for sparse"),
+        (sparse.eye_array(2), {"metric": "mahalanobis"}, "'mahalanobis' not valid for sparse"),
+        (np.eye(3), {"metric": "mahalanobis"}, "singular"),
+        (np.eye(3), {"metric": "mahalanobis", "VI": np.eye(2)}, r"VI must have shape \(3, 3\)"),
+        (np.eye(3), {"metric": "seuclidean", "Y": np.eye(3)}, "'V' parameter is required"),
+        ([[0, 1], [0, 2]], {"metric": "seuclidean"}, "variances above 0"),
+        ([[0, 1]], {"metric": "seuclidean"}, "from one row"),
+        ([[0, np.inf]], {"metric": "nan_euclidean"}, "infinity"),
+    ],
+)
+def test_bad_input_is_named(X, options, message):
+    with pytest.raises(ValueError, match=message):
+        pairwise_distances(X, **options)
+
+
+@pytest.mark.parametrize("kind", [sparse.bsr_array, sparse.dia_array, sparse.dok_array])
+def test_formats_that_blur_stored_zeros_cannot_hold_distances(kind):
+    model = NearestNeighbors(metric="precomputed").fit(1 - np.eye(2))
+    for call in (model.fit, model.kneighbors):
+        with pytest.raises(TypeError, match="explicit zeros"):
+            call(kind(1 - np.eye(2)))
+
+
+def test_a_tree_of_scikit_learn_is_refused_by_name():
+    with pytest.raises(TypeError, match="cannot fit a KDTree"):
+        NearestNeighbors().fit(sklearn.neighbors.KDTree(np.eye(2)))
