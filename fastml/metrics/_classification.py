@@ -83,9 +83,12 @@ def confusion_matrix(
     (true, predicted), side = rows.codes(classes), len(classes) + 1
     if (true == len(classes)).all():
         raise ValueError("At least one label specified must be in y_true")
+    if labels is None and len(classes) == 1:
+        warn("A single label was found in y_true and y_pred, so the matrix is 1 x 1. Name every class in `labels`.")
     require_memory(16 * side * side, f"A confusion matrix of {len(classes):,} classes", "Are the labels identifiers?")
     matrix = np.bincount(true * side + predicted, rows.weights, side * side).reshape(side, side)[:-1, :-1]
     if normalize is not None:
         totals = matrix.sum(axis={"true": 1, "pred": 0, "all": None}[normalize], keepdims=True)
         return matrix / np.where(totals == 0, 1, totals)
-    return matrix.astype(np.int64 if sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu" else float)
+    is_whole = sample_weight is None or np.asarray(sample_weight).dtype.kind in "biu"
+    return matrix.astype(np.int64 if is_whole and np.abs(matrix).max() < 2**53 else float)  # beyond, sums are rounded

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.blocks import spans
 from .._core.categories import number_groups
-from .._core.inputs import FLOAT64, Matrix, as_array, check_matrix, check_same_length
+from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_matrix, check_same_length
 from .._core.targets import as_one_column
 from .._distances import index_for, table
 from .._distances.centroids import Points
@@ -16,9 +16,11 @@ _DISTANCES_PER_BLOCK = 1 << 20
 
 
 def number_clusters(labels: Any, name: str = "labels") -> np.ndarray:
-    column = as_one_column(as_array(labels, name))
-    if column.dtype.kind == "f" and np.isnan(column).any():
-        raise ValueError(f"Input {name} contains NaN, first at row {np.argmax(np.isnan(column))}.")
+    column = as_array(labels, name)
+    if column.ndim == 0 or column.shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must be 1D: shape is {column.shape}.")
+    column = as_one_column(column)
+    check_finite(column, name)
     return number_groups(column, name).astype(np.int32) if len(column) else np.empty(0, np.int32)
 
 

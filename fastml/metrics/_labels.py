@@ -5,23 +5,44 @@ from typing import Any
 import numpy as np
 
 from .._core.categories import find_codes
-from .._core.inputs import as_array, check_same_length, check_weights
+from .._core.inputs import as_array
+from .._core.sparse import is_sparse
 from .._core.targets import check_comparable, check_labels, encode_labels
+from ._weights import weights_for
+
+
+def _has_fractions(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.kind == "f" and bool((np.floor(y) < y).any())
+
+
+def _checked_pair(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]:
+    true, predicted = (
+        y if y is None or is_sparse(y) else as_array(y, name) for y, name in [(y_true, "y_true"), (y_pred, "y_pred")]
+    )
+    if (0,) in (np.shape(true)[:1], np.shape(predicted)[:1]):
+        raise ValueError("Found empty input array (e.g., `y_true` or `y_pred`) while a minimum of 1 row is required.")
+    true = check_labels(true, "y_true")
+    if not _has_fractions(predicted):
+        return true, check_labels(predicted, "y_pred")
+    kind = "multilabel-indicator" if true[0].size > 1 else "binary" if len(set(true.flat)) <= 2 else "multiclass"
+    raise ValueError(
+        f"Classification metrics can't handle a mix of {kind} and continuous targets: y_pred holds fractions. "
+        "Pass what `predict` returns, not probabilities or scores."
+    )
 
 
 class Predictions:
     """`true` and `predicted` have a column for each output."""
 
     def __init__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
-        true, predicted = check_labels(y_true, "y_true"), check_labels(y_pred, "y_pred")
-        check_same_length(y_true=len(true), y_pred=len(predicted))
+        true, predicted = _checked_pair(y_true, y_pred)
+        self.weights = weights_for(sample_weight, y_true=len(true), y_pred=len(predicted))
         self.true, self.predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
         if self.true.shape != self.predicted.shape:
             raise ValueError(
                 f"y_true has {self.true.shape[1]} columns of labels, but y_pred has {self.predicted.shape[1]}."
             )
         check_comparable(self.true, self.predicted)
-        self.weights = check_weights(sample_weight, len(true), allow_negative=True)
         self.is_multilabel = self.true.shape[1] > 1
 
     def classes(self) -> np.ndarray:

@@ -37,7 +37,7 @@ def _classes_to_average(rows: Predictions, labels: Any, pos_label: Any, average:
             "Please choose another average setting, such as None, 'micro', 'macro' or 'weighted'."
         )
     if len(present) == 2 and pos_label not in present.tolist():
-        raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {present.tolist()}")
+        raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {present}")
     return np.array([pos_label])
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from .._core.categories import find_codes, plain
 from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of, real
-from .._core.inputs import check_same_length, check_weights
 from .._core.targets import check_labels, check_targets, encode_labels
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
+from ._weights import weights_for
 
 
 def _check(y_true: Any, scores: Any, name: str, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any]:
@@ -18,8 +18,7 @@ def _check(y_true: Any, scores: Any, name: str, sample_weight: Any) -> tuple[np.
     true, scores = (
         y[:, 0] if y.shape[1:] == (1,) else y for y in (check_labels(y_true, "y_true"), check_targets(scores, name))
     )
-    check_same_length(**{"y_true": len(true), name: len(scores)})
-    return true, scores, check_weights(sample_weight, len(true), allow_negative=True)
+    return true, scores, weights_for(sample_weight, **{"y_true": len(true), name: len(scores)})
 
 
 def _number_classes(true: np.ndarray, labels: Any, n_columns: int, name: str) -> np.ndarray:
@@ -27,14 +26,18 @@ def _number_classes(true: np.ndarray, labels: Any, n_columns: int, name: str) ->
     classes, codes = encode_labels(true if labels is None else check_labels(labels, "labels"))
     if labels is not None:
         if not np.array_equal(codes, np.arange(len(codes))):
-            raise ValueError(f"Parameter 'labels' must be ordered and unique, as the columns of {name} are: {classes}.")
+            fault = "unique" if len(classes) < len(codes) else "ordered"
+            raise ValueError(f"Parameter 'labels' must be {fault}, as the columns of {name} are: {classes}.")
         codes = find_codes(true, classes, "y_true")
-        if codes.min() < 0:
-            raise ValueError(f"y_true contains {plain(true[codes.argmin()])!r}, not in the passed labels {classes}.")
     if len(classes) != n_columns:
+        counted = "classes in y_true" if labels is None else f"given labels, {len(classes)},"
         raise ValueError(
-            f"{'y_true' if labels is None else 'labels'} and {name} contain different number of classes: "
-            f"{len(classes)} vs {n_columns}. Give all the classes, in the order of the columns, as `labels`."
+            f"Number of {counted} not equal to the number of columns in {name!r}, {n_columns}. The classes are "
+            f"{classes}. Give them all, in the order of the columns, as `labels`."
+        )
+    if codes.min() < 0:
+        raise ValueError(
+            f"'y_true' contains labels not in parameter 'labels', such as {plain(true[codes.argmin()])!r}."
         )
     return codes
 
@@ -77,13 +80,16 @@ def log_loss(
     epsilon, proba = float(np.finfo(given.dtype).eps), given.astype(np.float64)
     proba = np.column_stack([1 - proba, proba]) if proba.ndim == 1 else proba
     if not np.allclose(proba.sum(axis=1), 1, rtol=np.sqrt(epsilon)):
-        warn("The y_proba values do not sum to one. Make sure to pass probabilities.")
+        warn("The y_prob values do not sum to one. Pass probabilities as y_proba.")
     if true.ndim == 2:
         if true.shape != proba.shape or not np.isin(true, (0, 1)).all():
             raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_proba, {proba.shape}.")
         losses = -(true * np.log(proba.clip(epsilon, 1 - epsilon))).sum(axis=1)
     else:
-        codes = _number_classes(true, None if labels is None else np.unique(labels), proba.shape[1], "y_proba")
+        classes = None if labels is None else np.unique(labels)
+        if classes is not None and not np.array_equal(classes, labels):
+            warn(f"The columns of y_proba are read in the sorted order {classes.tolist()}, not in that of `labels`.")
+        codes = _number_classes(true, classes, proba.shape[1], "y_proba")
         losses = -np.log(proba[np.arange(len(true)), codes].clip(epsilon, 1 - epsilon))
     return float(
         np.average(losses, weights=weights) if normalize else (losses * (1 if weights is None else weights)).sum()
@@ -183,10 +189,17 @@ def roc_auc_score(
         raise ValueError("multi_class must be in ('ovo', 'ovr') for more than two classes.")
     if max_fpr not in (None, 1):
         raise ValueError("Partial AUC computation not available in multiclass setting: 'max_fpr' must be None.")
-    if scores.ndim != 2 or not np.allclose(scores.sum(axis=1), 1):
+    if scores.ndim != 2:
+        raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes.")
+    if not np.allclose(scores.sum(axis=1), 1):
         raise ValueError("Target scores need to be probabilities for multiclass roc_auc, with a column for each class.")
-    if average == "samples" or (multi_class == "ovo" and (average in ("micro", None) or weights is not None)):
-        raise ValueError(f"multi_class={multi_class!r} does not support average={average!r}, nor 'ovo' sample_weight.")
+    averages = ("macro", "weighted", None) if multi_class == "ovo" else ("micro", "macro", "weighted", None)
+    if average not in averages:
+        raise ValueError(f"average must be one of {averages} for multiclass problems with {multi_class!r}.")
+    if multi_class == "ovo" and average is None:
+        raise NotImplementedError("average=None is not implemented for multi_class='ovo'. Use 'ovr'.")
+    if multi_class == "ovo" and weights is not None:
+        raise ValueError("sample_weight is not supported with multi_class='ovo'. Use 'ovr'.")
     codes = _number_classes(true, labels, scores.shape[1], "y_score")
     if multi_class == "ovo":
         return _one_against_one(codes, scores, str(average))

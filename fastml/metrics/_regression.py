@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 
 from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
-from .._core.inputs import FLOAT64, check_same_length, check_weights
+from .._core.inputs import FLOAT64
 from .._core.targets import check_targets
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
+from ._weights import weights_for
 
 
 def _check_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any]:
     """Both sets of values with a row for each output, so that NumPy sums them pairwise, and the weights."""
     true, predicted = check_targets(y_true, "y_true"), check_targets(y_pred, "y_pred")
-    check_same_length(y_true=len(true), y_pred=len(predicted))
+    weights = weights_for(sample_weight, y_true=len(true), y_pred=len(predicted))
     true, predicted = (np.ascontiguousarray(y.reshape(len(y), -1).T, FLOAT64) for y in (true, predicted))
     if len(true) != len(predicted):
         raise ValueError(f"y_true and y_pred have different number of output ({len(true)}!={len(predicted)})")
-    return true, predicted, check_weights(sample_weight, true.shape[1], allow_negative=True)
+    return true, predicted, weights
 
 
 def _combine(scores: np.ndarray, multioutput: Any) -> Any:

@@ -56,10 +56,10 @@ def classification_report(
     classes = rows.chosen(labels)
     names = [str(name) for name in (classes if target_names is None else target_names)]
     if len(names) != len(classes):
-        problem = f"Number of classes, {len(classes)}, does not match size of target_names, {len(names)}."
+        problem = f"{len(classes)}, does not match size of target_names, {len(names)}."
         if labels is None:
-            raise ValueError(f"{problem} Try specifying the labels parameter")
-        warn(problem)
+            raise ValueError(f"Number of classes, {problem} Try specifying the labels parameter")
+        warn(f"labels size, {problem}")
 
     *scores, support = score_classes(rows, classes, None, zero_division, NAMES)
     if not rows.is_multilabel and not (rows.true == rows.predicted).any():

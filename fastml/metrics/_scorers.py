@@ -1,9 +1,11 @@
 """Scorers: functions of a fitted estimator, X and y, for which greater is better."""
 
+import copy
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -37,7 +39,8 @@ class Scorer:
         """`responses` holds what the estimator has already said about X, by method."""
         method = next((name for name in self._methods if hasattr(estimator, name)), None)
         if method is None:
-            raise AttributeError(f"{type(estimator).__name__} has none of the following attributes: {self._methods}.")
+            listed = ", ".join(self._methods)
+            raise AttributeError(f"{type(estimator).__name__} has none of the following attributes: {listed}.")
         if method not in responses:
             responses[method] = getattr(estimator, method)(X)
         response = responses[method]
@@ -49,6 +52,8 @@ class Scorer:
     def _for_positive_class(self, response: Any, method: str, classes: Any) -> Any:
         if isinstance(response, list):  # one for each label
             return np.column_stack([part[:, -1] for part in response])
+        if len(classes) == 1 and np.shape(response)[1:] == (1,):
+            raise ValueError(f"Scores of {method} need classifier with two classes or more, not {classes}.")
         if len(classes) != 2 or np.shape(response)[1:] not in ((), (2,)):
             return response
         parameter = inspect.signature(self._function).parameters.get("pos_label")
@@ -59,6 +64,12 @@ class Scorer:
         if method != "decision_function":
             return response[:, position]
         return response if position == 1 else -response
+
+    def set_score_request(self, **requests: Any) -> NoReturn:
+        raise RuntimeError(
+            "This method is only available with metadata routing, which fastml does not support. Use scikit-learn's "
+            "make_scorer for that."
+        )
 
     def _accept_sample_weight(self) -> bool:
         return takes_weights(self._function)
@@ -98,6 +109,52 @@ class OwnScore:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return check_scoring, (self._estimator,)
+
+
+class Scorers:
+    """Several scorers, which share the estimator's predictions and give a dict."""
+
+    def __init__(self, scorers: dict[str, Any], raises: bool) -> None:
+        self._scorers, self._raises = scorers, raises
+
+    def __call__(self, estimator: Any, *data: Any, sample_weight: Any = None) -> dict[str, Any]:
+        scores, responses = dict[str, Any](), dict[str, Any]()
+        for name, scorer in self._scorers.items():
+            try:
+                scores[name] = apply_scorer(scorer, estimator, data, sample_weight, responses)
+            except Exception:
+                if self._raises:
+                    raise
+                scores[name] = traceback.format_exc()
+        return scores
+
+    def _accept_sample_weight(self) -> bool:
+        return any(map(takes_weights, self._scorers.values()))
+
+    def __repr__(self) -> str:
+        return "MultiMetricScorer({})".format(", ".join(f'"{name}"' for name in self._scorers))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(check_scoring, raise_exc=self._raises), (None, self._scorers)
+
+
+def apply_scorer(scorer: Any, estimator: Any, data: tuple[Any, ...], weights: Any, responses: dict[str, Any]) -> Any:
+    """`data` is X, and y if there is one. The weights go only to a scorer that takes them."""
+    weights = weights if weights is not None and takes_weights(scorer) else None
+    if isinstance(scorer, Scorer):
+        return scorer._score(estimator, data[0], data[1] if len(data) > 1 else None, weights, responses)
+    return scorer(estimator, *data, **({} if weights is None else {"sample_weight": weights}))
+
+
+def named_scorers(estimator: Any, scoring: Any) -> dict[str, Any]:
+    """From a collection of names, or a dict."""
+    if not isinstance(scoring, Mapping):
+        if not all(isinstance(name, str) for name in scoring) or len(set(scoring)) < len(scoring):
+            raise ValueError(f"A list for scoring must hold unique names. Use a dict for callables. Got {scoring!r}.")
+        scoring = {name: name for name in scoring}
+    if not (scoring and all(isinstance(name, str) and name for name in scoring)):
+        raise ValueError(f"scoring needs at least one scorer, and a name for each. Got {scoring!r}.")
+    return {name: check_scoring(estimator, scorer) for name, scorer in scoring.items()}
 
 
 @constrained(score_func=[CALLABLE], response_method=[one_of(*_METHODS), ARRAY, NONE], greater_is_better=[BOOL])
@@ -173,13 +230,18 @@ def get_scorer(scoring: Any) -> Any:
     """
     if isinstance(scoring, str) and scoring not in _BY_NAME:
         raise InvalidParameterError(f"{scoring!r} is not a valid scoring value. The names are {get_scorer_names()}.")
-    return _BY_NAME[scoring] if isinstance(scoring, str) else scoring
+    return copy.copy(_BY_NAME[scoring]) if isinstance(scoring, str) else scoring
 
 
-def check_scoring(estimator: Any = None, scoring: Any = None, *, allow_none: bool = False) -> Any:
+@constrained(allow_none=[BOOL], raise_exc=[BOOL])
+def check_scoring(
+    estimator: Any = None, scoring: Any = None, *, allow_none: bool = False, raise_exc: bool = True
+) -> Any:
     """One scorer for a name or a callable, or for None the estimator's own `score`.
 
-    With `allow_none`, an estimator that has no `score` gives None instead of an error.
+    With `allow_none`, an estimator that has no `score` gives None instead of an error. A list, tuple or set of
+    names, or a dict of scorers, gives a scorer that returns a dict. Without `raise_exc`, that holds the traceback of a
+    scorer that fails.
 
     Examples
     --------
@@ -188,6 +250,8 @@ def check_scoring(estimator: Any = None, scoring: Any = None, *, allow_none: boo
     """
     if scoring is None:
         return None if allow_none and not hasattr(estimator, "score") else OwnScore(estimator)
+    if isinstance(scoring, (list, tuple, set, Mapping)):
+        return Scorers(named_scorers(estimator, scoring), raise_exc)
     module = getattr(scoring, "__module__", None) or ""
     if inspect.isfunction(scoring) and module.startswith(("fastml.metrics", "sklearn.metrics.")):
         raise ValueError(f"scoring value {scoring!r} looks like it is a metric function. Wrap it in `make_scorer`.")

@@ -1,0 +1,83 @@
+"""Every public function, class and method takes what scikit-learn's does. Each difference is listed here."""
+
+import importlib
+import inspect
+import re
+
+import pytest
+
+import fastml
+
+OWN_NAMES = {"show_config", "PerformanceWarning", "MixedNB", "entropy", "gini", "gini_index", "information_gain"}
+ALSO_IN_METRICS = {"cosine_distances", "cosine_similarity", "manhattan_distances"}  # theirs are in `pairwise` alone
+OWN_SETTINGS = {"config_context", "set_config"}  # docs/settings.md
+
+DESCENT = ["optimizer", "batch_size", "momentum", "beta_1", "beta_2", "rho", "optimizer_epsilon", "record_path"]
+OWN_PARAMETERS = {
+    "KMeans": ["metric"],
+    "DecisionTreeClassifier": ["categorical_features"],
+    "DecisionTreeRegressor": ["categorical_features"],
+    "Perceptron": DESCENT,
+    "SGDClassifier": DESCENT,
+    "SGDRegressor": DESCENT,
+    "MissingIndicator.fit_transform": ["**"],
+}
+OWN_DEFAULTS = {"StratifiedKFold.split": "y", "StratifiedShuffleSplit.split": "y"}  # leaving it out gets a message
+
+WITH_CALLBACKS = ["GridSearchCV", "LogisticRegression", "Pipeline", "RandomizedSearchCV", "StandardScaler"]
+ABSENT_METHODS = {name: {"set_callbacks"} for name in WITH_CALLBACKS}
+ROUTING = re.compile(r"set_\w+_request")  # absent from every class
+
+
+def public_pairs():
+    for path in ["", ".metrics.pairwise", *(f".{name}" for name in fastml._MODULES if name != "plot")]:
+        ours, theirs = (importlib.import_module(library + path) for library in ("fastml", "sklearn"))
+        for name in ours.__all__:
+            if callable(getattr(ours, name)) and not (path == ".metrics" and name in ALSO_IN_METRICS):
+                yield name, getattr(ours, name), getattr(theirs, name, None)
+
+
+def methods(cls):
+    return {name for name in dir(cls) if not name.startswith("_") and inspect.isroutine(getattr(cls, name))}
+
+
+def parameters(function):
+    """The name of `*args` or `**kwargs` is nothing that a caller can see."""
+    stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+    listed = inspect.signature(function).parameters.values()
+    return [(stars.get(each.kind, each.name), each.kind, repr(each.default)) for each in listed]
+
+
+SHARED = {
+    name: (ours, theirs)
+    for name, ours, theirs in public_pairs()
+    if theirs and name not in OWN_SETTINGS and not (inspect.isclass(ours) and issubclass(ours, Exception))
+}
+CLASSES = {name: pair for name, pair in SHARED.items() if inspect.isclass(pair[0])}
+CALLABLES = SHARED | {
+    f"{name}.{method}": (getattr(ours, method), getattr(theirs, method))
+    for name, (ours, theirs) in CLASSES.items()
+    for method in sorted(methods(ours) & methods(theirs))
+}
+
+
+def test_our_own_names_are_those_listed():
+    assert {name for name, _, theirs in public_pairs() if theirs is None} == OWN_NAMES
+    assert {*OWN_PARAMETERS, *OWN_DEFAULTS, *ABSENT_METHODS} <= CALLABLES.keys()
+
+
+@pytest.mark.parametrize("name", CALLABLES)
+def test_parameters_have_the_same_order_kinds_and_defaults(name):
+    ours, theirs = map(parameters, CALLABLES[name])
+    own = OWN_PARAMETERS.get(name, [])
+    added = [each for each in ours if each[0] in own]
+    assert [each[0] for each in added] == own
+    assert all(kind >= inspect.Parameter.KEYWORD_ONLY for _, kind, _ in added)
+    expected = [(key, kind, "None" if key == OWN_DEFAULTS.get(name) else default) for key, kind, default in theirs]
+    assert [each for each in ours if each not in added] == expected
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_absent_methods_are_those_listed(name):
+    ours, theirs = map(methods, CLASSES[name])
+    assert {method for method in theirs - ours if not ROUTING.fullmatch(method)} == ABSENT_METHODS.get(name, set())
