@@ -75,6 +75,24 @@ def _present_categories(column: np.ndarray, name: Any) -> np.ndarray:
     return found[[value is not None and not is_nan(value) and value == value for value in found]]
 
 
+def _codes_of(column: np.ndarray, known: np.ndarray, name: Any) -> np.ndarray:
+    """Where one side is float32, a number with no equal is looked up at that precision: its 0.1 is not float64's."""
+    label = f"column {name!r}"
+    codes = find_codes(column, known, label)
+    if (column.dtype == FLOAT32) != (known.dtype == FLOAT32) and (is_unseen := codes < 0).any():
+        unseen, rounded = _as_float32(column[is_unseen]), _as_float32(known)
+        codes[is_unseen] = np.where(np.isfinite(unseen), find_codes(unseen, rounded, label), -1)
+    return codes
+
+
+def _as_float32(values: np.ndarray) -> np.ndarray:
+    """NaN for all but floats."""
+    if values.dtype == object:
+        values = np.array([value if isinstance(value, (float, np.floating)) else np.nan for value in values])
+    with np.errstate(over="ignore"):
+        return values.astype(FLOAT32) if values.dtype.kind == "f" else np.full(len(values), np.nan, FLOAT32)
+
+
 def _columns_for(X: Any, categories: Categories, owner: str) -> list[np.ndarray]:
     columns = raw_columns(X)
     if len(columns) != len(categories):
@@ -88,9 +106,16 @@ def more_categories(X: Any, categories: Categories, owner: str) -> Categories:
     """Those known, with any that are new in X."""
     merged, columns = list(categories), _columns_for(X, categories, owner)
     for position, (name, known) in enumerate(zip(_names(X, len(columns)), categories, strict=True)):
-        if known is not None and len(found := _present_categories(columns[position], name)):
-            both = [known, found] if known.dtype == found.dtype else [as_objects(known), as_objects(found)]
-            merged[position] = _present_categories(np.concatenate(both), name) if len(known) else found
+        if known is None:
+            continue
+        found = _present_categories(columns[position], name)
+        if not len(known):
+            merged[position] = found
+        elif len(new := found[_codes_of(found, known, name) < 0]):
+            if known.dtype == FLOAT32 and np.isfinite(rounded := _as_float32(new)).all():
+                new = rounded  # so that the earlier ones are still looked up at their precision
+            both = [known, new] if known.dtype == new.dtype else [as_objects(known), as_objects(new)]
+            merged[position] = _present_categories(np.concatenate(both), name)
     return merged
 
 
@@ -107,7 +132,7 @@ def encode_mixed(X: Any, categories: Categories, owner: str) -> np.ndarray:
         if known is None:
             out[:] = to_floats(column, "X", column=name)
         elif len(known):
-            codes = find_codes(column, known, f"column {name!r}")
+            codes = _codes_of(column, known, name)
             np.copyto(out, codes, where=codes >= 0)
             if (codes < 0).any():
                 _check_same_kind(column[codes < 0], known, name)

@@ -9,7 +9,7 @@ from .._core.categories import plain
 from .._core.fitting import check_fitted
 from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite
 from .._core.scores import laid_out_for, linked_scores
-from .._core.sparse import is_sparse
+from .._core.sparse import is_sparse, well_formed
 from .._kernels.products import Products
 from .._kernels.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
@@ -22,9 +22,22 @@ class _LinearModel(BaseEstimator):
     def _traits(self) -> Traits:
         return super()._traits()._replace(sparse=True)
 
+    def _restore(self) -> None:
+        if not hasattr(self, "coef_"):
+            return
+        n_scores, width = (1, 1, *np.shape(self.coef_))[-2:]
+        n_classes = len(getattr(self, "classes_", range(n_scores)))
+        fits_classes = n_scores == n_classes or (n_scores, n_classes) == (1, 2)
+        fits_intercepts = np.size(getattr(self, "intercept_", 0)) in (1, n_scores)
+        if not (fits_classes and fits_intercepts and width == getattr(self, "n_features_in_", width)):
+            raise ValueError(
+                f"The saved {type(self).__name__} is damaged: coef_ has shape {np.shape(self.coef_)}, which does not "
+                "fit its other attributes."
+            )
+
     def _coefficients(self) -> np.ndarray:
         """A row for each score."""
-        return np.atleast_2d(self.coef_.toarray() if is_sparse(self.coef_) else self.coef_)
+        return np.atleast_2d(well_formed(self.coef_, "coef_").toarray() if is_sparse(self.coef_) else self.coef_)
 
     def _intercepts(self, n_scores: int) -> np.ndarray:
         intercepts = np.ravel(self.intercept_)
@@ -66,7 +79,7 @@ class _SparseCoefficients(_LinearModel):
         """Hold `coef_` as an array again."""
         check_fitted(self)
         if is_sparse(self.coef_):
-            self.coef_ = self.coef_.toarray().ravel() if self._is_flat else self.coef_.toarray()
+            self.coef_ = self._coefficients().ravel() if self._is_flat else self._coefficients()
         return self
 
 
@@ -77,7 +90,7 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
         if len(classes) < 2:
             raise ValueError(
                 f"The number of classes has to be greater than one, but the data contains only one class: "
-                f"{plain(classes[0])!r}. {type(self).__name__} needs samples of at least 2 classes."
+                f"{plain(classes[0])!r}. This solver needs samples of at least 2 classes in the data."
             )
         self.classes_ = classes
 

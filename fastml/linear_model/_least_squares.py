@@ -151,8 +151,10 @@ class Ridge(_LeastSquares):
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
     intercept_ : float or ndarray of shape (n_targets,)
-    solver_ : {"cholesky", "svd", "sparse_cg", "lbfgs"}
-    n_iter_ : ndarray of shape (n_targets,), or None after a direct solver
+    solver_ : str
+        `solver`, as in scikit-learn. For "auto" it names the route: "cholesky", "svd", "sparse_cg" or "lbfgs".
+    n_iter_ : ndarray of shape (n_targets,), or None
+        A direct route gives None, or ones if `solver` is one whose iterations scikit-learn counts.
     n_features_in_, feature_names_in_
 
     Examples
@@ -201,6 +203,12 @@ class Ridge(_LeastSquares):
             raise ValueError(f"Every alpha must be finite and at least 0. Got {alphas.tolist()}.")
         return np.broadcast_to(alphas, n_targets)
 
+    def _keep_route(self, solution: Solution) -> None:
+        self.solver_ = solution.method if self.solver == "auto" else self.solver
+        self.n_iter_ = solution.n_iter
+        if self.n_iter_ is None and self.solver in ("lsqr", "sag", "saga"):
+            self.n_iter_ = np.ones(len(solution.intercepts), np.int32)
+
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """y may have a column for each target."""
@@ -215,7 +223,8 @@ class Ridge(_LeastSquares):
         solutions = self._solve(problem, [candidate._alphas(problem.Y.shape[1]) for candidate in candidates])
         for candidate, solution in zip(candidates, solutions, strict=True):
             model = object.__new__(type(self))
-            vars(model).update(vars(self), alpha=candidate.alpha, solver_=solution.method, n_iter_=solution.n_iter)
+            vars(model).update(vars(self), alpha=candidate.alpha)
+            model._keep_route(solution)
             model._keep(solution, problem.X.dtype, is_flat)
             if problem.Y.shape[1] == 1:  # as in scikit-learn, even for a column
                 model.coef_ = model.coef_.ravel()

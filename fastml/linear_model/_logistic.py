@@ -1,70 +1,33 @@
 """Logistic regression, by L-BFGS."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._core.class_weights import weights_by_class
 from .._core.constraints import BOOL, N_JOBS, NONE, SEED, instance_of, integer, one_of, real
 from .._core.fitting import fitting
-from .._core.inputs import Matrix, check_weights
+from .._core.inputs import FLOAT64, check_weights
 from .._core.lapack import one_blas_thread
-from .._core.moments import column_moments
 from .._core.targets import encode_labels, label_for_each_row
 from .._core.warn import warn
 from .._kernels.losses import Loss
 from .._kernels.scores import Link
 from ..exceptions import ConvergenceWarning
 from ._base import _LinearClassifier
-from ._goal import Goal, errors_of
+from ._cross_entropy import Objective, minimise_as_given, minimise_standardised
+from ._goal import Goal
 
-_LEAST_SPREAD = 1e-8  # of a column's mean, so that its rounding is not blown up into a feature
 _NEWTON_MARGIN = 10  # the solvers that users name instead of "lbfgs" end well inside their `tol`
-
-
-class _Objective(NamedTuple):
-    """The mean loss plus the penalty. A model is a row for each score, with any intercept last."""
-
-    X: Matrix
-    goal: Goal
-    penalties: np.ndarray  # for each column of a model
-    n_jobs: int | None
-
-    def at(self, model: np.ndarray) -> tuple[float, np.ndarray]:
-        d = self.X.shape[1]
-        errors = errors_of(self.X, self.goal, model[:, :d], model[:, d:].sum(axis=1), n_jobs=self.n_jobs)
-        loss, _, weight = errors.totals[0]
-        gradient = model * self.penalties
-        penalty = np.einsum("ij,ij", gradient, model) / 2
-        gradient[:, :d] += errors.gradient / weight
-        gradient[:, d:] += errors.slopes[:, None] / weight
-        return loss / weight + penalty, gradient
-
-
-class _Standardised:
-    """Coordinates in which every column has mean 0 and about the same curvature."""
-
-    def __init__(self, objective: _Objective) -> None:
-        moments, n_intercepts = column_moments(objective.X, objective.goal.weights), len(objective.penalties)
-        n_intercepts -= len(moments.mean)
-        self.means = np.append(moments.mean * n_intercepts, np.zeros(n_intercepts))
-        spreads = np.append(np.hypot(moments.deviation, moments.mean * (_LEAST_SPREAD if n_intercepts else 1)), 1)
-        scales = np.hypot(spreads[: len(self.means)], 2 * np.sqrt(objective.penalties))
-        self.scales = np.where(scales > 0, scales, 1)
-
-    def from_model(self, model: np.ndarray) -> np.ndarray:
-        point = model.copy("F")
-        point[:, -1] += model @ self.means
-        return point * self.scales
-
-    def to_model(self, point: np.ndarray) -> np.ndarray:
-        model = point / self.scales
-        model[:, -1] -= model @ self.means
-        return model
-
-    def slope(self, gradient: np.ndarray) -> np.ndarray:
-        return (gradient - gradient[:, -1:] * self.means) / self.scales
+_UNFINISHED = {  # by solver, how its warning begins in scikit-learn, since users' filters match that
+    "lbfgs": "lbfgs failed to converge",
+    "liblinear": "Liblinear failed to converge, increase the number of iterations",
+    "newton-cg": "newton-cg failed to converge",
+    "newton-cholesky": "Newton solver did not converge after {} iterations",
+    "sag": "The max_iter was reached which means the coef_ did not converge",
+    "saga": "The max_iter was reached which means the coef_ did not converge",
+}
 
 
 class LogisticRegression(_LinearClassifier):
@@ -72,12 +35,12 @@ class LogisticRegression(_LinearClassifier):
 
     Parameters
     ----------
-    penalty : {"l2", None}, optional
-        The older way to choose the penalty. "l1" and "elasticnet" are refused.
+    penalty : {"l1", "l2", "elasticnet", None}, optional
+        The older way to choose the penalty. "l1" and "l2" override `l1_ratio`, and None overrides `C`.
     C : float, default=1.0
-        The inverse strength of the L2 penalty. Infinity means none.
+        The inverse strength of the penalty. Infinity means none.
     l1_ratio : float, default=0.0
-        Anything above 0 is refused.
+        The share of the penalty that is L1, which sets coefficients to exactly 0. The rest is L2.
     dual : bool, default=False
         A hint, as is `random_state`.
     tol : float, default=1e-4
@@ -88,8 +51,8 @@ class LogisticRegression(_LinearClassifier):
     class_weight : dict or "balanced", default=None
     random_state : int or RandomState, default=None
     solver : str, default="lbfgs"
-        It is always L-BFGS. "lbfgs" takes scikit-learn's steps. Any other of its names takes them in standardised
-        coordinates, which needs far fewer on unscaled data.
+        It is always L-BFGS, and every name takes every penalty. Without L1, "lbfgs" takes scikit-learn's steps.
+        Otherwise they are taken in standardised coordinates, which needs far fewer on unscaled data.
     max_iter : int, default=100
     verbose : int, default=0
     warm_start : bool, default=False
@@ -109,6 +72,8 @@ class LogisticRegression(_LinearClassifier):
     >>> model.predict_proba([[0], [3]]).round(2)
     array([[0.5 , 0.5 ],
            [0.05, 0.95]])
+    >>> LogisticRegression(l1_ratio=1).fit([[-2, 1], [-1, 0], [1, 1], [2, 1]], [0, 0, 1, 1]).coef_.round(2)
+    array([[1.01, 0.  ]])
     """
 
     _constraints = {
@@ -121,7 +86,7 @@ class LogisticRegression(_LinearClassifier):
         "intercept_scaling": [real(0.0, math.inf, "()")],
         "class_weight": [instance_of(dict), one_of("balanced"), NONE],
         "random_state": SEED,
-        "solver": [one_of("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")],
+        "solver": [one_of(*_UNFINISHED)],
         "max_iter": [integer(0)],
         "verbose": [integer(0), BOOL],
         "warm_start": [BOOL],
@@ -164,22 +129,40 @@ class LogisticRegression(_LinearClassifier):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the most likely coefficients, less the penalty."""
-        is_penalised = self.penalty is not None and math.inf > self.C
-        if is_penalised and (self.penalty in ("l1", "elasticnet") or (self.penalty == "deprecated" and self.l1_ratio)):
-            raise ValueError(
-                "L1 and elastic-net penalties are not supported by fastml's LogisticRegression. Leave l1_ratio at 0, "
-                "or use SGDClassifier(loss='log_loss'), which has both."
-            )
+        C, l1_share = self._penalty()
         matrix = self._training_matrix(X, n_jobs=self.n_jobs)
         (n_rows, d), goal = matrix.shape, self._goal(y, sample_weight, matrix.shape[0])
-        strength = 1 / (self.C * (n_rows if goal.weights is None else goal.weights.sum())) if is_penalised else 0.0
-        start = self._start(d)
-        penalties = np.full(start.shape[1], strength)
-        penalties[d:] *= (self.solver == "liblinear" and len(start) == 1) / self.intercept_scaling**2
+        start, is_liblinear = self._start(d), self.solver == "liblinear"
+        strength = 1 / (C * (n_rows if goal.weights is None else goal.weights.sum()))
+        l1, l2 = (np.full(start.shape[1], strength * share) for share in (l1_share, 1 - l1_share))
+        l1[d:] *= (is_liblinear and len(start) == 1) / self.intercept_scaling
+        l2[d:] *= (is_liblinear and len(start) == 1) / self.intercept_scaling**2
         with one_blas_thread, np.errstate(all="ignore"):
-            model = self._minimise(_Objective(matrix, goal, penalties, self.n_jobs), start).astype(matrix.dtype)
+            model = self._minimise(Objective(matrix, goal, l1, l2, self.n_jobs), start)
+            model = model.astype(FLOAT64 if is_liblinear else matrix.dtype)  # as in scikit-learn
+        if not np.isfinite(model).all():
+            raise ValueError(
+                "Floating-point under-/overflow: the coefficients are not finite. Scale the features, for instance "
+                "with StandardScaler. With warm_start, check coef_ and intercept_ too."
+            )
         self.coef_, self.intercept_ = model[:, :d].copy(), model[:, d:].sum(axis=1)
         return self
+
+    def _penalty(self) -> tuple[float, float]:
+        """C and the share of L1. It warns of a value that `penalty` overrides."""
+        penalty, ratio = self.penalty, self.l1_ratio
+        if penalty == "elasticnet" and ratio is None:
+            raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
+        if penalty in ("deprecated", "elasticnet"):
+            return float(self.C), float(ratio or 0)
+        share = float(penalty == "l1")
+        if ratio is not None and 0 < ratio < 1:
+            warn(f"l1_ratio parameter is only used when penalty is 'elasticnet'. Got (penalty={penalty}).")
+        elif penalty is not None and ratio not in (None, share):
+            warn(f"Inconsistent values: penalty={penalty} with l1_ratio={ratio}. Pass l1_ratio={share:g} alone.")
+        if penalty is None and self.C not in (1, math.inf):
+            warn(f"Setting penalty=None will ignore the C that was given, {self.C}.")
+        return math.inf if penalty is None else float(self.C), share
 
     def _goal(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
         classes, codes = encode_labels(label_for_each_row(y, n_rows))
@@ -202,44 +185,23 @@ class LogisticRegression(_LinearClassifier):
             start[:, :d], start[:, d:] = earlier, self._intercepts(n_scores)[:, None]
         return start
 
-    def _minimise(self, objective: _Objective, start: np.ndarray) -> np.ndarray:
-        from scipy.optimize import minimize
-
-        space = None if self.solver == "lbfgs" else _Standardised(objective)
-        if space and self.max_iter == 0:  # SciPy would take a step even so, as scikit-learn's "lbfgs" does
-            self.n_iter_ = np.zeros(1, np.int32)
-            return start
-        aim = self.tol / _NEWTON_MARGIN if space else self.tol
-
-        def model_at(flat: np.ndarray) -> np.ndarray:
-            point = flat.reshape(start.shape, order="F")
-            return space.to_model(point) if space else point
-
-        def evaluate(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = objective.at(model_at(flat))
-            return value, (space.slope(gradient) if space else gradient).ravel("F")
-
-        def report(intermediate_result: Any) -> None:
-            print(f"objective {intermediate_result.fun:.8g}")
-
-        found = minimize(
-            evaluate,
-            (space.from_model(start) if space else start).ravel("F"),
-            method="L-BFGS-B",
-            jac=True,
-            callback=report if self.verbose else None,
-            options={"maxiter": self.max_iter, "maxls": 50, "gtol": aim, "ftol": 64 * np.finfo(float).eps},
-        )
-        if not np.isfinite(found.x).all():
-            raise ValueError("The loss overflowed. Scale the features first, for instance with StandardScaler.")
-        self.n_iter_ = np.array([min(found.nit, self.max_iter)], np.int32)
-        if found.status and not abs(found.jac).max() <= self.tol:
+    def _minimise(self, objective: Objective, start: np.ndarray) -> np.ndarray:
+        if self.solver == "lbfgs" and not objective.l1.any():
+            found = minimise_as_given(objective, start, self.tol, self.max_iter, bool(self.verbose))
+        else:
+            found = minimise_standardised(
+                objective, start, self.tol / _NEWTON_MARGIN, self.max_iter, bool(self.verbose)
+            )
+        self.n_iter_ = np.array([found.n_iter], np.int32)
+        if not (found.has_converged or found.steepest <= self.tol) and np.isfinite(found.model).all():
+            advice = "Increase the number of iterations (max_iter)" if found.n_iter == self.max_iter else "Raise tol"
             warn(
-                f"lbfgs failed to converge after {self.n_iter_[0]} iteration(s): {found.message}. Scale the features, "
-                f"for instance with StandardScaler, or raise max_iter={self.max_iter}.",
+                f"{_UNFINISHED[self.solver].format(found.n_iter)}. After {found.n_iter} step(s) of L-BFGS the gradient "
+                f"is {found.steepest:.2g}, and tol={self.tol}. {advice}, or scale the features, for instance with "
+                "StandardScaler.",
                 ConvergenceWarning,
             )
-        return model_at(found.x)
+        return found.model
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""

@@ -83,6 +83,12 @@ class _SGD(_SparseCoefficients):
     intercept_path_: np.ndarray
     _state: State
 
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "loss_curve_" in state:  # `partial_fit` extends it in place, so even a shallow copy needs its own
+            state["loss_curve_"] = list(self.loss_curve_)
+        return state
+
     def _draw(self, goal: Goal) -> Draw:
         """In scikit-learn's order, so that a seed gives its shuffle and its validation rows."""
         raise NotImplementedError
@@ -208,7 +214,8 @@ class _SGD(_SparseCoefficients):
             )
         elif is_unfinished and self.tol is not None:
             warn(
-                "Maximum number of iteration reached before convergence. Raise max_iter for a better fit.",
+                "Maximum number of iteration reached before convergence. Consider increasing max_iter to improve "
+                "the fit.",
                 ConvergenceWarning,
             )
 

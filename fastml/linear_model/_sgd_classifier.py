@@ -56,7 +56,8 @@ class _OneVersusRest(_LinearClassifier, _SGD):
         self._learn_classes(classes)
         weights, n = weights_by_class(self.class_weight, classes, codes), len(classes)
         sides = np.array([[1, *weights]]) if n == 2 else np.column_stack([np.arange(n), np.ones(n), weights])
-        return self._goal(codes.astype(np.float64), check_weights(sample_weight, len(codes)), sides)
+        by_row = check_weights(sample_weight, len(codes), allow_zeros=self.early_stopping)  # `Validation` refuses them
+        return self._goal(codes.astype(np.float64), by_row, sides)
 
     def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Draws:
         return stratified_draws(self.classes_[goal.targets[:, 0].astype(np.int64)], n_train, n_test, random)
@@ -73,7 +74,9 @@ class _OneVersusRest(_LinearClassifier, _SGD):
 
 
 def _has_probabilities(model: Any) -> bool:
-    return model.loss in ("log_loss", "modified_huber")
+    if model.loss not in ("log_loss", "modified_huber"):
+        raise AttributeError(f"Probabilities need loss='log_loss' or 'modified_huber', but it is {model.loss!r}.")
+    return True
 
 
 class SGDClassifier(_OneVersusRest):

@@ -43,7 +43,10 @@ class Validation:
         self.y = goal.targets[self.rows].astype(np.float64)
         self.weights = np.ones(len(rows)) if goal.weights is None else goal.weights[self.rows]
         if not self.weights.any():
-            raise ValueError("The sample weights for validation set are all zero. Try another random_state.")
+            raise ValueError(
+                "The sample weights for validation set are all zero, consider using a different random state, or "
+                "give more rows a weight."
+            )
         centred = self.y[:, 0] - np.average(self.y[:, 0], weights=self.weights)
         self.unit = (self.weights * (centred**2 if self.classes is None else 1)).sum() or self.weights.sum()
 

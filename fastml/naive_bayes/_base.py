@@ -15,6 +15,10 @@ from ..base import BaseEstimator, ClassifierMixin
 
 # Stands in for an infinite logarithm, which would make NaN of a count of 0. A power of two, so that it cancels exactly.
 HUGE = 2.0**664
+_BY_CLASS = (
+    "class_count_", "class_prior_", "class_log_prior_", "theta_", "var_", "feature_count_", "category_count_",
+    "feature_log_prob_",
+)  # fmt: skip
 
 
 class Batch(NamedTuple):
@@ -68,6 +72,13 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     _is_linear: ClassVar[bool] = False  # in X
 
     classes_: np.ndarray
+
+    def _restore(self) -> None:
+        for name in _BY_CLASS if hasattr(self, "classes_") else ():
+            value = vars(self).get(name, [])
+            is_by_column = isinstance(value, list) and all(np.ndim(table) == 2 for table in value)
+            if any(np.shape(table)[:1] != (len(self.classes_),) for table in (value if is_by_column else [value])):
+                raise ValueError(f"The saved {type(self).__name__} is damaged: {name} does not fit its classes_.")
 
     def _matrix(self, X: Any, is_new: bool) -> Matrix:
         """Not yet converted or checked for bad values: each pass does that to its own blocks."""

@@ -101,8 +101,9 @@ class _Discrete(_NaiveBayes):
         if found := first_where(X, lambda values: values < 0):
             row, column, value = found
             raise ValueError(
-                f"Negative values in data passed to {type(self).__name__}: column {self._column_name(column)!r} has "
-                f"{value:g} at row {row}. It takes {what}. Standardised data suits GaussianNB."
+                f"Negative values in data passed to {type(self).__name__} (input X): column "
+                f"{self._column_name(column)!r} has {value:g} at row {row}. It takes {what}. Standardised data suits "
+                "GaussianNB."
             )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.bridge import Traits
-from .._core.categories import find_codes
+from .._core.categories import find_codes, raw_columns
 from .._core.constraints import ARRAY, NONE, real
 from .._core.fitting import check_fitted
 from .._core.inputs import Matrix, check_finite, check_matrix
@@ -89,6 +89,7 @@ class MixedNB(_NaiveBayes):
     def _matrix(self, X: Any, is_new: bool) -> Matrix:
         check_fitted(self)
         self._check_names(X)
+        self._refuse_late_text(X)
         matrix = self._encoded(X)
         self._check_width(matrix.shape[1])
         return matrix
@@ -102,9 +103,22 @@ class MixedNB(_NaiveBayes):
             return matrix
         if self.categories_ is not None:
             self._check_names(X)
+            self._refuse_late_text(X)
             self._make_room(more_categories(X, self.categories_, type(self).__name__))
             return self._encoded(X)
         return self._matrix(X, False)
+
+    def _refuse_late_text(self, X: Any) -> None:
+        """A column with no value shows no type, so the first batch took it for numeric."""
+        empty = np.flatnonzero(~self.is_categorical_)[np.isnan(self.theta_).all(axis=0)]
+        if len(empty) == 0 or len(columns := raw_columns(X)) != self.n_features_in_:
+            return
+        for position in empty:
+            if columns[position].dtype.kind in "OUS" and any(isinstance(v, (str, bytes)) for v in columns[position]):
+                raise ValueError(
+                    f"Column {self._column_name(position)!r} of X holds text, but all its values were missing in the "
+                    "first batch, so it was taken for numeric. List it in categorical_features."
+                )
 
     def _make_room(self, categories: Categories) -> None:
         """Move the counts so far to their categories' new places."""

@@ -272,3 +272,11 @@ def test_a_row_of_great_weight_pins_the_fit(rng):
 def test_a_column_within_its_own_rounding_is_named():
     with pytest.warns(UserWarning, match="Column 0 of X varies only in the last bits of float32"):
         assert LinearRegression().fit(np.float32([[2e7], [2e7 + 2], [2e7]]), [0, 1, 0]).coef_.tolist() == [0]
+
+
+@pytest.mark.parametrize(("solver", "n_iter"), [("svd", None), ("sparse_cg", None), ("lsqr", [1, 1]), ("sag", [1, 1])])
+def test_a_named_solver_is_reported_and_changes_nothing(solver, n_iter, rng):
+    X, Y = rng.normal(size=(20, 3)), rng.normal(size=(20, 2))
+    model = Ridge(solver=solver).fit(X, Y)
+    assert (model.solver_, np.asarray(model.n_iter_).tolist()) == (solver, n_iter)
+    assert (model.coef_ == Ridge().fit(X, Y).coef_).all()

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -58,9 +60,10 @@ def test_it_takes_scikit_learns_steps(form, n_classes, options):
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-def test_threads_change_no_bit(form):
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_threads_change_no_bit(form, l1_ratio):
     X, y = problem(150_000, 3)
-    assert_array_equal(*(LogisticRegression(n_jobs=n).fit(form(X), y).coef_ for n in (1, 7)))
+    assert_array_equal(*(LogisticRegression(l1_ratio=l1_ratio, n_jobs=n).fit(form(X), y).coef_ for n in (1, 7)))
 
 
 @pytest.mark.parametrize("fit_intercept", [True, False])
@@ -96,14 +99,101 @@ def test_log_probabilities_stay_finite():
 
 
 def test_reaching_max_iter_warns():
-    with pytest.warns(ConvergenceWarning, match="Scale the features"):
+    with pytest.warns(ConvergenceWarning, match="scale the features"):
         assert LogisticRegression().fit(*load_wine(return_X_y=True)).n_iter_.tolist() == [100]
 
 
-@pytest.mark.parametrize("options", [{"penalty": "l1"}, {"penalty": "elasticnet"}, {"l1_ratio": 0.5}])
-def test_l1_is_refused_by_name(options):
-    with pytest.raises(ValueError, match="L1 and elastic-net penalties are not supported"):
-        LogisticRegression(**options).fit([[0], [1]], [0, 1])
+def assert_optimal(model, X, y, weights, atol):
+    """A zero's gradient is within its L1 penalty, and any other coefficient's balances it."""
+    w, share = model.coef_, model.l1_ratio
+    misses = (model.predict_proba(X) - np.eye(len(model.classes_))[y])[:, -len(w) :] * weights[:, None] * model.C
+    gradient = misses.T @ X + (1 - share) * w
+    assert_allclose(gradient[w != 0], -share * np.sign(w[w != 0]), atol=atol)
+    assert (abs(gradient[w == 0]) <= share + atol).all()
+    assert_allclose(misses.sum(axis=0) if model.fit_intercept else model.intercept_, 0, atol=atol)
+
+
+@given(
+    st.sampled_from([(40, 60), (150, 11)]),
+    st.integers(2, 4),
+    st.sampled_from(FORMS),
+    st.sampled_from([0, 0.3, 1]),
+    st.sampled_from([0.02, 0.3, 3]),
+    st.booleans(),
+)
+def test_every_penalty_meets_the_optimality_conditions(shape, n_classes, form, l1_ratio, C, fit_intercept):
+    X, y = problem(shape[0], n_classes, shape[1])
+    X = (X + 0.5) * np.geomspace(0.1, 10, shape[1]) * (abs(X) > 0.3)
+    X, weights = np.c_[X, X[:, -1], np.zeros(len(X)), np.ones(len(X))], np.arange(len(X)) % 4 / 2
+    options = {"l1_ratio": l1_ratio, "C": C, "fit_intercept": fit_intercept, "tol": 1e-11, "max_iter": 5000}
+    assert_optimal(LogisticRegression(solver="saga", **options).fit(form(X), y, weights), X, y, weights, 1e-7)
+
+
+@pytest.mark.parametrize(("solver", "l1_ratio", "n_classes"), [("saga", 1, 3), ("saga", 0.5, 4), ("liblinear", 1, 2)])
+def test_l1_gives_scikit_learns_zeros(solver, l1_ratio, n_classes):
+    X, y = problem(200, n_classes)
+    options = {"solver": solver, "l1_ratio": l1_ratio, "C": 0.05, "tol": 1e-9, "max_iter": 9999, "intercept_scaling": 5}
+    ours, theirs = (
+        kind(random_state=0, **options).fit(X + 1, y) for kind in (LogisticRegression, linear_model.LogisticRegression)
+    )
+    assert 0 < np.count_nonzero(ours.coef_) < ours.coef_.size
+    assert_array_equal(ours.coef_ == 0, theirs.coef_ == 0)
+    assert_allclose(np.c_[ours.coef_, ours.intercept_], np.c_[theirs.coef_, theirs.intercept_], atol=1e-5)
+
+
+def test_l1_converges_on_unscaled_data_with_the_defaults():
+    X, y = load_wine(return_X_y=True)
+    model, exact = (LogisticRegression(l1_ratio=1, **more).fit(X, y) for more in ({}, {"tol": 1e-12, "max_iter": 999}))
+    assert_optimal(exact, X, y, np.ones(len(y)), 1e-7)
+    assert_array_equal(model.coef_ == 0, exact.coef_ == 0)
+
+
+@pytest.mark.parametrize("C", [1e-3, 1e-300])
+def test_a_strong_l1_penalty_leaves_the_classes_shares(C):
+    X, y = problem(200, 3)
+    model = LogisticRegression(l1_ratio=1, warm_start=True).fit(X, y).set_params(C=C).fit(X, y)
+    assert not model.coef_.any()
+    assert_allclose(model.predict_proba(X[:1])[0], np.bincount(y) / 200, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("given", "meant", "message"),
+    [
+        ({"penalty": "l1"}, {"l1_ratio": 1}, "Pass l1_ratio=1 alone"),
+        ({"penalty": "l2", "l1_ratio": 0.5}, {}, "only used when penalty is 'elasticnet'"),
+        ({"penalty": None, "C": 0.1}, {"C": np.inf}, "will ignore the C"),
+    ],
+)
+def test_penalty_overrides_with_a_warning(given, meant, message):
+    X, y = problem(200, 3)
+    with pytest.warns(UserWarning, match=message):
+        assert_array_equal(LogisticRegression(**given).fit(X, y).coef_, LogisticRegression(**meant).fit(X, y).coef_)
+
+
+def test_elasticnet_needs_a_ratio():
+    with pytest.raises(ValueError, match="l1_ratio must be specified"):
+        LogisticRegression("elasticnet", l1_ratio=None).fit([[0], [1]], [0, 1])
+
+
+def test_a_warm_start_that_is_not_finite_is_refused():
+    for solver in ("lbfgs", "saga"):
+        model = LogisticRegression(solver=solver, warm_start=True).fit(*problem(50, 2))
+        model.coef_[0, 0] = np.nan
+        with pytest.raises(ValueError, match="With warm_start, check coef_"):
+            model.fit(*problem(50, 2))
+
+
+def test_liblinear_gives_float64():
+    X, y = problem(50, 2)
+    assert LogisticRegression(solver="liblinear").fit(np.float32(X), y).coef_.dtype == np.float64
+
+
+@pytest.mark.parametrize(("name", "part"), [("coef_", np.s_[1:]), ("coef_", np.s_[:, 1:]), ("classes_", np.s_[1:])])
+def test_a_saved_model_whose_arrays_disagree_is_refused(name, part):
+    model = LogisticRegression().fit(*problem(50, 3))
+    setattr(model, name, getattr(model, name)[part])
+    with pytest.raises(ValueError, match="LogisticRegression is damaged"):
+        pickle.loads(pickle.dumps(model))
 
 
 def test_rounding_noise_is_not_standardised_into_a_feature(rng):
@@ -113,4 +203,5 @@ def test_rounding_noise_is_not_standardised_into_a_feature(rng):
 
 
 def test_no_iterations_leave_the_start():
-    assert not LogisticRegression(solver="newton-cg", max_iter=0).fit(*problem(50, 2)).coef_.any()
+    with pytest.warns(ConvergenceWarning, match="After 0 step"):
+        assert not LogisticRegression(solver="newton-cg", max_iter=0).fit(*problem(50, 2)).coef_.any()

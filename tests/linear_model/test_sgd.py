@@ -1,3 +1,4 @@
+import copy
 import pickle
 
 import numpy as np
@@ -244,7 +245,7 @@ def test_overflow_raises_and_keeps_the_model():
 
 
 def test_reaching_max_iter_warns():
-    with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
+    with pytest.warns(ConvergenceWarning, match="increasing max_iter"):
         SGDClassifier(max_iter=3).fit(X, CLASSES)
 
 
@@ -315,3 +316,16 @@ def test_more_features_than_stored_values_change_nothing():
     wide = sparse.hstack([sparse.csr_array(X), sparse.csr_array((150, 5000))], "csr")
     narrow, padded = (SGDClassifier(random_state=0).fit(rows, CLASSES) for rows in (wide[:, :21], wide))
     assert_array_equal(padded.coef_[:, :21], narrow.coef_)
+
+
+@pytest.mark.parametrize("options", [{"average": True}, {"optimizer": "adam"}, {"penalty": "l1"}], ids=str)
+def test_a_shallow_copy_learns_on_its_own(options):
+    model = SGDRegressor(random_state=0, **options).partial_fit(X, TARGETS)
+    saved = pickle.dumps(model)
+    assert len(copy.copy(model).partial_fit(X, TARGETS).loss_curve_) == 2
+    assert pickle.dumps(model) == saved
+
+
+def test_a_loss_without_probabilities_says_so():
+    with pytest.raises(AttributeError, match="Probabilities need loss='log_loss'"):
+        SGDClassifier().predict_proba(X)

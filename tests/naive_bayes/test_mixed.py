@@ -1,4 +1,5 @@
 import datetime
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -82,3 +83,30 @@ def test_a_date_of_another_type_does_not_pass_for_unseen():
 
 def test_a_class_without_values_takes_the_weighted_mean():
     assert MixedNB().fit([[0], [4], [pd.NA], [1e9]], [0, 0, 1, 0], [1, 3, 1, 0]).theta_.tolist() == [[3], [3]]
+
+
+@pytest.mark.parametrize("other", [["a", "b"], [1.0, 2.0]])
+def test_text_in_a_column_that_began_empty_names_the_cause(other):
+    first, second = (pd.DataFrame({"other": other, "note": note}) for note in ([np.nan, np.nan], ["x", "y"]))
+    model = MixedNB().partial_fit(first, [0, 1], classes=[0, 1])
+    for call in (lambda: model.partial_fit(second, [0, 1]), lambda: model.predict(second)):
+        with pytest.raises(ValueError, match=r"'note' of X holds text, but all its values were missing in the first"):
+            call()
+    model = MixedNB(categorical_features=["other", "note"]).partial_fit(first, [0, 1], classes=[0, 1])
+    assert model.partial_fit(second, [0, 1]).categories_[1].tolist() == ["x", "y"]
+
+
+@pytest.mark.parametrize(("fitted", "later"), [("f4", "f8"), ("f8", "f4"), ("f4", object), (object, "f4")])
+def test_a_category_is_the_same_in_float32(fitted, later):
+    model = MixedNB(categorical_features=[0]).fit(np.array([[0.1], [0.2]], fitted), [0, 1])
+    queries = np.array([[0.1], [0.2], [0.3], [np.nan]], later)
+    assert_allclose(model.predict_proba(queries)[:, 0], [2 / 3, 1 / 3, 1 / 2, 1 / 2])
+    assert model.partial_fit(queries, [0, 1, 1, 0]).category_count_[0].tolist() == [[2, 0, 0], [0, 2, 1]]
+
+
+@pytest.mark.parametrize("name", ["theta_", "class_prior_", "classes_"])
+def test_a_saved_model_whose_arrays_disagree_is_refused(name):
+    model = MixedNB().fit([["a", 1], ["b", 2], ["a", 4]], [0, 1, 2])
+    setattr(model, name, getattr(model, name)[1:])
+    with pytest.raises(ValueError, match="MixedNB is damaged"):
+        pickle.loads(pickle.dumps(model))
