@@ -68,7 +68,10 @@ cdef class Ledger:
 
     cdef int add_page(self) except -1:
         cdef Py_ssize_t count = (PAGE_BYTES if self.pages else FIRST_PAGE_BYTES) // self.size + 1
-        page = mmap(-1, count * self.size, MAP_PRIVATE) if self.pages else bytearray(count * self.size)
+        try:
+            page = mmap(-1, count * self.size, MAP_PRIVATE) if self.pages else bytearray(count * self.size)
+        except OSError as error:
+            raise MemoryError(f"No memory is left for the tree's nodes: {error}") from None
         cdef unsigned char[::1] view = page
         self.pages.append(memoryview(page))
         self.free, self.n_free = <char*>&view[0], count
