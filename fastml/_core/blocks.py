@@ -33,11 +33,13 @@ class _Job:
         self.errors: dict[int, BaseException] = {}
         self.n_claimed = self.n_done = 0
         self.abandoned = False
-        self.changed = threading.Condition()
+        # Both are written in C. Ctrl-C could leave a Condition locked, and its helpers waiting for ever.
+        self.lock = threading.Lock()
+        self.endings: SimpleQueue[None] = SimpleQueue()
 
     def run_next(self, held_errors: type[BaseException]) -> bool:
         """Blocks are claimed in order, so when one fails every earlier one is already under way."""
-        with self.changed:
+        with self.lock:
             position = self.n_claimed
             if self.abandoned or self.errors or position == len(self.blocks):
                 return False
@@ -46,9 +48,9 @@ class _Job:
             self.results[position] = self.work(self.blocks[position])
         except held_errors as error:
             self.errors[position] = error
-        with self.changed:
+        with self.lock:
             self.n_done += 1
-            self.changed.notify()
+        self.endings.put(None)
         return True
 
     def assist(self) -> None:
@@ -58,8 +60,8 @@ class _Job:
     def lead(self, progress: Progress) -> list[Any]:
         while self.run_next(Exception):
             progress.reach(self.n_done)
-        with self.changed:
-            self.changed.wait_for(lambda: self.n_done == self.n_claimed)
+        while self.n_done < self.n_claimed:
+            self.endings.get()
         if self.errors:
             raise self.errors[min(self.errors)]
         return self.results
@@ -124,14 +126,18 @@ def map_blocks(
         return results
     n_helpers = min(thread_count(n_jobs), len(blocks)) - 1
     job = _Job(work, blocks)
-    token = _current_job.set(job)
     try:
-        _pool.invite(job, n_helpers)
-        with Progress(label, len(blocks)) as progress:
-            return job.lead(progress)
+        return contextvars.copy_context().run(_share_out, job, n_helpers, label)
     finally:
         job.abandon()
-        _current_job.reset(token)
+
+
+def _share_out(job: _Job, n_helpers: int, label: str) -> list[Any]:
+    """Runs in a context of its own, so that there is nothing to undo when Ctrl-C arrives."""
+    _current_job.set(job)
+    _pool.invite(job, n_helpers)
+    with Progress(label, len(job.blocks)) as progress:
+        return job.lead(progress)
 
 
 def fold_blocks(
