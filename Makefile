@@ -4,7 +4,7 @@ BIN := .venv/bin
 KERNEL_SOURCES := setup.py $(wildcard $(addprefix fastml/_kernels/*.,pyx pxd h))
 SIZE ?= 1
 
-.PHONY: build demo test conformance huge lint bench bench-docs clean
+.PHONY: build demo test conformance huge sanitize aarch64 no-avx installs lint bench bench-docs clean
 
 build: build/kernels.done
 
@@ -19,6 +19,18 @@ conformance: build .venv/test.done
 
 huge: build .venv/test.done
 	$(BIN)/pytest -q tests/promises/huge.py $(ARGS)
+
+sanitize: .venv/test.done
+	scripts/sanitize.sh $(ARGS)
+
+aarch64: .venv/ready
+	scripts/aarch64.sh $(ARGS)
+
+no-avx: build .venv/test.done
+	scripts/no-avx.sh $(ARGS)
+
+installs:
+	scripts/installs.sh $(ARGS)
 
 lint: .venv/lint.done .venv/test.done
 	$(BIN)/ruff check .
@@ -54,5 +66,5 @@ build/kernels.done: $(KERNEL_SOURCES) .venv/ready
 	touch $@
 
 build/portable512.done: build/kernels.done
-	FASTML_BUILD_PORTABLE512=1 $(BIN)/python setup.py -q build_ext --inplace
+	FASTML_BUILD_LEVELS=portable512 $(BIN)/python setup.py -q build_ext --inplace
 	touch $@

@@ -40,17 +40,20 @@ SHARED_RUNTIME = f"{PACKAGE}._cython_runtime"  # memoryview support, compiled on
 # No contraction: an exact formula must round the same way on every instruction set.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-Wno-psabi", "-Wno-unused"]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
-LEVELS: dict[str, list[str]] = {"baseline": []}
-if sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64":
-    LEVELS["avx2"] = AVX2
-    LEVELS["avx512"] = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
-    LEVELS["avx512vnni"] = [*LEVELS["avx512"], "-mavx512vnni"]
-if os.environ.get("FASTML_BUILD_PORTABLE512"):
-    LEVELS["portable512"] = ["-DVECTOR_BYTES=64", "-O1"]
+AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
+X86_LEVELS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vnni"]}
+LEVEL_FLAGS = {"baseline": [], **X86_LEVELS, "portable512": ["-DVECTOR_BYTES=64", "-O1"]}
+IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64"
+
+# Two switches for developers, which docs/architecture.md describes.
+LEVELS = os.environ.get("FASTML_BUILD_LEVELS", "").split() or ["baseline", *(X86_LEVELS if IS_X86 else [])]
+IS_SANITIZED = bool(os.environ.get("FASTML_BUILD_SANITIZED"))
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-O1", "-g1"]
 
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": IS_SANITIZED,
+    "show_performance_hints": not IS_SANITIZED,  # each bounds check would draw one
     "wraparound": False,
     "cdivision": True,
     "initializedcheck": False,
@@ -65,7 +68,8 @@ def build_of(translated: Extension, name: str, flags: list[str]) -> Extension:
         translated.sources,
         include_dirs=[str(SOURCES)],
         depends=[str(SOURCES / "simd.h")],
-        extra_compile_args=FLAGS + flags,
+        extra_compile_args=FLAGS + flags + (SANITIZERS if IS_SANITIZED else []),
+        extra_link_args=SANITIZERS if IS_SANITIZED else [],
     )
 
 
@@ -82,7 +86,7 @@ def extensions() -> list[Extension]:
     ):
         stem = translated.name.rpartition(".")[2]
         if stem in VECTOR_KERNELS:
-            builds += [build_of(translated, f"{PACKAGE}.{level}.{stem}", flags) for level, flags in LEVELS.items()]
+            builds += [build_of(translated, f"{PACKAGE}.{level}.{stem}", LEVEL_FLAGS[level]) for level in LEVELS]
         else:
             builds.append(build_of(translated, translated.name, ["-O1"] if translated.name == SHARED_RUNTIME else []))
     return builds

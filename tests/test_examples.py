@@ -54,16 +54,20 @@ def test_heart_disease(data_folder, tmp_path, options):
     assert "{'knn__n_neighbors': 9, 'knn__p': 2, 'knn__weights': 'distance'} scores 0.98879" in output
     assert len(list(tmp_path.glob("*.png"))) == 2 * ("--plot" in options)
 
-    # The same program on scikit-learn, as far as the search, which would take it a while.
-    source = (ROOT / "examples/heart_disease.py").read_text("utf-8").replace("fastml", "sklearn").partition("grid =")[0]
-    (tmp_path / "theirs").mkdir()
-    theirs = run("-c", source, csv, "--out", tmp_path / "theirs").stdout
-    assert "weighted avg" in theirs
-    assert output.startswith(theirs)
-
     program = "import joblib, pandas\nt = pandas.read_csv(sys.argv[1])\n"
     program += "print(joblib.load(sys.argv[2]).score(t, t.iloc[:, -1]))"
     assert float(run("-c", WITHOUT_SKLEARN + program, csv, tmp_path / "heart_best.joblib").stdout) > 0.99
+
+
+def test_heart_disease_prints_the_same_with_scikit_learn(data_folder, tmp_path):
+    # As far as the search, which would take scikit-learn a while.
+    source = (ROOT / "examples/heart_disease.py").read_text("utf-8").partition("grid =")[0]
+    ours, theirs = (
+        run("-c", source.replace("fastml", library), data_folder / "heart_disease.csv", "--out", tmp_path).stdout
+        for library in ("fastml", "sklearn")
+    )
+    assert "weighted avg" in theirs
+    assert ours == theirs
 
 
 def test_adult(data_folder):
@@ -102,7 +106,7 @@ def test_three_blobs(tmp_path):
     assert len(list(tmp_path.glob("*.png"))) == 2
 
 
-def test_newsgroups(data_folder):
+def test_newsgroups_vectorized_with_scikit_learn(data_folder):
     output = run(ROOT / "examples/newsgroups_clusters.py", data_folder / "newsgroups20.jsonl.bz2").stdout
     euclidean, cosine = map(float, re.findall(r"Rand index (\S+)", output))
     assert cosine > max(1.5 * euclidean, 0.15)

@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Cross-compiles for aarch64 and runs the kernel tests under emulation. Arguments go to pytest.
+# Needs Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user. Downloads stay in build/aarch64.
+source scripts/common.sh
+work=$checkout/build/aarch64
+root=$work/root
+
+# Debian's arm64 Python, fetched by an apt whose state is our own, so that the system is left alone.
+if [ ! -e "$work/root.done" ]; then
+    mkdir -p "$work"/apt/{lists,archives}/partial
+    apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Debug::NoLocking=true
+        -o Dir::State="$work/apt" -o Dir::State::status=/dev/null -o Dir::Cache="$work/apt")
+    "${apt[@]}" update
+    "${apt[@]}" install --download-only --no-install-recommends python3 libpython3-dev libstdc++6
+    for package in "$work"/apt/archives/*.deb; do dpkg -x "$package" "$root"; done
+    touch "$work/root.done"
+fi
+version=$(readlink "$root/usr/bin/python3")
+version=${version#python}
+
+if ! cmp -s pyproject.toml "$work/packages/pyproject.toml"; then
+    rm -rf "$work/packages"
+    "$python" -m pip install -q --target "$work/packages" --only-binary :all: --python-version "$version" \
+        --platform=manylinux{2014,_2_{24..28}}_aarch64 -r .venv/ready.txt --group test
+    cp pyproject.toml "$work/packages"
+fi
+
+_PYTHON_HOST_PLATFORM=linux-aarch64 SETUPTOOLS_EXT_SUFFIX=.so \
+    CC=aarch64-linux-gnu-gcc LDSHARED="aarch64-linux-gnu-gcc -shared" \
+    CFLAGS="-Wall -DNDEBUG -I$root/usr/include/python$version -idirafter $root/usr/include" \
+    build_apart "$work/tree"
+
+write_emulated_python "$root/usr/bin/python" "$root/usr/bin/python3" qemu-aarch64 -L "$root" -cpu cortex-a72
+PYTHONPATH=$work/packages test_kernels "$root/usr/bin/python" --cases=1 "$@"

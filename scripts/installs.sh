@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Installs the last commit as users do, into clean environments outside the checkout, and tests each installation.
+# Arguments choose among wheel, sdist and git. Needs GCC, Clang, Graphviz and the three Pythons below.
+source scripts/common.sh
+: "${PYTHON311:=python3.11}" "${PYTHON312:=python3.12}" "${PYTHON313:=python3.13}"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+git clone -q "$checkout" source
+
+# pyproject.toml's lower bounds, as pins.
+grep -oE '"[A-Za-z]+>=[0-9.]+"' source/pyproject.toml | tr -d '"' | sed 's/>=/==/' | sort -u >oldest.txt
+echo "pyparsing<3.3" >>oldest.txt # later ones warn about what the oldest matplotlib calls
+
+# Builds a wheel or an sdist into dist, with the oldest build tools.
+package() {
+    "$PYTHON311" -m venv builder
+    builder/bin/pip install -q -c oldest.txt build setuptools Cython
+    builder/bin/python -m build -q --no-isolation "--$1" --outdir dist source
+}
+
+# Installs with the Python $2, into the folder $1, what the remaining arguments ask of pip.
+install_and_test() (
+    "$2" -m venv "$1"
+    cd "$1"
+    bin/pip install -q "${@:3}"
+    bin/python -c "import fastml; fastml.show_config()"
+    cp -r ../source/{examples,tests,conftest.py,pyproject.toml} .
+    bin/python examples/demo.py # on the declared dependencies alone
+
+    installed=$(echo lib/python*/site-packages/fastml)
+    diff <(git -C ../source/fastml ls-files ':!*.pyx' ':!*.pxd' ':!*.h' | sort) \
+        <(find "$installed" -type f ! -name '*.so' ! -name '*.pyc' -printf '%P\n' | sort)
+
+    bin/pip install -q -c "${pins:-/dev/null}" hypothesis matplotlib pandas polars pytest
+    bin/python -c "import importlib.util; assert not importlib.util.find_spec('sklearn')"
+    bin/pytest -q -rs tests/test_examples.py tests/saved --pyargs fastml -k "not with_scikit_learn"
+)
+
+for kind in ${@:-wheel sdist git}; do
+    echo "== $kind"
+    case $kind in
+    wheel)
+        CC=gcc package wheel
+        pins=$work/oldest.txt install_and_test wheel "$PYTHON311" -c "$work/oldest.txt" "$work"/dist/*.whl
+        ;;
+    sdist)
+        package sdist
+        CC=clang install_and_test sdist "$PYTHON312" "$work"/dist/*.tar.gz
+        # Nothing else tests what Clang makes of the kernels.
+        sdist/bin/pip install -q --upgrade "pip>=25.1"
+        (cd sdist && bin/pip install -q --group test && test_kernels bin/python)
+        ;;
+    git) CC=gcc install_and_test git "$PYTHON313" "git+file://$work/source" ;;
+    *) echo "Choose among wheel, sdist and git." >&2 && exit 2 ;;
+    esac
+done
