@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
+from ._core.bridge import NO_ROUTING
 from ._core.describe import default_parameters
 from .base import BaseEstimator
 
@@ -53,14 +54,23 @@ class _Composite(BaseEstimator):
             setattr(self, self._steps_parameter, params.pop(self._steps_parameter))
         return super().set_params(**params)
 
-    def _check_step_names(self, names: list[Any]) -> None:
-        for position, name in enumerate(names):
-            if not isinstance(name, str) or "__" in name:
-                raise ValueError(f"Estimator names must not contain __, and must be strings: got {name!r}.")
-            if name in names[:position]:
-                raise ValueError(f"Names provided are not unique: {name!r} is used twice.")
-            if name in default_parameters(type(self)):
-                raise ValueError(f"Estimator names conflict with constructor arguments: {name!r}.")
+    def _check_names_and_classes(self) -> None:
+        steps = getattr(self, self._steps_parameter)
+        names = [step[0] for step in steps]
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError(f"Estimator names must be strings: got {names}.")
+        if len(set(names)) < len(names):
+            raise ValueError(f"Names provided are not unique: {names}.")
+        if taken := [name for name in names if name in default_parameters(type(self))]:
+            raise ValueError(f"Estimator names conflict with constructor arguments: {taken}.")
+        if nested := [name for name in names if "__" in name]:
+            raise ValueError(f"Estimator names must not contain __: got {nested}.")
+        for name, step, *_ in steps:
+            if isinstance(step, type):
+                raise TypeError(
+                    f"Step {name!r} lacks its parentheses. Expected an estimator instance ({step.__name__}()), got "
+                    f"estimator class instead ({step.__name__})."
+                )
 
     @staticmethod
     def _default_names(estimators: Any) -> list[str]:
@@ -75,14 +85,8 @@ class _Composite(BaseEstimator):
             step, separator, name = key.partition("__")
             if not separator or step not in routed:
                 raise ValueError(
-                    f"{type(self).__name__}.fit does not accept the {key} parameter. Address it to one of "
-                    f"{list(routed)} as step__parameter. Metadata routing is not supported."
+                    f"{type(self).__name__}.fit does not accept the {key} parameter without a step. {NO_ROUTING} "
+                    f"Address it to one of {list(routed)} as step__parameter."
                 )
             routed[step][name] = value
         return routed
-
-    def _refuse_metadata(self, params: dict[str, Any]) -> None:
-        if params:
-            raise ValueError(
-                f"{type(self).__name__} cannot pass on {sorted(params)}: metadata routing is not supported."
-            )

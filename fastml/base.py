@@ -7,12 +7,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ._core import bridge
+from ._core.absent import explain_absent_names
 from ._core.bridge import Traits
 from ._core.constraints import NONE, Constraints, check_parameters, one_of
 from ._core.describe import default_parameters, describe
 from ._core.fitting import check_fitted
 from ._core.inputs import Matrix, check_matrix
-from ._core.optional import available_if
+from ._core.optional import RefusedMethod, available_if, is_withheld
 from ._core.output import OUTPUT_CONFIG, wrapping_output
 from ._core.tables import check_column_names, column_names
 
@@ -27,6 +28,7 @@ __all__ = [
     "is_classifier",
     "is_regressor",
 ]
+explain_absent_names(__name__)
 
 _FORMAT = 1  # of saved state; docs/saving.md says when it rises
 _FORMAT_KEY = "_fastml_format"
@@ -49,6 +51,11 @@ class BaseEstimator:
 
     n_features_in_: int
     feature_names_in_: np.ndarray
+
+    set_callbacks = RefusedMethod("callbacks")
+    set_fit_request = RefusedMethod("metadata routing")
+    set_partial_fit_request = RefusedMethod("metadata routing")
+    set_score_request = RefusedMethod("metadata routing")
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -79,8 +86,11 @@ class BaseEstimator:
         for key, value in params.items():
             name, separator, rest = key.partition("__")
             if name not in own:
+                valid = sorted(self.get_params(deep=False))
+                steps = [step for step in own if step not in valid]
                 raise ValueError(
-                    f"Invalid parameter {name!r} for estimator {self!r}. Valid parameters are: {sorted(own)!r}."
+                    f"Invalid parameter {name!r} for estimator {self!r}. Valid parameters are: {valid}."
+                    + (f" Its steps are {steps}." if steps else "")
                 )
             if separator:
                 nested.setdefault(name, {})[rest] = value
@@ -96,6 +106,9 @@ class BaseEstimator:
 
     def __repr__(self) -> str:
         return describe(self)
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if not is_withheld(self, name)]
 
     def _traits(self) -> Traits:
         return Traits()
@@ -149,6 +162,8 @@ class BaseEstimator:
         return names
 
     def __getstate__(self) -> dict[str, Any]:
+        if getattr(self, "__slots__", None):
+            raise TypeError(f"{type(self).__name__} has `__slots__`, whose values would be lost. Use plain attributes.")
         state = {name: value for name, value in vars(self).items() if name not in self._unsaved}
         return state | {_FORMAT_KEY: _FORMAT}
 
@@ -299,7 +314,12 @@ def clone(estimator: Any, *, safe: bool = True) -> Any:
             return _clone_from_parameters(estimator)
     if not safe:
         return copy.deepcopy(estimator)
-    raise TypeError(f"Cannot clone object {estimator!r}: it must be an instance with a 'get_params' method.")
+    if isinstance(estimator, type):
+        raise TypeError(
+            f"Cannot clone the class {estimator.__name__}. You should provide an instance of scikit-learn estimator "
+            f"or of fastml's, such as {estimator.__name__}()."
+        )
+    raise TypeError(f"Cannot clone object {estimator!r}: it has no 'get_params' method.")
 
 
 def _clone_from_parameters(estimator: Any) -> Any:

@@ -1,5 +1,6 @@
 """Errors and warnings. Once scikit-learn is loaded, its classes of the same names catch them too."""
 
+from ._core.absent import explain_absent_names
 from ._core.bridge import Bridged
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "PerformanceWarning",
     "UndefinedMetricWarning",
 ]
+explain_absent_names(__name__)
 
 
 class NotFittedError(Bridged, ValueError, AttributeError):

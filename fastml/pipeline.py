@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from ._composite import _Composite, announced, fit_transform_one
-from ._core.bridge import Traits, traits_of
+from ._core.absent import explain_absent_names
+from ._core.bridge import Traits, refuse_metadata, traits_of
 from ._core.bunch import Bunch
 from ._core.constraints import BOOL, NONE, Constraint, instance_of
 from ._core.fitting import check_fitted, fitting, is_fitted, restored_on_failure
@@ -16,6 +17,7 @@ from ._core.output import pass_on_output
 from .base import clone
 
 __all__ = ["Pipeline", "make_pipeline"]
+explain_absent_names(__name__)
 
 
 def _is_skipped(step: Any) -> bool:
@@ -25,7 +27,9 @@ def _is_skipped(step: Any) -> bool:
 def _final_has(*methods: str, if_skipped: bool = False) -> Callable[[Any], Any]:
     def condition(pipeline: "Pipeline") -> bool:
         final = pipeline._final
-        return (if_skipped and _is_skipped(final)) or any(hasattr(final, method) for method in methods)
+        if (if_skipped and _is_skipped(final)) or any(hasattr(final, method) for method in methods[1:]):
+            return True
+        return getattr(final, methods[0]) is not None
 
     return available_if(condition)
 
@@ -101,6 +105,8 @@ class Pipeline(_Composite):
         return [step for _, step in (self.steps if with_final else self.steps[:-1]) if not _is_skipped(step)]
 
     def _traits(self) -> Traits:
+        if not self._named_steps():
+            return Traits()
         steps = [traits_of(step) for step in self._named_steps().values() if not _is_skipped(step)] or [Traits()]
         last = Traits(transformer=True) if _is_skipped(self._final) else steps[-1]
         sparse = all(step.sparse for step in steps)
@@ -127,16 +133,18 @@ class Pipeline(_Composite):
         return next(iter(self._active()), None)
 
     def _check_steps(self) -> None:
-        if not self.steps or not all(isinstance(step, (tuple, list)) and len(step) == 2 for step in self.steps):
+        if not self.steps:
+            raise ValueError("The pipeline is empty. Please add steps.")
+        if not all(isinstance(step, (tuple, list)) and len(step) == 2 for step in self.steps):
             raise ValueError(f"The pipeline needs a list of (name, estimator) pairs as its steps. Got {self.steps!r}.")
-        self._check_step_names([name for name, _ in self.steps])
+        self._check_names_and_classes()
         for position, (name, step) in enumerate(self.steps, start=1):
-            if isinstance(step, type):
-                raise TypeError(f"Step {name!r} is the class {step.__name__}. Pass an instance: {step.__name__}().")
             if _is_skipped(step):
                 continue
             if position == len(self.steps) and not hasattr(step, "fit"):
-                raise TypeError(f"Last step of Pipeline should implement fit or be 'passthrough'. {step!r} doesn't.")
+                raise TypeError(
+                    f"Last step of Pipeline should implement fit or be the string 'passthrough'. {step!r} doesn't."
+                )
             if position < len(self.steps) and not (hasattr(step, "fit") and hasattr(step, "transform")):
                 raise TypeError(
                     "All intermediate steps should be transformers and implement fit and transform or be the string "
@@ -211,7 +219,8 @@ class Pipeline(_Composite):
     @_final_has("decision_function")
     def decision_function(self, X: Any, **params: Any) -> Any:
         """The last step's `decision_function`, of the transformed X."""
-        return self._final.decision_function(self._transformed(X), **params)
+        refuse_metadata(type(self).__name__, params)
+        return self._final.decision_function(self._transformed(X))
 
     @_final_has("score_samples")
     def score_samples(self, X: Any) -> Any:
@@ -227,13 +236,13 @@ class Pipeline(_Composite):
     @_final_has("transform", if_skipped=True)
     def transform(self, X: Any, **params: Any) -> Any:
         """X through every step."""
-        self._refuse_metadata(params)
+        refuse_metadata(type(self).__name__, params)
         return self._transformed(X, with_final=True)
 
     @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active()))
     def inverse_transform(self, X: Any, **params: Any) -> Any:
         """X back through every step, from the last."""
-        self._refuse_metadata(params)
+        refuse_metadata(type(self).__name__, params)
         check_fitted(self)
         for step in reversed(self._active()):
             X = step.inverse_transform(X)

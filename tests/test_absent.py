@@ -11,7 +11,7 @@ import fastml
 from fastml._core.absent import MODULES
 from tests.programs import WITHOUT_SKLEARN, run
 
-PACKAGES = [name for name in fastml._MODULES if name not in ("base", "exceptions", "pipeline", "plot")]
+PACKAGES = [name for name in fastml._MODULES if name != "plot"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import copy
 import pickle
 import warnings
 
@@ -14,6 +15,7 @@ from fastml import clone, exceptions
 from fastml.base import BaseEstimator, ClassifierMixin, is_classifier
 from fastml.datasets import load_wine
 from fastml.neighbors import KNeighborsClassifier
+from fastml.preprocessing import LabelEncoder
 
 
 class Wrapper(BaseEstimator):
@@ -94,3 +96,21 @@ def test_bases_from_both_libraries_mix(mixin, base):
     model = type("Mixed", (mixin, base), {})()
     assert is_classifier(model)
     assert sklearn.base.is_classifier(model)
+
+
+def test_a_method_that_an_estimator_lacks_is_not_listed_and_says_why():
+    model = KNeighborsClassifier()
+    assert "predict" in dir(model)
+    assert "set_output" not in dir(LabelEncoder())
+    for name, feature in [("set_callbacks", "callbacks"), ("set_fit_request", "metadata routing")]:
+        assert name not in dir(model)
+        with pytest.raises(AttributeError, match=f"does not support {feature}"):
+            getattr(model, name)
+
+
+def test_values_in_slots_are_not_lost_in_silence():
+    class Slotted(BaseEstimator):
+        __slots__ = ("size",)
+
+    with pytest.raises(TypeError, match="__slots__"):
+        copy.deepcopy(Slotted())

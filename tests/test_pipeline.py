@@ -94,3 +94,9 @@ def test_verbose_prints_each_step(capsys):
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_a_missing_method_names_the_step_that_lacks_it():
+    with pytest.raises(AttributeError) as caught:
+        make_pipeline(StandardScaler()).predict(X)
+    assert "StandardScaler" in str(caught.value.__cause__)

@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -91,6 +92,16 @@ def sklearn_setting(name: str | None, default: Any) -> Any:
 def sklearn_context(settings: dict[str, Any] | None) -> AbstractContextManager[Any]:
     loaded = sys.modules.get("sklearn")
     return nullcontext() if loaded is None or settings is None else loaded.config_context(**settings)
+
+
+NO_ROUTING = (
+    "In scikit-learn that is only supported if enable_metadata_routing=True, and fastml has no metadata routing."
+)
+
+
+def refuse_metadata(owner: str, params: Collection[str]) -> None:
+    if params:
+        raise ValueError(f"{owner} cannot pass on {sorted(params)}. {NO_ROUTING}")
 
 
 def metadata_request(estimator: Any) -> Any:

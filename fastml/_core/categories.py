@@ -11,7 +11,7 @@ from .tables import as_table, outgrows_floats, series_values
 
 
 def is_nan(value: Any) -> bool:
-    return (isinstance(value, (float, np.floating)) and value != value) or type(value).__name__ == "NAType"
+    return (isinstance(value, (float, np.floating)) and value != value) or type(value).__name__ in ("NAType", "NaTType")
 
 
 def plain(value: Any) -> Any:
@@ -22,7 +22,7 @@ def plain(value: Any) -> Any:
 def as_grid(X: Any) -> np.ndarray:
     """Two-dimensional values of any type. Text in a list is kept as objects."""
     if is_sparse(X):
-        raise TypeError("Sparse data was passed for X, but dense data is required. Use X.toarray().")
+        raise TypeError("Sparse data was passed, but dense data is required. Use X.toarray().")
     grid = as_array(X, "X")
     check_shape(grid.shape, "X")
     if grid.dtype.kind == "c":

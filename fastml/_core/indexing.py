@@ -1,10 +1,11 @@
 """Rows and columns of whatever users hold, in the container that they came in."""
 
+import copy
 from typing import Any
 
 import numpy as np
 
-from .sparse import is_sparse
+from .sparse import is_sparse, well_formed
 from .tables import as_series, as_table
 
 
@@ -26,7 +27,7 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     if hasattr(X, "iloc"):
         return X.take(rows)
     if is_sparse(X):
-        return X.tocsr()[rows]
+        return well_formed(X).tocsr()[rows]
     for view in (as_table, as_series):
         if (wrapped := view(X)) is not None:
             return wrapped[rows].to_native()
@@ -48,6 +49,8 @@ def own_copy(X: Any) -> Any:
     """Data that a step may overwrite without harm to others."""
     if isinstance(X, np.ndarray):
         return X.copy(order="K")
-    if hasattr(X, "iloc") or is_sparse(X):
+    if is_sparse(X):
         return X.copy()
+    if hasattr(X, "iloc"):
+        return copy.deepcopy(X)
     return list(X) if type(X) is list else X.clone() if hasattr(X, "clone") and hasattr(X, "shape") else X

@@ -1,6 +1,7 @@
 """Methods that an instance has only under some condition, as `hasattr` sees it."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from types import MethodType
 from typing import Any
@@ -14,10 +15,36 @@ class _OptionalMethod:
     def __get__(self, instance: Any, owner: type) -> Any:
         if instance is None:
             return self.method
-        if not self.condition(instance):
-            raise AttributeError(f"This {owner.__name__!r} has no attribute {self.method.__name__!r}")
-        return MethodType(self.method, instance)
+        cause = None
+        try:
+            if self.condition(instance):
+                return MethodType(self.method, instance)
+        except AttributeError as error:
+            cause = error
+        raise AttributeError(f"This {owner.__name__!r} has no attribute {self.method.__name__!r}") from cause
+
+
+class RefusedMethod:
+    """One of scikit-learn's that no instance has. Asking for it says why."""
+
+    def __init__(self, feature: str) -> None:
+        self.feature = feature
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        raise AttributeError(
+            f"{owner.__name__!r} has no attribute {self.name!r}: fastml does not support {self.feature}. "
+            "See docs/scikit-learn.md."
+        )
 
 
 def available_if(condition: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], Any]:
+    """The condition may raise an AttributeError instead of being false, to give the reason."""
     return lambda method: _OptionalMethod(method, condition)
+
+
+def is_withheld(instance: Any, name: str) -> bool:
+    member = inspect.getattr_static(instance, name, None)
+    return isinstance(member, (_OptionalMethod, RefusedMethod)) and not hasattr(instance, name)

@@ -35,8 +35,8 @@ def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
     """`data` as a pandas or polars frame. It takes the index of `source` unless it has its own."""
     if is_sparse(data):
         raise ValueError(
-            f"{container.capitalize()} output does not support sparse data. Make the transformer's output dense, as "
-            "with sparse_output=False, or use set_output(transform='default')."
+            f"{container.capitalize()} output does not support sparse data. Set sparse_output=False where the "
+            "transformer has it, or use set_output(transform='default')."
         )
     table = as_table(data)
     if table is not None and str(table.implementation) != container:

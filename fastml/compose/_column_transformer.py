@@ -1,5 +1,6 @@
 """Each set of columns through its own transformer."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,11 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from .._composite import _Composite, announced, fit_transform_one
-from .._core.bridge import Traits, traits_of
+from .._core.bridge import Traits, refuse_metadata, traits_of
 from .._core.bunch import Bunch
 from .._core.categories import as_grid
 from .._core.constraints import BOOL, CALLABLE, N_JOBS, NONE, Constraint, instance_of, one_of, real
-from .._core.fitting import check_fitted, fitting
+from .._core.fitting import check_fitted, fitting, is_fitted
 from .._core.indexing import row_count, take_columns
 from .._core.jobs import run_jobs
 from .._core.output import as_frame, container_of, pass_on_output
@@ -37,7 +38,14 @@ def _indexable(X: Any) -> Any:
 
 def _fit_step(owner: Any, message: str, transformer: Any, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
     with announced(owner, message):
-        return fit_transform_one(transformer, X, y, params)
+        try:
+            return fit_transform_one(transformer, X, y, params)
+        except ValueError as error:
+            if len(np.shape(X)) == 2 or not re.match("Expected (2D|a 2-d)", str(error)):
+                raise
+            raise ValueError(
+                f"1D data passed to a transformer, {transformer!r}, that needs 2D. Put its column in a list."
+            ) from error
 
 
 class ColumnTransformer(TransformerMixin, _Composite):
@@ -119,15 +127,18 @@ class ColumnTransformer(TransformerMixin, _Composite):
         return Bunch((name, transformer) for name, transformer, _ in self.transformers_)
 
     def __getitem__(self, name: str) -> Any:
-        check_fitted(self)
-        return self.named_transformers_[name]
+        if not is_fitted(self):
+            raise TypeError("A ColumnTransformer is subscriptable after it is fitted, and this one is not.")
+        if name not in (transformers := self.named_transformers_):
+            raise KeyError(f"{name!r} is not a valid transformer name. The names are {list(transformers)}.")
+        return transformers[name]
 
     def _check_transformers(self) -> None:
         if not all(isinstance(entry, (tuple, list)) and len(entry) == 3 for entry in self.transformers):
             raise ValueError(
                 f"Each of the transformers must be (name, transformer, columns). Got {self.transformers!r}."
             )
-        self._check_step_names([name for name, _, _ in self.transformers])
+        self._check_names_and_classes()
         for name, step, _ in self.transformers:
             if not (step in ("drop", "passthrough") if isinstance(step, str) else _is_transformer(step)):
                 raise TypeError(
@@ -215,7 +226,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
     def transform(self, X: Any, **params: Any) -> Any:
         """The transformers' outputs, side by side."""
         check_fitted(self)
-        self._refuse_metadata(params)
+        refuse_metadata(type(self).__name__, params)
         X, active = _indexable(X), self._active()
         places = self._find_columns(X, [name for name, _ in active])
         jobs = (
@@ -242,7 +253,9 @@ class ColumnTransformer(TransformerMixin, _Composite):
     def _checked(self, parts: dict[str, Any], X: Any) -> dict[str, Any]:
         for name, part in parts.items():
             shape = part.shape if hasattr(part, "shape") else np.shape(part)
-            if len(shape) != 2 or shape[0] != row_count(X):
+            if shape == (0, 0):  # polars forgets the height of a frame that has no columns
+                parts[name] = np.empty((row_count(X), 0), bool)
+            elif len(shape) != 2 or shape[0] != row_count(X):
                 raise ValueError(
                     f"The output of the {name!r} transformer should be 2D with {row_count(X)} rows, not {shape}."
                 )
@@ -274,7 +287,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
             return style(step, feature) if callable(style) else f"{step}__{feature}" if style else str(feature)
 
         names = [name_of(step, feature) for step, own in features.items() for feature in own]
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        if not style and (repeated := [name for name, count in Counter(names).items() if count > 1]):
             raise ValueError(
                 f"Output feature names: {sorted(repeated)[:5]} are not unique. Set verbose_feature_names_out=True to "
                 "add prefixes."

@@ -9,6 +9,8 @@ from .._core.inputs import as_array, as_objects, to_floats
 from .._core.output import as_frame
 from .._core.sparse import is_sparse
 
+_NUMBERS_ONLY = "For a sparse output, all columns should be numeric, so the output of"
+
 
 def density(parts: list[Any]) -> float:
     stored = sum(part.nnz if is_sparse(part) else math.prod(np.shape(part)) for part in parts)
@@ -19,9 +21,7 @@ def stack_sparse(parts: dict[str, Any]) -> Any:
     from scipy import sparse
 
     blocks = [
-        part
-        if is_sparse(part)
-        else sparse.csr_matrix(to_floats(as_array(part, name), f"For a sparse output, {name!r}"))
+        part if is_sparse(part) else sparse.csr_matrix(to_floats(as_array(part, name), f"{_NUMBERS_ONLY} {name!r}"))
         for name, part in parts.items()
     ]
     return sparse.hstack(blocks, format="csr")

@@ -63,7 +63,7 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         return super()._traits()._replace(sparse=True, allow_nan=is_nan(self.missing_values), kept_types=(), text=True)
 
     def _gaps(self, X: Any) -> Matrix:
-        values = read(X, self.missing_values, numeric=False)
+        values = read(X, self.missing_values, numeric=False, owner=type(self).__name__)
         if isinstance(values, np.ndarray):
             return find_gaps(values, self.missing_values)
         gaps = values.astype(bool)

@@ -17,13 +17,13 @@ MARKERS = [
 ]
 
 
-def read(X: Any, marker: Any, numeric: bool) -> Matrix:
+def read(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
     """Floats if `numeric`, and otherwise the values in their own type."""
     is_null = is_nan(marker) or marker is None
     if is_sparse(X):
         if not is_null and marker == 0:
             raise ValueError(
-                "Imputation is not possible when missing_values == 0 and X is sparse. Provide a dense array."
+                "Sparse input with missing_values=0 would have a gap wherever nothing is stored. Provide a dense array."
             )
         return check_matrix(X, finite="allow-nan" if is_null else True)
     if numeric and not isinstance(marker, str):
@@ -32,14 +32,21 @@ def read(X: Any, marker: Any, numeric: bool) -> Matrix:
         except ValueError as error:
             if "must hold numbers" not in str(error):
                 raise
-            raise ValueError(f"Cannot use this strategy with non-numeric data; try 'most_frequent'. {error}") from None
+            raise ValueError(
+                f"Only 'most_frequent' and 'constant' impute non-numeric data:\n{error.__context__}\n{error}"
+            ) from None
     grid, table = as_grid(X), as_table(X)
     if grid.dtype.kind in "US":
+        if table is None and not isinstance(marker, str):
+            raise ValueError(
+                f"{owner} does not support data with dtype {grid.dtype} unless missing_values is text, since such an "
+                f"array cannot hold {marker}. Build it with dtype=object."
+            )
         grid = grid.astype(object)
     if grid.dtype.kind == "f":
         return check_matrix(X if table is not None else grid, finite="allow-nan" if is_null else True)
     if grid.dtype.kind not in "biuO":
-        raise ValueError(f"Imputation does not support data with dtype {grid.dtype}. Use numbers or text.")
+        raise ValueError(f"{owner} does not support data with dtype {grid.dtype}. Use numbers or text.")
     return grid
 
 

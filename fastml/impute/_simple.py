@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.bridge import Traits
-from .._core.categories import find_categories, find_codes, is_nan
+from .._core.categories import find_codes, find_groups, is_nan
 from .._core.constraints import BOOL, CALLABLE, is_real, one_of
 from .._core.fitting import check_fitted, fitting
 from .._core.inputs import Matrix, as_array, check_matrix
@@ -78,10 +78,15 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     def _traits(self) -> Traits:
         return super()._traits()._replace(sparse=True, allow_nan=is_nan(self.missing_values))
 
-    def _read(self, X: Any) -> tuple[Matrix, np.ndarray]:
+    def _read(self, X: Any, learn: bool = False) -> tuple[Matrix, np.ndarray]:
         """The values, and which of them are gaps. For a sparse X, that is of its stored values."""
         numeric = self.strategy not in ("most_frequent", "constant")
-        values = read(X, self.missing_values, numeric)
+        values = read(X, self.missing_values, numeric, type(self).__name__)
+        if learn and isinstance(self.missing_values, str) and values.dtype != object:
+            raise ValueError(
+                f"X holds numbers, so it cannot hold missing_values={self.missing_values!r}: the two types are "
+                "expected to be both numerical."
+            )
         gaps = find_gaps(values if isinstance(values, np.ndarray) else values.data, self.missing_values)
         if numeric and values.dtype.kind != "f":  # the marker is text
             values = check_matrix(np.where(gaps, 0, values))
@@ -90,7 +95,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's statistic."""
-        values, gaps = self._read(X)
+        values, gaps = self._read(X, learn=True)
         self._learn_columns(X, values.shape[1])
         if self.strategy == "mean":
             if not is_nan(self.missing_values):
@@ -117,7 +122,9 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if self.fill_value is None:
             return "missing_value" if dtype.kind == "O" else 0
         if self.strategy == "constant" and dtype.kind != "O" and not is_real(self.fill_value):
-            raise ValueError(f"fill_value={self.fill_value!r} cannot be cast to the input data type that is {dtype!r}.")
+            raise ValueError(
+                f"fill_value={self.fill_value!r} (of type {type(self.fill_value)}) cannot be cast to X's {dtype}."
+            )
         return self.fill_value
 
     def _present_values(self, values: Matrix, gaps: np.ndarray) -> Any:
@@ -139,7 +146,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if callable(self.strategy):
             return self.strategy(np.append(present, np.zeros(n_zeros, present.dtype)))
         if present.dtype == object:
-            distinct = find_categories(present, label)
+            distinct = find_groups(present, label)
             return distinct[np.bincount(find_codes(present, distinct, label)).argmax()]
         if self.strategy == "median" and n_zeros == 0:
             return np.median(present.astype(np.float64))

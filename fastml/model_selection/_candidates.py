@@ -13,7 +13,7 @@ from .._core.warn import warn
 
 def _checked_grids(grids: Any, allow_distributions: bool) -> list[Mapping[str, Any]]:
     if not isinstance(grids, (Mapping, Iterable)) or isinstance(grids, str):
-        raise TypeError(f"Parameter grid should be a dict or a list, got: {grids!r}")
+        raise TypeError(f"Parameter grid should be a dict or a list, got: {grids!r} of type {type(grids).__name__}")
     grids = [grids] if isinstance(grids, Mapping) else list(grids)
     for grid in grids:
         if not isinstance(grid, Mapping):

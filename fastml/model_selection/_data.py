@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import traits_of
+from .._core.bridge import sklearn_setting, traits_of
 from .._core.indexing import row_count, take_rows
-from .._core.sparse import is_sparse
+from .._core.sparse import is_sparse, well_formed
 from ._folds import check_cv
 from ._splitter import Split, common_length
 
@@ -25,8 +25,13 @@ def _has_value_for_each_row(value: Any, n_rows: int) -> bool:
 
 class SplitData:
     def __init__(self, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, params: dict[str, Any] | None) -> None:
+        if params and sklearn_setting("enable_metadata_routing", False):
+            raise ValueError(
+                f"fastml has no metadata routing, so it would ignore the requests for {sorted(params)}. Set "
+                "scikit-learn's enable_metadata_routing to False, and they go to `fit`."
+            )
         self.n_rows = common_length(X=X, y=y, groups=groups)
-        self.X, self.y, self.params = X.tocsr() if is_sparse(X) else X, y, params or {}
+        self.X, self.y, self.params = well_formed(X).tocsr() if is_sparse(X) else X, y, params or {}
         splitter = check_cv(cv, y, classifier=traits_of(estimator).kind == "classifier")
         self.splits: list[Split] = [
             (_as_positions(train, self.n_rows), _as_positions(test, self.n_rows))

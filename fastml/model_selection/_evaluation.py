@@ -158,14 +158,22 @@ def _run(trial: Trial, group: list[Candidate], stage: Stage, verbose: int, n_spl
     for candidate, outcome in zip(group, outcomes, strict=True) if verbose > 1 else ():
         details = [", ".join(f"{name}={value}" for name, value in sorted(candidate.settings.items()))]
         if verbose > 2 and "test" in outcome.scores:
-            details += [f"{name or 'score'}={value:.3f}" for name, value in outcome.scores["test"].values.items()]
+            details += [_shown_score(name, outcome) for name in outcome.scores["test"].values]
         details.append(f"total time={outcome.fit_time + outcome.score_time:.1f}s")
         print(f"[CV {stage.split + 1}/{n_splits}] END", "; ".join(filter(None, details)))
     return outcomes
 
 
-def _digest(failures: list[str]) -> str:
-    return "\n".join(f"{count} failed with this error:\n{text}" for text, count in Counter(failures).most_common(5))
+def _shown_score(name: str, outcome: Outcome) -> str:
+    shown = {part: f"{scores.values.get(name, np.nan):.3f}" for part, scores in outcome.scores.items()}
+    value = f"(train={shown['train']}, test={shown['test']})" if "train" in shown else shown["test"]
+    return f"{name or 'score'}={value}"
+
+
+def _digest(what: str, failures: list[str]) -> str:
+    return "\n".join(
+        f"{count} {what} failed with the following error:\n{text}" for text, count in Counter(failures).most_common(5)
+    )
 
 
 def tabulate(
@@ -176,17 +184,18 @@ def tabulate(
     failed_fits = [outcome.fit_failure for outcome in flat if outcome.fit_failure]
     if len(failed_fits) == len(flat):
         raise ValueError(
-            f"All the {len(flat)} fits failed. error_score='raise' stops at the first.\n{_digest(failed_fits)}"
+            f"All the {len(flat)} fits failed, so perhaps your model is misconfigured. error_score='raise' stops at "
+            f"the first.\n{_digest('fits', failed_fits)}"
         )
     if failed_fits:
         warn(
             f"{len(failed_fits)} fits failed out of a total of {len(flat)}. Their scores are set to {error_score}.\n"
-            + _digest(failed_fits),
+            + _digest("fits", failed_fits),
             FitFailedWarning,
         )
     all_scores = [scores for outcome in flat for scores in outcome.scores.values()]
     if failures := [failure for scores in all_scores for failure in scores.failures]:
-        warn(f"Scoring failed. Those scores are set to {error_score}.\n{_digest(failures)}")
+        warn(f"Scoring failed. Those scores are set to {error_score}.\n{_digest('scorings', failures)}")
 
     names = list(trial.scoring.scorers)
     if names == [ONLY]:  # a callable may have returned several

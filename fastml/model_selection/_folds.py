@@ -17,6 +17,10 @@ class _Folds(_Splitter):
         self.n_splits = n_splits
         self.shuffle = shuffle
         self.random_state = random_state
+        if is_integer(n_splits) and n_splits < 2:
+            raise ValueError(
+                f"n_splits={n_splits} is too few: k-fold cross-validation requires at least one train/test split."
+            )
         constraints = {"n_splits": [integer(2)], "shuffle": [BOOL], "random_state": SEED}
         check_parameters(type(self).__name__, constraints, vars(self))
         if not shuffle and random_state is not None:
@@ -29,7 +33,8 @@ class _Folds(_Splitter):
                 f"n_samples={n_rows}."
             )
         folds = self._fold_of_each_row(n_rows, y)
-        return ((np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(self.n_splits))
+        for fold in range(self.n_splits):
+            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
 
     def _fold_of_each_row(self, n_rows: int, y: Any) -> np.ndarray:
         raise NotImplementedError
@@ -70,8 +75,18 @@ class StratifiedKFold(_Folds):
     [[0, 2], [1, 3]]
     """
 
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:  # type: ignore[override]
+        """The positions of each split's training rows and test rows. `groups` is not used."""
+        return super().split(X, y, groups)
+
     def _fold_of_each_row(self, n_rows: int, y: Any) -> np.ndarray:
-        codes = encode_labels(as_one_column(check_labels(y)))[1]
+        labels = check_labels(y)
+        if labels.shape[1:] > (1,):
+            raise ValueError(
+                f"Supported target types are: ('binary', 'multiclass'). Got 'multilabel', of shape {labels.shape}. "
+                "Use KFold."
+            )
+        codes = encode_labels(as_one_column(labels))[1]
         sizes = np.bincount(codes)
         if sizes.max() < self.n_splits:
             raise ValueError(f"n_splits={self.n_splits} cannot be greater than the number of members in each class.")
@@ -131,5 +146,7 @@ def check_cv(
         kind = StratifiedKFold if classifier and _is_one_class_each(y) else KFold
         return kind(5 if cv is None else cv, shuffle=shuffle, random_state=random_state)
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise ValueError(f"Expected `cv` as an integer, a splitter or an iterable of (train, test) splits. Got {cv!r}.")
+        raise ValueError(
+            f"Expected `cv` as an integer, a cross-validation object or an iterable of (train, test). Got {cv!r}."
+        )
     return cv if hasattr(cv, "split") else _GivenSplits(cv)

@@ -40,6 +40,11 @@ def _for_all_classes(scores: np.ndarray, seen: Any, classes: np.ndarray, method:
     return full
 
 
+def _has_several_outputs(y: Any) -> bool:
+    """Their labels are then numbered, since some multilabel classifiers take only zeros and ones."""
+    return not is_sparse(y) and np.shape(y)[1:] > (1,)
+
+
 def _join(parts: list[Any], order: np.ndarray) -> Any:
     if is_sparse(parts[0]):
         from scipy.sparse import vstack
@@ -85,6 +90,8 @@ def cross_val_predict(
     order = np.argsort(tested)
     if not np.array_equal(tested[order], np.arange(data.n_rows)):
         raise ValueError("cross_val_predict only works for partitions: cv must test each row exactly once.")
+    if method != "predict" and traits_of(estimator).kind == "classifier" and _has_several_outputs(y):
+        data.y = np.column_stack([encode_labels(column)[1] for column in check_labels(y).T])
     jobs = (
         partial(
             _fit_and_predict,
@@ -104,7 +111,7 @@ def cross_val_predict(
     if method == "predict" or y is None or results[0][1] is None:
         return _join([prediction for prediction, _ in results], order)
 
-    labels = check_labels(y)
+    labels = check_labels(data.y)
     outputs = [encode_labels(column)[0] for column in labels.reshape(len(labels), -1).T]
     if isinstance(results[0][0], list):
         return [

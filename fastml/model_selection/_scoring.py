@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._core.constraints import is_real
+from .._core.warn import warn
 from ..metrics import check_scoring
 from ..metrics._scorers import OwnScore, Scorer, takes_weights
 
@@ -30,6 +31,12 @@ class Scoring:
         self.scorers = {name: check_scoring(estimator, scorer) for name, scorer in named.items()}
         # Ours only ask for predictions. Any other may look into the estimator, or at the raw X.
         self.needs_only_predictions = all(isinstance(scorer, (Scorer, OwnScore)) for scorer in self.scorers.values())
+
+    def warn_of_unweighted(self) -> None:
+        for name, scorer in self.scorers.items():
+            if not takes_weights(scorer):
+                shown = f"{name}={scorer}" if name else scorer
+                warn(f"The scoring {shown} does not support sample_weight, so the fits are weighted and it is not.")
 
     def __call__(self, estimator: Any, X: Any, y: Any, weights: Any, strict: bool) -> Scores:
         scores, responses = Scores({}, []), dict[str, Any]()

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits, traits_of
+from .._core.bridge import Traits, refuse_metadata, traits_of
 from .._core.constraints import BOOL, CALLABLE, SEED, instance_of, integer, is_integer
 from .._core.fitting import check_fitted, fitting
 from .._core.optional import available_if
@@ -25,10 +25,15 @@ def _delegated(method: str) -> Any:
         check_fitted(self)
         return getattr(self.best_estimator_, method)(X)
 
+    def best_has_it(self: "_Search") -> Any:
+        if not self.refit:
+            raise AttributeError(
+                f"This search has `refit=False`. {method} is available only after refitting on the best parameters."
+            )
+        return getattr(vars(self).get("best_estimator_", self.estimator), method)
+
     call.__name__, call.__doc__ = method, f"The best estimator's `{method}`. It needs `refit`."
-    return available_if(lambda self: self.refit and hasattr(vars(self).get("best_estimator_", self.estimator), method))(
-        call
-    )
+    return available_if(best_has_it)(call)
 
 
 class _Search(BaseEstimator):
@@ -66,6 +71,8 @@ class _Search(BaseEstimator):
         if not settings:
             raise ValueError("No fits were performed. Were there no candidates?")
         data = SplitData(self.estimator, X, y, params.pop("groups", None), self.cv, params)
+        if params.get("sample_weight") is not None:
+            scoring.warn_of_unweighted()
         if self.verbose > 0:
             n_splits, n_fits = len(data.splits), len(data.splits) * len(settings)
             print(f"Fitting {n_splits} folds for each of {len(settings)} candidates, totalling {n_fits} fits")
@@ -91,8 +98,8 @@ class _Search(BaseEstimator):
     def _check_refit(self, names: list[str]) -> None:
         if self.refit and not callable(self.refit) and self.refit not in names:
             raise ValueError(
-                f"For multi-metric scoring, the parameter refit must be set to a scorer key ({names}), a callable or "
-                f"False. {self.refit!r} was passed."
+                f"For multi-metric scoring, the parameter refit must be set to a scorer key or a callable to refit, or "
+                f"to False. The keys are {names}, and {self.refit!r} was passed."
             )
 
     def _choose_best(self) -> None:
@@ -141,6 +148,7 @@ class _Search(BaseEstimator):
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
         """The best estimator's score, by the scorer that chose it. It needs `refit`."""
         check_fitted(self)
+        refuse_metadata(type(self).__name__, params.keys() - {"sample_weight"})
         if not hasattr(self, "best_estimator_"):
             raise AttributeError(
                 f"This {type(self).__name__} instance was initialized with `refit=False`, so it cannot score."

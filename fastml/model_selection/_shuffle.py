@@ -13,6 +13,7 @@ from .._core.constraints import (
     check_parameters,
     constrained,
     integer,
+    is_integer,
     random_state_from,
     real,
 )
@@ -21,6 +22,13 @@ from .._core.sampling import plain_draws, split_sizes, stratified_draws
 from ._splitter import Split, _Splitter, common_length
 
 _SIZE = [integer(1), real(0, 1, "()"), NONE]
+
+
+def _sizes(n_rows: int, test_size: Any, train_size: Any, default_test_size: float) -> tuple[int, int]:
+    shares = [size for size in (test_size, train_size) if size is not None and not is_integer(size)]
+    if sum(shares) > 1:
+        raise ValueError(f"test_size={test_size} and train_size={train_size} add up to more than 1. Reduce one.")
+    return split_sizes(n_rows, test_size, train_size, default_test_size)
 
 
 class _RandomSplits(_Splitter):
@@ -35,7 +43,7 @@ class _RandomSplits(_Splitter):
     def _splits(self, n_rows: int, y: Any) -> Iterator[Split]:
         constraints = {"n_splits": [integer(1)], "test_size": _SIZE, "train_size": _SIZE, "random_state": SEED}
         check_parameters(type(self).__name__, constraints, vars(self))
-        n_train, n_test = split_sizes(n_rows, self.test_size, self.train_size, 0.1)
+        n_train, n_test = _sizes(n_rows, self.test_size, self.train_size, 0.1)
         return self._draw(n_rows, n_train, n_test, y, random_state_from(self.random_state))
 
     def _draw(self, n_rows: int, n_train: int, n_test: int, y: Any, random: Any) -> Iterator[Split]:
@@ -71,6 +79,10 @@ class StratifiedShuffleSplit(_RandomSplits):
     >>> sorted(test.tolist())[0] < 2 <= sorted(test.tolist())[1]
     True
     """
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:  # type: ignore[override]
+        """The positions of each split's training rows and test rows. `groups` is not used."""
+        return super().split(X, y, groups)
 
     def _draw(self, n_rows: int, n_train: int, n_test: int, y: Any, random: Any) -> Iterator[Split]:
         return itertools.islice(stratified_draws(y, n_train, n_test, random), self.n_splits)
@@ -109,13 +121,13 @@ def train_test_split(
     """
     if not arrays:
         raise ValueError("At least one array required as input")
+    if stratify is not None and not shuffle:
+        raise ValueError("A stratified split needs shuffle=True.")
     n_rows = common_length(**{f"array {position}": array for position, array in enumerate(arrays)}, stratify=stratify)
-    n_train, n_test = split_sizes(n_rows, test_size, train_size, 0.25)
+    n_train, n_test = _sizes(n_rows, test_size, train_size, 0.25)
     if shuffle:
         kind = ShuffleSplit if stratify is None else StratifiedShuffleSplit
         split = next(kind(test_size=n_test, train_size=n_train, random_state=random_state).split(arrays[0], stratify))
-    elif stratify is not None:
-        raise ValueError("A stratified split needs shuffle=True.")
     else:
         split = np.arange(n_train), np.arange(n_train, n_train + n_test)
     return [take_rows(array, rows) for array in arrays for rows in split]

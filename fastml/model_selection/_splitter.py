@@ -9,6 +9,7 @@ from .._core.bridge import metadata_request
 from .._core.describe import default_parameters
 from .._core.indexing import row_count
 from .._core.inputs import check_same_length
+from .._core.warn import warn
 
 Split = tuple[np.ndarray, np.ndarray]
 
@@ -28,6 +29,8 @@ class _Splitter:
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """The positions of each split's training rows and test rows. `groups` is not used."""
+        if groups is not None:
+            warn(f"The groups parameter is ignored by {type(self).__name__}: a group may be on both sides.")
         return self._splits(common_length(X=X, y=y, groups=groups), y)
 
     def _splits(self, n_rows: int, y: Any) -> Iterator[Split]:

@@ -8,7 +8,8 @@ from .._core.bridge import Traits
 from .._core.categories import find_categories, find_codes, is_nan, plain, raw_columns
 from .._core.constraints import ARRAY, NONE, integer, is_integer, one_of, real
 from .._core.fitting import check_fitted
-from .._core.inputs import check_finite
+from .._core.inputs import check_finite, stack_columns
+from .._core.tables import outgrows_floats
 from ..base import BaseEstimator, TransformerMixin
 
 
@@ -28,9 +29,12 @@ class _Encoder(TransformerMixin, BaseEstimator):
     def _traits(self) -> Traits:
         return super()._traits()._replace(categorical=True, allow_nan=True)
 
-    def _label(self, position: int) -> str:
+    def _name(self, position: int) -> int | str:
         names = vars(self).get("feature_names_in_")
-        return f"column {position if names is None else names[position]!r}"
+        return position if names is None else names[position]
+
+    def _label(self, position: int) -> str:
+        return f"column {self._name(position)!r}"
 
     def _columns(self, X: Any, learn: bool) -> list[np.ndarray]:
         if not learn:
@@ -49,7 +53,10 @@ class _Encoder(TransformerMixin, BaseEstimator):
         columns = self._columns(X, learn=True)
         is_given = not isinstance(self.categories, str)
         if is_given and len(self.categories) != len(columns):
-            raise ValueError(f"Shape mismatch: categories has {len(self.categories)} lists for {len(columns)} columns.")
+            raise ValueError(
+                f"Shape mismatch: if categories is an array, it needs a list for each of the {len(columns)} columns. "
+                f"It has {len(self.categories)}."
+            )
         groups = self.min_frequency is not None or self.max_categories is not None
         self.categories_, self._is_infrequent = [], []
         for position, column in enumerate(columns):
@@ -115,8 +122,28 @@ def _checked(given: Any, column: np.ndarray, label: str) -> np.ndarray:
     if column.dtype.kind in "biuf":
         if any(isinstance(value, (str, bytes)) for value in categories):
             raise ValueError(f"The categories given for {label} are text, but it holds {column.dtype} numbers.")
-        numbers = np.array(categories.tolist(), dtype=float if None in categories.tolist() else None)
-        if column.dtype.kind == "f" or (numbers.dtype.kind != "f" and (numbers.astype(column.dtype) == numbers).all()):
-            return numbers.astype(column.dtype)
-        return numbers
+        return _as_numbers([np.nan if value is None else plain(value) for value in categories], column.dtype)
+    if column.dtype.kind == "S":
+        return np.fromiter((value.encode() if isinstance(value, str) else value for value in categories), object)
+    if isinstance(categories[0], bytes) and isinstance(column[0], str):
+        raise ValueError(f"The categories given for {label} are bytes, but it holds str. Decode them.")
     return categories.astype(column.dtype) if column.dtype.kind in "Mm" else categories
+
+
+def _as_numbers(given: list[Any], dtype: np.dtype) -> np.ndarray:
+    """In `dtype`, else in their own type, else as objects: the first that changes no integer."""
+    numbers = np.array(given)
+    with np.errstate(all="ignore"):
+        candidates = [numbers.astype(dtype), numbers] if dtype.kind == "f" or numbers.dtype.kind in "biu" else [numbers]
+    for candidate in candidates:
+        if all(kept == value for kept, value in zip(candidate.tolist(), given, strict=True) if is_integer(value)):
+            return candidate
+    return np.array(given, object)
+
+
+def stack_categories(columns: list[np.ndarray]) -> np.ndarray:
+    """Side by side, as objects where a common float type would round an integer."""
+    stacked = stack_columns(columns)
+    if stacked.dtype.kind == "f" and any(column.dtype.kind in "iu" and outgrows_floats(column) for column in columns):
+        return stack_columns([column.astype(object) for column in columns])
+    return stacked

@@ -8,10 +8,10 @@ import numpy as np
 from .._core.categories import find_codes, plain
 from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, one_of
 from .._core.fitting import check_fitted, fitting
-from .._core.inputs import check_matrix, stack_columns
+from .._core.inputs import check_matrix
 from .._core.machine import require_memory
 from .._core.warn import warn
-from ._encoder import _Encoder
+from ._encoder import _Encoder, stack_categories
 
 
 class OneHotEncoder(_Encoder):
@@ -99,7 +99,10 @@ class OneHotEncoder(_Encoder):
         if code < 0:
             raise ValueError(f"Category {plain(value)!r} was supposed to be dropped, but {label} does not have it.")
         if self._is_infrequent[position][code]:
-            raise ValueError(f"Unable to drop category {plain(value)!r} from {label} because it is infrequent.")
+            raise ValueError(
+                f"Unable to drop category {plain(value)!r} from feature {self._name(position)!r} because it is "
+                "infrequent."
+            )
         return code
 
     def _kept(self, position: int) -> np.ndarray:
@@ -129,10 +132,10 @@ class OneHotEncoder(_Encoder):
             ]
             width += int(kept.sum())
         if with_unknown and (self.handle_unknown == "warn" or self.drop is not None):
-            grouped = self.handle_unknown != "ignore" and any(self._is_infrequent[i].any() for i in with_unknown)
+            fate = "the infrequent category. A column that has none gives all zeros."
             warn(
                 f"Found unknown categories in columns {with_unknown} during transform. These unknown categories will "
-                f"be encoded as {'the infrequent category.' if grouped else 'all zeros'}"
+                f"be encoded as {'all zeros.' if self.handle_unknown == 'ignore' else fate}"
             )
         return self._matrix(ones, width)
 
@@ -174,7 +177,7 @@ class OneHotEncoder(_Encoder):
                     )
                 column = np.where(is_zero, np.array(None), column.astype(object))
             columns.append(column)
-        return stack_columns(columns)
+        return stack_categories(columns)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each output column, made from the input column's name and the category."""

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.categories import find_codes, is_nan
+from .._core.categories import as_grid, find_codes, is_nan
 from .._core.constraints import NONE, Constraint, integer, one_of
 from .._core.fitting import check_fitted, fitting
-from .._core.inputs import check_matrix, stack_columns
+from .._core.inputs import check_matrix
 from ..base import OneToOneFeatureMixin
-from ._encoder import _Encoder
+from ._encoder import _Encoder, stack_categories
 
 _NAN = Constraint("numpy.nan", is_nan)
 
@@ -87,11 +87,16 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
 
     def _check_code(self, name: str, code: Any, n_taken: int, position: int) -> None:
         if 0 <= code < n_taken:
-            raise ValueError(f"{name} ({code}) is already used to encode a known category in {self._label(position)}.")
+            raise ValueError(
+                f"{name} ({code}) is already used to encode a known category in features: {[self._name(position)]}."
+            )
         with np.errstate(all="ignore"):
             stored = np.array(code).astype(self.dtype).item()
         if stored != code and not (is_nan(stored) and is_nan(code)):
-            raise ValueError(f"{name} ({code}) of {self._label(position)} does not fit dtype {np.dtype(self.dtype)}.")
+            raise ValueError(
+                f"{name} ({code}) of {self._label(position)} does not fit dtype {np.dtype(self.dtype)}. The dtype "
+                f"parameter should be a {'float dtype' if is_nan(code) else 'wider one'}."
+            )
 
     def _has_nan(self, position: int) -> bool:
         return is_nan(self.categories_[position][-1])
@@ -118,7 +123,7 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The categories, with None for `unknown_value`."""
         check_fitted(self)
-        matrix = check_matrix(X, sparse=False, finite="allow-nan")
+        matrix = check_matrix(as_grid(X), finite="allow-nan")
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"Shape of the passed X data is not correct. Expected {self.n_features_in_} columns, "
@@ -138,4 +143,4 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
                     values = np.append(values.astype(object), np.array(None))
                 self._refuse_unknown(numbers, codes, position, "inverse_transform")
             columns.append(values[codes])
-        return stack_columns(columns)
+        return stack_categories(columns)

@@ -17,6 +17,7 @@ from ..base import BaseEstimator, TransformerMixin
 
 _VALUES_PER_BLOCK = 1 << 18
 _REMEDY = "Lower the degree, or use fewer columns."
+_TOO_WIDE = f"The output would have too many features to be indexed. {_REMEDY}"
 
 
 class PolynomialFeatures(TransformerMixin, BaseEstimator):
@@ -68,16 +69,20 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         """Count the output's columns."""
         n_features = self._training_matrix(X).shape[1]
         ends = (0, self.degree) if is_integer(self.degree) else tuple(self.degree)
-        if len(ends) != 2 or not all(map(is_integer, ends)) or not 0 <= ends[0] <= ends[1]:
+        if len(ends) != 2:
+            raise ValueError(f"degree must be an int or tuple (min_degree, max_degree), got {ends}.")
+        if ends[1] == 0 and not self.include_bias:
+            raise ValueError("A highest degree of 0 needs include_bias=True, or the output would have no column.")
+        if not all(map(is_integer, ends)) or not 0 <= ends[0] <= ends[1]:
             raise ValueError(f"degree=(min_degree, max_degree) must be non-negative integers in order, got {ends}.")
         self._distinct_factors = bool(self.interaction_only)
         highest = min(ends[1], n_features) if self.interaction_only else ends[1]
         if highest > 10_000 or (highest > 0 and self._count(n_features, highest) >= 2**62):
-            raise ValueError(f"The output would have too many features to be indexed. {_REMEDY}")
+            raise ValueError(_TOO_WIDE)
         self._degrees = [0] * self.include_bias + list(range(max(ends[0], 1), highest + 1))
         self.n_output_features_ = sum(self._count(n_features, degree) for degree in self._degrees)
-        if not 0 < self.n_output_features_ < 2**62:
-            raise ValueError("This degree and include_bias would give an empty output array, or too wide a one.")
+        if self.n_output_features_ >= 2**62:
+            raise ValueError(_TOO_WIDE)
         return self
 
     def _count(self, n_features: int, degree: int) -> int:
@@ -94,7 +99,8 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
     @property
     def powers_(self) -> np.ndarray:
-        return np.array([np.bincount(np.array(p, int), minlength=self.n_features_in_) for p in self._all_products()])
+        powers = [np.bincount(np.array(p, int), minlength=self.n_features_in_) for p in self._all_products()]
+        return np.array(powers, np.int64).reshape(-1, self.n_features_in_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as "1", "x0" and "x0^2 x1"."""
@@ -111,6 +117,8 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         matrix = self._query_matrix(X)
         if not isinstance(matrix, np.ndarray):
             return self._expand_sparse(matrix).asformat("csr" if X.format == "csr" else "csc")
+        if not self._degrees:
+            return np.empty((len(matrix), 0), matrix.dtype)
         widest = max(self._count(matrix.shape[1], degree) for degree in range(self._degrees[-1] + 1))
         require_memory(len(matrix) * max(self.n_output_features_, widest) * matrix.itemsize, "The output", _REMEDY)
         result = np.empty((len(matrix), self.n_output_features_), matrix.dtype, "F" if self.order == "F" else "C")

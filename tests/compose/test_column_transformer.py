@@ -135,7 +135,7 @@ def test_fit_parameters_reach_their_transformer_and_steps_are_parameters():
             lambda own: ColumnTransformer([("a", FunctionTransformer(), "age")]).fit(TABLE),
             "'a' transformer should be 2D",
         ),
-        (lambda own: ColumnTransformer([("a", "drop", [0])] * 2).fit(TABLE), "'a' is used twice"),
+        (lambda own: ColumnTransformer([("a", "drop", [0])] * 2).fit(TABLE), r"not unique: \['a', 'a'"),
     ],
 )
 def test_a_refusal_names_the_cause_and_leaves_the_model(call, message):
@@ -154,3 +154,20 @@ def test_an_arrays_columns_keep_their_numbers_in_a_frame():
 def test_dates_pass_through_as_dates():
     table = TABLE.assign(when=pd.to_datetime(["2020-01-01"] * 3).as_unit("ns"))
     assert model(remainder="passthrough").fit_transform(table)[0, -1] == np.datetime64("2020-01-01")
+
+
+@pytest.mark.parametrize("container", ["default", "polars"])
+def test_a_polars_output_may_have_no_columns(container):
+    nothing = FunctionTransformer(lambda frame: frame.select([]))
+    model = make_column_transformer((nothing, ["a"]), ("passthrough", ["a"])).set_output(transform=container)
+    assert np.asarray(model.fit_transform(pl.DataFrame({"a": [1, 2]}))).tolist() == [[1], [2]]
+
+
+def test_a_style_of_ones_own_may_repeat_names():
+    model = make_column_transformer(*[("passthrough", ["age"])] * 2, verbose_feature_names_out="{feature_name}")
+    assert model.fit(TABLE).get_feature_names_out().tolist() == ["age", "age"]
+
+
+def test_a_bare_column_for_a_transformer_of_tables_is_explained():
+    with pytest.raises(ValueError, match="Put its column in a list"):
+        make_column_transformer((StandardScaler(), "age")).fit(TABLE)

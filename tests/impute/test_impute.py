@@ -56,13 +56,27 @@ def test_markers_of_other_kinds():
 @pytest.mark.parametrize(
     ("options", "X", "message"),
     [
-        ({}, pd.DataFrame({"pet": ["dog"]}), "non-numeric.*'dog'.*column 'pet'"),
+        ({}, pd.DataFrame({"pet": ["dog"]}), "(?s)non-numeric.*'dog'.*column 'pet'"),
         ({"strategy": "constant", "fill_value": "x"}, [[1.0]], "fill_value='x'"),
         ({"strategy": "most_frequent"}, pd.DataFrame({"zip": [1, "N1"]}), "column 'zip'"),
         ({"missing_values": -1}, [[np.nan]], "NaN"),
-        ({"missing_values": 0}, sparse.eye(2), "sparse"),
+        ({"missing_values": 0}, sparse.eye(2), "Sparse input"),
     ],
 )
 def test_refusals(options, X, message):
     with pytest.raises((ValueError, TypeError), match=message):
         SimpleImputer(**options).fit(X)
+
+
+def test_a_marker_that_the_data_cannot_hold_is_refused():
+    text = np.array([["a"], [np.nan], ["a"]])  # NumPy has made it "nan"
+    with pytest.raises(ValueError, match="dtype=object"):
+        SimpleImputer(strategy="most_frequent").fit(text)
+    assert SimpleImputer(missing_values="nan", strategy="most_frequent").fit_transform(text).tolist() == [["a"]] * 3
+    with pytest.raises(ValueError, match="cannot hold missing_values='-1'"):
+        SimpleImputer(missing_values="-1").fit([[-1], [2]])
+
+
+def test_mixed_types_are_named():
+    with pytest.raises(TypeError, match=r"column 0 must hold only text or only numbers, but has \['int', 'str'\]"):
+        SimpleImputer(strategy="most_frequent").fit([["a"], [1]])

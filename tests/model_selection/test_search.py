@@ -3,9 +3,11 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import sklearn
 from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
+from sklearn.multiclass import OneVsRestClassifier
 
 from fastml import clone
 from fastml.base import BaseEstimator, TransformerMixin
@@ -278,3 +280,26 @@ def test_other_peoples_transformers_run_in_the_workers():
         scoring=lambda model, X, y: model[-1]._fit_X[0, 0],
     )
     assert os.getpid() not in search.fit(X, y).cv_results_["split0_test_score"]
+
+
+def test_a_scorer_that_drops_the_weights_is_warned_of():
+    search = GridSearchCV(Ridge(), {"alpha": [1]}, scoring=lambda model, X, y: 0.0, cv=2)
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        search.fit(X, y, sample_weight=np.ones(len(y)))
+
+
+def test_requests_for_metadata_are_not_ignored_in_silence():
+    with sklearn.config_context(enable_metadata_routing=True), pytest.raises(ValueError, match="no metadata routing"):
+        cross_val_score(Ridge(), X, y, params={"sample_weight": np.ones(len(y))})
+
+
+def test_verbose_lines_show_training_scores(capsys):
+    GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1]}, cv=2, verbose=3, return_train_score=True).fit(X, y)
+    assert capsys.readouterr().out.count("score=(train=1.000, test=0.") == 2
+
+
+def test_multilabel_probabilities_do_not_depend_on_the_labels_names():
+    labels = np.column_stack([X[:, 0] > 13, X[:, 1] > 2])
+    model = OneVsRestClassifier(KNeighborsClassifier())
+    named, plain = (cross_val_predict(model, X, y, method="predict_proba") for y in (labels.astype(str), labels))
+    assert_array_equal(named, plain)

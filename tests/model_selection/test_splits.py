@@ -58,7 +58,7 @@ def test_a_seed_gives_scikit_learns_candidates(n_iter):
         (lambda: list(KFold(5).split(range(3))), "n_splits=5 greater than the number of samples: n_samples=3"),
         (lambda: list(StratifiedKFold(3).split(range(4), [0, 0, 1, 1])), "members in each class"),
         (lambda: list(StratifiedKFold(2).split(range(2), [0.5, 1])), "continuous"),
-        (lambda: KFold(1), "'n_splits'"),
+        (lambda: KFold(1), "n_splits=1"),
         (lambda: KFold(random_state=0), "shuffle"),
         (lambda: train_test_split([1, 2], [1]), "array 0 has 2, array 1 has 1"),
         (lambda: train_test_split([1, 2], test_size=2), "train set will be empty"),
@@ -69,3 +69,13 @@ def test_a_seed_gives_scikit_learns_candidates(n_iter):
 def test_refusals(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_groups_that_are_ignored_are_warned_of():
+    with pytest.warns(UserWarning, match="groups parameter is ignored by KFold"):
+        KFold(2).split(range(4), groups=[0, 0, 1, 1])
+
+
+def test_shares_above_the_whole_are_refused_even_if_the_rounded_sizes_fit():
+    with pytest.raises(ValueError, match="more than 1"):
+        train_test_split(range(3), test_size=0.6, train_size=0.6)

@@ -163,3 +163,34 @@ def test_large_integers_are_matched_exactly_across_types():
 def test_the_null_of_an_arrow_dictionary_is_a_category_of_its_own(values):
     table = pa.table({"x": pa.array([*values, None]).dictionary_encode()})
     np.testing.assert_array_equal(OneHotEncoder().fit_transform(table).toarray(), np.eye(3))
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder, OrdinalEncoder])
+@pytest.mark.parametrize("beside", [[0.5, 1.5], np.array([1, 2], np.uint64)], ids=["float", "unsigned"])
+def test_large_integers_come_back_exactly_beside_other_numbers(encoder, beside):
+    large = [2**53 + 1, 2**53 + 3]
+    model = encoder()
+    assert model.inverse_transform(model.fit_transform(pd.DataFrame({"a": large, "b": beside})))[:, 0].tolist() == large
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder, OrdinalEncoder])
+@pytest.mark.parametrize("last", [np.nan, None, 0.5, 2**63])
+def test_large_integers_stay_apart_among_given_categories(encoder, last):
+    X = np.array([[2**53 + 1], [2**53]])
+    model = encoder(categories=[[2**53, 2**53 + 1, last]])
+    assert model.inverse_transform(model.fit_transform(X)).tolist() == X.tolist()
+
+
+def test_given_categories_are_not_merged_by_a_float_column():
+    model = OrdinalEncoder(categories=[[2**24 + 1, 2**24]])
+    assert model.fit_transform(np.float32([[2**24]])).tolist() == [[1]]
+
+
+def test_text_categories_serve_bytes_but_bytes_do_not_pass_for_unknown_text():
+    assert OrdinalEncoder(categories=[["b", "a"]]).fit_transform(np.array([[b"a"]])).tolist() == [[1]]
+    with pytest.raises(ValueError, match="are bytes"):
+        OneHotEncoder(categories=[[b"a"]], handle_unknown="ignore").fit([["a"]])
+
+
+def test_pandas_missing_date_is_missing():
+    assert np.isnan(OrdinalEncoder().fit_transform([["a"], [pd.NaT]])).tolist() == [[False], [True]]

@@ -60,3 +60,10 @@ def test_functions_that_are_not_inverses_warn():
         FunctionTransformer(np.sqrt, np.exp).fit([[4.0]])
     step = FunctionTransformer(np.round, kw_args={"decimals": 1})
     assert_same(step.transform(np.array([0.26])), np.array([0.3]))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_too_few_columns_for_any_interaction_give_no_output(form):
+    model = PolynomialFeatures((2, 3), interaction_only=True, include_bias=False)
+    assert model.fit_transform(form(np.ones((3, 1)))).shape == (3, 0)
+    assert model.powers_.shape == (0, 1)
