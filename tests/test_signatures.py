@@ -22,7 +22,6 @@ OWN_PARAMETERS = {
     "SGDRegressor": DESCENT,
     "MissingIndicator.fit_transform": ["**"],
 }
-OWN_DEFAULTS = {"StratifiedKFold.split": "y", "StratifiedShuffleSplit.split": "y"}  # leaving it out gets a message
 
 WITH_CALLBACKS = ["GridSearchCV", "LogisticRegression", "Pipeline", "RandomizedSearchCV", "StandardScaler"]
 ABSENT_METHODS = {name: {"set_callbacks"} for name in WITH_CALLBACKS}
@@ -63,7 +62,7 @@ CALLABLES = SHARED | {
 
 def test_our_own_names_are_those_listed():
     assert {name for name, _, theirs in public_pairs() if theirs is None} == OWN_NAMES
-    assert {*OWN_PARAMETERS, *OWN_DEFAULTS, *ABSENT_METHODS} <= CALLABLES.keys()
+    assert {*OWN_PARAMETERS, *ABSENT_METHODS} <= CALLABLES.keys()
 
 
 @pytest.mark.parametrize("name", CALLABLES)
@@ -73,8 +72,7 @@ def test_parameters_have_the_same_order_kinds_and_defaults(name):
     added = [each for each in ours if each[0] in own]
     assert [each[0] for each in added] == own
     assert all(kind >= inspect.Parameter.KEYWORD_ONLY for _, kind, _ in added)
-    expected = [(key, kind, "None" if key == OWN_DEFAULTS.get(name) else default) for key, kind, default in theirs]
-    assert [each for each in ours if each not in added] == expected
+    assert [each for each in ours if each not in added] == theirs
 
 
 @pytest.mark.parametrize("name", CLASSES)

@@ -24,7 +24,7 @@ class _OptionalMethod:
         raise AttributeError(f"This {owner.__name__!r} has no attribute {self.method.__name__!r}") from cause
 
 
-class RefusedMethod:
+class RefusedMethod(property):
     """One of scikit-learn's that no instance has. Asking for it says why."""
 
     def __init__(self, feature: str) -> None:
@@ -33,9 +33,11 @@ class RefusedMethod:
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
-    def __get__(self, instance: Any, owner: type) -> Any:
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
         raise AttributeError(
-            f"{owner.__name__!r} has no attribute {self.name!r}: fastml does not support {self.feature}. "
+            f"{type(instance).__name__!r} has no attribute {self.name!r}: fastml does not support {self.feature}. "
             "See docs/scikit-learn.md."
         )
 

@@ -26,6 +26,9 @@ class SwappedModule:
     def __setattr__(self, name, value):
         setattr(self._module, name, value)
 
+    def __delattr__(self, name):
+        delattr(self._module, name)
+
     def __dir__(self):
         return dir(self._module)
 
