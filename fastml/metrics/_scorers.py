@@ -18,6 +18,7 @@ from ._probability import log_loss, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+_HOMES_OF_METRICS = ("fastml.metrics", "sklearn.metrics._", "sklearn.metrics.cluster._", "sklearn.metrics.pairwise")
 
 
 def takes_weights(function: Any) -> bool:
@@ -253,6 +254,6 @@ def check_scoring(
     if isinstance(scoring, (list, tuple, set, Mapping)):
         return Scorers(named_scorers(estimator, scoring), raise_exc)
     module = getattr(scoring, "__module__", None) or ""
-    if inspect.isfunction(scoring) and module.startswith(("fastml.metrics", "sklearn.metrics.")):
+    if inspect.isfunction(scoring) and module.startswith(_HOMES_OF_METRICS):
         raise ValueError(f"scoring value {scoring!r} looks like it is a metric function. Wrap it in `make_scorer`.")
     return get_scorer(scoring)
