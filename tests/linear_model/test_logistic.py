@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
 from sklearn import linear_model
+from sklearn.datasets import load_breast_cancer
 
 from fastml._kernels.losses import Loss
 from fastml.datasets import load_wine
@@ -205,3 +206,11 @@ def test_rounding_noise_is_not_standardised_into_a_feature(rng):
 def test_no_iterations_leave_the_start():
     with pytest.warns(ConvergenceWarning, match="After 0 step"):
         assert not LogisticRegression(solver="newton-cg", max_iter=0).fit(*problem(50, 2)).coef_.any()
+
+
+def test_a_newton_solvers_max_iter_is_enough_for_correlated_columns():
+    X, y = load_breast_cancer(return_X_y=True)
+    ours, theirs = (
+        kind(solver="newton-cholesky").fit(X, y) for kind in (LogisticRegression, linear_model.LogisticRegression)
+    )
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=5e-3)
