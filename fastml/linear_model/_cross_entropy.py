@@ -64,13 +64,13 @@ class _Standardised:
 
 class Found(NamedTuple):
     model: np.ndarray
-    n_steps: int
+    n_iter: int
     steepest: float  # of the slopes that are left
     has_converged: bool
 
 
-def minimise_as_given(objective: Objective, start: np.ndarray, tol: float, max_steps: int, verbose: bool) -> Found:
-    """Without L1, by SciPy's L-BFGS with scikit-learn's settings. It takes a step even if `max_steps` is 0."""
+def minimise_as_given(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Found:
+    """Without L1, by SciPy's L-BFGS with scikit-learn's settings. It takes a step even if `max_iter` is 0."""
     from scipy.optimize import minimize
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -86,14 +86,19 @@ def minimise_as_given(objective: Objective, start: np.ndarray, tol: float, max_s
         method="L-BFGS-B",
         jac=True,
         callback=report if verbose else None,
-        options={"maxiter": max_steps, "maxls": 50, "gtol": tol, "ftol": 64 * np.finfo(float).eps},
+        options={"maxiter": max_iter, "maxls": 50, "gtol": tol, "ftol": 64 * np.finfo(float).eps},
     )
     model = found.x.reshape(start.shape, order="F")
-    return Found(model, min(found.nit, max_steps), abs(found.jac).max(), not found.status)
+    return Found(model, min(found.nit, max_iter), abs(found.jac).max(), not found.status)
 
 
-def minimise_standardised(objective: Objective, start: np.ndarray, tol: float, max_steps: int, verbose: bool) -> Found:
-    """With any penalty. It goes on where the value has stopped falling, so it reaches a `tol` that SciPy would not."""
+def minimise_standardised(
+    objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool, stride: int
+) -> Found:
+    """With any penalty. An iteration lasts until the slope has halved, or for `stride` steps.
+
+    It goes on where rounding hides the fall in value, so it reaches a `tol` that SciPy would not.
+    """
     space = _Standardised(objective)
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -101,15 +106,20 @@ def minimise_standardised(objective: Objective, start: np.ndarray, tol: float, m
         return value, space.slope(gradient)
 
     l1 = np.minimum(objective.l1 / space.scales, np.finfo(float).max).repeat(len(start))
-    for n_steps, at in enumerate(descend(evaluate, l1, space.from_model(start))):
-        if verbose and n_steps:
+    n_iter, steps_left, aim = 0, 0, np.inf
+    for at in descend(evaluate, l1, space.from_model(start)):
+        steepest, steps_left = abs(at.slope).max(), steps_left - 1
+        if steps_left > 0 and steepest > aim:
+            continue
+        if verbose and n_iter:
             _report(at.value)
-        if (steepest := abs(at.slope).max()) <= tol or n_steps == max_steps:
+        if steepest <= tol or n_iter == max_iter:
             break
+        n_iter, steps_left, aim = n_iter + 1, stride, max(steepest / 2, tol)
     model = space.to_model(at.point)
     if len(model) > 1:
         _settle(model, objective)
-    return Found(model, n_steps, steepest, steepest <= tol)
+    return Found(model, n_iter, steepest, steepest <= tol)
 
 
 def _settle(model: np.ndarray, objective: Objective) -> None:

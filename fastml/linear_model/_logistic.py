@@ -21,7 +21,9 @@ from ._goal import Goal
 
 _NEWTON_MARGIN = 10  # the solvers that users name instead of "lbfgs" end well inside their `tol`
 _NEWTON_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky")
-_STEPS_PER_NEWTON = 10  # one of their iterations is a whole inner solve, and users' `max_iter` is chosen for that
+_STEPS_PER_NEWTON = (
+    10  # at most: one of their iterations is a whole inner solve, and users' `max_iter` is chosen for that
+)
 _UNFINISHED = {  # by solver, how its warning begins in scikit-learn, since users' filters match that
     "lbfgs": "lbfgs failed to converge",
     "liblinear": "Liblinear failed to converge, increase the number of iterations",
@@ -56,7 +58,7 @@ class LogisticRegression(_LinearClassifier):
         It is always L-BFGS, and every name takes every penalty. Without L1, "lbfgs" takes scikit-learn's steps.
         Otherwise they are taken in standardised coordinates, which needs far fewer on unscaled data.
     max_iter : int, default=100
-        An iteration is one step, or ten for "liblinear" and the Newton solvers.
+        An iteration is one step, or up to ten for "liblinear" and the Newton solvers.
     verbose : int, default=0
     warm_start : bool, default=False
     n_jobs : int, default=None
@@ -190,18 +192,17 @@ class LogisticRegression(_LinearClassifier):
 
     def _minimise(self, objective: Objective, start: np.ndarray) -> np.ndarray:
         stride, verbose = _STEPS_PER_NEWTON if self.solver in _NEWTON_SOLVERS else 1, bool(self.verbose)
-        most_steps = int(self.max_iter) * stride
         if self.solver == "lbfgs" and not objective.l1.any():
-            found = minimise_as_given(objective, start, self.tol, most_steps, verbose)
+            found = minimise_as_given(objective, start, self.tol, self.max_iter, verbose)
         else:
-            found = minimise_standardised(objective, start, self.tol / _NEWTON_MARGIN, most_steps, verbose)
-        self.n_iter_ = np.array([math.ceil(found.n_steps / stride)], np.int32)
+            found = minimise_standardised(objective, start, self.tol / _NEWTON_MARGIN, self.max_iter, verbose, stride)
+        self.n_iter_ = np.array([found.n_iter], np.int32)
         if not (found.has_converged or found.steepest <= self.tol) and np.isfinite(found.model).all():
-            advice = "Increase the number of iterations (max_iter)" if found.n_steps == most_steps else "Raise tol"
+            advice = "Increase the number of iterations (max_iter)" if found.n_iter == self.max_iter else "Raise tol"
             warn(
-                f"{_UNFINISHED[self.solver].format(self.n_iter_[0])}. After {found.n_steps} step(s) of L-BFGS the "
-                f"gradient is {found.steepest:.2g}, and tol={self.tol}. {advice}, or scale the features, for instance "
-                "with StandardScaler.",
+                f"{_UNFINISHED[self.solver].format(found.n_iter)}. After {found.n_iter} iteration(s) of "
+                f"L-BFGS the gradient is {found.steepest:.2g}, and tol={self.tol}. {advice}, or scale the features, "
+                "for instance with StandardScaler.",
                 ConvergenceWarning,
             )
         return found.model

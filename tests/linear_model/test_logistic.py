@@ -204,7 +204,7 @@ def test_rounding_noise_is_not_standardised_into_a_feature(rng):
 
 
 def test_no_iterations_leave_the_start():
-    with pytest.warns(ConvergenceWarning, match="After 0 step"):
+    with pytest.warns(ConvergenceWarning, match="After 0 iteration"):
         assert not LogisticRegression(solver="newton-cg", max_iter=0).fit(*problem(50, 2)).coef_.any()
 
 
