@@ -25,8 +25,8 @@ def _check_keeps_zeros(distances: Any) -> None:
     """A stored zero is a neighbour at distance 0. These formats drop such zeros, or pad with others."""
     if is_sparse(distances) and distances.format in ("bsr", "dia", "dok"):
         raise TypeError(
-            f"A {distances.format!r} matrix of distances is not supported due to its handling of explicit zeros. "
-            "Build it as CSR, CSC, COO or LIL."
+            f"A sparse {distances.format!r} matrix is not supported due to its handling of explicit zeros. "
+            "Build the distances as CSR, CSC, COO or LIL."
         )
 
 
