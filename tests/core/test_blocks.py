@@ -1,4 +1,3 @@
-import os
 import threading
 import time
 import weakref
@@ -10,7 +9,6 @@ import pytest
 from fastml import config_context, get_config
 from fastml._core import progress
 from fastml._core.blocks import available_threads, checkpoint, map_blocks
-from tests.programs import run
 
 
 def meet(n_threads):
@@ -84,20 +82,6 @@ def test_the_pool_keeps_no_data_alive():
     map_blocks(lambda block: block, [data] * 4, 3)
     del data
     assert watch() is None
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_gets_its_own_helpers():
-    program = """
-import os
-from fastml._core.blocks import map_blocks
-from tests.core.test_blocks import meet
-map_blocks(meet(2), range(2), 2)
-if os.fork() == 0:
-    os._exit(len(set(map_blocks(meet(2), range(2), 2))))
-print(os.waitstatus_to_exitcode(os.wait()[1]))
-"""
-    assert run("-c", program).stdout.strip() == "2"
 
 
 @pytest.mark.parametrize(

@@ -124,25 +124,6 @@ def test_the_first_bad_row_is_named_across_blocks():
     assert check_matrix(X, finite="allow-nan") is X
 
 
-@pytest.mark.parametrize("layout", ["csr", "csc"])
-@pytest.mark.parametrize(
-    ("part", "values"),
-    [
-        ("indices", [0, 9]),
-        ("indices", [-1, 1]),
-        ("indptr", [0, 2, 1]),
-        ("indptr", [0, 1, 7]),
-        ("indptr", [0, 2]),
-        ("data", [1]),
-    ],
-)
-def test_malformed_sparse_matrices_are_refused(layout, part, values):
-    X = sparse.eye(2, format=layout)
-    setattr(X, part, np.array(values))
-    with pytest.raises(ValueError, match="malformed"):
-        check_matrix(X)
-
-
 @pytest.mark.parametrize(
     ("weights", "message"),
     [

@@ -1,12 +1,14 @@
 import io
 import pickle
 
+import joblib
 import numpy as np
 import pytest
 
 from fastml.base import _FORMAT
 from fastml.neighbors import KNeighborsClassifier
 from tests.estimators import public_estimators
+from tests.promises import subjects
 from tests.saved.models import FOLDER, LABELS, MODELS, X, answer_of
 from tests.twins import assert_same
 
@@ -38,6 +40,30 @@ def test_a_pickle_names_no_private_module(name):
     assert type(Checking(io.BytesIO(pickle.dumps(MODELS[name][0]()))).load()).__name__ == name
 
 
+@pytest.mark.parametrize("name", MODELS)
+def test_a_newer_format_is_refused_by_name(monkeypatch, name):
+    with monkeypatch.context() as later_release:
+        later_release.setattr("fastml.base._FORMAT", _FORMAT + 1)
+        model = MODELS[name][0]()
+        saved, state = pickle.dumps(model), model.__getstate__()
+    with pytest.raises(ValueError, match=f"saved in format {_FORMAT + 1}.* Upgrade fastml"):
+        pickle.loads(saved)  # a step inside may be the first to speak
+    with pytest.raises(ValueError, match=f"This {name} was saved in format {_FORMAT + 1}"):
+        object.__new__(type(model)).__setstate__(state)
+
+
+@pytest.mark.parametrize("name", subjects.SUBJECTS)
+def test_a_model_in_a_read_only_map_answers_and_goes_on_learning(tmp_path, name):
+    rows, y, weights = subjects.counts(40)
+    model = subjects.fit(subjects.new(name), rows, y, weights)
+    joblib.dump(model, tmp_path / "model")
+    loaded = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert subjects.bits(subjects.answers(loaded, rows, y)) == subjects.bits(subjects.answers(model, rows, y))
+    for either in (model, loaded):
+        subjects.fit(either, rows, y, method="partial_fit" if hasattr(model, "partial_fit") else "fit")
+    assert subjects.bits(subjects.answers(loaded, rows, y)) == subjects.bits(subjects.answers(model, rows, y))
+
+
 def load(**changes):
     state = KNeighborsClassifier().fit(X, LABELS).__getstate__()
     model = KNeighborsClassifier.__new__(KNeighborsClassifier)
@@ -48,13 +74,12 @@ def load(**changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"_fastml_format": _FORMAT + 1}, f"saved in format {_FORMAT + 1}"),
         ({"_fit_X": X[:5]}, "damaged"),
         ({"_fit_X": X * np.nan}, "NaN"),
         ({"_y": np.zeros(3, int)}, "inconsistent"),
         ({"_y": np.full(30, 99)}, "do not fit"),
     ],
 )
-def test_newer_or_damaged_state_is_refused(changes, message):
+def test_damaged_state_is_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         load(**changes).predict(X)

@@ -1,0 +1,119 @@
+"""Every estimator, with the variants that reach other kernels, and one way to fit and question them all."""
+
+import inspect
+
+import numpy as np
+from scipy import sparse
+
+from fastml.base import clone, is_classifier, is_regressor
+from fastml.cluster import KMeans
+from fastml.impute import MissingIndicator, SimpleImputer
+from fastml.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
+from fastml.naive_bayes import MixedNB, MultinomialNB
+from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from fastml.preprocessing import MinMaxScaler, StandardScaler
+from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from tests.estimators import public_estimators
+
+_SEARCH = {"cv": 2, "error_score": "raise"}
+_ARGUMENTS = {
+    "ColumnTransformer": {"transformers": [("scale", StandardScaler(with_mean=False), [0, 2])]},
+    "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
+    "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
+    "KMeans": {"n_clusters": 3},
+    "MissingIndicator": {"missing_values": 1},
+    "Perceptron": {"max_iter": 3, "tol": None},
+    "Pipeline": {"steps": [("scale", StandardScaler(with_mean=False)), ("fit", Ridge())]},
+    "RandomizedSearchCV": {"estimator": Ridge(), "param_distributions": {"alpha": [1, 9, 99]}, "n_iter": 2, **_SEARCH},
+    "SGDClassifier": {"max_iter": 3, "tol": None, "loss": "log_loss", "learning_rate": "constant", "eta0": 0.01},
+    "SGDRegressor": {"max_iter": 3, "tol": None, "eta0": 0.001},
+    "SimpleImputer": {"missing_values": 1, "add_indicator": True},
+}
+_VARIANTS = {
+    "NearestNeighbors, cosine": NearestNeighbors(metric="cosine"),
+    "KNeighborsClassifier, brute": KNeighborsClassifier(algorithm="brute", weights="distance"),
+    "KNeighborsRegressor, kd-tree": KNeighborsRegressor(algorithm="kd_tree", p=1),
+    "KMeans, cosine": KMeans(3, metric="cosine"),
+    "DecisionTreeClassifier, categories": DecisionTreeClassifier(categorical_features=[0]),
+    "DecisionTreeRegressor, absolute": DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
+    "LinearRegression, positive": LinearRegression(positive=True),
+    "LogisticRegression, warm": LogisticRegression(warm_start=True, class_weight="balanced"),
+    "SGDClassifier, averaged": SGDClassifier(max_iter=3, tol=None, average=True, penalty="elasticnet"),
+    "SGDRegressor, Adam": SGDRegressor(max_iter=3, tol=None, optimizer="adam", batch_size=16, warm_start=True),
+    "MixedNB, categories": MixedNB(categorical_features=[1]),
+    "StandardScaler, uncentred": StandardScaler(with_mean=False),
+    "MinMaxScaler, clipped": MinMaxScaler(clip=True),
+    "SimpleImputer, median": SimpleImputer(missing_values=1, strategy="median"),
+    "MissingIndicator, NaN": MissingIndicator(features="all"),
+}
+SUBJECTS = {kind.__name__: kind(**_ARGUMENTS.get(kind.__name__, {})) for kind in public_estimators()} | _VARIANTS
+QUESTIONS = [
+    "predict",
+    "predict_proba",
+    "decision_function",
+    "transform",
+    "kneighbors",
+    "radius_neighbors",
+    "apply",
+    "decision_path",
+]
+
+
+def new(name):
+    model = clone(SUBJECTS[name])
+    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
+
+
+def counts(n_rows, n_features=4, top=4, seed=0):
+    """Rows, labels and weights of small whole numbers, which every estimator takes and every type holds exactly."""
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, top, (n_rows, n_features))
+    y = (X[:, 0] + X[:, 1] * rng.integers(0, 2, n_rows)) % min(top, 3)
+    return X.astype(float), y.astype(float), rng.integers(1, top, n_rows).astype(float)
+
+
+def takes_only_labels(model):
+    return model._traits().labels_only
+
+
+def takes_sparse(model):
+    return model._traits().sparse and not getattr(model, "categorical_features", None)
+
+
+def takes_weights(model):
+    return "sample_weight" in inspect.signature(model.fit).parameters
+
+
+def takes_labels(model):
+    return takes_only_labels(model) or is_classifier(model) or is_regressor(model)
+
+
+def fit(model, X, y, weights=None, method="fit"):
+    if takes_only_labels(model):
+        return model.fit(y)
+    return getattr(model, method)(X, y, **({"sample_weight": weights} if takes_weights(model) else {}))
+
+
+def questions(model):
+    found = [question for question in QUESTIONS if hasattr(model, question)]
+    assert found, f"QUESTIONS has none for {model}"
+    return found
+
+
+def answers(model, X, y):
+    return {question: getattr(model, question)(y if takes_only_labels(model) else X) for question in questions(model)}
+
+
+def arrays_in(value):
+    """The plain arrays that make up an answer."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        value = value.tolist() if isinstance(value.flat[0], np.ndarray) else np.array(value.tolist())
+    if isinstance(value, (list, tuple)):
+        return [array for item in value for array in arrays_in(item)]
+    return [value.toarray() if sparse.issparse(value) else np.asarray(value)]
+
+
+def bits(value):
+    return [(array.dtype, array.shape, array.tobytes()) for array in arrays_in(value)]
