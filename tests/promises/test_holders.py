@@ -273,3 +273,13 @@ def test_a_masked_value_counts_as_nan(name):
         assert_same_numbers(found or [], expected or [], 1e-12)
 
     assert_for_every([(role, gap) for role in roles for gap in GAPS], check)
+
+
+@pytest.mark.parametrize("name", ["MixedNB", "DecisionTreeClassifier, categories"])
+@pytest.mark.parametrize("gap", [None, pd.NA, pd.NaT])
+def test_every_kind_of_gap_in_a_list_of_text_counts_as_nan(name, gap):
+    def answers_with(gap):
+        rows, y = [["a"], ["b"], [gap], ["a"], [gap]], [0, 1, 2, 0, 1]
+        return bits(answers(fit(new(name), rows, y), rows, y))
+
+    assert answers_with(gap) == answers_with(np.nan)

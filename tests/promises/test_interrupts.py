@@ -71,7 +71,7 @@ def test_the_pool_survives_an_interrupt_at_any_step():
     ("name", "method"),
     [(name, method) for name in SUBJECTS for method in ("fit", "partial_fit") if hasattr(SUBJECTS[name], method)],
 )
-def test_an_undone_fit_changes_nothing(name, method):
+def test_an_interrupted_fit_changes_nothing(name, method):
     (X, y, weights), other = counts(60), counts(300, seed=1)
     saved = pickle.dumps(fit(new(name), X, y, weights))
     finished, n_undone = pickle.loads(saved), 0
