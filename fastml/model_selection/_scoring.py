@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .._core.constraints import is_real
 from .._core.warn import warn
 from ..metrics import check_scoring
-from ..metrics._scorers import OwnScore, Scorer, takes_weights
+from ..metrics._scorers import OwnScore, Scorer, apply_scorer, named_scorers, takes_weights
 
 ONLY = ""  # the name of a score that is not one of several
 
@@ -19,16 +19,8 @@ class Scores(NamedTuple):
 
 class Scoring:
     def __init__(self, estimator: Any, scoring: Any) -> None:
-        if isinstance(scoring, (list, tuple, set)):
-            if not all(isinstance(name, str) for name in scoring) or len(set(scoring)) < len(scoring):
-                raise ValueError(
-                    f"A list for scoring must hold unique names. Use a dict for callables. Got {scoring!r}."
-                )
-            scoring = {name: name for name in scoring}
-        if isinstance(scoring, Mapping) and not (scoring and all(isinstance(name, str) and name for name in scoring)):
-            raise ValueError(f"scoring needs at least one scorer, and a name for each. Got {scoring!r}.")
-        named = scoring if isinstance(scoring, Mapping) else {ONLY: scoring}
-        self.scorers = {name: check_scoring(estimator, scorer) for name, scorer in named.items()}
+        is_several = isinstance(scoring, (list, tuple, set, Mapping))
+        self.scorers = named_scorers(estimator, scoring) if is_several else {ONLY: check_scoring(estimator, scoring)}
         # Ours only ask for predictions. Any other may look into the estimator, or at the raw X.
         self.needs_only_predictions = all(isinstance(scorer, (Scorer, OwnScore)) for scorer in self.scorers.values())
 
@@ -41,13 +33,8 @@ class Scoring:
     def __call__(self, estimator: Any, X: Any, y: Any, weights: Any, strict: bool) -> Scores:
         scores, responses = Scores({}, []), dict[str, Any]()
         for name, scorer in self.scorers.items():
-            own_weights = weights if weights is not None and takes_weights(scorer) else None
             try:
-                if isinstance(scorer, Scorer):
-                    result = scorer._score(estimator, X, y, own_weights, responses)
-                else:
-                    extra = {} if own_weights is None else {"sample_weight": own_weights}
-                    result = scorer(estimator, X, **extra) if y is None else scorer(estimator, X, y, **extra)
+                result = apply_scorer(scorer, estimator, (X,) if y is None else (X, y), weights, responses)
             except Exception:
                 if strict:
                     raise

@@ -12,6 +12,7 @@ RAN_FASTML = pytest.StashKey[bool]()
 
 def pytest_addoption(parser):
     parser.addoption("--whole-suite", action="store_true", help="require the overall pass rate")
+    parser.addoption("--write-docs", action="store_true", help="put the whole suite's table in docs/scikit-learn.md")
     parser.addoption("--every-test", action="store_true", help="also run the tests that seem not to reach fastml")
 
 

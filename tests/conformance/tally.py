@@ -1,6 +1,8 @@
 """Adds up the verdicts, prints the pass rates, and fails a run that falls short."""
 
+import re
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,7 @@ from .expectations import REASONS, expectations
 from .suites import MODULES
 
 LEAST_RATE = 0.95
+PAGE = Path(__file__).parents[2] / "docs/scikit-learn.md"
 VERDICTS = ("passed", "failed", *REASONS)
 
 
@@ -43,6 +46,9 @@ class Tally:
             self.complaints += [f"No test ran fastml.{module}" for module in MODULES if module not in self.counts]
             if pass_rate(self.overall()) < LEAST_RATE:
                 self.complaints.append(f"The pass rate is below {LEAST_RATE:.0%}")
+            if option.write_docs:
+                table = "\n".join(self.table()) + "\n"
+                PAGE.write_text(re.sub(r"\| module +\| +passed (.+\n)+", table, PAGE.read_text("utf-8")), "utf-8")
         if self.complaints:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
