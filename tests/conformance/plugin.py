@@ -36,7 +36,9 @@ def pytest_runtest_call(item):
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item, call):
     report = yield
-    if report.skipped or call.when == "teardown" or (call.when == "setup" and report.passed):
+    if call.when == "teardown" or (call.when == "setup" and report.passed):
+        return report
+    if report.skipped or hasattr(report, "wasxfail"):  # scikit-learn's own expected failures count neither way
         return report
     module = module_by_file()[item.path]
     if call.when == "call" and RAN_FASTML not in item.stash:
