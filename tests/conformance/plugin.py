@@ -35,17 +35,19 @@ def pytest_runtest_call(item):
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item, call):
+    module = module_by_file()[item.path]
+    expected = expectation_for(module, f"{item.path.name}::{item.name}")
+    if expected:  # a traceback that nobody reads takes longer to format than the test takes to run
+        item.repr_failure = pytest.ExceptionInfo.exconly
     report = yield
     if call.when == "teardown" or (call.when == "setup" and report.passed):
         return report
     if report.skipped or hasattr(report, "wasxfail"):  # scikit-learn's own expected failures count neither way
         return report
-    module = module_by_file()[item.path]
     if call.when == "call" and RAN_FASTML not in item.stash:
         why = f"{report.outcome} without running fastml.{module}"
         report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, why)
         return report
-    expected = expectation_for(module, f"{item.path.name}::{item.name}")
     report.module, report.pattern = module, expected and expected.pattern
     if expected and report.failed:
         report.outcome, report.wasxfail, report.verdict = "skipped", expected.why, expected.reason
