@@ -1,4 +1,4 @@
-"""The pytest plugin. A test counts if it ran the fastml module that its file is about, and was not skipped."""
+"""The pytest plugin. A failure always counts, and a pass only if it ran the fastml module that its file is about."""
 
 import pytest
 
@@ -44,8 +44,8 @@ def pytest_runtest_makereport(item, call):
         return report
     if report.skipped or hasattr(report, "wasxfail"):  # scikit-learn's own expected failures count neither way
         return report
-    if call.when == "call" and RAN_FASTML not in item.stash:
-        why = f"{report.outcome} without running fastml.{module}"
+    if report.passed and RAN_FASTML not in item.stash:
+        why = f"passed without running fastml.{module}"
         report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, why)
         return report
     report.module, report.pattern = module, expected and expected.pattern
