@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from .._core.inputs import Matrix
 from .._kernels.collect import Collector
 
@@ -19,6 +21,10 @@ class Index:
     def serving(self, queries: Matrix) -> "Index":
         """This index, or another over the same rows that suits these queries better."""
         return self
+
+    def contenders(self, n_queries: int, k: int, n_jobs: int | None) -> "tuple[Index, np.ndarray] | None":
+        """An index over a part of the rows that holds any query's k nearest, and their numbers here, if that pays."""
+        return None
 
     def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
         """Build whatever this search can pay for. `k` is 0 by radius; `collector_for(n_queries)` serves a trial."""

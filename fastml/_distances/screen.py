@@ -1,24 +1,22 @@
-"""The screens, and the proofs that they rule out no row that the exact answer holds.
+"""The float32 screen, and the proofs that it rules out no row that the exact answer holds.
 
 Rows are shifted, and scaled by s, in float64. Write q and x for the results, m for the number of features and
 D for s times the distance. _kernels/shortlist.pxd defines a bracket.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
-from .._kernels.codes import GRID_LEVELS, PANEL_WIDTH, Encoder, Score
+from .._kernels.codes import PANEL_WIDTH, Encoder, Score
 from .._kernels.metric import Kind, Metric
 from .._kernels.screen import Screen
 from .metrics import feature_scales
 
-_BY_DOT_PRODUCT = (Kind.EUCLIDEAN, Kind.SQEUCLIDEAN, Kind.COSINE)
+BY_DOT_PRODUCT = (Kind.EUCLIDEAN, Kind.SQEUCLIDEAN, Kind.COSINE)
 _MOST_FLOAT_FEATURES = 100_000  # keeps e under 1 %
-_BYTE_WIDTHS = range(16, 30_000)  # below, neighbours are closer than the grid is fine; above, int32 overflows
 _LARGEST_SUMMED_P = 32  # higher powers leave float32's range
 _VALUES_PER_BLOCK = 1 << 18
 
@@ -32,7 +30,7 @@ class Bracket(NamedTuple):
     least_slack: float
 
 
-def _half_square(metric: Metric, s: float) -> tuple[float, float, float]:
+def half_square(metric: Metric, s: float) -> tuple[float, float, float]:
     """The scale and exponent that turn a distance into D^2 / 2, and an error in that however small it is."""
     if metric.kind == Kind.COSINE:
         # Between unit rows, half the squared gap is the cosine distance. Normalising them, and the exact formula
@@ -41,15 +39,20 @@ def _half_square(metric: Metric, s: float) -> tuple[float, float, float]:
     return (s / math.sqrt(2), 2, 0) if metric.kind == Kind.EUCLIDEAN else (s * s / 2, 1, 0)
 
 
+def sum_error(n_terms: int) -> float:
+    """Bounds the relative error of a float32 sum and of its inputs."""
+    return 1.1 * (n_terms + 8) * 2.0**-24
+
+
 def _float_bracket(metric: Metric, s: float) -> tuple[Score, Bracket]:
     """Each proof removes x through |x| <= |q| + D, so an outlier among the rows loosens no other row's bound."""
     m, p, kind = metric.n_features, metric.p, metric.kind
-    e = 1.1 * (m + 8) * 2.0**-24  # bounds the relative error of a float32 sum of m terms and of its inputs
+    e = sum_error(m)
     underflow = m * 2.0 ** (-100 * min(p, 1))
 
-    if kind in _BY_DOT_PRODUCT:
+    if kind in BY_DOT_PRODUCT:
         # The error is under e (|x|^2 / 2 + |q| |x|) <= e (3 D^2 / 2 + 5 |q|^2 / 2).
-        scale, exponent, floor = _half_square(metric, s)
+        scale, exponent, floor = half_square(metric, s)
         return Score.DOT, Bracket(1 - 4 * e, 1 + 4 * e, scale, exponent, 6 * e, underflow + floor)
 
     if kind == Kind.MANHATTAN:
@@ -69,29 +72,21 @@ def _float_bracket(metric: Metric, s: float) -> tuple[Score, Bracket]:
     return Score.POWERS, Bracket(1 / upper, upper, s, p, upper * leak, underflow)
 
 
-def _byte_bracket(metric: Metric, s: float, largest_residual: float) -> Bracket:
-    """Clipping two points into the grid's box brings them no further apart, so an outlier costs no precision.
-
-    Rounding then moves each by its residual, and the score between the two grid points is an exact integer.
-    The triangle inequality does the rest. The 1e-6 covers float64's rounding of values up to 255.
-    """
-    scale, exponent, floor = _half_square(metric, s)
-    return Bracket(0, 1 + 1e-6, scale, exponent, 1, largest_residual + math.sqrt(floor) + 1e-6)
-
-
-def _sample(X: np.ndarray, metric: Metric, count: int) -> np.ndarray:
-    sample = X[:: -(-len(X) // count)].astype(np.float64)
+def sample_rows(X: np.ndarray, metric: Metric, count: int) -> np.ndarray:
+    """Spread by the golden ratio, since even steps could fall in with a period in the rows."""
+    chosen = (np.arange(count) * 0.6180339887498949 % 1 * len(X)).astype(np.intp) if count < len(X) else slice(None)
+    sample = X[chosen].astype(np.float64)
     if metric.kind != Kind.COSINE:
         return sample
     return np.nan_to_num(sample / np.sqrt(np.square(sample).sum(axis=1, keepdims=True)), posinf=0, neginf=0)
 
 
-def _is_usable(spread: float, metric: Metric) -> bool:
+def is_usable(spread: float, metric: Metric) -> bool:
     return (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60
 
 
 def pack_panels(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
-    shape = (-(-len(X) // PANEL_WIDTH), encoder.n_words + 1, PANEL_WIDTH)
+    shape = (-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH)
     memory = np.empty(math.prod(shape) + 16, np.float32)
     panels = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)  # on a cache line
     blocks = spans(len(panels), -(-_VALUES_PER_BLOCK // (PANEL_WIDTH * X.shape[1])))
@@ -105,58 +100,22 @@ def float_encoder(X: np.ndarray, metric: Metric) -> tuple[Encoder, Bracket, floa
     if metric.kind == Kind.HAMMING or not metric.is_moderate or X.shape[1] > _MOST_FLOAT_FEATURES:
         return None
     # Medians put the typical row near 1, whatever the outliers.
-    sample, scales = _sample(X, metric, 63), feature_scales(metric)
+    sample, scales = sample_rows(X, metric, 63), feature_scales(metric)
     centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
     reaches = np.sort(np.abs((sample - centre) * scales).max(axis=1))
     reaches = reaches[reaches != 0]
     spread = float(reaches[len(reaches) // 2]) if len(reaches) else 1.0
-    if not _is_usable(spread, metric):
+    if not is_usable(spread, metric):
         return None
     score, bracket = _float_bracket(metric, 1 / spread)
     return Encoder(metric, score, centre, scales / spread), bracket, 1 / spread
 
 
-def _float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
+def float_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
     if X.shape[1] <= 2 and X.itemsize == 4:  # the panels would pass 1.5 times the size of X
         return None
     if (encoding := float_encoder(X, metric)) is None:
         return None
     encoder, bracket, _ = encoding
     panels, largest = pack_panels(X, encoder, n_jobs)
-    return Screen(encoder, X, panels, bracket) if largest < math.inf else None
-
-
-@np.errstate(all="ignore")
-def _byte_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Screen | None:
-    if (
-        not GRID_LEVELS
-        or metric.kind not in _BY_DOT_PRODUCT
-        or not metric.is_moderate
-        or X.shape[1] not in _BYTE_WIDTHS
-    ):
-        return None
-    # One step for all features, set by the widest without its extremes. Each starts on a value that it has,
-    # so whole numbers such as pixels can lie exactly on the grid.
-    sample, scales = np.sort(_sample(X, metric, 256), axis=0), feature_scales(metric)
-    low, high = sample[len(sample) // 200], sample[-1 - len(sample) // 200]
-    widths = (high - low) * scales
-    if not _is_usable(widths.max(), metric):
-        return None
-    s = (GRID_LEVELS - 1) / widths.max()
-    spare_levels = (GRID_LEVELS - 1 - s * widths) // 2
-    corner = low - np.where(scales > 0, spare_levels / (s * scales), 0)
-    encoder = Encoder(metric, Score.BYTE_DOT, corner, s * scales)
-    panels, largest = pack_panels(X, encoder, n_jobs)
-    return Screen(encoder, X, panels, _byte_bracket(metric, s, largest)) if largest < math.inf else None
-
-
-class ScreenKind:
-    def __init__(self, build: Callable[[np.ndarray, Metric, int | None], Screen | None], rows_per_k: int) -> None:
-        self.build = build  # gives None where the metric or the range of the values allows no such screen
-        self.rows_per_k = rows_per_k  # with fewer, measuring the rows that pass costs more than the screen saves
-
-    def suits(self, n_rows: int, k: int) -> bool:
-        return n_rows >= self.rows_per_k * (k + 4)
-
-
-SCREENS = [ScreenKind(_byte_screen, 800), ScreenKind(_float_screen, 12)]  # cheapest first
+    return Screen(metric, encoder, X, panels, bracket) if largest < math.inf else None

@@ -81,6 +81,9 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
     n_queries = queries.shape[0]
     require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
     index = index.serving(queries)
+    if contenders := index.contenders(n_queries, k, n_jobs):
+        distances, rows = nearest(contenders[0], queries, k, n_jobs)
+        return distances, contenders[1][rows]
     index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)

@@ -8,10 +8,12 @@ from .simd cimport DOUBLE_LANES, real, vd, vload, vload_doubles, vmuladd, vsplat
 
 cpdef enum Score:
     DOT  # |x|^2 / 2 - q.x, which is |q - x|^2 / 2 less the query's share
-    BYTE_DOT  # the same between the nearest points of a grid, four features to a word
     MAXIMA  # sum of max(q, x) - x / 2, which is half the Manhattan distance less the query's share
     LARGEST_GAP
     POWERS
+    BYTE_DOT  # this and the next two are between the nearest points of a grid: see grid.pxd
+    BYTE_GAP_SUM
+    BYTE_LARGEST_GAP
 
 
 cdef struct Code:
@@ -24,12 +26,15 @@ cdef struct Code:
 cdef class Encoder:
     cdef Metric metric
     cdef Score score
+    cdef int n_levels
     cdef readonly Py_ssize_t n_words
+    cdef readonly Py_ssize_t n_lines  # of a panel: the words, below a line of shares if they are floats
     cdef const double[::1] centre
     cdef const double[::1] factors
 
     cdef double* take_row(self, Scratch scratch) except NULL
     cdef bint is_direct(self, const Dense* X) noexcept nogil
+    cdef Code encode_bytes(self, double* z, bint is_query, float* words) noexcept nogil
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil
 
 

@@ -5,19 +5,26 @@ a score to the exact distance are derived in _distances/screen.py.
 """
 
 cimport cython
-from libc.math cimport INFINITY, floor, sqrt
-from libc.stdint cimport int32_t, uint8_t
+from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
 
 from .dense cimport read_row, view_dense
-from .metric cimport Absolute, Formula, Larger, Largest, Power, Square, Term, accumulate, is_angular, is_safe_square
-from .simd cimport (
-    BYTE_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_PANEL, TILE_VECTORS, vd, vfill, vlane, vload, vmax, vmin, vmuladd,
-    vsplat, vstore, vsum,
+from .grid cimport SHORT_RUN, Residual, count_runs, round_to_grid, write_levels, write_runs
+from .metric cimport (
+    Absolute, Formula, Larger, Largest, Power, Product, Square, Term, accumulate, is_angular, is_safe_square,
 )
+from .simd cimport (
+    DOT_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_LANES, FLOAT_PANEL, HAS_BYTE_TILES, LANE_SUMS, TILE_ROWS, TILE_SIZE,
+    TILE_VECTORS, vd, vf, vlane, vload, vmax, vsplat, vstore, vsum,
+)
+from .tile cimport tile
 
 PANEL_WIDTH = FLOAT_PANEL
-GRID_LEVELS = BYTE_LEVELS
+GRID_LEVELS = {BYTE_DOT: DOT_LEVELS, BYTE_GAP_SUM: 256, BYTE_LARGEST_GAP: 128} if HAS_BYTE_TILES else {}
+WRAPPING_RUN = 4 * SHORT_RUN if LANE_SUMS > 1 else 0  # features whose dot product is kept in two 16-bit sums
+
+cdef enum:
+    PROJECTED_ROWS = 8 * TILE_ROWS  # that meet a panel while it is in the cache
 
 
 cdef inline double fold(Term* term, const Formula* formula, const double* values, Py_ssize_t count) noexcept nogil:
@@ -45,35 +52,20 @@ cdef inline double fold(Term* term, const Formula* formula, const double* values
         return vsum(totals[0])
 
 
-cdef inline Code encode_bytes(double* z, Py_ssize_t n_words, bint is_query, uint8_t* out) noexcept nogil:
-    """A row's levels u are stored as they are, and a query's v as the signed H - v, with H the middle level.
-
-    Then |u - v|^2 / 2 = (|u|^2 / 2 - H sum(u)) + u.(H - v) + |v|^2 / 2.
-    """
-    cdef int middle = BYTE_LEVELS // 2 - 1
-    cdef vd value, level, zero = vsplat(0.0), rounder = vsplat(6755399441055744.0)  # 1.5 * 2^52
-    cdef vd residuals = zero, squares = zero, levels = zero
-    cdef Py_ssize_t i
-    for i in range((4 * n_words + DOUBLE_LANES - 1) // DOUBLE_LANES):
-        value = vmin(vmax(vload(z + i * DOUBLE_LANES), zero), vfill(zero, BYTE_LEVELS - 1))
-        level = (value + rounder) - rounder
-        residuals = vmuladd(value - level, value - level, residuals)
-        squares = vmuladd(level, level, squares)
-        levels = levels + level
-        vstore(z + i * DOUBLE_LANES, level)
-    for i in range(4 * n_words):
-        out[i] = middle - <int>z[i] if is_query else <int>z[i]
-    return Code(True, vsum(squares) / 2 - (0 if is_query else middle * vsum(levels)),
-                sqrt(vsum(residuals) / 2))
-
-
 @cython.final
 cdef class Encoder:
     def __init__(self, Metric metric not None, Score score, const double[::1] centre, const double[::1] factors):
         if not metric.n_features == centre.shape[0] == factors.shape[0]:
             raise ValueError("The centre and factors do not fit the metric.")
         self.metric, self.score, self.centre, self.factors = metric, score, centre, factors
-        self.n_words = (metric.n_features + 3) // 4 if score == BYTE_DOT else metric.n_features
+        self.n_words = metric.n_features
+        if score >= BYTE_DOT:
+            self.n_levels, self.n_words = GRID_LEVELS[score], (metric.n_features + 3) // 4
+        if score == BYTE_DOT:
+            self.n_words += count_runs(metric.n_features)
+        elif score == BYTE_GAP_SUM:
+            self.n_words += self.n_words % 2
+        self.n_lines = self.n_words + (score < BYTE_DOT)
 
     cdef double* take_row(self, Scratch scratch) except NULL:
         cdef Py_ssize_t n_features = self.metric.n_features, i
@@ -86,6 +78,14 @@ cdef class Encoder:
         """Whether `encode_for_dot` can read its rows."""
         return (self.score == DOT and not is_angular(&self.metric.formula)
                 and X.feature_stride == (8 if X.is_double else 4))
+
+    cdef Code encode_bytes(self, double* z, bint is_query, float* words) noexcept nogil:
+        cdef Py_ssize_t n_features = self.metric.n_features
+        cdef Residual residual = round_to_grid(z, n_features, self.n_levels)
+        if self.score == BYTE_DOT:
+            return Code(True, write_runs(z, n_features, is_query, words), sqrt(residual.squares / 2))
+        write_levels(z, self.n_words, 0, 1, words)
+        return Code(True, 0, residual.total if self.score == BYTE_GAP_SUM else 0.5)
 
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil:
         cdef const Formula* formula = &self.metric.formula
@@ -112,8 +112,8 @@ cdef class Encoder:
         square = fold(<Square*>NULL, formula, z, n_features)
         if not fits_a_float(square):
             return Code(False, 0, 0)
-        if self.score == BYTE_DOT:
-            return encode_bytes(z, self.n_words, is_query, <uint8_t*>words)
+        if self.score >= BYTE_DOT:
+            return self.encode_bytes(z, is_query, words)
 
         for feature in range(n_features):
             words[feature] = <float>(sign * z[feature])
@@ -129,32 +129,64 @@ cdef class Encoder:
         return Code(True, 0, fold(<Power*>NULL, formula, z, n_features))
 
     def pack(self, rows, float[:, :, ::1] panels):
-        """Put the shares of panel p's rows in `panels[p, 0]`, and their words below.
-
-        Returns the largest size, or infinity if a row is out of range.
-        """
+        """Fill the panels. Returns the largest size, or infinity if a row is out of range."""
         cdef Dense X = view_dense(rows)
-        if (X.n_features != self.metric.n_features or X.n_rows == 0 or panels.shape[1] != self.n_words + 1
+        if (X.n_features != self.metric.n_features or X.n_rows == 0 or panels.shape[1] != self.n_lines
                 or panels.shape[2] != FLOAT_PANEL):
             raise ValueError("The panels do not fit the rows.")
         cdef Scratch scratch = Scratch()
         cdef double* z = self.take_row(scratch)
         cdef float* words = <float*>scratch.take(self.n_words * sizeof(float))
-        cdef Py_ssize_t row, word
+        cdef Py_ssize_t row, lane, word, n_words = self.n_words
         cdef double largest = 0
-        cdef int32_t whole_share
         cdef Code code
-        cdef float* lane
+        cdef float* panel
         with nogil:
             for row in range(panels.shape[0] * FLOAT_PANEL):
                 code = self.encode(&X, min(row, X.n_rows - 1), False, z, words)
                 largest = max(largest, code.size) if code.in_range else INFINITY
-                lane = &panels[row // FLOAT_PANEL, 0, row % FLOAT_PANEL]
-                if self.score == BYTE_DOT:
-                    whole_share = <int32_t>floor(code.share)
-                    memcpy(lane, &whole_share, sizeof(float))
-                else:
-                    lane[0] = <float>code.share
-                for word in range(self.n_words):
-                    memcpy(lane + (word + 1) * FLOAT_PANEL, words + word, sizeof(float))
+                panel, lane = &panels[row // FLOAT_PANEL, 0, 0], row % FLOAT_PANEL
+                if self.score == BYTE_GAP_SUM:
+                    panel += lane % 2 * n_words * DOUBLE_PANEL + lane // 2 * 2
+                    for word in range(n_words // 2):
+                        memcpy(panel + word * FLOAT_PANEL, words + 2 * word, sizeof(double))
+                    continue
+                if self.score < BYTE_DOT:
+                    panel[lane] = <float>code.share
+                    panel += FLOAT_PANEL
+                for word in range(n_words):
+                    memcpy(panel + word * FLOAT_PANEL + lane, words + word, sizeof(float))
+        return largest
+
+    def project(self, rows, const float[:, :, ::1] directions, float[:, ::1] images):
+        """Multiply the rows' floats by panels of directions. Returns what `pack` does."""
+        cdef Dense X = view_dense(rows)
+        cdef Py_ssize_t n_words = self.n_words, first = 0, count, row, at, panel, i
+        if (self.score != DOT or not X.n_features == n_words == directions.shape[1] or images.shape[0] != X.n_rows
+                or directions.shape[2] != FLOAT_PANEL or images.shape[1] != directions.shape[0] * FLOAT_PANEL):
+            raise ValueError("The directions do not fit the rows.")
+        cdef Scratch scratch = Scratch()
+        cdef double* z = self.take_row(scratch)
+        cdef float* words = <float*>scratch.take(PROJECTED_ROWS * n_words * sizeof(float))
+        cdef vf totals[TILE_SIZE]
+        cdef double largest = 0
+        cdef Code code
+        with nogil:
+            while first < X.n_rows:
+                count = min(X.n_rows - first, PROJECTED_ROWS)
+                for row in range((count + TILE_ROWS - 1) // TILE_ROWS * TILE_ROWS):
+                    code = self.encode(&X, first + min(row, count - 1), False, z, words + row * n_words)
+                    largest = max(largest, code.size) if code.in_range else INFINITY
+                for panel in range(directions.shape[0]):
+                    at = 0
+                    while at < count:
+                        for i in range(TILE_SIZE):
+                            totals[i] = vsplat(<float>0)
+                        tile(<Product*>NULL, NULL, &totals[0], <const float*>words + at * n_words, n_words, TILE_ROWS,
+                             &directions[panel, 0, 0], n_words, NULL)
+                        for i in range(TILE_SIZE):
+                            vstore(&images[first + min(at + i // TILE_VECTORS, count - 1),
+                                           panel * FLOAT_PANEL + i % TILE_VECTORS * FLOAT_LANES], totals[i])
+                        at += TILE_ROWS
+                first += count
         return largest

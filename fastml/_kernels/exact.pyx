@@ -11,8 +11,8 @@ from .metric cimport (
 )
 from .scratch cimport Scratch
 from .simd cimport (
-    DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, vat_most, vd, vfill, vload, vsplat,
-    vstore,
+    DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, real, transpose_four, vat_most, vd,
+    vfill, vload, vsplat, vstore,
 )
 from .tile cimport tile
 
@@ -40,6 +40,17 @@ cdef inline double usable_square(double square) noexcept nogil:
     return square if is_safe_square(square) else NAN
 
 
+cdef inline void pack_four(const real* tag, const Dense* X, const int64_t* rows, double* out) noexcept nogil:
+    cdef const real* lines[4]
+    cdef Py_ssize_t i, at, n_features = X.n_features
+    for i in range(4):
+        lines[i] = <const real*>(X.data + rows[i] * X.row_stride)
+    for i in range((n_features + 3) // 4):
+        at = min(4 * i, n_features - 4)
+        transpose_four(lines[0] + at, lines[1] + at, lines[2] + at, lines[3] + at, out + at * DOUBLE_PANEL,
+                       DOUBLE_PANEL)
+
+
 cdef void pack(const Formula* formula, const Dense* X, const int64_t* rows, Py_ssize_t count,
                Panel panel) noexcept nogil:
     cdef Py_ssize_t lane, feature, v
@@ -48,7 +59,13 @@ cdef void pack(const Formula* formula, const Dense* X, const int64_t* rows, Py_s
     if count < DOUBLE_PANEL:
         for lane in range(X.n_features * DOUBLE_PANEL):
             panel.values[lane] = 0
-    for lane in range(count):
+    cdef Py_ssize_t n_fours = count // 4 if X.n_features >= 4 and X.feature_stride == (8 if X.is_double else 4) else 0
+    for lane in range(n_fours):
+        if X.is_double:
+            pack_four(<const double*>NULL, X, rows + 4 * lane, panel.values + 4 * lane)
+        else:
+            pack_four(<const float*>NULL, X, rows + 4 * lane, panel.values + 4 * lane)
+    for lane in range(4 * n_fours, count):
         read_row(X, rows[lane], panel.values + lane, DOUBLE_PANEL)
     if not is_angular(formula):
         return
@@ -70,7 +87,7 @@ cdef inline void sum_tile(Term* term, const Formula* formula, const double* quer
     cdef Py_ssize_t i
     for i in range(height * TILE_VECTORS):
         totals[i] = vsplat(0.0)
-    tile(term, formula, &totals[0], queries, height, <const double*>panel.values, n_features, weights)
+    tile(term, formula, &totals[0], queries, n_features, height, <const double*>panel.values, n_features, weights)
     for i in range(height * TILE_VECTORS):
         out[i] = totals[i]
 

@@ -10,8 +10,8 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 
 from .simd cimport (
-    number, vabs, vdivide, vdot_bytes, vexp2_whole, vexponent, vf, vfill, vmantissa, vmax, vmin, vmuladd, vpow, vround,
-    vsqrt, vunequal,
+    number, vabs, vd, vdivide, vdot_bytes, vexp2_whole, vexponent, vf, vfill, vlargest_gaps, vmantissa, vmax, vmin,
+    vmuladd, vpow, vround, vsqrt, vsum_gaps, vunequal,
 )
 
 
@@ -59,7 +59,11 @@ cdef struct Unequal:
     char unused
 cdef struct Larger:  # max(a, b), for the Manhattan screen
     char unused
-cdef struct ByteProduct:  # four of them, for the byte screen
+cdef struct ByteProduct:  # four of them; this and the next two are for the byte screens
+    char unused
+cdef struct ByteAbsolute:  # eight of them
+    char unused
+cdef struct ByteLargest:
     char unused
 
 ctypedef fused Term:
@@ -72,6 +76,8 @@ ctypedef fused Term:
     Unequal
     Larger
     ByteProduct
+    ByteAbsolute
+    ByteLargest
     FusedSquare
 
 
@@ -116,6 +122,10 @@ cdef inline number accumulate(Term* term, const Formula* formula, number total, 
         return vmuladd(a, b, total)
     elif number is vf and Term is ByteProduct:
         return vdot_bytes(total, a, b)
+    elif number is vd and Term is ByteAbsolute:
+        return vsum_gaps(total, a, b)
+    elif number is vf and Term is ByteLargest:
+        return vlargest_gaps(total, a, b)
     elif number is not double and Term is FusedSquare:
         return vmuladd(gap, gap, total)
     elif number is vf and Term is Cube:

@@ -2,14 +2,15 @@
 
 cimport cython
 
-from .codes cimport BYTE_DOT, DOT, LARGEST_GAP, MAXIMA, Code, Encoder
+from .codes cimport BYTE_DOT, BYTE_GAP_SUM, BYTE_LARGEST_GAP, DOT, LARGEST_GAP, MAXIMA, Code, Encoder
 from .collect cimport Collector
 from .dense cimport Dense, view_dense
-from .metric cimport ByteProduct, Cube, Formula, Larger, Largest, Power, Product, Term
+from .grid cimport dot_tile, gap_sum_tile, largest_gap_tile
+from .metric cimport ByteAbsolute, ByteLargest, ByteProduct, Cube, Formula, Larger, Largest, Metric, Power, Product
 from .shortlist cimport Bracket, Shortlists, admit
 from .simd cimport (
-    FLOAT_LANES, FLOAT_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, vat_most, vf, vfrom_whole, vload, vmin,
-    vmin_whole, vsplat, vstore,
+    FLOAT_LANES, FLOAT_PANEL, HAS_BYTE_TILES, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, vat_most, vf, vfill,
+    vfrom_whole, vload, vmin, vmin_whole, vsplat, vstore,
 )
 from .tile cimport tile
 
@@ -21,6 +22,17 @@ cdef enum:
     WARM_UP_LISTS = 8  # that a one-sided bracket measures while its limit is still falling fast
 
 
+ctypedef fused Score:
+    Product
+    Larger
+    Largest
+    Cube
+    Power
+    ByteProduct
+    ByteAbsolute
+    ByteLargest
+
+
 cdef struct Strip:
     const float* queries
     const float* panels
@@ -29,39 +41,55 @@ cdef struct Strip:
     Py_ssize_t stop
 
 
-cdef inline vf lesser(Term* term, vf a, vf b) noexcept nogil:
-    if Term is ByteProduct:
-        return vmin_whole(a, b)
-    else:
-        return vmin(a, b)
+cdef inline bint is_whole(Score* term) noexcept nogil:
+    return Score is ByteProduct or Score is ByteAbsolute or Score is ByteLargest
 
 
-cdef inline vf as_score(Term* term, vf total) noexcept nogil:
-    if Term is ByteProduct:
+cdef inline vf as_score(Score* term, vf total) noexcept nogil:
+    if is_whole(term):
         return vfrom_whole(total)
-    else:
-        return total
+    return total
 
 
-cdef inline void screen_tile(Term* term, const Formula* formula, Strip strip, Py_ssize_t query, Py_ssize_t height,
+cdef inline vf least_score(Score* term, const vf* totals) noexcept nogil:
+    cdef vf least = totals[0]
+    cdef Py_ssize_t v
+    for v in range(1, TILE_VECTORS):
+        if is_whole(term):
+            least = vmin_whole(least, totals[v])
+        else:
+            least = vmin(least, totals[v])
+    return as_score(term, least)
+
+
+cdef inline void screen_tile(Score* term, const Formula* formula, Strip strip, Py_ssize_t query, Py_ssize_t height,
                              Py_ssize_t first_row, Shortlists shortlists) noexcept nogil:
     cdef vf totals[TILE_SIZE]
-    cdef vf least
+    cdef vf margin
     cdef float scores[TILE_ROWS * FLOAT_PANEL]
-    cdef const float* panel = strip.panels + first_row * (strip.n_words + 1)
+    cdef const float* panel = strip.panels + first_row * (strip.n_words + (not is_whole(term)))
+    cdef const float* words = strip.queries + query * strip.n_words
     cdef const float* limits = shortlists.limits + query
     cdef Py_ssize_t row, v
     cdef unsigned hit_rows = 0
+    if Score is ByteProduct:
+        dot_tile(totals, words, height, panel, strip.n_words)
+    elif Score is ByteAbsolute:
+        gap_sum_tile(totals, words, height, panel, strip.n_words)
+    elif Score is ByteLargest:
+        largest_gap_tile(totals, words, height, panel, strip.n_words)
+    else:
+        for v in range(height * TILE_VECTORS):
+            totals[v] = vload(panel + v % TILE_VECTORS * FLOAT_LANES)
+        tile(term, formula, &totals[0], words, strip.n_words, height, panel + FLOAT_PANEL, strip.n_words, NULL)
+    if is_whole(term):  # never infinite, so one test can serve the whole tile
+        margin = least_score(term, totals) - vsplat(limits[0])
+        for row in range(1, height):
+            margin = vmin(margin, least_score(term, totals + row * TILE_VECTORS) - vsplat(limits[row]))
+        if not vat_most(margin, vfill(margin, 0)):
+            return
     for row in range(height):
-        for v in range(TILE_VECTORS):
-            totals[row * TILE_VECTORS + v] = vload(panel + v * FLOAT_LANES)
-    tile(term, formula, &totals[0], strip.queries + query * strip.n_words, height, panel + FLOAT_PANEL, strip.n_words,
-         NULL)
-    for row in range(height):
-        least = totals[row * TILE_VECTORS]
-        for v in range(1, TILE_VECTORS):
-            least = lesser(term, least, totals[row * TILE_VECTORS + v])
-        hit_rows |= <unsigned>(vat_most(as_score(term, least), vsplat(limits[row])) != 0) << row
+        hit_rows |= <unsigned>(vat_most(least_score(term, totals + row * TILE_VECTORS), vsplat(limits[row])) > 0) << row
     if hit_rows:  # seldom, once the first few thousand rows have passed
         for v in range(height * TILE_VECTORS):
             vstore(scores + v * FLOAT_LANES, as_score(term, totals[v]))
@@ -86,14 +114,17 @@ cdef void admit_hits(const float* scores, Py_ssize_t query, unsigned hit_rows, P
                 admit(shortlists, query + row, first_row + lane, scores[row * FLOAT_PANEL + lane])
 
 
-cdef void screen_strip(Term* term, Formula formula, Strip strip, Shortlists shortlists) noexcept nogil:
+cdef void screen_strip(Score* term, Formula formula, Strip strip, Shortlists shortlists) noexcept nogil:
     cdef Py_ssize_t n_queries = shortlists.queries.n_rows, query = 0, position
     cdef Py_ssize_t n_panels = (strip.stop - strip.start + FLOAT_PANEL - 1) // FLOAT_PANEL
-    if Term is not Power:  # which needs the registers for its own series
-        while query + TILE_ROWS <= n_queries:
+    cdef Py_ssize_t height = TILE_ROWS * 2 // 3 if Score is Cube else TILE_ROWS  # a cube needs spare registers
+    if is_whole(term) and not HAS_BYTE_TILES:
+        return
+    if Score is not Power:  # which needs them all for its series
+        while query + height <= n_queries:
             for position in range(n_panels):
-                screen_tile(term, &formula, strip, query, TILE_ROWS, strip.start + position * FLOAT_PANEL, shortlists)
-            query += TILE_ROWS
+                screen_tile(term, &formula, strip, query, height, strip.start + position * FLOAT_PANEL, shortlists)
+            query += height
     for query in range(query, n_queries):
         for position in range(n_panels):
             screen_tile(term, &formula, strip, query, 1, strip.start + position * FLOAT_PANEL, shortlists)
@@ -101,29 +132,38 @@ cdef void screen_strip(Term* term, Formula formula, Strip strip, Shortlists shor
 
 @cython.final
 cdef class Screen:
-    """Rows, with the panels that the encoder has packed from them."""
+    """Rows, with the panels that the encoder has packed from them, or from their images under a projection."""
 
+    cdef Metric metric
     cdef Encoder encoder
     cdef object rows
     cdef Dense X
     cdef const float[:, :, ::1] panels
     cdef Bracket bracket
+    cdef Py_ssize_t room
     cdef double slack_per_size, least_slack
 
-    def __init__(self, Encoder encoder not None, rows, const float[:, :, ::1] panels, bracket):
-        self.encoder, self.rows, self.X, self.panels = encoder, rows, view_dense(rows), panels
-        self.bracket = Bracket(bracket.lower, bracket.upper, bracket.scale, bracket.exponent)
+    def __init__(self, Metric metric not None, Encoder encoder not None, rows, const float[:, :, ::1] panels, bracket,
+                 Py_ssize_t room=1):
+        """A shortlist has `room` times its usual size for rows that wait to be measured."""
+        self.metric, self.encoder, self.rows, self.X, self.panels = metric, encoder, rows, view_dense(rows), panels
+        self.bracket = Bracket(bracket.lower, bracket.upper, bracket.scale, bracket.exponent, encoder.score == BYTE_DOT)
+        self.room = max(room, 1)
         self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
-        if (encoder.metric.n_features != self.X.n_features or panels.shape[1] != encoder.n_words + 1
+        if (metric.n_features != self.X.n_features or panels.shape[1] != encoder.n_lines
                 or panels.shape[2] != FLOAT_PANEL or panels.shape[0] * FLOAT_PANEL < self.X.n_rows):
             raise ValueError("The panels do not fit the rows.")
 
     cdef void scan_strip(self, Strip strip, Shortlists shortlists) noexcept nogil:
-        cdef Formula formula = self.encoder.metric.formula
+        cdef Formula formula = self.metric.formula
         if self.encoder.score == DOT:
             screen_strip(<Product*>NULL, formula, strip, shortlists)
         elif self.encoder.score == BYTE_DOT:
             screen_strip(<ByteProduct*>NULL, formula, strip, shortlists)
+        elif self.encoder.score == BYTE_GAP_SUM:
+            screen_strip(<ByteAbsolute*>NULL, formula, strip, shortlists)
+        elif self.encoder.score == BYTE_LARGEST_GAP:
+            screen_strip(<ByteLargest*>NULL, formula, strip, shortlists)
         elif self.encoder.score == MAXIMA:
             screen_strip(<Larger*>NULL, formula, strip, shortlists)
         elif self.encoder.score == LARGEST_GAP:
@@ -134,23 +174,25 @@ cdef class Screen:
             screen_strip(<Power*>NULL, formula, strip, shortlists)
 
     cdef bint is_paying(self, Shortlists shortlists, Py_ssize_t n_screened) noexcept nogil:
-        cdef Py_ssize_t allowance = 2 * shortlists.capacity + n_screened // MEASURING_COST_IN_EXACT_ROWS
-        if self.encoder.score == BYTE_DOT:
-            allowance = WARM_UP_LISTS * shortlists.capacity + n_screened // MEASURING_COST_IN_FLOAT_ROWS
+        cdef Py_ssize_t allowance = 2 * shortlists.batch + n_screened // MEASURING_COST_IN_EXACT_ROWS
+        if self.encoder.score >= BYTE_DOT:
+            allowance = WARM_UP_LISTS * shortlists.batch + n_screened // MEASURING_COST_IN_FLOAT_ROWS
         return shortlists.n_measured <= shortlists.queries.n_rows * allowance
 
-    def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None):
+    def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None, images=None,
+             double image_slack=0):
         """Offer the collector what it may want of rows `start` to `stop`, and return the row reached.
 
         That falls short of `stop` where a query is out of range, or too many rows pass the screen.
         """
-        cdef Dense Q = view_dense(queries)
-        if Q.n_features != self.X.n_features or start % FLOAT_PANEL:
+        cdef Dense Q = view_dense(queries), encoded = view_dense(queries if images is None else images)
+        if (Q.n_features != self.X.n_features or encoded.n_features != self.encoder.metric.n_features
+                or encoded.n_rows != Q.n_rows or start % FLOAT_PANEL):
             raise ValueError("The queries do not fit the screen.")
         collector.expect(Q.n_rows, start, stop, self.X.n_rows)
 
         cdef Shortlists shortlists = Shortlists()
-        shortlists.allocate(&self.encoder.metric.formula, self.bracket, Q, self.X, collector)
+        shortlists.allocate(&self.metric.formula, self.bracket, Q, self.X, collector, self.room)
         cdef Py_ssize_t n_words = self.encoder.n_words, query
         cdef Py_ssize_t most_rows = max(1, STRIP_BYTES // (4 * FLOAT_PANEL * (n_words + 1))) * FLOAT_PANEL
         cdef double* z = self.encoder.take_row(shortlists.scratch)
@@ -159,10 +201,10 @@ cdef class Screen:
         cdef Code code = Code(True, 0, 0)
         with nogil:
             for query in range(Q.n_rows):
-                code = self.encoder.encode(&Q, query, True, z, words + query * n_words)
+                code = self.encoder.encode(&encoded, query, True, z, words + query * n_words)
                 if not code.in_range:
                     break
-                shortlists.start(query, code.share, self.slack_per_size * code.size + self.least_slack)
+                shortlists.start(query, code.share, self.slack_per_size * code.size + self.least_slack + image_slack)
             while code.in_range and strip.stop < stop and self.is_paying(shortlists, strip.stop - start):
                 strip.start = strip.stop
                 # Strips start short, so that a screen that does not pay is dropped early.

@@ -9,9 +9,10 @@ row that could tie with them or beat them has a score up to `widen(s)`. All othe
 
 A one-sided bracket, marked by `lower` = 0, says only that
 
-    score + shift <= (sqrt(upper * size(d)) + slack)^2
+    score + shift <= upper * size(d) + slack,    or, if it `is_rooted`,    (sqrt(upper * size(d)) + slack)^2
 
-Scores then prove no row near, so the k most promising are measured to bring the limit down.
+Scores then prove no row near, so the k most promising are measured to bring the limit down. The others wait while
+there is room, since a lower limit may yet rule them out.
 """
 
 cimport cython
@@ -28,12 +29,14 @@ cdef struct Bracket:
     double upper
     double scale
     double exponent
+    bint is_rooted
 
 
 cdef struct Shortlist:
     float* scores
     int64_t* rows
     Py_ssize_t count
+    Py_ssize_t due  # the count at which it is next thinned
     double shift
     double slack
 
@@ -42,7 +45,7 @@ cdef struct Shortlist:
 cdef class Shortlists:
     cdef Shortlist* lists
     cdef float* limits  # per query, the largest score that is admitted
-    cdef Py_ssize_t capacity
+    cdef Py_ssize_t batch, capacity
     cdef Py_ssize_t n_measured
     cdef Bracket bracket
     cdef const Formula* formula
@@ -57,13 +60,13 @@ cdef class Shortlists:
     cdef double* distances
 
     cdef int allocate(self, const Formula* formula, Bracket bracket, Dense queries, Dense X,
-                      Collector collector) except -1
+                      Collector collector, Py_ssize_t room) except -1
     cdef void start(self, Py_ssize_t query, double shift, double slack) noexcept nogil
     cdef void make_room(self, Py_ssize_t query) noexcept nogil
     cdef void settle_all(self) noexcept nogil
-    cdef void thin(self, Py_ssize_t query) noexcept nogil
+    cdef void thin(self, Py_ssize_t query, Py_ssize_t n_best) noexcept nogil
     cdef void settle(self, Py_ssize_t query) noexcept nogil
-    cdef void measure(self, Py_ssize_t query, const int64_t* rows, Py_ssize_t count) noexcept nogil
+    cdef void measure(self, Py_ssize_t query, int64_t* rows, Py_ssize_t count) noexcept nogil
     cdef void measure_best(self, Py_ssize_t query, float highest) noexcept nogil
     cdef void follow_collector(self, Py_ssize_t query) noexcept nogil
 
@@ -74,5 +77,5 @@ cdef inline void admit(Shortlists shortlists, Py_ssize_t query, int64_t row, flo
     shortlist.scores[shortlist.count] = score
     shortlist.rows[shortlist.count] = row
     shortlist.count += 1
-    if shortlist.count == shortlists.capacity:
+    if shortlist.count == shortlist.due:
         shortlists.make_room(query)

@@ -229,40 +229,101 @@ OPERATION vd vwiden_f(const float *p) {
 
 OPERATION vf vfrom_whole(vf v) { return __builtin_convertvector((vi32)v, vf); }
 
-/* vdot_bytes adds four products of a signed and an unsigned byte to each int32. It is exact for unsigned bytes
- * below BYTE_LEVELS, which is 0 where it would be no quicker than floats. */
+/* vdot_bytes adds four products of a signed and an unsigned byte to each 32-bit lane, for unsigned bytes below
+ * DOT_LEVELS. A lane is one int32 sum or, twice as quick without VNNI, LANE_SUMS int16 sums that wrap around.
+ * vadd_sums adds such lanes, and vjoin_sums turns each into one int32.
+ * vsum_gaps adds eight |a - b| to each 64-bit lane, and vinterleave merges two such totals into int32 lanes.
+ * vlargest_gaps keeps each byte's largest |a - b|, for bytes below 128. */
+typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
+enum { HAS_BYTE_TILES = VECTOR_BYTES > 16 }; /* narrower ones have not been shown to beat floats */
+
 #if defined(X86) && VECTOR_BYTES > 16
 typedef __typeof__(X86(set1_epi8)(0)) x86_whole;
-OPERATION vf vmin_whole(vf a, vf b) { return (vf)X86(min_epi32)((x86_whole)a, (x86_whole)b); }
-#if defined(__AVX512VNNI__)
-enum { BYTE_LEVELS = 256 };
-OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
-    /* With the intrinsic, GCC 12 copies every total in and out of another register. */
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(unsigned_bytes), "v"(signed_bytes));
-    return total;
+#define WHOLE(operation, a, b) ((vf)X86(operation)((x86_whole)(a), (x86_whole)(b)))
+/* With the intrinsic, GCC 12 copies every total in and out of another register. */
+#define IN_PLACE(instruction, total, term) __asm__(instruction " %1, %0, %0" : "+v"(total) : "v"(term))
+OPERATION vf vmin_whole(vf a, vf b) { return WHOLE(min_epi32, a, b); }
+OPERATION vf vmax_bytes(vf a, vf b) { IN_PLACE("vpmaxub", a, b); return a; }
+OPERATION vf vlargest_gaps(vf total, vf a, vf b) {
+    return vmax_bytes(total, (vf)X86(abs_epi8)((x86_whole)WHOLE(sub_epi8, a, b)));
 }
+OPERATION vd vsum_gaps(vd total, vd a, vd b) { IN_PLACE("vpaddq", total, WHOLE(sad_epu8, a, b)); return total; }
 #else
-enum { BYTE_LEVELS = 128 }; /* two products must fit an int16 */
-OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
-    x86_whole pairs = X86(maddubs_epi16)((x86_whole)unsigned_bytes, (x86_whole)signed_bytes);
-    x86_whole fours = X86(madd_epi16)(pairs, X86(set1_epi16)(1));
-    __asm__("vpaddd %1, %0, %0" : "+v"(total) : "v"(fours));
-    return total;
-}
-#endif
-#else
-enum { BYTE_LEVELS = VECTOR_BYTES > 16 ? 256 : 0 };
 OPERATION vf vmin_whole(vf a, vf b) {
     vi32 is_less = (vi32)a < (vi32)b;
     return (vf)(((vi32)a & is_less) | ((vi32)b & ~is_less));
 }
+OPERATION vf vmax_bytes(vf a, vf b) {
+    vu8 is_less = (vu8)((vu8)a < (vu8)b);
+    return (vf)(((vu8)b & is_less) | ((vu8)a & ~is_less));
+}
+OPERATION vu8 byte_gaps(vu8 a, vu8 b) {
+    vu8 larger = (vu8)vmax_bytes((vf)a, (vf)b);
+    return (larger - a) + (larger - b);
+}
+OPERATION vf vlargest_gaps(vf total, vf a, vf b) { return vmax_bytes(total, (vf)byte_gaps((vu8)a, (vu8)b)); }
+OPERATION vd vsum_gaps(vd total, vd a, vd b) {
+    vi64 sums = (vi64)total, gaps = (vi64)byte_gaps((vu8)a, (vu8)b);
+    for (int shift = 0; shift < 64; shift += 8) sums += gaps >> shift & 255;
+    return (vd)sums;
+}
+#endif
+
+#if defined(X86) && VECTOR_BYTES > 16 && !defined(__AVX512VNNI__)
+enum { DOT_LEVELS = 128, LANE_SUMS = 2 }; /* two products must fit an int16 */
 OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
+    IN_PLACE("vpaddw", total, WHOLE(maddubs_epi16, unsigned_bytes, signed_bytes));
+    return total;
+}
+OPERATION vf vadd_sums(vf a, vf b) { return (vf)((vu16)a + (vu16)b); }
+OPERATION vf vjoin_sums(vf v) { return WHOLE(madd_epi16, v, X86(set1_epi16)(1)); }
+#else
+enum { DOT_LEVELS = 256, LANE_SUMS = 1 };
+OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
+#if defined(X86) && VECTOR_BYTES > 16
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(unsigned_bytes), "v"(signed_bytes));
+    return total;
+#else
     vi32 sums = (vi32)total;
     for (int shift = 0; shift < 32; shift += 8)
         sums += ((((vi32)signed_bytes >> shift & 255) ^ 128) - 128) * ((vi32)unsigned_bytes >> shift & 255);
     return (vf)sums;
-}
 #endif
+}
+OPERATION vf vadd_sums(vf a, vf b) { return (vf)((vi32)a + (vi32)b); }
+OPERATION vf vjoin_sums(vf v) { return v; }
+#endif
+
+OPERATION vf vadd_whole(vf a, vf b) { return (vf)((vi32)a + (vi32)b); }
+OPERATION vf vinterleave(vd even, vd odd) { return (vf)((vi64)even | (vi64)odd << 32); }
+OPERATION vf vlargest_byte(vf v) {
+    v = vmax_bytes(v, (vf)((vu32)v << 16));
+    return (vf)((vu32)vmax_bytes(v, (vf)((vu32)v << 8)) >> 24);
+}
+
+/* ---- Four rows' next four values, as four columns of doubles `stride` apart ---- */
+
+typedef double quad __attribute__((vector_size(32)));
+#define LOAD_QUAD(p) ((quad){(p)[0], (p)[1], (p)[2], (p)[3]})
+#if defined(X86) && VECTOR_BYTES > 16
+#define LOAD_QUAD_f(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
+#else
+#define LOAD_QUAD_f LOAD_QUAD
+#endif
+#define TRANSPOSE(s, real, load)                                                                           \
+    OPERATION void transpose_four_##s(const real *w, const real *x, const real *y, const real *z,          \
+                                      double *out, long stride) {                                          \
+        quad a = load(w), b = load(x), c = load(y), d = load(z);                                           \
+        quad ab0 = {a[0], b[0], a[2], b[2]}, ab1 = {a[1], b[1], a[3], b[3]};                               \
+        quad cd0 = {c[0], d[0], c[2], d[2]}, cd1 = {c[1], d[1], c[3], d[3]};                               \
+        quad columns[4] = {{ab0[0], ab0[1], cd0[0], cd0[1]}, {ab1[0], ab1[1], cd1[0], cd1[1]},             \
+                           {ab0[2], ab0[3], cd0[2], cd0[3]}, {ab1[2], ab1[3], cd1[2], cd1[3]}};            \
+        for (int i = 0; i < 4; i++) memcpy(out + i * stride, columns + i, sizeof(quad));                   \
+    }
+TRANSPOSE(f, float, LOAD_QUAD_f)
+TRANSPOSE(d, double, LOAD_QUAD)
 
 /* ---- What the kernels call ---- */
 
@@ -281,6 +342,7 @@ OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
 #define vpow(v, p) _Generic((v), vd: vpow_d, double: vpow_s)(v, p)
 #define vmuladd(a, b, c) FOR_VECTOR(vmuladd, a)(a, b, c)
 #define vif_less(a, b, then, otherwise) FOR_VECTOR(vif_less, a)(a, b, then, otherwise)
+#define transpose_four(w, ...) _Generic(*(w), float: transpose_four_f, double: transpose_four_d)(w, __VA_ARGS__)
 #define vat_most(a, b) FOR_VECTOR(vat_most, a)(a, b)
 
 #endif

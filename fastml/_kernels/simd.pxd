@@ -19,7 +19,9 @@ cdef extern from "simd.h" nogil:
         NARROW_ROWS
         FLOAT_PANEL
         DOUBLE_PANEL
-        BYTE_LEVELS
+        HAS_BYTE_TILES
+        DOT_LEVELS
+        LANE_SUMS
 
     # Each is declared once, for vd, and is generic in C.
     vd vload(const void* values)
@@ -51,9 +53,17 @@ cdef extern from "simd.h" nogil:
 
     # On a vf whose bits are int32 values, or bytes.
     vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes)
+    vf vadd_sums(vf a, vf b)
+    vf vjoin_sums(vf v)
+    vd vsum_gaps(vd total, vd a, vd b)
+    vf vinterleave(vd even, vd odd)
+    vf vlargest_gaps(vf total, vf a, vf b)
+    vf vlargest_byte(vf v)
+    vf vadd_whole(vf a, vf b)
     vf vmin_whole(vf a, vf b)
     vf vfrom_whole(vf v)
 
+    void transpose_four(const void* w, const void* x, const void* y, const void* z, double* out, long stride)
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     void prefetch "__builtin_prefetch"(const void* address)
 

@@ -12,15 +12,16 @@ from .metric cimport Formula, Term, accumulate
 from .simd cimport TILE_VECTORS, real, vd, vec, vf, vload, vsplat
 
 
-cdef inline void tile(Term* term, const Formula* formula, vec* totals, const real* rows, Py_ssize_t height,
-                      const real* panel, Py_ssize_t n_features, const double* weights) noexcept nogil:
+cdef inline void tile(Term* term, const Formula* formula, vec* totals, const real* rows, Py_ssize_t row_stride,
+                      Py_ssize_t height, const real* panel, Py_ssize_t n_features,
+                      const double* weights) noexcept nogil:
     """Add to `totals[row * TILE_VECTORS + v]`. `height` must be a constant, and `weights` NULL if it can."""
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
     if (real is float and vec is vf) or (real is double and vec is vd):
         for feature in range(n_features):
             for row in range(height):
-                value = vsplat(rows[row * n_features + feature])
+                value = vsplat(rows[row * row_stride + feature])
                 for v in range(TILE_VECTORS):
                     column = vload(panel + (feature * TILE_VECTORS + v) * lanes)
                     totals[row * TILE_VECTORS + v] = accumulate(

@@ -183,9 +183,9 @@ def lloyd(points: Points, start: np.ndarray, max_iter: int, tolerance: float, ve
             if verbose:
                 print(f"Iteration {iteration}, inertia {inertia(points, potential(points, run.labels, run.centres))}.")
             # The first move takes centres from single rows to means. No bound survives it, so they are grouped anew.
-            if n_moved == 0 or run.update(masses, regroups=iteration == 0) <= tolerance:
+            if n_moved == 0 or (shift := run.update(masses, regroups=iteration == 0)) <= tolerance:
                 if verbose:
-                    reason = "strict convergence" if n_moved == 0 else "center shift within tolerance"
+                    reason = f"center shift {shift} within tolerance {tolerance}" if n_moved else "strict convergence"
                     print(f"Converged at iteration {iteration}: {reason}.")
                 break
             progress.reach(iteration + 1)

@@ -4,8 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from fastml._distances import index_for, resolve_metric
-from fastml._distances.brute import BruteIndex
-from fastml._distances.screen import SCREENS
+from fastml._distances.brute import SCREENS, BruteIndex
 from fastml._kernels import exact
 
 METRICS = {
@@ -35,10 +34,11 @@ DATA = {
     "mixed scales": lambda rng, shape: rng.normal(size=shape) * np.logspace(-4, 4, shape[1]),
     "mostly zero": lambda rng, shape: rng.normal(size=shape) * (rng.random(shape) < 0.2),
     "outliers": _with_outliers,
+    "two corners": lambda rng, shape: rng.integers(0, 2, (shape[0], 1)) + 0.02 * rng.normal(size=shape),
 }
 
 ROUTES = ["exact", "bytes", "floats", "tree", "sparse"]
-SCREENED = dict(zip(["bytes", "floats"], SCREENS, strict=True))
+SCREENED = dict(zip(["projection", "bytes", "floats"], SCREENS, strict=True))
 
 
 class ForcedIndex(BruteIndex):

@@ -11,7 +11,6 @@ from scipy import sparse
 
 from fastml._core.inputs import FLOAT64
 from fastml._distances import index_for, nearest, resolve_metric, table, within
-from fastml._kernels.codes import GRID_LEVELS
 from fastml._kernels.collect import Nearest
 from tests import naive
 from tests.distances.cases import DATA, METRICS, ROUTES, index_on
@@ -19,6 +18,7 @@ from tests.distances.cases import DATA, METRICS, ROUTES, index_on
 pytestmark = pytest.mark.kernels
 
 BY_DOT_PRODUCT = ["euclidean", "sqeuclidean", "cosine"]
+BY_BYTES = [*BY_DOT_PRODUCT, "manhattan", "chebyshev"]
 
 
 def defined_table(Q, X, name, parameters):
@@ -50,7 +50,7 @@ def assert_searches_agree(index, Q, distances, k, n_jobs=None):
 @pytest.mark.parametrize("data", DATA)
 @pytest.mark.parametrize("metric", METRICS)
 def test_every_route_gives_the_defined_answer(rng, metric, data, dtype):
-    n_features = 17 if metric in BY_DOT_PRODUCT else 5
+    n_features = 17 if metric in BY_BYTES else 5
     X, Q = (DATA[data](rng, (n, n_features)).astype(dtype) for n in (701, 19))
     Q[:3] = X[[5, 300, 700]]
     distances = defined_table(Q, X, *METRICS[metric])
@@ -67,7 +67,7 @@ def test_every_route_gives_the_defined_answer(rng, metric, data, dtype):
     data=st.sampled_from(list(DATA)),
     query_data=st.sampled_from([None, None, *DATA]),
     n_rows=st.sampled_from([1, 2, 7, 8, 9, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 1023, 1500]),
-    n_features=st.sampled_from([1, 2, 3, 4, 7, 8, 9, 31, 32, 33, 70]),
+    n_features=st.sampled_from([1, 2, 3, 4, 7, 8, 9, 16, 31, 32, 33, 64, 65, 70, 131]),
     n_queries=st.sampled_from([1, 3, 4, 5, 6, 7, 13]),
     k=st.sampled_from([1, 2, 10, 48, 49, 150, 1500]),
     dtypes=st.tuples(*[st.sampled_from([np.float32, np.float64])] * 2),
@@ -141,22 +141,6 @@ def test_a_screen_that_rules_out_too_little_hands_over(rng):
     assert_searches_agree(index, Q, naive.distances(Q, X), 3)
 
 
-@pytest.mark.skipif(not GRID_LEVELS, reason="this instruction set has no byte screen")
-@pytest.mark.parametrize("metric", BY_DOT_PRODUCT)
-def test_the_byte_screen_serves_ordinary_data_to_the_last_row(rng, metric):
-    X, Q = rng.normal(size=(20_000, 40)), rng.normal(size=(12, 40))
-    collector = Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))
-    assert index_on("bytes", X, *METRICS[metric]).screen.scan(Q, 0, len(X), collector) == len(X)
-
-
-def test_the_byte_screen_keeps_rows_that_round_as_far_from_the_query_as_any_can(rng):
-    top = max(GRID_LEVELS, 128) - 1
-    X = np.tile([[0.0], [top]], (500, 16))  # which fix the grid's step at 1
-    Q = np.full((1, 16), 50.499)
-    X[-1] = 50.501
-    assert_searches_agree(index_on("bytes", X, "euclidean", {}), Q, naive.distances(Q, X), 1)
-
-
 @pytest.mark.parametrize("data", ["normal", "tight clusters", "copies", "outliers"])
 def test_whichever_screens_are_chosen_they_add_at_most_one_and_a_half_times_the_rows(rng, data):
     X, Q = (DATA[data](rng, (n, 16)).astype(np.float32) for n in (30_000, 120))
@@ -203,3 +187,14 @@ def test_an_index_adds_at_most_one_and_a_half_times_its_rows(rng, route, n_featu
         tracemalloc.stop()
     assert index.n_rows == len(X)
     assert added <= 1.5 * X.nbytes
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "hamming"])
+def test_only_the_first_copies_of_a_row_are_searched(rng, metric):
+    distinct = rng.integers(0, 3, (30, 6)).astype(float)
+    X, Q = distinct[rng.integers(0, 30, 25_000)], rng.integers(0, 3, (400, 6)).astype(float)
+    X[-1], X[-2] = Q[0], Q[1] + 1e-13
+    index, distances = index_for(X, resolve_metric(metric, {}, 6, "test")), naive.distances(Q, X, metric)
+    for k in (1, 12):
+        np.testing.assert_equal(nearest(index, Q, k, None), naive.nearest(distances, k))
+        assert len(index.contenders(len(Q), k, None)[1]) <= 30 * k + 2
