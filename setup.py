@@ -16,6 +16,7 @@ SOURCES = Path("fastml/_kernels")
 VECTOR_KERNELS = {
     "affine",
     "assign",
+    "assign_few",
     "assign_sparse",
     "centroids",
     "cluster_sums",

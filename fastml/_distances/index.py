@@ -26,6 +26,10 @@ class Index:
         """An index over a part of the rows that holds any query's k nearest, and their numbers here, if that pays."""
         return None
 
+    def query_order(self, queries: Matrix, n_jobs: int | None) -> np.ndarray | None:
+        """An order in which each query finds its rows in the cache, if there is one."""
+        return None
+
     def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
         """Build whatever this search can pay for. `k` is 0 by radius; `collector_for(n_queries)` serves a trial."""
 

@@ -18,6 +18,7 @@ _LEAF_SIZE = 64
 _MOST_FEATURES = 32  # beyond this a tree visits every row, so a request for one is not followed
 _ROWS_PER_BLOCK = 1 << 16
 _SCAN_NANOSECONDS = 2e7
+_FEWEST_ORDERED_QUERIES = 5000  # fewer, or a tree small enough for the cache, gain nothing from their order
 
 
 def _decades_from_one(X: np.ndarray) -> float:
@@ -54,6 +55,13 @@ class KDTreeIndex(Index):
         row_nanoseconds = 5 + X.shape[1] * term_nanoseconds(metric)
         self.budget = int(_SCAN_NANOSECONDS / row_nanoseconds)
         self.pair_nanoseconds = row_nanoseconds * min(_LEAF_SIZE * 2 ** X.shape[1] / len(X), 1)
+
+    def query_order(self, queries: Matrix, n_jobs: int | None) -> np.ndarray | None:
+        if not isinstance(queries, np.ndarray) or min(len(queries), self.n_rows // 4) < _FEWEST_ORDERED_QUERIES:
+            return None
+        paths, blocks = np.empty(len(queries), np.uint16), spans(len(queries), _ROWS_PER_BLOCK // 4)
+        map_blocks(lambda block: kdsearch.locate(self.tree, queries[block], paths[block]), blocks, n_jobs)
+        return np.argsort(paths, kind="stable")
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         queries, reached = as_dense(queries), 0

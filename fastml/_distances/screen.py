@@ -51,9 +51,9 @@ def _float_bracket(metric: Metric, s: float) -> tuple[Score, Bracket]:
     underflow = m * 2.0 ** (-100 * min(p, 1))
 
     if kind in BY_DOT_PRODUCT:
-        # The error is under e (|x|^2 / 2 + |q| |x|) <= e (3 D^2 / 2 + 5 |q|^2 / 2).
+        # With the two shares' own, the error is under e (|x|^2 + |q| |x| + |q|^2) <= e (3 D^2 + 9 |q|^2 / 2).
         scale, exponent, floor = half_square(metric, s)
-        return Score.DOT, Bracket(1 - 4 * e, 1 + 4 * e, scale, exponent, 6 * e, underflow + floor)
+        return Score.DOT, Bracket(1 - 7 * e, 1 + 7 * e, scale, exponent, 10 * e, underflow + floor)
 
     if kind == Kind.MANHATTAN:
         # In the 1-norm, the error is under e (|max(q, x)| + |x| / 2) <= e (3 D / 2 + 3 |q| / 2).
@@ -107,6 +107,7 @@ def float_encoder(X: np.ndarray, metric: Metric) -> tuple[Encoder, Bracket, floa
     spread = float(reaches[len(reaches) // 2]) if len(reaches) else 1.0
     if not is_usable(spread, metric):
         return None
+    spread = 2.0 ** math.frexp(spread)[1]  # so that scaling rounds nothing
     score, bracket = _float_bracket(metric, 1 / spread)
     return Encoder(metric, score, centre, scales / spread), bracket, 1 / spread
 

@@ -87,11 +87,16 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
     index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
+    order = index.query_order(queries, n_jobs)
 
     def search_block(block: slice) -> None:
-        collector = Nearest(distances[block], rows[block])
-        scan_in_steps(index, row_block(queries, block), stripes[0], collector)
+        chosen = block if order is None else order[block]
+        found = distances[chosen], rows[chosen]
+        collector = Nearest(*found)
+        scan_in_steps(index, row_block(queries, block) if order is None else queries[chosen], stripes[0], collector)
         collector.finish()
+        if order is not None:
+            distances[chosen], rows[chosen] = found
 
     def search_stripe(stripe: slice) -> Lists:
         found = np.empty_like(distances), np.empty_like(rows)

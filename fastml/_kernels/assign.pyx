@@ -1,42 +1,29 @@
-"""Each dense row's nearest centre, skipping what bounds prove unchanged.
+"""Each dense row's nearest of many centres, with a lane for each centre.
 
-Centres are in groups of whole vectors. A row keeps an upper bound on its distance to its own centre, and for each
-group a lower bound on its distance to the group's other centres; when centres move, the triangle inequality loosens
-both. With one group these are Hamerly's bounds, and with several Yinyang's. The rows that survive are listed by
-group, so that tiles stay full, and are scored in float32 under the screen's bracket (see shortlist.pxd). Where that
-leaves two centres in doubt, the row is marked for the exact search.
+Centres are in groups of whole vectors, and a row keeps a lower bound for each group, as in Yinyang K-Means. The rows
+that survive are listed by group, so that tiles stay full.
 """
 
 cimport cython
 from libc.math cimport INFINITY, sqrt, sqrtf
 from libc.stdint cimport int32_t
 
-from .codes cimport Code, Encoder, encode_for_dot
-from .dense cimport Dense, prefetch_row, view_dense
+from .bounds cimport IN_DOUBT, ROUND_DOWN, ROUND_UP, Leaders, RowEncoder, encode_row, follow, row_encoder
+from .codes cimport Code, Encoder
+from .dense cimport prefetch_row, view_dense
 from .metric cimport Product
 from .scratch cimport Scratch
 from .simd cimport (
-    FLOAT_LANES, NARROW_ROWS, TILE_ROWS, lowest_bit, vat_most, vf, vfill, vif_less, vlane, vleast, vload, vmax, vmin,
-    vsplat,
+    FLOAT_LANES, NARROW_ROWS, TILE_ROWS, lowest_bit, vat_most, vf, vfill, vif_less, vlane, vleast, vload, vmax, vsplat,
 )
 from .tile cimport narrow_tile
 
 LANES = FLOAT_LANES
 
 cdef enum:
-    IN_DOUBT = -1
     MOST_BATCH_ROWS = 512
     BATCH_BYTES = 256 * 1024  # of encoded rows, which stay in the L2 cache while the groups pass
     PREFETCH_ROWS = 24
-
-cdef float ROUND_UP = 1 + 1.0 / (1 << 21)  # covers the rounding of up to three float32 operations
-cdef float ROUND_DOWN = 1 - 1.0 / (1 << 21)
-
-
-cdef struct Leaders:  # in each lane, a group's two least scores and the vector that the least came from
-    vf least
-    vf second
-    vf vectors
 
 
 cdef struct Survivor:
@@ -99,7 +86,7 @@ cdef class Assigner:
                 lower[survivor.row * self.n_groups + survivor.group] = self.at_least(survivor, survivor.best)
             survivor.runner_up, survivor.second_in_group = min(survivor.best, runner_up), runner_up
             survivor.best, survivor.group = best, group
-            survivor.slot = <Py_ssize_t>vlane(leaders.vectors, lane) * FLOAT_LANES + lane
+            survivor.slot = <Py_ssize_t>vlane(leaders.places, lane) * FLOAT_LANES + lane
         else:
             survivor.runner_up = min(survivor.runner_up, best)
             lower[survivor.row * self.n_groups + group] = self.at_least(survivor, best)
@@ -117,9 +104,7 @@ cdef class Assigner:
         for i in range(height):
             for v in range(width):
                 total = totals[i * width + v]
-                leaders[i].vectors = vif_less(total, leaders[i].least, vfill(total, first + v), leaders[i].vectors)
-                leaders[i].second = vmin(leaders[i].second, vmax(leaders[i].least, total))
-                leaders[i].least = vmin(leaders[i].least, total)
+                follow(leaders + i, total, vfill(total, first + v))
 
     cdef inline void score_members(self, Py_ssize_t group, const int32_t* members, Py_ssize_t count, Py_ssize_t height,
                                    Py_ssize_t width, Survivor* survivors, const float* words,
@@ -131,7 +116,7 @@ cdef class Assigner:
         while first < count:
             for i in range(height):
                 rows[i] = words + members[min(first + i, count - 1)] * self.encoder.n_words
-                leaders[i].least = leaders[i].second = leaders[i].vectors = never
+                leaders[i].least = leaders[i].second = leaders[i].places = never
             vector = group * self.group_vectors
             while vector + width <= last:
                 self.score_vectors(rows, height, vector, width, leaders)
@@ -156,18 +141,14 @@ cdef class Assigner:
         cdef const float* drifts = &self.drifts[0]
         cdef const float* group_drifts = &self.group_drifts[0]
         cdef Py_ssize_t at = row[0], n_groups = self.n_groups, group, count = 0
-        cdef float own, bound, up = ROUND_UP, down = ROUND_DOWN
+        cdef float own, bound
         cdef int n_near
         while at < stop and count < most:
-            own = upper[at] = (upper[at] + drifts[labels[at]]) * up
-            if n_groups == 1:
-                bound = lower[at] = (lower[at] - group_drifts[0]) * down
-                n_near = not bound > own
-            else:
-                n_near = 0
-                for group in range(n_groups):
-                    bound = lower[at * n_groups + group] = (lower[at * n_groups + group] - group_drifts[group]) * down
-                    n_near += not bound > own
+            own = upper[at] = (upper[at] + drifts[labels[at]]) * ROUND_UP
+            n_near = 0
+            for group in range(n_groups):
+                bound = lower[at * n_groups + group] = (lower[at * n_groups + group] - group_drifts[group]) * ROUND_DOWN
+                n_near += not bound > own
             survivors[count].row = at
             count += n_near > 0
             at += 1
@@ -176,23 +157,22 @@ cdef class Assigner:
 
     def assign(self, rows, int32_t[::1] labels, float[::1] upper, float[:, ::1] lower):
         """Update the labels and bounds; a row that has none starts at 0, infinity and zeros. -1 marks a doubt."""
-        cdef Dense X = view_dense(rows)
+        cdef Scratch scratch = Scratch()
+        cdef RowEncoder encoding = row_encoder(self.encoder, view_dense(rows), scratch)
+        cdef Py_ssize_t n_rows = encoding.X.n_rows
         cdef Py_ssize_t n_words = self.encoder.n_words, n_groups = self.n_groups, row = 0, count, group
-        if (X.n_features != n_words or not X.n_rows == labels.shape[0] == upper.shape[0] == lower.shape[0]
-                or lower.shape[1] != n_groups):
+        if not n_rows == labels.shape[0] == upper.shape[0] == lower.shape[0] or lower.shape[1] != n_groups:
             raise ValueError("The rows do not fit their bounds.")
         cdef Py_ssize_t most = max(NARROW_ROWS, min(MOST_BATCH_ROWS, BATCH_BYTES // (4 * n_words)))
-        cdef Scratch scratch = Scratch()
         cdef Survivor* survivors = <Survivor*>scratch.take(most * sizeof(Survivor))
         cdef float* words = <float*>scratch.take(most * n_words * sizeof(float))
         cdef int32_t* members = <int32_t*>scratch.take(n_groups * most * sizeof(int32_t))
         cdef int32_t* sizes = <int32_t*>scratch.take(n_groups * sizeof(int32_t))
-        cdef double* z = self.encoder.take_row(scratch)
         cdef float* bounds = &lower[0, 0]
         with nogil:
-            while row < X.n_rows:
-                count = self.loosen(&row, X.n_rows, &labels[0], &upper[0], bounds, survivors, most)
-                count = self.encode(&X, survivors, count, z, words, &labels[0], &upper[0], bounds)
+            while row < n_rows:
+                count = self.loosen(&row, n_rows, &labels[0], &upper[0], bounds, survivors, most)
+                count = self.encode(&encoding, survivors, count, words, &labels[0], &upper[0], bounds)
 
                 # First each row's own group, which tightens its upper bound, and then those still within that.
                 self.list_own_groups(survivors, count, &labels[0], members, sizes, most)
@@ -204,23 +184,16 @@ cdef class Assigner:
                         self.score_group(group, members + group * most, sizes[group], survivors, words, bounds)
                 self.decide(survivors, count, &labels[0], &upper[0], bounds)
 
-    cdef Py_ssize_t encode(self, const Dense* X, Survivor* survivors, Py_ssize_t count, double* z, float* words,
+    cdef Py_ssize_t encode(self, const RowEncoder* rows, Survivor* survivors, Py_ssize_t count, float* words,
                            int32_t* labels, float* upper, float* lower) noexcept nogil:
         cdef Py_ssize_t i, row, group, kept = 0
         cdef double slack
         cdef Code code
-        cdef Dense own = X[0]  # which no store can change
-        cdef bint is_direct = self.encoder.is_direct(X) and not X.is_double
-        cdef const double* centre = &self.encoder.centre[0]
-        cdef const double* factors = &self.encoder.factors[0]
+        cdef RowEncoder own = rows[0]  # which no store can change
         for i in range(count):
-            prefetch_row(&own, survivors[min(i + PREFETCH_ROWS, count - 1)].row)
+            prefetch_row(&own.X, survivors[min(i + PREFETCH_ROWS, count - 1)].row)
             row = survivors[i].row
-            if is_direct:
-                code = encode_for_dot(<const float*>(own.data + row * own.row_stride), own.n_features, centre, factors,
-                                      -1, words + kept * own.n_features)
-            else:
-                code = self.encoder.encode(X, row, True, z, words + kept * own.n_features)
+            code = encode_row(self.encoder, &own, row, words + kept * own.X.n_features)
             if code.in_range:
                 slack = self.slack_per_size * code.size + self.least_slack
                 survivors[kept] = Survivor(row, code.share - slack, code.share + slack, INFINITY, INFINITY, 0, 0, -1)
@@ -234,11 +207,6 @@ cdef class Assigner:
     cdef void list_own_groups(self, const Survivor* survivors, Py_ssize_t count, const int32_t* labels,
                               int32_t* members, int32_t* sizes, Py_ssize_t most) noexcept nogil:
         cdef Py_ssize_t i, group
-        if self.n_groups == 1:
-            for i in range(count):
-                members[i] = i
-            sizes[0] = count
-            return
         for group in range(self.n_groups):
             sizes[group] = 0
         for i in range(count):
@@ -248,16 +216,29 @@ cdef class Assigner:
 
     cdef void list_near_groups(self, const Survivor* survivors, Py_ssize_t count, const float* lower, int32_t* members,
                                int32_t* sizes, Py_ssize_t most) noexcept nogil:
-        cdef Py_ssize_t i, group
+        cdef Py_ssize_t i, first, group
         cdef const float* bounds
         cdef float own
+        cdef unsigned near
         for group in range(self.n_groups):
             sizes[group] = 0
         for i in range(count):
             own, bounds = self.at_most(survivors + i, survivors[i].best), lower + survivors[i].row * self.n_groups
-            for group in range(self.n_groups):
-                members[group * most + sizes[group]] = i
-                sizes[group] += (group != survivors[i].group) & (not bounds[group] > own)
+            first = 0
+            while first < self.n_groups:  # a vector of groups at a time, the last one overlapping
+                near = 0
+                if self.n_groups < FLOAT_LANES:
+                    for group in range(self.n_groups):
+                        near |= <unsigned>(bounds[group] <= own) << group
+                else:
+                    group = min(first, self.n_groups - FLOAT_LANES)
+                    near = vat_most(vload(bounds + group), vsplat(own)) >> (first - group)
+                while near:
+                    group = first + lowest_bit(near)
+                    near &= near - 1
+                    members[group * most + sizes[group]] = i
+                    sizes[group] += group != survivors[i].group
+                first += FLOAT_LANES
 
     cdef void decide(self, const Survivor* survivors, Py_ssize_t count, int32_t* labels, float* upper,
                      float* lower) noexcept nogil:

@@ -67,6 +67,15 @@ cdef inline void add_row(Rows rows, double weight, const double* anchor, double*
             total[i] += weight * (values[i] - anchor[i])
 
 
+cdef Py_ssize_t list_changes(const int32_t* before, const int32_t* after, Py_ssize_t count,
+                             int64_t* changed) noexcept nogil:
+    cdef Py_ssize_t row, n_changed = 0
+    for row in range(count):
+        changed[n_changed] = row
+        n_changed += before == NULL or before[row] != after[row]
+    return n_changed
+
+
 def add_moves(Rows rows not None, const int32_t[::1] before, const int32_t[::1] after, const double[::1] weights,
               const double[:, ::1] anchors, double[:, :] sums, double[::1] masses, int64_t[::1] counts):
     """Move each row whose label changed between the clusters' sums, and return how many did.
@@ -85,14 +94,12 @@ def add_moves(Rows rows not None, const int32_t[::1] before, const int32_t[::1] 
         raise ValueError("The weights and sums do not fit the rows.")
     cdef Scratch scratch = Scratch()
     cdef int64_t* moved = <int64_t*>scratch.take((rows.n_rows + 1) * sizeof(int64_t))
-    cdef Py_ssize_t row, i, label, n_moved = 0, step = sums.strides[1] // sizeof(double)
+    cdef Py_ssize_t row, i, label, n_moved, step = sums.strides[1] // sizeof(double)
     cdef const double* anchor = NULL
     cdef double weight
     cdef int sign
     with nogil:
-        for row in range(rows.n_rows):
-            moved[n_moved] = row
-            n_moved += is_new or before[row] != after[row]
+        n_moved = list_changes(NULL if is_new else &before[0], &after[0], rows.n_rows, moved)
         for i in range(n_moved):
             if rows.is_dense:
                 prefetch_row(&rows.dense, moved[min(i + 8, n_moved - 1)])

@@ -41,7 +41,7 @@ cdef class ClusterSums(Collector):
         self.labels, self.run_ends, self.first_query = labels, run_ends, first_query
         self.sums, self.mirror = sums, mirror
         self.first_mirrored = labels.shape[0] - (0 if mirror is None else mirror.shape[0])
-        self.wants_all = True
+        self.wants_all = self.only_sums = True
         if run_ends.shape[0] != labels.shape[0]:
             raise ValueError("The runs do not fit the labels.")
 

@@ -4,6 +4,8 @@ A row x becomes z = (x - centre) * factors, after scaling to unit length for cos
 a score to the exact distance are derived in _distances/screen.py.
 """
 
+from math import frexp
+
 cimport cython
 from libc.math cimport INFINITY, sqrt
 from libc.string cimport memcpy
@@ -66,6 +68,9 @@ cdef class Encoder:
         elif score == BYTE_GAP_SUM:
             self.n_words += self.n_words % 2
         self.n_lines = self.n_words + (score < BYTE_DOT)
+        rounded = centre.base.clip(-1e38, 1e38).astype("float32")
+        if (rounded == centre.base).all() and (factors.base == factors[0]).all() and 1e-18 < factors[0] < 1e18:
+            self.float_centre, self.float_factor = rounded, factors[0] * (frexp(factors[0])[0] == 0.5)
 
     cdef double* take_row(self, Scratch scratch) except NULL:
         cdef Py_ssize_t n_features = self.metric.n_features, i
@@ -78,6 +83,10 @@ cdef class Encoder:
         """Whether `encode_for_dot` can read its rows."""
         return (self.score == DOT and not is_angular(&self.metric.formula)
                 and X.feature_stride == (8 if X.is_double else 4))
+
+    cdef bint stays_in_floats(self, const Dense* X) noexcept nogil:
+        """Whether `encode_in_floats` can."""
+        return self.is_direct(X) and not X.is_double and self.float_factor > 0
 
     cdef Code encode_bytes(self, double* z, bint is_query, float* words) noexcept nogil:
         cdef Py_ssize_t n_features = self.metric.n_features
@@ -94,6 +103,9 @@ cdef class Encoder:
         cdef Py_ssize_t feature, n_features = X.n_features
         cdef double square, size, length_factor = 1, zero_share = 0, sign = -1 if is_query and self.score == DOT else 1
         cdef const char* first = X.data + row * X.row_stride
+        if self.stays_in_floats(X):
+            return encode_in_floats(<const float*>first, n_features, &self.float_centre[0],
+                                    <float>sign * self.float_factor, words)
         if self.is_direct(X):
             if X.is_double:
                 return encode_for_dot(<const double*>first, n_features, centre, factors, sign, words)

@@ -5,6 +5,7 @@ cdef class Collector:
     cdef readonly Py_ssize_t n_queries
     cdef readonly Py_ssize_t k  # rows kept per query, or 0 where their number has no limit
     cdef readonly bint wants_all
+    cdef bint only_sums
     # Per query, the largest distance that is still wanted, and the row up to which a tie with it is.
     cdef double* bounds
     cdef int64_t* tie_rows

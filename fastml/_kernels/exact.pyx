@@ -6,7 +6,7 @@ from libc.math cimport NAN
 from .collect cimport Collector
 from .dense cimport prefetch_row, read_row, view_dense
 from .metric cimport (
-    CHEBYSHEV, HAMMING, Absolute, Cube, Largest, Metric, Power, Product, Square, Term, Unequal,
+    CHEBYSHEV, HAMMING, Absolute, Cube, FusedSquare, Largest, Metric, Power, Product, Square, Term, Unequal,
     accumulate, finish, is_angular, is_safe_square, least_safe_total, measure, squared_norm,
 )
 from .scratch cimport Scratch
@@ -120,6 +120,8 @@ cdef void measure_panel(const Formula* formula, const double* queries, const dou
         sum_rows(<Unequal*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.whole_p == 1:
         sum_rows(<Absolute*>NULL, formula, queries, height, panel, n_features, totals)
+    elif formula.whole_p == 2 and formula.may_fuse and formula.weights == NULL:
+        sum_rows(<FusedSquare*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.whole_p == 2:
         sum_rows(<Square*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.whole_p == 3:
@@ -163,7 +165,9 @@ cdef void measure_rows(const Formula* formula, const double* query, const Dense*
 def scan(Metric metric not None, queries, rows, Py_ssize_t start, Py_ssize_t stop, Collector collector not None):
     """Offer the collector every distance from `queries` to `rows[start:stop]`."""
     cdef Dense Q = view_dense(queries), X = view_dense(rows)
-    cdef const Formula* formula = &metric.formula
+    cdef Formula own_formula = metric.formula
+    cdef const Formula* formula = &own_formula
+    own_formula.may_fuse = collector.only_sums
     cdef Py_ssize_t n_features = metric.n_features, first, count, query, height, position, lane, width
     if not Q.n_features == X.n_features == n_features:
         raise ValueError("The rows do not fit the metric.")

@@ -1,6 +1,6 @@
 """Searching a kd-tree: the nearer child first, and the other only if its box is within the collector's bound."""
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint16_t
 
 from .collect cimport Collector, offer
 from .dense cimport Dense, read_row, view_dense
@@ -13,6 +13,7 @@ from .scratch cimport Scratch
 from .simd cimport DOUBLE_LANES, lowest_bit, prefetch, real, vat_most, vd, vload_doubles, vsplat, vstore
 
 cdef enum:
+    PATH_TURNS = 12
     RUN_VECTORS = 4
     RUN = RUN_VECTORS * DOUBLE_LANES  # rows measured at once; no more than the tree's PADDING
 
@@ -122,6 +123,28 @@ cdef void visit(Gap* term, Search* search, Collector collector, const Node* node
                  search.X.n_features) <= search.limit:
         visit(term, search, collector, search.nodes + node.left + 1 - right_first)
     search.corner[node.feature] = outer_edge
+
+
+def locate(KDTree tree not None, queries, uint16_t[::1] paths):
+    """Each query's first turns from the root, as bits, so that queries in order of path lie close together."""
+    cdef Dense Q = view_dense(queries)
+    if Q.n_features != tree.n_features or paths.shape[0] != Q.n_rows:
+        raise ValueError("The queries do not fit the tree.")
+    cdef Scratch scratch = Scratch()
+    cdef double* point = <double*>scratch.take(Q.n_features * sizeof(double))
+    cdef const Node* node
+    cdef Py_ssize_t query, level
+    cdef bint turn
+    with nogil:
+        for query in range(Q.n_rows):
+            read_row(&Q, query, point, 1)
+            node, paths[query] = tree.nodes, 0
+            for level in range(PATH_TURNS):
+                if node.feature == LEAF or node.feature == FLAT:
+                    break
+                turn = point[node.feature] > node.left_edge
+                paths[query] |= turn << PATH_TURNS - 1 - level
+                node = tree.nodes + node.left + turn
 
 
 def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box, queries, Py_ssize_t query,

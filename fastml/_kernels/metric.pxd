@@ -32,6 +32,7 @@ cdef struct Formula:
     int whole_p  # p where it is a small whole number, otherwise 0
     const double* weights  # one per feature, or NULL
     double total_weight
+    bint may_fuse  # where distances are only summed, and the sum's rounding is free to differ between processors
 
 
 cdef class Metric:

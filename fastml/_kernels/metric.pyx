@@ -13,7 +13,7 @@ cdef class Metric:
         cdef const double[::1] values
         if kind != MINKOWSKI:
             p = 1 if kind == MANHATTAN or kind == CHEBYSHEV or kind == HAMMING else 2
-        self.formula = Formula(kind, p, <int>p if p <= LARGEST_WHOLE_P and p == <int>p else 0, NULL, n_features)
+        self.formula = Formula(kind, p, <int>p if p <= LARGEST_WHOLE_P and p == <int>p else 0, NULL, n_features, False)
         self.n_features = n_features
         if weights is not None:
             values = self.weights = weights.copy()

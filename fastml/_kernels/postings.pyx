@@ -212,16 +212,20 @@ cdef class Postings:
         cdef Py_ssize_t i, found = 0, n_lists = self.features.shape[0]
         work.size = self.size_of(&work.point)
         for i in range(work.point.count):
-            found = first_at_least(&self.features[0], found, n_lists, work.point.features[i])
+            if n_lists == self.X.n_features:
+                found = work.point.features[i]
+            elif n_lists:
+                found = first_at_least(&self.features[0], found, n_lists, work.point.features[i])
             work.cursors[i] = Cursor(0, 0)
-            if self.has_sizes and found < n_lists and self.features[found] == work.point.features[i]:
+            if self.has_sizes and self.list_rows.shape[0] and found < n_lists and (
+                    self.features[found] == work.point.features[i]):
                 work.cursors[i].stop = self.offsets[found + 1]
                 work.cursors[i].position = first_at_least(
                     &self.list_rows[0], self.offsets[found], self.offsets[found + 1], start)
 
     cdef void walk(self, Workspace* work, const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Formula formula = self.metric.formula
-        cdef const int32_t* rows = &self.list_rows[0]
+        cdef const int32_t* rows = &self.list_rows[0] if self.list_rows.shape[0] else NULL
         cdef const Dense* X = NULL
         if self.is_dense and self.has_sizes:
             X = &self.list_values

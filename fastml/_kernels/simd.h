@@ -64,6 +64,8 @@ typedef double vd __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vi32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vi64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef float half_vf __attribute__((vector_size(VECTOR_BYTES / 2)));
+typedef float four_floats __attribute__((vector_size(16)));
+typedef double four_doubles __attribute__((vector_size(32)));
 
 #define EACH_LANE(v) for (int lane = 0; lane < (int)(sizeof(v) / sizeof((v)[0])); lane++)
 #define FOR_VECTOR(name, v) _Generic((v), vf: name##_f, vd: name##_d)
@@ -196,6 +198,14 @@ OPERATION double vsum(vd v) {
     return total[0] + total[1];
 }
 
+OPERATION float vsum_floats(vf v) {
+    four_floats parts[VECTOR_BYTES / 16];
+    memcpy(parts, &v, sizeof v);
+    for (int i = 1; i < VECTOR_BYTES / 16; i++) parts[0] += parts[i];
+    parts[0] += (four_floats){parts[0][2], parts[0][3], parts[0][2], parts[0][3]};
+    return parts[0][0] + parts[0][1];
+}
+
 /* Lane by lane, a < b ? then : otherwise. */
 OPERATION vf vif_less_f(vf a, vf b, vf then, vf otherwise) {
 #if defined(X86) && VECTOR_BYTES == 64
@@ -303,27 +313,41 @@ OPERATION vf vlargest_byte(vf v) {
     return (vf)((vu32)vmax_bytes(v, (vf)((vu32)v << 8)) >> 24);
 }
 
-/* ---- Four rows' next four values, as four columns of doubles `stride` apart ---- */
+/* ---- Four rows' next four values, as four columns `stride` apart ---- */
 
-typedef double quad __attribute__((vector_size(32)));
-#define LOAD_QUAD(p) ((quad){(p)[0], (p)[1], (p)[2], (p)[3]})
+OPERATION four_floats load_four_f(const float *p) { four_floats v; memcpy(&v, p, sizeof v); return v; }
+OPERATION four_doubles load_four_d(const double *p) { four_doubles v; memcpy(&v, p, sizeof v); return v; }
 #if defined(X86) && VECTOR_BYTES > 16
-#define LOAD_QUAD_f(p) _mm256_cvtps_pd(_mm_loadu_ps(p))
+#define WIDEN_FOUR(p) _mm256_cvtps_pd(load_four_f(p))
 #else
-#define LOAD_QUAD_f LOAD_QUAD
+#define WIDEN_FOUR(p) __builtin_convertvector(load_four_f(p), four_doubles)
 #endif
-#define TRANSPOSE(s, real, load)                                                                           \
-    OPERATION void transpose_four_##s(const real *w, const real *x, const real *y, const real *z,          \
-                                      double *out, long stride) {                                          \
-        quad a = load(w), b = load(x), c = load(y), d = load(z);                                           \
-        quad ab0 = {a[0], b[0], a[2], b[2]}, ab1 = {a[1], b[1], a[3], b[3]};                               \
-        quad cd0 = {c[0], d[0], c[2], d[2]}, cd1 = {c[1], d[1], c[3], d[3]};                               \
-        quad columns[4] = {{ab0[0], ab0[1], cd0[0], cd0[1]}, {ab1[0], ab1[1], cd1[0], cd1[1]},             \
-                           {ab0[2], ab0[3], cd0[2], cd0[3]}, {ab1[2], ab1[3], cd1[2], cd1[3]}};            \
-        for (int i = 0; i < 4; i++) memcpy(out + i * stride, columns + i, sizeof(quad));                   \
+#if defined(__clang__)
+#define SHUFFLE __builtin_shufflevector
+#else
+typedef int32_t four_int32 __attribute__((vector_size(16)));
+typedef int64_t four_int64 __attribute__((vector_size(32)));
+#define SHUFFLE(a, b, ...) \
+    __builtin_shuffle(a, b, _Generic((a)[0], float: (four_int32){__VA_ARGS__}, double: (four_int64){__VA_ARGS__}))
+#endif
+/* Two rounds of the shuffles that are single instructions for each type. */
+#define PAIRS_f(a, b, i) SHUFFLE(a, b, 2 * i, 2 * i + 4, 2 * i + 1, 2 * i + 5)
+#define PAIRS_d(a, b, i) SHUFFLE(a, b, i, i + 4, i + 2, i + 6)
+#define HALVES(a, b, i) SHUFFLE(a, b, 2 * i, 2 * i + 1, 2 * i + 4, 2 * i + 5)
+#define TRANSPOSE(name, from, to, load, pairs, second, third)                                              \
+    OPERATION void name(const from *w, const from *x, const from *y, const from *z, to *out, long stride) { \
+        four_##to##s a = load(w), b = load(x), c = load(y), d = load(z);                                   \
+        four_##to##s ab0 = pairs(a, b, 0), ab1 = pairs(a, b, 1), cd0 = pairs(c, d, 0), cd1 = pairs(c, d, 1); \
+        four_##to##s p = HALVES(ab0, cd0, 0), q = HALVES(ab0, cd0, 1);                                     \
+        four_##to##s r = HALVES(ab1, cd1, 0), s = HALVES(ab1, cd1, 1);                                     \
+        memcpy(out, &p, sizeof p);                                                                         \
+        memcpy(out + stride, &second, sizeof p);                                                           \
+        memcpy(out + 2 * stride, &third, sizeof p);                                                        \
+        memcpy(out + 3 * stride, &s, sizeof p);                                                            \
     }
-TRANSPOSE(f, float, LOAD_QUAD_f)
-TRANSPOSE(d, double, LOAD_QUAD)
+TRANSPOSE(transpose_floats, float, float, load_four_f, PAIRS_f, q, r)
+TRANSPOSE(transpose_four_f, float, double, WIDEN_FOUR, PAIRS_d, r, q)
+TRANSPOSE(transpose_four_d, double, double, load_four_d, PAIRS_d, r, q)
 
 /* ---- What the kernels call ---- */
 

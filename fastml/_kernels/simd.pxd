@@ -44,6 +44,7 @@ cdef extern from "simd.h" nogil:
     void vstore_floats(float* values, vd v)
     float vleast(vf v)
     double vsum(vd v)
+    float vsum_floats(vf v)
     vd vnumber_or(vd v, vd fallback)
     vf vexponent(vf v)
     vf vmantissa(vf v)
@@ -64,6 +65,7 @@ cdef extern from "simd.h" nogil:
     vf vfrom_whole(vf v)
 
     void transpose_four(const void* w, const void* x, const void* y, const void* z, double* out, long stride)
+    void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     void prefetch "__builtin_prefetch"(const void* address)
 

@@ -11,15 +11,19 @@ from .._core.inputs import Matrix
 from .._core.sparse import row_block
 from .._distances import Index, index_for, nearest
 from .._distances.centroids import Points
-from .._distances.screen import float_encoder, pack_panels
+from .._distances.screen import Bracket, float_encoder, pack_panels
 from .._kernels.assign import LANES, Assigner
+from .._kernels.assign_few import HEIGHT, FewAssigner
 from .._kernels.assign_sparse import assign_sparse
+from .._kernels.codes import Encoder
 from .._kernels.metric import Kind, Metric
 
 _TERMS_PER_CALL = 1 << 31  # between two looks for Ctrl-C
 _DOUBTFUL_VALUES = 1 << 16  # gathered for one exact search
 _CENTRE_VALUES_PER_BLOCK = 1 << 17
 _FEWEST_SCREENED_TERMS = 1 << 15  # below this, setting up a screen costs more than the exact tile
+_FEWEST_GROUPED_CENTRES = 48
+_FEWEST_GROUPED_TERMS = 8000  # k (features + 6); the two kernels measure alike from 6,000 to 10,000
 _WORDS_PER_GROUP = 200  # of panel; keeping a bound costs about 50 cycles a row, and 128 to 256 measure alike
 
 
@@ -90,9 +94,11 @@ class _SparseAssignment(Assignment):
         assign_sparse(X, self.narrowed, self.halves, self.factors, self.points.spherical, self.labels[rows])
 
     def _searchable(self) -> Matrix:
+        """Sparse, since ties come mostly at the start, when the centres are still single rows."""
         from scipy.sparse import csr_matrix
 
-        return csr_matrix(self.centres)  # ties come mostly at the start, when centres are still sparse rows
+        features, clusters = np.divmod(np.flatnonzero(self.centres.T != 0), self.k)  # ten times as quick as SciPy's own
+        return csr_matrix((self.centres[clusters, features], (clusters, features)), self.centres.shape)
 
 
 def _group_order(centres: np.ndarray, group_size: int) -> np.ndarray:
@@ -110,42 +116,35 @@ def _group_order(centres: np.ndarray, group_size: int) -> np.ndarray:
 
 
 class _DenseAssignment(Assignment):
-    def __init__(self, points: Points, k: int, keeps_bounds: bool) -> None:
+    """Keeps the bounds that _kernels/bounds.pxd describes."""
+
+    def __init__(self, points: Points, k: int, n_groups: int = 1) -> None:
         super().__init__(points, k)
         self.encoding = float_encoder(points.X, self.metric)
-        # Bounds may take about half of X's size, or of 64 bytes a row.
-        most_groups = max(points.n_features * points.X.itemsize, 64) // 8 if keeps_bounds else 1
-        n_vectors = -(-k // LANES)
-        self.group_vectors = max(
-            -(-n_vectors // most_groups), min(-(-_WORDS_PER_GROUP // (points.n_features + 6)), n_vectors)
-        )
         self.upper = np.empty(points.n_rows, np.float32)
-        self.lower = np.empty((points.n_rows, -(-n_vectors // self.group_vectors)), np.float32)
-        self.assigner: Assigner | None = None
+        self.lower = np.empty((points.n_rows, n_groups), np.float32)
+        self.assigner: Assigner | FewAssigner | None = None
 
     def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
         super().aim(centres)
         if self.encoding is None:
             return
         encoder, bracket, scale = self.encoding
-        group_size = self.group_vectors * LANES
         if moves is None or self.assigner is None:
-            moves, self.order = np.zeros(self.k), _group_order(centres, group_size)
+            moves, self.order = np.zeros(self.k), self._order()
             self.forget(slice(None))
         panels, largest = pack_panels(centres[self.order], encoder, 1)
-        self.assigner = None
-        if largest == math.inf:
-            return
-        n_vectors, n_lines = -(-self.k // LANES), panels.shape[1]
-        panels = panels.reshape(len(panels), n_lines, -1, LANES).swapaxes(1, 2).reshape(-1, n_lines, LANES)
-        panels = np.ascontiguousarray(panels[:n_vectors])
-        panels[-1, 0, self.k - (n_vectors - 1) * LANES :] = np.inf  # lanes without a centre
         with np.errstate(over="ignore"):
             drifts = (moves * (scale * (1 + 1e-6)) + 1e-30).astype(np.float32)
-        groups = (np.argsort(self.order) // group_size).astype(np.int32)
-        group_drifts = np.maximum.reduceat(drifts[self.order], np.arange(0, self.k, group_size))
-        slots = np.resize(self.order, n_vectors * LANES).astype(np.int32)
-        self.assigner = Assigner(encoder, bracket, panels, slots, groups, self.group_vectors, drifts, group_drifts)
+        self.assigner = self._assigner(encoder, bracket, panels, drifts) if largest < math.inf else None
+
+    def _order(self) -> np.ndarray:
+        return np.arange(self.k)
+
+    def _assigner(self, encoder: Encoder, bracket: Bracket, panels: np.ndarray, drifts: np.ndarray) -> Any:
+        lines = panels.swapaxes(1, 2).reshape(-1, panels.shape[1])[: -(-self.k // HEIGHT) * HEIGHT].copy()
+        lines[self.k :, 0] = np.inf
+        return FewAssigner(encoder, bracket, lines, drifts)
 
     def forget(self, rows: np.ndarray | slice) -> None:
         self.upper[rows], self.lower[rows] = np.inf, 0
@@ -157,9 +156,32 @@ class _DenseAssignment(Assignment):
             self.assigner.assign(self.points.X[rows], self.labels[rows], self.upper[rows], self.lower[rows])
 
 
+class _GroupedAssignment(_DenseAssignment):
+    def __init__(self, points: Points, k: int) -> None:
+        # Bounds may take about half of X's size, or of 64 bytes a row.
+        most_groups = max(points.n_features * points.X.itemsize, 64) // 8
+        self.n_vectors = -(-k // LANES)
+        self.group_vectors = max(-(-self.n_vectors // most_groups), -(-_WORDS_PER_GROUP // (points.n_features + 6)))
+        super().__init__(points, k, -(-self.n_vectors // self.group_vectors))
+
+    def _order(self) -> np.ndarray:
+        return _group_order(self.centres, self.group_vectors * LANES)
+
+    def _assigner(self, encoder: Encoder, bracket: Bracket, panels: np.ndarray, drifts: np.ndarray) -> Any:
+        group_size, n_lines = self.group_vectors * LANES, panels.shape[1]
+        panels = panels.reshape(len(panels), n_lines, -1, LANES).swapaxes(1, 2).reshape(-1, n_lines, LANES)
+        panels = np.ascontiguousarray(panels[: self.n_vectors])
+        panels[-1, 0, self.k - (self.n_vectors - 1) * LANES :] = np.inf  # lanes without a centre
+        groups = (np.argsort(self.order) // group_size).astype(np.int32)
+        group_drifts = np.maximum.reduceat(drifts[self.order], np.arange(0, self.k, group_size))
+        slots = np.resize(self.order, self.n_vectors * LANES).astype(np.int32)
+        return Assigner(encoder, bracket, panels, slots, groups, self.group_vectors, drifts, group_drifts)
+
+
 def assignment_for(points: Points, k: int, keeps_bounds: bool) -> Assignment:
     if not points.is_dense:
         return _SparseAssignment(points, k)
     if points.X.size * k < _FEWEST_SCREENED_TERMS:
         return Assignment(points, k)
-    return _DenseAssignment(points, k, keeps_bounds)
+    has_many = k >= _FEWEST_GROUPED_CENTRES and k * (points.n_features + 6) >= _FEWEST_GROUPED_TERMS
+    return (_GroupedAssignment if keeps_bounds and has_many else _DenseAssignment)(points, k)

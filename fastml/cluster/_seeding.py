@@ -165,5 +165,10 @@ def kmeans_plusplus(
     """
     points = weighted_points(check_matrix(X), sample_weight)
     check_enough_rows(points, n_clusters)
+    if x_squared_norms is not None and len(x_squared_norms) != points.n_rows:
+        raise ValueError(
+            f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length of n_samples "
+            f"{points.n_rows}."
+        )
     seeds = greedy_seeds(points, n_clusters, random_state_from(random_state), n_local_trials)
     return points.dense_rows(seeds), seeds

@@ -17,7 +17,7 @@ from tests.distances.cases import DATA
 pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::fastml.exceptions.ConvergenceWarning")]
 
 
-@settings(max_examples=120)
+@settings(max_examples=160)
 @given(
     data=st.sampled_from(list(DATA)),
     n_rows=st.sampled_from([300, 513, 1200]),
@@ -27,7 +27,7 @@ pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::fastml.ex
     form=st.sampled_from([np.asarray, np.asarray, np.asfortranarray, sparse.csr_matrix]),
     spherical=st.booleans(),
     weighted=st.booleans(),
-    group_words=st.sampled_from([1, 200]),
+    group_words=st.sampled_from([None, 1, 200]),
     seed=st.integers(0, 1000),
 )
 def test_pruned_iteration_is_plain_iteration(
@@ -38,6 +38,8 @@ def test_pruned_iteration_is_plain_iteration(
     points = Points(form(X), rng.choice([0, 0.5, 3], n_rows) if weighted else None, spherical)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_assignment, "_FEWEST_SCREENED_TERMS", 0)
+        patch.setattr(_assignment, "_FEWEST_GROUPED_TERMS", 0)
+        patch.setattr(_assignment, "_FEWEST_GROUPED_CENTRES", 0 if group_words else np.inf)
         patch.setattr(_assignment, "_WORDS_PER_GROUP", group_words)
         pruned = _lloyd.lloyd(points, X[:k], 12, 0)
         # The base class sends every row to the exact search.
@@ -68,13 +70,14 @@ def test_iteration_is_the_textbooks(rng, form, metric):
     assert model.score(form(X), sample_weight=weights) == -model.inertia_
 
 
-def test_bounds_spare_most_rows_of_clustered_data():
-    X = make_blobs(20_000, 40, centers=100, random_state=0)[0]
+@pytest.mark.parametrize(("n_features", "is_grouped"), [(40, False), (100, True)])
+def test_bounds_spare_most_rows_of_clustered_data(n_features, is_grouped):
+    X = make_blobs(20_000, n_features, centers=100, random_state=0)[0]
     centres = KMeans(100, random_state=0).fit(X).cluster_centers_
     assignment = _assignment.assignment_for(Points(X), 100, keeps_bounds=True)
     assignment.aim(centres)
     _lloyd.assign_all(assignment)
-    assert assignment.lower.shape[1] > 1
+    assert (assignment.lower.shape[1] > 1) == is_grouped
     assert np.mean(assignment.lower.min(axis=1) > 2 * assignment.upper) > 0.8
 
 
@@ -95,6 +98,15 @@ def test_data_clusters_alike_at_any_place_and_scale(rng, form, offset, exponent)
     moved, plain = (KMeans(6, random_state=0).fit(form(rows)) for rows in (np.ldexp(X, exponent) + offset, X))
     assert_array_equal(moved.labels_, plain.labels_)
     assert moved.n_iter_ == plain.n_iter_
+
+
+@pytest.mark.parametrize("n_features", [3, 5, 200])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_rows_too_large_for_the_screen_get_their_exact_labels(rng, dtype, n_features):
+    X = rng.normal(size=(3000, n_features)).astype(dtype)
+    model = KMeans(60, max_iter=2, random_state=0).fit(X)
+    X[::7] *= np.logspace(5, 37, len(X[::7]), dtype=dtype)[:, None]
+    assert_array_equal(model.predict(X), naive.distances(X, model.cluster_centers_).argmin(axis=1))
 
 
 def test_an_outlier_that_passes_through_a_cluster_leaves_no_trace(rng):

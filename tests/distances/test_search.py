@@ -167,6 +167,13 @@ def test_sparse_queries_of_dense_rows(rng, metric):
     assert_allclose(table(index, Q, FLOAT64, 1), distances, rtol=1e-12)
 
 
+def test_many_queries_of_a_large_tree_come_back_in_their_own_order(rng):
+    X, Q = rng.integers(0, 200, (20_000, 2)).astype(float), 200 * rng.random((5000, 2))
+    tree = index_on("tree", X, "euclidean", {})
+    assert (np.diff(tree.query_order(Q, None)) < 0).any()
+    np.testing.assert_equal(nearest(tree, Q, 3, None), nearest(index_on("floats", X, "euclidean", {}), Q, 3, None))
+
+
 def test_sparse_rows_with_a_trillion_features_stay_sparse():
     X = sparse.csr_array(([3.0, 4, 1], ([0, 0, 2], [5, 10**12 - 1, 7])), shape=(3, 10**12))
     distances, rows = nearest(index_on("sparse", X, "euclidean", {}), X, 3, None)

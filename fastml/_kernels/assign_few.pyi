@@ -1,0 +1,11 @@
+from typing import Any
+
+import numpy as np
+
+from .codes import Encoder
+
+HEIGHT: int
+
+class FewAssigner:
+    def __init__(self, encoder: Encoder, bracket: Any, centres: np.ndarray, drifts: np.ndarray) -> None: ...
+    def assign(self, rows: np.ndarray, labels: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> None: ...
