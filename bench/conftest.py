@@ -8,6 +8,8 @@ import pytest
 from fastml._core.machine import core_count
 from fastml._kernels import LEVEL
 
+from .limits import measure_limits
+
 DISTRIBUTIONS = ["numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "pykdtree"]
 
 
@@ -18,3 +20,4 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_benchmark_update_machine_info(config: pytest.Config, machine_info: dict[str, Any]) -> None:
     versions = {name: found.version for name in DISTRIBUTIONS for found in metadata.distributions(name=name)}
     machine_info.update(instruction_set=LEVEL, cores=core_count(), versions=versions, size=config.getoption("--size"))
+    machine_info["limits"] = measure_limits()

@@ -6,8 +6,9 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .limits import WORK
+
 DOCS = Path(__file__).parents[1] / "docs"
-GENERATED = re.compile(r"(<!-- generated -->\n).*(<!-- end -->)", re.DOTALL)
 
 
 class Result(NamedTuple):
@@ -74,6 +75,22 @@ def markdown(results: list[Result], machine: dict[str, Any]) -> str:
     )
 
 
+def shares(results: list[Result], limits: dict[str, float]) -> str:
+    lines = ["| workload | limit, on all cores | work counted | share of the limit |", "|---|---|---|--:|"]
+    for result in results:
+        if work := WORK.get(result.name):
+            rate, unit = limits[work.limit], "GB" if work.limit == "memory_reads" else "G"
+            limit = f"{work.limit.replace('_', ' ')}: {rate / 1e9:.0f} {unit}/s"
+            share = work.amount / rate / result.seconds["fastml"]
+            lines.append(f"| `{result.name}` | {limit} | {work.counted} | {100 * share:.0f} % |")
+    return "\n".join([*lines, ""])
+
+
+def publish(part: str, text: str) -> None:
+    page, marked = DOCS / "speed.md", re.compile(rf"(<!-- {part} -->\n).*?(<!-- end -->)", re.DOTALL)
+    page.write_text(marked.sub(lambda old: old[1] + text + old[2], page.read_text("utf-8")), "utf-8")
+
+
 def draw(results: list[Result], path: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -108,8 +125,8 @@ def main() -> None:
     if arguments.docs:
         if run["machine_info"]["size"] != 1:
             parser.error("only a run at full size goes into the docs")
-        page = DOCS / "speed.md"
-        page.write_text(GENERATED.sub(lambda old: old[1] + text + old[2], page.read_text("utf-8")), "utf-8")
+        publish("workloads", text)
+        publish("limits", shares(results, run["machine_info"]["limits"]))
         draw(results, DOCS / "speed.png")
 
 
