@@ -7,6 +7,8 @@ import numpy as np
 
 from .._kernels.dense import all_finite
 from .blocks import map_blocks, spans
+from .dask_input import refuse_dask
+from .mapped import is_mapped
 from .sparse import canonical_csr, is_sparse, row_block, row_spans
 from .tables import as_series, as_table, is_sparse_frame, series_values
 
@@ -24,7 +26,7 @@ def check_matrix(
     sparse: bool = True,
     finite: Finite = True,
     compact: bool = False,
-    convert: bool = True,
+    convert: bool | Literal["in memory"] = True,
     ordered: bool = True,
     n_jobs: int | None = None,
 ) -> Matrix:
@@ -32,9 +34,12 @@ def check_matrix(
 
     float32 and float64 are not copied. Other types become float64 or, with `compact`, float32 if that is exact.
     Without `convert`, an array of numbers keeps its type, for `float_block` to convert a block at a time.
+    With "in memory", only a memory-mapped one does.
     A caller whose work is linear in X need not have sparse indices `ordered`, nor their duplicates summed.
     """
     columns = None
+    if convert == "in memory":
+        convert = not is_mapped(X)
     if sparse and is_sparse_frame(X):
         X, columns = X.sparse.to_coo(), X.columns
     if type(X) is np.ndarray and (X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.ndim == 2 and X.flags.aligned:
@@ -91,6 +96,7 @@ def as_array(values: Any, name: str) -> np.ndarray:
     """A plain array of any type and shape, with NaN for masked and missing values."""
     if type(values) is np.ndarray:
         return values
+    refuse_dask(values, name)
     if (series := as_series(values)) is not None:
         return series_values(series)
     if (table := as_table(values, name)) is not None and table.shape[1]:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._kernels import moments as kernel
-from .blocks import checkpoint, map_blocks, spans
-from .inputs import Matrix, check_finite
+from .blocks import checkpoint, fold_blocks, spans
+from .inputs import Matrix, check_finite, float_block
 from .sparse import row_block
 
 _VALUES_PER_BLOCK = 1 << 20
@@ -28,6 +28,12 @@ class Moments:
             self.deviation = np.sqrt(squares / self.weight) / unit  # in range even where the variance is not
 
 
+def merged_summaries(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    total = first.copy()
+    kernel.merge(total, second.copy())
+    return total
+
+
 def column_moments(
     X: Matrix, weights: np.ndarray | None = None, earlier: np.ndarray | None = None, columns: Any = None
 ) -> Moments:
@@ -37,12 +43,12 @@ def column_moments(
 
     def summarise(rows: slice) -> np.ndarray:
         summary = np.zeros_like(total)
-        kernel.add_dense(X[rows], None if weights is None else weights[rows], summary)
+        kernel.add_dense(float_block(X, rows), None if weights is None else weights[rows], summary)
         return summary
 
     if isinstance(X, np.ndarray):
-        for part in map_blocks(summarise, spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _FEWEST_ROWS))):
-            kernel.merge(total, part)
+        blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _FEWEST_ROWS))
+        fold_blocks(summarise, blocks, lambda part: kernel.merge(total, part))
     else:  # on one thread, since a summary for each block could outweigh X
         for rows in spans(n_rows, max(n_rows * _SPARSE_VALUES_PER_BLOCK // (X.nnz + 1), 1)):
             checkpoint()

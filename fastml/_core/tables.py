@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .dask_input import refuse_dask
 from .warn import warn
 
 _FIRST_INEXACT = 2**53  # from here on, a float64 may stand for several integers
@@ -13,6 +14,7 @@ def as_table(X: Any, name: str = "X") -> Any:
     """A narwhals frame over X, or None if X is no table."""
     if not hasattr(type(X), "columns"):
         return None
+    refuse_dask(X, name)
     import narwhals
 
     try:

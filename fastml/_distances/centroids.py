@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix, check_weights
+from .._core.inputs import Matrix, check_weights, float_block, float_type
 from .._core.sparse import row_block
 from .._kernels import centroids as kernel
 
@@ -27,28 +27,39 @@ class Sums(NamedTuple):
 def squaring_unit(X: Matrix) -> float:
     """A power of two, nearly always 1, that brings the squares of X's values into float64's range."""
     values = X if isinstance(X, np.ndarray) else X.data
-    if values.size == 0 or values.dtype == np.float32:
+    if values.size == 0 or values.dtype.kind != "f" or values.itemsize < 8:
         return 1.0
     largest = float(np.abs(values[:: -(-len(values) // 64)]).max())
     return 1.0 if largest == 0 or 1e-100 < largest < 1e100 else math.ldexp(1, min(-math.frexp(largest)[1], 1000))
+
+
+class Scales(NamedTuple):
+    unit: float
+    weight_exponent: int
+
+
+def scales_for(X: Matrix, largest_weight: float) -> Scales:
+    return Scales(squaring_unit(X), 0 if 1e-30 < largest_weight < 1e30 else math.frexp(largest_weight)[1])
 
 
 class Points:
     """Rows to be clustered, with their weights. Spherical ones count as if scaled to unit length.
 
     The weights are the user's over 2^`weight_exponent`, which is nearly always 1 and keeps their sums in range.
+    A dense X may have any numeric type, and is read as floats a block at a time.
     """
 
-    def __init__(self, X: Matrix, weights: np.ndarray | None = None, spherical: bool = False) -> None:
-        largest = 1.0 if weights is None else float(weights.max())
-        self.weight_exponent = 0 if 1e-30 < largest < 1e30 else math.frexp(largest)[1]
+    def __init__(
+        self, X: Matrix, weights: np.ndarray | None = None, spherical: bool = False, scales: Scales | None = None
+    ) -> None:
+        unit, self.weight_exponent = scales or scales_for(X, 1.0 if weights is None else float(weights.max()))
         if weights is not None and self.weight_exponent:
             with np.errstate(under="ignore"):
                 weights = np.ldexp(weights, -self.weight_exponent)
         self.X, self.weights, self.spherical = X, weights, spherical
         self.n_rows, self.n_features = X.shape
         self.is_dense = isinstance(X, np.ndarray)
-        self.unit = 1.0 if spherical else squaring_unit(X)
+        self.unit, self.dtype = 1.0 if spherical else unit, float_type(X.dtype)
         self.values_per_row = max(X.size / self.n_rows, 1)
 
     def blocks(self, least_rows: float = 1, share: int = 1) -> list[slice]:
@@ -64,8 +75,17 @@ class Points:
         """A float64 copy, laid out so that what one row touches is together."""
         return np.array(values, np.float64, order="C" if self.is_dense else "F")
 
+    def as_centres(self, rows: np.ndarray) -> np.ndarray:
+        return self.by_cluster(unit_rows(rows) if self.spherical else rows)
+
+    def block(self, rows: slice) -> Matrix:
+        return float_block(self.X, rows)
+
+    def rows(self, rows: np.ndarray) -> Matrix:
+        return self.X[rows].astype(self.dtype, copy=False)
+
     def dense_rows(self, rows: np.ndarray) -> np.ndarray:
-        return self.X[rows] if self.is_dense else self.X[rows].toarray()
+        return self.rows(rows) if self.is_dense else self.rows(rows).toarray()
 
     def is_zero(self) -> np.ndarray:
         """For each row, whether it holds only zeros."""
@@ -83,7 +103,7 @@ class Points:
     def add_moves(
         self, rows: slice, before: np.ndarray | None, after: np.ndarray, anchors: np.ndarray | None, sums: Sums
     ) -> int:
-        reader = kernel.Rows(row_block(self.X, rows), self.spherical)
+        reader = kernel.Rows(self.block(rows), self.spherical)
         return kernel.add_moves(
             reader, before, after, None if self.weights is None else self.weights[rows], anchors, *sums
         )
@@ -105,7 +125,7 @@ class Points:
         centre_squares, squares = np.einsum("ij,ij->i", scaled, scaled), np.empty(self.n_rows)
 
         def measure(rows: slice) -> None:
-            reader = kernel.Rows(row_block(self.X, rows), self.spherical)
+            reader = kernel.Rows(self.block(rows), self.spherical)
             kernel.own_squares(reader, labels[rows], centres, centre_squares, self.unit, squares[rows])
 
         map_blocks(measure, self.blocks())

@@ -60,7 +60,7 @@ class KDTreeIndex(Index):
         if not isinstance(queries, np.ndarray) or min(len(queries), self.n_rows // 4) < _FEWEST_ORDERED_QUERIES:
             return None
         paths, blocks = np.empty(len(queries), np.uint16), spans(len(queries), _ROWS_PER_BLOCK // 4)
-        map_blocks(lambda block: kdsearch.locate(self.tree, queries[block], paths[block]), blocks, n_jobs)
+        map_blocks(lambda block: kdsearch.locate(self.tree, as_dense(queries[block]), paths[block]), blocks, n_jobs)
         return np.argsort(paths, kind="stable")
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:

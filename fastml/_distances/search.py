@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.inputs import Matrix
+from .._core.inputs import Matrix, float_block
 from .._core.machine import memory_limit, require_memory
 from .._core.sparse import row_block
 from .._kernels.collect import Collector, Nearest, Table, Within
@@ -66,6 +66,7 @@ def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
 
 
 def scan_in_steps(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
+    queries = float_block(queries, slice(0, queries.shape[0]))
     affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * index.pair_nanoseconds)
     if not index.scans_part or stripe.stop - stripe.start <= affordable_rows:
         index.scan(queries, stripe, collector)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.blocks import checkpoint, map_blocks, spans
 from .._core.inputs import Matrix
-from .._core.sparse import row_block
+from .._core.mapped import is_mapped
 from .._distances import Index, index_for, nearest
 from .._distances.centroids import Points
 from .._distances.screen import Bracket, float_encoder, pack_panels
@@ -46,6 +46,10 @@ class Assignment:
     def forget(self, rows: np.ndarray) -> None:
         """These rows' labels were set by other means."""
 
+    def remembered(self) -> dict[str, Any]:
+        """The attributes from which another assignment of the same rows can go on."""
+        return {name: vars(self)[name] for name in ("labels", "upper", "lower", "order") if name in vars(self)}
+
     def assign(self, rows: slice) -> None:
         step = max(int(_TERMS_PER_CALL / (self.k * (self.points.values_per_row + 4))), 1)
         for start in range(rows.start, rows.stop, step):
@@ -53,7 +57,7 @@ class Assignment:
             self._screen(slice(start, min(start + step, rows.stop)))
         doubtful = rows.start + np.flatnonzero(self.labels[rows] < 0)
         for part in spans(len(doubtful), math.ceil(_DOUBTFUL_VALUES / self.points.values_per_row)):
-            self.labels[doubtful[part]] = nearest(self._index, self.points.X[doubtful[part]], 1, None)[1][:, 0]
+            self.labels[doubtful[part]] = nearest(self._index, self.points.rows(doubtful[part]), 1, None)[1][:, 0]
 
     def _screen(self, rows: slice) -> None:
         """Label the rows, with -1 for any in doubt."""
@@ -90,7 +94,7 @@ class _SparseAssignment(Assignment):
                 self.halves, self.factors = squares / 2, np.ones(self.k)
 
     def _screen(self, rows: slice) -> None:
-        X = row_block(self.points.X, rows)
+        X = self.points.block(rows)
         assign_sparse(X, self.narrowed, self.halves, self.factors, self.points.spherical, self.labels[rows])
 
     def _searchable(self) -> Matrix:
@@ -124,19 +128,23 @@ class _DenseAssignment(Assignment):
         self.upper = np.empty(points.n_rows, np.float32)
         self.lower = np.empty((points.n_rows, n_groups), np.float32)
         self.assigner: Assigner | FewAssigner | None = None
+        self.order: Any = None  # of the centres in their panels; None while the bounds mean nothing
 
     def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
         super().aim(centres)
         if self.encoding is None:
             return
         encoder, bracket, scale = self.encoding
-        if moves is None or self.assigner is None:
+        if moves is None or self.order is None:
             moves, self.order = np.zeros(self.k), self._order()
             self.forget(slice(None))
         panels, largest = pack_panels(centres[self.order], encoder, 1)
         with np.errstate(over="ignore"):
             drifts = (moves * (scale * (1 + 1e-6)) + 1e-30).astype(np.float32)
-        self.assigner = self._assigner(encoder, bracket, panels, drifts) if largest < math.inf else None
+        if largest < math.inf:
+            self.assigner = self._assigner(encoder, bracket, panels, drifts)
+        else:
+            self.assigner = self.order = None
 
     def _order(self) -> np.ndarray:
         return np.arange(self.k)
@@ -153,13 +161,13 @@ class _DenseAssignment(Assignment):
         if self.assigner is None:
             super()._screen(rows)
         else:
-            self.assigner.assign(self.points.X[rows], self.labels[rows], self.upper[rows], self.lower[rows])
+            self.assigner.assign(self.points.block(rows), self.labels[rows], self.upper[rows], self.lower[rows])
 
 
 class _GroupedAssignment(_DenseAssignment):
     def __init__(self, points: Points, k: int) -> None:
-        # Bounds may take about half of X's size, or of 64 bytes a row.
-        most_groups = max(points.n_features * points.X.itemsize, 64) // 8
+        # Bounds may take about half of X's size, or of 64 bytes a row; for a file, an eighth.
+        most_groups = max(points.n_features * points.X.itemsize, 64) // (32 if is_mapped(points.X) else 8)
         self.n_vectors = -(-k // LANES)
         self.group_vectors = max(-(-self.n_vectors // most_groups), -(-_WORDS_PER_GROUP // (points.n_features + 6)))
         super().__init__(points, k, -(-self.n_vectors // self.group_vectors))

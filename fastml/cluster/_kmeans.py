@@ -1,24 +1,32 @@
 """The K-Means estimator."""
 
+import copy
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from .._core.bridge import Traits
+from .._core.chunks import Chunks
 from .._core.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, random_state_from, real
+from .._core.dask_input import is_dask
 from .._core.fitting import check_fitted, fitting
-from .._core.inputs import FLOAT32, FLOAT64, check_matrix
+from .._core.inputs import FLOAT32, FLOAT64, check_matrix, check_weights
+from .._core.lazy import row_by_row
 from .._core.moments import column_moments
 from .._core.warn import warn
 from .._distances import index_for, table
 from .._distances.centroids import Points, weighted_points
 from ..base import BaseEstimator, ClusterMixin, TransformerMixin
 from ..exceptions import ConvergenceWarning
-from ._assignment import assignment_for, metric_of
-from ._lloyd import Clustering, assign_all, inertia, lloyd, potential
-from ._seeding import chances, check_enough_rows, greedy_seeds
+from ._assignment import metric_of
+from ._chunked import ChunkedMembers, ChunkedPoints
+from ._lloyd import Clustering, inertia, lloyd
+from ._members import Members, labels_for, potential
+from ._parallel_seeding import parallel_seeds, random_rows
+from ._seeding import check_enough_rows, greedy_seeds, random_seeds
 
 
 class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -31,6 +39,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     n_clusters : int, default=8
     init : {"k-means++", "random"}, array of shape (n_clusters, n_features) or callable, default="k-means++"
         The starting centres. A callable is called as `init(X, n_clusters, random_state=...)`.
+        On Dask, "k-means++" means k-means||.
     n_init : int or "auto", default="auto"
         Starts to try; the least inertia wins. "auto" is 10 for "random" or a callable, and otherwise 1.
     max_iter : int, default=300
@@ -50,6 +59,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     ----------
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
     labels_ : ndarray of shape (n_samples,)
+        After a fit on Dask, a lazy array that is not saved.
     inertia_ : float
     n_iter_ : int
     n_features_in_, feature_names_in_
@@ -105,34 +115,48 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     @fitting
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres."""
-        matrix, self._spherical = self._training_matrix(X), self.metric == "cosine"
-        points = weighted_points(matrix, sample_weight, self._spherical)
-        check_enough_rows(points, self.n_clusters)
-        tolerance, best = self._tolerance(points), None
-        for start in self._starts(points):
+        self._spherical, k = self.metric == "cosine", self.n_clusters
+        rows: Points | ChunkedPoints
+        members_of: Callable[[Any, int], Members | ChunkedMembers]
+        if is_dask(X):
+            chunks = Chunks(X, sample_weight=sample_weight)
+            self._learn_columns(chunks.template, chunks.n_features)
+            rows = ChunkedPoints(chunks, self._spherical)
+            like, members_of = rows.sample, ChunkedMembers
+        else:
+            rows = weighted_points(self._training_matrix(X, convert="in memory"), sample_weight, self._spherical)
+            like, members_of = rows, Members
+        check_enough_rows(rows.n_rows, k)
+        tolerance, best = self._tolerance(rows), None
+        for start in self._starts(rows, X):
             if self.verbose:
                 print("Initialization complete")
-            found = lloyd(points, start, self.max_iter, tolerance, bool(self.verbose))
+            found = lloyd(members_of(rows, k), start, self.max_iter, tolerance, bool(self.verbose))
             if best is None or (found.potential < best.potential and not _is_same_partition(found, best)):
                 best = found
         assert best is not None
-        if (n_used := np.count_nonzero(np.bincount(best.labels))) < self.n_clusters:
+        if (n_used := np.count_nonzero(best.sizes)) < k:
             warn(
-                f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({self.n_clusters}). Possibly "
-                "due to duplicate points in X.",
+                f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({k}). Possibly due to "
+                "duplicate points in X.",
                 ConvergenceWarning,
             )
-        self.cluster_centers_, self.labels_, self.n_iter_ = best.centres, best.labels, best.n_iterations
-        self.inertia_ = inertia(points, best.potential)
+        self.cluster_centers_, self.n_iter_ = best.centres, best.n_iterations
+        self.inertia_ = inertia(like, best.potential)
+        vars(self).pop("labels_", None)
+        self.labels_ = self.predict(X) if best.labels is None else best.labels
         return self
 
-    def _tolerance(self, points: Points) -> float:
-        if self.tol == 0 or points.spherical:  # the columns of unit rows have a mean square of 1 / n_features
-            return self.tol / points.n_features
+    def _tolerance(self, rows: Points | ChunkedPoints) -> float:
+        if self.tol == 0 or self._spherical:  # the columns of unit rows have a mean square of 1 / n_features
+            return self.tol / self.n_features_in_
+        moments, unit = (
+            (column_moments(rows.X), rows.unit) if isinstance(rows, Points) else (rows.moments, rows.scales.unit)
+        )
         with np.errstate(over="ignore", under="ignore"):
-            return self.tol * float(np.mean(np.square(column_moments(points.X).deviation * points.unit)))
+            return self.tol * float(np.mean(np.square(moments.deviation * unit)))
 
-    def _starts(self, points: Points) -> Iterator[np.ndarray]:
+    def _starts(self, rows: Points | ChunkedPoints, X: Any) -> Iterator[np.ndarray]:
         init, k, random = self.init, self.n_clusters, random_state_from(self.random_state)
         if not isinstance(init, str) and not callable(init):
             if self.n_init not in ("auto", 1):
@@ -140,33 +164,37 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
                     f"Explicit initial center position passed: performing only one init, not {self.n_init}.",
                     RuntimeWarning,
                 )
-            yield self._checked_start(init, points)
+            yield self._checked_start(init)
             return
-        if init == "random" and np.count_nonzero(chances(points)) < k:
-            raise ValueError(f"init='random' needs n_clusters={k} rows with a weight above zero.")
         for _ in range(int(self.n_init) if self.n_init != "auto" else 1 if init == "k-means++" else 10):
             if callable(init):
-                yield self._checked_start(init(points.X, k, random_state=random), points)
-            elif init == "random":
-                yield points.dense_rows(random.choice(points.n_rows, k, replace=False, p=chances(points)))
+                start = self._checked_start(init(rows.X if isinstance(rows, Points) else X, k, random_state=random))
+            elif isinstance(rows, ChunkedPoints):
+                start = (random_rows if init == "random" else parallel_seeds)(rows, k, random)
             else:
-                yield points.dense_rows(greedy_seeds(points, k, random))
+                start = rows.dense_rows((random_seeds if init == "random" else greedy_seeds)(rows, k, random))
+            if len(start) < k:
+                raise ValueError(f"init='random' needs n_clusters={k} rows with a weight above zero.")
+            yield start
 
-    def _checked_start(self, centres: Any, points: Points) -> np.ndarray:
+    def _checked_start(self, centres: Any) -> np.ndarray:
         start = check_matrix(centres, "init")
-        for axis, name, size in [(0, "clusters", self.n_clusters), (1, "features of the data", points.n_features)]:
+        for axis, name, size in [(0, "clusters", self.n_clusters), (1, "features of the data", self.n_features_in_)]:
             if start.shape[axis] != size:
                 raise ValueError(
                     f"The shape of the initial centers {start.shape} does not match the number of {name} {size}."
                 )
         return start if isinstance(start, np.ndarray) else start.toarray()
 
-    def _points_and_centres(self, X: Any, sample_weight: Any = None) -> tuple[Points, np.ndarray]:
+    def _points_and_centres(
+        self, X: Any, sample_weight: Any = None, allow_zeros: bool = False
+    ) -> tuple[Points, np.ndarray]:
         """Centres may have been set by hand, on a model that has learned nothing else."""
-        matrix, centres = self._query_matrix(X), self._checked_centres()
+        matrix, centres = self._query_matrix(X, convert="in memory"), self._checked_centres()
         if matrix.shape[1] != centres.shape[1]:
             raise ValueError(f"X has {matrix.shape[1]} features, but cluster_centers_ has shape {centres.shape}.")
-        points = weighted_points(matrix, sample_weight, getattr(self, "_spherical", self.metric == "cosine"))
+        weights = check_weights(sample_weight, matrix.shape[0], allow_zeros=allow_zeros)
+        points = Points(matrix, weights, getattr(self, "_spherical", self.metric == "cosine"))
         return points, points.by_cluster(centres)
 
     def _checked_centres(self) -> np.ndarray:
@@ -179,14 +207,19 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         if hasattr(self, "cluster_centers_"):
             self._checked_centres()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if not is_dask(value)}
+
+    @row_by_row
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre."""
-        return _labels_for(*self._points_and_centres(X))
+        return labels_for(*self._points_and_centres(X))
 
+    @row_by_row
     def transform(self, X: Any) -> Any:
         """The distance from each row to each centre."""
         points, centres = self._points_and_centres(X)
-        dtype = FLOAT32 if points.X.dtype == np.asarray(self.cluster_centers_).dtype == FLOAT32 else FLOAT64
+        dtype = FLOAT32 if points.dtype == np.asarray(self.cluster_centers_).dtype == FLOAT32 else FLOAT64
         return table(index_for(centres, metric_of(points)), points.X, dtype, None)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:  # type: ignore[override]
@@ -199,8 +232,15 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The negative of the inertia of X."""
-        points, centres = self._points_and_centres(X, sample_weight)
-        return -inertia(points, potential(points, _labels_for(points, centres), centres))
+        if is_dask(X):
+            chunks = Chunks(X, sample_weight=sample_weight)
+            self._points_and_centres(chunks.template)
+            return chunks.reduce(copy.copy(self)._score, operator.add)
+        return self._score(X, sample_weight, allow_zeros=False)
+
+    def _score(self, X: Any, sample_weight: Any, allow_zeros: bool = True) -> float:
+        points, centres = self._points_and_centres(X, sample_weight, allow_zeros)
+        return -inertia(points, potential(points, labels_for(points, centres), centres))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of `transform`."""
@@ -210,14 +250,10 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(len(self.cluster_centers_))], dtype=object)
 
 
-def _labels_for(points: Points, centres: np.ndarray) -> np.ndarray:
-    assignment = assignment_for(points, len(centres), keeps_bounds=False)
-    assignment.aim(centres)
-    return assign_all(assignment)
-
-
 def _is_same_partition(first: Clustering, second: Clustering) -> bool:
     """Rounding alone must not let a later start win with the same clusters under other numbers."""
+    if first.labels is None:
+        return sorted(first.sizes) == sorted(second.sizes) and math.isclose(first.potential, second.potential)
     renumbering = np.zeros(len(first.centres), np.int32)
     renumbering[first.labels] = second.labels
     return np.array_equal(renumbering[first.labels], second.labels)

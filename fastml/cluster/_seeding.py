@@ -58,7 +58,14 @@ class _DensePotentials(_Potentials):
         potentials = np.zeros((chunks.stop - chunks.start, len(panels) * LANES))
         weights = None if points.weights is None else points.weights[rows]
         score_trials(
-            points.X[rows], panels, weights, points.unit, points.spherical, self.closest[rows], _CHUNK_ROWS, potentials
+            points.block(rows),
+            panels,
+            weights,
+            points.unit,
+            points.spherical,
+            self.closest[rows],
+            _CHUNK_ROWS,
+            potentials,
         )
         return potentials
 
@@ -102,9 +109,15 @@ def chances(points: Points) -> np.ndarray:
     return weights / weights.sum()
 
 
-def check_enough_rows(points: Points, k: int) -> None:
-    if points.n_rows < k:
-        raise ValueError(f"n_samples={points.n_rows} should be >= n_clusters={k}.")
+def check_enough_rows(n_rows: int, k: int) -> None:
+    if n_rows < k:
+        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}.")
+
+
+def random_seeds(points: Points, k: int, random: Any) -> np.ndarray:
+    """Fewer than k if no more rows have weight."""
+    shares = chances(points)
+    return random.choice(points.n_rows, min(k, np.count_nonzero(shares)), replace=False, p=shares)
 
 
 def greedy_seeds(points: Points, k: int, random: Any, n_trials: int | None = None) -> np.ndarray:
@@ -164,7 +177,7 @@ def kmeans_plusplus(
     [0.0, 9.0]
     """
     points = weighted_points(check_matrix(X), sample_weight)
-    check_enough_rows(points, n_clusters)
+    check_enough_rows(points.n_rows, n_clusters)
     if x_squared_norms is not None and len(x_squared_norms) != points.n_rows:
         raise ValueError(
             f"The length of x_squared_norms {len(x_squared_norms)} should be equal to the length of n_samples "

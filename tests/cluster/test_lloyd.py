@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fastml import config_context
 from fastml._distances.centroids import Points
-from fastml.cluster import KMeans, _assignment, _lloyd
+from fastml.cluster import KMeans, _assignment, _lloyd, _members
 from fastml.datasets import make_blobs
 from tests import naive
 from tests.distances.cases import DATA
@@ -41,10 +41,10 @@ def test_pruned_iteration_is_plain_iteration(
         patch.setattr(_assignment, "_FEWEST_GROUPED_TERMS", 0)
         patch.setattr(_assignment, "_FEWEST_GROUPED_CENTRES", 0 if group_words else np.inf)
         patch.setattr(_assignment, "_WORDS_PER_GROUP", group_words)
-        pruned = _lloyd.lloyd(points, X[:k], 12, 0)
+        pruned = _lloyd.lloyd(_members.Members(points, k), X[:k], 12, 0)
         # The base class sends every row to the exact search.
-        patch.setattr(_lloyd, "assignment_for", lambda points, k, keeps_bounds: _assignment.Assignment(points, k))
-        plain = _lloyd.lloyd(points, X[:k], 12, 0)
+        patch.setattr(_members, "assignment_for", lambda points, k, keeps_bounds: _assignment.Assignment(points, k))
+        plain = _lloyd.lloyd(_members.Members(points, k), X[:k], 12, 0)
     np.testing.assert_equal(tuple(pruned), tuple(plain))
     assert_array_equal(
         pruned.labels, naive.distances(pruned.centres, X, "cosine" if spherical else "euclidean").argmin(axis=0)
@@ -76,7 +76,7 @@ def test_bounds_spare_most_rows_of_clustered_data(n_features, is_grouped):
     centres = KMeans(100, random_state=0).fit(X).cluster_centers_
     assignment = _assignment.assignment_for(Points(X), 100, keeps_bounds=True)
     assignment.aim(centres)
-    _lloyd.assign_all(assignment)
+    _members.assign_all(assignment)
     assert (assignment.lower.shape[1] > 1) == is_grouped
     assert np.mean(assignment.lower.min(axis=1) > 2 * assignment.upper) > 0.8
 

@@ -1,0 +1,33 @@
+"""Telling Dask's collections from data in memory, without importing Dask."""
+
+import sys
+from types import FrameType
+from typing import Any
+
+
+def is_dask(values: Any) -> bool:
+    """Whether it is a Dask array, frame or series."""
+    return type(values).__module__.startswith(("dask.array.", "dask.dataframe.")) and getattr(values, "ndim", 0) > 0
+
+
+def refuse_dask(values: Any, name: str) -> None:
+    """For whatever would otherwise gather it in silence. That includes other libraries' wrappers of Dask arrays."""
+    if hasattr(type(values), "__dask_graph__") and values.__dask_graph__() is not None:
+        raise TypeError(
+            f"{_public_caller()} cannot take Dask input for {name}. If it fits in memory, pass {name}.compute(). "
+            "docs/large-data.md lists what runs on Dask."
+        )
+
+
+def _public_caller() -> str:
+    """The innermost estimator's method that is under way, or else the function that the user called."""
+    frame: FrameType | None = sys._getframe()
+    caller = "fastml"
+    while frame is not None and frame.f_globals.get("__name__", "").startswith("fastml."):
+        name, owner = frame.f_code.co_name, frame.f_locals.get("self")
+        if not name.startswith("_") and hasattr(owner, "get_params") and hasattr(owner, name):
+            return f"{type(owner).__name__}.{name}"
+        if not name.startswith("_") and "<locals>" not in frame.f_code.co_qualname:
+            caller = frame.f_code.co_qualname
+        frame = frame.f_back
+    return caller

@@ -1,0 +1,83 @@
+import pickle
+
+import dask.array as da
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastml.cluster import KMeans
+from fastml.datasets import make_blobs
+from fastml.exceptions import ConvergenceWarning
+from tests.large.forms import forbidding_work, uneven
+
+X = make_blobs(3000, 6, centers=12, cluster_std=3, random_state=0)[0]
+
+
+def assert_fits_alike(X, chunks, weights=None, **options):
+    alone, spread = (KMeans(len(options["init"]), **options).fit(rows, sample_weight=weights) for rows in (X, chunks))
+    assert spread.n_iter_ == alone.n_iter_
+    assert spread.cluster_centers_.dtype == alone.cluster_centers_.dtype
+    assert_allclose(spread.cluster_centers_, alone.cluster_centers_, rtol=1e-12, atol=1e-13 * np.abs(X).max())
+    assert_allclose(spread.inertia_, alone.inertia_, rtol=1e-12)
+    assert_array_equal(spread.labels_.compute(), alone.labels_)
+    return spread
+
+
+def test_the_same_start_gives_the_same_model(chunked):
+    weights = np.where(np.arange(3000) < 1200, 0, np.arange(3000) % 3)
+    model = assert_fits_alike(X, chunked(X), weights, init=X[:9], max_iter=6)
+    assert_allclose(model.score(chunked(X), sample_weight=weights), -model.inertia_, rtol=1e-12)
+
+
+def test_on_a_cluster(client):
+    model = assert_fits_alike(X, uneven(X).persist(), init=X[:9], max_iter=5)
+    assert_array_equal(model.transform(uneven(X)).compute(), model.transform(X))
+    saved = pickle.dumps(model)
+    assert b"dask" not in saved
+    assert_array_equal(pickle.loads(saved).predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        (X, {"metric": "cosine"}),
+        (X.astype(np.float32), {}),
+        (X.astype(np.int16), {}),
+        (X + 1e9, {}),
+        (X * 1e-200, {}),
+        (X, {"init": np.r_[X[:3], np.full((4, 6), 1e3)]}),  # four clusters start empty
+        (np.tile(X, 20), {"init": np.tile(X[:70], 20)}),  # bounds for each group of centres
+    ],
+)
+def test_every_kind_of_run(rows, options):
+    assert_fits_alike(rows, uneven(rows), **{"init": rows[:7], "max_iter": 5, **options})
+
+
+def test_parallel_seeding_finds_every_blob_again_and_again():
+    rows, blobs = make_blobs(4000, 8, centers=20, cluster_std=0.1, random_state=1)
+    first, second = (KMeans(20, random_state=0).fit(uneven(rows[np.argsort(blobs)])) for _ in range(2))
+    assert len(set(zip(first.predict(rows), blobs, strict=True))) == len(set(first.predict(rows))) == 20
+    assert_array_equal(first.cluster_centers_, second.cluster_centers_)
+
+
+def test_seeding_with_too_few_rows():
+    rows = uneven(np.repeat([[1.0], [5]], 10, axis=0))
+    with pytest.warns(ConvergenceWarning, match=r"distinct clusters \(2\)"):
+        assert KMeans(3).fit(rows).inertia_ == 0
+    assert KMeans(2, init="random", n_init=2, random_state=0).fit(rows).inertia_ == 0
+    with pytest.raises(ValueError, match="weight above zero"):
+        KMeans(2, init="random").fit(rows, sample_weight=np.arange(20) == 3)
+
+
+def test_answers_are_lazy_and_outlive_a_refit(chunked):
+    model, bad = KMeans(4, random_state=0).fit(X), X.copy()
+    expected, bad[2500, 2] = model.predict(X), np.inf
+    with forbidding_work():
+        labels, doomed = model.predict(chunked(X)), model.predict(chunked(bad))
+        with pytest.raises(ValueError, match="expecting 6 features"):
+            model.predict(chunked(X[:, :2]))
+    model.fit(-X)
+    assert isinstance(labels, da.Array)
+    assert_array_equal(labels.compute(), expected, strict=True)
+    with pytest.raises(ValueError, match=r"row (2500|\d+ of chunk \d), column 2"):
+        doomed.compute()
