@@ -92,12 +92,12 @@ def tree(library: Library, data: Data) -> float:
 
 
 def ridge(library: Library, data: Data) -> float:
-    return np.linalg.norm(library.linear_model.Ridge().fit(data.X, data.targets).coef_)
+    return float(np.linalg.norm(library.linear_model.Ridge().fit(data.X, data.targets).coef_))
 
 
 def sgd(library: Library, data: Data) -> float:
     model = library.linear_model.SGDRegressor(max_iter=3, tol=None, eta0=1e-4, random_state=0)
-    return np.linalg.norm(model.fit(data.X, data.targets).coef_)
+    return float(np.linalg.norm(model.fit(data.X, data.targets).coef_))
 
 
 def logistic(library: Library, data: Data) -> float:

@@ -29,7 +29,7 @@ def stacked(parts: list[Delayed], sizes: list[float], like: np.ndarray) -> Any:
     from dask.highlevelgraph import HighLevelGraph
 
     name, others = f"fastml-{tokenize([part.key for part in parts])}", (0,) * (like.ndim - 1)
-    layer = {(name, position, *others): part.key for position, part in enumerate(parts)}
+    layer: dict[Any, Any] = {(name, position, *others): part.key for position, part in enumerate(parts)}
     graph = HighLevelGraph.from_collections(name, layer, dependencies=parts)
     return da.Array(graph, name, (tuple(sizes), *zip(like.shape[1:])), meta=like[:0])
 

@@ -16,7 +16,7 @@ def has_many_copies(X: np.ndarray) -> bool:
 
 def earlier_copies(X: np.ndarray, n_jobs: int | None) -> np.ndarray:
     """For each row, how many equal rows come before it, or fewer where unequal ones share a key."""
-    factors = np.random.default_rng(0).normal(size=X.shape[1]).astype(X.dtype)
+    factors = np.random.default_rng(0).standard_normal(X.shape[1:], X.dtype)
     blocks = spans(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 1))
     with np.errstate(all="ignore"):
         keys = np.concatenate(map_blocks(lambda rows: np.einsum("ij,j->i", X[rows], factors), blocks, n_jobs))

@@ -98,8 +98,11 @@ def add_moves(Rows rows not None, const int32_t[::1] before, const int32_t[::1] 
     cdef const double* anchor = NULL
     cdef double weight
     cdef int sign
+    cdef const int32_t* earlier = NULL
+    if not is_new:
+        earlier = &before[0]
     with nogil:
-        n_moved = list_changes(NULL if is_new else &before[0], &after[0], rows.n_rows, moved)
+        n_moved = list_changes(earlier, &after[0], rows.n_rows, moved)
         for i in range(n_moved):
             if rows.is_dense:
                 prefetch_row(&rows.dense, moved[min(i + 8, n_moved - 1)])

@@ -3,7 +3,7 @@
 import copy
 import math
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -117,21 +117,20 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """Find the centres."""
         self._spherical, k = self.metric == "cosine", self.n_clusters
         rows: Points | ChunkedPoints
-        members_of: Callable[[Any, int], Members | ChunkedMembers]
         if is_dask(X):
             chunks = Chunks(X, sample_weight=sample_weight)
             self._learn_columns(chunks.template, chunks.n_features)
             rows = ChunkedPoints(chunks, self._spherical)
-            like, members_of = rows.sample, ChunkedMembers
+            like = rows.sample
         else:
             rows = weighted_points(self._training_matrix(X, convert="in memory"), sample_weight, self._spherical)
-            like, members_of = rows, Members
+            like = rows
         check_enough_rows(rows.n_rows, k)
         tolerance, best = self._tolerance(rows), None
         for start in self._starts(rows, X):
             if self.verbose:
                 print("Initialization complete")
-            found = lloyd(members_of(rows, k), start, self.max_iter, tolerance, bool(self.verbose))
+            found = lloyd(_members_of(rows, k), start, self.max_iter, tolerance, bool(self.verbose))
             if best is None or (found.potential < best.potential and not _is_same_partition(found, best)):
                 best = found
         assert best is not None
@@ -248,6 +247,10 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         if input_features is not None:
             self._input_names(input_features)
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(len(self.cluster_centers_))], dtype=object)
+
+
+def _members_of(rows: Points | ChunkedPoints, k: int) -> Members | ChunkedMembers:
+    return Members(rows, k) if isinstance(rows, Points) else ChunkedMembers(rows, k)
 
 
 def _is_same_partition(first: Clustering, second: Clustering) -> bool:
