@@ -4,7 +4,7 @@
 source scripts/common.sh
 : "${PYTHON311:=python3.11}" "${PYTHON312:=python3.12}" "${PYTHON313:=python3.13}"
 work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
+echo "Working in $work, which a failure leaves in place."
 cd "$work"
 git clone -q "$checkout" source
 
@@ -16,7 +16,7 @@ echo "pyparsing<3.3" >>oldest.txt # later ones warn about what the oldest matplo
 package() {
     "$PYTHON311" -m venv builder
     builder/bin/pip install -q -c oldest.txt build setuptools Cython
-    builder/bin/python -m build -q --no-isolation "--$1" --outdir dist source
+    builder/bin/python -m build --no-isolation "--$1" --outdir dist source
 }
 
 # Installs with the Python $2, into the folder $1, what the remaining arguments ask of pip.
@@ -55,3 +55,4 @@ for kind in ${@:-wheel sdist git}; do
     *) echo "Choose among wheel, sdist and git." >&2 && exit 2 ;;
     esac
 done
+rm -rf "$work"
