@@ -4,7 +4,7 @@ BIN := .venv/bin
 KERNEL_SOURCES := setup.py $(wildcard $(addprefix fastml/_kernels/*.,pyx pxd h))
 SIZE ?= 1
 
-.PHONY: build demo test conformance huge sanitize aarch64 no-avx installs lint bench bench-docs clean
+.PHONY: build demo test conformance huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
 
 build: build/kernels.done
 
@@ -41,6 +41,9 @@ lint: .venv/lint.done .venv/test.done
 bench: build .venv/test.done .venv/peers.done
 	$(BIN)/pytest -q -rs bench --size $(SIZE) --benchmark-json build/bench.json --benchmark-columns min,rounds $(ARGS)
 	$(BIN)/python -m bench.report build/bench.json
+
+sweep: build .venv/test.done .venv/peers.done
+	$(BIN)/python -m bench.sweep $(ARGS)
 
 bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs

@@ -22,6 +22,6 @@ write_emulated_python() {
 # Runs the tests that reach every kernel, with the Python $1. Those of trees and votes lack the `kernels` mark, because
 # their kernels are built once for all instruction sets.
 test_kernels() {
-    "$1" -m pytest -q $(grep -rl --include='test_*.py' mark.kernels tests | sort) \
+    "$1" -m pytest -q $(grep -rl --include='test_*.py' --exclude-dir=large mark.kernels tests | sort) \
         tests/tree/test_{estimators,splits}.py tests/neighbors/test_predict.py "${@:2}"
 }

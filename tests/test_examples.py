@@ -6,7 +6,14 @@ from pathlib import Path
 import pytest
 
 from fastml._kernels import LEVEL
-from tests.programs import ROOT, WITHOUT_SKLEARN, run, run_example
+from tests.programs import ROOT, WITHOUT_SKLEARN, run
+
+
+def run_example(name, *arguments):
+    """With scikit-learn hidden, and warnings as errors. -W would also make pyparsing audit matplotlib's grammars."""
+    program = WITHOUT_SKLEARN + "import runpy, warnings; warnings.simplefilter('error'); sys.argv.pop(0)\n"
+    program += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    return run("-c", program, ROOT / "examples" / name, *arguments)
 
 
 def test_demo():
