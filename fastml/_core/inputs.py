@@ -10,7 +10,7 @@ from .blocks import map_blocks, spans
 from .dask_input import refuse_dask
 from .mapped import is_mapped
 from .sparse import canonical_csr, is_sparse, row_block, row_spans
-from .tables import as_series, as_table, is_sparse_frame, series_values
+from .tables import as_series, as_table, is_sparse_frame, plain_values, series_values
 
 Matrix = Any  # a two-dimensional float32 or float64 array, or a CSR matrix of those
 Finite = bool | Literal["allow-nan"]
@@ -96,6 +96,8 @@ def as_array(values: Any, name: str) -> np.ndarray:
     """A plain array of any type and shape, with NaN for masked and missing values."""
     if type(values) is np.ndarray:
         return values
+    if (plain := plain_values(values)) is not None:
+        return plain
     refuse_dask(values, name)
     if (series := as_series(values)) is not None:
         return series_values(series)

@@ -56,6 +56,11 @@ def column_moments(
 
     if not np.isfinite(total).all():
         check_finite(X, "X", allow_nan=True, columns=columns)
+    return checked_moments(total, columns)
+
+
+def checked_moments(total: np.ndarray, columns: Any) -> Moments:
+    if not np.isfinite(total).all():
         column = int(np.argwhere(~np.isfinite(total))[0, 0])
         name = column if columns is None else columns[column]
         raise ValueError(f"The values in column {name!r} of X are too far apart for float64. Divide them down first.")

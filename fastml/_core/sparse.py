@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._kernels.sparse import describe_compressed
-from .blocks import spans
+from .blocks import map_blocks, spans
+
+_SORTED_VALUES_PER_BLOCK = 1 << 16
 
 
 def is_sparse(X: Any) -> bool:
@@ -31,10 +33,20 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> A
     result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
     if not rising and (ordered or is_boolean):
         result = result.copy()
+        _sort(result)
         result.sum_duplicates()
     if is_boolean:  # True and True make True
         result.data = np.minimum(result.data, 1)
     return result.tocsr()
+
+
+def _sort(X: Any) -> None:
+    from .._kernels.sparse_sort import sort_lines
+
+    n_lines = len(X.indptr) - 1
+    blocks = spans(n_lines, max(_SORTED_VALUES_PER_BLOCK * n_lines // X.nnz, 1))
+    map_blocks(lambda lines: sort_lines(X.indptr[lines.start : lines.stop + 1], X.indices, X.data), blocks)
+    X.has_sorted_indices = True
 
 
 def well_formed(X: Any, name: str = "X") -> Any:

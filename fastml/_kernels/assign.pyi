@@ -11,6 +11,7 @@ class Assigner:
         self,
         encoder: Encoder,
         bracket: Any,
+        error: float,
         panels: np.ndarray,
         centres: np.ndarray,
         groups: np.ndarray,

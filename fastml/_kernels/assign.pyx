@@ -8,7 +8,9 @@ cimport cython
 from libc.math cimport INFINITY, sqrt, sqrtf
 from libc.stdint cimport int32_t
 
-from .bounds cimport IN_DOUBT, ROUND_DOWN, ROUND_UP, Leaders, RowEncoder, encode_row, follow, row_encoder
+from .bounds cimport (
+    IN_DOUBT, ROUND_DOWN, ROUND_UP, Lead, Leaders, RowEncoder, deciding_lead, encode_row, follow, row_encoder,
+)
 from .codes cimport Code, Encoder
 from .dense cimport prefetch_row, view_dense
 from .metric cimport Product
@@ -49,9 +51,10 @@ cdef class Assigner:
     cdef const float[::1] group_drifts
     cdef Py_ssize_t n_groups, group_vectors
     cdef double least_factor, most_factor, slack_per_size, least_slack, pad
+    cdef Lead lead
 
-    def __init__(self, Encoder encoder not None, bracket, panels, centres, groups, Py_ssize_t group_vectors, drifts,
-                 group_drifts):
+    def __init__(self, Encoder encoder not None, bracket, double error, panels, centres, groups,
+                 Py_ssize_t group_vectors, drifts, group_drifts):
         """`groups` and `drifts` are by centre. Drifts bound how far each has moved, in the encoder's units."""
         self.encoder, self.panels, self.centres, self.groups = encoder, panels, centres, groups
         self.drifts, self.group_drifts = drifts, group_drifts
@@ -59,6 +62,7 @@ cdef class Assigner:
         self.least_factor, self.most_factor = 2 / bracket.upper, 2 / bracket.lower
         self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
         self.pad = sqrt(2 * bracket.least_slack)  # distances this far apart differ in the exact formula too
+        self.lead = deciding_lead(error, panels[:, 0].ravel()[: len(drifts)].max(), bracket.least_slack)
         if not (panels.shape[1:] == (encoder.n_words + 1, FLOAT_LANES) and len(centres) == len(panels) * FLOAT_LANES
                 and (self.n_groups - 1) * group_vectors < len(panels) <= self.n_groups * group_vectors
                 and 0 <= centres.min() <= centres.max() < len(groups) == len(drifts)
@@ -70,6 +74,10 @@ cdef class Assigner:
 
     cdef inline float at_most(self, const Survivor* survivor, float score) noexcept nogil:
         return (sqrtf(<float>((score + survivor.most_size) * self.most_factor)) + <float>self.pad) * ROUND_UP
+
+    cdef inline bint has_lead(self, const Survivor* survivor) noexcept nogil:
+        return survivor.runner_up - survivor.best > (
+            self.lead.least + self.lead.per_root * sqrt(survivor.most_size) + self.lead.per_share * survivor.most_size)
 
     cdef inline void note(self, Survivor* survivor, Py_ssize_t group, const Leaders* leaders,
                           float* lower) noexcept nogil:
@@ -249,7 +257,7 @@ cdef class Assigner:
             survivor = survivors + i
             upper[survivor.row] = self.at_most(survivor, survivor.best)
             others = self.at_least(survivor, survivor.runner_up)
-            if others > upper[survivor.row]:
+            if others > upper[survivor.row] or self.has_lead(survivor):
                 labels[survivor.row] = self.centres[survivor.slot]
                 if survivor.second_in_group != survivor.runner_up:
                     others = self.at_least(survivor, survivor.second_in_group)

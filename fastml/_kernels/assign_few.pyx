@@ -7,19 +7,22 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from .bounds cimport IN_DOUBT, ROUND_DOWN, ROUND_UP, Leaders, RowEncoder, encode_row, follow, row_encoder
+from .bounds cimport (
+    IN_DOUBT, ROUND_DOWN, ROUND_UP, Lead, Leaders, RowEncoder, deciding_lead, encode_row, follow, row_encoder,
+)
 from .codes cimport LARGEST_SQUARE, Code, Encoder
-from .dense cimport prefetch_row, view_dense
-from .metric cimport Product
+from .dense cimport Dense, prefetch_row, view_dense
+from .metric cimport Product, is_angular
 from .scratch cimport Scratch
 from .simd cimport (
-    FLOAT_LANES, FLOAT_PANEL, TILE_VECTORS, transpose_floats, vf, vfill, vif_less, vload, vmax, vmuladd, vsplat,
-    vsqrt, vstore,
+    FLOAT_LANES, FLOAT_PANEL, TILE_VECTORS, prefetch, real, transpose_floats, vf, vfill, vif_less, vload, vmax,
+    vmuladd, vsplat, vsqrt, vstore,
 )
 from .tile cimport tile
 
 cdef enum:
     TILE_CENTRES = 4  # enough sums to hide their latency, with registers left for the leaders
+    FEWEST_TRANSPOSED = 12  # features; with fewer, a call for each row costs more than gathering its values
     BATCH_ROWS = 2048  # whose bounds stay in the cache until they are written again
 
 HEIGHT = TILE_CENTRES
@@ -34,18 +37,34 @@ cdef inline void transpose_panel(const float** lines, Py_ssize_t count, float* p
                              lines[4 * four + 3] + at, panel + at * FLOAT_PANEL + 4 * four, FLOAT_PANEL)
 
 
-cdef inline void encode_lanes(const RowEncoder* rows, float* panel, float* shares) noexcept nogil:
-    """As `encode_in_floats`, on rows that are already transposed."""
+cdef inline void gather_panel(const real* tag, const Dense* X, const float** lines, const double* centre,
+                              const double* factors, float* panel) noexcept nogil:
+    """Encodes a value at a time, which suits any strides."""
+    cdef Py_ssize_t feature, lane
+    cdef double value
+    for feature in range(X.n_features):
+        for lane in range(FLOAT_PANEL * sizeof(real) // 32):  # the processor cannot follow so many columns
+            prefetch(<const char*>lines[FLOAT_PANEL - 1] + feature * X.feature_stride + 64 * (lane + 1))
+        for lane in range(FLOAT_PANEL):
+            value = (<const real*>(<const char*>lines[lane] + feature * X.feature_stride))[0]
+            panel[feature * FLOAT_PANEL + lane] = <float>((centre[feature] - value) * factors[feature])
+
+
+cdef inline void sum_lanes(float* panel, Py_ssize_t n_features, const float* centre, float factor,
+                           float* shares) noexcept nogil:
+    """The shares of a panel's rows, after encoding them as `encode_in_floats` does if there is a `centre`."""
     cdef vf squares[TILE_VECTORS]
-    cdef vf z, factor = vsplat(rows.factor)
+    cdef vf z
     cdef Py_ssize_t feature, v
     for v in range(TILE_VECTORS):
-        squares[v] = vfill(factor, 0)
-    for feature in range(rows.X.n_features):
+        squares[v] = vsplat(<float>0)
+    for feature in range(n_features):
         for v in range(TILE_VECTORS):
-            z = (vload(panel + v * FLOAT_LANES) - vsplat(rows.centre[feature])) * factor
+            z = vload(panel + v * FLOAT_LANES)
+            if centre != NULL:
+                z = (z - vsplat(centre[feature])) * vsplat(factor)
+                vstore(panel + v * FLOAT_LANES, z)
             squares[v] = vmuladd(z, z, squares[v])
-            vstore(panel + v * FLOAT_LANES, z)
         panel += FLOAT_PANEL
     for v in range(TILE_VECTORS):
         z = squares[v]
@@ -60,13 +79,15 @@ cdef class FewAssigner:
     cdef const float[:, ::1] centres
     cdef const float[::1] drifts
     cdef float largest_drift, least_factor, most_factor, slack_per_size, least_slack, pad
+    cdef Lead lead
 
-    def __init__(self, Encoder encoder not None, bracket, centres, drifts):
+    def __init__(self, Encoder encoder not None, bracket, double error, centres, drifts):
         """Drifts bound how far each centre has moved, in the encoder's units."""
         self.encoder, self.centres, self.drifts, self.largest_drift = encoder, centres, drifts, drifts.max()
         self.least_factor, self.most_factor = 2 / bracket.upper, 2 / bracket.lower
         self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
         self.pad = (2 * bracket.least_slack) ** 0.5  # distances this far apart differ in the exact formula too
+        self.lead = deciding_lead(error, centres[: len(drifts), 0].max(), bracket.least_slack)
         if centres.shape[1] != encoder.n_lines or len(centres) % TILE_CENTRES or len(drifts) > len(centres):
             raise ValueError("The centres' arrays do not fit each other.")
 
@@ -112,32 +133,49 @@ cdef class FewAssigner:
         cdef vf others = vsqrt(vmax((leaders.second + (share - slack)) * vsplat(self.least_factor), zero))
         own = (own + vsplat(self.pad)) * vfill(own, ROUND_UP)
         others = others * vfill(own, ROUND_DOWN)
-        vstore(labels, vif_less(own, others, leaders.places, vfill(own, IN_DOUBT)))
+        cdef vf lead = vsqrt(share) * vsplat(self.lead.per_root) + share * vsplat(self.lead.per_share)
+        cdef vf label = vif_less(own, others, leaders.places, vfill(own, IN_DOUBT))
+        label = vif_less(lead + vsplat(self.lead.least), leaders.second - leaders.least, leaders.places, label)
+        vstore(labels, label)
         vstore(upper, own)
-        vstore(lower, vif_less(own, others, others, zero))
+        vstore(lower, vif_less(label, zero, zero, others))
+
+    cdef inline void fill(self, const RowEncoder* rows, Py_ssize_t first, const int32_t* survivors, Py_ssize_t count,
+                          float* words, float* panel, float* shares) noexcept nogil:
+        """A row out of range gets an infinite share."""
+        cdef Py_ssize_t n_features = rows.X.n_features, lane
+        cdef bint is_along_rows = rows.X.feature_stride <= 8 and n_features >= FEWEST_TRANSPOSED
+        cdef const float* lines[FLOAT_PANEL]
+        cdef const double* centre = &self.encoder.centre[0]
+        cdef Code code
+        for lane in range(FLOAT_PANEL):
+            lines[lane] = <const float*>(rows.X.data + (first + survivors[min(lane, count - 1)]) * rows.X.row_stride)
+            if is_along_rows:
+                prefetch_row(&rows.X, first + survivors[min(lane + FLOAT_PANEL, count - 1)])
+        if rows.centre != NULL and n_features >= 4:
+            transpose_panel(lines, n_features, panel)
+            sum_lanes(panel, n_features, rows.centre, rows.factor, shares)
+        elif is_along_rows or is_angular(&self.encoder.metric.formula):
+            for lane in range(FLOAT_PANEL):
+                code = encode_row(self.encoder, rows, first + survivors[min(lane, count - 1)], words)
+                shares[lane], lines[lane] = code.share if code.in_range else INFINITY, words
+                words += n_features
+            transpose_panel(lines, max(n_features, 4), panel)
+        else:
+            if rows.X.is_double:
+                gather_panel(<const double*>NULL, &rows.X, lines, centre, &self.encoder.factors[0], panel)
+            else:
+                gather_panel(<const float*>NULL, &rows.X, lines, centre, &self.encoder.factors[0], panel)
+            sum_lanes(panel, n_features, NULL, 0, shares)
 
     cdef void settle(self, const RowEncoder* rows, Py_ssize_t first, const int32_t* survivors, Py_ssize_t count,
                      float* words, float* panel, int32_t* labels, float* upper, float* lower) noexcept nogil:
-        """Scores a panel of survivors, of which `count` are left. A row out of range has an infinite share."""
-        cdef Py_ssize_t n_features = rows.X.n_features, lane, row, at, v
-        cdef bint is_in_lanes = rows.centre != NULL and n_features >= 4
-        cdef const float* lines[FLOAT_PANEL]
+        """Scores a panel of survivors, of which `count` are left."""
+        cdef Py_ssize_t lane, at, v
         cdef float shares[FLOAT_PANEL]
         cdef float found[3][FLOAT_PANEL]
         cdef Leaders leaders[TILE_VECTORS]
-        cdef Code code
-        for lane in range(FLOAT_PANEL):
-            prefetch_row(&rows.X, first + survivors[min(lane + FLOAT_PANEL, count - 1)])
-            row = first + survivors[min(lane, count - 1)]
-            if is_in_lanes:
-                lines[lane] = <const float*>(rows.X.data + row * rows.X.row_stride)
-            else:
-                lines[lane] = words + lane * n_features
-                code = encode_row(self.encoder, rows, row, words + lane * n_features)
-                shares[lane] = code.share if code.in_range else INFINITY
-        transpose_panel(lines, max(n_features, 4), panel)
-        if is_in_lanes:
-            encode_lanes(rows, panel, shares)
+        self.fill(rows, first, survivors, count, words, panel, shares)
         self.score(panel, leaders)
         for v in range(TILE_VECTORS):
             at = v * FLOAT_LANES

@@ -2,8 +2,14 @@
 
 A row keeps an upper bound on its distance to its own centre, and lower bounds on its distance to the others; when
 centres move, the triangle inequality loosens both. The rows that survive are scored in float32 under the screen's
-bracket (see shortlist.pxd). Where that leaves two centres in doubt, the row is marked for the exact search.
+bracket (see shortlist.pxd).
+
+A second test is far sharper where the centres lie closer together than the rows, as they do in many dimensions. With e
+the error of a sum and c the longest centre, any score of a row q errs by less than e (|c|^2 / 2 + |q| |c|), so a lead
+of twice that decides. Where both tests leave two centres in doubt, the row is marked for the exact search.
 """
+
+from libc.math cimport sqrt
 
 from .codes cimport Code, Encoder, encode_in_floats
 from .dense cimport Dense
@@ -28,6 +34,20 @@ cdef inline void follow(Leaders* leaders, vf score, vf place) noexcept nogil:
     leaders.places = vif_less(score, leaders.least, place, leaders.places)
     leaders.second = vmin(leaders.second, vmax(leaders.least, score))
     leaders.least = vmin(leaders.least, score)
+
+
+cdef struct Lead:  # decides if it is above least + per_root * sqrt(share) + per_share * share, for a row's share
+    float least
+    float per_root
+    float per_share
+
+
+cdef inline Lead deciding_lead(double e, double largest_share, double least_slack) noexcept nogil:
+    """The part that grows with the share covers the rounding of the exact formula itself."""
+    cdef Lead lead
+    lead.least, lead.per_root = 2.1 * (e * largest_share + least_slack), 4.2 * e * sqrt(largest_share)
+    lead.per_share = 1e-6 * e
+    return lead
 
 
 cdef struct RowEncoder:  # rows are encoded again in every iteration, so the usual case is inlined

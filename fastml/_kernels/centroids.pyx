@@ -6,6 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 from .dense cimport Dense, prefetch_row, read_row, view_dense
 from .lengths cimport make_unit, sum_of_squares
 from .scratch cimport Scratch
+from .simd cimport prefetch
 from .sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
 
 
@@ -67,6 +68,15 @@ cdef inline void add_row(Rows rows, double weight, const double* anchor, double*
             total[i] += weight * (values[i] - anchor[i])
 
 
+cdef inline void prefetch_values(const Dense* X, Py_ssize_t row) noexcept nogil:
+    cdef Py_ssize_t feature
+    if X.feature_stride < 64:
+        prefetch_row(X, row)
+        return
+    for feature in range(min(X.n_features, 64)):
+        prefetch(X.data + row * X.row_stride + feature * X.feature_stride)
+
+
 cdef Py_ssize_t list_changes(const int32_t* before, const int32_t* after, Py_ssize_t count,
                              int64_t* changed) noexcept nogil:
     cdef Py_ssize_t row, n_changed = 0
@@ -105,7 +115,7 @@ def add_moves(Rows rows not None, const int32_t[::1] before, const int32_t[::1] 
         n_moved = list_changes(earlier, &after[0], rows.n_rows, moved)
         for i in range(n_moved):
             if rows.is_dense:
-                prefetch_row(&rows.dense, moved[min(i + 8, n_moved - 1)])
+                prefetch_values(&rows.dense, moved[min(i + 8, n_moved - 1)])
             row = moved[i]
             weight = weights[row] if is_weighted else 1
             if weight == 0:

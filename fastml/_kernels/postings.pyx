@@ -23,13 +23,15 @@ from .metric cimport (
     is_angular, is_safe_square, measure, total_limit,
 )
 from .scratch cimport Scratch
-from .simd cimport DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vload, vsplat, vstore
-from .sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
+from .select cimport select
+from .simd cimport DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vsplat, vstore
+from .sparse cimport Sparse, SparseRow, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse
 
 SIZE_PADDING = DOUBLE_LANES
 
 cdef enum:
     STRIPE_ROWS = 1 << 15  # their overlaps stay in the L2 cache
+    RUN_VECTORS = 16
 
 ctypedef fused Sum:
     Product
@@ -50,6 +52,7 @@ cdef struct Workspace:
     double size
     Cursor* cursors  # one for each of the point's features
     double* overlaps
+    double* leasts
     SparseRow row
     double* merged  # the point's values, the row's and the weights, over the features that either has
 
@@ -171,6 +174,10 @@ cdef class Postings:
             out.features[out.count], out.values[out.count] = feature, out.values[feature]
             out.count += out.values[feature] != 0
 
+    cdef bint is_empty(self, Py_ssize_t row) noexcept nogil:
+        cdef const Sparse* X = &self.X
+        return not self.is_dense and index_at(X, X.offsets, row) == index_at(X, X.offsets, row + 1)
+
     cdef double size_of(self, const SparseRow* row) noexcept nogil:
         """NaN where sizes are of no use, which sends all of the row's pairs to `merge`."""
         cdef const Formula* formula = &self.metric.formula
@@ -241,22 +248,39 @@ cdef class Postings:
         else:
             add_overlaps(<Power*>NULL, &formula, work, rows, values, X, start, stop)
 
-    cdef double threshold(self, const Workspace* work, double bound) noexcept nogil:
+    cdef double threshold(self, const Workspace* work, double bound, double ceiling) noexcept nogil:
         cdef double cosine = 1 - bound - 1e-9, limit
         if self.metric.formula.kind == COSINE:
             return cosine * fabs(cosine) * work.size
-        limit = total_limit(&self.metric.formula, bound)
+        limit = min(total_limit(&self.metric.formula, bound), ceiling)
         return limit if limit < INFINITY and not is_angular(&self.metric.formula) else NAN
 
-    cdef void select(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
+    cdef double ceiling(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t k) noexcept nogil:
+        """A total that k rows are sure to be within, from the least in each lane of each run. It spares most merges."""
+        cdef Py_ssize_t n_runs = (stop - start) // (RUN_VECTORS * DOUBLE_LANES), run, _, at = 0
+        cdef vd total, least, slack = vsplat(1 + 1.0 / (1 << 19))
+        if not 0 < k <= n_runs * DOUBLE_LANES or is_angular(&self.metric.formula):
+            return INFINITY
+        for run in range(n_runs):
+            least = vfill(slack, INFINITY)
+            for _ in range(RUN_VECTORS):
+                total = (vload(&self.sizes[start + at]) + vsplat(work.size)) * slack + vload(work.overlaps + at)
+                least = vif_less(total, least, total, least)
+                at += DOUBLE_LANES
+            vstore(work.leasts + run * DOUBLE_LANES, least)
+        at = n_runs * DOUBLE_LANES
+        return select[double](work.leasts, at, k - 1, work.leasts + at) * (1 + 1.0 / (1 << 19)) + 1e-270
+
+    cdef void select_rows(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
         """Measure the rows that their overlaps do not rule out. A NaN rules nothing out."""
         cdef const Formula* formula = &self.metric.formula
         cdef bint angular = is_angular(formula)
         cdef const double* sizes = &self.sizes[0]
-        cdef vd overlap, size, threshold = vsplat(self.threshold(work, collector.bounds[work.query]))
+        cdef double ceiling = self.ceiling(work, start, stop, collector.k)
+        cdef vd overlap, size, threshold = vsplat(self.threshold(work, collector.bounds[work.query], ceiling))
         cdef Py_ssize_t first = start, row
         cdef unsigned hits
-        cdef double squares
+        cdef double squares, distance, to_empty = -1
         while first < stop:
             overlap = vload(work.overlaps + first - start)
             size = vload(sizes + first)
@@ -269,9 +293,14 @@ cdef class Postings:
                 row = first + lowest_bit(hits)
                 hits &= hits - 1
                 squares = work.size * sizes[row]
-                if offer(collector, work.query, row, finish(formula, work.overlaps[row - start], squares)
-                         if angular and squares > 0 else self.merge(work, row)):
-                    threshold = vsplat(self.threshold(work, collector.bounds[work.query]))
+                if angular and squares > 0:
+                    distance = finish(formula, work.overlaps[row - start], squares)
+                elif self.is_empty(row):  # such rows all tie, and in text they are often the nearest
+                    distance = to_empty = self.merge(work, row) if to_empty < 0 else to_empty
+                else:
+                    distance = self.merge(work, row)
+                if offer(collector, work.query, row, distance):
+                    threshold = vsplat(self.threshold(work, collector.bounds[work.query], ceiling))
             first += DOUBLE_LANES
 
     cdef void tabulate(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
@@ -312,6 +341,7 @@ cdef class Postings:
         work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
         work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
         work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
+        work.leasts = <double*>scratch.take(3 * STRIPE_ROWS // RUN_VECTORS * sizeof(double))
         work.merged = <double*>scratch.take(3 * (longest + self.longest) * sizeof(double))
         with nogil:
             for query in range(Q.n_rows):
@@ -327,5 +357,5 @@ cdef class Postings:
                     if collector.wants_all:
                         self.tabulate(&work, first, last, collector)
                     else:
-                        self.select(&work, first, last, collector)
+                        self.select_rows(&work, first, last, collector)
                     first = last

@@ -11,7 +11,7 @@ from .._core.inputs import Matrix
 from .._core.mapped import is_mapped
 from .._distances import Index, index_for, nearest
 from .._distances.centroids import Points
-from .._distances.screen import Bracket, float_encoder, pack_panels
+from .._distances.screen import Bracket, float_encoder, pack_panels, sum_error
 from .._kernels.assign import LANES, Assigner
 from .._kernels.assign_few import HEIGHT, FewAssigner
 from .._kernels.assign_sparse import assign_sparse
@@ -152,7 +152,7 @@ class _DenseAssignment(Assignment):
     def _assigner(self, encoder: Encoder, bracket: Bracket, panels: np.ndarray, drifts: np.ndarray) -> Any:
         lines = panels.swapaxes(1, 2).reshape(-1, panels.shape[1])[: -(-self.k // HEIGHT) * HEIGHT].copy()
         lines[self.k :, 0] = np.inf
-        return FewAssigner(encoder, bracket, lines, drifts)
+        return FewAssigner(encoder, bracket, sum_error(encoder.n_words), lines, drifts)
 
     def forget(self, rows: np.ndarray | slice) -> None:
         self.upper[rows], self.lower[rows] = np.inf, 0
@@ -183,7 +183,8 @@ class _GroupedAssignment(_DenseAssignment):
         groups = (np.argsort(self.order) // group_size).astype(np.int32)
         group_drifts = np.maximum.reduceat(drifts[self.order], np.arange(0, self.k, group_size))
         slots = np.resize(self.order, self.n_vectors * LANES).astype(np.int32)
-        return Assigner(encoder, bracket, panels, slots, groups, self.group_vectors, drifts, group_drifts)
+        error = sum_error(encoder.n_words)
+        return Assigner(encoder, bracket, error, panels, slots, groups, self.group_vectors, drifts, group_drifts)
 
 
 def assignment_for(points: Points, k: int, keeps_bounds: bool) -> Assignment:

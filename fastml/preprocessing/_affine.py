@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix, check_finite, is_own_copy
+from .._core.inputs import Matrix, check_finite, float_type, is_own_copy
 from .._kernels.affine import map_columns
 
 _VALUES_PER_BLOCK = 1 << 20
@@ -18,11 +18,12 @@ def apply_terms(X: Matrix, source: Any, terms: tuple[Any, Any, Any, Any], copy: 
     if not isinstance(X, np.ndarray):
         return _scale_sparse(X, table, copy, names)
 
-    contiguous = X.flags.c_contiguous or X.flags.f_contiguous
+    dtype = float_type(X.dtype)
+    contiguous = (X.flags.c_contiguous or X.flags.f_contiguous) and X.flags.aligned and X.dtype == dtype
     in_place = contiguous and X.flags.writeable and (not copy or is_own_copy(X, source))
     if in_place:  # a refusal must find X unchanged
         check_finite(X, "X", allow_nan=True, columns=names)
-    result = X if in_place else np.empty_like(X, order="F" if X.flags.f_contiguous else "C")
+    result = X if in_place else np.empty(X.shape, dtype, order="F" if X.flags.f_contiguous else "C")
 
     def apply(rows: slice) -> bool:
         if not contiguous:

@@ -1,16 +1,33 @@
 """Scalers: each learns its columns' moments, and then shifts and scales them."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from .._core.bridge import Traits
+from .._core.chunks import Chunks
 from .._core.constraints import ARRAY, BOOL, is_real
+from .._core.dask_input import is_dask
 from .._core.fitting import check_fitted, fitting
-from .._core.inputs import Matrix, check_matrix, check_weights
-from .._core.moments import Moments, column_moments
+from .._core.inputs import Matrix, check_matrix, check_weights, float_type
+from .._core.lazy import row_by_row
+from .._core.moments import Moments, checked_moments, column_moments, merged_summaries
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._affine import apply_terms
+
+
+_Summary = tuple[int, float, np.ndarray]  # of a chunk: its rows, its largest weight and its moments
+
+
+def _summarise(names: Any, X: Any, sample_weight: Any) -> _Summary:
+    matrix = check_matrix(X, sparse=False, finite=False, convert=False)
+    weights = check_weights(sample_weight, len(matrix), allow_zeros=True)
+    return len(matrix), 1 if weights is None else weights.max(), column_moments(matrix, weights, None, names).summary
+
+
+def _merge(first: _Summary, second: _Summary) -> _Summary:
+    return first[0] + second[0], max(first[1], second[1]), merged_summaries(first[2], second[2])
 
 
 class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -19,12 +36,22 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _traits(self) -> Traits:
         return super()._traits()._replace(allow_nan=True, kept_types=("float64", "float32"))
 
-    def _learn(self, X: Any, sample_weight: Any, afresh: bool, sparse: bool) -> tuple[Matrix, Moments]:
+    def _learn(self, X: Any, sample_weight: Any, afresh: bool, sparse: bool) -> tuple[Matrix, int, Moments]:
+        """X or a row like its own, the number of rows, and the moments of all the rows so far."""
         earlier = None if afresh else vars(self).get("_summary")
-        matrix = (self._training_matrix if earlier is None else self._query_matrix)(X, sparse=sparse, finite=False)
-        moments = column_moments(matrix, check_weights(sample_weight, matrix.shape[0]), earlier, self._names())
+        read = self._training_matrix if earlier is None else self._query_matrix
+        if is_dask(X):
+            chunks = Chunks(X, sample_weight=sample_weight)
+            matrix = read(chunks.template)
+            n_rows, weight, summary = chunks.reduce(partial(_summarise, self._names()), _merge)
+            check_weights(weight, 1)
+            moments = checked_moments(summary if earlier is None else merged_summaries(earlier, summary), self._names())
+        else:
+            matrix = read(X, sparse=sparse, finite=False, convert=False)
+            n_rows = matrix.shape[0]
+            moments = column_moments(matrix, check_weights(sample_weight, n_rows), earlier, self._names())
         self._summary = moments.summary
-        return matrix, moments
+        return matrix, n_rows, moments
 
     def _names(self) -> Any:
         return vars(self).get("feature_names_in_")
@@ -32,7 +59,7 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _scaled_matrix(self, X: Any, sparse: bool) -> Matrix:
         """The input of `inverse_transform`, whose columns need no names."""
         check_fitted(self)
-        matrix = check_matrix(X, sparse=sparse, finite=False)
+        matrix = check_matrix(X, sparse=sparse, finite=False, convert=False, ordered=False)
         if vars(self).get("n_features_in_") != 1:  # one column's scale serves any number, as forecasts need
             self._check_width(matrix.shape[1])
         return matrix
@@ -84,7 +111,7 @@ class StandardScaler(_Scaler):
 
     @fitting
     def _fit(self, X: Any, sample_weight: Any, afresh: bool) -> Self:
-        matrix, moments = self._learn(X, sample_weight, afresh, sparse=True)
+        matrix, _, moments = self._learn(X, sample_weight, afresh, sparse=True)
         self._check_centring(matrix)
         is_noise = moments.deviation <= 2 * np.finfo(np.float64).eps * np.abs(moments.mean)
         self.mean_ = moments.mean if self.with_mean or self.with_std else None
@@ -104,12 +131,14 @@ class StandardScaler(_Scaler):
             raise ValueError("with_mean or with_std was switched on after fitting. Fit the scaler again.")
         return self.mean_ if self.with_mean else 0, self.scale_ if self.with_std else 1
 
+    @row_by_row
     def transform(self, X: Any, copy: bool | None = None) -> Any:
         """(X - mean_) / scale_. `copy` overrides the estimator's."""
-        matrix = self._query_matrix(X, finite=False)
+        matrix = self._query_matrix(X, finite=False, convert=False, ordered=False)
         mean, scale = self._shift_and_scale(matrix)
         return apply_terms(matrix, X, (mean, scale, 1, 0), self.copy if copy is None else copy, self._names())
 
+    @row_by_row
     def inverse_transform(self, X: Any, copy: bool | None = None) -> Any:
         """X * scale_ + mean_."""
         matrix = self._scaled_matrix(X, sparse=True)
@@ -164,9 +193,9 @@ class MinMaxScaler(_Scaler):
         ends = self.feature_range
         if len(ends) != 2 or not all(map(is_real, ends)) or not -np.inf < ends[0] < ends[1] < np.inf:
             raise ValueError(f"Minimum of desired feature range must be smaller than maximum. Got {ends}.")
-        matrix, moments = self._learn(X, None, afresh, sparse=False)
-        dtype = matrix.dtype if afresh else np.result_type(matrix.dtype, self.data_min_.dtype)
-        self.n_samples_seen_ = len(matrix) + (0 if afresh else self.n_samples_seen_)
+        matrix, n_rows, moments = self._learn(X, None, afresh, sparse=False)
+        dtype = np.result_type(float_type(matrix.dtype), *([] if afresh else [self.data_min_.dtype]))
+        self.n_samples_seen_ = n_rows + (0 if afresh else self.n_samples_seen_)
         self.data_min_: np.ndarray = moments.least.astype(dtype)
         self.data_max_ = moments.greatest.astype(dtype)
         self._ends = (float(ends[0]), float(ends[1]))
@@ -180,13 +209,15 @@ class MinMaxScaler(_Scaler):
         extent = np.subtract(self.data_max_, self.data_min_, dtype=np.float64)
         return self.data_min_, np.where(extent == 0, 1, extent), self._ends[1] - self._ends[0], self._ends[0]
 
+    @row_by_row
     def transform(self, X: Any) -> Any:
         """X in the feature range."""
         result = apply_terms(
-            self._query_matrix(X, sparse=False, finite=False), X, self._terms(), self.copy, self._names()
+            self._query_matrix(X, sparse=False, finite=False, convert=False), X, self._terms(), self.copy, self._names()
         )
         return np.clip(result, *self._ends, out=result) if self.clip else result
 
+    @row_by_row
     def inverse_transform(self, X: Any) -> Any:
         """X in the fitted units."""
         matrix = self._scaled_matrix(X, sparse=False)

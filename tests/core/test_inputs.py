@@ -137,3 +137,17 @@ def test_the_first_bad_row_is_named_across_blocks():
 def test_bad_weights(weights, message):
     with pytest.raises(ValueError, match=message):
         check_weights(weights, 2)
+
+
+@pytest.mark.parametrize("index_type", [np.int32, np.int64])
+@pytest.mark.parametrize("crowding", [1, 4, 30])
+def test_unsorted_sparse_rows_come_out_sorted_and_summed(rng, crowding, index_type):
+    lengths, width = rng.choice([0, 1, 16, 17, 200, 3000], 150), np.iinfo(index_type).max // 2
+    features = (rng.random(lengths.sum()) ** crowding * (width - 1)).astype(index_type)
+    X = sparse.csr_array(
+        (rng.integers(1, 99, len(features)).astype(float), features, np.r_[0, lengths.cumsum()].astype(index_type)),
+        (150, width),
+    )
+    found, expected = check_matrix(X), X.copy()
+    expected.sum_duplicates()
+    np.testing.assert_equal(*([part.indptr, part.indices, part.data] for part in (found, expected)))

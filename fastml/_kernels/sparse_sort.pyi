@@ -1,0 +1,3 @@
+import numpy as np
+
+def sort_lines(offsets: np.ndarray, features: np.ndarray, values: np.ndarray) -> None: ...

@@ -1,0 +1,72 @@
+"""Sorting each line of a sparse matrix by spreading its entries over buckets, which mispredicts few branches."""
+
+from libc.stdint cimport int32_t, int64_t
+
+from .scratch cimport Scratch
+from .simd cimport real
+
+ctypedef fused index:
+    int32_t
+    int64_t
+
+cdef enum:
+    LONGEST_INSERTED = 16
+
+
+cdef struct Entry:
+    int64_t feature
+    double value
+
+
+cdef void spread(Entry* entries, Py_ssize_t count, Entry* spare, Py_ssize_t* ends) noexcept nogil:
+    """Leaves each entry within LONGEST_INSERTED places of its own, and equal ones in their order."""
+    cdef int64_t least = entries[0].feature, greatest = least
+    cdef Py_ssize_t i, start = 0, bucket
+    cdef int shift = 0
+    for i in range(count):
+        least, greatest = min(least, entries[i].feature), max(greatest, entries[i].feature)
+    while (greatest - least) >> shift >= 2 * count:
+        shift += 1
+    cdef Py_ssize_t n_buckets = ((greatest - least) >> shift) + 1, fullest = 0
+    for bucket in range(n_buckets + 1):
+        ends[bucket] = 0
+    for i in range(count):
+        spare[i] = entries[i]
+        ends[((entries[i].feature - least) >> shift) + 1] += 1
+    for bucket in range(n_buckets):
+        fullest = max(fullest, ends[bucket + 1])
+        ends[bucket + 1] += ends[bucket]
+    for i in range(count):
+        bucket = (spare[i].feature - least) >> shift
+        entries[ends[bucket]] = spare[i]
+        ends[bucket] += 1
+    for i in range(1, count + 1 if shift and fullest > LONGEST_INSERTED else 0):
+        if i == count or (entries[i].feature - least) >> shift != (entries[start].feature - least) >> shift:
+            if i - start > LONGEST_INSERTED:
+                spread(entries + start, i - start, spare, ends)
+            start = i
+
+
+def sort_lines(const index[::1] offsets, index[::1] features, real[::1] values):
+    """In place, for the lines between these offsets. They are well formed, and no feature is negative."""
+    cdef Py_ssize_t line, start, count, i, at, longest = 0
+    for line in range(offsets.shape[0] - 1):
+        if not 0 <= offsets[line] <= offsets[line + 1] <= min(features.shape[0], values.shape[0]):
+            raise ValueError("The offsets do not fit the entries.")
+        longest = max(longest, offsets[line + 1] - offsets[line])
+    cdef Scratch scratch = Scratch()
+    cdef Entry* entries = <Entry*>scratch.take(2 * longest * sizeof(Entry))
+    cdef Py_ssize_t* ends = <Py_ssize_t*>scratch.take((2 * longest + 1) * sizeof(Py_ssize_t))
+    with nogil:
+        for line in range(offsets.shape[0] - 1):
+            start, count = offsets[line], offsets[line + 1] - offsets[line]
+            for i in range(count):
+                entries[i] = Entry(features[start + i], values[start + i])
+            if count > LONGEST_INSERTED:
+                spread(entries, count, entries + longest, ends)
+            for i in range(count):
+                at = start + i
+                while at > start and features[at - 1] > entries[i].feature:
+                    features[at], values[at] = features[at - 1], values[at - 1]
+                    at -= 1
+                features[at], values[at] = entries[i].feature, entries[i].value
