@@ -15,8 +15,8 @@ OWN_SETTINGS = {"config_context", "set_config"}  # docs/settings.md
 DESCENT = ["optimizer", "batch_size", "momentum", "beta_1", "beta_2", "rho", "optimizer_epsilon", "record_path"]
 OWN_PARAMETERS = {
     "KMeans": ["metric"],
-    "DecisionTreeClassifier": ["categorical_features"],
-    "DecisionTreeRegressor": ["categorical_features"],
+    "DecisionTreeClassifier": ["categorical_features", "max_bins"],
+    "DecisionTreeRegressor": ["categorical_features", "max_bins"],
     "Perceptron": DESCENT,
     "SGDClassifier": DESCENT,
     "SGDRegressor": DESCENT,

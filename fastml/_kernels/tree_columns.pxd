@@ -47,6 +47,7 @@ cdef class Columns:
     cdef uint64_t[:, ::1] entries
     cdef const int64_t[::1] lines  # of `entries`, by feature
     cdef uint8_t[:, ::1] codes
+    cdef uint32_t[::1] sources  # for moving codes: by position, its place in the parent before the latest split there
     cdef const int32_t[::1] n_bins  # -1 for a sorted column
     cdef const uint8_t[::1] has_missing
     cdef const uint8_t[::1] is_categorical
@@ -55,6 +56,7 @@ cdef class Columns:
     cdef public const int64_t[::1] value_starts
 
     cdef bint varies(self, Py_ssize_t feature, const Node* node) noexcept nogil
+    cdef void note_split(self, const Node* parent, const int32_t* destinations) noexcept nogil
     cdef void move(self, Py_ssize_t feature, const Node* parent, Node* children, const int32_t* destinations,
                    uint64_t* spare) noexcept nogil
     cdef const uint64_t* in_order(self, Py_ssize_t feature, const Node* node, uint64_t* spare) noexcept nogil

@@ -10,9 +10,12 @@ class Columns:
         entries: np.ndarray,
         lines: np.ndarray,
         codes: np.ndarray,
+        sources: np.ndarray,
         n_bins: np.ndarray,
         has_missing: np.ndarray,
         is_categorical: np.ndarray,
     ) -> Columns: ...
+    @staticmethod
+    def without_rows(n_features: int, n_bins: int) -> Columns: ...
     @staticmethod
     def sparse(entries: np.ndarray, segments: np.ndarray, n_features: int) -> Columns: ...

@@ -1,5 +1,7 @@
 """Keeps each column in order through the splits."""
 
+from array import array
+
 cimport cython
 from libc.string cimport memcmp, memcpy, memset
 
@@ -23,6 +25,17 @@ cdef inline Py_ssize_t partition(uint64_t* entries, Py_ssize_t count, const int3
         n_left += position < middle
     memcpy(entries + n_left, spare, (count - n_left) * sizeof(uint64_t))
     return n_left
+
+
+cdef inline void gather(uint8_t* codes, Py_ssize_t count, const uint32_t* sources, uint8_t* spare) noexcept nogil:
+    """In eights, which the compiler unrolls."""
+    cdef Py_ssize_t i, eight
+    memcpy(spare, codes, count)
+    for eight in range(count // 8):
+        for i in range(8):
+            codes[8 * eight + i] = spare[sources[8 * eight + i]]
+    for i in range(count - count % 8, count):
+        codes[i] = spare[sources[i]]
 
 
 cdef inline void sort_codes(const uint8_t* codes, Py_ssize_t start, Py_ssize_t count, Py_ssize_t n_bins,
@@ -56,10 +69,18 @@ cdef inline void sort_codes(const uint8_t* codes, Py_ssize_t start, Py_ssize_t c
 @cython.final
 cdef class Columns:
     @staticmethod
-    def dense(entries, lines, codes, n_bins, has_missing, is_categorical):
+    def dense(entries, lines, codes, sources, n_bins, has_missing, is_categorical):
         cdef Columns self = Columns()
         self.n_features, self.entries, self.lines, self.codes = len(lines), entries, lines, codes
-        self.n_bins, self.has_missing, self.is_categorical = n_bins, has_missing, is_categorical
+        self.sources, self.n_bins, self.has_missing, self.is_categorical = sources, n_bins, has_missing, is_categorical
+        return self
+
+    @staticmethod
+    def without_rows(Py_ssize_t n_features, Py_ssize_t n_bins):
+        """For histograms that are filled elsewhere. Each has a bin for missing values."""
+        cdef Columns self = Columns()
+        self.n_features, self.n_bins = n_features, array("i", [n_bins]) * n_features
+        self.has_missing, self.is_categorical = b"\1" * n_features, bytes(n_features)
         return self
 
     @staticmethod
@@ -79,11 +100,17 @@ cdef class Columns:
         codes = &self.codes[feature, node.start]
         return memcmp(codes, codes + 1, node.count - 1) != 0
 
+    cdef void note_split(self, const Node* parent, const int32_t* destinations) noexcept nogil:
+        """Once, before the columns move."""
+        cdef Py_ssize_t i
+        if not self.is_sparse and self.codes.shape[0]:
+            for i in range(parent.count):
+                self.sources[destinations[parent.start + i]] = i
+
     cdef void move(self, Py_ssize_t feature, const Node* parent, Node* children, const int32_t* destinations,
                    uint64_t* spare) noexcept nogil:
         """Follow a split. A sparse matrix moves as a whole."""
-        cdef Py_ssize_t middle = children[1].start, count = parent.count, n_left, i
-        cdef uint8_t* codes
+        cdef Py_ssize_t middle = children[1].start, count = parent.count, n_left
         if self.is_sparse:
             n_left = partition(&self.entries[0, parent.first_entry], parent.n_entries, destinations, middle, spare)
             children[0].first_entry, children[0].n_entries = parent.first_entry, n_left
@@ -91,11 +118,7 @@ cdef class Columns:
         elif self.n_bins[feature] < 0:
             partition(&self.entries[self.lines[feature], parent.start], count, destinations, middle, spare)
         else:
-            codes = &self.codes[feature, 0]
-            memcpy(spare, codes + parent.start, count)
-            destinations += parent.start
-            for i in range(count):
-                codes[destinations[i]] = (<const uint8_t*>spare)[i]
+            gather(&self.codes[feature, parent.start], count, &self.sources[parent.start], <uint8_t*>spare)
 
     cdef const uint64_t* in_order(self, Py_ssize_t feature, const Node* node, uint64_t* spare) noexcept nogil:
         """The node's entries in a dense column."""

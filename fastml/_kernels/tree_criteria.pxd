@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .tree_node cimport Node, int128
-from .tree_targets cimport Mass, Rows, absolute_loss, half_deviance, halfway, weight_term
+from .tree_targets cimport Mass, Rows, absolute_loss, count_term, half_deviance, halfway, weight_term
 
 cdef struct PlainGini:
     int64_t squares  # of the moved sums
@@ -53,7 +53,7 @@ cdef struct Moved:
     Py_ssize_t count
     int64_t weight
     int64_t* sums  # by slot
-    int64_t* terms  # by slot, of both sides
+    int64_t* terms  # by slot, of both sides. Gini has none, and counts a block here.
     Mass* fenwick  # by output; all zeros between scans
 
 
@@ -92,7 +92,7 @@ cdef inline void add(State* state, const Rows* rows, const Node* node, Moved* mo
         state.other_squares -= <int128>amount * (2 * other + amount)
     elif State is PlainEntropy or State is Entropy:
         if State is PlainEntropy:
-            term = rows.count_terms[after] + rows.count_terms[other]
+            term = count_term(rows, after) + count_term(rows, other)
         else:
             term = weight_term(after, node.weight) + weight_term(other, node.weight)
         state.rise += term - moved.terms[slot]
@@ -168,6 +168,30 @@ cdef inline void move_bin(State* state, const Rows* rows, const Node* node, Move
         moved.count += bin[rows.n_slots + 1]
 
 
+cdef inline bint pass_over(PlainGini* state, const Rows* rows, const Node* node, Moved* moved, const int64_t* more,
+                           double best) noexcept nogil:
+    """Move a block of rows, counted by class in `more`, if no threshold in it or at its end can reach `best`.
+
+    The score is the node's rows less each side's rows times impurity, and that product never falls as a side gains a
+    row. So no threshold beats the moved side as it is before the block, with the other as it is after.
+    """
+    cdef int64_t squares = 0, other_squares = 0, count = 0, after
+    cdef Py_ssize_t slot
+    for slot in range(rows.n_slots):
+        after = moved.sums[slot] + more[slot]
+        count += after
+        squares += after * after
+        other_squares += (node.totals[slot] - after) * (node.totals[slot] - after)
+    cdef double near = max(moved.count, 1), far = max(node.count - count, 1)
+    # The factor is far above the rounding of either side.
+    if state.squares * far + other_squares * near >= (best * (1 - 1e-12) - (count - moved.count)) * (near * far):
+        return False
+    for slot in range(rows.n_slots):
+        moved.sums[slot] += more[slot]
+    state.squares, state.other_squares, moved.count = squares, other_squares, count
+    return True
+
+
 cdef inline double score(State* state, const Rows* rows, const Node* node, const Moved* moved) noexcept nogil:
     cdef int64_t weight = moved.count, other_weight, whole, part, rest
     if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
@@ -183,8 +207,8 @@ cdef inline double score(State* state, const Rows* rows, const Node* node, const
     elif State is Gini:
         return (to_double(state.squares) * far + to_double(state.other_squares) * near) / (near * far)
     elif State is PlainEntropy:
-        whole = rows.count_terms[node.weight]
-        return state.rise + (whole - rows.count_terms[weight] - rows.count_terms[other_weight])
+        whole = count_term(rows, node.weight)
+        return state.rise + (whole - count_term(rows, weight) - count_term(rows, other_weight))
     elif State is Entropy:
         return state.rise - rows.n_outputs * (weight_term(weight, node.weight) + weight_term(other_weight, node.weight))
     elif State is PlainSquaredError:

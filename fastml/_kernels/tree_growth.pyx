@@ -257,6 +257,7 @@ cdef class Grower:
             goes_left = destinations[position]
             destinations[position] = right + ((left - right) & -goes_left)
             left, right = left + goes_left, right + 1 - goes_left
+        self.columns.note_split(parent, destinations)
         self.targets.move(parent, destinations, self.searcher.spare)
         self.add_child(siblings, 0, parent.start, n_left)
         self.add_child(siblings, 1, parent.start + n_left, parent.count - n_left)

@@ -7,10 +7,13 @@ from libc.string cimport memset
 from .dense cimport Dense, view_dense
 from .logarithm cimport Bits
 from .scratch cimport Scratch
+from .simd cimport prefetch
 from .tree_columns cimport MISSING, MOST_BINS, entry_of, position_of
 
 cdef enum:
     TILE_ROWS = 256  # whose cache lines stay in L1 while each of a block's columns is read
+    CODED_ROWS = 2048 + 8  # the 8 keep a tile's columns out of one set of the cache
+    ROWS_AHEAD = 16
     TABLE_BITS = 11
     FLOAT32_ZERO_BITS = 29  # at the end of a float32 that is widened
 
@@ -23,22 +26,38 @@ cdef struct Table:
     uint64_t distinct[MOST_BINS]  # by code
 
 
+cdef inline double value_at(const Dense* X, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
+    cdef const char* address = X.data + row * X.row_stride + feature * X.feature_stride
+    return (<const double*>address)[0] if X.is_double else (<const float*>address)[0]
+
+
 cdef inline uint64_t key_at(const Dense* X, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
     """Keys order as the values do, with NaN last. Both zeros have one key."""
-    cdef const char* address = X.data + row * X.row_stride + feature * X.feature_stride
     cdef Bits value
-    value.real = ((<const double*>address)[0] if X.is_double else (<const float*>address)[0]) + 0.0
+    value.real = value_at(X, row, feature) + 0.0
     cdef uint64_t key = value.whole ^ ((value.whole >> 63) | (<uint64_t>1 << 63))
     return key if value.real == value.real else NAN_KEY
 
 
-cdef inline Py_ssize_t code_rows(Dense X, const int32_t* rows, Py_ssize_t count, Py_ssize_t feature, Table* table,
-                                 Py_ssize_t n_codes, Py_ssize_t most_codes, uint8_t* codes) noexcept nogil:
+cdef inline void read_tile(Dense X, const int32_t* rows, Py_ssize_t count, uint64_t* keys) noexcept nogil:
+    """Row by row into columns, so that each column is then coded with its own table in L1."""
+    cdef Py_ssize_t i, feature
+    cdef const char* ahead
+    for i in range(count):
+        ahead = X.data + rows[min(i + ROWS_AHEAD, count - 1)] * X.row_stride
+        prefetch(ahead)
+        prefetch(ahead + (X.n_features - 1) * X.feature_stride)
+        for feature in range(X.n_features):
+            keys[feature * CODED_ROWS + i] = key_at(&X, rows[i], feature)
+
+
+cdef inline Py_ssize_t code_rows(const uint64_t* keys, Py_ssize_t count, Table* table, Py_ssize_t n_codes,
+                                 Py_ssize_t most_codes, uint8_t* codes) noexcept nogil:
     """Number the values as they first appear. Returns how many there are so far, or -1 for too many."""
     cdef Py_ssize_t i, slot
     cdef uint64_t key
     for i in range(count):
-        key = key_at(&X, rows[i], feature)
+        key = keys[i]
         slot = ((key ^ key >> 32) * <uint64_t>0x9e3779b97f4a7c15ULL) >> (64 - TABLE_BITS)
         while table.keys[slot] != key:
             if table.keys[slot]:
@@ -76,15 +95,20 @@ def bin_columns(matrix, const int32_t[::1] rows, Py_ssize_t most_bins, uint8_t[:
     cdef Dense X = view_dense(matrix)
     cdef Scratch scratch = Scratch()
     cdef Table* tables = <Table*>scratch.take(X.n_features * sizeof(Table))
-    cdef Py_ssize_t n = rows.shape[0], feature, first = 0
+    cdef uint64_t* keys = <uint64_t*>scratch.take(X.n_features * CODED_ROWS * sizeof(uint64_t))
+    cdef Py_ssize_t n = rows.shape[0], feature, first = 0, count
+    cdef bint goes_on = True
     with nogil:
         memset(tables, 0, X.n_features * sizeof(Table))
-        while first < n:
+        while first < n and goes_on:
+            count, goes_on = min(CODED_ROWS, n - first), False
+            read_tile(X, &rows[first], count, keys)
             for feature in range(X.n_features):
                 if n_bins[feature] >= 0:
-                    n_bins[feature] = code_rows(X, &rows[first], min(TILE_ROWS, n - first), feature, tables + feature,
-                                                n_bins[feature], min(most_bins, MOST_BINS), &codes[feature, first])
-            first += TILE_ROWS
+                    n_bins[feature] = code_rows(keys + feature * CODED_ROWS, count, tables + feature, n_bins[feature],
+                                                min(most_bins, MOST_BINS), &codes[feature, first])
+                    goes_on = True
+            first += count
         for feature in range(X.n_features):
             if n_bins[feature] > 0:
                 has_missing[feature] = order_codes(tables[feature].distinct, n_bins[feature], &codes[feature, 0], n)
@@ -144,3 +168,34 @@ def rank_words(matrix, const int32_t[::1] rows, Py_ssize_t feature, uint64_t[::1
                     tail = words[i] >> 32
                     words[i] = entry_of(rank, position_of(words[i]))
             first = stop
+
+
+def cut_columns(matrix, const int32_t[::1] rows, const double[:, ::1] edges, const int32_t[::1] n_bins,
+                uint8_t[:, ::1] codes, uint8_t[::1] has_missing):
+    """A value's code is the number of its column's edges below it, or its `n_bins` for NaN.
+
+    `edges` are padded to 255 with infinity. A column of 0 bins is passed over.
+    """
+    cdef Dense X = view_dense(matrix)
+    cdef Py_ssize_t n = rows.shape[0], feature, first = 0, count, i, step
+    cdef double values[TILE_ROWS]
+    cdef Py_ssize_t found[TILE_ROWS]
+    cdef const double* own
+    with nogil:
+        while first < n:
+            count = min(TILE_ROWS, n - first)
+            for feature in range(X.n_features):
+                if n_bins[feature] == 0:
+                    continue
+                for i in range(count):
+                    values[i], found[i] = value_at(&X, rows[first + i], feature), 0
+                own, step = &edges[feature, 0], MOST_BINS // 2
+                while step:  # a tile's binary searches keep in step, so that none waits for its last load
+                    for i in range(count):
+                        found[i] += step & -<Py_ssize_t>(own[found[i] + step - 1] < values[i])
+                    step //= 2
+                for i in range(count):
+                    codes[feature, first + i] = found[i]
+                    if values[i] != values[i]:
+                        codes[feature, first + i], has_missing[feature] = n_bins[feature], True
+            first += TILE_ROWS

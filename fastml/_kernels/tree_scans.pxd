@@ -4,6 +4,9 @@ from .tree_criteria cimport Moved
 from .tree_node cimport Node, Split
 from .tree_targets cimport Rows, Targets
 
+cdef enum:
+    SPARE_BINS = 4  # that filling needs after a histogram
+
 
 cdef struct Scan:
     const Rows* rows
@@ -18,7 +21,8 @@ cdef struct Scan:
 # The first argument only picks the criterion at compile time, and is NULL.
 ctypedef void (*ScanEntries)(void*, Scan*, Node*, const uint64_t* entries, Py_ssize_t count) noexcept nogil
 ctypedef void (*ScanBins)(void*, Scan*, Node*, const int64_t* histogram, Py_ssize_t n_bins) noexcept nogil
-ctypedef void (*FillBins)(void*, const Scan*, const Node*, const uint8_t* codes, int64_t* histogram) noexcept nogil
+ctypedef void (*FillBins)(void*, const Scan*, const Node*, const uint8_t* codes, Py_ssize_t n_bins,
+                          int64_t* histogram) noexcept nogil
 
 
 cdef struct Scans:

@@ -1,14 +1,22 @@
 """Every threshold of one column in one node. The loops are written once, and compiled for each criterion."""
 
 from libc.float cimport DBL_MAX
+from libc.string cimport memset
 
 from .tree_columns cimport position_of, rank_of
 from .tree_criteria cimport (
     AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, begin,
-    bin_row, forget_row, is_monotonic, move_bin, move_row, score,
+    bin_row, forget_row, is_monotonic, move_bin, move_row, pass_over, score,
 )
 from .tree_node cimport DESCENDING, offer, scramble
 from .tree_targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON
+
+cdef enum:
+    BLOCK_ROWS = 16
+    BLOCK_BINS = 8
+    FEWEST_BLOCKED_ROWS = 64
+    COUNTER_BITS = 5  # of each class in one word, which hold a block's rows
+    MOST_BLOCKED_CLASSES = 64 // COUNTER_BITS
 
 
 cdef struct Best:
@@ -43,6 +51,31 @@ cdef inline void finish(Scan* scan, Node* node, Best best) noexcept nogil:
         offer(node, &scan.split)
 
 
+cdef inline const int64_t* count_rows(const Rows* rows, const uint64_t* entries, Py_ssize_t step,
+                                      int64_t* counts) noexcept nogil:
+    """A block's classes. Counters in memory would each wait for their last store."""
+    cdef uint64_t counters = 0
+    cdef Py_ssize_t i
+    for i in range(BLOCK_ROWS):
+        counters += <uint64_t>1 << COUNTER_BITS * rows.slots[position_of(entries[i * step])]
+    for i in range(rows.n_slots):
+        counts[i] = counters % (1 << COUNTER_BITS)
+        counters >>= COUNTER_BITS
+    return counts
+
+
+cdef inline const int64_t* count_bins(const Rows* rows, const int64_t* bins, Py_ssize_t step,
+                                      int64_t* counts) noexcept nogil:
+    cdef Py_ssize_t slot, i
+    cdef int64_t count
+    for slot in range(rows.n_slots):
+        count = 0
+        for i in range(BLOCK_BINS):
+            count += bins[i * step + slot]
+        counts[slot] = count
+    return counts
+
+
 cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
     # Copies, which the compiler can see that no store to the sums changes.
     cdef Rows rows = scan.rows[0]
@@ -50,7 +83,7 @@ cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* ent
     cdef Moved moved = scan.moved
     cdef State state
     cdef Best best = to_beat(scan, target)
-    cdef Py_ssize_t most = min(count, node.count - scan.least_count), step = 1, i
+    cdef Py_ssize_t most = min(count, node.count - scan.least_count), step = 1, stop, i
     cdef Py_ssize_t least = max(scan.least_count, scan.least_moved)
     cdef const uint64_t* entry = entries
     if most < least:
@@ -62,10 +95,18 @@ cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* ent
         move_row(&state, &rows, &node, &moved, position_of(entry[0]))
         entry += step
     while moved.count < most - 1:
-        move_row(&state, &rows, &node, &moved, position_of(entry[0]))
-        if rank_of(entry[0] ^ entry[step]):
-            note(&state, &rows, &node, &moved, scan, &best)
-        entry += step
+        stop = most - 1
+        if State is PlainGini:
+            if node.count >= FEWEST_BLOCKED_ROWS and rows.n_slots <= MOST_BLOCKED_CLASSES:
+                while moved.count + BLOCK_ROWS <= stop and pass_over(
+                        &state, &rows, &node, &moved, count_rows(&rows, entry, step, moved.terms), best.score):
+                    entry += BLOCK_ROWS * step
+                stop = min(stop, moved.count + BLOCK_ROWS)
+        while moved.count < stop:
+            move_row(&state, &rows, &node, &moved, position_of(entry[0]))
+            if rank_of(entry[0] ^ entry[step]):
+                note(&state, &rows, &node, &moved, scan, &best)
+            entry += step
     move_row(&state, &rows, &node, &moved, position_of(entry[0]))
     if most == count or rank_of(entry[0] ^ entry[step]):
         note(&state, &rows, &node, &moved, scan, &best)
@@ -82,12 +123,19 @@ cdef void scan_bins(State* tag, Scan* scan, Node* target, const int64_t* histogr
     cdef Moved moved = scan.moved
     cdef State state
     cdef Best best = to_beat(scan, target)
-    cdef Py_ssize_t least = scan.least_count, step = scan.bin_width, i
+    cdef Py_ssize_t least = scan.least_count, step = scan.bin_width, i = 0
     if scan.split.order == DESCENDING:
         histogram, step = histogram + (n_bins - 1) * step, -step
     begin(&state, &rows, &node, &moved)
-    for i in range(n_bins):
+    while i < n_bins:
+        if State is PlainGini:
+            if i % BLOCK_BINS == 0 and i + BLOCK_BINS <= n_bins and pass_over(
+                    &state, &rows, &node, &moved, count_bins(&rows, histogram + i * step, step, moved.terms),
+                    best.score):
+                i += BLOCK_BINS
+                continue
         move_bin(&state, &rows, &node, &moved, histogram + i * step)
+        i += 1
         if moved.count > node.count - least:
             break
         if moved.count >= least:
@@ -95,12 +143,22 @@ cdef void scan_bins(State* tag, Scan* scan, Node* target, const int64_t* histogr
     finish(scan, target, best)
 
 
-cdef void fill_bins(State* tag, const Scan* scan, const Node* node, const uint8_t* codes,
+cdef void fill_bins(State* tag, const Scan* scan, const Node* node, const uint8_t* codes, Py_ssize_t n_bins,
                     int64_t* histogram) noexcept nogil:
+    """Rows of the lowest value take turns in the spare bins. A run of zeros would otherwise wait for each store."""
     cdef Rows rows = scan.rows[0]
-    cdef Py_ssize_t width = scan.bin_width, position
-    for position in range(node.start, node.start + node.count):
+    cdef Py_ssize_t width = scan.bin_width, position = node.start, stop = node.start + node.count, code, spare, word
+    memset(histogram, 0, (n_bins + SPARE_BINS) * width * sizeof(int64_t))
+    while position + SPARE_BINS <= stop:
+        for spare in range(SPARE_BINS):
+            code = codes[position]
+            bin_row(tag, &rows, histogram + (code if code else n_bins + spare) * width, position)
+            position += 1
+    for position in range(position, stop):
         bin_row(tag, &rows, histogram + codes[position] * width, position)
+    for spare in range(n_bins, n_bins + SPARE_BINS):
+        for word in range(width):
+            histogram[word] += histogram[spare * width + word]
 
 
 cdef Scans scans_of(State* tag) noexcept:

@@ -8,12 +8,12 @@ from libc.string cimport memcpy, memset
 
 from .tree_columns cimport MOST_BINS, Run, count_present, position_of, rank_of
 from .tree_node cimport ASCENDING, DESCENDING, scramble
-from .tree_scans cimport scans_for
+from .tree_scans cimport SPARE_BINS, scans_for
 from .tree_targets cimport ABSOLUTE_ERROR, Mass, Rows, sort_keyed
 
 cdef enum:
     ROWS_PER_KEPT_WORD = 4  # so kept histograms take 2 bytes a value; smaller nodes fill theirs as soon as read it
-    WORDS_PER_ROW = 6  # of histogram, that cost as much as sorting and scanning a row
+    WORDS_PER_ROW = 12  # of histogram, that cost as much as sorting and scanning a row
     MOST_ORDERS = 8  # of a column's categories, one for each of the heaviest classes
     SHUFFLE_ROUNDS = 6
     ENTRIES_PER_LOOKUP = 16  # of a sparse node, that cost about as much to pass over as one column does to find
@@ -73,7 +73,8 @@ cdef class Problem:
             self.kept_starts[feature] = size
             if n_rows >= self.rows_per_kept(feature):
                 size += ((n_rows - 1) // self.rows_per_kept(feature) + 1) * columns.n_bins[feature] * targets.bin_width
-        self.kept = <int64_t*>self.scratch.take(size * sizeof(int64_t))
+        if size:
+            self.kept = <int64_t*>self.scratch.take(size * sizeof(int64_t))
 
     cdef inline Py_ssize_t rows_per_kept(self, Py_ssize_t feature) noexcept nogil:
         """A node with this many rows keeps its histogram."""
@@ -103,7 +104,7 @@ cdef class Searcher:
         self.scan.moved.terms = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
         self.categories = <Keyed*>self.scratch.take((problem.most_categories + 1) * sizeof(Keyed))
         cdef Py_ssize_t largest = min(MOST_BINS * targets.bin_width, WORDS_PER_ROW * targets.rows.n_rows)
-        self.histograms = <int64_t*>self.scratch.take(2 * largest * sizeof(int64_t))
+        self.histograms = <int64_t*>self.scratch.take((2 * largest + SPARE_BINS * targets.bin_width) * sizeof(int64_t))
 
     cdef int reserve(self, const Node* node) except -1:
         """Make room for this node and those below it."""
@@ -245,8 +246,8 @@ cdef class Searcher:
                 and self.problem.targets.criterion != ABSOLUTE_ERROR and not self.problem.draws_thresholds)
 
     cdef void fill(self, Py_ssize_t feature, const Node* node, int64_t* histogram) noexcept nogil:
-        memset(histogram, 0, self.columns.n_bins[feature] * self.scan.bin_width * sizeof(int64_t))
-        self.scans.fill(NULL, &self.scan, node, &self.columns.codes[feature, 0], histogram)
+        self.scans.fill(NULL, &self.scan, node, &self.columns.codes[feature, 0], self.columns.n_bins[feature],
+                        histogram)
 
     cdef void search_bins(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil:
         cdef Py_ssize_t n_bins = self.columns.n_bins[feature], width = self.scan.bin_width, word = 0, lowest
@@ -256,7 +257,7 @@ cdef class Searcher:
                 word += 1
             lowest, self.scan.split.order = word // width, DESCENDING
             self.scans.bins(NULL, &self.scan, node, histogram + (lowest + 1) * width, n_bins - lowest - 2)
-        if node.count >= self.problem.rows_per_kept(feature):
+        if self.problem.kept != NULL and node.count >= self.problem.rows_per_kept(feature):
             memcpy(self.problem.kept_for(feature, node), histogram, n_bins * width * sizeof(int64_t))
 
     cdef void search_by_subtraction(self, Py_ssize_t feature, const Node* parent, Node* nodes) noexcept nogil:

@@ -23,7 +23,9 @@ cdef struct Rows:
     Py_ssize_t n_rows
     Py_ssize_t n_outputs
     Py_ssize_t n_slots
-    const int64_t* count_terms  # count * ln(count), for entropy
+    const int64_t* count_terms  # for entropy, a table of the first `n_terms` values of `count_term`
+    Py_ssize_t n_terms
+    double term_scale
 
     # By position, and then by output. Those that a criterion does without are NULL.
     int32_t* originals  # the rows of X
@@ -58,16 +60,19 @@ cdef class Targets:
     cdef readonly Criterion criterion
     cdef readonly bint is_plain
     cdef readonly Py_ssize_t n_values
-    cdef Py_ssize_t bin_width
+    cdef readonly Py_ssize_t bin_width
     cdef const double[:, ::1] y
     cdef const double[::1] weights
-    cdef double least_weight, total_weight, term_scale
+    cdef double least_weight, total_weight
     cdef Keyed* by_target
     cdef Scratch scratch
     cdef readonly object originals
 
     cdef void move(self, const Node* parent, const int32_t* destinations, void* spare) noexcept nogil
     cdef Summary summarise(self, Node* node, double* values) noexcept nogil
+    cdef void write_weights(self, const Node* node) noexcept nogil
+    cdef void write_amounts(self, const Node* node, Py_ssize_t output, double centre) noexcept nogil
+    cdef void weigh_classes(self, Node* node, Summary* summary) noexcept nogil
     cdef double decrease(self, const Node* node) noexcept nogil
 
     cdef double weight_at(self, Py_ssize_t position) noexcept nogil
@@ -81,6 +86,10 @@ cdef class Targets:
     cdef bint is_narrow(self, const Node* node, const double* means) noexcept nogil
     cdef void round_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil
     cdef void index_places(self, Node* node, Py_ssize_t output) noexcept nogil
+
+
+cdef inline int64_t count_term(const Rows* rows, int64_t count) noexcept nogil:
+    return rows.count_terms[count] if count < rows.n_terms else <int64_t>(count * natural_log(count) * rows.term_scale)
 
 
 cdef inline int64_t weight_term(int64_t part, int64_t whole) noexcept nogil:

@@ -2,6 +2,9 @@ from enum import IntEnum
 
 import numpy as np
 
+GRID_BITS: int
+LEAST_GRID_BITS: int
+
 class Criterion(IntEnum):
     GINI = 0
     ENTROPY = 1
@@ -11,6 +14,7 @@ class Criterion(IntEnum):
 
 class Targets:
     n_values: int
+    bin_width: int
     def __init__(
         self,
         criterion: Criterion,
@@ -21,3 +25,4 @@ class Targets:
         least_weight: float,
         is_monotonic: bool,
     ) -> None: ...
+    def stand_for(self, n_rows: int, total_weight: float, n_terms: int) -> None: ...

@@ -7,7 +7,7 @@ from libc.string cimport memcpy, memset
 
 from .tree_node cimport int128
 
-cdef enum:
+cpdef enum:
     GRID_BITS = 59  # of a node's total on a new grid, which leaves room for the sums' multiples
     LEAST_GRID_BITS = 51
 
@@ -63,7 +63,6 @@ cdef class Targets:
         cdef Py_ssize_t n = len(originals), n_outputs = targets.shape[1], i, output
         cdef const int32_t[:, ::1] slots
         self.criterion, self.weights, self.originals, self.least_weight = criterion, weights, originals, least_weight
-        self.total_weight = n if weights is None else weights.sum()
         self.is_plain = weights is None and n_outputs == 1 and criterion <= SQUARED_ERROR and not is_monotonic
         self.n_values = 0 if criterion <= ENTROPY else n_outputs
         self.bin_width = n_slots + (criterion == SQUARED_ERROR if self.is_plain else 2)
@@ -84,18 +83,20 @@ cdef class Targets:
             self.rows.by_place = <Mass*>self.scratch.take(n * n_outputs * sizeof(Mass))
             self.rows.fenwick = <Mass*>self.scratch.take(n * n_outputs * sizeof(Mass))
             self.by_target = <Keyed*>self.rows.fenwick  # of one size; a node has its medians before its Fenwick trees
-        self.term_scale = 1.0 / 32
-        if criterion == ENTROPY and self.is_plain:
-            self._tabulate_terms()
+        self.stand_for(n, n if weights is None else weights.sum(), n + 1)
 
-    def _tabulate_terms(self):
-        cdef Py_ssize_t n = self.rows.n_rows, count
-        cdef int64_t* terms = <int64_t*>self.scratch.take((n + 1) * sizeof(int64_t))
-        self.term_scale, terms[0] = scale_for(n * natural_log(n + 1)), 0
+    def stand_for(self, Py_ssize_t n_rows, double total_weight, Py_ssize_t n_terms):
+        """Score the splits of a tree of so many rows, which need not be those that are held here."""
+        cdef Py_ssize_t count
+        self.total_weight, self.rows.term_scale = total_weight, 1.0 / 32
+        if self.criterion != ENTROPY or not self.is_plain:
+            return
+        cdef int64_t* terms = <int64_t*>self.scratch.take(n_terms * sizeof(int64_t))
+        self.rows.term_scale, self.rows.n_terms, terms[0] = scale_for(n_rows * natural_log(n_rows + 1)), 0, 0
         with nogil:
-            for count in range(1, n + 1):
-                terms[count] = <int64_t>(count * natural_log(count) * self.term_scale)
-        self.rows.count_terms = terms
+            for count in range(1, n_terms):
+                terms[count] = count_term(&self.rows, count)
+        self.rows.count_terms, self.rows.n_terms = terms, n_terms
 
     cdef void move(self, const Node* parent, const int32_t* destinations, void* spare) noexcept nogil:
         move_column(self.rows.originals, 1, parent, destinations, <int32_t*>spare)
@@ -135,22 +136,31 @@ cdef class Targets:
         else:
             if is_coarse(node.weight_scale, weight * self.rows.n_outputs):
                 node.weight_scale, node.has_new_grid = scale_for(weight * self.rows.n_outputs), True
-                for position in range(node.start, node.start + node.count):
-                    self.rows.weights[position] = max(<int64_t>(self.weight_at(position) * node.weight_scale), 1)
+                self.write_weights(node)
             node.weight = 0
             for position in range(node.start, node.start + node.count):
                 node.weight += self.rows.weights[position]
         node.least_weight = <int64_t>ceil(min(self.least_weight, weight) * node.weight_scale)
 
+    cdef void write_weights(self, const Node* node) noexcept nogil:
+        cdef Py_ssize_t position
+        for position in range(node.start, node.start + node.count):
+            self.rows.weights[position] = max(<int64_t>(self.weight_at(position) * node.weight_scale), 1)
+
     cdef void summarise_classes(self, Node* node, Summary* summary) noexcept nogil:
-        cdef Py_ssize_t n_outputs = self.rows.n_outputs, position, output, slot, n_present = 0
-        cdef int64_t total
-        cdef double share
+        cdef Py_ssize_t n_outputs = self.rows.n_outputs, position, output, slot
         memset(node.totals, 0, self.rows.n_slots * sizeof(int64_t))
         for position in range(node.start, node.start + node.count):
             for output in range(n_outputs):
                 slot = self.rows.slots[position * n_outputs + output]
                 node.totals[slot] += 1 if self.is_plain else self.rows.weights[position]
+        self.weigh_classes(node, summary)
+
+    cdef void weigh_classes(self, Node* node, Summary* summary) noexcept nogil:
+        """What follows from the node's totals."""
+        cdef Py_ssize_t n_outputs = self.rows.n_outputs, slot, n_present = 0
+        cdef int64_t total
+        cdef double share
         node.squares = 0
         for slot in range(self.rows.n_slots):
             total, node.terms[slot] = node.totals[slot], 0
@@ -162,7 +172,7 @@ cdef class Targets:
             else:
                 share = <double>total / node.weight
                 summary.impurity -= share * natural_log(share) / M_LN2
-                node.terms[slot] = self.rows.count_terms[total] if self.is_plain else weight_term(total, node.weight)
+                node.terms[slot] = count_term(&self.rows, total) if self.is_plain else weight_term(total, node.weight)
         if self.criterion == GINI:
             summary.impurity = n_outputs - <double>node.squares / <double>(<int128>node.weight * node.weight)
         summary.is_pure = n_present == n_outputs
@@ -255,14 +265,18 @@ cdef class Targets:
         return True
 
     cdef void round_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil:
-        cdef double centre = 0, unused = 0, step, amount
-        cdef Py_ssize_t position
+        cdef double centre = 0, unused = 0, step
         if node.is_centred:
             # A round number within the mean deviation, so that whole targets stay whole and their ties exact.
             step = self.spread(node, output, value, &unused) / weight
             step = ldexp(1 / scale_for(step), GRID_BITS - 1) if step > 1e-280 else 0.0
             centre = nearbyint(value / step) * step if step > fabs(value) * 1e-15 else value
         node.centre = centre
+        self.write_amounts(node, output, centre)
+
+    cdef void write_amounts(self, const Node* node, Py_ssize_t output, double centre) noexcept nogil:
+        cdef Py_ssize_t position
+        cdef double amount
         for position in range(node.start, node.start + node.count):
             amount = self.weight_at(position) * (self.target_at(position, output) - centre) * node.amount_scale
             if not node.is_centred and amount > 0:
@@ -289,7 +303,7 @@ cdef class Targets:
         if self.criterion == GINI:
             gain = (score - <double>node.squares / node.weight) / node.weight_scale
         elif self.criterion == ENTROPY:
-            gain = score / self.term_scale / node.weight_scale / M_LN2
+            gain = score / self.rows.term_scale / node.weight_scale / M_LN2
         elif self.criterion == SQUARED_ERROR:
             gain = score / node.weight / node.amount_scale * node.weight_scale / node.amount_scale
         else:

@@ -9,6 +9,7 @@ from .._core.blocks import checkpoint, spans
 from .._core.inputs import FLOAT64, Matrix
 from .._core.machine import require_memory
 from .._kernels.tree_shape import count_classes, weigh_classes
+from ._bins import between_bins, midpoints
 from ._tree import LEAF, UNDEFINED, Tree
 
 _STEPS_PER_CALL = 1 << 26
@@ -54,12 +55,13 @@ def _values_at(X: Matrix, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
     )
 
 
-def _thresholds(X: Matrix, splits: np.ndarray) -> np.ndarray:
-    """Midpoints. That of two neighbouring floats may round up, and then the lower one serves."""
-    below, above = (_values_at(X, splits[side], splits["feature"]) for side in ("below", "above"))
-    with np.errstate(under="ignore"):
-        middle = below / 2 + above / 2
-    return np.where((below <= middle) & ((middle < above) | np.isinf(above)), middle, below)
+def _thresholds(X: Matrix, splits: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
+    features = splits["feature"]
+    below, above = (_values_at(X, splits[side], features) for side in ("below", "above"))
+    if edges is None:
+        return midpoints(below, above)
+    below, above = ((edges[features] < values[:, None]).sum(axis=1) for values in (below, above))
+    return between_bins(edges, features, below, np.where(splits["above"] < 0, -1, above))
 
 
 def _class_shares(tree: Tree, rows: np.ndarray, slots: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -90,7 +92,7 @@ def _node_arrays(pages: list[np.ndarray], labels: np.ndarray) -> dict[str, Any]:
 
 
 def _split_arrays(
-    pages: list[np.ndarray], labels: np.ndarray, counts: np.ndarray, X: Matrix, is_categorical: np.ndarray
+    pages: list[np.ndarray], labels: np.ndarray, counts: np.ndarray, X: Matrix, is_categorical: np.ndarray, edges: Any
 ) -> dict[str, Any]:
     n = len(labels)
     left, right, feature = (np.full(n, at_leaves, np.int64) for at_leaves in (LEAF, LEAF, UNDEFINED))
@@ -99,7 +101,7 @@ def _split_arrays(
         left[nodes], feature[nodes], missing[nodes] = nodes + 1, page["feature"], page["missing_goes_left"]
         # The right child starts where the left one ends, one level down.
         right[nodes] = np.searchsorted(labels, labels[nodes + 1] + (counts[nodes + 1] << 32))
-        threshold[nodes] = np.where(is_categorical[page["feature"]], np.nan, _thresholds(X, page))
+        threshold[nodes] = np.where(is_categorical[page["feature"]], np.nan, _thresholds(X, page, edges))
     links = {"children_left": left, "children_right": right}
     return links | {"feature": feature, "threshold": threshold, "missing_go_to_left": missing}
 
@@ -114,13 +116,19 @@ def _category_arrays(pages: list[np.ndarray], labels: np.ndarray, feature: np.nd
 
 
 def assemble(
-    records: Records, X: Matrix, is_categorical: np.ndarray, y: np.ndarray, n_classes: np.ndarray, weights: Any
+    records: Records,
+    X: Matrix,
+    is_categorical: np.ndarray,
+    y: np.ndarray,
+    n_classes: np.ndarray,
+    weights: Any,
+    edges: Any,
 ) -> Tree:
     max_depth = max(int((page["label"] & 0xFFFFFFFF).max()) for page in records.nodes)
     labels = np.concatenate([page["label"] for page in records.nodes])
     labels.sort()
     arrays = _node_arrays(records.nodes, labels)
-    arrays |= _split_arrays(records.splits, labels, arrays["n_node_samples"], X, is_categorical)
+    arrays |= _split_arrays(records.splits, labels, arrays["n_node_samples"], X, is_categorical, edges)
     for page, nodes in _drained(records.thresholds, labels):
         arrays["threshold"][nodes] = page["threshold"]
     arrays |= _category_arrays(records.categories, labels, arrays["feature"], X)

@@ -6,17 +6,19 @@ import numpy as np
 
 from .._core.class_weights import weights_by_class
 from .._core.constraints import NONE, instance_of, one_of
-from .._core.inputs import check_same_length, stack_columns
-from .._core.targets import check_labels, encode_labels
+from .._core.inputs import stack_columns
+from .._core.lazy import row_by_row
 from .._kernels.tree_targets import Criterion
 from ..base import ClassifierMixin
 from ._base import _DecisionTree
+from ._targets import Census, Reader, read_labels
 
 
 class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     """Splits the rows again and again, each time where the classes' impurity falls most.
 
-    Every threshold is considered, in up to float64's precision. Dense X may hold NaN, which goes to the better side.
+    Without `max_bins`, every threshold is considered, in up to float64's precision. Dense X may hold NaN, which goes to
+    the better side.
 
     Parameters
     ----------
@@ -46,6 +48,9 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
     categorical_features : "from_dtype", or a list of names, positions or booleans, default=None
         Columns that are split by sets of categories. "from_dtype" takes text and a table's categorical types. An
         unseen category goes the way of missing values.
+    max_bins : int from 2 to 255, default=None
+        If given, each numeric column is cut into at most so many bins at its quantiles, and split only between them.
+        This is an approximation. Dask input needs it.
 
     Attributes
     ----------
@@ -93,6 +98,7 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        max_bins: int | None = None,
     ) -> None:
         self.criterion = criterion
         self.splitter = splitter
@@ -108,20 +114,21 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
         self.ccp_alpha = ccp_alpha
         self.monotonic_cst = monotonic_cst
         self.categorical_features = categorical_features
+        self.max_bins = max_bins
 
-    def _learn_targets(self, y: Any, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        y = check_labels(y)
-        classes, codes = zip(*map(encode_labels, y.reshape(len(y), -1).T), strict=True)
+    def _reader(self) -> Reader:
+        return read_labels
+
+    def _learn_targets(self, census: Census) -> tuple[np.ndarray, list[np.ndarray]]:
+        classes = [own for own, _ in census]
         n_classes = np.array(list(map(len, classes)))
-        self.classes_, self.n_classes_ = (list(classes), n_classes) if len(classes) > 1 else (classes[0], n_classes[0])
-        if self.class_weight is not None:
-            weights = np.ones(len(y)) if weights is None else weights
-            check_same_length(X=len(weights), y=len(y))
-            for given, own_classes, own_codes in zip(self._class_weights(len(classes)), classes, codes, strict=True):
-                weights = weights * weights_by_class(given, own_classes, own_codes)[own_codes]
-        slots = np.column_stack(codes).astype(np.int32)
-        slots += np.arange(len(classes), dtype=np.int32) * n_classes.max()
-        return slots, n_classes, weights
+        self.classes_, self.n_classes_ = (classes, n_classes) if len(classes) > 1 else (classes[0], n_classes[0])
+        if self.class_weight is None:
+            return n_classes, []
+        outputs = zip(self._class_weights(len(classes)), census, strict=True)
+        return n_classes, [
+            weights_by_class(given, own, np.arange(len(own)), counts) for given, (own, counts) in outputs
+        ]
 
     def _class_weights(self, n_outputs: int) -> list[Any]:
         given = self.class_weight
@@ -136,6 +143,7 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
             )
         return given
 
+    @row_by_row
     def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
         """The heaviest class in each row's leaf. A tie goes to the first."""
         leaves, value = self.apply(X), self.tree_.value
@@ -144,12 +152,14 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
             return self.classes_[winners[:, 0]]
         return stack_columns([classes[codes] for classes, codes in zip(self.classes_, winners.T, strict=True)])
 
+    @row_by_row
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Each class's share of the weight in each row's leaf. Several outputs give a list."""
         leaves, value = self.apply(X), self.tree_.value
         shares = [value[leaves, output, :count] for output, count in enumerate(self.tree_.n_classes)]
         return shares[0] if self.n_outputs_ == 1 else shares
 
+    @row_by_row
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
         shares = self.predict_proba(X)

@@ -7,7 +7,8 @@ import numpy as np
 from .._core.blocks import available_threads, checkpoint, map_blocks, spans
 from .._core.inputs import Matrix
 from .._kernels.tree_columns import Columns
-from .._kernels.tree_ranks import bin_columns, rank_words, write_words
+from .._kernels.tree_ranks import bin_columns, cut_columns, rank_words, write_words
+from ._bins import bin_counts
 
 _ROWS_PER_BIN = 4  # with fewer, a sorted column is quicker
 _FEWEST_PARALLEL_VALUES = 1 << 16
@@ -20,16 +21,24 @@ def _column_blocks(n_columns: int, n_rows: int) -> list[slice]:
     return spans(n_columns, max(min(-(-n_columns // n_blocks), 16, _VALUES_PER_BLOCK // n_rows), 1))
 
 
-def _dense_columns(X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray, keeps_values: bool) -> Columns:
+def _dense_columns(
+    X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray, edges: np.ndarray | None, keeps_values: bool
+) -> Columns:
     n_rows, n_features = len(rows), X.shape[1]
     codes = np.empty((n_features, n_rows), np.uint8)
     n_bins, has_missing = np.zeros(n_features, np.int32), np.zeros(n_features, np.uint8)
     most_bins = min(n_rows // _ROWS_PER_BIN, 256)
-    map_blocks(
-        lambda block: bin_columns(X[:, block], rows, most_bins, codes[block], n_bins[block], has_missing[block]),
-        _column_blocks(n_features, n_rows),
-        label="Binning",
-    )
+
+    def code(block: slice) -> None:
+        if edges is None or is_categorical[block].any():
+            bin_columns(X[:, block], rows, most_bins, codes[block], n_bins[block], has_missing[block])
+        if edges is not None:
+            is_cut = ~is_categorical[block]
+            counts = bin_counts(edges[block]) * is_cut
+            cut_columns(X[:, block], rows, edges[block], counts, codes[block], has_missing[block])
+            n_bins[block][is_cut] = (counts + has_missing[block])[is_cut]
+
+    map_blocks(code, _column_blocks(n_features, n_rows), label="Binning")
     features = np.flatnonzero(n_bins < 0)
     if len(features) == n_features:
         codes = codes[:0].copy()
@@ -44,7 +53,8 @@ def _dense_columns(X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray, 
 
     map_blocks(sort, _column_blocks(len(features), n_rows), label="Sorting")
     lines = np.cumsum(n_bins < 0) - 1
-    columns = Columns.dense(entries, lines, codes, n_bins, has_missing, is_categorical.view(np.uint8))
+    sources = np.empty(n_rows if len(codes) else 0, np.uint32)
+    columns = Columns.dense(entries, lines, codes, sources, n_bins, has_missing, is_categorical.view(np.uint8))
     if keeps_values:
         distinct = map_blocks(lambda feature: np.unique(X[rows, feature]), range(n_features), label="Sorting")
         columns.values = np.concatenate(distinct, dtype=np.float64)
@@ -74,7 +84,9 @@ def _sparse_columns(X: Any, rows: np.ndarray, keeps_values: bool) -> Columns:
     return columns
 
 
-def columns_of(X: Matrix, rows: np.ndarray, is_categorical: np.ndarray, keeps_values: bool) -> Columns:
+def columns_of(
+    X: Matrix, rows: np.ndarray, is_categorical: np.ndarray, edges: np.ndarray | None, keeps_values: bool
+) -> Columns:
     if isinstance(X, np.ndarray):
-        return _dense_columns(X, rows, is_categorical, keeps_values)
+        return _dense_columns(X, rows, is_categorical, edges, keeps_values)
     return _sparse_columns(X, rows, keeps_values)

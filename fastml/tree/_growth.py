@@ -42,6 +42,7 @@ class Training(NamedTuple):
     y: np.ndarray  # a column for each output, of numbers or of slots: output * the most classes + class
     n_classes: np.ndarray
     weights: np.ndarray | None
+    edges: np.ndarray | None  # of the bins, with `max_bins`
 
 
 class _Crew:
@@ -117,7 +118,7 @@ def _grow_best_first(crew: _Crew, buds: list[Bud], n_leaves: int) -> list[int]:
 def _records(training: Training, criterion: Criterion, limits: Limits, seed: int) -> Records:
     X, weights = training.X, training.weights
     rows = (np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)).astype(np.int32)
-    columns = columns_of(X, rows, training.n_categories >= 0, limits.draws_thresholds)
+    columns = columns_of(X, rows, training.n_categories >= 0, training.edges, limits.draws_thresholds)
     n_slots = len(training.n_classes) * int(training.n_classes.max())
     targets = Targets(criterion, training.y, n_slots, weights, rows, limits.leaf_weight, limits.directions is not None)
     crew = _Crew(Problem(columns, targets, limits, int(training.n_categories.max()) + 1), columns)
@@ -131,7 +132,15 @@ def _records(training: Training, criterion: Criterion, limits: Limits, seed: int
 
 def grow(training: Training, criterion: Criterion, limits: Limits, seed: int) -> Tree:
     records = _records(training, criterion, limits, seed)  # the columns are freed before the tree's arrays are made
-    tree = assemble(records, training.X, training.n_categories >= 0, training.y, training.n_classes, training.weights)
+    tree = assemble(
+        records,
+        training.X,
+        training.n_categories >= 0,
+        training.y,
+        training.n_classes,
+        training.weights,
+        training.edges,
+    )
     if limits.directions is not None:
         bound(tree, limits.directions)
     return tree

@@ -1,15 +1,16 @@
 """The regression tree."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._core.constraints import one_of
-from .._core.inputs import FLOAT64
-from .._core.targets import check_targets
+from .._core.lazy import row_by_row
 from .._kernels.tree_targets import Criterion
 from ..base import RegressorMixin
-from ._base import LARGEST, _DecisionTree
+from ._base import _DecisionTree
+from ._targets import Census, Reader, read_numbers
 
 
 class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
@@ -21,7 +22,7 @@ class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
         A leaf predicts its median under "absolute_error", and otherwise its mean. "friedman_mse" is an old name for
         "squared_error".
     splitter, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, max_features, random_state, \
-max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features
+max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_features, max_bins
         As for `DecisionTreeClassifier`.
 
     Attributes
@@ -60,6 +61,7 @@ max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_fea
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        max_bins: int | None = None,
     ) -> None:
         self.criterion = criterion
         self.splitter = splitter
@@ -74,21 +76,17 @@ max_leaf_nodes, min_impurity_decrease, ccp_alpha, monotonic_cst, categorical_fea
         self.ccp_alpha = ccp_alpha
         self.monotonic_cst = monotonic_cst
         self.categorical_features = categorical_features
+        self.max_bins = max_bins
 
-    def _learn_targets(self, y: Any, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        y = check_targets(y)
-        y = np.ascontiguousarray(y.reshape(len(y), -1), FLOAT64)
-        if max(y.max(), -y.min()) > LARGEST:
-            raise ValueError(f"y holds {y.flat[np.abs(y).argmax()]}. A tree takes up to {LARGEST}, so divide y down.")
-        if self.criterion == "poisson" and y.min() < 0:
-            raise ValueError(
-                "Some value(s) of y are negative which is not allowed for Poisson regression. The first is at row "
-                f"{np.argwhere(y < 0)[0, 0]}."
-            )
-        if self.criterion == "poisson" and not y.any():
+    def _reader(self) -> Reader:
+        return partial(read_numbers, self.criterion == "poisson")
+
+    def _learn_targets(self, census: Census) -> tuple[np.ndarray, list[np.ndarray]]:
+        if self.criterion == "poisson" and not any(counts[1] for _, counts in census):
             raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
-        return y, np.ones(y.shape[1], np.int64), weights
+        return np.ones(len(census), np.int64), []
 
+    @row_by_row
     def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
         """The value of each row's leaf."""
         leaves = self.apply(X)

@@ -131,6 +131,21 @@ def test_threads_and_subtracted_histograms_change_no_bit(rng, monkeypatch, crite
     naive.assert_same_tree(trees[0], trees[2])
 
 
+@pytest.mark.parametrize("n_classes", [2, 12, 13])
+@pytest.mark.parametrize(
+    ("n_values", "missing", "holder"), [(200, 0.1, np.array), (900, 0.1, np.array), (900, 0, sparse.csr_array)]
+)
+def test_passing_over_blocks_loses_no_split(rng, n_values, missing, holder, n_classes):
+    """With weights, Gini scores every threshold."""
+    X = table(rng, 4000, n_values, missing)
+    y = np.where(
+        rng.random(len(X)) < 0.05, rng.integers(n_classes, size=len(X)), np.nansum(X, axis=1) // 40 % n_classes
+    )
+    plain, weighted = (tree_for("gini").fit(holder(X), y, weights).tree_ for weights in (None, np.ones(len(X))))
+    assert_array_equal(plain.feature, weighted.feature)
+    assert_array_equal(plain.threshold, weighted.threshold)
+
+
 def test_a_large_sparse_matrix_gives_the_dense_tree(rng):
     X = rng.normal(size=(3000, 200)).round(1) * (rng.random((3000, 200)) < 0.3)
     y = targets(rng, "gini", X)
