@@ -5,16 +5,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-from ._core.bridge import NO_ROUTING
 from ._core.describe import default_parameters
+from ._core.routing import HOW_TO_ROUTE, ByMethod, is_routing, refuse_metadata, route
 from .base import BaseEstimator
 
+FITTING_METHODS = ("fit", "fit_transform", "fit_predict")
 
-def fit_transform_one(transformer: Any, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+
+def fit_transform_one(transformer: Any, X: Any, y: Any, params: ByMethod) -> tuple[Any, Any]:
     """The output and the fitted transformer, which is another object if this ran in another process."""
     if hasattr(transformer, "fit_transform"):
-        return transformer.fit_transform(X, y, **params), transformer
-    return transformer.fit(X, y, **params).transform(X), transformer
+        return transformer.fit_transform(X, y, **params.get("fit_transform", {})), transformer
+    return transformer.fit(X, y, **params.get("fit", {})).transform(X, **params.get("transform", {})), transformer
+
+
+def fit_transform_calls(transformer: Any, *callers: str) -> list[tuple[str, str]]:
+    """The routes from methods that call `fit_transform_one`."""
+    callees = ["fit_transform"] if hasattr(transformer, "fit_transform") else ["fit", "transform"]
+    return [(caller, callee) for caller in callers for callee in callees]
 
 
 @contextmanager
@@ -78,15 +86,19 @@ class _Composite(BaseEstimator):
         names = [item if isinstance(item, str) else type(item).__name__.lower() for item in estimators]
         return [f"{n}-{names[: i + 1].count(n)}" if names.count(n) > 1 else n for i, n in enumerate(names)]
 
-    def _route(self, params: dict[str, Any]) -> dict[str, dict[str, Any]]:
-        """`step__name` arguments of `fit`, by step."""
-        routed: dict[str, dict[str, Any]] = {name: {} for name in self._named_steps()}
+    def _route(self, method: str, params: dict[str, Any]) -> dict[str, ByMethod]:
+        """A method's arguments by step: as requested if routing is on, and otherwise as addressed by `step__name`."""
+        if not params or is_routing():
+            return route(self, method, params)
+        if method not in FITTING_METHODS:
+            refuse_metadata(type(self).__name__, params)
+        addressed: dict[str, dict[str, Any]] = {name: {} for name in self._named_steps()}
         for key, value in params.items():
             step, separator, name = key.partition("__")
-            if not separator or step not in routed:
+            if not separator or step not in addressed:
                 raise ValueError(
-                    f"{type(self).__name__}.fit does not accept the {key} parameter without a step. {NO_ROUTING} "
-                    f"Address it to one of {list(routed)} as step__parameter."
+                    f"{type(self).__name__}.fit does not accept the {key} parameter without a step, which "
+                    f"{HOW_TO_ROUTE}. Address it to one of {list(addressed)} as step__parameter."
                 )
-            routed[step][name] = value
-        return routed
+            addressed[step][name] = value
+        return {step: dict.fromkeys(FITTING_METHODS, own) for step, own in addressed.items()}

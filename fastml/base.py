@@ -9,13 +9,16 @@ import numpy as np
 from ._core import bridge
 from ._core.absent import explain_absent_names
 from ._core.bridge import Traits
+from ._core.callbacks import CALLBACKS
 from ._core.constraints import NONE, Constraints, check_parameters, one_of
 from ._core.describe import default_parameters, describe
-from ._core.fitting import check_fitted
+from ._core.fitting import check_fitted, reports_its_fits
 from ._core.inputs import Matrix, check_matrix
-from ._core.optional import RefusedMethod, available_if, is_withheld
+from ._core.optional import available_if, is_withheld
 from ._core.output import OUTPUT_CONFIG, wrapping_output
+from ._core.routing import REQUESTS, is_routing, request_of, request_setter
 from ._core.tables import check_column_names, column_names
+from ._core.warn import warn
 
 __all__ = [
     "BaseEstimator",
@@ -32,6 +35,7 @@ explain_absent_names(__name__)
 
 _FORMAT = 1  # of saved state; docs/saving.md says when it rises
 _FORMAT_KEY = "_fastml_format"
+_IMMUTABLE = frozenset([str, int, float, bool, type(None)])
 
 
 class BaseEstimator:
@@ -52,10 +56,15 @@ class BaseEstimator:
     n_features_in_: int
     feature_names_in_: np.ndarray
 
-    set_callbacks = RefusedMethod("callbacks")
-    set_fit_request = RefusedMethod("metadata routing")
-    set_partial_fit_request = RefusedMethod("metadata routing")
-    set_score_request = RefusedMethod("metadata routing")
+    set_fit_request = request_setter("fit")
+    set_partial_fit_request = request_setter("partial_fit")
+    set_predict_request = request_setter("predict")
+    set_predict_proba_request = request_setter("predict_proba")
+    set_predict_log_proba_request = request_setter("predict_log_proba")
+    set_decision_function_request = request_setter("decision_function")
+    set_score_request = request_setter("score")
+    set_transform_request = request_setter("transform")
+    set_inverse_transform_request = request_setter("inverse_transform")
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -187,8 +196,16 @@ class BaseEstimator:
         return bridge.sklearn_tags(self._traits())
 
     def get_metadata_routing(self) -> Any:
-        """For scikit-learn's meta-estimators, when its metadata routing is on."""
-        return bridge.metadata_request(self)
+        """What each method asks for, when scikit-learn's metadata routing is on."""
+        return request_of(self)
+
+    @available_if(reports_its_fits)
+    def set_callbacks(self, *callbacks: Any) -> Self:
+        """Have `fit` report to callbacks, such as those of `sklearn.callback`, in place of any earlier ones."""
+        return bridge.sklearn_callbacks().CallbackSupportMixin.set_callbacks(self, *callbacks)
+
+    def _count_subtasks(self) -> int:
+        return 0
 
 
 def _inherited_traits(base: Any) -> Traits:
@@ -264,6 +281,11 @@ class TransformerMixin:
 
     def fit_transform(self: Any, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """`fit`, and then `transform` of the same X."""
+        if fit_params and is_routing() and (lost := request_of(self).consumes("transform", fit_params)):
+            warn(
+                f"{type(self).__name__} has a `transform` method which consumes metadata, but this `fit_transform` "
+                f"gives {sorted(lost)} only to `fit`. Write one that passes them on."
+            )
         return (self.fit(X, **fit_params) if y is None else self.fit(X, y, **fit_params)).transform(X)
 
     @available_if(lambda self: hasattr(self, "get_feature_names_out"))
@@ -303,6 +325,8 @@ def clone(estimator: Any, *, safe: bool = True) -> Any:
     >>> clone(NearestNeighbors(n_neighbors=1).fit([[0]]))
     NearestNeighbors(n_neighbors=1)
     """
+    if not safe and type(estimator) in _IMMUTABLE:
+        return estimator
     if type(estimator) is dict:
         return {key: clone(value, safe=safe) for key, value in estimator.items()}
     if type(estimator) in (list, tuple, set, frozenset):
@@ -330,6 +354,9 @@ def _clone_from_parameters(estimator: Any) -> Any:
             raise RuntimeError(f"Cannot clone object {estimator!r}: its constructor changes the parameter {name}.")
     if hasattr(estimator, OUTPUT_CONFIG):
         setattr(twin, OUTPUT_CONFIG, dict(getattr(estimator, OUTPUT_CONFIG)))
+    for name in (REQUESTS, CALLBACKS):
+        if hasattr(estimator, name):
+            setattr(twin, name, getattr(estimator, name))
     return twin
 
 

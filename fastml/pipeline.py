@@ -6,18 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._composite import _Composite, announced, fit_transform_one
+from ._composite import FITTING_METHODS, _Composite, announced, fit_transform_calls, fit_transform_one
 from ._core.absent import explain_absent_names
-from ._core.bridge import Traits, refuse_metadata, traits_of
+from ._core.bridge import Traits, traits_of
 from ._core.bunch import Bunch
+from ._core.callbacks import Task, task_of
 from ._core.constraints import BOOL, NONE, Constraint, instance_of
 from ._core.fitting import check_fitted, fitting, is_fitted, restored_on_failure
 from ._core.optional import available_if
 from ._core.output import pass_on_output
+from ._core.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
 from .base import clone
 
 __all__ = ["Pipeline", "make_pipeline"]
 explain_absent_names(__name__)
+
+_PREDICTING_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 
 
 def _is_skipped(step: Any) -> bool:
@@ -29,9 +33,14 @@ def _final_has(*methods: str, if_skipped: bool = False) -> Callable[[Any], Any]:
         final = pipeline._final
         if (if_skipped and _is_skipped(final)) or any(hasattr(final, method) for method in methods[1:]):
             return True
-        return getattr(final, methods[0]) is not None
+        return getattr("passthrough" if final is None else final, methods[0]) is not None
 
     return available_if(condition)
+
+
+def _fit_transformer(transformer: Any, X: Any, y: Any, params: ByMethod, task: Task) -> tuple[Any, Any]:
+    with task.running(X, y, fits=transformer):
+        return fit_transform_one(transformer, X, y, params)
 
 
 class Pipeline(_Composite):
@@ -44,8 +53,9 @@ class Pipeline(_Composite):
     ----------
     steps : list of (str, estimator)
         "passthrough" or None skips a step.
-    transform_input : None
-        It needs metadata routing, which is not supported.
+    transform_input : list of str, default=None
+        Arguments of a step's `fit`, such as a validation set, that first go through the steps before it. It needs
+        metadata routing.
     memory : str or joblib.Memory, default=None
         Where to cache fitted transformers, which are then cloned first.
     verbose : bool, default=False
@@ -69,7 +79,7 @@ class Pipeline(_Composite):
     _steps_parameter = "steps"
     _constraints = {
         "steps": [instance_of(list), instance_of(tuple)],
-        "transform_input": [Constraint("None, since metadata routing is not supported", NONE.accepts)],
+        "transform_input": [NONE, instance_of(list), instance_of(tuple)],
         "memory": [NONE, instance_of(str), Constraint("an object with 'cache'", lambda value: hasattr(value, "cache"))],
         "verbose": [BOOL, instance_of(int)],
     }
@@ -87,7 +97,9 @@ class Pipeline(_Composite):
         if isinstance(key, slice):
             if key.step not in (None, 1):
                 raise ValueError("Pipeline slicing only supports a step of 1")
-            return type(self)(self.steps[key], memory=self.memory, verbose=self.verbose)
+            return type(self)(
+                self.steps[key], transform_input=self.transform_input, memory=self.memory, verbose=self.verbose
+            )
         return self.named_steps[key] if isinstance(key, str) else self.steps[key][1]
 
     @property
@@ -155,98 +167,143 @@ class Pipeline(_Composite):
         for step in self._active():
             yield from itertools.chain([step], step._nested_steps() if isinstance(step, Pipeline) else [])
 
-    @fitting
-    def _fit(self, X: Any, y: Any, params: dict[str, Any], finish: Callable[..., Any]) -> Any:
-        """Fit the transformers, and return `finish(final step, their output, y, its parameters)`."""
-        self._check_steps()
-        routed, fit_step, steps = self._route(params), fit_transform_one, list(self.steps)
-        if self.memory is not None:
-            import joblib
+    def _count_subtasks(self) -> int:
+        return len(self.steps)
 
-            fit_step = (joblib.Memory(self.memory, verbose=0) if isinstance(self.memory, str) else self.memory).cache(
-                fit_step
+    def _cached_fit(self, task: Task) -> Callable[..., tuple[Any, Any]]:
+        import joblib
+
+        memory = joblib.Memory(self.memory, verbose=0) if isinstance(self.memory, str) else self.memory
+        return memory.cache(_fit_transformer, **({} if task.context is None else {"ignore": ["task"]}))
+
+    def _with_inputs_transformed(self, own: ByMethod, fitted: list[Any], params: dict[str, Any]) -> ByMethod:
+        """A step's arguments, with those that `transform_input` names put through the steps before it."""
+        inputs = {name: given[name] for given in own.values() for name in self.transform_input or () if name in given}
+        if not (inputs and fitted):
+            return own
+        before = Pipeline(fitted)
+        metadata = {name: params[name] for name in before.get_metadata_routing().consumes("transform", params)}
+        for name, value in inputs.items():
+            parts = [before.transform(part, **metadata) for part in (value if isinstance(value, tuple) else [value])]
+            inputs[name] = tuple(parts) if isinstance(value, tuple) else parts[0]
+        return {method: {name: inputs.get(name, given[name]) for name in given} for method, given in own.items()}
+
+    @fitting
+    def _fit(self, method: str, X: Any, y: Any, params: dict[str, Any]) -> Any:
+        """Fit the transformers, and return what the final step's method makes of their output."""
+        self._check_steps()
+        if self.transform_input is not None and not is_routing():
+            raise ValueError(
+                f"The `transform_input` parameter can only be set if metadata is routed, which {HOW_TO_ROUTE}."
             )
+        routed, steps, task = self._route(method, params), list(self.steps), task_of(self)
+        fit_step = _fit_transformer if self.memory is None else self._cached_fit(task)
         with restored_on_failure(self._nested_steps()):
             for position, (name, step) in enumerate(steps):
+                own = self._with_inputs_transformed(routed.get(name, {}), steps[:position], params) if routed else {}
+                is_final = position == len(steps) - 1
+                part = task.part(f"{method.replace('_', '-')}-final-estimator" if is_final else f"fit-transform-{name}")
                 with announced(self, f"(step {position + 1} of {len(steps)}) Processing {name}"):
                     if _is_skipped(step):
-                        continue
-                    if position == len(steps) - 1:
-                        X = finish(step, X, y, routed[name])
-                    else:
-                        X, fitted = fit_step(step if self.memory is None else clone(step), X, y, routed[name])
+                        with part.running(X, y):
+                            continue
+                    if not is_final:
+                        X, fitted = fit_step(step if self.memory is None else clone(step), X, y, own, part)
                         steps[position] = (name, fitted)
+                    elif method == "fit_transform":
+                        X = _fit_transformer(step, X, y, own, part)[0]
+                    else:
+                        with part.running(X, y, fits=step):
+                            X = getattr(step, method)(X, y, **own.get(method, {}))
         if self.memory is not None:
             self.steps = steps
         return X
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit each step on the output of the one before."""
-        self._fit(X, y, params, lambda final, X, y, own: final.fit(X, y, **own))
+        self._fit("fit", X, y, params)
         return self
 
     @_final_has("transform", "fit_transform", if_skipped=True)
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """`fit`, returning the last step's output."""
-        return self._fit(X, y, params, lambda *arguments: fit_transform_one(*arguments)[0])
+        return self._fit("fit_transform", X, y, params)
 
     @_final_has("fit_predict")
     def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
         """`fit`, ending in the last step's `fit_predict`."""
-        return self._fit(X, y, params, lambda final, X, y, own: final.fit_predict(X, y, **own))
+        return self._fit("fit_predict", X, y, params)
 
-    def _transformed(self, X: Any, with_final: bool = False) -> Any:
+    def _through(self, steps: Any, method: str, X: Any, routed: dict[str, ByMethod]) -> Any:
         check_fitted(self)
-        for step in self._active(with_final):
-            X = step.transform(X)
+        for name, step in steps:
+            if not _is_skipped(step):
+                X = getattr(step, method)(X, **routed.get(name, {}).get(method, {}))
         return X
+
+    def _ask_final(self, method: str, params: dict[str, Any], X: Any, *y: Any) -> Any:
+        """Without routing, all the parameters are the last step's."""
+        routed = {}
+        if params and (is_routing() or method == "decision_function"):
+            routed = self._route(method, params)
+            params = routed[self.steps[-1][0]][method]
+        return getattr(self._final, method)(self._through(self.steps[:-1], "transform", X, routed), *y, **params)
 
     @_final_has("predict")
     def predict(self, X: Any, **params: Any) -> Any:
         """The last step's `predict`, of the transformed X."""
-        return self._final.predict(self._transformed(X), **params)
+        return self._ask_final("predict", params, X)
 
     @_final_has("predict_proba")
     def predict_proba(self, X: Any, **params: Any) -> Any:
         """The last step's `predict_proba`, of the transformed X."""
-        return self._final.predict_proba(self._transformed(X), **params)
+        return self._ask_final("predict_proba", params, X)
 
     @_final_has("predict_log_proba")
     def predict_log_proba(self, X: Any, **params: Any) -> Any:
         """The last step's `predict_log_proba`, of the transformed X."""
-        return self._final.predict_log_proba(self._transformed(X), **params)
+        return self._ask_final("predict_log_proba", params, X)
 
     @_final_has("decision_function")
     def decision_function(self, X: Any, **params: Any) -> Any:
         """The last step's `decision_function`, of the transformed X."""
-        refuse_metadata(type(self).__name__, params)
-        return self._final.decision_function(self._transformed(X))
+        return self._ask_final("decision_function", params, X)
 
     @_final_has("score_samples")
     def score_samples(self, X: Any) -> Any:
         """The last step's `score_samples`, of the transformed X."""
-        return self._final.score_samples(self._transformed(X))
+        return self._ask_final("score_samples", {}, X)
 
     @_final_has("score")
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> Any:
         """The last step's `score`, of the transformed X."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._final.score(self._transformed(X), y, **weights, **params)
+        return self._ask_final("score", weights | params, X, y)
 
     @_final_has("transform", if_skipped=True)
     def transform(self, X: Any, **params: Any) -> Any:
         """X through every step."""
-        refuse_metadata(type(self).__name__, params)
-        return self._transformed(X, with_final=True)
+        return self._through(self.steps, "transform", X, self._route("transform", params))
 
     @available_if(lambda self: all(hasattr(step, "inverse_transform") for step in self._active()))
     def inverse_transform(self, X: Any, **params: Any) -> Any:
         """X back through every step, from the last."""
-        refuse_metadata(type(self).__name__, params)
-        check_fitted(self)
-        for step in reversed(self._active()):
-            X = step.inverse_transform(X)
-        return X
+        return self._through(reversed(self.steps), "inverse_transform", X, self._route("inverse_transform", params))
+
+    def get_metadata_routing(self) -> Any:
+        """Where metadata goes when scikit-learn's routing is on."""
+        routes = {}
+        for position, (name, step) in enumerate(self.steps, start=1):
+            calls = [(method, method) for method in ("transform", "inverse_transform")]
+            if position < len(self.steps):
+                calls += fit_transform_calls(step, *FITTING_METHODS)
+                calls += [(method, "transform") for method in _PREDICTING_METHODS]
+            else:
+                calls += fit_transform_calls(step, "fit_transform")
+                calls += [(method, method) for method in ("fit", "fit_predict", *_PREDICTING_METHODS)]
+            if not _is_skipped(step):
+                routes[name] = (step, calls)
+        return as_router(type(self).__name__, routes)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that the last step puts out."""

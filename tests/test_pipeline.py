@@ -84,7 +84,7 @@ def test_verbose_prints_each_step(capsys):
     [
         (lambda: make_pipeline(StandardScaler()).set_params(scaler__copy=False), "'scaler'.*'standardscaler'"),
         (lambda: make_pipeline(StandardScaler()).fit(X, sample_weight=y), "sample_weight.*step__parameter"),
-        (lambda: make_pipeline(StandardScaler(), transform_input=["a"]).fit(X), "'transform_input'.*metadata routing"),
+        (lambda: make_pipeline(StandardScaler(), transform_input=["a"]).fit(X), "`transform_input`.*metadata_routing"),
         (lambda: make_pipeline(KNeighborsClassifier(), StandardScaler()).fit(X, y), "'kneighborsclassifier'"),
         (lambda: make_pipeline(StandardScaler).fit(X), r"StandardScaler\(\)"),
         (lambda: Pipeline([StandardScaler()]).fit(X), "pairs"),

@@ -2,11 +2,11 @@
 
 import importlib
 import inspect
-import re
 
 import pytest
 
 import fastml
+from fastml._core import routing
 
 OWN_NAMES = {"show_config", "PerformanceWarning", "MixedNB", "entropy", "gini", "gini_index", "information_gain"}
 ALSO_IN_METRICS = {"cosine_distances", "cosine_similarity", "manhattan_distances"}  # theirs are in `pairwise` alone
@@ -22,10 +22,6 @@ OWN_PARAMETERS = {
     "SGDRegressor": DESCENT,
     "MissingIndicator.fit_transform": ["**"],
 }
-
-WITH_CALLBACKS = ["GridSearchCV", "LogisticRegression", "Pipeline", "RandomizedSearchCV", "StandardScaler"]
-ABSENT_METHODS = {name: {"set_callbacks"} for name in WITH_CALLBACKS}
-ROUTING = re.compile(r"set_\w+_request")  # absent from every class
 
 
 def public_pairs():
@@ -57,12 +53,13 @@ CALLABLES = SHARED | {
     f"{name}.{method}": (getattr(ours, method), getattr(theirs, method))
     for name, (ours, theirs) in CLASSES.items()
     for method in sorted(methods(ours) & methods(theirs))
+    if not method.endswith("_request")  # their keywords are compared below
 }
 
 
 def test_our_own_names_are_those_listed():
     assert {name for name, _, theirs in public_pairs() if theirs is None} == OWN_NAMES
-    assert {*OWN_PARAMETERS, *ABSENT_METHODS} <= CALLABLES.keys()
+    assert OWN_PARAMETERS.keys() <= CALLABLES.keys()
 
 
 @pytest.mark.parametrize("name", CALLABLES)
@@ -76,6 +73,15 @@ def test_parameters_have_the_same_order_kinds_and_defaults(name):
 
 
 @pytest.mark.parametrize("name", CLASSES)
-def test_absent_methods_are_those_listed(name):
+def test_no_method_is_absent(name):
     ours, theirs = map(methods, CLASSES[name])
-    assert {method for method in theirs - ours if not ROUTING.fullmatch(method)} == ABSENT_METHODS.get(name, set())
+    assert theirs <= ours
+
+
+@pytest.mark.parametrize("name", [name for name, (_, theirs) in CLASSES.items() if hasattr(theirs, "fit")])
+def test_the_same_metadata_can_be_requested(name):
+    ours, theirs = CLASSES[name]
+    for method in routing.METHODS:
+        setter = getattr(theirs, f"set_{method}_request", None)
+        expected = set(inspect.signature(setter).parameters) - {"self"} if setter else set()
+        assert routing.default_requests(ours, method).keys() == expected

@@ -1,8 +1,7 @@
-"""Living with scikit-learn without needing it. It is imported only where it is the caller."""
+"""Living with scikit-learn without needing it. It is imported only for those who use it already."""
 
 import functools
 import sys
-from collections.abc import Collection
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -94,27 +93,16 @@ def sklearn_context(settings: dict[str, Any] | None) -> AbstractContextManager[A
     return nullcontext() if loaded is None or settings is None else loaded.config_context(**settings)
 
 
-NO_ROUTING = (
-    "In scikit-learn that is only supported if enable_metadata_routing=True, and fastml has no metadata routing."
-)
+def sklearn_routing() -> Any:
+    from sklearn.utils import metadata_routing
+
+    return metadata_routing
 
 
-def refuse_metadata(owner: str, params: Collection[str]) -> None:
-    if params:
-        raise ValueError(f"{owner} cannot pass on {sorted(params)}. {NO_ROUTING}")
+def sklearn_callbacks() -> Any:
+    from sklearn import callback
 
-
-def metadata_request(estimator: Any) -> Any:
-    """Tells scikit-learn's routers that `sample_weight` is understood where it is taken, and not asked for."""
-    import inspect
-
-    from sklearn.utils.metadata_routing import MetadataRequest
-
-    request = MetadataRequest(owner=type(estimator).__name__)
-    for method in ("fit", "partial_fit", "score"):
-        if hasattr(estimator, method) and "sample_weight" in inspect.signature(getattr(estimator, method)).parameters:
-            getattr(request, method).add_request(param="sample_weight", alias=None)
-    return request
+    return callback
 
 
 class Bridged(Exception):
@@ -123,11 +111,16 @@ class Bridged(Exception):
     _twin_module = "sklearn.exceptions"
 
     def __new__(cls: Any, *args: Any) -> "Bridged":
-        twin = getattr(sys.modules.get(cls._twin_module), cls.__name__, None)
-        return super().__new__(cls if twin is None or issubclass(cls, twin) else _joint_class(cls, twin), *args)
+        return super().__new__(with_twin(cls, cls._twin_module), *args)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return vars(type(self)).get("_own_class", type(self)), self.args, vars(self)
+
+
+def with_twin(own: type, module: str) -> Any:
+    """The class, as a subclass of scikit-learn's of that name too if its module is loaded."""
+    twin = getattr(sys.modules.get(module), own.__name__, None)
+    return own if twin is None or issubclass(own, twin) else _joint_class(own, twin)
 
 
 @functools.cache

@@ -2,8 +2,21 @@
 
 from typing import Any
 
+from .bridge import with_twin
+
 
 class Bunch(dict[str, Any]):
+    """Once scikit-learn is loaded, instances belong to its `Bunch` too."""
+
+    def __new__(cls, *args: Any, **fields: Any) -> "Bunch":
+        return super().__new__(with_twin(cls, "sklearn.utils"))
+
+    def __init__(self, *args: Any, **fields: Any) -> None:
+        self.update(*args, **fields)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bunch, (dict(self),)
+
     def __getattr__(self, name: str) -> Any:
         try:
             return self[name]

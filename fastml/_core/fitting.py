@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from ..exceptions import NotFittedError
 from .bridge import traits_of
+from .callbacks import awaits_report, reported
 from .constraints import check_parameters
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -15,7 +16,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 def fitting(method: Method) -> Method:
     """Check the parameters first, and leave the estimator as it was if the method fails or is interrupted.
 
-    The method must replace fitted attributes, not edit them in place.
+    The method must replace fitted attributes, not edit them in place. Callbacks see it as one task.
     """
 
     @functools.wraps(method)
@@ -23,12 +24,17 @@ def fitting(method: Method) -> Method:
         before = vars(self).copy()
         check_parameters(type(self).__name__, self._constraints, before)
         try:
-            return method(self, *args, **kwargs)
+            return (reported(method) if awaits_report(before) else method)(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise
 
+    atomic.is_fitting = True  # type: ignore[attr-defined]
     return cast(Method, atomic)
+
+
+def reports_its_fits(estimator: Any) -> bool:
+    return any(hasattr(member, "is_fitting") for cls in type(estimator).__mro__ for member in vars(cls).values())
 
 
 @contextmanager

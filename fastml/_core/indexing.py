@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .dask_input import refuse_dask
 from .sparse import is_sparse, well_formed
 from .tables import as_series, as_table
 
 
 def row_count(X: Any) -> int:
+    refuse_dask(X, "X")
     shape = getattr(X, "shape", None)
     if shape is not None and len(shape) > 0:
         return int(shape[0])

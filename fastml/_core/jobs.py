@@ -10,12 +10,19 @@ from .bridge import sklearn_context, sklearn_setting
 from .config import config_context, get_config
 
 Result = TypeVar("Result")
+_LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend", "SequentialBackend", "ThreadingBackend")
 
 
 def wants_workers(n_jobs: int | None) -> bool:
     if n_jobs is None and "joblib" in sys.modules:  # its parallel_config may ask for some
         return sys.modules["joblib"].effective_n_jobs(None) > 1
     return n_jobs not in (None, 1)
+
+
+def has_remote_workers() -> bool:
+    """Whether joblib was given a backend beyond its own threads and processes, such as Dask's."""
+    joblib = sys.modules.get("joblib")
+    return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ not in _LOCAL_BACKENDS
 
 
 def _run_with(settings: dict[str, Any], sklearn_settings: dict[str, Any] | None, job: Callable[[], Any]) -> Any:

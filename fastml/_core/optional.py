@@ -24,24 +24,6 @@ class _OptionalMethod:
         raise AttributeError(f"This {owner.__name__!r} has no attribute {self.method.__name__!r}") from cause
 
 
-class RefusedMethod(property):
-    """One of scikit-learn's that no instance has. Asking for it says why."""
-
-    def __init__(self, feature: str) -> None:
-        self.feature = feature
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        if instance is None:
-            return self
-        raise AttributeError(
-            f"{type(instance).__name__!r} has no attribute {self.name!r}: fastml does not support {self.feature}. "
-            "See docs/scikit-learn.md."
-        )
-
-
 def available_if(condition: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], Any]:
     """The condition may raise an AttributeError instead of being false, to give the reason."""
     return lambda method: _OptionalMethod(method, condition)
@@ -49,4 +31,4 @@ def available_if(condition: Callable[[Any], Any]) -> Callable[[Callable[..., Any
 
 def is_withheld(instance: Any, name: str) -> bool:
     member = inspect.getattr_static(instance, name, None)
-    return isinstance(member, (_OptionalMethod, RefusedMethod)) and not hasattr(instance, name)
+    return isinstance(member, _OptionalMethod) and not hasattr(instance, name)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .bridge import sklearn_setting
 from .config import setting
+from .dask_input import is_dask
 from .sparse import is_sparse
 from .tables import as_table, series_values
 
@@ -32,7 +33,12 @@ def pass_on_output(transformer: Any, container: str | None) -> None:
 
 
 def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
-    """`data` as a pandas or polars frame. It takes the index of `source` unless it has its own."""
+    """`data` as a pandas or polars frame. It takes the index of `source` unless it has its own. Dask's stays lazy."""
+    if is_dask(data):
+        if container != "pandas":
+            raise ValueError("polars output cannot be lazy, as that for Dask input is. Choose 'pandas' or 'default'.")
+        frame = data if hasattr(data, "columns") else data.to_dask_dataframe()
+        return frame if names is None else frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
     if is_sparse(data):
         raise ValueError(
             f"{container.capitalize()} output does not support sparse data. Set sparse_output=False where the "

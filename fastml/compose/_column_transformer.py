@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._composite import _Composite, announced, fit_transform_one
-from .._core.bridge import Traits, refuse_metadata, traits_of
+from .._composite import _Composite, announced, fit_transform_calls, fit_transform_one
+from .._core.bridge import Traits, traits_of
 from .._core.bunch import Bunch
 from .._core.categories import as_grid
 from .._core.constraints import BOOL, CALLABLE, N_JOBS, NONE, Constraint, instance_of, one_of, real
@@ -18,6 +18,7 @@ from .._core.fitting import check_fitted, fitting, is_fitted
 from .._core.indexing import row_count, take_columns
 from .._core.jobs import run_jobs
 from .._core.output import as_frame, container_of, pass_on_output
+from .._core.routing import ByMethod, as_router
 from .._core.sparse import canonical_csr, is_sparse
 from .._core.tables import as_table, column_names
 from ..base import TransformerMixin, clone
@@ -36,7 +37,7 @@ def _indexable(X: Any) -> Any:
     return as_grid(X) if as_table(X) is None else X
 
 
-def _fit_step(owner: Any, message: str, transformer: Any, X: Any, y: Any, params: dict[str, Any]) -> tuple[Any, Any]:
+def _fit_step(owner: Any, message: str, transformer: Any, X: Any, y: Any, params: ByMethod) -> tuple[Any, Any]:
     with announced(owner, message):
         try:
             return fit_transform_one(transformer, X, y, params)
@@ -185,7 +186,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
         return identity.set_output(transform=container_of(self))
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Fit a clone of each transformer on its columns. Parameters go to one as `name__parameter`."""
+        """Fit a clone of each transformer on its columns. Parameters go to one as `name__parameter`, or by routing."""
         self.fit_transform(X, y, **params)
         return self
 
@@ -193,7 +194,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """`fit`, returning the transformers' outputs."""
         self._check_transformers()
-        routed, X = self._route(params), _indexable(X)
+        routed, X = self._route("fit_transform", params), _indexable(X)
         self._learn_columns(X, X.shape[1])
         self._select_columns(X)
         active = self._active()
@@ -226,11 +227,15 @@ class ColumnTransformer(TransformerMixin, _Composite):
     def transform(self, X: Any, **params: Any) -> Any:
         """The transformers' outputs, side by side."""
         check_fitted(self)
-        refuse_metadata(type(self).__name__, params)
-        X, active = _indexable(X), self._active()
+        routed, X, active = self._route("transform", params), _indexable(X), self._active()
         places = self._find_columns(X, [name for name, _ in active])
         jobs = (
-            partial(step.transform, take_columns(X, places[self._positions[name]].tolist())) for name, step in active
+            partial(
+                step.transform,
+                take_columns(X, places[self._positions[name]].tolist()),
+                **routed.get(name, {}).get("transform", {}),
+            )
+            for name, step in active
         )
         return self._stack(self._checked(dict(zip(dict(active), run_jobs(jobs, self.n_jobs), strict=True)), X), X)
 
@@ -304,6 +309,14 @@ class ColumnTransformer(TransformerMixin, _Composite):
                 )
             features[name] = step.get_feature_names_out(names[np.atleast_1d(self._positions[name])])
         return self._output_names(features)
+
+    def get_metadata_routing(self) -> Any:
+        """Where metadata goes when scikit-learn's routing is on. Transformers that get no columns are included."""
+        routes = {
+            name: (step, [*fit_transform_calls(step, "fit", "fit_transform"), ("transform", "transform")])
+            for name, step in (self._named_steps() | {"remainder": self.remainder}).items()
+        }
+        return as_router(type(self).__name__, routes)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what `transform` returns, here and in every transformer: "default", "pandas" or "polars"."""

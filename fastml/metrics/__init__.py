@@ -3,9 +3,23 @@
 from .._core.absent import explain_absent_names
 from . import pairwise
 from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix
-from ._clustering import adjusted_rand_score, calinski_harabasz_score, davies_bouldin_score
-from ._precision_recall import f1_score, fbeta_score, precision_recall_fscore_support, precision_score, recall_score
-from ._probability import log_loss, roc_auc_score
+from ._clustering import (
+    adjusted_rand_score,
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    fowlkes_mallows_score,
+    rand_score,
+)
+from ._correlation import matthews_corrcoef
+from ._precision_recall import (
+    f1_score,
+    fbeta_score,
+    jaccard_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+)
+from ._probability import average_precision_score, log_loss, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 from ._report import classification_report
 from ._scorers import check_scoring, get_scorer, get_scorer_names, make_scorer
@@ -24,6 +38,7 @@ from .pairwise import (
 __all__ = [
     "accuracy_score",
     "adjusted_rand_score",
+    "average_precision_score",
     "balanced_accuracy_score",
     "calinski_harabasz_score",
     "check_scoring",
@@ -35,11 +50,14 @@ __all__ = [
     "euclidean_distances",
     "f1_score",
     "fbeta_score",
+    "fowlkes_mallows_score",
     "get_scorer",
     "get_scorer_names",
+    "jaccard_score",
     "log_loss",
     "make_scorer",
     "manhattan_distances",
+    "matthews_corrcoef",
     "mean_absolute_error",
     "mean_squared_error",
     "pairwise",
@@ -50,6 +68,7 @@ __all__ = [
     "precision_recall_fscore_support",
     "precision_score",
     "r2_score",
+    "rand_score",
     "recall_score",
     "roc_auc_score",
     "root_mean_squared_error",

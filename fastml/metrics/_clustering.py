@@ -1,5 +1,6 @@
 """Scores for a clustering: from its centres, or against another."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,41 @@ def _pairs_within(codes: np.ndarray) -> int:
     return sum(size * (size - 1) // 2 * count for size, count in zip(sizes.tolist(), repeats.tolist(), strict=True))
 
 
+def _count_pairs(labels_true: Any, labels_pred: Any) -> tuple[int, int, int, int]:
+    """The pairs of rows that are together in the first clustering, in the second and in both, and all pairs.
+
+    They are Python's integers, since their products pass 2^63 from about 100,000 rows.
+    """
+    true, predicted = number_clusters(labels_true, "labels_true"), number_clusters(labels_pred, "labels_pred")
+    check_same_length(labels_true=len(true), labels_pred=len(predicted))
+    in_both = _pairs_within(true.astype(np.int64) * len(true) + predicted)
+    return _pairs_within(true), _pairs_within(predicted), in_both, len(true) * (len(true) - 1) // 2
+
+
+def rand_score(labels_true: Any, labels_pred: Any) -> float:
+    """The share of pairs of rows that two clusterings both join or both part.
+
+    Examples
+    --------
+    >>> rand_score([0, 0, 1, 1], [0, 0, 0, 1])
+    0.5
+    """
+    in_true, in_predicted, in_both, n_pairs = _count_pairs(labels_true, labels_pred)
+    return (n_pairs - in_true - in_predicted + 2 * in_both) / n_pairs if n_pairs else 1.0
+
+
+def fowlkes_mallows_score(labels_true: Any, labels_pred: Any) -> float:
+    """The geometric mean of precision and recall, over the pairs of rows that a clustering joins.
+
+    Examples
+    --------
+    >>> fowlkes_mallows_score([0, 0, 1, 1], [0, 0, 0, 1])
+    0.408...
+    """
+    in_true, in_predicted, in_both, _ = _count_pairs(labels_true, labels_pred)
+    return math.sqrt(in_both**2 / (in_true * in_predicted)) if in_both else 0.0
+
+
 def adjusted_rand_score(labels_true: Any, labels_pred: Any) -> float:
     """How far two clusterings agree on which pairs of rows belong together: 1 for wholly, and about 0 for chance.
 
@@ -95,11 +131,7 @@ def adjusted_rand_score(labels_true: Any, labels_pred: Any) -> float:
     >>> adjusted_rand_score([0, 0, 1, 1], ["b", "b", "a", "a"])
     1.0
     """
-    true, predicted = number_clusters(labels_true, "labels_true"), number_clusters(labels_pred, "labels_pred")
-    check_same_length(labels_true=len(true), labels_pred=len(predicted))
-    # Python's integers, since products of pair counts pass 2^63 from about 100,000 rows.
-    in_true, in_predicted, n_pairs = _pairs_within(true), _pairs_within(predicted), len(true) * (len(true) - 1) // 2
-    in_both = _pairs_within(true.astype(np.int64) * len(true) + predicted)
+    in_true, in_predicted, in_both, n_pairs = _count_pairs(labels_true, labels_pred)
     if in_true == in_predicted == in_both:
         return 1.0
     by_chance = in_true * in_predicted

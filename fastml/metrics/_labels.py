@@ -62,12 +62,18 @@ class Predictions:
         if chosen.ndim != 1 or len(chosen) == 0:
             raise ValueError("'labels' should contain at least one label, in one dimension.")
         if self.is_multilabel and not np.isin(chosen, self.classes()).all():
-            raise ValueError(f"All labels must be in [0, n labels) for multilabel targets. Got {chosen.tolist()}.")
+            raise ValueError(f"All labels must be in [0, n labels) for multilabel targets. {self._stray(chosen)}.")
         if not self.is_multilabel:
             check_comparable(self.true, chosen, "labels")
         if len(set(chosen.tolist())) < len(chosen):
             raise ValueError(f"'labels' repeats a label: {chosen.tolist()}.")
         return chosen
+
+    def _stray(self, columns: np.ndarray) -> str:
+        last = self.true.shape[1] - 1
+        if columns.dtype.kind not in "iu":
+            return f"Got {columns.tolist()}"
+        return f"Got {columns.max()} > {last}" if columns.max() > last else f"Got {columns.min()} < 0"
 
     def codes(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's true and predicted position among `classes`, or their number if it is none of them."""

@@ -1,4 +1,4 @@
-"""Precision, recall and the F-scores."""
+"""Precision, recall the F-scores, and other scores from the same counts."""
 
 import math
 from collections.abc import Collection
@@ -49,24 +49,34 @@ def _mean_of_defined(scores: np.ndarray, weights: np.ndarray | None) -> float:
     return float(np.average(scores[defined], weights=weights[defined] if usable else None))  # type: ignore[index]
 
 
+def _ratio(part: Any, whole: Any, average: Any, zero_division: Any, name: str | None, lacking: str) -> np.ndarray:
+    """With a name, it may warn of a division by zero."""
+    if zero_division == "warn" and name and not whole.all():
+        units, others = ("samples", "labels") if average == "samples" else ("labels", "samples")
+        warn(
+            f"{name.capitalize()} is ill-defined and being set to 0.0 "
+            f"{'due to' if len(whole) == 1 else f'in {units} with'} no {lacking} {others}. "
+            "Set `zero_division` to choose the value.",
+            UndefinedMetricWarning,
+        )
+    stand_in = np.full(len(whole), 0.0 if zero_division == "warn" else zero_division, float)
+    return np.divide(part, whole, out=stand_in, where=whole != 0)
+
+
+def _counts(rows: Predictions, classes: np.ndarray, average: Any) -> np.ndarray:
+    counts = rows.counts(classes, by_row=average == "samples")
+    return counts.sum(axis=1, keepdims=True) if average == "micro" else counts
+
+
 def score_classes(
     rows: Predictions, classes: np.ndarray, average: Any, zero_division: Any, warn_for: Collection[str], beta: float = 1
 ) -> tuple[Any, Any, Any, Any]:
-    counts = rows.counts(classes, by_row=average == "samples")
-    right, predicted, true = counts.sum(axis=1, keepdims=True) if average == "micro" else counts
+    right, predicted, true = _counts(rows, classes, average)
     f_ratio = (right, true) if beta == math.inf else ((1 + beta**2) * right, beta**2 * true + predicted)
-    scores = []
-    for name, lacking, (part, whole) in zip(NAMES, _LACKING, [(right, predicted), (right, true), f_ratio], strict=True):
-        if zero_division == "warn" and name in warn_for and not whole.all():
-            units, others = ("samples", "labels") if average == "samples" else ("labels", "samples")
-            warn(
-                f"{name.capitalize()} is ill-defined and being set to 0.0 "
-                f"{'due to' if len(whole) == 1 else f'in {units} with'} no {lacking} {others}. "
-                "Set `zero_division` to choose the value.",
-                UndefinedMetricWarning,
-            )
-        stand_in = np.full(len(whole), 0.0 if zero_division == "warn" else zero_division, float)
-        scores.append(np.divide(part, whole, out=stand_in, where=whole != 0))
+    scores = [
+        _ratio(*ratio, average, zero_division, name if name in warn_for else None, lacking)
+        for name, lacking, ratio in zip(NAMES, _LACKING, [(right, predicted), (right, true), f_ratio], strict=True)
+    ]
     if average is None:
         return scores[0], scores[1], scores[2], true
     weights = {"weighted": true, "samples": rows.weights}.get(average)
@@ -212,3 +222,29 @@ def fbeta_score(
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "zero_division": zero_division}
     return _one_score("f-score", y_true, y_pred, sample_weight=sample_weight, beta=beta, **options)
+
+
+@constrained(**_CONSTRAINTS)
+def jaccard_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    labels: Any = None,
+    pos_label: Any = 1,
+    average: str | None = "binary",
+    sample_weight: Any = None,
+    zero_division: Any = "warn",
+) -> Any:
+    """A class's true and predicted rows: intersection over union. Parameters are as for `precision_score`.
+
+    Examples
+    --------
+    >>> jaccard_score([0, 1, 1, 1], [1, 1, 0, 0])
+    0.25
+    """
+    rows = Predictions(y_true, y_pred, sample_weight)
+    right, predicted, true = _counts(rows, _classes_to_average(rows, labels, pos_label, average), average)
+    scores = _ratio(right, predicted + true - right, average, zero_division, "jaccard", "true or predicted")
+    if average is None:
+        return scores
+    return _mean_of_defined(scores, {"weighted": true, "samples": rows.weights}.get(average))

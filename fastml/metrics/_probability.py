@@ -1,6 +1,8 @@
 """Scores for predicted probabilities and rankings."""
 
+import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -96,11 +98,17 @@ def log_loss(
     )
 
 
-def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, max_fpr: float | None = None) -> float:
+def _curve(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of the positive and of the negative rows, from none down to each distinct score."""
     order = np.argsort(scores)[::-1]
     ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))  # tied scores make one diagonal step
     row_weights = 1.0 if weights is None else weights[order]
     hits, alarms = (np.append(0, np.cumsum(flags * row_weights)[ends]) for flags in (positive[order], ~positive[order]))
+    return hits, alarms
+
+
+def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, max_fpr: float | None = None) -> float:
+    hits, alarms = _curve(positive, scores, weights)
     if hits[-1] == 0 or alarms[-1] == 0:
         warn("Only one class is present in y_true. ROC AUC score is not defined in that case.", UndefinedMetricWarning)
         return float("nan")
@@ -113,19 +121,32 @@ def _area(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, 
     return float((1 + (area - chance) / (max_fpr - chance)) / 2)  # McClish's scale: chance is 1/2, perfect is 1
 
 
-def _average_area(flags: np.ndarray, scores: np.ndarray, weights: Any, average: Any, max_fpr: float | None) -> Any:
+def _average_area(area: Callable[..., float], flags: np.ndarray, scores: np.ndarray, weights: Any, average: Any) -> Any:
     if average == "micro":
-        return _area(
-            flags.ravel(), scores.ravel(), None if weights is None else weights.repeat(flags.shape[1]), max_fpr
-        )
+        return area(flags.ravel(), scores.ravel(), None if weights is None else weights.repeat(flags.shape[1]))
     if average == "samples":
-        areas, shares = [_area(*row, None, max_fpr) for row in zip(flags, scores, strict=True)], weights
+        areas, shares = [area(*row, None) for row in zip(flags, scores, strict=True)], weights
     else:
-        areas = [_area(*column, weights, max_fpr) for column in zip(flags.T, scores.T, strict=True)]
+        areas = [area(*column, weights) for column in zip(flags.T, scores.T, strict=True)]
         shares = (flags.sum(axis=0) if weights is None else weights @ flags) if average == "weighted" else None
     if average is None:
         return np.array(areas)
+    if shares is not None and shares.sum() == 0:
+        return 0.0
     return float(np.average(areas if shares is None else np.where(shares == 0, 0, areas), weights=shares))
+
+
+def _indicators(true: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    if not np.isin(true, (0, 1)).all():
+        raise ValueError("multiclass-multioutput format is not supported: a two-dimensional y_true must be indicators.")
+    if true.shape != scores.shape:
+        raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_score, {scores.shape}.")
+    return true != 0
+
+
+def _check_one_score_a_row(scores: np.ndarray) -> None:
+    if scores.ndim == 2:
+        raise ValueError(f"y_score should be a 1d array for two classes, not {scores.shape}. Pass y_score[:, 1].")
 
 
 def _one_against_one(codes: np.ndarray, scores: np.ndarray, average: str) -> float:
@@ -176,13 +197,12 @@ def roc_auc_score(
     """
     true, scores, weights = _check(y_true, y_score, "y_score", sample_weight)
     if true.ndim == 2:
-        if true.shape != scores.shape or not np.isin(true, (0, 1)).all():
-            raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_score, {scores.shape}.")
-        return _average_area(true != 0, scores, weights, average, max_fpr)
+        return _average_area(
+            functools.partial(_area, max_fpr=max_fpr), _indicators(true, scores), scores, weights, average
+        )
     classes, codes = encode_labels(true)
     if len(classes) <= 2 and scores.shape[1:] <= (2,):
-        if scores.ndim == 2:
-            raise ValueError(f"y_score should be a 1d array for two classes, not {scores.shape}. Pass y_score[:, 1].")
+        _check_one_score_a_row(scores)
         return _area(codes == 1, scores, weights, max_fpr)
 
     if multi_class == "raise":
@@ -203,4 +223,50 @@ def roc_auc_score(
     codes = _number_classes(true, labels, scores.shape[1], "y_score")
     if multi_class == "ovo":
         return _one_against_one(codes, scores, str(average))
-    return _average_area(codes[:, None] == np.arange(scores.shape[1]), scores, weights, average, None)
+    return _average_area(_area, codes[:, None] == np.arange(scores.shape[1]), scores, weights, average)
+
+
+def _mean_precision(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> float:
+    hits, alarms = _curve(positive, scores, weights)
+    if hits[-1] == 0:
+        warn("No positive class found in y_true, so the average precision is 0.")
+        return 0.0
+    found, flagged = np.diff(hits), (hits + alarms)[1:]
+    precision = np.divide(hits[1:], flagged, out=np.zeros(len(found)), where=flagged != 0)
+    return float((found * precision).sum() / found.sum())
+
+
+@constrained(average=[one_of("micro", "macro", "samples", "weighted"), NONE])
+def average_precision_score(
+    y_true: Any, y_score: Any, *, average: str | None = "macro", pos_label: Any = 1, sample_weight: Any = None
+) -> Any:
+    """The mean, over the positive rows, of the precision among all rows that score at least as high.
+
+    Parameters
+    ----------
+    y_true, y_score, average, sample_weight
+        As for `roc_auc_score`. With more than two classes, each is scored against the rest.
+    pos_label : default=1
+        The positive one of two classes.
+
+    Examples
+    --------
+    >>> average_precision_score([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.833...
+    """
+    true, scores, weights = _check(y_true, y_score, "y_score", sample_weight)
+    if true.ndim == 2:
+        kind, flags = "multilabel-indicator", _indicators(true, scores)
+    elif len(classes := encode_labels(true)[0]) > 2:
+        if scores.ndim != 2:
+            raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes.")
+        kind = "multiclass"
+        flags = _number_classes(true, None, scores.shape[1], "y_score")[:, None] == np.arange(len(classes))
+    else:
+        if len(classes) == 2 and pos_label not in classes.tolist():
+            raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}")
+        _check_one_score_a_row(scores)
+        return _mean_precision(true == pos_label, scores, weights)
+    if pos_label != 1:
+        raise ValueError(f"Parameter pos_label is fixed to 1 for {kind} y_true. Leave it out.")
+    return _average_area(_mean_precision, flags, scores, weights, average)

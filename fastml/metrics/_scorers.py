@@ -5,16 +5,28 @@ import functools
 import inspect
 import traceback
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import traits_of
+from .._core.bridge import sklearn_routing, traits_of
 from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, Constraint, InvalidParameterError, constrained, one_of
+from .._core.routing import (
+    REQUESTS,
+    as_request,
+    as_router,
+    is_routing,
+    named_arguments,
+    record_requests,
+    refuse_metadata,
+    route,
+)
+from .._core.warn import warn
 from ._classification import accuracy_score, balanced_accuracy_score
-from ._clustering import adjusted_rand_score
-from ._precision_recall import f1_score, precision_score, recall_score
-from ._probability import log_loss, roc_auc_score
+from ._clustering import adjusted_rand_score, fowlkes_mallows_score, rand_score
+from ._correlation import matthews_corrcoef
+from ._precision_recall import f1_score, jaccard_score, precision_score, recall_score
+from ._probability import average_precision_score, log_loss, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 
 _METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
@@ -31,24 +43,29 @@ class Scorer:
     def __init__(
         self, function: Callable[..., Any], sign: int, methods: tuple[str, ...], options: dict[str, Any]
     ) -> None:
-        self._function, self._sign, self._methods, self._options = function, sign, methods, options
+        # scikit-learn's threshold tuner and LogisticRegressionCV read these names.
+        self._score_func, self._sign, self._response_method, self._kwargs = function, sign, methods, options
 
-    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None) -> Any:
-        return self._score(estimator, X, y_true, sample_weight, {})
+    def __call__(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any = None, **metadata: Any) -> Any:
+        if metadata and not is_routing():
+            refuse_metadata(repr(self), metadata)
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._score(estimator, X, y_true, metadata | weights, {})
 
-    def _score(self, estimator: Any, X: Any, y_true: Any, sample_weight: Any, responses: dict[str, Any]) -> Any:
+    def _score(self, estimator: Any, X: Any, y_true: Any, metadata: dict[str, Any], responses: dict[str, Any]) -> Any:
         """`responses` holds what the estimator has already said about X, by method."""
-        method = next((name for name in self._methods if hasattr(estimator, name)), None)
+        if both := metadata.keys() & self._kwargs.keys():
+            warn(f"There is an overlap of metadata and the scorer's own options: {sorted(both)}. The metadata wins.")
+        method = next((name for name in self._response_method if hasattr(estimator, name)), None)
         if method is None:
-            listed = ", ".join(self._methods)
+            listed = ", ".join(self._response_method)
             raise AttributeError(f"{type(estimator).__name__} has none of the following attributes: {listed}.")
         if method not in responses:
             responses[method] = getattr(estimator, method)(X)
         response = responses[method]
         if method != "predict" and traits_of(estimator).kind == "classifier":
             response = self._for_positive_class(response, method, estimator.classes_)
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._sign * self._function(y_true, response, **self._options, **weights)
+        return self._sign * self._score_func(y_true, response, **self._kwargs | metadata)
 
     def _for_positive_class(self, response: Any, method: str, classes: Any) -> Any:
         if isinstance(response, list):  # one for each label
@@ -57,8 +74,8 @@ class Scorer:
             raise ValueError(f"Scores of {method} need classifier with two classes or more, not {classes}.")
         if len(classes) != 2 or np.shape(response)[1:] not in ((), (2,)):
             return response
-        parameter = inspect.signature(self._function).parameters.get("pos_label")
-        positive = self._options.get("pos_label", parameter and parameter.default)
+        parameter = inspect.signature(self._score_func).parameters.get("pos_label")
+        positive = self._kwargs.get("pos_label", parameter and parameter.default)
         if positive is not None and positive not in list(classes):
             raise ValueError(f"pos_label={positive!r} is not a valid label: It should be one of {classes}")
         position = 1 if positive is None else list(classes).index(positive)
@@ -66,27 +83,34 @@ class Scorer:
             return response[:, position]
         return response if position == 1 else -response
 
-    def set_score_request(self, **requests: Any) -> NoReturn:
-        raise RuntimeError(
-            "This method is only available with metadata routing, which fastml does not support. Use scikit-learn's "
-            "make_scorer for that."
-        )
+    def set_score_request(self, **aliases: bool | str | None) -> Self:
+        """Say which metadata a router passes to the score function, as an estimator's `set_fit_request` does."""
+        record_requests(self, "score", aliases)
+        if both := aliases.keys() & self._kwargs.keys():
+            warn(f"{sorted(both)} are already set as kwargs of make_scorer. Metadata will take their place.")
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What the score function asks for. Its first two arguments are the truth and the prediction."""
+        unanswered = dict.fromkeys(named_arguments(self._score_func)[2:])
+        return as_request(repr(self), getattr(self, REQUESTS, {"score": unanswered}))
 
     def _accept_sample_weight(self) -> bool:
-        return takes_weights(self._function)
+        return takes_weights(self._score_func)
 
     def __repr__(self) -> str:
-        parts = [getattr(self._function, "__name__", repr(self._function))] + ["greater_is_better=False"] * (
+        parts = [getattr(self._score_func, "__name__", repr(self._score_func))] + ["greater_is_better=False"] * (
             self._sign < 0
         )
-        methods = self._methods if len(self._methods) > 1 else self._methods[0]
-        parts += [f"{name}={value!r}" for name, value in {"response_method": methods, **self._options}.items()]
+        methods = self._response_method if len(self._response_method) > 1 else self._response_method[0]
+        parts += [f"{name}={value!r}" for name, value in {"response_method": methods, **self._kwargs}.items()]
         return f"make_scorer({', '.join(parts)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A saved search holds its scorer, and saved models name only what is public."""
-        options = {"response_method": self._methods, "greater_is_better": self._sign > 0, **self._options}
-        return functools.partial(make_scorer, **options), (self._function,)
+        options = {"response_method": self._response_method, "greater_is_better": self._sign > 0, **self._kwargs}
+        requests = {name: value for name, value in vars(self).items() if name == REQUESTS}
+        return functools.partial(make_scorer, **options), (self._score_func,), requests or None
 
 
 class OwnScore:
@@ -105,6 +129,9 @@ class OwnScore:
     def _accept_sample_weight(self) -> bool:
         return takes_weights(self._estimator.score)
 
+    def get_metadata_routing(self) -> Any:
+        return sklearn_routing().get_routing_for_object(self._estimator)
+
     def __repr__(self) -> str:
         return f"{type(self._estimator).__name__}.score"
 
@@ -118,11 +145,12 @@ class Scorers:
     def __init__(self, scorers: dict[str, Any], raises: bool) -> None:
         self._scorers, self._raises = scorers, raises
 
-    def __call__(self, estimator: Any, *data: Any, sample_weight: Any = None) -> dict[str, Any]:
+    def __call__(self, estimator: Any, *data: Any, **metadata: Any) -> dict[str, Any]:
+        routed = metadata_by_scorer(self._scorers, metadata)
         scores, responses = dict[str, Any](), dict[str, Any]()
         for name, scorer in self._scorers.items():
             try:
-                scores[name] = apply_scorer(scorer, estimator, data, sample_weight, responses)
+                scores[name] = apply_scorer(scorer, estimator, data, routed.get(name, {}), responses)
             except Exception:
                 if self._raises:
                     raise
@@ -132,6 +160,9 @@ class Scorers:
     def _accept_sample_weight(self) -> bool:
         return any(map(takes_weights, self._scorers.values()))
 
+    def get_metadata_routing(self) -> Any:
+        return scorers_router(self._scorers)
+
     def __repr__(self) -> str:
         return "MultiMetricScorer({})".format(", ".join(f'"{name}"' for name in self._scorers))
 
@@ -139,12 +170,28 @@ class Scorers:
         return functools.partial(check_scoring, raise_exc=self._raises), (None, self._scorers)
 
 
-def apply_scorer(scorer: Any, estimator: Any, data: tuple[Any, ...], weights: Any, responses: dict[str, Any]) -> Any:
-    """`data` is X, and y if there is one. The weights go only to a scorer that takes them."""
-    weights = weights if weights is not None and takes_weights(scorer) else None
+def scorers_router(scorers: dict[str, Any]) -> Any:
+    return as_router("scoring", {name: (scorer, [("score", "score")]) for name, scorer in scorers.items()})
+
+
+def metadata_by_scorer(scorers: dict[str, Any], metadata: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """What each asked for. Without routing there are only weights, which go to every scorer that takes them."""
+    metadata = {name: value for name, value in metadata.items() if value is not None}
+    if not metadata:
+        return {}
+    if is_routing():
+        return {name: own["score"] for name, own in route(scorers_router(scorers), "score", metadata).items()}
+    refuse_metadata("A scorer", metadata.keys() - {"sample_weight"})
+    return {name: metadata for name, scorer in scorers.items() if takes_weights(scorer)}
+
+
+def apply_scorer(
+    scorer: Any, estimator: Any, data: tuple[Any, ...], metadata: dict[str, Any], responses: dict[str, Any]
+) -> Any:
+    """`data` is X, and y if there is one."""
     if isinstance(scorer, Scorer):
-        return scorer._score(estimator, data[0], data[1] if len(data) > 1 else None, weights, responses)
-    return scorer(estimator, *data, **({} if weights is None else {"sample_weight": weights}))
+        return scorer._score(estimator, data[0], data[1] if len(data) > 1 else None, metadata, responses)
+    return scorer(estimator, *data, **metadata)
 
 
 def named_scorers(estimator: Any, scoring: Any) -> dict[str, Any]:
@@ -183,15 +230,17 @@ def make_scorer(
     return Scorer(score_func, 1 if greater_is_better else -1, methods, kwargs)
 
 
-_BY_CLASS = {"precision": precision_score, "recall": recall_score, "f1": f1_score}
+_BY_CLASS = {"precision": precision_score, "recall": recall_score, "f1": f1_score, "jaccard": jaccard_score}
 _ERRORS = (mean_absolute_error, mean_squared_error, root_mean_squared_error)
+_NAMED_IN_FULL = (adjusted_rand_score, fowlkes_mallows_score, matthews_corrcoef, rand_score)
 _BY_NAME = {
     "accuracy": make_scorer(accuracy_score),
-    "adjusted_rand_score": make_scorer(adjusted_rand_score),
+    "average_precision": make_scorer(average_precision_score, response_method=("decision_function", "predict_proba")),
     "balanced_accuracy": make_scorer(balanced_accuracy_score),
     "neg_log_loss": make_scorer(log_loss, response_method="predict_proba", greater_is_better=False),
     "r2": make_scorer(r2_score),
     "roc_auc": make_scorer(roc_auc_score, response_method=("decision_function", "predict_proba")),
+    **{score.__name__: make_scorer(score) for score in _NAMED_IN_FULL},
     **{f"neg_{error.__name__}": make_scorer(error, greater_is_better=False) for error in _ERRORS},
     **{name: make_scorer(score, average="binary") for name, score in _BY_CLASS.items()},
     **{

@@ -32,6 +32,11 @@ _MetricArgument = str | Callable[..., float]
 _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(dict), NONE]}
 
 
+def _is_text(X: Any) -> bool:
+    is_sequence = isinstance(X, (list, tuple)) or getattr(X, "ndim", None) == 1
+    return is_sequence and len(X) > 0 and all(isinstance(item, (str, bytes)) for item in X)
+
+
 def _whole_table(pairs: Pairs) -> Matrix:
     return pairs.table(slice(0, pairs.X.shape[0]))
 
@@ -51,6 +56,7 @@ def pairwise_distances(
     Parameters
     ----------
     X : array, table or sparse matrix of shape (n_samples_X, n_features)
+        Or a list of strings, for a callable metric, which then runs as Python.
     Y : array, table or sparse matrix of shape (n_samples_Y, n_features), default=None
         None means X.
     metric : str or callable, default="euclidean"
@@ -76,6 +82,9 @@ def pairwise_distances(
     >>> pairwise_distances([[0, 0]], [[3, 4], [1, 1]], metric="manhattan")
     array([[7., 2.]])
     """
+    if callable(metric) and _is_text(X):
+        others = X if Y is None else Y
+        return np.array([[metric(one, other, **kwds) for other in others] for one in X], np.float64)
     finite = ensure_all_finite if isinstance(ensure_all_finite, str) else bool(ensure_all_finite)
     return _whole_table(Pairs("pairwise_distances", X, Y, metric, kwds, n_jobs, finite))
 

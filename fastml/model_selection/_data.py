@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import sklearn_setting, traits_of
+from .._core.bridge import traits_of
 from .._core.indexing import row_count, take_rows
 from .._core.sparse import is_sparse, well_formed
 from ._folds import check_cv
+from ._metadata import Metadata
 from ._splitter import Split, common_length
 
 
@@ -24,18 +25,15 @@ def _has_value_for_each_row(value: Any, n_rows: int) -> bool:
 
 
 class SplitData:
-    def __init__(self, estimator: Any, X: Any, y: Any, groups: Any, cv: Any, params: dict[str, Any] | None) -> None:
-        if params and sklearn_setting("enable_metadata_routing", False):
-            raise ValueError(
-                f"fastml has no metadata routing, so it would ignore the requests for {sorted(params)}. Set "
-                "scikit-learn's enable_metadata_routing to False, and they go to `fit`."
-            )
-        self.n_rows = common_length(X=X, y=y, groups=groups)
-        self.X, self.y, self.params = well_formed(X).tocsr() if is_sparse(X) else X, y, params or {}
+    def __init__(self, estimator: Any, X: Any, y: Any, cv: Any, metadata: Metadata) -> None:
+        others = dict(metadata.split)
+        groups = [] if metadata.is_routed else [others.pop("groups", None)]  # a splitter may have its own name for them
+        self.n_rows = common_length(X=X, y=y, groups=metadata.split.get("groups"))
+        self.X, self.y, self.metadata = well_formed(X).tocsr() if is_sparse(X) else X, y, metadata
         splitter = check_cv(cv, y, classifier=traits_of(estimator).kind == "classifier")
         self.splits: list[Split] = [
             (_as_positions(train, self.n_rows), _as_positions(test, self.n_rows))
-            for train, test in splitter.split(X, y, groups)
+            for train, test in splitter.split(X, y, *groups, **others)
         ]
         if not self.splits:
             raise ValueError("No fits were performed. Was the CV iterator empty?")
@@ -49,8 +47,8 @@ class SplitData:
             raise ValueError(f"X should be a square matrix of precomputed values, but has shape {X.shape}.")
         return X[rows][:, train], take_rows(self.y, rows)
 
-    def params_for(self, rows: np.ndarray) -> dict[str, Any]:
+    def params_for(self, rows: np.ndarray, params: dict[str, Any]) -> dict[str, Any]:
         return {
             name: take_rows(value, rows) if _has_value_for_each_row(value, self.n_rows) else value
-            for name, value in self.params.items()
+            for name, value in params.items()
         }

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from .._core.bridge import traits_of
+from .._core.callbacks import CALLBACKS, NO_TASK, Task
 from .._core.config import config_context
-from .._core.indexing import take_rows
-from .._core.jobs import run_jobs, wants_workers
+from .._core.jobs import has_remote_workers, run_jobs, wants_workers
 from .._core.machine import thread_count
 from .._core.progress import Progress
 from .._core.warn import warn
 from ..base import clone
 from ..exceptions import FitFailedWarning
-from ..pipeline import Pipeline
+from ..pipeline import Pipeline, _is_skipped
 from ._data import SplitData
 from ._scoring import ONLY
 from ._trial import Candidate, Outcome, Rows, Stage, Trial, final_step, runs_only_our_code, shared_parameters
@@ -32,9 +32,22 @@ def _identity(value: Any) -> Any:
     return (type(value), value) if isinstance(value, (str, int, float, np.number)) else id(value)
 
 
+def _values(y: Any) -> Any:
+    dtype = getattr(y, "dtype", None)
+    return y.to_numpy() if hasattr(y, "iloc") and isinstance(dtype, np.dtype) and dtype.kind in "biuf" else y
+
+
+def _is_pairwise(estimator: Any) -> bool:
+    """A pipeline's first step decides, and the others may be slow to ask."""
+    steps = estimator._named_steps().values() if type(estimator) is Pipeline else [estimator]
+    return traits_of(next((step for step in steps if not _is_skipped(step)), None)).pairwise
+
+
 def _is_open_pipeline(candidate: Candidate) -> bool:
     """Whether it is a sound pipeline of our own class, whose steps can be fitted one by one."""
     if type(candidate.estimator) is not Pipeline or candidate.estimator.transform_input is not None:
+        return False
+    if hasattr(candidate.estimator, CALLBACKS):
         return False
     try:
         candidate.estimator._check_steps()
@@ -44,9 +57,10 @@ def _is_open_pipeline(candidate: Candidate) -> bool:
 
 
 class _Tree:
-    def __init__(self, candidates: list[Candidate]) -> None:
-        self.open = {candidate.position for candidate in candidates if _is_open_pipeline(candidate)}
-        self.keys = {candidate.position: self._keys(candidate) for candidate in candidates}
+    def __init__(self, candidates: list[Candidate], is_routed: bool, is_watched: bool) -> None:
+        """Only a whole pipeline can route metadata to its steps, and callbacks must see each candidate's own fit."""
+        self.open = {one.position for one in candidates if not (is_routed or is_watched) and _is_open_pipeline(one)}
+        self.keys = {one.position: [one.position] if is_watched else self._keys(one) for one in candidates}
 
     def _keys(self, candidate: Candidate) -> list[Hashable]:
         """For each step, what candidates must agree on to share it."""
@@ -85,40 +99,52 @@ class _Tree:
 
 
 class Evaluation:
-    def __init__(self, trial: Trial, data: SplitData, scores_train: bool, weighs_scores: bool, verbose: int) -> None:
+    def __init__(self, trial: Trial, data: SplitData, scores_train: bool, verbose: int) -> None:
         self.trial, self.data, self.scores_train, self.verbose = trial, data, scores_train, verbose
-        self.weights = data.params.get("sample_weight") if weighs_scores else None
 
-    def _first_stage(self, split: int, pairwise: bool, is_shared: bool) -> Stage:
+    def _first_stage(self, split: int, pairwise: bool, is_shared: bool, tasks: tuple[Task, ...]) -> Stage:
         train, test = self.data.splits[split]
         scored = {}
         for part, rows in [("test", test)] + [("train", train)] * self.scores_train:
             X, y = self.data.rows(rows, train, pairwise)
-            scored[part] = Rows(X, X, y, take_rows(self.weights, rows))
+            metadata = {name: self.data.params_for(rows, own) for name, own in self.data.metadata.score.items()}
+            scored[part] = Rows(X, X, y, _values(y), metadata)
         X, y = self.data.rows(train, train, pairwise)
-        return Stage(split, X, y, self.data.params_for(train), scored, is_shared)
+        return Stage(split, X, y, self.data.params_for(train, self.data.metadata.fit), scored, is_shared, tasks=tasks)
 
     def run(
-        self, estimator: Any, settings: list[dict[str, Any]], n_jobs: int | None, pre_dispatch: Any
+        self,
+        estimator: Any,
+        settings: list[dict[str, Any]],
+        n_jobs: int | None,
+        pre_dispatch: Any,
+        task: Task = NO_TASK,
     ) -> list[list[Outcome]]:
         """The outcomes by candidate, and then by split."""
         candidates = [
             Candidate(position, own, clone(estimator).set_params(**clone(own, safe=False)) if own else estimator)
             for position, own in enumerate(settings)
         ]
-        tree, by_input = _Tree(candidates), dict[bool, list[Candidate]]()
+        is_watched = task.context is not None
+        tree, by_input = _Tree(candidates, self.data.metadata.is_routed, is_watched), dict[bool, list[Candidate]]()
         for candidate in candidates:
-            by_input.setdefault(traits_of(candidate.estimator).pairwise, []).append(candidate)
+            by_input.setdefault(_is_pairwise(candidate.estimator), []).append(candidate)
         outcomes: list[Outcome] = []
         n_splits = len(self.data.splits)
+        # All are made first, since a task goes to its worker with its siblings.
+        tasks = [
+            task.part("candidate-split-evaluation", task_id=number)
+            for number in range(len(candidates) * n_splits if is_watched else 0)
+        ]
+        is_remote = wants_workers(n_jobs) and has_remote_workers()
         by_split = wants_workers(n_jobs) and _is_better_by_split(candidates[0].estimator, n_splits, n_jobs)
 
         def jobs(progress: Progress) -> Iterator[Callable[[], list[Outcome]]]:
-            """Estimators that share work bring their own threads, so they run here and now."""
+            """Estimators that share work bring their own threads, so they run here, unless there is a cluster."""
             n_begun = 0
             for split in range(n_splits):
                 for pairwise, members in by_input.items():
-                    first = self._first_stage(split, pairwise, len(members) > 1)
+                    first = self._first_stage(split, pairwise, len(members) > 1, tuple(tasks[split::n_splits]))
                     if by_split:
                         progress.reach(split * len(candidates))
                         yield partial(_run_split, self.trial, tree, members, first, self.verbose, n_splits)
@@ -127,7 +153,7 @@ class Evaluation:
                         progress.reach(n_begun)
                         n_begun += len(group)
                         job = partial(_run, self.trial, group, stage, self.verbose, n_splits)
-                        if not shared_parameters(final_step(group[0].estimator)):
+                        if is_remote or not shared_parameters(final_step(group[0].estimator)):
                             yield job
                             continue
                         with nullcontext() if n_jobs is None else config_context(n_threads=thread_count(n_jobs)):

@@ -14,6 +14,7 @@ from .._core.targets import check_labels, encode_labels
 from .._core.warn import warn
 from ..base import clone
 from ._data import SplitData
+from ._metadata import share_out
 from ._validate import COMMON_CONSTRAINTS
 
 
@@ -85,7 +86,8 @@ def cross_val_predict(
     >>> cross_val_predict(KNeighborsRegressor(1), [[0], [1], [9]], [0, 10, 90], cv=3)
     array([10.,  0., 10.])
     """
-    data, pairwise = SplitData(estimator, X, y, groups, cv, params), traits_of(estimator).pairwise
+    metadata = share_out("cross_val_predict", estimator, cv, {}, params, groups)
+    data, pairwise = SplitData(estimator, X, y, cv, metadata), traits_of(estimator).pairwise
     tested = np.concatenate([test for _, test in data.splits])
     order = np.argsort(tested)
     if not np.array_equal(tested[order], np.arange(data.n_rows)):
@@ -97,7 +99,7 @@ def cross_val_predict(
             _fit_and_predict,
             estimator,
             data.rows(train, train, pairwise),
-            data.params_for(train),
+            data.params_for(train, metadata.fit),
             data.rows(test, train, pairwise)[0],
             method,
         )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .._core.constraints import is_real
 from .._core.warn import warn
+from ..base import ClassifierMixin, RegressorMixin
 from ..metrics import check_scoring
 from ..metrics._scorers import OwnScore, Scorer, apply_scorer, named_scorers, takes_weights
 
@@ -24,17 +25,28 @@ class Scoring:
         # Ours only ask for predictions. Any other may look into the estimator, or at the raw X.
         self.needs_only_predictions = all(isinstance(scorer, (Scorer, OwnScore)) for scorer in self.scorers.values())
 
+    def only_reads_y(self, final: Any) -> bool:
+        """Whether y reaches only our own metrics, which leave it as it is and look at nothing but its values."""
+        return all(
+            getattr(type(final), "score", None) in (ClassifierMixin.score, RegressorMixin.score)
+            if isinstance(scorer, OwnScore)
+            else isinstance(scorer, Scorer) and getattr(scorer._score_func, "__module__", None) == "fastml.metrics"
+            for scorer in self.scorers.values()
+        )
+
     def warn_of_unweighted(self) -> None:
         for name, scorer in self.scorers.items():
             if not takes_weights(scorer):
                 shown = f"{name}={scorer}" if name else scorer
                 warn(f"The scoring {shown} does not support sample_weight, so the fits are weighted and it is not.")
 
-    def __call__(self, estimator: Any, X: Any, y: Any, weights: Any, strict: bool) -> Scores:
+    def __call__(self, estimator: Any, X: Any, y: Any, metadata: dict[str, dict[str, Any]], strict: bool) -> Scores:
         scores, responses = Scores({}, []), dict[str, Any]()
         for name, scorer in self.scorers.items():
             try:
-                result = apply_scorer(scorer, estimator, (X,) if y is None else (X, y), weights, responses)
+                result = apply_scorer(
+                    scorer, estimator, (X,) if y is None else (X, y), metadata.get(name, {}), responses
+                )
             except Exception:
                 if strict:
                     raise

@@ -6,14 +6,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits, refuse_metadata, traits_of
+from .._core.bridge import Traits, traits_of
+from .._core.callbacks import task_of
 from .._core.constraints import BOOL, CALLABLE, SEED, instance_of, integer, is_integer
 from .._core.fitting import check_fitted, fitting
 from .._core.optional import available_if
+from .._core.routing import is_routing, refuse_metadata
 from ..base import BaseEstimator, clone
+from ..metrics._scorers import metadata_by_scorer
 from ._candidates import ParameterGrid, ParameterSampler
 from ._data import SplitData
 from ._evaluation import Evaluation, tabulate
+from ._metadata import Metadata, share_out, validation_router
 from ._results import cv_results
 from ._scoring import ONLY, Scoring
 from ._trial import Trial
@@ -58,28 +62,44 @@ class _Search(BaseEstimator):
             inner.kind, inner.sparse, inner.pairwise, multi_output=inner.multi_output, transformer=inner.transformer
         )
 
+    def _count_subtasks(self) -> int:
+        return 2 if self.refit else 1
+
+    def get_metadata_routing(self) -> Any:
+        """Where metadata goes when scikit-learn's routing is on."""
+        scorers = Scoring(self.estimator, self.scoring).scorers
+        return validation_router(type(self).__name__, self.estimator, self.cv, scorers)
+
+    def _share_out(self, scoring: Scoring, params: dict[str, Any]) -> Metadata:
+        if is_routing():
+            return share_out(type(self).__name__, self.estimator, self.cv, scoring.scorers, params)
+        groups, weights = params.pop("groups", None), params.get("sample_weight")
+        if weights is not None:
+            scoring.warn_of_unweighted()
+        return Metadata(params, {"groups": groups}, metadata_by_scorer(scoring.scorers, {"sample_weight": weights}))
+
     @fitting
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Cross-validate every candidate, and fit the best on all rows.
 
         `groups` goes to the splitter, and other `params` to the estimator's `fit`. `sample_weight` also goes to
-        the scorers that take it.
+        the scorers that take it. With metadata routing, each goes to whatever requests it.
         """
         scoring, settings = Scoring(self.estimator, self.scoring), self._candidates()
         if ONLY not in scoring.scorers:
             self._check_refit(list(scoring.scorers))
         if not settings:
             raise ValueError("No fits were performed. Were there no candidates?")
-        data = SplitData(self.estimator, X, y, params.pop("groups", None), self.cv, params)
-        if params.get("sample_weight") is not None:
-            scoring.warn_of_unweighted()
+        data = SplitData(self.estimator, X, y, self.cv, self._share_out(scoring, params))
+        n_splits, n_fits = len(data.splits), len(data.splits) * len(settings)
         if self.verbose > 0:
-            n_splits, n_fits = len(data.splits), len(data.splits) * len(settings)
             print(f"Fitting {n_splits} folds for each of {len(settings)} candidates, totalling {n_fits} fits")
 
         trial = Trial(scoring, strict=self.error_score == "raise")
-        evaluation = Evaluation(trial, data, self.return_train_score, True, self.verbose)
-        outcomes = evaluation.run(self.estimator, settings, self.n_jobs, self.pre_dispatch)
+        evaluation = Evaluation(trial, data, self.return_train_score, self.verbose)
+        task = task_of(self).part("search", max_subtasks=n_fits, sequential_subtasks=False)
+        with task.running(X, y, data.metadata.fit):
+            outcomes = evaluation.run(self.estimator, settings, self.n_jobs, self.pre_dispatch, task)
         tables = tabulate(outcomes, trial, ["test"] + ["train"] * self.return_train_score, self.error_score)
 
         for name in [name for name in vars(self) if name.endswith("_")]:  # this fit may set fewer than the last
@@ -92,7 +112,7 @@ class _Search(BaseEstimator):
         if self.refit or not self.multimetric_:
             self._choose_best()
         if self.refit:
-            self._refit(X, y, params)
+            self._refit(X, y, data.metadata.fit)
         return self
 
     def _check_refit(self, names: list[str]) -> None:
@@ -124,7 +144,8 @@ class _Search(BaseEstimator):
     def _refit(self, X: Any, y: Any, params: dict[str, Any]) -> None:
         self.best_estimator_ = clone(self.estimator).set_params(**clone(self.best_params_, safe=False))
         started = time.perf_counter()
-        self.best_estimator_.fit(X, *([] if y is None else [y]), **params)
+        with task_of(self).part("refit-with-best-params").running(X, y, params, fits=self.best_estimator_):
+            self.best_estimator_.fit(X, *([] if y is None else [y]), **params)
         self.refit_time_ = time.perf_counter() - started
         if hasattr(self.best_estimator_, "feature_names_in_"):
             self.feature_names_in_ = self.best_estimator_.feature_names_in_
@@ -148,7 +169,8 @@ class _Search(BaseEstimator):
     def score(self, X: Any, y: Any = None, **params: Any) -> Any:
         """The best estimator's score, by the scorer that chose it. It needs `refit`."""
         check_fitted(self)
-        refuse_metadata(type(self).__name__, params.keys() - {"sample_weight"})
+        if not is_routing():
+            refuse_metadata(type(self).__name__, params.keys() - {"sample_weight"})
         if not hasattr(self, "best_estimator_"):
             raise AttributeError(
                 f"This {type(self).__name__} instance was initialized with `refit=False`, so it cannot score."
@@ -156,6 +178,9 @@ class _Search(BaseEstimator):
         if self.multimetric_ and not isinstance(self.refit, str):
             raise ValueError("With several scorers and a callable refit, no one scorer is the search's. Use `scorer_`.")
         scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
+        if params and is_routing():
+            scorers = self.scorer_ if isinstance(self.scorer_, dict) else {ONLY: self.scorer_}
+            params = metadata_by_scorer(scorers, params)[str(self.refit) if scorers is self.scorer_ else ONLY]
         score = scorer(self.best_estimator_, X, y, **params)
         return score[self.refit] if isinstance(score, dict) else score
 

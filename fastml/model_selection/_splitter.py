@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import metadata_request
 from .._core.describe import default_parameters
 from .._core.indexing import row_count
 from .._core.inputs import check_same_length
+from .._core.routing import UNUSED, request_of, request_setter
 from .._core.warn import warn
 
 Split = tuple[np.ndarray, np.ndarray]
@@ -22,6 +22,9 @@ def common_length(**arrays: Any) -> int:
 
 class _Splitter:
     n_splits: int
+
+    __metadata_request__split = {"groups": UNUSED}
+    set_split_request = request_setter("split")
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith("fastml."):  # a saved search holds its splitter
@@ -41,8 +44,8 @@ class _Splitter:
         return self.n_splits
 
     def get_metadata_routing(self) -> Any:
-        """For scikit-learn's meta-estimators, when its metadata routing is on."""
-        return metadata_request(self)
+        """What `split` asks for, when scikit-learn's metadata routing is on."""
+        return request_of(self)
 
     def __repr__(self) -> str:
         parameters = ", ".join(f"{name}={getattr(self, name, None)!r}" for name in default_parameters(type(self)))

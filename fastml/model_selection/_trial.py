@@ -5,7 +5,8 @@ import traceback
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from .._composite import fit_transform_one
+from .._composite import FITTING_METHODS, fit_transform_one
+from .._core.callbacks import CALLBACKS, NO_TASK, Task
 from .._core.indexing import own_copy
 from ..base import clone
 from ..pipeline import Pipeline, _is_skipped
@@ -22,7 +23,8 @@ class Rows(NamedTuple):
     X: Any  # through the steps that are fitted so far
     raw_X: Any
     y: Any
-    weights: Any
+    y_values: Any  # as an array, where that changes nothing
+    metadata: dict[str, dict[str, Any]]  # by scorer
 
 
 def runs_only_our_code(step: Any) -> bool:
@@ -52,6 +54,7 @@ class Stage:
     is_shared: bool  # so that a step which works in place must be given a copy
     prefix: tuple[tuple[str, Any], ...] = ()
     seconds_each: float = 0  # that fitting the prefix cost each of its candidates
+    tasks: tuple[Task, ...] = ()  # by candidate, if callbacks watch the search
 
     def copy_of(self, X: Any) -> Any:
         return own_copy(X) if self.is_shared else X
@@ -64,7 +67,9 @@ class Stage:
             return replace(stage, prefix=(*self.prefix, (name, step)))
         copy_of = (lambda data: data) if _spares_its_input(step) else own_copy
         started, params = time.perf_counter(), {short: copy_of(self.params[key]) for key, short in mine.items()}
-        X, fitted = fit_transform_one(clone(step), copy_of(self.X), copy_of(self.y), params)
+        X, fitted = fit_transform_one(
+            clone(step), copy_of(self.X), copy_of(self.y), dict.fromkeys(FITTING_METHODS, params)
+        )
         seconds = self.seconds_each + (time.perf_counter() - started) / n_candidates
         scored = {part: rows._replace(X=fitted.transform(copy_of(rows.X))) for part, rows in self.scored.items()}
         return replace(stage, X=X, scored=scored, prefix=(*self.prefix, (name, fitted)), seconds_each=seconds)
@@ -84,9 +89,10 @@ class Outcome:
 def shared_parameters(estimator: Any) -> tuple[str, ...]:
     """Those in which candidates may differ and still be answered by one `_fit_together`.
 
-    A class must name them itself. A subclass may have changed anything, so it does not inherit them.
+    A class must name them itself. A subclass may have changed anything, so it does not inherit them. Callbacks
+    must see each fit.
     """
-    return vars(type(estimator)).get("_shared_parameters", ())
+    return () if hasattr(estimator, CALLBACKS) else vars(type(estimator)).get("_shared_parameters", ())
 
 
 def final_step(estimator: Any) -> Any:
@@ -108,13 +114,15 @@ class Trial:
     def _run_alone(self, candidate: Candidate, stage: Stage) -> Outcome:
         model = clone(candidate.estimator[len(stage.prefix) :] if stage.prefix else candidate.estimator)
         outcome, started = Outcome(candidate.position, stage.split, stage.seconds_each), time.perf_counter()
-        try:
-            params = {name: stage.copy_of(value) for name, value in stage.params.items()}
-            model.fit(stage.copy_of(stage.X), *([] if stage.y is None else [stage.copy_of(stage.y)]), **params)
-        except Exception:
-            if self.strict:
-                raise
-            outcome.fit_failure = traceback.format_exc()
+        task = stage.tasks[candidate.position] if stage.tasks else NO_TASK
+        with task.running(stage.X, stage.y, stage.params, fits=model):
+            try:
+                params = {name: stage.copy_of(value) for name, value in stage.params.items()}
+                model.fit(stage.copy_of(stage.X), *([] if stage.y is None else [stage.copy_of(stage.y)]), **params)
+            except Exception:
+                if self.strict:
+                    raise
+                outcome.fit_failure = traceback.format_exc()
         outcome.fit_time += time.perf_counter() - started
         if outcome.fit_failure is None:
             self._score(model, stage, outcome, stage.is_shared)
@@ -140,10 +148,14 @@ class Trial:
         from_raw = not self.scoring.needs_only_predictions
         if from_raw and stage.prefix:
             model = Pipeline([*stage.prefix, *model.steps])
+        only_reads_y = self.scoring.only_reads_y(final_step(model))
         for part, rows in stage.scored.items():
             X, started = rows.raw_X if from_raw else rows.X, time.perf_counter()
             X = stage.copy_of(X) if needs_copy or from_raw else X
-            outcome.scores[part] = self.scoring(
-                model, X, stage.copy_of(rows.y), stage.copy_of(rows.weights), self.strict
-            )
+            metadata = {
+                scorer: {name: stage.copy_of(value) for name, value in own.items()}
+                for scorer, own in rows.metadata.items()
+            }
+            y = rows.y_values if only_reads_y else stage.copy_of(rows.y)
+            outcome.scores[part] = self.scoring(model, X, y, metadata, self.strict)
             outcome.score_time += (time.perf_counter() - started) * (part == "test")

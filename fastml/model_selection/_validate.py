@@ -20,6 +20,7 @@ from .._core.constraints import (
 )
 from ._data import SplitData
 from ._evaluation import Evaluation, tabulate
+from ._metadata import share_out
 from ._scoring import Scoring
 from ._trial import Trial
 
@@ -70,7 +71,7 @@ def cross_validate(
     verbose : int, default=0
         From 2, a line for each fit; from 3, with its scores.
     params : dict, default=None
-        For `fit`. Those with a value for each row are split too.
+        For `fit` or, with metadata routing, for whatever requests them. Those with a value for each row are split too.
     pre_dispatch : int or str, default="2*n_jobs"
         Jobs that may wait for a worker.
     return_train_score, return_estimator, return_indices : bool, default=False
@@ -90,9 +91,11 @@ def cross_validate(
     >>> scores["test_f1"]
     array([1., 1.])
     """
-    data = SplitData(estimator, X, y, groups, cv, params)
     trial = Trial(Scoring(estimator, scoring), error_score == "raise", return_estimator)
-    [outcomes] = Evaluation(trial, data, return_train_score, False, verbose).run(estimator, [{}], n_jobs, pre_dispatch)
+    data = SplitData(
+        estimator, X, y, cv, share_out("cross_validate", estimator, cv, trial.scoring.scorers, params, groups)
+    )
+    [outcomes] = Evaluation(trial, data, return_train_score, verbose).run(estimator, [{}], n_jobs, pre_dispatch)
     tables = tabulate([outcomes], trial, ["test"] + ["train"] * return_train_score, error_score)
 
     results: dict[str, Any] = {

@@ -60,8 +60,8 @@ class _Neighbors(BaseEstimator):
         """Everything but `_build_index`, which can wait until the other input has been checked."""
         if isinstance(X, _Neighbors):
             X = X._queries(None)
-        elif hasattr(X, "query_radius"):
-            raise TypeError(f"fastml builds its own index, and cannot fit a {type(X).__name__}. Pass its rows, X.data.")
+        elif hasattr(X, "query_radius"):  # one of scikit-learn's trees
+            X = np.array(X.data)
         for name in self._unsaved:
             vars(self).pop(name, None)
         if self.metric == "precomputed":

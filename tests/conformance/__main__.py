@@ -14,6 +14,6 @@ if options and not options[0].startswith("-"):
 # The tests run under scikit-learn's conftest.py, and under none of this project's settings.
 setup = ["-c", os.devnull, f"--rootdir={SKLEARN}", f"--confcutdir={SKLEARN}", "-p", "tests.conformance.plugin"]
 quiet = ["-q", "--tb=short", "--disable-warnings", "-p", "no:cacheprovider", "-p", "no:benchmark"]
-scope = [] if modules else ["--whole-suite", "-n", "auto", "--dist=worksteal"]
+scope = [] if modules else ["--whole-suite", "-n", "auto", "--dist=worksteal", "--assert=plain"]
 files = [str(path) for module in modules or MODULES for path in files_of(module)]
 sys.exit(pytest.main([*setup, *quiet, *scope, *files, *options]))

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 REASONS = ("private", "refused", "departure")
 FOLDER = Path(__file__).with_name("expected")
+IDLE = FOLDER / "idle.txt"
 
 
 class Expectation(NamedTuple):
@@ -42,6 +43,11 @@ def expectations(module):
         for group in groups.get(reason, [])
         for pattern in group["tests"]
     ]
+
+
+def idle_tests():
+    """Slow tests that pass without running fastml, although their code suggests that they might."""
+    return frozenset(IDLE.read_text("utf-8").splitlines())
 
 
 def expectation_for(module, test):

@@ -21,15 +21,20 @@ def may_run(item, module):
     namespace = vars(item.module)
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
     pending = [item.function, *parameters.values(), *map(namespace.get, item.fixturenames)]
-    seen = {}
+    names, seen = [value for value in parameters.values() if isinstance(value, str)], {}
     while pending:
         value = pending.pop()
         if id(value) not in seen:
             seen[id(value)] = value
             if value in shared_names(module) if isinstance(value, str) else belongs(value, module):
                 return True
-            pending += _parts(value, namespace)
+            pending += _chosen(value, names) or _parts(value, namespace)
     return False
+
+
+def _chosen(value, names):
+    """Of a table of functions, a test takes the one that its parameter names."""
+    return [value[name] for name in names if name in value and callable(value[name])] if type(value) is dict else []
 
 
 def _parts(value, namespace):

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from .expectations import REASONS, expectations
+from .expectations import IDLE, REASONS, expectations
 from .suites import MODULES
 
 LEAST_RATE = 0.95
+SLOW_SECONDS = 0.05
 PAGE = Path(__file__).parents[2] / "docs/scikit-learn.md"
 VERDICTS = ("passed", "failed", *REASONS)
 
@@ -22,9 +23,12 @@ class Tally:
     def __init__(self):
         self.counts = defaultdict(Counter)
         self.matched = set()
+        self.idle = []
         self.complaints = []
 
     def pytest_runtest_logreport(self, report):
+        if getattr(report, "idle_seconds", 0) > SLOW_SECONDS:
+            self.idle.append(report.nodeid)
         if hasattr(report, "verdict"):
             self.counts[report.module][report.verdict] += 1
             self.matched.add((report.module, report.pattern))
@@ -46,6 +50,8 @@ class Tally:
             self.complaints += [f"No test ran fastml.{module}" for module in MODULES if module not in self.counts]
             if pass_rate(self.overall()) < LEAST_RATE:
                 self.complaints.append(f"The pass rate is below {LEAST_RATE:.0%}")
+            if option.write_idle:
+                IDLE.write_text("".join(f"{test}\n" for test in sorted(self.idle)), "utf-8")
             if option.write_docs:
                 table = "\n".join(self.table()) + "\n"
                 PAGE.write_text(re.sub(r"\| module +\| +passed (.+\n)+", table, PAGE.read_text("utf-8")), "utf-8")

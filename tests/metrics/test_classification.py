@@ -93,7 +93,7 @@ def test_every_named_scorer_matches_scikit_learn(rng, name):
 
     X, y = rng.normal(size=(60, 3)), TARGETS["multilabel" if "samples" in name else "binary"][0]
     model = KNeighborsClassifier().fit(X, y)
-    weights = {} if "ovo" in name or "rand" in name else {"sample_weight": WEIGHTS[1]}
+    weights = {} if "ovo" in name or name.endswith(("rand_score", "mallows_score")) else {"sample_weight": WEIGHTS[1]}
     assert_twins(lambda library: library.get_scorer(name)(model, X, y, **weights))
 
 

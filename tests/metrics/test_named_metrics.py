@@ -93,6 +93,11 @@ def test_formats_that_blur_stored_zeros_cannot_hold_distances(kind):
             call(kind(1 - np.eye(2)))
 
 
-def test_a_tree_of_scikit_learn_is_refused_by_name():
-    with pytest.raises(TypeError, match="cannot fit a KDTree"):
-        NearestNeighbors().fit(sklearn.neighbors.KDTree(np.eye(2)))
+def test_a_tree_of_scikit_learn_stands_for_its_rows():
+    model = NearestNeighbors(n_neighbors=1).fit(sklearn.neighbors.KDTree([[0, 0], [3, 4], [9, 9]]))
+    assert [part.tolist() for part in model.kneighbors([[3, 3]])] == [[[1]], [[1]]]
+
+
+def test_a_callable_measures_strings():
+    distances = pairwise_distances(["cat", "cart"], ["at"], metric=lambda a, b: len(set(a) ^ set(b)))
+    assert distances.tolist() == [[1], [2]]

@@ -3,7 +3,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import sklearn
 from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GroupKFold
@@ -286,11 +285,6 @@ def test_a_scorer_that_drops_the_weights_is_warned_of():
     search = GridSearchCV(Ridge(), {"alpha": [1]}, scoring=lambda model, X, y: 0.0, cv=2)
     with pytest.warns(UserWarning, match="does not support sample_weight"):
         search.fit(X, y, sample_weight=np.ones(len(y)))
-
-
-def test_requests_for_metadata_are_not_ignored_in_silence():
-    with sklearn.config_context(enable_metadata_routing=True), pytest.raises(ValueError, match="no metadata routing"):
-        cross_val_score(Ridge(), X, y, params={"sample_weight": np.ones(len(y))})
 
 
 def test_verbose_lines_show_training_scores(capsys):
