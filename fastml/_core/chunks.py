@@ -125,13 +125,19 @@ class Chunks:
 
     def __init__(self, X: Any, name: str = "X", /, **aligned: Any) -> None:
         self.name, (self.parts, self.known_sizes) = name, _split(X, name)
-        if hasattr(X, "chunks"):
-            self.template = np.zeros((1, *X.shape[1:]), X.dtype)
-        else:
-            self.template = X._meta.reindex([0], fill_value=0)
+        self.no_rows = np.zeros((0, *X.shape[1:]), X.dtype) if hasattr(X, "chunks") else X._meta
         self.others = [self._aligned(values, other) for other, values in aligned.items()]
 
-    template: Any  # one row of zeros, with the columns and types of X
+    @functools.cached_property
+    def template(self) -> Any:
+        """One row of zeros, with the columns and types of X."""
+        if isinstance(self.no_rows, np.ndarray):
+            return np.zeros((1, *self.no_rows.shape[1:]), self.no_rows.dtype)
+        check_shape((1, *self.no_rows.shape[1:]), self.name)
+        for column, dtype in self.no_rows.dtypes.items():
+            if dtype.kind not in "biuf":
+                raise ValueError(f"A Dask frame must hold numbers, but column {column!r} of {self.name} is {dtype}.")
+        return self.no_rows.astype(float).reindex([0], fill_value=0).astype(self.no_rows.dtypes)
 
     @property
     def n_features(self) -> int:
@@ -172,12 +178,7 @@ class Chunks:
 
     def merged(self, summaries: list[Delayed], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """`merge` joins the summaries of two neighbouring runs of rows into a new one, and edits neither."""
-        merging = shared(functools.partial(_merge, merge))
-        while len(summaries) > 1:
-            summaries = [
-                task(_call, merging, *summaries[at : at + _FAN_IN]) for at in range(0, len(summaries), _FAN_IN)
-            ]
-        return self._checked(summaries[0].compute())
+        return self._checked(merging_tree(summaries, merge).compute())
 
     def reduce(self, summarise: Callable[..., Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """One pass, in one round of tasks."""
@@ -195,12 +196,19 @@ class Chunks:
         if isinstance(result, _Failure):
             raise counted_from(result.error, result.position, sum(self.sizes[: result.position]))
         if result is None:
-            check_shape((0, *self.template.shape[1:2], 1)[:2], self.name)
+            check_shape((0, *self.no_rows.shape[1:2], 1)[:2], self.name)
         return result
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
+
+
+def merging_tree(summaries: list[Delayed], merge: Callable[[Summary, Summary], Summary]) -> Delayed:
+    merging = shared(functools.partial(_merge, merge))
+    while len(summaries) > 1:
+        summaries = [task(_call, merging, *summaries[at : at + _FAN_IN]) for at in range(0, len(summaries), _FAN_IN)]
+    return summaries[0]
 
 
 def kept(tasks: list[Delayed]) -> list[Delayed]:

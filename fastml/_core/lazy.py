@@ -12,11 +12,11 @@ from .dask_input import is_dask
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-def _answer(function: Callable[[Any], Any], likes: list[np.ndarray], position: int, first_row: float, X: Any) -> Any:
+def _answer(function: Any, likes: list[np.ndarray], position: int, first_row: float, X: Any, *more: Any) -> Any:
     if X.shape[0] == 0:
         return [like[:0] for like in likes]
     try:
-        answer = in_task(function, X)
+        answer = in_task(function, X, *more)
     except (ValueError, TypeError) as error:
         raise counted_from(error, position, first_row) from None
     return [np.asarray(part) for part in (answer if isinstance(answer, (tuple, list)) else [answer])]
@@ -34,14 +34,22 @@ def stacked(parts: list[Delayed], sizes: list[float], like: np.ndarray) -> Any:
     return da.Array(graph, name, (tuple(sizes), *zip(like.shape[1:])), meta=like[:0])
 
 
-def map_rows(function: Callable[[Any], Any], chunks: Chunks, example: Any) -> Any:
+def map_rows(function: Callable[..., Any], chunks: Chunks, example: Any, *by_chunk: list[Delayed]) -> Any:
     """`function` of each chunk, lazily. It gives an array, or a tuple or list of them, like `example`."""
     is_single = not isinstance(example, (tuple, list))
     likes = [np.asarray(like) for like in ([example] if is_single else example)]
     sent, sent_likes, first_rows = shared(function), shared(likes), np.cumsum([0, *chunks.known_sizes]).tolist()
-    answers = [task(_answer, sent, sent_likes, at, first_rows[at], part) for at, part in enumerate(chunks.parts)]
+    rows = enumerate(zip(chunks.parts, *by_chunk, strict=True))
+    answers = [task(_answer, sent, sent_likes, at, first_rows[at], *parts) for at, parts in rows]
     arrays = [stacked([answer[i] for answer in answers], chunks.known_sizes, like) for i, like in enumerate(likes)]
     return arrays[0] if is_single else type(example)(arrays)
+
+
+def snapshot(model: Any) -> Any:
+    """A copy that a later fit leaves alone. Unlike `copy.copy`, it rebuilds nothing."""
+    twin = object.__new__(type(model))
+    vars(twin).update(vars(model))
+    return twin
 
 
 def _call_method(model: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], X: Any) -> Any:
@@ -58,9 +66,7 @@ def row_by_row(method: Method) -> Method:
     def lazy_on_dask(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         if type(X) is np.ndarray or not is_dask(X):
             return method(self, X, *args, **kwargs)
-        chunks, as_it_is_now = Chunks(X), object.__new__(type(self))
-        vars(as_it_is_now).update(vars(self))
-        function = functools.partial(_call_method, as_it_is_now, method.__name__, args, kwargs)
+        chunks, function = Chunks(X), functools.partial(_call_method, snapshot(self), method.__name__, args, kwargs)
         return map_rows(function, chunks, method(self, chunks.template, *args, **kwargs))
 
     return cast(Method, lazy_on_dask)

@@ -1,6 +1,6 @@
 """What every source of distances offers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -21,6 +21,10 @@ class Index:
     def serving(self, queries: Matrix) -> "Index":
         """This index, or another over the same rows that suits these queries better."""
         return self
+
+    def parts(self) -> "Iterator[tuple[Index, int]] | None":
+        """Indexes to search in turn for the nearest rows, each with its first row's number, if this is no one index."""
+        return None
 
     def contenders(self, n_queries: int, k: int, n_jobs: int | None) -> "tuple[Index, np.ndarray] | None":
         """An index over a part of the rows that holds any query's k nearest, and their numbers here, if that pays."""

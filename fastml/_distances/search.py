@@ -1,6 +1,7 @@
 """Spreads a search over threads. The answer is defined, so the blocks may follow the number of threads."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,8 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
     n_queries = queries.shape[0]
     require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
     index = index.serving(queries)
+    if parts := index.parts():
+        return _nearest_of_parts(parts, queries, k, n_jobs)
     if contenders := index.contenders(n_queries, k, n_jobs):
         distances, rows = nearest(contenders[0], queries, k, n_jobs)
         return distances, contenders[1][rows]
@@ -112,6 +115,18 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
             merged.offer_lists(*lists)
         merged.finish()
     return distances, rows
+
+
+def _nearest_of_parts(
+    parts: Iterator[tuple[Index, int]], queries: Matrix, k: int, n_jobs: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    best = np.empty((queries.shape[0], k)), np.empty((queries.shape[0], k), np.int64)
+    merged = Nearest(*best)
+    for index, first_row in parts:
+        distances, rows = nearest(index, queries, min(k, index.n_rows), n_jobs)
+        merged.offer_lists(np.arange(0, rows.size + 1, rows.shape[1]), rows.ravel() + first_row, distances.ravel())
+    merged.finish()
+    return best
 
 
 def _lists_of(collector: Within, by_distance: bool) -> Lists:

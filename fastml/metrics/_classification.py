@@ -5,9 +5,16 @@ from typing import Any
 import numpy as np
 
 from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
+from .._core.dask_input import is_dask
 from .._core.machine import require_memory
 from .._core.warn import warn
+from ._chunked import chunked_moments
 from ._labels import Predictions
+
+
+def _hits(y_true: Any, y_pred: Any) -> np.ndarray:
+    rows = Predictions(y_true, y_pred, None)
+    return (rows.true == rows.predicted).all(axis=1, keepdims=True)
 
 
 @constrained(normalize=[BOOL])
@@ -26,6 +33,11 @@ def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_w
     >>> accuracy_score(["cat", "dog", "dog", "cat"], ["cat", "dog", "cat", "cat"])
     0.75
     """
+    if is_dask(y_true) or is_dask(y_pred):
+        moments = chunked_moments(_hits, y_true, y_pred, sample_weight)[1]
+        total = moments.mean[0] * moments.weight[0]
+        total = round(total) if sample_weight is None else total
+        return float(total / (moments.weight[0] if normalize else 1))
     rows = Predictions(y_true, y_pred, sample_weight)
     right = (rows.true == rows.predicted).all(axis=1)
     if rows.weights is None:

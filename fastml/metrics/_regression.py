@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
+from .._core.dask_input import is_dask
 from .._core.inputs import FLOAT64
 from .._core.targets import check_targets
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
+from ._chunked import chunked_moments
 from ._weights import weights_for
 
 
@@ -20,6 +22,36 @@ def _check_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[np
     if len(true) != len(predicted):
         raise ValueError(f"y_true and y_pred have different number of output ({len(true)}!={len(predicted)})")
     return true, predicted, weights
+
+
+_Squares = tuple[int, np.ndarray, np.ndarray, np.ndarray]
+
+
+def _squares(y_true: Any, y_pred: Any, sample_weight: Any) -> _Squares:
+    """The number of rows, and each output's variance and mean squared error, in units of 4^exponent."""
+    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
+    shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]  # a constant becomes exactly 0
+    deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
+    exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]  # so that no square overflows
+    with np.errstate(all="ignore"):
+        variance, error = (
+            np.average(np.square(np.ldexp(gaps, -exponents)), axis=1, weights=weights)
+            for gaps in (deviations, true - predicted)
+        )
+    return true.shape[1], variance, error, exponents[:, 0]
+
+
+def _truths_and_errors(y_true: Any, y_pred: Any) -> np.ndarray:
+    true, predicted, _ = _check_predictions(y_true, y_pred, None)
+    return np.concatenate([true, np.abs(true - predicted)]).T
+
+
+def _chunked_squares(y_true: Any, y_pred: Any, sample_weight: Any) -> _Squares:
+    n_rows, moments = chunked_moments(_truths_and_errors, y_true, y_pred, sample_weight)
+    deviation, exponents = np.frexp(np.split(moments.deviation, 2)[0])
+    error = np.split(np.hypot(moments.mean, moments.deviation), 2)[1]
+    with np.errstate(all="ignore"):
+        return n_rows, np.square(deviation), np.square(np.ldexp(error, -exponents)), exponents
 
 
 def _combine(scores: np.ndarray, multioutput: Any) -> Any:
@@ -62,29 +94,26 @@ def r2_score(
     >>> r2_score([1, 2, 3], [1, 2, 4])
     0.5
     """
-    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
-    if true.shape[1] < 2:
+    is_chunked = is_dask(y_true) or is_dask(y_pred)
+    n_rows, variance, error, exponents = (_chunked_squares if is_chunked else _squares)(y_true, y_pred, sample_weight)
+    if n_rows < 2:
         warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
         return float("nan")
-
-    shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]  # a constant becomes exactly 0
-    deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
-    exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]  # units in which no square overflows
     with np.errstate(all="ignore"):
-        variance, error = (
-            np.average(np.square(np.ldexp(gaps, -exponents)), axis=1, weights=weights)
-            for gaps in (deviations, true - predicted)
-        )
         scores = 1 - error / variance
     if force_finite:
         scores = np.where(variance == 0, error == 0, scores)
     if isinstance(multioutput, str) and multioutput == "variance_weighted" and variance.any():
-        multioutput = np.ldexp(variance, 2 * (exponents[:, 0] - exponents[variance != 0].max()))
+        multioutput = np.ldexp(variance, 2 * (exponents - exponents[variance != 0].max()))
     return _combine(scores, multioutput)
 
 
 def _mean_errors(y_true: Any, y_pred: Any, sample_weight: Any, power: int) -> tuple[np.ndarray, np.ndarray]:
     """Each output's mean of (error / 2^exponent)^power, and the exponents, which keep the powers in range."""
+    if is_dask(y_true) or is_dask(y_pred):
+        moments = chunked_moments(_truths_and_errors, y_true, y_pred, sample_weight)[1]
+        roots, exponents = np.frexp(np.split(np.hypot(moments.mean, moments.deviation * (power - 1)), 2)[1])
+        return roots**power, exponents
     true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
     errors = np.abs(true - predicted)
     exponents = np.frexp(errors.max(axis=1))[1]

@@ -17,8 +17,10 @@ from .._core.constraints import (
     random_state_from,
     real,
 )
+from .._core.dask_input import is_dask, refuse_dask
 from .._core.indexing import take_rows
 from .._core.sampling import plain_draws, split_sizes, stratified_draws
+from ._chunked import ChunkedSplit
 from ._splitter import Split, _Splitter, common_length
 
 _SIZE = [integer(1), real(0, 1, "()"), NONE]
@@ -102,6 +104,7 @@ def train_test_split(
     Parameters
     ----------
     *arrays : lists, arrays, sparse matrices or tables of one length
+        With Dask input, the results are lazy, and rows are shuffled within their chunks.
     test_size, train_size : int or float, default=None
         A number of rows or a share of them. One left out is the rest; with both left out, a quarter is for testing.
     random_state : int or RandomState, default=None
@@ -123,6 +126,12 @@ def train_test_split(
         raise ValueError("At least one array required as input")
     if stratify is not None and not shuffle:
         raise ValueError("A stratified split needs shuffle=True.")
+    refuse_dask(stratify, "stratify")
+    if any(map(is_dask, arrays)):
+        if stratify is not None:
+            raise ValueError("train_test_split cannot take stratify with Dask input. Each chunk gives its share.")
+        chunked, seed = ChunkedSplit(arrays), int(random_state_from(random_state).randint(2**31)) if shuffle else None
+        return chunked.split(*_sizes(chunked.n_rows, test_size, train_size, 0.25), seed)
     n_rows = common_length(**{f"array {position}": array for position, array in enumerate(arrays)}, stratify=stratify)
     n_train, n_test = _sizes(n_rows, test_size, train_size, 0.25)
     if shuffle:

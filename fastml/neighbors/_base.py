@@ -1,19 +1,25 @@
 """What the three estimators share: the index, and the search for the k nearest rows."""
 
 import math
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._core.bridge import Traits
+from .._core.chunks import Chunks
 from .._core.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
+from .._core.dask_input import refuse_dask
 from .._core.fitting import check_fitted
-from .._core.inputs import FLOAT32, Matrix, check_matrix
+from .._core.inputs import FLOAT32, Finite, Matrix, check_matrix, float_type
+from .._core.lazy import snapshot
+from .._core.mapped import outgrows_memory
 from .._core.sparse import is_sparse
 from .._core.warn import warn
 from .._distances import Index, Lists, check_precomputed, index_for, nearest, resolve_metric
 from .._distances.metrics import finite_for
 from ..base import BaseEstimator
+from ._chunked import Shards, searching
 
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 _TYPE_KEEPING = ("cosine", "precomputed")  # scikit-learn reports float32 distances for these alone
@@ -67,7 +73,11 @@ class _Neighbors(BaseEstimator):
         if self.metric == "precomputed":
             _check_keeps_zeros(X)
         self._fit_X = self._training_matrix(
-            X, finite=finite_for(self.metric), compact=self.metric not in _TYPE_KEEPING, n_jobs=self.n_jobs
+            X,
+            finite=finite_for(self.metric),
+            compact=self.metric not in _TYPE_KEEPING,
+            convert=self.metric == "precomputed" or not outgrows_memory(X),
+            n_jobs=self.n_jobs,
         )
         self.n_samples_fit_ = self._fit_X.shape[0]
         metric, parameters = self.metric, dict(self.metric_params or {})
@@ -88,11 +98,45 @@ class _Neighbors(BaseEstimator):
             if X.shape[0] != X.shape[1]:
                 raise ValueError(f"Precomputed matrix must be square. Input is a {X.shape[0]}x{X.shape[1]} matrix.")
             check_precomputed(X, X.shape[0])
-        self._index = index_for(X, metric, self.algorithm, self.n_jobs)
+        self._index = index_for(X, metric, self.algorithm, self.n_jobs, may_stream=True)
+
+    def _fit_chunks(self, chunks: Chunks, read_targets: Callable[[Any], np.ndarray] | None = None) -> Self:
+        from ._unsupervised import NearestNeighbors
+
+        if self.metric == "precomputed":
+            raise ValueError(f"{type(self).__name__} cannot take Dask input with metric='precomputed'.")
+        self._fit_rows(chunks.template)
+        unfitted = NearestNeighbors(
+            algorithm=self.algorithm, metric=self.metric, p=self.p, metric_params=self.metric_params
+        )
+        self._index = Shards(chunks, unfitted, read_targets)
+        self.n_samples_fit_ = self._index.n_rows
+        return self
+
+    def gather(self) -> Self:
+        """After a fit on Dask, a model that holds all the rows in memory and can be saved. Otherwise, this one."""
+        check_fitted(self)
+        if not isinstance(self._index, Shards):
+            return self
+        model, (rows, targets) = snapshot(self), self._index.gathered()
+        vars(model).update({"_y": targets} if targets.size else {}, _fit_X=rows)
+        model._build_index()
+        return model
+
+    def _require_own_rows(self, action: str) -> None:
+        if isinstance(vars(self).get("_index"), Shards):
+            raise TypeError(
+                f"This {type(self).__name__} refers to Dask chunks, so it cannot {action}. Its gather() method gives "
+                "an ordinary model that can."
+            )
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._require_own_rows("be pickled")
+        return super().__getstate__()
 
     def _restore(self) -> None:
         if hasattr(self, "_fit_X"):
-            self._fit_X = check_matrix(self._fit_X, "the saved X", finite=finite_for(self.effective_metric_))
+            self._fit_X = check_matrix(self._fit_X, "the saved X", finite=self._finite())
             if self._fit_X.shape != (self.n_samples_fit_, self.n_features_in_):
                 raise ValueError(f"The saved {type(self).__name__} is damaged: its rows do not have the saved shape.")
             self._build_index()
@@ -100,24 +144,32 @@ class _Neighbors(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_index")
 
+    def _finite(self) -> Finite:
+        return finite_for(self.effective_metric_)
+
     def _queries(self, X: Any) -> Matrix:
         check_fitted(self)
         if X is None:
+            self._require_own_rows("search for its own rows")
             return self._fit_X
         if self.effective_metric_ == "precomputed":
             _check_keeps_zeros(X)
-        queries = self._query_matrix(X, finite=finite_for(self.effective_metric_), n_jobs=self.n_jobs)
+        queries = self._query_matrix(X, finite=self._finite(), convert="in memory", n_jobs=self.n_jobs)
         if self.effective_metric_ == "precomputed":
             check_precomputed(queries, self.n_samples_fit_)
         return queries
 
     def _reports_float32(self, queries: Matrix) -> bool:
-        return self.effective_metric_ in _TYPE_KEEPING and queries.dtype == self._fit_X.dtype == FLOAT32
+        return (
+            self.effective_metric_ in _TYPE_KEEPING
+            and float_type(queries.dtype) == float_type(self._fit_X.dtype) == FLOAT32
+        )
 
     def _as_reported(self, distances: np.ndarray, queries: Matrix) -> np.ndarray:
         return distances.astype(FLOAT32) if self._reports_float32(queries) else distances
 
-    def _nearest(self, queries: Matrix, k: Any, without_self: bool) -> tuple[np.ndarray, np.ndarray]:
+    def _nearest(self, queries: Matrix, k: Any, without_self: bool) -> tuple[np.ndarray, ...]:
+        """The distances and rows and, from Dask, the rows' targets too."""
         if type(k) is not int or k < 1:
             check_parameters("kneighbors", _K_CONSTRAINTS, {"n_neighbors": k})
             k = int(k)
@@ -127,6 +179,8 @@ class _Neighbors(BaseEstimator):
                 f"Expected n_neighbors {'<' if without_self else '<='} n_samples_fit, but n_neighbors = {k}, "
                 f"n_samples_fit = {n_rows}, n_samples = {queries.shape[0]}. Lower n_neighbors, or fit more rows."
             )
+        if isinstance(self._index, Shards):
+            return self._index.find(queries, k)
         distances, rows = nearest(self._index, queries, k + without_self, self.n_jobs)
         if not without_self:
             return distances, rows
@@ -134,6 +188,7 @@ class _Neighbors(BaseEstimator):
         others[others.all(axis=1), -1] = False  # the row itself lost a tie with its copies
         return distances[others].reshape(n_rows, k), rows[others].reshape(n_rows, k)
 
+    @searching
     def kneighbors(self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True) -> Any:
         """Each query's nearest fitted rows, nearest first. Ties go to the lowest index.
 
@@ -152,7 +207,8 @@ class _Neighbors(BaseEstimator):
         indices : ndarray of shape (n_queries, n_neighbors)
         """
         queries = self._queries(X)
-        distances, rows = self._nearest(queries, self.n_neighbors if n_neighbors is None else n_neighbors, X is None)
+        k = self.n_neighbors if n_neighbors is None else n_neighbors
+        distances, rows = self._nearest(queries, k, X is None)[:2]
         return (self._as_reported(distances, queries), rows) if return_distance else rows
 
     def kneighbors_graph(self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity") -> Any:
@@ -161,6 +217,7 @@ class _Neighbors(BaseEstimator):
         Its entries are 1 if `mode` is "connectivity", and the distances if it is "distance".
         """
         check_parameters("kneighbors_graph", GRAPH_CONSTRAINTS, {"mode": mode})
+        refuse_dask(X, "X")
         distances, rows = self.kneighbors(X, n_neighbors)
         return self._graph(Lists(np.arange(0, rows.size + 1, rows.shape[1]), rows.ravel(), distances.ravel()), mode)
 

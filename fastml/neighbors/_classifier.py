@@ -1,13 +1,18 @@
 """Classification by the vote of the nearest rows."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.chunks import Chunks
+from .._core.dask_input import is_dask
 from .._core.fitting import fitting
-from .._core.targets import as_one_column, check_labels, encode_labels
+from .._core.targets import as_one_column, check_labels, encode_batch, encode_labels
 from .._kernels.vote import elect, tally
 from ..base import ClassifierMixin
+from ._chunked import searching
 from ._supervised import _SupervisedNeighbors
 
 
@@ -45,39 +50,71 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
     @fitting
     def fit(self, X: Any, y: Any) -> Self:
         """Index the rows of X, whose labels may be of any type, with a column for each output."""
+        if is_dask(X):
+            chunks = Chunks(X, y=y)
+            self._learn_classes(chunks.reduce(_distinct_labels, _distinct_of_both))
+            return self._fit_chunks(chunks, partial(_codes_among, self._classes()))
         self._fit_rows(X)
-        y = check_labels(y)
+        self._y = self._learn_classes(check_labels(y))
+        self._build_index()
+        return self
+
+    def _learn_classes(self, y: np.ndarray) -> np.ndarray:
+        """Returns each label's position among its output's classes."""
         self.outputs_2d_ = y.ndim == 2 and y.shape[1] > 1
         y = y if self.outputs_2d_ else as_one_column(y)
         classes, codes = zip(*map(encode_labels, y.reshape(len(y), -1).T), strict=True)
         self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
-        self._y = np.column_stack(codes) if self.outputs_2d_ else codes[0]
-        self._build_index()
-        return self
+        return np.column_stack(codes) if self.outputs_2d_ else codes[0]
 
-    def _outputs(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each output's classes, and the position among them of each fitted row's label."""
-        return list(zip(self.classes_, self._y.T, strict=True)) if self.outputs_2d_ else [(self.classes_, self._y)]
+    def _classes(self) -> list[np.ndarray]:
+        return self.classes_ if self.outputs_2d_ else [self.classes_]
 
-    def _decide(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def _by_output(self, codes: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
+        return zip(self._classes(), np.moveaxis(codes, 2, 0).copy() if self.outputs_2d_ else [codes], strict=True)
+
+    def _winners(self, neighbours: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
         predictions = []
-        for classes, codes in self._outputs():
-            winners = np.empty(len(rows), np.int64)
-            elect(codes[rows], weights, len(classes), winners)
+        for classes, codes in self._by_output(neighbours):
+            winners = np.empty(len(codes), np.int64)
+            elect(codes, weights, len(classes), winners)
             predictions.append(classes[winners])
-        return np.column_stack(predictions) if self.outputs_2d_ else predictions[0]
+        return predictions
 
-    def predict(self, X: Any) -> np.ndarray:
-        """The class of each row of X. With None, that of each fitted row, from the other rows alone."""
-        return self._decide(*self._weighted_neighbours(X))
-
-    def predict_proba(self, X: Any) -> Any:
-        """Each class's share of the vote, in the order of `classes_`. Several outputs give a list."""
-        rows, weights = self._weighted_neighbours(X)
+    def _shares(self, neighbours: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
         shares = []
-        for classes, codes in self._outputs():
-            votes = np.zeros((len(rows), len(classes)))
-            tally(codes[rows], weights, votes)
+        for classes, codes in self._by_output(neighbours):
+            votes = np.zeros((len(codes), len(classes)))
+            tally(codes, weights, votes)
             votes /= votes.sum(axis=1, keepdims=True)
             shares.append(votes)
+        return shares
+
+    @searching
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of each row of X. With None, that of each fitted row, from the other rows alone."""
+        predictions = self._answers(self._winners, X)
+        return np.column_stack(predictions) if self.outputs_2d_ else predictions[0]
+
+    @searching
+    def predict_proba(self, X: Any) -> Any:
+        """Each class's share of the vote, in the order of `classes_`. Several outputs give a list."""
+        shares = self._answers(self._shares, X)
         return shares if self.outputs_2d_ else shares[0]
+
+
+def _distinct_labels(X: Any, y: Any) -> np.ndarray:
+    """Shaped like y, with as few rows as hold every class."""
+    y = check_labels(y)
+    classes = [encode_labels(column)[0] for column in y.reshape(len(y), -1).T]
+    return np.column_stack([np.resize(own, max(map(len, classes))) for own in classes]).reshape(-1, *y.shape[1:])
+
+
+def _distinct_of_both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return _distinct_labels(None, np.concatenate([first, second]))
+
+
+def _codes_among(classes: list[np.ndarray], y: Any) -> np.ndarray:
+    columns = check_labels(y).reshape(-1, len(classes)).T
+    codes = [encode_batch(column, None, known)[1] for column, known in zip(columns, classes, strict=True)]
+    return np.column_stack(codes) if len(codes) > 1 else codes[0]

@@ -4,9 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.chunks import Chunks
+from .._core.dask_input import is_dask
 from .._core.fitting import fitting
 from .._core.targets import check_targets
 from ..base import RegressorMixin
+from ._chunked import searching
 from ._supervised import _SupervisedNeighbors
 
 
@@ -34,21 +37,24 @@ class KNeighborsRegressor(RegressorMixin, _SupervisedNeighbors):
     @fitting
     def fit(self, X: Any, y: Any) -> Self:
         """Index the rows of X. `y` has one dimension, or a column for each output."""
+        if is_dask(X):
+            return self._fit_chunks(Chunks(X, y=y), check_targets)
         self._fit_rows(X)
         self._y = check_targets(y).copy()
         self._build_index()
         return self
 
-    def _decide(self, rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        outputs = self._y.reshape(len(self._y), -1).T
-        means = np.empty((len(rows), len(outputs)), self._y.dtype if weights is None else np.float64)
-        for mean, targets in zip(means.T, outputs, strict=True):
+    def _means(self, neighbours: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
+        outputs = np.moveaxis(neighbours.reshape(*neighbours.shape[:2], -1), 2, 0)
+        means = np.empty((len(neighbours), len(outputs)), neighbours.dtype if weights is None else np.float64)
+        for mean, targets in zip(means.T, map(np.ascontiguousarray, outputs), strict=True):
             if weights is None:
-                mean[:] = targets[rows].sum(axis=1, dtype=np.float64) / rows.shape[1]
+                mean[:] = targets.sum(axis=1, dtype=np.float64) / targets.shape[1]
             else:
-                mean[:] = (targets[rows] * weights).sum(axis=1) / weights.sum(axis=1)
-        return means.reshape(len(rows), *self._y.shape[1:])
+                mean[:] = (targets * weights).sum(axis=1) / weights.sum(axis=1)
+        return [means.reshape(len(means), *neighbours.shape[2:])]
 
+    @searching
     def predict(self, X: Any) -> np.ndarray:
         """The target of each row of X. With None, that of each fitted row, from the other rows alone."""
-        return self._decide(*self._weighted_neighbours(X))
+        return self._answers(self._means, X)[0]

@@ -5,11 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from .._core.blocks import spans
 from .._core.bridge import Traits
 from .._core.constraints import CALLABLE, NONE, check_parameters, one_of
 from .._core.inputs import FLOAT64, check_same_length
+from .._core.mapped import is_mapped
 from .._kernels.vote import inverse_distances
 from ._base import _Neighbors
+from ._chunked import Shards
+
+_NEIGHBOURS_PER_BATCH = 1 << 19
 
 
 class _SharedSearch:
@@ -63,13 +68,24 @@ class _SupervisedNeighbors(_Neighbors):
         super()._build_index()
 
     def _weighted_neighbours(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
-        """Each query's nearest rows, and their weights unless those are all equal."""
+        """The targets of each query's nearest rows, and their weights unless those are all equal."""
         shared, k = self._shared_search, self.n_neighbors
+        if isinstance(vars(self).get("_index"), Shards):
+            distances, _, targets = self._nearest(queries := self._queries(X), k, without_self=False)
+            return targets, self._weights_for(self._as_reported(distances, queries))
         if shared is None or k is None or k > shared.k or X is None:
             distances, rows = self.kneighbors(X)
         else:  # ties have one order, so the k nearest are the first k of any more
             distances, rows = (np.array(part[:, :k]) for part in shared.kneighbors(X))
-        return rows, self._weights_for(distances)
+        return self._y[rows], self._weights_for(distances)
+
+    def _answers(self, answer: Callable[[np.ndarray, np.ndarray | None], list[np.ndarray]], X: Any) -> list[np.ndarray]:
+        """For each output. A file goes in batches, since its neighbours could outweigh it."""
+        if not is_mapped(X):
+            return answer(*self._weighted_neighbours(X))
+        batches = spans(len(self._queries(X)), max(_NEIGHBOURS_PER_BATCH // (self.n_neighbors or 1), 1))
+        answers = [answer(*self._weighted_neighbours(X[rows])) for rows in batches]
+        return list(map(np.concatenate, zip(*answers, strict=True)))
 
     def _fit_together(self: Any, candidates: list[Any], X: Any, y: Any) -> list[Any]:
         """A fitted model for each candidate, all on this one's index and on one search at their largest k."""

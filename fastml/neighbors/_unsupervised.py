@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.chunks import Chunks
 from .._core.constraints import BOOL, NONE, check_parameters, constrained, one_of, real
+from .._core.dask_input import is_dask
 from .._core.fitting import fitting
 from .._distances import Lists, within
 from ._base import GRAPH_CONSTRAINTS, _Neighbors
@@ -80,11 +82,14 @@ class NearestNeighbors(_Neighbors):
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the rows of X. A float array is kept, not copied, so do not edit it afterwards."""
+        if is_dask(X):
+            return self._fit_chunks(Chunks(X, y=None))
         self._fit_rows(X)
         self._build_index()
         return self
 
     def _within(self, X: Any, radius: Any, by_distance: bool) -> Lists:
+        self._require_own_rows("search by radius")
         queries, radius = self._queries(X), self.radius if radius is None else radius
         radii = np.asarray(radius)
         if radii.dtype.kind not in "iuf" or radii.shape not in ((), queries.shape[:1]) or not (radii >= 0).all():

@@ -16,7 +16,6 @@ from .._core.moments import Moments, checked_moments, column_moments, merged_sum
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._affine import apply_terms
 
-
 _Summary = tuple[int, float, np.ndarray]  # of a chunk: its rows, its largest weight and its moments
 
 

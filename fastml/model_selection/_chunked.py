@@ -1,0 +1,53 @@
+"""Splitting Dask's collections. No row leaves its chunk."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.chunks import Chunks, task
+from .._core.dask_input import is_dask
+from .._core.indexing import take_rows
+from .._core.inputs import as_array, check_same_length
+from .._core.lazy import stacked
+
+
+def _take(part: Any, size: int, start: int, stop: int, seed: tuple[int, int] | None) -> Any:
+    check_same_length(**{"a chunk": size, "its counterpart": len(part)})
+    return take_rows(
+        part, (np.arange(size) if seed is None else np.random.default_rng(seed).permutation(size))[start:stop]
+    )
+
+
+class ChunkedSplit:
+    def __init__(self, arrays: tuple[Any, ...]) -> None:
+        leader = next(filter(is_dask, arrays))
+        self.arrays = [array if is_dask(array) else as_array(array, "arrays") for array in arrays]
+        self.chunks = Chunks(leader, "the first Dask array", **{f"array {at}": a for at, a in enumerate(self.arrays)})
+        self.edges = np.cumsum([0, *self.chunks.sizes])
+        self.n_rows = int(self.edges[-1])
+
+    def split(self, n_train: int, n_test: int, seed: int | None) -> list[Any]:
+        """With a seed, each chunk is shuffled and gives its share to both sets. Without, the first rows train."""
+        if seed is None:
+            trained, used = (np.diff(np.minimum(self.edges, n)).tolist() for n in (n_train, n_train + n_test))
+        else:
+            used_so_far = [edge * (n_train + n_test) // self.n_rows for edge in self.edges.tolist()]
+            trained = np.diff([count * n_train // (n_train + n_test) for count in used_so_far]).tolist()
+            used = np.diff(used_so_far).tolist()
+        return [
+            self._taken(array, parts, starts, stops, seed)
+            for array, parts in zip(self.arrays, self.chunks.others, strict=True)
+            for starts, stops in [([0] * len(used), trained), (trained, used)]
+        ]
+
+    def _taken(self, array: Any, parts: list[Any], starts: list[int], stops: list[int], seed: int | None) -> Any:
+        cuts = enumerate(zip(parts, self.chunks.sizes, starts, stops, strict=True))
+        taken = [task(_take, *cut, None if seed is None else (seed, position)) for position, cut in cuts]
+        sizes = np.subtract(stops, starts).tolist()
+        if not hasattr(array, "map_partitions"):
+            return stacked(taken, sizes, np.zeros((0, *array.shape[1:]), array.dtype))
+        if array.npartitions != len(parts):
+            raise ValueError("train_test_split needs a Dask frame to have the partitions of the first Dask argument.")
+        import dask.dataframe
+
+        return dask.dataframe.from_delayed(taken, meta=array._meta, verify_meta=False)

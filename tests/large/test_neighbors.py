@@ -1,0 +1,59 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from tests.large.forms import forbidding_work, uneven
+
+rng = np.random.default_rng(0)
+X, Q = rng.integers(0, 4, (300, 4)).astype(np.float32), rng.integers(0, 8, (40, 4)).astype(np.float32) / 2
+LABELS = np.array(["b", "a", "c"])[np.sort(rng.integers(0, 3, 300))]
+
+
+def computed(answer):
+    return [part.compute() for part in answer] if isinstance(answer, (tuple, list)) else answer.compute()
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_lists_merge_to_the_same_answer_ties_included(chunked, metric):
+    alone, spread = (NearestNeighbors(metric=metric).fit(rows) for rows in (X, chunked(X)))
+    for found, expected in zip(spread.kneighbors(Q, 130), alone.kneighbors(Q, 130), strict=True):
+        np.testing.assert_array_equal(found, expected, strict=True)
+    for model in (alone, spread):
+        with forbidding_work():
+            lazy = model.kneighbors(chunked(Q), n_neighbors=7)
+        np.testing.assert_equal(computed(lazy), list(alone.kneighbors(Q, 7)))
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "method"),
+    [
+        (KNeighborsClassifier, LABELS, "predict"),
+        (KNeighborsClassifier, np.c_[LABELS == "a", np.arange(300) % 5], "predict_proba"),
+        (KNeighborsRegressor, rng.normal(size=(300, 2)), "predict"),
+    ],
+)
+def test_predictions_on_a_cluster(client, kind, y, method):
+    alone, spread = kind(weights="distance").fit(X, y), kind(weights="distance").fit(uneven(X), uneven(y))
+    expected = getattr(alone, method)(Q)
+    np.testing.assert_equal(getattr(spread, method)(Q), expected)
+    np.testing.assert_equal(computed(getattr(spread, method)(uneven(Q))), expected)
+    np.testing.assert_equal(getattr(pickle.loads(pickle.dumps(spread.gather())), method)(Q), expected)
+
+
+def test_what_needs_the_rows_names_gather():
+    model = NearestNeighbors().fit(uneven(X))
+    for call in (lambda: pickle.dumps(model), model.kneighbors, lambda: model.radius_neighbors(Q)):
+        with pytest.raises(TypeError, match=r"gather\(\)"):
+            call()
+    np.testing.assert_equal(model.gather().kneighbors(), NearestNeighbors().fit(X).kneighbors())
+
+
+def test_bad_values_are_placed():
+    bad = X.copy()
+    bad[250, 1] = np.nan
+    with pytest.raises(ValueError, match="row 250, column 1"):
+        KNeighborsClassifier().fit(uneven(bad), LABELS)
+    with pytest.raises(ValueError, match="row 250, column 1"):
+        KNeighborsClassifier().fit(uneven(X), LABELS).predict(uneven(bad)).compute()
