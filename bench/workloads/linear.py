@@ -26,6 +26,11 @@ def noisy_classes(share: float) -> tuple[Any, ...]:
     return X, (X @ rng.normal(0, 0.3, (100, 10)) + rng.gumbel(size=(len(X), 10))).argmax(axis=1)
 
 
+def two_classes(share: float) -> tuple[Any, ...]:
+    X, y = noisy_classes(share)
+    return X, y < 5
+
+
 def text(share: float) -> tuple[Any, ...]:
     order = np.random.default_rng(0).permutation(len(newsgroups_labels()))
     return first_rows(newsgroups_tfidf()[order], newsgroups_labels()[order], share)
@@ -131,6 +136,13 @@ WORKLOADS = [
         fit("LogisticRegression"),
         same_log_loss,
         drop_in_peers=("intelex",),
+    ),
+    Workload(
+        "logistic_l1",
+        "100,000 of those rows, two classes, an L1 penalty; against SAGA",
+        lambda share: two_classes(share / 5),
+        fit("LogisticRegression", l1_ratio=1, C=0.01, solver="saga", random_state=0),
+        same_log_loss,
     ),
     Workload("logistic_text", "20 Newsgroups as TF-IDF", text, fit("LogisticRegression"), same_log_loss),
 ]

@@ -64,7 +64,10 @@ def sum_errors(Products products not None, goal, const double[::1] intercepts, d
     cdef Py_ssize_t n_zeros = view.loss == CROSS_ENTROPY and k == 1  # two classes have one score, beside a 0
     cdef Scratch scratch = Scratch()
     cdef double* scores = take_zeros(scratch, (n_zeros + k) * STRIP)
-    cdef double* factors = take_zeros(scratch, (n_zeros + k) * STRIP)
+    # Sparse rows are all scored before any is added, so that coefficients and gradient take turns in the cache.
+    cdef Py_ssize_t n_deferred = 0 if is_dense or not wants_gradient else (n_rows + STRIP - 1) // STRIP
+    cdef double* all_factors = take_zeros(scratch, (n_zeros + k) * STRIP * max(n_deferred, 1))
+    cdef double* factors = all_factors
     cdef double* sums = NULL
     if wants_gradient:
         sums = take_zeros(scratch, k * products.width) if is_dense else &out[0, 0]
@@ -85,9 +88,14 @@ def sum_errors(Products products not None, goal, const double[::1] intercepts, d
                     errors[model].slope += slope
             else:
                 separate_errors(&view, first, count, k, scores, factors, errors)
-            if wants_gradient:
+            if n_deferred:
+                factors += (n_zeros + k) * STRIP
+            elif wants_gradient:
                 products.add_transposed(first, count, factors + n_zeros * STRIP, sums)
             first += count
+        for i in range(n_deferred):
+            factors = all_factors + i * (n_zeros + k) * STRIP
+            products.add_transposed(i * STRIP, min(STRIP, n_rows - i * STRIP), factors + n_zeros * STRIP, sums)
         for model in range(k if wants_gradient and is_dense else 0):
             for i in range(products.X.n_features):
                 out[model, i] += sums[model * products.width + i]

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from .dense cimport copy_values
 from .scores cimport STRIP, Terms
-from .simd cimport DOUBLE_LANES, vd, vload, vmin, vmuladd, vnumber_or, vsplat, vstore, vsum
+from .simd cimport DOUBLE_LANES, real, transpose_four, vd, vload, vmin, vmuladd, vnumber_or, vsplat, vstore, vsum
 from .source cimport prefetch_rows, read_strip, take_zeros
 from .sparse_products cimport add_scaled
 
@@ -35,6 +35,20 @@ cdef inline void subtract_squares(const double* columns, Py_ssize_t n_features, 
         vstore(scores + v * DOUBLE_LANES, vload(scores + v * DOUBLE_LANES) - vmin(totals[v], vsplat(1e300)))
 
 
+cdef inline void copy_by_column(const real* corner, Py_ssize_t down, Py_ssize_t across, Py_ssize_t count,
+                                Py_ssize_t size, double* columns) noexcept nogil:
+    """`count` rows of `size` features, whose strides are in bytes."""
+    cdef Py_ssize_t n_squares = size // 4 if across == sizeof(real) and count == STRIP else 0, i, square
+    cdef const char* row
+    for i in range(STRIP // 4):
+        for square in range(n_squares):
+            row = <const char*>(corner + 4 * square) + 4 * i * down
+            transpose_four(<const real*>row, <const real*>(row + down), <const real*>(row + 2 * down),
+                           <const real*>(row + 3 * down), columns + 4 * (square * STRIP + i), STRIP)
+    for i in range(4 * n_squares, size):
+        copy_values(<const real*>(<const char*>corner + i * across), down, count, columns + i * STRIP, 1)
+
+
 cdef class Gaussians(Terms):
     """Takes `((x - means) * scales)^2` from each class's score, and `constants` too if NaN is allowed."""
 
@@ -58,11 +72,10 @@ cdef class Gaussians(Terms):
         cdef Py_ssize_t down = self.X.dense.row_stride, across = self.X.dense.feature_stride, i
         cdef const char* corner = self.X.dense.data + first * down + left * across
         cdef vd spoilt = vsplat(0.0)
-        for i in range(size):
-            if self.X.dense.is_double:
-                copy_values(<const double*>(corner + i * across), down, count, self.columns + i * STRIP, 1)
-            else:
-                copy_values(<const float*>(corner + i * across), down, count, self.columns + i * STRIP, 1)
+        if self.X.dense.is_double:
+            copy_by_column(<const double*>corner, down, across, count, size, self.columns)
+        else:
+            copy_by_column(<const float*>corner, down, across, count, size, self.columns)
         for i in range(size * STRIP // DOUBLE_LANES):
             spoilt = spoilt + (vload(self.columns + i * DOUBLE_LANES) - vload(self.columns + i * DOUBLE_LANES))
         return vsum(spoilt) == 0
