@@ -51,6 +51,7 @@ cdef struct Tally:  # a row of `Descent.tallies`
     double weighted_losses
     double weight
     double penalties
+    double spacing[9]  # or threads with neighbouring models would fight over a cache line
 
 
 @cython.final
@@ -64,12 +65,17 @@ cdef class Descent:
     cdef Scratch scratch
     cdef Model* models
     cdef Tally* tallies
-    cdef double* row
+    cdef const double* row  # if dense: in float64, and padded with zeros to `width`
+    cdef double* row_copy
     cdef double* products  # of the row and each model's stored coefficients
     cdef double* masses  # of the batch so far
-    cdef Py_ssize_t k, width, first_value, stop_value
-    cdef double t, row_square, optimal_start
+    cdef readonly Py_ssize_t width
+    cdef readonly double t
+    cdef Py_ssize_t k, first_value, stop_value
+    cdef double row_square, optimal_start
+    cdef double slowdown  # what the schedule multiplies each model's eta by
     cdef bint is_by_row, is_lazy
+    cdef double spacing[8]  # likewise, from another thread's descent
 
     def __init__(self, rows, goal, Rule rule, double[:, ::1] tallies not None, double t):
         self.held, self.X, self.k, self.scratch = (rows, goal, tallies), view_source(rows), tallies.shape[0], Scratch()
@@ -80,7 +86,8 @@ cdef class Descent:
         self.is_by_row = rule.moments.optimizer == PLAIN and rule.batch_size == 1
         self.is_lazy = rule.moments.optimizer == PLAIN and rule.batch_size > 0 and not self.X.is_dense
         self.optimal_start = pow(rule.alpha, -0.75) - 1  # so that the first rate is alpha^(-1/4)
-        self.row = take_zeros(self.scratch, self.width if self.X.is_dense else 0)
+        self.advance(0)
+        self.row_copy = take_zeros(self.scratch, self.width if self.X.is_dense else 0)
         self.products, self.masses = take_zeros(self.scratch, self.k), take_zeros(self.scratch, self.k)
         self.models = <Model*>self.scratch.take(self.k * sizeof(Model))
 
@@ -104,6 +111,8 @@ cdef class Descent:
             return self.models[c].weights
         if name == "sums" and self.rule.average_from > 0:
             return self.models[c].sums
+        if name == "taken" and self.rule.l1 > 0:
+            return self.models[c].taken
         if name == "gradient" and not self.is_by_row:
             return self.models[c].gradient
         if name in ("first", "second") and self.rule.moments.optimizer != PLAIN:
@@ -111,16 +120,22 @@ cdef class Descent:
         raise ValueError(f"This descent has no {name}.")
 
     def exchange(self, str name, double[:, :] values not None, bint loads):
-        """Copy one of the models' arrays in or out. `values` has a row for each, with the intercept last."""
+        """Copy one of the models' arrays in or out. `values` has a row for each, with the intercept last.
+
+        The L1 penalty takes nothing from the intercept, so that place in "taken" holds what is owed.
+        """
         cdef Py_ssize_t n_features = self.X.n_features, c, feature
         cdef double* own
         cdef double* entry
+        cdef bint is_taken = name == "taken"
         if values.shape[0] != self.k or values.shape[1] != n_features + 1:
             raise ValueError(f"The model's {name} does not fit the columns and classes of this data.")
         for c in range(self.k):
             own = self.array_of(name, c)
             for feature in range(n_features + 1):
                 entry = own + (feature if feature < n_features else self.width) * self.models[c].step
+                if is_taken and feature == n_features:
+                    entry = &self.models[c].owed
                 if loads:
                     entry[0] = values[c, feature]
                 else:
@@ -138,8 +153,7 @@ cdef class Descent:
 
     def run(self, const int64_t[::1] order not None, Py_ssize_t start, Py_ssize_t stop):
         """A part of an epoch. `order` must hold rows of X."""
-        cdef Py_ssize_t n = order.shape[0], size = self.rule.batch_size, at, later, c
-        cdef Py_ssize_t batch_start = start - start % size
+        cdef Py_ssize_t n = order.shape[0], at, later
         with nogil:
             for at in range(start, min(stop, n)):
                 if at % BURST == 0:
@@ -148,15 +162,18 @@ cdef class Descent:
                 self.fetch(order[min(at + AHEAD, n - 1)], 0)
                 self.read(order[at])
                 self.fetch(order[min(at + AHEAD, n - 1)], 1)
-                if self.is_by_row:
-                    self.step_by_row(order[at])
-                    continue
-                for c in range(self.k):
-                    if self.tallies[c].eta:
-                        self.gather(c, order[at])
-                if at + 1 == batch_start + size or at + 1 == n:
-                    self.step_by_batch(&order[batch_start], at + 1 - batch_start)
-                    batch_start = at + 1
+                self.learn(&self.goal, order[at], &order[0], at, n)
+
+    def run_gathered(self, const double[:, ::1] rows not None, goal, Py_ssize_t start, Py_ssize_t n_rows):
+        """The same for a dense X's rows from `start` on in an epoch of `n_rows`, padded to `width` with zeros."""
+        cdef Goal own = view_goal(goal, rows.shape[0], self.k)
+        cdef Py_ssize_t row
+        if rows.shape[1] != self.width or not self.X.is_dense:
+            raise ValueError("The rows do not fit the models.")
+        with nogil:
+            for row in range(rows.shape[0]):
+                self.multiply(&rows[row, 0])
+                self.learn(&own, row, NULL, start + row, n_rows)
 
     def step_by_all(self, const double[:, ::1] totals not None):
         """With the loaded gradient, and the totals that `sum_errors` gave with it."""
@@ -198,16 +215,20 @@ cdef class Descent:
                 prefetch(<const char*>X.sparse.values + at * (8 if X.sparse.is_double else 4))
                 prefetch(<const char*>X.sparse.features + at * (8 if X.sparse.has_long_indices else 4))
 
+    cdef inline void multiply(self, const double* row) noexcept nogil:
+        cdef Py_ssize_t c
+        self.row, self.row_square = row, dot(row, row, self.width)
+        for c in range(self.k):
+            if self.tallies[c].eta:
+                self.products[c] = dot(row, self.models[c].weights, self.width)
+
     cdef inline void read(self, Py_ssize_t row) noexcept nogil:
         """The row's square, and its product with each model."""
-        cdef Py_ssize_t c, at
+        cdef Py_ssize_t at
         cdef double square = 0
         if self.X.is_dense:
-            read_row(&self.X.dense, row, self.row, 1)
-            self.row_square = dot(self.row, self.row, self.width)
-            for c in range(self.k):
-                if self.tallies[c].eta:
-                    self.products[c] = dot(self.row, self.models[c].weights, self.width)
+            read_row(&self.X.dense, row, self.row_copy, 1)
+            self.multiply(self.row_copy)
             return
         self.first_value, self.stop_value = row_start(&self.X, row), row_start(&self.X, row + 1)
         multiply_sparse_row(&self.X, row, self.models[0].weights, self.models[0].step,
@@ -215,6 +236,20 @@ cdef class Descent:
         for at in range(self.first_value, self.stop_value if self.rule.schedule >= PA1 else 0):
             square += value_at(&self.X.sparse, at) ** 2
         self.row_square = square
+
+    cdef inline void learn(self, const Goal* goal, Py_ssize_t row, const int64_t* order, Py_ssize_t at,
+                           Py_ssize_t n_rows) noexcept nogil:
+        """From the row that was just read, which is number `at` of its epoch. Only sparse rows need the `order`."""
+        cdef Py_ssize_t c, count
+        if self.is_by_row:
+            self.step_by_row(goal, row)
+            return
+        for c in range(self.k):
+            if self.tallies[c].eta:
+                self.gather(goal, c, row)
+        count = at % self.rule.batch_size + 1
+        if count == self.rule.batch_size or at + 1 == n_rows:
+            self.step_by_batch(order + at + 1 - count if self.is_lazy else NULL, count)
 
     cdef inline void count(self, Py_ssize_t c, Error error) noexcept nogil:
         cdef const Model* model = self.models + c
@@ -226,19 +261,21 @@ cdef class Descent:
         if self.rule.schedule < PA1:
             tally.penalties += model.scale * self.rule.l1 * model.absolutes
 
-    cdef inline Error error_of(self, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
+    cdef inline Error error_of(self, const Goal* goal, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
         cdef double prediction = self.models[c].scale * self.products[c] + self.intercept_of(c)[0]
-        cdef Error error = error_at(&self.goal, row, c, prediction)
+        cdef Error error = error_at(goal, row, c, prediction)
         self.count(c, error)
         return error
 
-    cdef inline double slowdown(self) noexcept nogil:
-        """What the schedule multiplies each model's eta by."""
+    cdef inline void advance(self, bint has_stepped) noexcept nogil:
+        """The next rate is worked out now, so that its roots are taken while the next row is multiplied."""
+        self.t += has_stepped
         if self.rule.schedule == OPTIMAL:
-            return 1 / (self.rule.alpha * (self.optimal_start + self.t))
-        if self.rule.schedule != INVSCALING:
-            return 1
-        return 1 / (sqrt(sqrt(self.t)) if self.rule.power == 0.25 else pow(self.t, self.rule.power))
+            self.slowdown = 1 / (self.rule.alpha * (self.optimal_start + self.t))
+        elif self.rule.schedule == INVSCALING:
+            self.slowdown = 1 / (sqrt(sqrt(self.t)) if self.rule.power == 0.25 else pow(self.t, self.rule.power))
+        else:
+            self.slowdown = 1
 
     cdef inline void shrink(self, Py_ssize_t c, double eta) noexcept nogil:
         cdef Model* model = self.models + c
@@ -259,8 +296,8 @@ cdef class Descent:
             else:
                 add_multiple(model.sums, model.weights, 1, self.width)
 
-    cdef inline void step_by_row(self, Py_ssize_t row) noexcept nogil:
-        cdef double slowdown = self.slowdown(), eta, change
+    cdef inline void step_by_row(self, const Goal* goal, Py_ssize_t row) noexcept nogil:
+        cdef double slowdown = self.slowdown, eta, change
         cdef bint is_idle = self.rule.schedule == PA1 and self.row_square == 0
         cdef Py_ssize_t c
         cdef Model* model
@@ -269,7 +306,7 @@ cdef class Descent:
             model, eta = self.models + c, self.tallies[c].eta * slowdown
             if self.tallies[c].eta == 0:
                 continue
-            error = self.error_of(c, row)
+            error = self.error_of(goal, c, row)
             if is_idle:
                 continue
             if self.rule.schedule == PA1:
@@ -291,7 +328,7 @@ cdef class Descent:
                 truncate_all(model)
                 measure(model)
             self.end_step(c)
-        self.t += not is_idle
+        self.advance(not is_idle)
 
     cdef void add_sparse_row(self, Model* target, double factor) noexcept nogil:
         cdef Source X = self.X
@@ -304,9 +341,9 @@ cdef class Descent:
                 truncate_one(&model, feature_at(&X, at))
         target.squares, target.absolutes = model.squares, model.absolutes
 
-    cdef inline void gather(self, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
+    cdef inline void gather(self, const Goal* goal, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
         cdef Model* model = self.models + c
-        cdef Error error = self.error_of(c, row)
+        cdef Error error = self.error_of(goal, c, row)
         cdef double factor = error.weight * error.slope
         cdef Py_ssize_t at
         self.masses[c] += error.weight if self.rule.batch_size > 1 else 1.0  # or a lone row's weight would cancel
@@ -320,7 +357,7 @@ cdef class Descent:
                 model.gradient[feature_at(&self.X, at) * model.step] += factor * value_at(&self.X.sparse, at)
 
     cdef void step_by_batch(self, const int64_t* rows, Py_ssize_t count) noexcept nogil:
-        cdef double slowdown = self.slowdown(), eta, share
+        cdef double slowdown = self.slowdown, eta, share
         cdef Py_ssize_t width = self.width, c
         cdef Moments moments = self.rule.moments
         cdef Model* model
@@ -343,7 +380,7 @@ cdef class Descent:
             if not self.is_lazy and (self.rule.l1 or self.rule.l2):
                 measure(model)
             self.end_step(c)
-        self.t += 1
+        self.advance(1)
 
     cdef void add_gradient(self, Model* model, double factor, const int64_t* rows, Py_ssize_t count) noexcept nogil:
         """And clear it. Sparse rows say where it is not 0."""

@@ -7,12 +7,15 @@ import numpy as np
 from .._core.bridge import Traits
 from .._core.categories import plain
 from .._core.fitting import check_fitted
-from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite
+from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite, check_matrix
+from .._core.lazy import row_by_row
 from .._core.scores import laid_out_for, linked_scores
 from .._core.sparse import is_sparse, well_formed
+from .._kernels.duplicates import has_duplicates
 from .._kernels.products import Products
 from .._kernels.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
+from ._chunked import ChunkedRows
 
 
 class _LinearModel(BaseEstimator):
@@ -34,6 +37,17 @@ class _LinearModel(BaseEstimator):
                 f"The saved {type(self).__name__} is damaged: coef_ has shape {np.shape(self.coef_)}, which does not "
                 "fit its other attributes."
             )
+
+    def _rows(self, X: Any, is_new: bool = True, **options: Any) -> Matrix:
+        """X for a fit. A file keeps its type, and sparse indices their order unless some must be summed."""
+        read = self._training_matrix if is_new else self._query_matrix
+        matrix = read(X, convert="in memory", ordered=False, n_jobs=vars(self).get("n_jobs"), **options)
+        return check_matrix(matrix, **options) if is_sparse(matrix) and has_duplicates(matrix) else matrix
+
+    def _chunked_rows(self, X: Any, y: Any, sample_weight: Any, is_new: bool = True) -> ChunkedRows:
+        rows = ChunkedRows(X, y, sample_weight)
+        self._rows(rows.chunks.template, is_new, finite=False)
+        return rows
 
     def _coefficients(self) -> np.ndarray:
         """A row for each score."""
@@ -94,11 +108,13 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
             )
         self.classes_ = classes
 
+    @row_by_row
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's score. With two classes there is one score, which is above 0 for the second."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
+    @row_by_row
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score. A tie goes to the first."""
         winners = self._scores(X, Link.WINNER)

@@ -26,9 +26,9 @@ def lengths(A: np.ndarray) -> np.ndarray:
 
 def input_noise(problem: Problem, centre: Centre, centred_lengths: np.ndarray) -> np.ndarray:
     means, weight = centre.means[: len(centred_lengths)], centre.weight
-    if problem.has_intercept and problem.weights is not None:  # a row that outweighs the rest only moves the centre
-        weight = min(weight, 2 * np.delete(problem.weights, problem.weights.argmax()).sum())
-    return float(np.finfo(problem.X.dtype).eps) * np.hypot(centred_lengths, means * math.sqrt(weight))
+    if problem.has_intercept:  # a row that outweighs the rest only moves the centre
+        weight = min(weight, 2 * problem.weighing.others)
+    return float(np.finfo(problem.dtype).eps) * np.hypot(centred_lengths, means * math.sqrt(weight))
 
 
 def noise_floor(problem: Problem) -> float:
@@ -130,7 +130,7 @@ class Careful(NamedTuple):
         if len(positions):
             name = int(positions[0]) if self.problem.columns is None else self.problem.columns[positions[0]]
             warn(
-                f"Column {name!r} of X varies only in the last bits of {self.problem.X.dtype}, so it counts as "
+                f"Column {name!r} of X varies only in the last bits of {self.problem.dtype}, so it counts as "
                 "constant. If that is no rounding error, subtract its mean first."
             )
 

@@ -32,9 +32,10 @@ def factorise(matrix: np.ndarray, alpha: float, noise: np.ndarray | float) -> Ch
     scales = np.sqrt(matrix.diagonal() + alpha)
     if not (np.isfinite(scales) & (scales > 0)).all():
         return None
-    scaled = matrix / scales / scales[:, None]
+    scaled = matrix / scales
+    scaled /= scales[:, None]
     np.fill_diagonal(scaled, 1)
-    norm = abs(scaled).sum(axis=0).max()
+    norm = lapack.dlange("1", scaled.T)
     upper, failure = lapack.dpotrf(scaled.T, overwrite_a=True)
     reciprocal = 0 if failure else lapack.dpocon(upper, norm)[0]
     is_noisy = alpha == 0 and reciprocal * norm < (NOISE_MARGIN * noise / scales).max() ** 2

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.inputs import Matrix
-from .._core.moments import column_moments
-from ._goal import Goal, errors_of
+from ._goal import Goal, errors_of, moments_of
 from ._orthant import descend
 
 _LEAST_SPREAD = 1e-8  # of a column's mean, so that its rounding is not blown up into a feature
@@ -40,7 +39,7 @@ class _Standardised:
     """Flat coordinates in which every column has about the same curvature, and mean 0 if there is a free intercept."""
 
     def __init__(self, objective: Objective) -> None:
-        moments, d = column_moments(objective.X, objective.goal.weights), objective.X.shape[1]
+        moments, d = moments_of(objective.X, objective.goal), objective.X.shape[1]
         n_intercepts = len(objective.l2) - d
         is_centred = bool(n_intercepts) and not objective.l1[-1]  # an L1 penalty needs a coordinate to itself
         self.means = np.append(moments.mean * is_centred, np.zeros(n_intercepts))

@@ -1,21 +1,26 @@
 """Epochs of gradient descent, for one model or for one a class."""
 
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
-from .._core.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.inputs import Matrix
+from .._core.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
+from .._core.inputs import FLOAT32, FLOAT64, Matrix
 from .._kernels.descent import Descent
-from .._kernels.shuffle import shuffle
+from .._kernels.shuffle import gather_rows, shuffle
 from ._goal import Goal, errors_of
 from ._rule import Rule, rate_at
 
 # The columns of `Epochs.tallies`, as `Tally` in _kernels/descent.pyx.
 ETA, N_STEPS, N_AVERAGED, LOSSES, WEIGHTED_LOSSES, WEIGHT, PENALTIES = range(7)
+_TALLY_WIDTH = 16
 
 _PRODUCTS_PER_CALL = 1 << 24  # between two looks for Ctrl-C
 _PRODUCTS_PER_THREAD = 1 << 20
+_CACHED_BYTES = 1 << 25  # of X, up to which the steps do not wait for memory
+_GATHERED_VALUES = 1 << 17  # in a buffer: at 2^15 the threads wake too often, and at 2^19 it leaves the cache
+_STEPS_PER_GATHER = 8  # a scattered row takes about as long to gather as 8 models take to step through it
 
 State = dict[str, Any]  # plain arrays, with a row for each model
 
@@ -30,7 +35,7 @@ class Epochs:
         self.shape = state["iterate"].shape
         self.order, self.held_out = np.arange(X.shape[0] if rule["batch_size"] else 0), np.zeros(0, bool)
         n_models = self.shape[0]
-        self.tallies = np.zeros((n_models, 7))
+        self.tallies = np.zeros((n_models, _TALLY_WIDTH))
         self.tallies[:, ETA] = eta
         self.tallies[:, N_STEPS], self.tallies[:, N_AVERAGED] = state.get("n_steps", 0), state.get("n_averaged", 0)
 
@@ -41,15 +46,21 @@ class Epochs:
         row_cost = X.size // X.shape[0] + 16 + int(sweeps * X.shape[1]) // max(rule["batch_size"], 1)
         self.rows_per_call = _PRODUCTS_PER_CALL // (row_cost * n_models) + 1
         most_groups = n_models * X.shape[0] * row_cost // _PRODUCTS_PER_THREAD if rule["batch_size"] else 1
+        if _is_scattered(X):
+            most_groups = min(most_groups, n_models // _STEPS_PER_GATHER)
         n_groups = max(min(available_threads(n_jobs), n_models, most_groups), 1)
+        self.source = X if _is_readable(X) else np.broadcast_to(0.0, X.shape)
+        self.buffers: SimpleQueue[np.ndarray] = SimpleQueue()
         self.groups = [
-            (models, Descent(X, _goal_of(goal, models), rule, self.tallies[models], t))
+            (models, Descent(self.source, _goal_of(goal, models), rule, self.tallies[models], t))
             for models in spans(n_models, -(-n_models // n_groups))
         ]
-        for name in self.kept:
-            if name in state:
-                self._exchange(name, state[name], loads=True)
-        self._settle()
+        self.load({name: state[name] for name in self.kept if name in state})
+
+    def load(self, arrays: State) -> None:
+        for name, values in arrays.items():
+            self._exchange(name, values, loads=True)
+        self.settle()
 
     def _exchange(self, name: str, values: np.ndarray, loads: bool) -> np.ndarray:
         values = np.require(values, np.float64, ["A", "W"])
@@ -59,7 +70,8 @@ class Epochs:
             descent.exchange(name, values[models], loads)
         return values
 
-    def _settle(self) -> bool:
+    def settle(self) -> bool:
+        """Before anything is read. Returns whether the models are finite."""
         return bool(np.isfinite(sum(descent.settle() for _, descent in self.groups)))
 
     def read(self, name: str = "iterate") -> np.ndarray:
@@ -86,20 +98,54 @@ class Epochs:
             errors = errors_of(self.X, self.goal, iterate[:, :-1], iterate[:, -1], n_jobs=self.n_jobs)
             self._exchange("gradient", np.column_stack([errors.gradient, errors.slopes]), loads=True)
             self.groups[0][1].step_by_all(errors.totals)
-            return self._settle()
+        else:
+            n_rows = self.step_through(seed)
+            self.tallies[:, [LOSSES, PENALTIES]] /= n_rows
+        return self.settle()
 
+    def step_through(self, seed: int | None) -> int:
+        """Returns the number of rows that took part."""
         if seed is not None:
             shuffle(self.order, seed)
         order = self.order[~self.held_out[self.order]] if len(self.held_out) else self.order
 
-        def run_group(group: tuple[slice, Descent]) -> None:
-            for rows in spans(len(order), self.rows_per_call):
-                checkpoint()
-                group[1].run(order, rows.start, rows.stop)
+        running = [group for group in self.groups if self.tallies[group[0], ETA].any()]
+        has_spare_thread = len(running) == 1 < available_threads(self.n_jobs)
+        gathers = self.source is not self.X or _is_scattered(self.X)
+        gathers |= seed is not None and has_spare_thread and _is_large(self.X)
+        run_group = self._run_gathered if gathers else self._run_in_place
+        map_blocks(lambda group: run_group(*group, order), running, self.n_jobs)
+        return len(order)
 
-        map_blocks(run_group, [group for group in self.groups if self.tallies[group[0], ETA].any()], self.n_jobs)
-        self.tallies[:, [LOSSES, PENALTIES]] /= len(order)
-        return self._settle()
+    def _run_in_place(self, models: slice, descent: Descent, order: np.ndarray) -> None:
+        for part in spans(len(order), self.rows_per_call):
+            checkpoint()
+            descent.run(order, part.start, part.stop)
+
+    def _run_gathered(self, models: slice, descent: Descent, order: np.ndarray) -> None:
+        """While one thread steps through its buffer of rows, the others wait for memory to fill theirs."""
+        goal, size = _goal_of(self.goal, models), min(_GATHERED_VALUES // descent.width + 1, self.rows_per_call)
+
+        def gather(part: slice) -> tuple[np.ndarray, Goal, int]:
+            rows = order[part]
+            try:
+                buffer = self.buffers.get_nowait()
+            except Empty:
+                buffer = np.zeros((min(size, len(order)), descent.width))
+            if self.source is self.X:
+                gather_rows(self.X, rows, buffer[: len(rows)])
+            else:
+                buffer[: len(rows), : self.X.shape[1]] = self.X[rows]
+            weights = None if goal.weights is None else goal.weights[rows]
+            return buffer, goal._replace(targets=goal.targets[:, 0][rows][:, None], weights=weights), part.start
+
+        def step(gathered: tuple[np.ndarray, Goal, int]) -> None:
+            buffer, own, start = gathered
+            descent.run_gathered(buffer[: len(own.targets)], own, start, len(order))
+            self.buffers.put(buffer)
+
+        n_threads = min(available_threads(self.n_jobs), _STEPS_PER_GATHER)
+        fold_blocks(gather, spans(len(order), size), step, n_threads, "Epoch")
 
     @property
     def mean_losses(self) -> np.ndarray:
@@ -120,6 +166,20 @@ class Epochs:
         if "sums" in self.kept:
             state["n_averaged"] = self.tallies[:, N_AVERAGED].copy()
         return state
+
+
+def _is_readable(X: Matrix) -> bool:
+    """By a kernel. A file's other types are converted as they are gathered."""
+    return not isinstance(X, np.ndarray) or (X.dtype in (FLOAT32, FLOAT64) and X.flags.aligned)
+
+
+def _is_large(X: Matrix) -> bool:
+    return isinstance(X, np.ndarray) and X.nbytes > _CACHED_BYTES
+
+
+def _is_scattered(X: Matrix) -> bool:
+    """Whether each value of a row is a read from memory of its own."""
+    return _is_large(X) and abs(X.strides[0]) < abs(X.strides[1])
 
 
 def _goal_of(goal: Goal, models: slice) -> Goal:

@@ -7,8 +7,10 @@ import numpy as np
 
 from .._core.bridge import Traits
 from .._core.constraints import ARRAY, BOOL, N_JOBS, NONE, SEED, check_parameters, integer, one_of, real
+from .._core.dask_input import is_dask
 from .._core.fitting import fitting
 from .._core.inputs import as_array, check_same_length, check_weights, to_floats
+from .._core.lazy import row_by_row
 from .._core.targets import check_targets
 from ..base import RegressorMixin
 from ._base import _LinearModel
@@ -27,11 +29,19 @@ class _LeastSquares(RegressorMixin, _LinearModel):
 
     def _problem(self, X: Any, y: Any, sample_weight: Any, describes: bool = False) -> tuple[Problem, bool]:
         """And whether y has one dimension."""
-        matrix, y = self._training_matrix(X, finite=False), check_targets(y)
+        known = vars(self).get
+        options = bool(self.fit_intercept), bool(self.positive), describes, known("n_jobs")
+        if is_dask(X):
+            from ._chunked_squares import survey_with_gram  # which loads SciPy
+
+            rows = self._chunked_rows(X, y, sample_weight)
+            survey_with_gram(rows, bool(self.fit_intercept), known("feature_names_in_"))
+            no_targets = np.empty((0, math.prod(shape := rows.census.target_shape)))
+            return Problem(rows, no_targets, None, *options, known("feature_names_in_")), not shape
+        matrix, y = self._rows(X, finite=False), check_targets(y)
         check_same_length(X=matrix.shape[0], y=len(y))
-        weights, known = check_weights(sample_weight, len(y)), vars(self).get
-        options = bool(self.fit_intercept), bool(self.positive), describes, known("n_jobs"), known("feature_names_in_")
-        return Problem(matrix, y.reshape(len(y), -1), weights, *options), y.ndim == 1
+        weights = check_weights(sample_weight, len(y))
+        return Problem(matrix, y.reshape(len(y), -1), weights, *options, known("feature_names_in_")), y.ndim == 1
 
     def _solve(self, problem: Problem, penalties: list[np.ndarray]) -> list[Solution]:
         from ._routes import solve  # which loads SciPy
@@ -46,6 +56,7 @@ class _LeastSquares(RegressorMixin, _LinearModel):
         self.coef_ = coefficients[0] if is_flat else coefficients
         self.intercept_ = 0.0 if not self.fit_intercept else intercepts[0] if is_flat else intercepts
 
+    @row_by_row
     def predict(self, X: Any) -> np.ndarray:
         """X @ coef_.T + intercept_."""
         scores = self._scores(X)
@@ -107,7 +118,7 @@ class LinearRegression(_LeastSquares):
         """y may have a column for each target."""
         problem, is_flat = self._problem(X, y, sample_weight, describes=not self.positive)
         (solution,) = self._solve(problem, [np.zeros(problem.Y.shape[1])])
-        self._keep(solution, problem.X.dtype, is_flat)
+        self._keep(solution, problem.dtype, is_flat)
         errors = _standard_errors(problem, solution.description)
         self.coef_std_errors_ = errors[0, :-1] if is_flat else errors[:, :-1]
         self.intercept_std_error_ = 0.0 if not self.fit_intercept else errors[0, -1] if is_flat else errors[:, -1]
@@ -117,13 +128,13 @@ class LinearRegression(_LeastSquares):
         else:
             self.rank_ = solution.description.rank
             with np.errstate(over="ignore"):
-                self.singular_ = solution.description.singular_values.astype(problem.X.dtype)
+                self.singular_ = solution.description.singular_values.astype(problem.dtype)
         return self
 
 
 def _standard_errors(problem: Problem, description: Description | None) -> np.ndarray:
     """A row for each target, with the intercept's last."""
-    n_rows = len(problem.Y) if problem.weights is None else np.count_nonzero(problem.weights)
+    n_rows = problem.weighing.n_positive
     if description is None or (n_free := n_rows - description.rank - problem.has_intercept) < 1:
         return np.full((problem.Y.shape[1], problem.X.shape[1] + 1), math.nan)
     return np.outer(description.residual_lengths / math.sqrt(n_free), description.deviations)
@@ -225,7 +236,7 @@ class Ridge(_LeastSquares):
             model = object.__new__(type(self))
             vars(model).update(vars(self), alpha=candidate.alpha)
             model._keep_route(solution)
-            model._keep(solution, problem.X.dtype, is_flat)
+            model._keep(solution, problem.dtype, is_flat)
             if problem.Y.shape[1] == 1:  # as in scikit-learn, even for a column
                 model.coef_ = model.coef_.ravel()
             models.append(model)

@@ -5,11 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.chunked_labels import find_classes
 from .._core.class_weights import weights_by_class
 from .._core.constraints import BOOL, N_JOBS, NONE, SEED, instance_of, integer, one_of, real
+from .._core.dask_input import is_dask
 from .._core.fitting import fitting
-from .._core.inputs import FLOAT64, check_weights
+from .._core.inputs import FLOAT64, Matrix, check_weights, float_type
 from .._core.lapack import one_blas_thread
+from .._core.lazy import row_by_row
 from .._core.targets import encode_labels, label_for_each_row
 from .._core.warn import warn
 from .._kernels.losses import Loss
@@ -135,16 +138,16 @@ class LogisticRegression(_LinearClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the most likely coefficients, less the penalty."""
         C, l1_share = self._penalty()
-        matrix = self._training_matrix(X, n_jobs=self.n_jobs)
-        (n_rows, d), goal = matrix.shape, self._goal(y, sample_weight, matrix.shape[0])
+        matrix, goal, weight = (self._chunked_data if is_dask(X) else self._data)(X, y, sample_weight)
+        d = matrix.shape[1]
         start, is_liblinear = self._start(d), self.solver == "liblinear"
-        strength = 1 / (C * (n_rows if goal.weights is None else goal.weights.sum()))
+        strength = 1 / (C * weight)
         l1, l2 = (np.full(start.shape[1], strength * share) for share in (l1_share, 1 - l1_share))
         l1[d:] *= (is_liblinear and len(start) == 1) / self.intercept_scaling
         l2[d:] *= (is_liblinear and len(start) == 1) / self.intercept_scaling**2
         with one_blas_thread, np.errstate(all="ignore"):
             model = self._minimise(Objective(matrix, goal, l1, l2, self.n_jobs), start)
-            model = model.astype(FLOAT64 if is_liblinear else matrix.dtype)  # as in scikit-learn
+            model = model.astype(FLOAT64 if is_liblinear else float_type(matrix.dtype))  # as in scikit-learn
         if not np.isfinite(model).all():
             raise ValueError(
                 "Floating-point under-/overflow: the coefficients are not finite. Scale the features, for instance "
@@ -169,14 +172,28 @@ class LogisticRegression(_LinearClassifier):
             warn(f"Setting penalty=None will ignore the C that was given, {self.C}.")
         return math.inf if penalty is None else float(self.C), share
 
-    def _goal(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Goal, float]:
+        """And the rows' total weight."""
+        matrix = self._rows(X)
+        n_rows = matrix.shape[0]
         classes, codes = encode_labels(label_for_each_row(y, n_rows))
         self._learn_classes(classes)
         weights = check_weights(sample_weight, n_rows)
         if self.class_weight is not None:
             by_class = weights_by_class(self.class_weight, classes, codes, weights)
             weights = check_weights(by_class[codes] * (1 if weights is None else weights), n_rows)
-        return Goal(Loss.CROSS_ENTROPY, codes.astype(np.float64)[:, None], weights)
+        goal = Goal(Loss.CROSS_ENTROPY, codes.astype(np.float64)[:, None], weights)
+        return matrix, goal, n_rows if weights is None else weights.sum()
+
+    def _chunked_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Goal, float]:
+        rows = self._chunked_rows(X, y, sample_weight)
+        self._learn_classes(classes := find_classes(y))
+        totals = rows.survey(classes).by_class[1]
+        by_class = weights_by_class(self.class_weight, classes, np.arange(len(classes)), totals)
+        check_weights(by_class * totals, len(classes))
+        if self.class_weight is not None:
+            rows.weigh_classes(by_class)
+        return rows, Goal(Loss.CROSS_ENTROPY, np.empty((0, 1))), by_class @ totals
 
     def _start(self, d: int) -> np.ndarray:
         n_scores = len(self.classes_) if len(self.classes_) > 2 else 1
@@ -207,10 +224,12 @@ class LogisticRegression(_LinearClassifier):
             )
         return found.model
 
+    @row_by_row
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
         return self._scores(X, Link.SOFTMAX)
 
+    @row_by_row
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Their logarithms, which stay finite where a probability rounds to 0."""
         return self._scores(X, Link.LOG_SOFTMAX)

@@ -4,10 +4,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.inputs import Matrix
+from .._core.inputs import Matrix, float_type
+from ._chunked import ChunkedRows, Weights
 
 
 class Problem(NamedTuple):
+    """If X is `ChunkedRows`, they hold the targets and weights too, and Y has no rows."""
+
     X: Matrix
     Y: np.ndarray  # a column for each target
     weights: np.ndarray | None
@@ -16,6 +19,15 @@ class Problem(NamedTuple):
     describes: bool  # whether the rank, singular values and standard errors are wanted
     n_jobs: int | None
     columns: Any  # their names, for messages
+
+    @property
+    def dtype(self) -> np.dtype:
+        """Of the coefficients, and the precision of the input."""
+        return float_type(self.X.dtype)
+
+    @property
+    def weighing(self) -> Weights:
+        return self.X.census.weights if isinstance(self.X, ChunkedRows) else Weights.of(self.weights, len(self.Y))
 
 
 class Description(NamedTuple):

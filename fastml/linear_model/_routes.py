@@ -6,6 +6,8 @@ import numpy as np
 
 from .._core.blocks import spans
 from .._core.lapack import one_blas_thread
+from ._chunked import ChunkedRows
+from ._chunked_squares import ChunkedTall
 from ._iterative import Iterative
 from ._problem import Problem, Route, Solution
 from ._tall import Tall
@@ -19,6 +21,8 @@ _TARGETS_TOGETHER = 128  # or as many as the summary has columns: it holds their
 
 def _route(problem: Problem, is_penalised: bool, tol: float, max_iter: int | None) -> Route:
     X = problem.X
+    if isinstance(X, ChunkedRows):
+        return ChunkedTall(problem)
     (n, d), is_dense = X.shape, isinstance(X, np.ndarray)
     if n > d:
         is_direct = is_dense or n * d * d // 2 <= max(_PRODUCTS_PER_SPARSE_VALUE * X.nnz, _FEW_PRODUCTS)
@@ -56,6 +60,8 @@ def _joined(parts: tuple[Solution, ...]) -> Solution:
 
 def solve(problem: Problem, penalties: list[np.ndarray], tol: float, max_iter: int | None) -> list[Solution]:
     """For each array of penalties, one a target, what it would get alone. They share the summary of X."""
+    if isinstance(problem.X, ChunkedRows):
+        return _solve_together(problem, penalties, tol, max_iter)
     parts = [
         _solve_together(problem._replace(Y=problem.Y[:, some]), [alphas[some] for alphas in penalties], tol, max_iter)
         for some in spans(problem.Y.shape[1], max(_TARGETS_TOGETHER, min(problem.X.shape)))

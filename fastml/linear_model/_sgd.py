@@ -6,13 +6,17 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .._core.constraints import BOOL, NONE, SEED, integer, one_of, random_state_from, real
-from .._core.inputs import Matrix, as_array, check_finite, to_floats
+from .._core.dask_input import is_dask
+from .._core.inputs import Matrix, as_array, check_finite, float_type, to_floats
 from .._core.progress import Progress
 from .._core.sampling import Draws, split_sizes
+from .._core.sparse import is_sparse
 from .._core.warn import warn
 from .._kernels.losses import Loss
 from ..exceptions import ConvergenceWarning
 from ._base import _SparseCoefficients
+from ._chunked import ChunkedRows
+from ._chunked_descent import ChunkedEpochs
 from ._descent import ETA, LOSSES, PENALTIES, Epochs, State
 from ._goal import Goal, errors_of
 from ._rule import OPTIMIZERS, SCHEDULES, check_combination, is_classic, memory_of, rate_at, rule_of
@@ -106,12 +110,20 @@ class _SGD(_SparseCoefficients):
         sizes = split_sizes(len(goal.targets), float(self.validation_fraction), None, 0)
         return next(self._splits(goal, *sizes, random_state_from(self.random_state)))[1]
 
-    def _matrix(self, X: Any, is_partial: bool) -> Matrix:
+    def _matrix(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> Matrix:
+        """`ChunkedRows` are not yet surveyed."""
         check_combination(self, self._passive_loss)
         if is_partial and self.early_stopping:
             raise ValueError("early_stopping should be False with partial_fit")
-        read = self._query_matrix if is_partial and hasattr(self, "coef_") else self._training_matrix
-        return read(X, n_jobs=vars(self).get("n_jobs"))
+        is_new = not (is_partial and hasattr(self, "coef_"))
+        if not is_dask(X):
+            return self._rows(X, is_new)
+        if self.early_stopping:
+            raise ValueError(
+                f"{type(self).__name__} cannot take Dask input with early_stopping=True. Without it, tol judges the "
+                "loss on the training rows."
+            )
+        return self._chunked_rows(X, y, sample_weight, is_new)
 
     def _goal(self, y: np.ndarray, weights: np.ndarray | None, classes: np.ndarray | None = None) -> Goal:
         steepest = _STEEPEST * (1 if is_classic(self) else max(float(abs(y).max()), 1))
@@ -143,18 +155,20 @@ class _SGD(_SparseCoefficients):
         n_models, n_jobs = 1 if goal.classes is None else len(goal.classes), vars(self).get("n_jobs")
         start = self._start((n_models, X.shape[1]), is_partial or self.warm_start, coef_init, intercept_init)
         goes_on = is_partial and hasattr(self, "_state")
-        rule, state = rule_of(self, X.shape[0], not isinstance(X, np.ndarray)), self._state if goes_on else {}
+        is_chunked = isinstance(X, ChunkedRows)
+        rule = rule_of(self, X.shape[0], X.census.is_sparse if is_chunked else is_sparse(X))
+        state = self._state if goes_on else {}
         if state.get("optimizer", self.optimizer) != self.optimizer:  # the moments were another rule's
             state = {name: value for name, value in state.items() if name not in ("first", "second", "n_steps")}
         if not rule["average_from"]:  # then `coef_` is the iterate
             state = {name: value for name, value in state.items() if name != "iterate"}
         t, eta = self.t_ if goes_on else 1.0, 1 if self.learning_rate == "optimal" else self.eta0
-        epochs = Epochs(X, goal, rule, {"iterate": start} | state, eta, t, n_jobs)
+        epochs = (ChunkedEpochs if is_chunked else Epochs)(X, goal, rule, {"iterate": start} | state, eta, t, n_jobs)
         with np.errstate(over="ignore", invalid="ignore"):
             divergence = Divergence(X, goal, start, state.get("baseline"), n_jobs)
             curve, path = self._run(epochs, divergence, 1 if is_partial else self.max_iter)
             answer = epochs.answer()
-            coefficients = answer[:, :-1].astype(X.dtype)
+            coefficients = answer[:, :-1].astype(float_type(X.dtype))
             if not np.isfinite(coefficients).all():
                 raise _overflow(len(curve))
             self._warn_of(
@@ -164,7 +178,7 @@ class _SGD(_SparseCoefficients):
             )
 
         self.coef_ = coefficients[0] if self._is_flat else coefficients
-        self.intercept_ = answer[:, -1].astype(X.dtype if n_models > 1 else np.float64)  # as in scikit-learn
+        self.intercept_ = answer[:, -1].astype(coefficients.dtype if n_models > 1 else np.float64)  # as in scikit-learn
         n_steps = X.shape[0] if self.batch_size == 1 else epochs.n_steps
         self.n_iter_, self.t_ = len(curve), t + len(curve) * n_steps
         self._state = epochs.state() | {"optimizer": self.optimizer, "baseline": divergence.baseline}

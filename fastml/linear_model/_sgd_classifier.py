@@ -4,17 +4,26 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.chunked_labels import find_classes
 from .._core.class_weights import weights_by_class
 from .._core.constraints import N_JOBS, NONE, instance_of, one_of, random_state_from
 from .._core.fitting import fitting
 from .._core.inputs import check_weights
+from .._core.lazy import row_by_row
 from .._core.optional import available_if
 from .._core.sampling import Draws, stratified_draws
 from .._core.targets import encode_batch, encode_labels, label_for_each_row
 from .._kernels.scores import Link
 from ._base import _LinearClassifier
+from ._chunked import ChunkedRows
 from ._goal import Goal
 from ._sgd import _SGD, LAST_SEED, REGRESSION_LOSSES, Draw
+
+
+def _sides(class_weights: np.ndarray) -> np.ndarray:
+    """As `Goal.classes`."""
+    n = len(class_weights)
+    return np.array([[1, *class_weights]]) if n == 2 else np.column_stack([np.arange(n), np.ones(n), class_weights])
 
 
 class _OneVersusRest(_LinearClassifier, _SGD):
@@ -31,8 +40,11 @@ class _OneVersusRest(_LinearClassifier, _SGD):
     @fitting
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
         """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
-        matrix = self._matrix(X, is_partial=False)
-        goal = self._contests(*encode_labels(label_for_each_row(y, matrix.shape[0])), sample_weight)
+        matrix = self._matrix(X, y, sample_weight, is_partial=False)
+        if isinstance(matrix, ChunkedRows):
+            goal = self._chunked_contests(matrix, find_classes(y))
+        else:
+            goal = self._contests(*encode_labels(label_for_each_row(y, matrix.shape[0])), sample_weight)
         self._descend(matrix, goal, False, coef_init, intercept_init)
         return self
 
@@ -44,9 +56,12 @@ class _OneVersusRest(_LinearClassifier, _SGD):
                 "class_weight 'balanced' is not supported for partial_fit, since one batch does not show the classes' "
                 "shares. Pass a dict of weights."
             )
-        matrix = self._matrix(X, is_partial=True)
-        classes, codes = encode_batch(label_for_each_row(y, matrix.shape[0]), classes, vars(self).get("classes_"))
-        self._descend(matrix, self._contests(classes, codes, sample_weight), is_partial=True)
+        matrix, known = self._matrix(X, y, sample_weight, is_partial=True), vars(self).get("classes_")
+        if isinstance(matrix, ChunkedRows):
+            goal = self._chunked_contests(matrix, encode_batch(find_classes(y), classes, known)[0])
+        else:
+            goal = self._contests(*encode_batch(label_for_each_row(y, matrix.shape[0]), classes, known), sample_weight)
+        self._descend(matrix, goal, is_partial=True)
         return self
 
     def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
@@ -54,10 +69,15 @@ class _OneVersusRest(_LinearClassifier, _SGD):
 
     def _contests(self, classes: np.ndarray, codes: np.ndarray, sample_weight: Any) -> Goal:
         self._learn_classes(classes)
-        weights, n = weights_by_class(self.class_weight, classes, codes), len(classes)
-        sides = np.array([[1, *weights]]) if n == 2 else np.column_stack([np.arange(n), np.ones(n), weights])
+        sides = _sides(weights_by_class(self.class_weight, classes, codes))
         by_row = check_weights(sample_weight, len(codes), allow_zeros=self.early_stopping)  # `Validation` refuses them
         return self._goal(codes.astype(np.float64), by_row, sides)
+
+    def _chunked_contests(self, rows: ChunkedRows, classes: np.ndarray) -> Goal:
+        self._learn_classes(classes)
+        census = rows.survey(classes)
+        weights = weights_by_class(self.class_weight, classes, np.arange(len(classes)), census.by_class[0])
+        return self._goal(np.array([census.largest_target]), None, _sides(weights))
 
     def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Draws:
         return stratified_draws(self.classes_[goal.targets[:, 0].astype(np.int64)], n_train, n_test, random)
@@ -174,6 +194,7 @@ class SGDClassifier(_OneVersusRest):
         self.record_path = record_path
 
     @available_if(_has_probabilities)
+    @row_by_row
     def predict_proba(self, X: Any) -> np.ndarray:
         """For "log_loss" and "modified_huber": each class's chance against the rest, scaled to sum to 1."""
         if self.loss == "log_loss":
@@ -185,6 +206,7 @@ class SGDClassifier(_OneVersusRest):
         return chances / chances.sum(axis=1, keepdims=True)
 
     @available_if(_has_probabilities)
+    @row_by_row
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
         if self.loss != "log_loss":

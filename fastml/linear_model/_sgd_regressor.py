@@ -2,12 +2,16 @@
 
 from typing import Any, Self
 
+import numpy as np
+
 from .._core.constraints import one_of, random_state_from
 from .._core.fitting import fitting
-from .._core.inputs import check_same_length, check_weights
+from .._core.inputs import Matrix, check_same_length, check_weights
+from .._core.lazy import row_by_row
 from .._core.sampling import Draws, plain_draws
 from .._core.targets import as_one_column, check_targets
 from ..base import RegressorMixin
+from ._chunked import ChunkedRows
 from ._goal import Goal
 from ._sgd import _SGD, LAST_SEED, REGRESSION_LOSSES, Draw
 
@@ -145,16 +149,22 @@ class SGDRegressor(RegressorMixin, _SGD):
     @fitting
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
         """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
-        matrix = self._matrix(X, is_partial=False)
-        self._descend(matrix, self._goal_for(y, sample_weight, matrix.shape[0]), False, coef_init, intercept_init)
+        self._descend(*self._data(X, y, sample_weight, is_partial=False), False, coef_init, intercept_init)
         return self
 
     @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more epoch, on these rows."""
-        matrix = self._matrix(X, is_partial=True)
-        self._descend(matrix, self._goal_for(y, sample_weight, matrix.shape[0]), is_partial=True)
+        self._descend(*self._data(X, y, sample_weight, is_partial=True), is_partial=True)
         return self
+
+    def _data(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> tuple[Matrix, Goal]:
+        matrix = self._matrix(X, y, sample_weight, is_partial)
+        if not isinstance(matrix, ChunkedRows):
+            return matrix, self._goal_for(y, sample_weight, matrix.shape[0])
+        census = matrix.survey()
+        as_one_column(np.broadcast_to(0, (matrix.shape[0], *census.target_shape)))
+        return matrix, self._goal(np.array([census.largest_target]), None)
 
     def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
         y = as_one_column(check_targets(y))
@@ -170,6 +180,7 @@ class SGDRegressor(RegressorMixin, _SGD):
         random.randint(1, LAST_SEED)
         return Draw(seed, held_out)
 
+    @row_by_row
     def predict(self, X: Any) -> Any:
         """X @ coef_ + intercept_."""
         return self._scores(X)[:, 0]

@@ -6,11 +6,11 @@ import numpy as np
 
 from .._core.blocks import map_blocks, spans
 from .._core.inputs import Matrix
-from .._core.moments import column_moments
 from .._kernels.losses import Loss
 from .._kernels.products import Products
 from .._kernels.scores import Link, link_scores
-from ._goal import Goal, errors_of
+from ._chunked import ChunkedRows
+from ._goal import Goal, errors_of, moments_of
 
 _SLOWEST_RATE = 1e-6  # that "adaptive" still divides
 _RATE_DIVISOR = 5
@@ -73,7 +73,8 @@ class Divergence:
         self.baseline = np.full(len(start), np.inf)
         self.last = np.zeros(len(start))
         if goal.loss in _SCALED_LOSSES:
-            self.baseline = self._losses(np.broadcast_to(0.0, (X.shape[0], 1)), np.zeros((len(start), 2)))
+            blank = X if isinstance(X, ChunkedRows) else np.broadcast_to(0.0, (X.shape[0], 1))
+            self.baseline = self._losses(blank, np.zeros((len(start), blank.shape[1] + 1)))
             if earlier is not None and np.isfinite(earlier).all():
                 self.baseline = np.maximum(self.baseline, earlier)
             elif start.any():
@@ -87,7 +88,7 @@ class Divergence:
     @functools.cached_property
     def _curvature(self) -> float:
         """Of a row's squared error, on average. A step overshoots ever further if its rate is above 2 over this."""
-        moments = column_moments(self.X)
+        moments = moments_of(self.X)
         return float((moments.variance + moments.mean**2).sum()) + 1
 
     def is_hopeless(self, losses: np.ndarray, last_rate: float) -> np.ndarray:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.blocks import fold_blocks, spans
-from .._core.inputs import check_finite
-from .._core.sparse import row_block
+from .._core.inputs import check_finite, float_block
 from .._kernels.gram import add_gram, gram_width
 from ._problem import Problem
 
@@ -63,7 +62,7 @@ def _raw_gram(problem: Problem, origin: np.ndarray) -> np.ndarray:
 
     def summarise(rows: slice) -> np.ndarray:
         sums = np.zeros(total.shape)
-        add_gram(row_block(X, rows), Y[rows], None if weights is None else weights[rows], origin, sums)
+        add_gram(float_block(X, rows), Y[rows], None if weights is None else weights[rows], origin, sums)
         return sums
 
     blocks = spans(len(Y), min(max(_PRODUCTS_PER_BLOCK // size**2, _FEWEST_ROWS), _MOST_ROWS))
@@ -90,12 +89,34 @@ def centred_gram(problem: Problem) -> tuple[np.ndarray, Centre] | None:
     return None
 
 
+def merged_grams(
+    first: tuple[np.ndarray, Centre] | None, second: tuple[np.ndarray, Centre] | None
+) -> tuple[np.ndarray, Centre] | None:
+    """Of two sets of rows, by Chan, Golub and LeVeque's update. The heavier one keeps its origin."""
+    if first is None or second is None:
+        return None
+    (gram, centre), (more, other) = sorted([first, second], key=lambda summary: -summary[1].weight)
+    if other.weight == 0:
+        return gram, centre
+    gap = (other.origin - centre.origin) + (other.offsets - centre.offsets)
+    share = other.weight / (centre.weight + other.weight)
+    gram = gram + more + np.outer(gap, gap) * (centre.weight * share)
+    if not np.isfinite(gram).all() or gap[gram.diagonal() < _LEAST_SQUARES].any():
+        return None
+    return gram, Centre(centre.origin, centre.offsets + gap * share, centre.weight + other.weight)
+
+
+def total_weight(problem: Problem) -> float:
+    weights = problem.weighing
+    return weights.heaviest + weights.others
+
+
 def triangle_of(rows: np.ndarray) -> np.ndarray:
     return np.asarray(np.linalg.qr(rows, "r"))
 
 
-def centred_triangle(problem: Problem, origin: np.ndarray) -> tuple[np.ndarray, Centre]:
-    """R, by Householder's QR of each block and then of pairs of triangles. A first column of ones centres the rest."""
+def raw_triangle(problem: Problem, origin: np.ndarray) -> np.ndarray:
+    """R, by Householder's QR of each block and then of pairs of triangles. An intercept is a first column."""
     size = len(origin) + 1
     levels: list[tuple[int, np.ndarray]] = []  # merged as a binary tree, so that rounding grows as its depth
 
@@ -114,8 +135,12 @@ def centred_triangle(problem: Problem, origin: np.ndarray) -> tuple[np.ndarray, 
     blocks = spans(len(problem.Y), max(_QR_VALUES_PER_BLOCK // size, 4 * size))
     fold_blocks(summarise, blocks, absorb, problem.n_jobs, "Least squares")
     absorb(levels.pop()[1], len(blocks))
-    triangle = levels[0][1]
-    weight = len(problem.Y) if problem.weights is None else problem.weights.sum()
+    return levels[0][1]
+
+
+def centre_triangle(problem: Problem, origin: np.ndarray, triangle: np.ndarray) -> tuple[np.ndarray, Centre]:
+    """The first column of ones has centred the rest."""
+    weight = total_weight(problem)
     if not problem.has_intercept:
         return triangle, Centre(origin, np.zeros(len(origin)), weight)
     return triangle[1:, 1:], Centre(origin, triangle[0, 1:] / triangle[0, 0], weight)

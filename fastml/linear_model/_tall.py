@@ -10,7 +10,7 @@ from ._careful import Careful, deviations_from, input_noise, non_negative, padde
 from ._cholesky import Cholesky, factorise
 from ._goal import Goal, errors_of
 from ._problem import Description, Problem, Solution, alike
-from ._summaries import Centre, centred_gram, centred_triangle, origin_of
+from ._summaries import Centre, centre_triangle, centred_gram, origin_of, raw_triangle
 
 _PLAIN_CONDITION = 1e4  # up to here, about 12 digits are right without a second pass
 _SMALL = 1 << 16  # values of X, for which a second pass costs next to nothing
@@ -27,7 +27,7 @@ class Tall:
     @functools.cached_property
     def careful(self) -> Careful:
         origin = origin_of(self.problem) if self.summary is None else self.summary[1].origin
-        return Careful(self.problem, *centred_triangle(self.problem, origin))
+        return Careful(self.problem, *centre_triangle(self.problem, origin, raw_triangle(self.problem, origin)))
 
     def solve(self, alphas: np.ndarray) -> Solution:
         solution = None if self.summary is None else self._solve_gram(*self.summary, alphas)

@@ -1,13 +1,18 @@
-"""A fit is one batch, and every prediction a link of the same scores."""
+"""A fit summarises batches, merges them and finishes. Every prediction is a link of the same scores."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from .._core.chunked_labels import chunk_codes, find_classes
+from .._core.chunks import Chunks
+from .._core.dask_input import is_dask
 from .._core.fitting import fitting
-from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_weights, to_floats
+from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_weights, float_type, to_floats
+from .._core.lazy import row_by_row
 from .._core.scores import linked_scores
 from .._core.targets import encode_batch, encode_labels, label_for_each_row
 from .._kernels.scores import Link, Terms
@@ -19,13 +24,13 @@ _BY_CLASS = (
     "class_count_", "class_prior_", "class_log_prior_", "theta_", "var_", "feature_count_", "category_count_",
     "feature_log_prob_",
 )  # fmt: skip
+_LEARNED = (*_BY_CLASS, "classes_", "feature_all_", "_moments", "_exact")
 
 
 class Batch(NamedTuple):
     codes: np.ndarray
     weights: np.ndarray | None
     n_classes: int
-    goes_on: bool  # from the summaries of earlier batches
 
     def of_rows(self, rows: slice) -> "Batch":
         return self._replace(codes=self.codes[rows], weights=None if self.weights is None else self.weights[rows])
@@ -33,6 +38,14 @@ class Batch(NamedTuple):
     @property
     def class_totals(self) -> np.ndarray:
         return np.bincount(self.codes, self.weights, self.n_classes).astype(np.float64)
+
+
+class Seen(NamedTuple):
+    """What a fit knows of its rows, beside their summary."""
+
+    class_totals: np.ndarray
+    dtype: np.dtype
+    goes_on: bool  # from the summaries of earlier batches
 
 
 class Likelihood(NamedTuple):
@@ -91,7 +104,16 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     def _column_name(self, position: int) -> Any:
         return self.feature_names_in_[position] if hasattr(self, "feature_names_in_") else int(position)
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
+    def _summarise(self, X: Matrix, batch: Batch) -> Any:
+        """It refuses bad values, and leaves the estimator as it is."""
+        raise NotImplementedError
+
+    @staticmethod
+    def _merged(first: Any, second: Any) -> Any:
+        """A new summary, of two batches in turn."""
+        raise NotImplementedError
+
+    def _finish(self, summary: Any, seen: Seen) -> None:
         raise NotImplementedError
 
     def _likelihood(self, X: Matrix, is_joint: bool) -> Likelihood:
@@ -101,22 +123,50 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     def _batch_matrix(self, X: Any, goes_on: bool) -> Matrix:
         return self._matrix(X, not goes_on)
 
+    def _learn_chunked_columns(self, chunks: Chunks, goes_on: bool) -> None:
+        self._batch_matrix(chunks.template, goes_on)
+
+    def _chunk_matrix(self, X: Any) -> Matrix:
+        return self._matrix(X, False)
+
+    def _learn(self, X: Matrix, codes: np.ndarray, weights: np.ndarray | None, goes_on: bool) -> None:
+        batch = Batch(codes, weights, len(self.classes_))
+        self._finish(self._summarise(X, batch), Seen(batch.class_totals, float_type(X.dtype), goes_on))
+
+    def _summarise_chunks(self, chunks: Chunks, goes_on: bool) -> tuple[Any, Seen]:
+        self._learn_chunked_columns(chunks, goes_on)
+        unfitted = object.__new__(type(self))  # so that an earlier fit's arrays do not travel
+        vars(unfitted).update((name, value) for name, value in vars(self).items() if name not in _LEARNED)
+        summary, seen = chunks.reduce(
+            functools.partial(_summarise_chunk, unfitted, self.classes_), functools.partial(_join, self._merged)
+        )
+        return summary, seen._replace(goes_on=goes_on)
+
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Summarise each class's rows."""
+        if is_dask(X):
+            chunks, self.classes_ = Chunks(X, y=y, sample_weight=sample_weight), find_classes(y)
+            summary, seen = self._summarise_chunks(chunks, False)
+            check_weights(seen.class_totals.any(), 1)
+            self._finish(summary, seen)
+            return self
         matrix = self._batch_matrix(X, False)
         self.classes_, codes = encode_labels(label_for_each_row(y, matrix.shape[0]))
-        self._learn(matrix, Batch(codes, check_weights(sample_weight, len(codes)), len(self.classes_), False))
+        self._learn(matrix, codes, check_weights(sample_weight, len(codes)), False)
         return self
 
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows, as if they had been in one fit. The first call needs all the `classes` that there will be."""
         known = vars(self).get("classes_")
+        if is_dask(X):
+            self.classes_ = encode_batch(find_classes(y), classes, known)[0]
+            self._finish(*self._summarise_chunks(Chunks(X, y=y, sample_weight=sample_weight), known is not None))
+            return self
         matrix = self._batch_matrix(X, known is not None)
         self.classes_, codes = encode_batch(label_for_each_row(y, matrix.shape[0]), classes, known)
-        weights = check_weights(sample_weight, len(codes), allow_zeros=True)
-        self._learn(matrix, Batch(codes, weights, len(self.classes_), known is not None))
+        self._learn(matrix, codes, check_weights(sample_weight, len(codes), allow_zeros=True), known is not None)
         return self
 
     def _scores(self, X: Any, link: Link) -> np.ndarray:
@@ -131,19 +181,36 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
                     scores[sign * scores > math.sqrt(HUGE)] = sign * math.inf
         return scores
 
+    @row_by_row
     def predict(self, X: Any) -> np.ndarray:
         """The most likely class. A tie goes to the first."""
         winners = self._scores(X, Link.WINNER)
         return np.asarray(self.classes_)[winners]
 
+    @row_by_row
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
         return self._scores(X, Link.SOFTMAX)
 
+    @row_by_row
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Their logarithms, which stay finite where a probability only rounds to 0."""
         return self._scores(X, Link.LOG_SOFTMAX)
 
+    @row_by_row
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
         """log P(row, class), before it is normalised over the classes."""
         return self._scores(X, Link.RAW)
+
+
+def _summarise_chunk(model: _NaiveBayes, classes: np.ndarray, X: Any, y: Any, weights: Any) -> tuple[Any, Seen]:
+    matrix, codes = model._chunk_matrix(X), chunk_codes(y, classes)
+    batch = Batch(codes, check_weights(weights, len(codes), allow_zeros=True), len(classes))
+    return model._summarise(matrix, batch), Seen(batch.class_totals, float_type(matrix.dtype), False)
+
+
+def _join(merge: Callable[[Any, Any], Any], first: tuple[Any, Seen], second: tuple[Any, Seen]) -> tuple[Any, Seen]:
+    a, b = first[1], second[1]
+    with np.errstate(over="ignore", invalid="ignore"):  # `shares` refuses that
+        seen = Seen(a.class_totals + b.class_totals, np.result_type(a.dtype, b.dtype), False)
+        return merge(first[0], second[0]), seen

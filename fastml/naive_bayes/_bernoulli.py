@@ -10,7 +10,7 @@ from .._core.inputs import Matrix
 from .._core.scores import laid_out_for
 from .._kernels.products import Products
 from .._kernels.scores import Terms
-from ._base import HUGE, Batch, Likelihood, logarithm, shares
+from ._base import HUGE, Likelihood, Seen, logarithm, shares
 from ._discrete import _Counts
 
 
@@ -52,8 +52,8 @@ class BernoulliNB(_Counts):
         is_narrow = X.dtype.kind == "f" and self.binarize is not None and self.binarize < np.finfo(X.dtype).max.item()
         return float(X.dtype.type(self.binarize)) if is_narrow else self.binarize
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
-        self._count(X, batch, self._threshold(X))
+    def _finish(self, summary: np.ndarray, seen: Seen) -> None:
+        self._count(summary, seen)
         alphas, absences = self._alphas(), self.class_count_[:, None] - self.feature_count_
         if (excess := absences < -1e-9 * self.class_count_[:, None]).any():
             name = self._column_name(np.argwhere(excess)[0, 1])

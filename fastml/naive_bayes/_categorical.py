@@ -15,7 +15,7 @@ from .._core.warn import warn
 from .._kernels.counts import add_categories
 from .._kernels.likelihoods import Categories
 from ..exceptions import DataConversionWarning
-from ._base import HUGE, Batch, Likelihood, logarithm, shares
+from ._base import HUGE, Batch, Likelihood, Seen, logarithm, shares
 from ._discrete import _Discrete
 
 MOST_CATEGORIES = 1 << 24  # in a column
@@ -29,6 +29,12 @@ class Tally(NamedTuple):
     counts: list[np.ndarray]  # for each column, by class and category
     greatest: np.ndarray  # value of each column, or -1
     is_clean: bool  # whether every value was whole and at least 0
+
+
+class _Counted(NamedTuple):
+    counts: list[np.ndarray]  # for each column, by class and category, up to the greatest that occurs
+    n_rows: int
+    fraction: tuple[int, int, float] | None  # the row, column and value of the first
 
 
 def _starts(sizes: Any) -> np.ndarray:
@@ -72,6 +78,16 @@ def _resized(counts: np.ndarray, size: int) -> np.ndarray:
     resized = np.zeros((len(counts), size))
     resized[:, : counts.shape[1]] = counts[:, :size]
     return resized
+
+
+def _added(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    total = _resized(first, max(first.shape[1], second.shape[1]))
+    total[:, : second.shape[1]] += second
+    return total
+
+
+def _first_fraction(X: np.ndarray) -> tuple[int, int, float] | None:
+    return first_where(X, lambda values: values != np.trunc(values))
 
 
 class CategoricalNB(_Discrete):
@@ -136,27 +152,31 @@ class CategoricalNB(_Discrete):
             self._refuse_codes(X, np.full(X.shape[1], MOST_CATEGORIES), "Codes must be below {:,}")
         return tally.greatest.astype(np.int64) + 1
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
-        self._learn_priors(batch)
-        sizes = np.maximum(self._fewest_categories(), self.n_categories_ if batch.goes_on else 1)
-
+    def _summarise(self, X: Matrix, batch: Batch) -> _Counted:
         # The table's size is guessed from a sample, so only a far greater code elsewhere costs a second pass.
         some = slice(None, None, len(X) // _SAMPLED_ROWS + 1)
-        sample = count_categories(X[some], Batch(batch.codes[some].copy(), None, 1, False), 0 * sizes)
+        sample = count_categories(X[some], Batch(batch.codes[some].copy(), None, 1), np.zeros(X.shape[1], np.int64))
         seen = self._sizes(X, sample)
         room = seen if some.step == 1 else seen + seen // 4 + 8
         tally = count_categories(X, batch, room)
         if ((seen := self._sizes(X, tally)) > room).any():
             tally = count_categories(X, batch, seen)
-        if not tally.is_clean:
-            self._warn_of_fractions(X)
+        return _Counted(list(map(_resized, tally.counts, seen)), len(X), None if tally.is_clean else _first_fraction(X))
 
-        self.n_categories_ = np.maximum(sizes, seen)
-        require_memory(32 * batch.n_classes * int(self.n_categories_.sum()), "The counts", "Lower min_categories.")
-        counts = list(map(_resized, tally.counts, self.n_categories_))
-        for own, earlier in zip(counts, self.category_count_ if batch.goes_on else (), strict=False):
-            own[:, : earlier.shape[1]] += earlier
-        self.category_count_, self.feature_log_prob_ = counts, smoothed_logs(counts, self._alphas())
+    @staticmethod
+    def _merged(first: _Counted, second: _Counted) -> _Counted:
+        later = second.fraction and (first.n_rows + second.fraction[0], *second.fraction[1:])
+        counts = list(map(_added, first.counts, second.counts))
+        return _Counted(counts, first.n_rows + second.n_rows, first.fraction or later)
+
+    def _finish(self, summary: _Counted, seen: Seen) -> None:
+        self._learn_priors(seen)
+        self._warn_of(summary.fraction)
+        counts = list(map(_added, summary.counts, self.category_count_)) if seen.goes_on else summary.counts
+        self.n_categories_ = np.maximum(self._fewest_categories(), [own.shape[1] for own in counts])
+        require_memory(32 * len(self.classes_) * int(self.n_categories_.sum()), "The counts", "Lower min_categories.")
+        self.category_count_ = list(map(_resized, counts, self.n_categories_))
+        self.feature_log_prob_ = smoothed_logs(self.category_count_, self._alphas())
 
     def _refuse_codes(self, X: np.ndarray, sizes: np.ndarray, limit: str) -> None:
         super()._refuse_bad_values(X)
@@ -164,9 +184,10 @@ class CategoricalNB(_Discrete):
         if found := first_where(X, lambda values: values >= sizes):
             raise ValueError(f"{self._place(*found)}. {limit.format(sizes[found[1]])}. {_ADVICE}")
 
-    def _warn_of_fractions(self, X: np.ndarray) -> None:
-        if found := first_where(X, lambda values: values != np.trunc(values)):
-            warn(f"{self._place(*found)}. Fractions are dropped, as in scikit-learn. {_ADVICE}", DataConversionWarning)
+    def _warn_of(self, fraction: tuple[int, int, float] | None) -> None:
+        if fraction:
+            message = f"{self._place(*fraction)}. Fractions are dropped, as in scikit-learn. {_ADVICE}"
+            warn(message, DataConversionWarning)
 
     def _place(self, row: int, column: int, value: float) -> str:
         return f"Column {self._column_name(column)!r} of X has the category {value:.15g} at row {row}"
@@ -174,7 +195,7 @@ class CategoricalNB(_Discrete):
     def _refuse_bad_values(self, X: Matrix) -> None:
         sizes = np.array([np.shape(logs)[1] for logs in self.feature_log_prob_])
         self._refuse_codes(X, sizes, "It was fitted on codes below {}, which min_categories can raise")
-        self._warn_of_fractions(X)
+        self._warn_of(_first_fraction(X))
 
     def _likelihood(self, X: Matrix, is_joint: bool) -> Likelihood:
         terms = category_terms(self.feature_log_prob_)

@@ -13,7 +13,7 @@ from .._core.machine import require_memory
 from .._core.sparse import row_spans
 from .._core.warn import warn
 from .._kernels import counts
-from ._base import Batch, _NaiveBayes, checked_priors, logarithm, shares
+from ._base import Batch, Seen, _NaiveBayes, checked_priors, logarithm, shares
 
 _LEAST_ALPHA = 1e-10  # without `force_alpha`
 _VALUES_PER_BLOCK = 1 << 18  # a block that has to be converted stays in the cache
@@ -90,8 +90,8 @@ class _Discrete(_NaiveBayes):
         )
         return alphas.clip(_LEAST_ALPHA)
 
-    def _learn_priors(self, batch: Batch) -> None:
-        self.class_count_ = batch.class_totals + (self.class_count_ if batch.goes_on else 0)
+    def _learn_priors(self, seen: Seen) -> None:
+        self.class_count_ = seen.class_totals + (self.class_count_ if seen.goes_on else 0)
         fitted = shares(self.class_count_ * self.fit_prior)
         self.class_log_prior_ = logarithm(
             fitted if self.class_prior is None else checked_priors(self.class_prior, len(fitted))
@@ -113,14 +113,25 @@ class _Counts(_Discrete):
     def _traits(self) -> Traits:
         return super()._traits()._replace(sparse=True)
 
-    def _count(self, X: Matrix, batch: Batch, threshold: float | None = None) -> None:
-        self._learn_priors(batch)
+    def _threshold(self, X: Matrix) -> float | None:
+        return None
+
+    def _summarise(self, X: Matrix, batch: Batch) -> np.ndarray:
         shape = batch.n_classes, X.shape[1]
         require_memory(
             32 * math.prod(shape), f"Counts for {shape[0]:,} classes and {shape[1]:,} features", "Use fewer."
         )
-        totals = np.zeros(shape) + (self.feature_count_ if batch.goes_on else 0)
-        if not add_totals(X, batch, threshold, totals):
+        totals = np.zeros(shape)
+        if not add_totals(X, batch, self._threshold(X), totals):
             self._refuse_bad_values(X)
             self._refuse_negative(X if isinstance(X, np.ndarray) else check_matrix(X), "counts")  # duplicates summed
-        self.feature_count_ = totals
+        return totals
+
+    @staticmethod
+    def _merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):  # `shares` refuses that
+            return first + second
+
+    def _count(self, totals: np.ndarray, seen: Seen) -> None:
+        self._learn_priors(seen)
+        self.feature_count_ = self._merged(self.feature_count_, totals) if seen.goes_on else totals

@@ -10,11 +10,11 @@ from .._core.blocks import fold_blocks
 from .._core.constraints import ARRAY, NONE, real
 from .._core.inputs import FLOAT32, Matrix, float_block, float_type
 from .._core.machine import require_memory
-from .._core.moments import Moments
+from .._core.moments import Moments, merged_summaries
 from .._kernels import moments as kernel
 from .._kernels.dense import all_finite
 from .._kernels.likelihoods import Gaussians
-from ._base import Batch, Likelihood, _NaiveBayes, checked_priors, logarithm, shares
+from ._base import Batch, Likelihood, Seen, _NaiveBayes, checked_priors, logarithm, shares
 from ._discrete import summary_spans
 
 _LEAST_VARIANCE = 1e-300  # stands in for 0: only the mean itself is then possible
@@ -24,6 +24,12 @@ def _merge(summary: np.ndarray, part: np.ndarray) -> None:
     kernel.merge(summary.reshape(-1, 7), part.reshape(-1, 7))
 
 
+def merged_moments(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if first.shape != second.shape:
+        raise ValueError("The saved moments do not fit the classes and columns.")
+    return merged_summaries(first.reshape(-1, 7), second.reshape(-1, 7)).reshape(first.shape)
+
+
 def pooled(by_class: np.ndarray) -> np.ndarray:
     total = np.zeros(by_class.shape[1:])
     for own in by_class:
@@ -31,9 +37,7 @@ def pooled(by_class: np.ndarray) -> np.ndarray:
     return total
 
 
-def class_moments(
-    X: np.ndarray, batch: Batch, earlier: np.ndarray | None, columns: Any = slice(None)
-) -> tuple[np.ndarray, bool]:
+def class_moments(X: np.ndarray, batch: Batch, columns: Any = slice(None)) -> tuple[np.ndarray, bool]:
     """A summary for each class and then one of all the rows, unweighted; and whether every value was finite."""
     shape = batch.n_classes + 1, X[:0, columns].shape[1], 7
     require_memory(
@@ -53,8 +57,6 @@ def class_moments(
     fold_blocks(summarise, summary_spans(X, batch.n_classes), lambda part: _merge(total, part), label="Summarising")
     if batch.weights is None:
         total[-1] = pooled(total[:-1])
-    if earlier is not None:
-        _merge(total, np.require(earlier, np.float64, ["C", "W"]))
     return total, all(verdicts)
 
 
@@ -129,15 +131,21 @@ class GaussianNB(_NaiveBayes):
         self.priors = priors
         self.var_smoothing = var_smoothing
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
-        given = None if self.priors is None else checked_priors(self.priors, batch.n_classes)
-        self._moments, is_finite = class_moments(X, batch, self._moments if batch.goes_on else None)
+    def _summarise(self, X: Matrix, batch: Batch) -> np.ndarray:
+        moments, is_finite = class_moments(X, batch)
         if not is_finite:
             self._refuse_bad_values(X)
-        names = list(getattr(self, "feature_names_in_", range(X.shape[1])))
+        return moments
+
+    _merged = staticmethod(merged_moments)
+
+    def _finish(self, summary: np.ndarray, seen: Seen) -> None:
+        given = None if self.priors is None else checked_priors(self.priors, len(self.classes_))
+        self._moments = merged_moments(summary, self._moments) if seen.goes_on else summary
+        names = list(getattr(self, "feature_names_in_", range(self.n_features_in_)))
         means, variances, epsilon = spreads_of(self._moments, self.var_smoothing, names)
         self._exact = np.nan_to_num([means[:-1], variances[:-1]]) + np.reshape([0, epsilon], (2, 1, 1))
-        dtype, counts = self.theta_.dtype if batch.goes_on else float_type(X.dtype), self._moments[:-1, 0, 0]
+        dtype, counts = self.theta_.dtype if seen.goes_on else seen.dtype, self._moments[:-1, 0, 0]
         with np.errstate(over="ignore"):
             (self.theta_, self.var_), self.epsilon_ = self._exact.astype(dtype), dtype.type(epsilon)
             self.class_count_ = counts.astype(dtype)

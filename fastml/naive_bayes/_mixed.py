@@ -1,22 +1,48 @@
 """Naive Bayes for a table as it is: the Gaussian and the categorical model, side by side."""
 
+import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.blocks import fold_blocks
 from .._core.bridge import Traits
 from .._core.categories import find_codes, raw_columns
+from .._core.chunks import Chunks
 from .._core.constraints import ARRAY, NONE, real
 from .._core.fitting import check_fitted
-from .._core.inputs import Matrix, check_finite, check_matrix
+from .._core.inputs import Matrix, as_array, check_finite, check_matrix
+from .._core.mapped import is_mapped
 from .._core.mixed import CATEGORICAL_FEATURES, Categories, encode_mixed, learn_categories, more_categories
 from .._core.moments import Moments
+from .._core.sparse import row_spans
 from .._kernels.scores import Terms
-from ._base import Batch, Likelihood, _NaiveBayes, checked_priors, logarithm, shares
+from ._base import Batch, Likelihood, Seen, _NaiveBayes, checked_priors, logarithm, shares
 from ._categorical import category_terms, count_categories, smoothed_logs
 from ._discrete import alphas_of
-from ._gaussian import class_moments, gaussian_terms, pooled, spreads_of
+from ._gaussian import class_moments, gaussian_terms, merged_moments, pooled, spreads_of
+
+_ENCODED_VALUES = 1 << 19  # of a file, at a time
+
+
+class _Summary(NamedTuple):
+    moments: np.ndarray | None  # of the numeric columns, if there are any
+    counts: list[np.ndarray]
+
+
+def _categories_in(categorical_features: Any, X: Any, *aligned: Any) -> Categories:
+    return learn_categories(X, categorical_features, booleans=True) or [None] * X.shape[1]
+
+
+def _joined_categories(first: Categories, second: Categories) -> Categories:
+    joined = list(first)
+    for position, (known, found) in enumerate(zip(first, second, strict=True)):
+        if known is None:
+            joined[position] = found
+        elif found is not None and len(found):
+            (joined[position],) = more_categories(found[:, None], [known], "MixedNB")
+    return joined
 
 
 class MixedNB(_NaiveBayes):
@@ -82,9 +108,20 @@ class MixedNB(_NaiveBayes):
         return super()._traits()._replace(allow_nan=True)
 
     def _encoded(self, X: Any) -> np.ndarray:
+        """A file stays as it is, for `_encoded_block`."""
         if self.categories_ is None:
             return check_matrix(X, sparse=False, finite=False, convert=False)
+        if is_mapped(X) and X.dtype.kind in "biuf":
+            return check_matrix(X, finite="allow-nan", convert=False)
         return encode_mixed(X, self.categories_, type(self).__name__)
+
+    def _encoded_block(self, rows: np.ndarray) -> np.ndarray:
+        return encode_mixed(rows, self.categories_ or [], type(self).__name__)
+
+    def _awaits_encoding(self, X: Matrix) -> bool:
+        return self.categories_ is not None and is_mapped(X)
+
+    _chunk_matrix = _encoded
 
     def _matrix(self, X: Any, is_new: bool) -> Matrix:
         check_fitted(self)
@@ -98,8 +135,7 @@ class MixedNB(_NaiveBayes):
         if not goes_on:
             self.categories_ = learn_categories(X, self.categorical_features, booleans=True)
             matrix = self._encoded(X)
-            self._learn_columns(X, matrix.shape[1])
-            self.is_categorical_ = np.array([own is not None for own in self.categories_ or [None] * matrix.shape[1]])
+            self._learn_kinds(X, matrix.shape[1])
             return matrix
         if self.categories_ is not None:
             self._check_names(X)
@@ -107,6 +143,25 @@ class MixedNB(_NaiveBayes):
             self._make_room(more_categories(X, self.categories_, type(self).__name__))
             return self._encoded(X)
         return self._matrix(X, False)
+
+    def _learn_kinds(self, X: Any, n_features: int) -> None:
+        self._learn_columns(X, n_features)
+        self.is_categorical_ = np.array([own is not None for own in self.categories_ or [None] * n_features])
+
+    def _learn_chunked_columns(self, chunks: Chunks, goes_on: bool) -> None:
+        """Categories take a pass of their own."""
+        if goes_on:
+            self._check_names(chunks.template)
+            self._check_width(chunks.n_features)
+        chosen = self.is_categorical_ if goes_on else self.categorical_features
+        found = _categories_in(chosen, chunks.template)
+        if any(own is not None for own in found) or as_array(chunks.template, "X").dtype == object:
+            found = chunks.reduce(functools.partial(_categories_in, chosen), _joined_categories)
+        if not goes_on:
+            self.categories_ = found if any(own is not None for own in found) else None
+            self._learn_kinds(chunks.template, chunks.n_features)
+        elif self.categories_ is not None:
+            self._make_room(_joined_categories(self.categories_, found))
 
     def _refuse_late_text(self, X: Any) -> None:
         """A column with no value shows no type, so the first batch took it for numeric."""
@@ -132,25 +187,49 @@ class MixedNB(_NaiveBayes):
     def _refuse_bad_values(self, X: Matrix) -> None:
         check_finite(X, "X", allow_nan=True, columns=vars(self).get("feature_names_in_"))
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
-        self.class_count_ = batch.class_totals + (self.class_count_ if batch.goes_on else 0)
-        given = self.priors
-        self.class_prior_ = shares(self.class_count_) if given is None else checked_priors(given, batch.n_classes)
-        self._learn_numbers(X, batch, np.flatnonzero(~self.is_categorical_))
-
-        sizes = np.array([len(own) for own in self.categories_ or () if own is not None], np.int64)
-        counts = count_categories(X, batch, sizes, self.is_categorical_).counts if len(sizes) else []
-        self.category_count_ = [own + (self.category_count_[i] if batch.goes_on else 0) for i, own in enumerate(counts)]
-        alphas = alphas_of(self.alpha, X.shape[1])[self.is_categorical_]
-        self.feature_log_prob_ = smoothed_logs(self.category_count_, alphas)
-
-    def _learn_numbers(self, X: np.ndarray, batch: Batch, columns: np.ndarray) -> None:
-        if len(columns) == 0:
-            self.theta_, self.var_, self.epsilon_ = *np.zeros((2, batch.n_classes, 0)), 0.0
-            return
-        self._moments, is_finite = class_moments(X, batch, self._moments if batch.goes_on else None, columns)
+    def _summarise(self, X: Matrix, batch: Batch) -> _Summary:
+        if self._awaits_encoding(X):
+            return self._summarise_file(X, batch)
+        moments, is_finite = None, True
+        if not self.is_categorical_.all():
+            moments, is_finite = class_moments(X, batch, np.flatnonzero(~self.is_categorical_))
         if not is_finite:
             self._refuse_bad_values(X)
+        sizes = np.array([len(own) for own in self.categories_ or () if own is not None], np.int64)
+        return _Summary(moments, count_categories(X, batch, sizes, self.is_categorical_).counts if len(sizes) else [])
+
+    def _summarise_file(self, X: np.ndarray, batch: Batch) -> _Summary:
+        total: list[_Summary] = []
+
+        def absorb(part: _Summary) -> None:
+            total[:] = [functools.reduce(self._merged, [*total, part])]
+
+        blocks = row_spans(X, _ENCODED_VALUES)
+        fold_blocks(lambda rows: self._summarise(self._encoded_block(X[rows]), batch.of_rows(rows)), blocks, absorb)
+        return total[0]
+
+    @staticmethod
+    def _merged(first: _Summary, second: _Summary) -> _Summary:
+        counts = [own + more for own, more in zip(first.counts, second.counts, strict=True)]
+        if first.moments is None or second.moments is None:
+            return _Summary(None, counts)
+        return _Summary(merged_moments(first.moments, second.moments), counts)
+
+    def _finish(self, summary: _Summary, seen: Seen) -> None:
+        if seen.goes_on:
+            summary = self._merged(summary, _Summary(vars(self).get("_moments"), self.category_count_))
+        self.class_count_ = seen.class_totals + (self.class_count_ if seen.goes_on else 0)
+        given = self.priors
+        self.class_prior_ = shares(self.class_count_) if given is None else checked_priors(given, len(self.classes_))
+        self._learn_numbers(summary.moments)
+        alphas = alphas_of(self.alpha, self.n_features_in_)[self.is_categorical_]
+        self.category_count_, self.feature_log_prob_ = summary.counts, smoothed_logs(summary.counts, alphas)
+
+    def _learn_numbers(self, moments: np.ndarray | None) -> None:
+        if moments is None:
+            self.theta_, self.var_, self.epsilon_ = *np.zeros((2, len(self.classes_), 0)), 0.0
+            return
+        self._moments, columns = moments, np.flatnonzero(~self.is_categorical_).tolist()
         names, overall = list(map(self._column_name, columns)), Moments(pooled(self._moments[:-1]))
         means, variances, self.epsilon_ = spreads_of(self._moments, self.var_smoothing, names)
         self.theta_ = np.where(np.isnan(means[:-1]), overall.mean, means[:-1])
@@ -164,6 +243,7 @@ class MixedNB(_NaiveBayes):
             parts.append((category_terms(self.feature_log_prob_), self.is_categorical_))
 
         def terms_of(rows: Matrix) -> list[Terms]:
+            rows = self._encoded_block(rows) if self._awaits_encoding(X) else rows
             return [terms(rows if columns.all() else rows[:, columns]) for terms, columns in parts]
 
         return Likelihood(terms_of, logarithm(np.asarray(self.class_prior_, np.float64)))

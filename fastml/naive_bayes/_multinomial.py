@@ -9,7 +9,7 @@ from .._core.constraints import BOOL
 from .._core.inputs import Matrix
 from .._core.scores import laid_out_for
 from .._kernels.products import Products
-from ._base import HUGE, Batch, Likelihood, logarithm, shares
+from ._base import HUGE, Likelihood, Seen, logarithm, shares
 from ._discrete import _Counts
 
 
@@ -58,8 +58,8 @@ class MultinomialNB(_Multinomial):
         self.fit_prior = fit_prior
         self.class_prior = class_prior
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
-        self._count(X, batch)
+    def _finish(self, summary: np.ndarray, seen: Seen) -> None:
+        self._count(summary, seen)
         self.feature_log_prob_ = logarithm(shares(self.feature_count_ + self._alphas()))
 
 
@@ -101,8 +101,8 @@ class ComplementNB(_Multinomial):
         self.class_prior = class_prior
         self.norm = norm
 
-    def _learn(self, X: Matrix, batch: Batch) -> None:
-        self._count(X, batch)
+    def _finish(self, summary: np.ndarray, seen: Seen) -> None:
+        self._count(summary, seen)
         with np.errstate(over="ignore", invalid="ignore"):  # `shares` refuses that
             self.feature_all_ = self.feature_count_.sum(axis=0)
             surprises = -logarithm(shares(self.feature_all_ - self.feature_count_ + self._alphas()))

@@ -327,5 +327,18 @@ def test_a_shallow_copy_learns_on_its_own(options):
 
 
 def test_a_loss_without_probabilities_says_so():
-    with pytest.raises(AttributeError, match="Probabilities need loss='log_loss'"):
+    with pytest.raises(AttributeError, match="predict_proba") as caught:
         SGDClassifier().predict_proba(X)
+    assert "Probabilities need loss='log_loss'" in str(caught.value.__cause__)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, lambda rows: rows.astype(np.float32)[::-1, ::-1]])
+@pytest.mark.parametrize("options", [{}, {"batch_size": 7, "optimizer": "adam"}, {"early_stopping": True}])
+def test_rows_that_other_threads_gather_give_the_same_bits(layout, options, rng, monkeypatch):
+    rows, y, weights = layout(rng.normal(size=(500, 5))), rng.integers(3, size=500), rng.uniform(size=500)
+    model = SGDClassifier(max_iter=2, tol=None, random_state=0, n_jobs=3, **options)
+    in_place = model.fit(rows, y, sample_weight=weights).coef_
+    monkeypatch.setattr("fastml.linear_model._descent._CACHED_BYTES", 0)
+    monkeypatch.setattr("fastml.linear_model._descent._GATHERED_VALUES", 300)
+    monkeypatch.setattr("fastml.linear_model._descent.Epochs._run_in_place", None)
+    assert_array_equal(model.fit(rows, y, sample_weight=weights).coef_, in_place)

@@ -1,0 +1,3 @@
+from typing import Any
+
+def has_duplicates(matrix: Any) -> bool: ...

@@ -1,0 +1,109 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastml.base import clone
+from fastml.exceptions import DataConversionWarning
+from fastml.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MixedNB, MultinomialNB
+from tests.large.files import mapped, with_peak
+from tests.large.forms import forbidding_work, uneven
+
+RNG = np.random.default_rng(0)
+X = RNG.poisson(np.linspace(1, 6, 600)[:, None], (600, 4))  # later chunks bring new categories
+Y = np.array(["c", "a", "b"])[np.arange(600) // 250]  # and new classes
+WEIGHTS = np.where(np.arange(600) < 201, 0, RNG.uniform(size=600))
+MODELS = [
+    GaussianNB(),
+    MultinomialNB(),
+    ComplementNB(),
+    BernoulliNB(binarize=2),
+    CategoricalNB(),
+    MixedNB(categorical_features=[1, 3]),
+]
+each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
+
+
+def assert_alike(spread, alone, X=X):
+    assert_array_equal(spread.classes_, alone.classes_)
+    assert_allclose(spread.class_count_, alone.class_count_, rtol=1e-12, strict=True)
+    assert_allclose(spread.predict_joint_log_proba(X), alone.predict_joint_log_proba(X), rtol=1e-11, strict=True)
+
+
+@each_model
+def test_every_form_gives_the_model_of_one_machine(model, chunked):
+    y = -(np.arange(600) // 250)
+    assert_alike(clone(model).fit(chunked(X), chunked(y), chunked(WEIGHTS)), clone(model).fit(X, y, WEIGHTS))
+
+
+def test_on_a_cluster(client):
+    for model in MODELS:
+        spread = clone(model).fit(X[:, ::-1], np.arange(600) % 5).fit(uneven(X), uneven(Y))
+        assert_alike(spread, clone(model).fit(X, Y))
+        assert b"dask" not in pickle.dumps(spread)
+    assert_array_equal(spread.predict(uneven(X)).compute(), spread.predict(X))
+
+
+@pytest.mark.parametrize("rows", [X + 1e9, X.astype(np.float32)])
+def test_moments_keep_their_digits_and_type(rows):
+    spread, alone = GaussianNB().fit(uneven(rows), Y), GaussianNB().fit(rows, Y)
+    assert_allclose(spread.var_, alone.var_, rtol=1e-12, strict=True)
+
+
+@each_model
+def test_partial_fit_goes_on(model):
+    spread = clone(model)
+    for rows in (slice(100), slice(100, None)):
+        spread.partial_fit(uneven(X[rows]), uneven(Y[rows]), ["a", "b", "c"])
+    assert_alike(spread, clone(model).fit(X, Y))
+
+
+@each_model
+def test_answers_are_lazy(model):
+    model = clone(model).fit(X, Y)
+    for method in (model.predict, model.predict_proba, model.predict_log_proba, model.predict_joint_log_proba):
+        with forbidding_work():
+            answer = method(uneven(X))
+        assert_array_equal(answer.compute(), method(X), strict=True)
+
+
+def spoilt(value):
+    rows = X.astype(float)
+    rows[433, 2] = value
+    return uneven(rows)
+
+
+def test_bad_input_is_reported_as_on_one_machine():
+    for model in MODELS:
+        with pytest.raises(ValueError, match=r"infinity .* at row 433, column 2"):
+            clone(model).fit(spoilt(np.inf), Y)
+    with pytest.raises(ValueError, match="column 2 has -1 at row 433"):
+        MultinomialNB().fit(spoilt(-1), Y)
+    with pytest.warns(DataConversionWarning, match="category 0.5 at row 433"):
+        CategoricalNB().fit(spoilt(0.5), Y)
+    with pytest.raises(ValueError, match="at least one non-zero"):
+        GaussianNB().fit(uneven(X), Y, 0)
+    with pytest.raises(ValueError, match="Unknown label type: continuous"):
+        GaussianNB().fit(uneven(X), uneven(WEIGHTS))
+    with pytest.raises(ValueError, match=r"\['b'\] in y do not exist"):
+        GaussianNB().partial_fit(uneven(X), uneven(Y), ["a", "c"])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "?", "f2", ">f4", ">i8", "g"])
+def test_a_file_of_any_type_gives_the_model_of_its_values(dtype, tmp_path):
+    values = X.astype(dtype)
+    rows = mapped(values, tmp_path)
+    for model in MODELS:
+        assert_array_equal(
+            clone(model).fit(rows, Y).predict_proba(rows), clone(model).fit(values, Y).predict_proba(values)
+        )
+
+
+@each_model
+def test_a_file_is_never_copied_whole(model, rng, tmp_path):
+    values, y = rng.integers(4, size=(100_000, 100), dtype=np.int8), rng.integers(2, size=100_000)
+    rows = mapped(values, tmp_path)
+    chances, peak = with_peak(lambda: clone(model).fit(rows, y).predict_proba(rows))
+    assert peak < 8 * rows.size / 3
+    assert_allclose(chances, clone(model).fit(values, y).predict_proba(values), rtol=1e-10)
