@@ -222,7 +222,7 @@ cdef class Postings:
             if n_lists == self.X.n_features:
                 found = work.point.features[i]
             elif n_lists:
-                found = first_at_least(&self.features[0] if n_lists else NULL, found, n_lists, work.point.features[i])
+                found = first_at_least(&self.features[0], found, n_lists, work.point.features[i])
             work.cursors[i] = Cursor(0, 0)
             if self.has_sizes and self.list_rows.shape[0] and found < n_lists and (
                     self.features[found] == work.point.features[i]):
