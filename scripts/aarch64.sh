@@ -31,4 +31,4 @@ _PYTHON_HOST_PLATFORM=linux-aarch64 SETUPTOOLS_EXT_SUFFIX=.so \
     build_apart "$work/tree"
 
 write_emulated_python "$root/usr/bin/python" "$root/usr/bin/python3" qemu-aarch64 -L "$root" -cpu cortex-a72
-PYTHONPATH=$work/packages test_kernels "$root/usr/bin/python" --cases=1 "$@"
+PYTHONPATH=$work/packages test_kernels "$root/usr/bin/python" "${few[@]}" "$@"

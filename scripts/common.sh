@@ -25,3 +25,6 @@ test_kernels() {
     "$1" -m pytest -q $(grep -rl --include='test_*.py' --exclude-dir=large mark.kernels tests | sort) \
         tests/tree/test_{estimators,splits}.py tests/neighbors/test_predict.py "${@:2}"
 }
+
+# Emulation is slow, so it runs one case of each test, and none of those that need large data.
+few=(--cases=1 -k "not (threads or whichever_screens or needs_at_most or spare_most_rows)")

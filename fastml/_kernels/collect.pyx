@@ -199,7 +199,8 @@ cdef class Within(Collector):
                 rows[slot], distances[slot] = self.matches[i].row, self.matches[i].distance
             for query in range(self.n_queries):
                 slot = offsets[query]
-                sort(Neighbours(&distances[slot], &rows[slot]), offsets[query + 1] - slot, by_distance)
+                if slot < offsets[query + 1]:
+                    sort(Neighbours(&distances[slot], &rows[slot]), offsets[query + 1] - slot, by_distance)
 
 
 @cython.final
