@@ -24,6 +24,7 @@ _COST_OF_A_SCREEN = 24
 _SPARSE_SHARE = 0.005  # a scattered value costs about as much as 200 on a screen
 _FEWEST_PAIRS_FOR_COPIES = 1e7  # looking for them takes 0.2 ms, and counting them as long as 200 queries
 _TRIAL_QUERIES = 6
+_HOPELESS_SHARE = 0.9  # of the rows, left to the next screen in a trial; trying again for each block costs a quarter more
 _FEWEST_QUERIES_FOR_A_TRIAL = 100
 
 
@@ -98,6 +99,8 @@ class BruteIndex(Index):
             if n_queries >= _FEWEST_QUERIES_FOR_A_TRIAL and SCREENS[-1] not in self.screens:
                 trial = as_dense(queries[:: n_queries // _TRIAL_QUERIES][:_TRIAL_QUERIES])
                 unscreened = 1 - screen.scan(trial, 0, self.n_rows, collector_for(len(trial))) / self.n_rows
+                if k and _HOPELESS_SHARE < unscreened < 1:  # at 1, a query was out of range, which says nothing of X
+                    self.screens[kind] = None
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         queries, reached = as_dense(queries), rows.start

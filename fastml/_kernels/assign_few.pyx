@@ -109,14 +109,20 @@ cdef class FewAssigner:
             n_survivors += survives[row]
         return n_survivors
 
-    cdef inline void score(self, const float* panel, Leaders* leaders) noexcept nogil:
-        cdef Py_ssize_t n_words = self.encoder.n_words, _, j, v
+    cdef inline void score(self, const float* panel, Leaders* leaders, const Dense* X, Py_ssize_t first,
+                           const int32_t* upcoming, Py_ssize_t n_upcoming) noexcept nogil:
+        """The next panel's rows are asked for a few at a time, so that they arrive during the arithmetic."""
+        cdef Py_ssize_t n_steps = self.centres.shape[0] // TILE_CENTRES, asked = 0
+        cdef Py_ssize_t n_words = self.encoder.n_words, step, j, v
         cdef const float* centres = &self.centres[0, 0]
         cdef vf totals[TILE_CENTRES * TILE_VECTORS]
         cdef vf label = vsplat(<float>0), never = vsplat(<float>INFINITY)
         for v in range(TILE_VECTORS):
             leaders[v].least = leaders[v].second = leaders[v].places = never
-        for _ in range(self.centres.shape[0] // TILE_CENTRES):
+        for step in range(n_steps):
+            while asked * n_steps < n_upcoming * (step + 1):
+                prefetch_row(X, first + upcoming[asked])
+                asked += 1
             for j in range(TILE_CENTRES * TILE_VECTORS):
                 totals[j] = vsplat(centres[j // TILE_VECTORS * (n_words + 1)])
             tile(<Product*>NULL, NULL, &totals[0], centres + 1, n_words + 1, TILE_CENTRES, panel, n_words, NULL)
@@ -150,8 +156,6 @@ cdef class FewAssigner:
         cdef Code code
         for lane in range(FLOAT_PANEL):
             lines[lane] = <const float*>(rows.X.data + (first + survivors[min(lane, count - 1)]) * rows.X.row_stride)
-            if is_along_rows:
-                prefetch_row(&rows.X, first + survivors[min(lane + FLOAT_PANEL, count - 1)])
         if rows.centre != NULL and n_features >= 4:
             transpose_panel(lines, n_features, panel)
             sum_lanes(panel, n_features, rows.centre, rows.factor, shares)
@@ -171,12 +175,12 @@ cdef class FewAssigner:
     cdef void settle(self, const RowEncoder* rows, Py_ssize_t first, const int32_t* survivors, Py_ssize_t count,
                      float* words, float* panel, int32_t* labels, float* upper, float* lower) noexcept nogil:
         """Scores a panel of survivors, of which `count` are left."""
-        cdef Py_ssize_t lane, at, v
+        cdef Py_ssize_t lane, at, v, n_upcoming = min(count - FLOAT_PANEL, FLOAT_PANEL) * (rows.X.feature_stride <= 8)
         cdef float shares[FLOAT_PANEL]
         cdef float found[3][FLOAT_PANEL]
         cdef Leaders leaders[TILE_VECTORS]
         self.fill(rows, first, survivors, count, words, panel, shares)
-        self.score(panel, leaders)
+        self.score(panel, leaders, &rows.X, first, survivors + FLOAT_PANEL, n_upcoming)
         for v in range(TILE_VECTORS):
             at = v * FLOAT_LANES
             self.decide(leaders + v, vload(shares + at), found[0] + at, found[1] + at, found[2] + at)

@@ -1,6 +1,7 @@
 """Neighbours on Dask. Each chunk is indexed where it lies, and the chunks' lists merge to the one-machine answer."""
 
 import functools
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, TypeVar, cast
@@ -68,7 +69,8 @@ class Shards(Index):
 
     def __init__(self, chunks: Chunks, unfitted: Any, read_targets: Callable[[Any], np.ndarray] | None) -> None:
         results = kept(chunks.map(partial(_index_chunk, unfitted, read_targets), range(len(chunks.parts))))
-        sizes, shards = chunks.merged(field(results, 1), dict.__or__), field(results, 0)
+        sizes: dict[int, int] = chunks.merged(field(results, 1), operator.or_)
+        shards = field(results, 0)
         self.shards, self.n_rows = [shards[position] for position in sizes], sum(sizes.values())
         self.first_rows = np.cumsum([0, *sizes.values()]).tolist()[:-1]
         self.no_targets = task(_no_targets, self.shards[0]).compute()

@@ -1,0 +1,100 @@
+"""Fits on a local Dask cluster, beside dask-ml and beside the same fit in memory: python -m bench.spread [--docs]"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from distributed import Client, wait
+from numpy.testing import assert_allclose
+
+from fastml._core.machine import core_count
+from fastml.cluster import KMeans
+from fastml.datasets import make_blobs
+from fastml.linear_model import LinearRegression
+
+from .report import duration, publish, times
+from .workload import sized
+
+CHUNK_BYTES = 100e6
+ITERATIONS = 10
+
+
+def timed(fit: Callable[[], np.ndarray], rounds: int) -> tuple[float, np.ndarray]:
+    durations = []
+    for _ in range(rounds):
+        start = time.perf_counter()
+        answer = fit()
+        durations.append(time.perf_counter() - start)
+    return min(durations), answer
+
+
+def persisted(values: np.ndarray, n_rows: int, client: Client) -> Any:
+    """Dealt out to the workers in turn."""
+    workers, parts = list(client.scheduler_info()["workers"]), np.split(values, range(n_rows, len(values), n_rows))
+    futures = [client.scatter(part, workers=workers[at % len(workers)], hash=False) for at, part in enumerate(parts)]
+    chunks = [da.from_delayed(future, part.shape, part.dtype) for future, part in zip(futures, parts, strict=True)]
+    array = da.concatenate(chunks).persist()
+    wait(array)
+    return array
+
+
+def race(name: str, ours: Callable[..., Any], theirs: Callable[..., Any], data: list[Any], client: Client) -> str:
+    n_rows = min(int(CHUNK_BYTES / data[0][0].nbytes), -(-len(data[0]) // 2))
+    chunked = [persisted(values, n_rows, client) for values in data]
+    in_memory, expected = timed(lambda: ours(*data), 4)
+    spread, answer = timed(lambda: ours(*chunked), 4)
+    peer, peers_answer = timed(lambda: theirs(*chunked), 2)
+    assert_allclose(answer, expected, atol=1e-10 * abs(expected).max())
+    assert_allclose(peers_answer, expected, atol=1e-5 * abs(expected).max())
+    return f"| {name} | {duration(spread)} | {spread / in_memory:.2f} | {times(peer / spread)} |\n"
+
+
+def kmeans(share: float, client: Client) -> str:
+    from dask_ml import cluster
+
+    X = make_blobs(sized(3_125_000, share), 32, centers=32, cluster_std=6, random_state=0)[0]
+    options: dict[str, Any] = {"n_clusters": 32, "init": X[:32].copy(), "max_iter": ITERATIONS, "tol": 0}
+    return race(
+        f"K-Means, {len(X):,} × 32, k=32, {ITERATIONS} iterations",
+        lambda X: KMeans(**options).fit(X).cluster_centers_,
+        lambda X: cluster.KMeans(**options).fit(X).cluster_centers_,
+        [X],
+        client,
+    )
+
+
+def least_squares(share: float, client: Client) -> str:
+    from dask_ml import linear_model
+
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((sized(2_000_000, share, 1000), 100))
+    return race(
+        f"least squares, {len(X):,} × 100",
+        lambda X, y: LinearRegression().fit(X, y).coef_,
+        lambda X, y: linear_model.LinearRegression(solver="newton").fit(X, y).coef_,
+        [X, X @ rng.standard_normal(100) + rng.standard_normal(len(X))],
+        client,
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", type=float, default=1, help="share of the full size")
+    parser.add_argument("--docs", action="store_true", help="write into docs/ as well as printing")
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    text = "| fit, in float64 | fastml on Dask | times its time in memory | against dask-ml |\n|---|--:|--:|--:|\n"
+    with Client(n_workers=core_count(), threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        for job in (kmeans, least_squares):
+            text += job(arguments.size, client)
+    print(text)
+    if arguments.docs:
+        publish("dask", text)
+
+
+if __name__ == "__main__":
+    main()
