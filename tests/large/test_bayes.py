@@ -1,6 +1,8 @@
 import pickle
 
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -66,6 +68,16 @@ def test_answers_are_lazy(model):
         with forbidding_work():
             answer = method(uneven(X))
         assert_array_equal(answer.compute(), method(X), strict=True)
+
+
+def test_a_frame_brings_its_names_and_kinds_of_column():
+    table = pd.DataFrame({"size": X[:, 0], "is_odd": X[:, 1] % 2 == 1})
+    chunks, labels = dd.from_pandas(table, 4), dd.from_pandas(pd.Series(Y, dtype="category"), 4)
+    spread = MixedNB().fit(chunks, labels)
+    assert spread.is_categorical_.tolist() == [False, True]
+    assert_alike(spread, MixedNB().fit(table, Y), table)
+    with pytest.raises(ValueError, match="must hold numbers, but column 'name'"):
+        MixedNB().fit(chunks.assign(name=labels), labels)
 
 
 def spoilt(value):
