@@ -2,6 +2,7 @@ import numpy as np
 
 class Columns:
     n_features: int
+    n_parts: int
     is_sparse: bool
     values: np.ndarray
     value_starts: np.ndarray
@@ -17,5 +18,7 @@ class Columns:
     ) -> Columns: ...
     @staticmethod
     def without_rows(n_features: int, n_bins: int) -> Columns: ...
+    @staticmethod
+    def unsorted(matrix: np.ndarray, originals: np.ndarray, is_categorical: np.ndarray) -> Columns: ...
     @staticmethod
     def sparse(entries: np.ndarray, segments: np.ndarray, n_features: int) -> Columns: ...

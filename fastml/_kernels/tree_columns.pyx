@@ -5,6 +5,7 @@ from array import array
 cimport cython
 from libc.string cimport memcmp, memcpy, memset
 
+from .dense cimport view_dense
 from .simd cimport lowest_bit
 
 cdef enum:
@@ -66,6 +67,44 @@ cdef inline void sort_codes(const uint8_t* codes, Py_ssize_t start, Py_ssize_t c
         ends[code] += 1
 
 
+cdef struct Cell:
+    uint64_t key
+    uint64_t position
+
+
+cdef inline void merge(const Cell* cells, Py_ssize_t middle, Py_ssize_t count, Cell* merged) noexcept nogil:
+    """Two sorted runs, with no branch on the keys."""
+    cdef Py_ssize_t first = 0, second = middle, takes_second
+    while first < middle and second < count:
+        takes_second = cells[second].key < cells[first].key
+        merged[first + second - middle] = cells[first + ((second - first) & -takes_second)]
+        first, second = first + 1 - takes_second, second + takes_second
+    for first in range(first, middle):
+        merged[first + count - middle] = cells[first]
+    for second in range(second, count):
+        merged[second] = cells[second]
+
+
+cdef void sort_values(const Dense* X, const int32_t* originals, Py_ssize_t feature, const Node* node,
+                      uint64_t* spare) noexcept nogil:
+    """Leaves the entries at the start of `spare`."""
+    cdef Cell* cells = <Cell*>spare
+    cdef Cell* others = cells + node.count
+    cdef Py_ssize_t count = node.count, run = 1, rank = 0, i
+    cdef uint64_t last = 0
+    for i in range(count):
+        cells[i] = Cell(key_at(X, originals[node.start + i], feature), node.start + i)
+    while run < count:
+        i = 0
+        while i < count:
+            merge(cells + i, min(run, count - i), min(2 * run, count - i), others + i)
+            i += 2 * run
+        cells, others, run = others, cells, 2 * run
+    for i in range(count):
+        rank, last = rank + (cells[i].key != last), cells[i].key
+        spare[i] = entry_of(MISSING if last == NAN_KEY else rank, cells[i].position)
+
+
 @cython.final
 cdef class Columns:
     @staticmethod
@@ -73,6 +112,14 @@ cdef class Columns:
         cdef Columns self = Columns()
         self.n_features, self.entries, self.lines, self.codes = len(lines), entries, lines, codes
         self.sources, self.n_bins, self.has_missing, self.is_categorical = sources, n_bins, has_missing, is_categorical
+        self.n_parts = self.n_features
+        return self
+
+    @staticmethod
+    def unsorted(matrix, originals, is_categorical):
+        cdef Columns self = Columns()
+        self.matrix, self.X, self.originals, self.is_categorical = matrix, view_dense(matrix), originals, is_categorical
+        self.n_features, self.n_parts, self.is_unsorted = self.X.n_features, 1, True
         return self
 
     @staticmethod
@@ -86,7 +133,7 @@ cdef class Columns:
     @staticmethod
     def sparse(entries, segments, n_features):
         cdef Columns self = Columns()
-        self.n_features, self.is_sparse, self.segments = n_features, True, segments
+        self.n_features, self.n_parts, self.is_sparse, self.segments = n_features, 1, True, segments
         self.entries = entries.reshape(1, -1)
         return self
 
@@ -103,7 +150,7 @@ cdef class Columns:
     cdef void note_split(self, const Node* parent, const int32_t* destinations) noexcept nogil:
         """Once, before the columns move."""
         cdef Py_ssize_t i
-        if not self.is_sparse and self.codes.shape[0]:
+        if not (self.is_sparse or self.is_unsorted) and self.codes.shape[0]:
             for i in range(parent.count):
                 self.sources[destinations[parent.start + i]] = i
 
@@ -122,6 +169,9 @@ cdef class Columns:
 
     cdef const uint64_t* in_order(self, Py_ssize_t feature, const Node* node, uint64_t* spare) noexcept nogil:
         """The node's entries in a dense column."""
+        if self.is_unsorted:
+            sort_values(&self.X, &self.originals[0], feature, node, spare)
+            return spare
         cdef Py_ssize_t n_bins = self.n_bins[feature]
         if n_bins < 0:
             return &self.entries[self.lines[feature], node.start]

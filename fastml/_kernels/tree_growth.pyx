@@ -20,6 +20,7 @@ cdef enum:
     FIRST_PAGE_BYTES = 1 << 16
     PAGE_BYTES = 1 << 18
     ENTRIES_PER_CHECKPOINT = 1 << 23
+    ENTRIES_PER_SORTED_ROW = 16
     MOST_WAITING = 64  # the smaller child goes first, so each waiting node has at least twice the rows of the next
 
 
@@ -159,7 +160,7 @@ cdef class Grower:
         return siblings
 
     def search(self, Siblings siblings not None, Py_ssize_t first_feature, Py_ssize_t stop_feature):
-        """Threads may search different features of the same siblings. A sparse matrix counts as one."""
+        """Threads may search different features of the same siblings. A sparse or unsorted matrix counts as one."""
         cdef Node[2] nodes = siblings.nodes
         cdef int side
         self.searcher.reserve(&siblings.parent)
@@ -187,7 +188,7 @@ cdef class Grower:
         cdef Siblings siblings = Siblings(self.problem)
         cdef Node waiting[MOST_WAITING]
         cdef Node* child
-        cdef Py_ssize_t n_waiting = 1, n_features = 1 if self.columns.is_sparse else self.columns.n_features, i
+        cdef Py_ssize_t n_waiting = 1, i
         waiting[0] = bud.node
         self.searcher.reserve(&bud.node)
         with nogil:
@@ -195,7 +196,7 @@ cdef class Grower:
                 n_waiting -= 1
                 siblings.parent = waiting[n_waiting]
                 self.make_split(siblings)
-                self.search_features(siblings, siblings.nodes, 0, n_features)
+                self.search_features(siblings, siblings.nodes, 0, self.columns.n_parts)
                 for i in range(2):
                     child = &siblings.nodes[i ^ (siblings.nodes[1].count > siblings.nodes[0].count)]
                     if self.is_bud(child):
@@ -213,6 +214,8 @@ cdef class Grower:
         cdef Py_ssize_t cost = (siblings.parent.count + siblings.parent.n_entries) * self.targets.rows.n_outputs
         cdef Py_ssize_t feature
         cost *= 1 if self.targets.is_plain else 32 if self.targets.criterion == ABSOLUTE_ERROR else 4
+        if self.columns.is_unsorted:
+            cost *= self.problem.max_features * ENTRIES_PER_SORTED_ROW
         for feature in range(first, stop if siblings.is_open() else first):
             self.searcher.search(feature, NULL if siblings.is_root else &siblings.parent, nodes)
             self.work += cost

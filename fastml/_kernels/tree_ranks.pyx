@@ -5,10 +5,9 @@ from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from .dense cimport Dense, view_dense
-from .logarithm cimport Bits
 from .scratch cimport Scratch
 from .simd cimport prefetch
-from .tree_columns cimport MISSING, MOST_BINS, entry_of, position_of
+from .tree_columns cimport MISSING, MOST_BINS, NAN_KEY, entry_of, key_at, position_of, value_at
 
 cdef enum:
     TILE_ROWS = 256  # whose cache lines stay in L1 while each of a block's columns is read
@@ -17,26 +16,11 @@ cdef enum:
     TABLE_BITS = 11
     FLOAT32_ZERO_BITS = 29  # at the end of a float32 that is widened
 
-cdef uint64_t NAN_KEY = ~<uint64_t>0
-
 
 cdef struct Table:
     uint64_t keys[1 << TABLE_BITS]  # 0 is no value's key, and marks a free slot
     uint8_t codes[1 << TABLE_BITS]
     uint64_t distinct[MOST_BINS]  # by code
-
-
-cdef inline double value_at(const Dense* X, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
-    cdef const char* address = X.data + row * X.row_stride + feature * X.feature_stride
-    return (<const double*>address)[0] if X.is_double else (<const float*>address)[0]
-
-
-cdef inline uint64_t key_at(const Dense* X, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
-    """Keys order as the values do, with NaN last. Both zeros have one key."""
-    cdef Bits value
-    value.real = value_at(X, row, feature) + 0.0
-    cdef uint64_t key = value.whole ^ ((value.whole >> 63) | (<uint64_t>1 << 63))
-    return key if value.real == value.real else NAN_KEY
 
 
 cdef inline void read_tile(Dense X, const int32_t* rows, Py_ssize_t count, uint64_t* keys) noexcept nogil:

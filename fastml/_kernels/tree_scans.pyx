@@ -1,6 +1,7 @@
 """Every threshold of one column in one node. The loops are written once, and compiled for each criterion."""
 
 from libc.float cimport DBL_MAX
+from libc.stdint cimport SIZE_MAX
 from libc.string cimport memset
 
 from .tree_columns cimport position_of, rank_of
@@ -12,9 +13,9 @@ from .tree_node cimport DESCENDING, offer, scramble
 from .tree_targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON
 
 cdef enum:
-    BLOCK_ROWS = 16
-    BLOCK_BINS = 8
-    FEWEST_BLOCKED_ROWS = 64
+    BLOCK_ROWS = 16  # that Gini may pass over at once; 24 measured the same
+    BLOCK_BINS = 8  # 16 measured slower on Fashion-MNIST
+    FEWEST_BLOCKED_ROWS = 4 * BLOCK_ROWS
     COUNTER_BITS = 5  # of each class in one word, which hold a block's rows
     MOST_BLOCKED_CLASSES = 64 // COUNTER_BITS
 
@@ -86,6 +87,7 @@ cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* ent
     cdef Py_ssize_t most = min(count, node.count - scan.least_count), step = 1, stop, i
     cdef Py_ssize_t least = max(scan.least_count, scan.least_moved)
     cdef const uint64_t* entry = entries
+    rows.last_term = SIZE_MAX  # whoever has the rows has the whole table. Saying so takes a test out of the loop.
     if most < least:
         return
     if scan.split.order == DESCENDING:

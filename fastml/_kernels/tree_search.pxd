@@ -49,6 +49,7 @@ cdef class Searcher:
     cdef void search_segment(self, Py_ssize_t segment, Node* node, Run run) noexcept nogil
     cdef bint search_sparse_by_turns(self, Node* node) noexcept nogil
     cdef void search_sparse(self, Node* node) noexcept nogil
+    cdef void search_unsorted(self, Node* node) noexcept nogil
     cdef void search_rows(self, Py_ssize_t feature, Node* node) noexcept nogil
     cdef void search_categories(self, Py_ssize_t feature, Node* node) noexcept nogil
     cdef void search_bins(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil

@@ -6,14 +6,14 @@ cimport cython
 from libc.math cimport INFINITY, ceil
 from libc.string cimport memcpy, memset
 
-from .tree_columns cimport MOST_BINS, Run, count_present, position_of, rank_of
+from .tree_columns cimport MOST_BINS, UNSORTED_SPARE_WORDS, Run, count_present, position_of, rank_of
 from .tree_node cimport ASCENDING, DESCENDING, scramble
 from .tree_scans cimport SPARE_BINS, scans_for
 from .tree_targets cimport ABSOLUTE_ERROR, Mass, Rows, sort_keyed
 
 cdef enum:
-    ROWS_PER_KEPT_WORD = 4  # so kept histograms take 2 bytes a value; smaller nodes fill theirs as soon as read it
-    WORDS_PER_ROW = 12  # of histogram, that cost as much as sorting and scanning a row
+    ROWS_PER_KEPT_WORD = 8  # so kept histograms take a byte a value; 2, 4 and 12 measured alike on Fashion-MNIST
+    WORDS_PER_ROW = 12  # of histogram, that cost as much as sorting and scanning a row; 24 measured the same
     MOST_ORDERS = 8  # of a column's categories, one for each of the heaviest classes
     SHUFFLE_ROUNDS = 6
     ENTRIES_PER_LOOKUP = 16  # of a sparse node, that cost about as much to pass over as one column does to find
@@ -66,7 +66,7 @@ cdef class Problem:
         if targets.is_plain:
             self.least_leaf = max(self.least_leaf, <Py_ssize_t>ceil(targets.least_weight))
         self.destinations = <int32_t*>self.scratch.take(n_rows * sizeof(int32_t))
-        if columns.is_sparse:
+        if columns.is_sparse or columns.is_unsorted:
             return
         self.kept_starts = <Py_ssize_t*>self.scratch.take(columns.n_features * sizeof(Py_ssize_t))
         for feature in range(columns.n_features):
@@ -112,7 +112,8 @@ cdef class Searcher:
         if size <= self.capacity:
             return 0
         self.capacity, self.row_scratch = 0, Scratch()
-        self.spare = <uint64_t*>self.row_scratch.take(size * sizeof(uint64_t))
+        cdef Py_ssize_t n_spare = size * (UNSORTED_SPARE_WORDS if self.columns.is_unsorted else 1)
+        self.spare = <uint64_t*>self.row_scratch.take(n_spare * sizeof(uint64_t))
         if self.problem.most_categories:
             self.arranged = <uint64_t*>self.row_scratch.take(size * sizeof(uint64_t))
         if self.problem.targets.criterion == ABSOLUTE_ERROR:
@@ -125,7 +126,7 @@ cdef class Searcher:
         """Move the column through the parent's split, and offer each open node its best. The root has no parent."""
         cdef int side
         cdef Node* node
-        if parent != NULL:
+        if parent != NULL and not self.columns.is_unsorted:
             if not (self.columns.is_sparse or self.columns.varies(feature, parent)):
                 return
             self.columns.move(feature, parent, nodes, self.problem.destinations, self.spare)
@@ -141,6 +142,8 @@ cdef class Searcher:
             if self.columns.is_sparse:
                 if not self.search_sparse_by_turns(node):
                     self.search_sparse(node)
+            elif self.columns.is_unsorted:
+                self.search_unsorted(node)
             elif not (self.columns.varies(feature, node) and self.is_drawn(feature, node)):
                 continue
             elif self.columns.is_categorical[feature]:
@@ -196,6 +199,17 @@ cdef class Searcher:
                 present = Run(present.entries + 1, present.count - 1)
             self.scan.split.order = DESCENDING
             self.scan_run(node, present)
+
+    cdef void search_unsorted(self, Node* node) noexcept nogil:
+        cdef Py_ssize_t place, feature
+        for place in range(self.columns.n_features):
+            feature = feature_at(node.key, place, self.columns.n_features)
+            if not self.is_drawn(feature, node):
+                return
+            if self.columns.is_categorical[feature]:
+                self.search_categories(feature, node)
+            else:
+                self.search_rows(feature, node)
 
     cdef inline void search_segment(self, Py_ssize_t segment, Node* node, Run run) noexcept nogil:
         """Negative values are moved from the lowest up and positive ones from the highest down, so zeros stay."""

@@ -23,8 +23,8 @@ cdef struct Rows:
     Py_ssize_t n_rows
     Py_ssize_t n_outputs
     Py_ssize_t n_slots
-    const int64_t* count_terms  # for entropy, a table of the first `n_terms` values of `count_term`
-    Py_ssize_t n_terms
+    const int64_t* count_terms  # for entropy, a table of `count_term` up to `last_term`
+    size_t last_term
     double term_scale
 
     # By position, and then by output. Those that a criterion does without are NULL.
@@ -89,7 +89,9 @@ cdef class Targets:
 
 
 cdef inline int64_t count_term(const Rows* rows, int64_t count) noexcept nogil:
-    return rows.count_terms[count] if count < rows.n_terms else <int64_t>(count * natural_log(count) * rows.term_scale)
+    if <size_t>count <= rows.last_term:
+        return rows.count_terms[count]
+    return <int64_t>(count * natural_log(count) * rows.term_scale)
 
 
 cdef inline int64_t weight_term(int64_t part, int64_t whole) noexcept nogil:

@@ -92,11 +92,11 @@ cdef class Targets:
         if self.criterion != ENTROPY or not self.is_plain:
             return
         cdef int64_t* terms = <int64_t*>self.scratch.take(n_terms * sizeof(int64_t))
-        self.rows.term_scale, self.rows.n_terms, terms[0] = scale_for(n_rows * natural_log(n_rows + 1)), 0, 0
+        self.rows.term_scale, self.rows.last_term, terms[0] = scale_for(n_rows * natural_log(n_rows + 1)), 0, 0
         with nogil:
             for count in range(1, n_terms):
                 terms[count] = count_term(&self.rows, count)
-        self.rows.count_terms, self.rows.n_terms = terms, n_terms
+        self.rows.count_terms, self.rows.last_term = terms, n_terms - 1
 
     cdef void move(self, const Node* parent, const int32_t* destinations, void* spare) noexcept nogil:
         move_column(self.rows.originals, 1, parent, destinations, <int32_t*>spare)

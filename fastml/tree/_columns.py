@@ -11,6 +11,8 @@ from .._kernels.tree_ranks import bin_columns, cut_columns, rank_words, write_wo
 from ._bins import bin_counts
 
 _ROWS_PER_BIN = 4  # with fewer, a sorted column is quicker
+_COLUMNS_PER_DRAWN = 48  # sorting the drawn columns in each node lost to moving them all at 32, and won at 64
+_MOST_UNSORTED_VALUES = 1 << 23  # that the root sorts, in one step which Ctrl-C cannot cut short
 _FEWEST_PARALLEL_VALUES = 1 << 16
 _VALUES_PER_BLOCK = 1 << 25
 
@@ -85,8 +87,11 @@ def _sparse_columns(X: Any, rows: np.ndarray, keeps_values: bool) -> Columns:
 
 
 def columns_of(
-    X: Matrix, rows: np.ndarray, is_categorical: np.ndarray, edges: np.ndarray | None, keeps_values: bool
+    X: Matrix, rows: np.ndarray, is_categorical: np.ndarray, edges: np.ndarray | None, n_drawn: int, keeps_values: bool
 ) -> Columns:
-    if isinstance(X, np.ndarray):
-        return _dense_columns(X, rows, is_categorical, edges, keeps_values)
-    return _sparse_columns(X, rows, keeps_values)
+    if not isinstance(X, np.ndarray):
+        return _sparse_columns(X, rows, keeps_values)
+    draws_few = n_drawn * _COLUMNS_PER_DRAWN <= X.shape[1] and n_drawn * len(rows) <= _MOST_UNSORTED_VALUES
+    if draws_few and edges is None and not keeps_values:
+        return Columns.unsorted(X, rows, is_categorical.view(np.uint8))
+    return _dense_columns(X, rows, is_categorical, edges, keeps_values)

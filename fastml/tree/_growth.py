@@ -52,7 +52,7 @@ class _Crew:
         self.problem, self.n_threads = problem, available_threads(None)
         self.growers: list[Grower] = []
         self.idle: list[Grower] = []
-        self.n_columns = 1 if columns.is_sparse else columns.n_features
+        self.n_columns = columns.n_parts
         self.n_searchers = min(self.n_threads, max(self.n_columns // _COLUMNS_PER_THREAD, 2))
         self.column_blocks = spans(self.n_columns, -(-self.n_columns // (8 * self.n_searchers)))
 
@@ -118,7 +118,7 @@ def _grow_best_first(crew: _Crew, buds: list[Bud], n_leaves: int) -> list[int]:
 def _records(training: Training, criterion: Criterion, limits: Limits, seed: int) -> Records:
     X, weights = training.X, training.weights
     rows = (np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)).astype(np.int32)
-    columns = columns_of(X, rows, training.n_categories >= 0, training.edges, limits.draws_thresholds)
+    columns = columns_of(X, rows, training.n_categories >= 0, training.edges, limits.features, limits.draws_thresholds)
     n_slots = len(training.n_classes) * int(training.n_classes.max())
     targets = Targets(criterion, training.y, n_slots, weights, rows, limits.leaf_weight, limits.directions is not None)
     crew = _Crew(Problem(columns, targets, limits, int(training.n_categories.max()) + 1), columns)

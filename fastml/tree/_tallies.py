@@ -55,7 +55,7 @@ def tally(
 def merged_tallies(criterion: Criterion, first: Tally, second: Tally) -> Tally:
     """Under either loss, the whole has that within its parts and that of their means."""
     extremes = np.minimum(first.least, second.least), np.maximum(first.greatest, second.greatest)
-    whole = Tally(*map(np.add, first[:4], second[:4]), *extremes)
+    whole = Tally._make([*map(np.add, first[:4], second[:4]), *extremes])
     between = sum(part.weight[:, None] * _loss(criterion, part.means, whole.means) for part in (first, second))
     return whole._replace(loss=whole.loss + between)
 

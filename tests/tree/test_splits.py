@@ -146,6 +146,18 @@ def test_passing_over_blocks_loses_no_split(rng, n_values, missing, holder, n_cl
     assert_array_equal(plain.threshold, weighted.threshold)
 
 
+@pytest.mark.parametrize("max_features", [1, 4])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_sorting_in_each_node_gives_the_same_tree(rng, monkeypatch, criterion, max_features):
+    X = np.hstack([table(rng, 301, 6, 0.2), table(rng, 301, 900), np.full((301, 4), [0, 1, np.nan, np.nan])])
+    y, weights = targets(rng, criterion, X[:, :3]), rng.integers(0, 3, len(X)) if max_features > 1 else None
+    model = tree_for(criterion, max_features=max_features, categorical_features=[0, 7, 9])
+    presorted = model.fit(X, y, weights).tree_
+    monkeypatch.setattr(_columns, "_COLUMNS_PER_DRAWN", 1)
+    monkeypatch.delattr(_columns, "_dense_columns")
+    naive.assert_same_tree(model.fit(X, y, weights).tree_, presorted)
+
+
 def test_a_large_sparse_matrix_gives_the_dense_tree(rng):
     X = rng.normal(size=(3000, 200)).round(1) * (rng.random((3000, 200)) < 0.3)
     y = targets(rng, "gini", X)
