@@ -1,14 +1,12 @@
 """The order of an epoch, and its rows in that order."""
 
 from libc.stdint cimport int64_t, uint32_t
-from libc.string cimport memcpy
 
-from .dense cimport Dense, read_row, view_dense
+from .dense cimport Dense, view_dense
 from .simd cimport prefetch, real
 
 cdef enum:
     BATCH = 32  # of draws, whose rows are fetched together
-    BURST = 16  # rows whose pages are looked up together, which halves the time of a gather
     VALUES_AHEAD = 48
 
 
@@ -31,19 +29,6 @@ def shuffle(int64_t[::1] order, uint32_t seed):
             first += count
 
 
-cdef void gather_whole(const Dense* X, const int64_t* rows, Py_ssize_t count, double* out,
-                       Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t i, later
-    for i in range(count):
-        for later in range(i + BURST, min(i + 2 * BURST, count) if i % BURST == 0 else 0):
-            prefetch(X.data + rows[later] * X.row_stride)
-            prefetch(X.data + rows[later] * X.row_stride + (X.n_features - 1) * X.feature_stride)
-        if X.is_double and X.feature_stride == sizeof(double):  # fewer instructions, so more rows are under way
-            memcpy(out + i * width, X.data + rows[i] * X.row_stride, X.n_features * sizeof(double))
-        else:
-            read_row(X, rows[i], out + i * width, 1)
-
-
 cdef void gather_column(const real* column, Py_ssize_t stride, const int64_t* rows, Py_ssize_t count, double* out,
                         Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t i
@@ -53,20 +38,19 @@ cdef void gather_column(const real* column, Py_ssize_t stride, const int64_t* ro
 
 
 def gather_rows(matrix, const int64_t[::1] rows not None, double[:, ::1] out not None):
-    """Into the first columns of `out`. `rows` must be rows of the matrix."""
+    """Into the first columns of `out`, a column at a time, so that few pages of a Fortran-ordered matrix are in use.
+
+    `rows` must be rows of the matrix.
+    """
     cdef Dense X = view_dense(matrix)
     cdef Py_ssize_t count = rows.shape[0], width = out.shape[1], i
     cdef const char* column
-    cdef bint is_by_row = abs(X.row_stride) >= abs(X.feature_stride)
     if out.shape[0] != count or width < X.n_features:
         raise ValueError("The output does not fit the rows.")
     with nogil:
-        if is_by_row:
-            gather_whole(&X, &rows[0], count, &out[0, 0], width)
-        else:  # a column at a time, so that few pages are in use at once
-            for i in range(X.n_features):
-                column = X.data + i * X.feature_stride
-                if X.is_double:
-                    gather_column(<const double*>column, X.row_stride, &rows[0], count, &out[0, i], width)
-                else:
-                    gather_column(<const float*>column, X.row_stride, &rows[0], count, &out[0, i], width)
+        for i in range(X.n_features):
+            column = X.data + i * X.feature_stride
+            if X.is_double:
+                gather_column(<const double*>column, X.row_stride, &rows[0], count, &out[0, i], width)
+            else:
+                gather_column(<const float*>column, X.row_stride, &rows[0], count, &out[0, i], width)

@@ -110,9 +110,7 @@ class Epochs:
         order = self.order[~self.held_out[self.order]] if len(self.held_out) else self.order
 
         running = [group for group in self.groups if self.tallies[group[0], ETA].any()]
-        has_spare_thread = len(running) == 1 < available_threads(self.n_jobs)
         gathers = self.source is not self.X or _is_scattered(self.X)
-        gathers |= seed is not None and has_spare_thread and _is_large(self.X)
         run_group = self._run_gathered if gathers else self._run_in_place
         map_blocks(lambda group: run_group(*group, order), running, self.n_jobs)
         return len(order)
@@ -173,13 +171,9 @@ def _is_readable(X: Matrix) -> bool:
     return not isinstance(X, np.ndarray) or (X.dtype in (FLOAT32, FLOAT64) and X.flags.aligned)
 
 
-def _is_large(X: Matrix) -> bool:
-    return isinstance(X, np.ndarray) and X.nbytes > _CACHED_BYTES
-
-
 def _is_scattered(X: Matrix) -> bool:
-    """Whether each value of a row is a read from memory of its own."""
-    return _is_large(X) and abs(X.strides[0]) < abs(X.strides[1])
+    """Whether each value of a row is a read from memory of its own. Whole rows gain nothing sure from gathering."""
+    return isinstance(X, np.ndarray) and X.nbytes > _CACHED_BYTES and abs(X.strides[0]) < abs(X.strides[1])
 
 
 def _goal_of(goal: Goal, models: slice) -> Goal:

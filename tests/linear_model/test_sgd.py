@@ -332,7 +332,7 @@ def test_a_loss_without_probabilities_says_so():
     assert "Probabilities need loss='log_loss'" in str(caught.value.__cause__)
 
 
-@pytest.mark.parametrize("layout", [np.asarray, np.asfortranarray, lambda rows: rows.astype(np.float32)[::-1, ::-1]])
+@pytest.mark.parametrize("layout", [np.asfortranarray, lambda rows: rows.astype(np.float32, "F")[::-1, ::-1]])
 @pytest.mark.parametrize("options", [{}, {"batch_size": 7, "optimizer": "adam"}, {"early_stopping": True}])
 def test_rows_that_other_threads_gather_give_the_same_bits(layout, options, rng, monkeypatch):
     rows, y, weights = layout(rng.normal(size=(500, 5))), rng.integers(3, size=500), rng.uniform(size=500)
