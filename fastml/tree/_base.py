@@ -119,8 +119,8 @@ class _DecisionTree(BaseEstimator):
         if self.categories_ is not None:
             n_categories[:] = [-1 if known is None else len(known) for known in self.categories_]
         weights, (y, census) = check_weights(sample_weight, n_rows), self._reader()(y)
-        check_same_length(X=n_rows, y=len(y))
         n_classes, class_weights = self._learn_targets(census)
+        check_same_length(X=n_rows, y=len(y))
         if y.dtype.kind == "i":
             y, weights = slots_and_weights(y, n_classes, class_weights, weights)
         if weights is not None:
