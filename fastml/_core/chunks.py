@@ -14,7 +14,9 @@ import numpy as np
 
 from .config import config_context
 from .dask_input import is_dask
+from .indexing import take_rows
 from .inputs import as_array, check_same_length, check_shape
+from .sparse import is_sparse
 
 Summary = TypeVar("Summary")
 Delayed = Any
@@ -98,10 +100,26 @@ class _Sealed:
         self.value = value
 
 
+def fingerprint(part: Any) -> str:
+    """Of a few rows. For work that knows rows by their place in a chunk, which Dask's shuffles do not repeat."""
+    from dask.base import tokenize
+
+    sample = take_rows(part, np.linspace(0, part.shape[0], min(part.shape[0], 64), endpoint=False).astype(int))
+    return tokenize(part.shape, np.ascontiguousarray(sample))
+
+
+def check_unchanged(part: Any, expected: str) -> None:
+    if fingerprint(part) != expected:
+        raise ValueError(
+            "A Dask chunk came out differently when it was computed again, as after a shuffle, merge or set_index. "
+            "Call persist() on the input first, or write it to Parquet."
+        )
+
+
 def _split(values: Any, name: str) -> tuple[list[Delayed], list[float]]:
     """Whole rows, and how many each part has, or NaN."""
     if not hasattr(values, "chunks"):
-        parts = values.to_delayed(optimize_graph=True)
+        parts = values.to_delayed(optimize_graph=False)  # or X and y could each get a shuffle of their own
         return parts, [math.nan] * len(parts)
     if any(map(math.isnan, values.shape[1:])):
         raise ValueError(f"The number of columns of {name} is unknown. Call {name}.compute_chunk_sizes() first.")
@@ -154,6 +172,8 @@ class Chunks:
     def _aligned(self, values: Any, name: str) -> list[Any]:
         if values is None or np.isscalar(values):
             return [values] * len(self.parts)
+        if is_sparse(values):
+            raise TypeError(f"A sparse {name} cannot go with Dask input. Make it a Dask array.")
         if not is_dask(values):
             array, edges = as_array(values, name), np.cumsum(self.sizes)
             check_same_length(**{self.name: int(edges[-1]), name: len(array)})

@@ -8,6 +8,7 @@ import numpy as np
 
 from .chunks import Chunks, Delayed, counted_from, in_task, shared, task
 from .dask_input import is_dask
+from .sparse import is_sparse
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -19,6 +20,8 @@ def _answer(function: Any, likes: list[np.ndarray], position: int, first_row: fl
         answer = in_task(function, X, *more)
     except (ValueError, TypeError) as error:
         raise counted_from(error, position, first_row) from None
+    if is_sparse(answer):
+        raise TypeError("A lazy answer for Dask input must be dense. Make its chunks dense first.")
     return [np.asarray(part) for part in (answer if isinstance(answer, (tuple, list)) else [answer])]
 
 

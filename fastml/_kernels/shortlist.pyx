@@ -70,7 +70,7 @@ cdef class Shortlists:
         cdef Py_ssize_t query, count, n_waiting = 0, stop = 0, step = self.X.n_rows
         for query in range(self.queries.n_rows):
             self.thin(query, self.collector.k)
-            if self.collector.k and self.lists[query].count > self.batch:
+            if self.bracket.lower == 0 and self.collector.k and self.lists[query].count > self.batch:
                 self.thin(query, self.lists[query].count // PROMISING_SHARE)
             n_waiting += self.lists[query].count
         if 2 * n_waiting > self.X.n_rows and self.X.n_features >= FEWEST_SIEVED_FEATURES:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunks import Chunks, field, kept
+from .._core.chunks import Chunks, check_unchanged, field, fingerprint, kept
 from .._core.inputs import check_matrix, check_weights
 from .._core.moments import Moments, column_moments, merged_summaries
 from .._distances.centroids import Points, Scales, Sums, scales_for
@@ -18,25 +18,28 @@ _SAMPLE_ROWS = 32
 
 
 class _Survey(NamedTuple):
-    sizes: dict[int, int]  # by chunk
+    chunks: dict[int, tuple[int, str]]  # each one's size and fingerprint
     summary: np.ndarray
     largest_weight: float
     sample: np.ndarray
 
 
 def _survey(X: Any, weights: Any, position: int) -> _Survey:
-    X = check_matrix(X, sparse=False, convert=False)
+    chunk, X = X, check_matrix(X, sparse=False, convert=False)
     weights = check_weights(weights, len(X), allow_zeros=True)
     largest_weight, sample = 1.0 if weights is None else weights.max(), X[:: -(-len(X) // _SAMPLE_ROWS)].copy()
-    return _Survey({position: len(X)}, column_moments(X).summary, largest_weight, sample)
+    return _Survey({position: (len(X), fingerprint(chunk))}, column_moments(X).summary, largest_weight, sample)
 
 
 def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
     summary, sample = merged_summaries(first.summary, second.summary), max(first.sample, second.sample, key=len)
-    return _Survey(first.sizes | second.sizes, summary, max(first.largest_weight, second.largest_weight), sample)
+    return _Survey(first.chunks | second.chunks, summary, max(first.largest_weight, second.largest_weight), sample)
 
 
-def _on_points(function: Callable[..., Any], spherical: bool, scales: Scales, X: Any, weights: Any, *more: Any) -> Any:
+def _on_points(
+    function: Callable[..., Any], spherical: bool, scales: Scales, X: Any, weights: Any, expected: str, *more: Any
+) -> Any:
+    check_unchanged(X, expected)
     X = check_matrix(X, finite=False, convert=False)
     return function(Points(X, check_weights(weights, len(X), allow_zeros=True), spherical, scales), *more)
 
@@ -47,14 +50,19 @@ class ChunkedPoints:
     def __init__(self, chunks: Chunks, spherical: bool) -> None:
         survey = chunks.merged(chunks.map(_survey, range(len(chunks.parts))), _merge_surveys)
         check_weights(survey.largest_weight, 1)
-        chunks.known_sizes = [survey.sizes.get(position, 0) for position in range(len(chunks.parts))]
+        sizes, self.fingerprints = zip(
+            *(survey.chunks.get(at, (0, "")) for at in range(len(chunks.parts))), strict=True
+        )
+        chunks.known_sizes = list(sizes)
         self.chunks, self.n_rows, self.moments = chunks, sum(chunks.sizes), Moments(survey.summary)
         self.scales = scales_for(np.array([self.moments.least, self.moments.greatest]), survey.largest_weight)
         self.sample = Points(survey.sample, None, spherical, self.scales)  # tells the layout, type and unit of all
 
     def map(self, function: Callable[..., Any], *by_chunk: Any) -> list[Any]:
         """`function(points, *by_chunk)` of each chunk."""
-        return self.chunks.map(partial(_on_points, function, self.sample.spherical, self.scales), *by_chunk)
+        return self.chunks.map(
+            partial(_on_points, function, self.sample.spherical, self.scales), self.fingerprints, *by_chunk
+        )
 
 
 def _advance(step: Callable[..., Any], k: int, points: Points, state: Any, first_row: int) -> tuple[Any, Any]:

@@ -1,18 +1,26 @@
 """Splitting Dask's collections. No row leaves its chunk."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from .._core.chunks import Chunks, task
+from .._core.chunks import Chunks, check_unchanged, fingerprint, task
 from .._core.dask_input import is_dask
 from .._core.indexing import take_rows
 from .._core.inputs import as_array, check_same_length
 from .._core.lazy import stacked
+from .._core.sparse import is_sparse
 
 
-def _take(part: Any, size: int, start: int, stop: int, seed: tuple[int, int] | None) -> Any:
+def _size_and_fingerprint(part: Any) -> tuple[int, str]:
+    return len(part), fingerprint(part)
+
+
+def _take(part: Any, size: int, expected: str | None, start: int, stop: int, seed: tuple[int, int] | None) -> Any:
     check_same_length(**{"a chunk": size, "its counterpart": len(part)})
+    if expected is not None:
+        check_unchanged(part, expected)
     return take_rows(
         part, (np.arange(size) if seed is None else np.random.default_rng(seed).permutation(size))[start:stop]
     )
@@ -21,8 +29,17 @@ def _take(part: Any, size: int, start: int, stop: int, seed: tuple[int, int] | N
 class ChunkedSplit:
     def __init__(self, arrays: tuple[Any, ...]) -> None:
         leader = next(filter(is_dask, arrays))
-        self.arrays = [array if is_dask(array) else as_array(array, "arrays") for array in arrays]
+        self.arrays = [array if is_dask(array) or is_sparse(array) else as_array(array, "arrays") for array in arrays]
         self.chunks = Chunks(leader, "the first Dask array", **{f"array {at}": a for at, a in enumerate(self.arrays)})
+        self.fingerprints: list[Any] = [None] * len(self.chunks.parts)
+        if math.isnan(sum(self.chunks.known_sizes)):  # the pass that counts the rows can note their order too
+            import dask
+
+            sizes, prints = zip(
+                *dask.compute(*(task(_size_and_fingerprint, part) for part in self.chunks.parts)), strict=True
+            )
+            self.chunks.known_sizes, self.fingerprints = list(sizes), list(prints)
+        self.leader = leader
         self.edges = np.cumsum([0, *self.chunks.sizes])
         self.n_rows = int(self.edges[-1])
 
@@ -41,7 +58,8 @@ class ChunkedSplit:
         ]
 
     def _taken(self, array: Any, parts: list[Any], starts: list[int], stops: list[int], seed: int | None) -> Any:
-        cuts = enumerate(zip(parts, self.chunks.sizes, starts, stops, strict=True))
+        expected = self.fingerprints if array is self.leader else [None] * len(parts)
+        cuts = enumerate(zip(parts, self.chunks.sizes, expected, starts, stops, strict=True))
         taken = [task(_take, *cut, None if seed is None else (seed, position)) for position, cut in cuts]
         sizes = np.subtract(stops, starts).tolist()
         if not hasattr(array, "map_partitions"):

@@ -10,8 +10,10 @@ import numpy as np
 
 from .._core.chunks import Chunks, Delayed, field, in_task, kept, merging_tree, shared, task
 from .._core.dask_input import is_dask
+from .._core.fitting import check_fitted
 from .._core.inputs import check_matrix
-from .._core.lazy import map_rows, row_by_row, snapshot
+from .._core.lazy import map_rows, snapshot
+from .._core.sparse import is_sparse
 from .._distances import Index, nearest
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -35,6 +37,8 @@ class _Shard:
 
 
 def _index_chunk(unfitted: Any, read_targets: Any, X: Any, y: Any, position: int) -> tuple[_Shard, dict[int, int]]:
+    if is_sparse(X):
+        raise TypeError("Neighbours cannot take Dask input with sparse chunks. Make them dense first.")
     targets = np.empty((len(X), 0)) if read_targets is None else read_targets(y)
     return _Shard(snapshot(unfitted).fit(X), targets), {position: len(X)}
 
@@ -90,7 +94,7 @@ class Shards(Index):
 
 
 class _Answered(Shards):
-    """Stands in for the shards inside a task, whose queries they have already answered."""
+    """Stands in for an index inside a task, whose queries have already been answered."""
 
     def __init__(self, n_rows: int, found: Callable[[int], Found]) -> None:
         self.n_rows, self.found = n_rows, found
@@ -99,33 +103,39 @@ class _Answered(Shards):
         return self.found(k)
 
 
-def _finish(kind: type, state: dict[str, Any], call: Callable[..., Any], found: Callable[[int], Found], X: Any) -> Any:
+def _answered(kind: type, state: dict[str, Any], found: Callable[[int], Found]) -> Any:
     model: Any = object.__new__(kind)
     vars(model).update(state, _index=_Answered(state["n_samples_fit_"], found))
-    return call(model, X)
+    return model
 
 
 def searching(method: Method) -> Method:
-    """`row_by_row`, for a model that may itself lie on Dask."""
-    on_one_machine = row_by_row(method)
+    """As `row_by_row`, for a model that may itself lie on Dask.
+
+    The example of its answer comes from made-up neighbours, since a user's metric or weights may refuse a row of zeros.
+    """
 
     @functools.wraps(method)
     def lazy_on_dask(self: Any, X: Any = None, *args: Any, **kwargs: Any) -> Any:
-        if not is_dask(X) or not isinstance(shards := vars(self).get("_index"), Shards):
-            return on_one_machine(self, X, *args, **kwargs)
-        chunks, asked = Chunks(X), []
+        if type(X) is np.ndarray or not is_dask(X):
+            return method(self, X, *args, **kwargs)
+        check_fitted(self)
+        chunks, kind, index, asked = Chunks(X), type(self), self._index, []
+        like = index.no_targets if isinstance(index, Shards) else getattr(self, "_y", np.empty(0))
+        state = {**vars(self), "_index": None}
 
-        def stand_in(k: int) -> Found:
+        def made_up(k: int) -> Found:
             asked.append(k)
-            targets = np.zeros((1, k, *shards.no_targets.shape[1:]), shards.no_targets.dtype)
-            return Found(np.ones((1, k)), np.zeros((1, k), np.int64), targets)
+            return Found(np.ones((1, k)), np.zeros((1, k), np.int64), np.zeros((1, k, *like.shape[1:]), like.dtype))
 
         def call(model: Any, X: Any) -> Any:
             return getattr(model, method.__name__)(X, *args, **kwargs)
 
-        finish = partial(_finish, type(self), {**vars(self), "_index": None}, call)
-        example = finish(stand_in, chunks.template)
-        found = [shards.search(part, asked[0]) for part in chunks.parts]
-        return map_rows(lambda X, found: finish(lambda k: found, X), chunks, example, found)
+        plain_weights = {"weights": "distance"} if callable(state.get("weights")) else {}
+        example = call(_answered(kind, state | plain_weights, made_up), chunks.template)
+        if not isinstance(index, Shards):
+            return map_rows(partial(call, snapshot(self)), chunks, example)
+        found = [index.search(part, asked[0]) for part in chunks.parts]
+        return map_rows(lambda X, found: call(_answered(kind, state, lambda k: found), X), chunks, example, found)
 
     return cast(Method, lazy_on_dask)

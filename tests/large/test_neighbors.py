@@ -57,3 +57,9 @@ def test_bad_values_are_placed():
         KNeighborsClassifier().fit(uneven(bad), LABELS)
     with pytest.raises(ValueError, match="row 250, column 1"):
         KNeighborsClassifier().fit(uneven(X), LABELS).predict(uneven(bad)).compute()
+
+
+def test_a_row_of_zeros_need_not_be_a_valid_query():
+    model = KNeighborsRegressor(1, weights=lambda distances: 1.0 * (distances < 0.5))
+    for rows in (X + 100, uneven(X + 100)):
+        assert (model.fit(rows, X[:, 0]).predict(uneven(X + 100)).compute() == X[:, 0]).all()
