@@ -28,7 +28,7 @@ def read_results(run: dict[str, Any]) -> list[Result]:
     results: dict[str, Result] = {}
     for entry in run["benchmarks"]:
         result, details = results.setdefault(entry["group"], Result(entry["group"], {}, {})), entry["extra_info"]
-        result.seconds[details["library"]] = entry["stats"]["min"] / details["calls"]
+        result.seconds[details["library"]] = min(entry["stats"]["min"], details["first_seconds"]) / details["calls"]
         result.details[details["library"]] = details
     return [result for result in results.values() if {"fastml", "scikit-learn"} <= result.seconds.keys()]
 

@@ -34,7 +34,7 @@ def seconds(workload: Workload, library: str, data: tuple[Any, ...]) -> float:
 
 
 def rounds_for(seconds_each: float, size: float) -> int:
-    fewest = 1 if size < 1 else 2 if seconds_each > SECONDS_PER_LIBRARY else 3
+    fewest = 1 if size < 1 or seconds_each > SECONDS_PER_LIBRARY else 3
     return min(max(round(size * SECONDS_PER_LIBRARY / seconds_each), fewest), 15)
 
 
@@ -46,13 +46,15 @@ def test_speed(benchmark: Any, request: pytest.FixtureRequest, name: str, librar
     data, ours = data_and_answer(name, size)
     workload.run(library, workload.data(TOY_SIZE))  # so that loading the library does not count as memory
     answers, start = [], time.perf_counter()
-    peak = peak_extra_bytes(lambda: answers.append(workload.run(library, data)))  # also the warm-up
-    rounds = rounds_for(time.perf_counter() - start, size)
+    peak = peak_extra_bytes(lambda: answers.append(workload.run(library, data)))
+    first_seconds = time.perf_counter() - start
+    rounds = rounds_for(first_seconds, size)
     workload.check(ours, answers.pop(), *data)
 
     benchmark.group = name
     benchmark.pedantic(workload.run, (library, data), rounds=rounds)
     benchmark.extra_info.update(library=library, work=workload.work, calls=workload.calls, peak_bytes=peak)
+    benchmark.extra_info["first_seconds"] = first_seconds
     if library == "fastml":
         tenth = workload.data(size / 10)
         benchmark.extra_info["tenth_seconds"] = min(seconds(workload, library, tenth) for _ in range(rounds))
