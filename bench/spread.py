@@ -88,7 +88,9 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     text = "| fit, in float64 | fastml on Dask | times its time in memory | against dask-ml |\n|---|--:|--:|--:|\n"
-    with Client(n_workers=core_count(), threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+    with Client(
+        n_workers=core_count(), threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as client:
         for job in (kmeans, least_squares):
             text += job(arguments.size, client)
     print(text)

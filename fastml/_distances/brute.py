@@ -24,9 +24,7 @@ _COST_OF_A_SCREEN = 24
 _SPARSE_SHARE = 0.005  # a scattered value costs about as much as 200 on a screen
 _FEWEST_PAIRS_FOR_COPIES = 1e7  # looking for them takes 0.2 ms, and counting them as long as 200 queries
 _TRIAL_QUERIES = 6
-_HOPELESS_SHARE = (
-    0.9  # of the rows, left to the next screen in a trial; trying again for each block costs a quarter more
-)
+_HOPELESS_SHARE = 0.9  # of the rows that a trial leaves; trying again for each block cost a quarter more
 _FEWEST_QUERIES_FOR_A_TRIAL = 100
 
 

@@ -194,6 +194,7 @@ cdef void add_picked(const Dense* X, const real* data, const Py_ssize_t* rows, P
             n_lanes = min(X.n_features - feature, DOUBLE_LANES)
             for i in range(strip.count):
                 values = <const char*>data + rows[done + i] * X.row_stride + feature * X.feature_stride
+                prefetch(values + 128)
                 if n_lanes == DOUBLE_LANES and X.feature_stride == sizeof(real):
                     vstore(strip.values + i * DOUBLE_LANES, vload_doubles(<const real*>values))
                 else:

@@ -13,7 +13,7 @@ def local_scheduler():
 
 @pytest.fixture(scope="session")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as started:
         yield started
 
