@@ -14,7 +14,9 @@ import numpy as np
 
 from .config import config_context
 from .dask_input import is_dask
+from .indexing import take_rows
 from .inputs import as_array, check_same_length, check_shape
+from .sparse import is_sparse
 
 Summary = TypeVar("Summary")
 Delayed = Any
@@ -98,10 +100,26 @@ class _Sealed:
         self.value = value
 
 
+def fingerprint(part: Any) -> str:
+    """Of a few rows. For work that knows rows by their place in a chunk, which Dask's shuffles do not repeat."""
+    from dask.base import tokenize
+
+    sample = take_rows(part, np.linspace(0, part.shape[0], min(part.shape[0], 64), endpoint=False).astype(int))
+    return tokenize(part.shape, np.ascontiguousarray(sample))
+
+
+def check_unchanged(part: Any, expected: str) -> None:
+    if fingerprint(part) != expected:
+        raise ValueError(
+            "A Dask chunk came out differently when it was computed again, as after a shuffle, merge or set_index. "
+            "Call persist() on the input first, or write it to Parquet."
+        )
+
+
 def _split(values: Any, name: str) -> tuple[list[Delayed], list[float]]:
     """Whole rows, and how many each part has, or NaN."""
     if not hasattr(values, "chunks"):
-        parts = values.to_delayed(optimize_graph=True)
+        parts = values.to_delayed(optimize_graph=False)  # or X and y could each get a shuffle of their own
         return parts, [math.nan] * len(parts)
     if any(map(math.isnan, values.shape[1:])):
         raise ValueError(f"The number of columns of {name} is unknown. Call {name}.compute_chunk_sizes() first.")
@@ -125,13 +143,19 @@ class Chunks:
 
     def __init__(self, X: Any, name: str = "X", /, **aligned: Any) -> None:
         self.name, (self.parts, self.known_sizes) = name, _split(X, name)
-        if hasattr(X, "chunks"):
-            self.template = np.zeros((1, *X.shape[1:]), X.dtype)
-        else:
-            self.template = X._meta.reindex([0], fill_value=0)
+        self.no_rows = np.zeros((0, *X.shape[1:]), X.dtype) if hasattr(X, "chunks") else X._meta
         self.others = [self._aligned(values, other) for other, values in aligned.items()]
 
-    template: Any  # one row of zeros, with the columns and types of X
+    @functools.cached_property
+    def template(self) -> Any:
+        """One row of zeros, with the columns and types of X."""
+        if isinstance(self.no_rows, np.ndarray):
+            return np.zeros((1, *self.no_rows.shape[1:]), self.no_rows.dtype)
+        check_shape((1, *self.no_rows.shape[1:]), self.name)
+        for column, dtype in self.no_rows.dtypes.items():
+            if dtype.kind not in "biuf":
+                raise ValueError(f"A Dask frame must hold numbers, but column {column!r} of {self.name} is {dtype}.")
+        return self.no_rows.astype(float).reindex([0], fill_value=0).astype(self.no_rows.dtypes)
 
     @property
     def n_features(self) -> int:
@@ -148,6 +172,8 @@ class Chunks:
     def _aligned(self, values: Any, name: str) -> list[Any]:
         if values is None or np.isscalar(values):
             return [values] * len(self.parts)
+        if is_sparse(values):
+            raise TypeError(f"A sparse {name} cannot go with Dask input. Make it a Dask array.")
         if not is_dask(values):
             array, edges = as_array(values, name), np.cumsum(self.sizes)
             check_same_length(**{self.name: int(edges[-1]), name: len(array)})
@@ -172,12 +198,7 @@ class Chunks:
 
     def merged(self, summaries: list[Delayed], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """`merge` joins the summaries of two neighbouring runs of rows into a new one, and edits neither."""
-        merging = shared(functools.partial(_merge, merge))
-        while len(summaries) > 1:
-            summaries = [
-                task(_call, merging, *summaries[at : at + _FAN_IN]) for at in range(0, len(summaries), _FAN_IN)
-            ]
-        return self._checked(summaries[0].compute())
+        return self._checked(merging_tree(summaries, merge).compute())
 
     def reduce(self, summarise: Callable[..., Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """One pass, in one round of tasks."""
@@ -195,12 +216,19 @@ class Chunks:
         if isinstance(result, _Failure):
             raise counted_from(result.error, result.position, sum(self.sizes[: result.position]))
         if result is None:
-            check_shape((0, *self.template.shape[1:2], 1)[:2], self.name)
+            check_shape((0, *self.no_rows.shape[1:2], 1)[:2], self.name)
         return result
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
+
+
+def merging_tree(summaries: list[Delayed], merge: Callable[[Summary, Summary], Summary]) -> Delayed:
+    merging = shared(functools.partial(_merge, merge))
+    while len(summaries) > 1:
+        summaries = [task(_call, merging, *summaries[at : at + _FAN_IN]) for at in range(0, len(summaries), _FAN_IN)]
+    return summaries[0]
 
 
 def kept(tasks: list[Delayed]) -> list[Delayed]:
