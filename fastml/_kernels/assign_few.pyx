@@ -43,7 +43,7 @@ cdef inline void gather_panel(const real* tag, const Dense* X, const float** lin
     cdef Py_ssize_t feature, lane
     cdef double value
     for feature in range(X.n_features):
-        for lane in range(FLOAT_PANEL * sizeof(real) // 32):  # the processor cannot follow so many columns
+        for lane in range(FLOAT_PANEL * <int>sizeof(real) // 32):  # the processor cannot follow so many columns
             prefetch(<const char*>lines[FLOAT_PANEL - 1] + feature * X.feature_stride + 64 * (lane + 1))
         for lane in range(FLOAT_PANEL):
             value = (<const real*>(<const char*>lines[lane] + feature * X.feature_stride))[0]

@@ -108,7 +108,9 @@ def find_leaves(X, int64_t[::1] leaves, const int64_t[::1] left, const int64_t[:
             == category_offsets.shape[0] - 1 and leaves.shape[0] == X.shape[0]):
         return False
     cdef Links tree = Links(n, &left[0], &right[0], &features[0], &thresholds[0], &missing_goes_left[0],
-                            &category_offsets[0], &category_codes[0], category_codes.shape[0])
+                            &category_offsets[0], NULL, category_codes.shape[0])
+    if category_codes.shape[0]:
+        tree.category_codes = &category_codes[0]
     if hasattr(X, "indptr"):
         sparse = view_sparse(X)
         with nogil:
