@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNEL_SOURCES := setup.py $(wildcard $(addprefix fastml/_kernels/*.,pyx pxd h))
 SIZE ?= 1
+PEERS ?= .venv/peers.done
 
 .PHONY: build demo test conformance huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
 
@@ -12,13 +13,13 @@ demo: build
 	$(BIN)/python examples/demo.py
 
 test: build/portable512.done .venv/test.done
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 conformance: build .venv/test.done
 	$(BIN)/python -m tests.conformance $(ARGS)
 
 huge: build .venv/test.done
-	$(BIN)/pytest -q tests/promises/huge.py $(ARGS)
+	$(BIN)/pytest -q tests/promises/huge.py tests/promises/capped.py $(ARGS)
 
 sanitize: .venv/test.done
 	scripts/sanitize.sh $(ARGS)
@@ -38,12 +39,12 @@ lint: .venv/lint.done .venv/test.done
 	PATH="$(BIN):$$PATH" cython-lint fastml/_kernels/*.pyx fastml/_kernels/*.pxd
 	$(BIN)/mypy
 
-bench: build .venv/test.done .venv/peers.done
+bench: build .venv/test.done $(PEERS)
 	$(BIN)/pytest -q -rs bench --size $(SIZE) --benchmark-json build/bench.json --benchmark-columns min,rounds $(ARGS)
 	$(BIN)/python -m bench.report build/bench.json
 
-sweep: build .venv/test.done .venv/peers.done
-	$(BIN)/python -m bench.sweep $(ARGS)
+sweep: build .venv/test.done $(PEERS)
+	for part in sweep screens spread; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
 
 bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs

@@ -15,9 +15,3 @@ def run(*arguments, check=True, cwd=ROOT, **variables):
     done = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment, cwd=cwd, timeout=600)
     assert not check or done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
     return done
-
-
-def run_example(name, *arguments, **options):
-    """With scikit-learn hidden, and warnings as errors."""
-    program = WITHOUT_SKLEARN + "import runpy; sys.argv.pop(0); runpy.run_path(sys.argv[0], run_name='__main__')"
-    return run("-W", "error", "-c", program, ROOT / "examples" / name, *arguments, **options)

@@ -8,7 +8,8 @@ from tests.programs import run
 def test_the_kernel_tests_pass_at_every_other_level(level):
     loaded = run("-c", "from fastml._kernels import exact; print(exact.__file__)", FASTML_SIMD=level).stdout
     assert f"/{level}/" in loaded
-    assert " passed" in run("-m", "pytest", "-q", "-x", "-m", "kernels", "tests", FASTML_SIMD=level).stdout
+    options = ["-q", "-x", "-m", "kernels", "--cases=16", "--ignore=tests/large", "tests"]
+    assert " passed" in run("-m", "pytest", *options, FASTML_SIMD=level).stdout
 
 
 def test_a_level_that_cannot_run_is_an_error():

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.large.test_files import stream_under_a_cap
 from tests.twins import OURS, THEIRS
 
 N_FEATURES, N_LAST = 128, 1000
@@ -92,7 +91,3 @@ def test_scalers(X):
     assert_allclose(ours.var_, theirs.var_, rtol=1e-6)
     assert_allclose(ours.transform(X)[N_ZEROS - 1 :], theirs.transform(SMALL), rtol=1e-5)
     assert_array_equal(OURS.MinMaxScaler().fit(X).data_max_, LAST.max(0))
-
-
-def test_a_file_twice_the_size_of_a_cap_on_the_whole_process(tmp_path):
-    stream_under_a_cap(tmp_path, 6_000_000, "in all")
