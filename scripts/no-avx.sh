@@ -7,4 +7,7 @@ emulated=$checkout/.venv/bin/python-no-avx
 write_emulated_python "$emulated" "$python" qemu-x86_64 -cpu Nehalem
 "$emulated" -c "from fastml._kernels import LEVEL; assert LEVEL == 'baseline', LEVEL"
 { FASTML_SIMD=avx2 "$emulated" -c "import fastml" 2>&1 || true; } | grep "cannot run"
-test_kernels "$emulated" "${few[@]}" "$@"
+
+# polars' usual build needs AVX2.
+"$python" -m pip install -q --upgrade --target build/no-avx "polars[rtcompat]"
+PYTHONPATH=$checkout/build/no-avx test_kernels "$emulated" "${few[@]}" "$@"
