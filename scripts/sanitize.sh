@@ -10,5 +10,5 @@ export LD_PRELOAD
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1 # Python frees little at exit
 export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
 
-# A sanitizer's report would be lost if pytest captured the file descriptors.
-test_kernels "$python" --capture=sys tests/promises/test_damage.py "$@"
+# A report would be lost if pytest captured the file descriptors. AddressSanitizer's own memory spoils measurements.
+test_kernels "$python" --capture=sys -k "not needs_the_memory" tests/promises/test_damage.py "$@"

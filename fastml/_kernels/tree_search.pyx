@@ -244,6 +244,8 @@ cdef class Searcher:
         return n_features <= most
 
     cdef void search_sparse(self, Node* node) noexcept nogil:
+        if node.n_entries == 0:
+            return
         cdef const uint64_t* entries = &self.columns.entries[0, node.first_entry]
         cdef const int64_t* segments = &self.columns.segments[0]
         cdef Py_ssize_t first = 0, stop, segment
