@@ -26,5 +26,7 @@ test_kernels() {
         tests/tree/test_{estimators,splits}.py tests/neighbors/test_predict.py "${@:2}"
 }
 
-# Emulation is slow, so it runs one case of each test, and none of those that need large data.
-few=(--cases=1 -k "not (threads or whichever_screens or needs_at_most or spare_most_rows)")
+# Emulation is slow, so it runs one case of each test, and none of those that need large data or a naive search.
+slow="threads or whichever_screens or needs_at_most or spare_most_rows or needs_the_memory or text_matches or chain_50"
+slow+=" or optimality or each_split_is_the_best or are_optimal or of_a_function"
+few=(--cases=1 -k "not ($slow)")
