@@ -25,7 +25,7 @@ install_and_test() (
     cd "$1"
     bin/pip install -q "${@:3}"
     bin/python -c "import fastml; fastml.show_config()"
-    cp -r ../source/{examples,tests,conftest.py,pyproject.toml} .
+    cp -r ../source/{bench,examples,tests,conftest.py,pyproject.toml} .
     bin/python examples/demo.py # on the declared dependencies alone
 
     installed=$(echo lib/python*/site-packages/fastml)

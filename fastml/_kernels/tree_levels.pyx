@@ -3,7 +3,7 @@
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport ceil
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint64_t
 
 from .scratch cimport Scratch
 from .tree_node cimport DESCENDING, Node, Split, scramble

@@ -20,6 +20,7 @@ _PRODUCTS_PER_BLOCK = 1 << 27
 _FEWEST_ROWS = 2048
 _MOST_ROWS = 1 << 16
 _QR_VALUES_PER_BLOCK = 1 << 17
+_MOST_QR_ROWS = 1 << 12  # some BLAS add a column's terms one by one, so their rounding grows with its length
 
 
 class Centre(NamedTuple):
@@ -132,7 +133,7 @@ def raw_triangle(problem: Problem, origin: np.ndarray) -> np.ndarray:
             triangle, level = triangle_of(np.vstack([levels.pop()[1], triangle])), level + 1
         levels.append((level, triangle))
 
-    blocks = spans(len(problem.Y), max(_QR_VALUES_PER_BLOCK // size, 4 * size))
+    blocks = spans(len(problem.Y), max(min(_QR_VALUES_PER_BLOCK // size, _MOST_QR_ROWS), 4 * size))
     fold_blocks(summarise, blocks, absorb, problem.n_jobs, "Least squares")
     absorb(levels.pop()[1], len(blocks))
     return levels[0][1]
