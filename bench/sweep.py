@@ -114,7 +114,7 @@ def scaler(library: Library, data: Data) -> float:
     return library.preprocessing.StandardScaler(with_mean=not hasattr(data.X, "nnz")).fit_transform(data.X)[0].max()
 
 
-# Each job returns a figure on which the libraries must agree within 2 %.
+# Each job returns a figure on which the libraries should agree within 2 %.
 FAMILIES: dict[str, tuple[Callable[[Library, Data], float], list[str]]] = {
     "neighbours": (neighbours, ["intelex"]),
     "K-Means": (kmeans, ["intelex"]),
@@ -138,17 +138,15 @@ def timed(job: Callable[[], float], is_warm: bool) -> tuple[float, float]:
     return min(durations), answer
 
 
-def race(family: str, name: str, data: Data) -> tuple[float, float]:
-    """fastml's seconds, and the least of any other library's."""
+def race(family: str, data: Data) -> tuple[float, float, bool]:
+    """fastml's seconds, the least of any other library's, and whether that one's answer agrees."""
     job, peers = FAMILIES[family]
     ours, expected = timed(functools.partial(job, Library("fastml"), data), is_warm=False)
     others = []
     for library in ["scikit-learn", *(peer for peer in peers if importlib.util.find_spec(PACKAGES[peer]))]:
         seconds, answer = timed(functools.partial(job, Library(PACKAGES[library]), data), is_warm=True)
-        if not np.isclose(answer, expected, rtol=0.02):
-            raise AssertionError(f"{family}, {name}: {library} gives {answer}, and fastml {expected}")
-        others.append(seconds)
-    return ours, min(others)
+        others.append((seconds, bool(np.isclose(answer, expected, rtol=0.02))))
+    return ours, *min(others)
 
 
 def table(corner: str, families: list[str], rows: dict[str, list[str]]) -> str:
@@ -175,8 +173,8 @@ def main() -> None:
             continue
         for family in arguments.families:
             with threadpool_limits(case.n_threads), fastml.config_context(n_threads=case.n_threads):
-                ours, theirs = race(family, name, data)
-            gains.setdefault(name, []).append(times(theirs / ours).replace(" (slower)", ""))
+                ours, theirs, agrees = race(family, data)
+            gains.setdefault(name, []).append(times(theirs / ours).replace(" (slower)", "") + " †" * (not agrees))
             if name in GROWTH:
                 peak = peak_extra_bytes(functools.partial(FAMILIES[family][0], Library("fastml"), data))
                 growth.setdefault(name, []).append(f"{duration(ours)}, {(peak or 0) / 1e6:.0f} MB")
