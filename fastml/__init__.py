@@ -6,6 +6,7 @@ from types import ModuleType
 
 from ._core.absent import explain_absent_modules, refuse
 from ._core.config import config_context, get_config, set_config
+from ._core.public import publish
 from ._core.report import show_config
 from .base import clone
 
@@ -30,8 +31,6 @@ _MODULES = [
 ]
 __all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
 
-explain_absent_modules(__path__)
-
 
 def __getattr__(name: str) -> ModuleType:
     if name not in _MODULES:
@@ -40,4 +39,8 @@ def __getattr__(name: str) -> ModuleType:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_MODULES]
+    return [*__all__, *_MODULES, "__version__"]
+
+
+publish(__name__)
+explain_absent_modules(__path__)

@@ -7,7 +7,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ._core import bridge
-from ._core.absent import explain_absent_names
 from ._core.bridge import Traits
 from ._core.callbacks import CALLBACKS
 from ._core.constraints import NONE, Constraints, check_parameters, one_of
@@ -16,6 +15,7 @@ from ._core.fitting import check_fitted, reports_its_fits
 from ._core.inputs import Matrix, check_matrix
 from ._core.optional import available_if, is_withheld
 from ._core.output import OUTPUT_CONFIG, wrapping_output
+from ._core.public import publish
 from ._core.routing import REQUESTS, is_routing, request_of, request_setter
 from ._core.tables import check_column_names, column_names
 from ._core.warn import warn
@@ -31,7 +31,6 @@ __all__ = [
     "is_classifier",
     "is_regressor",
 ]
-explain_absent_names(__name__)
 
 _FORMAT = 1  # of saved state; docs/saving.md says when it rises
 _FORMAT_KEY = "_fastml_format"
@@ -65,12 +64,6 @@ class BaseEstimator:
     set_score_request = request_setter("score")
     set_transform_request = request_setter("transform")
     set_inverse_transform_request = request_setter("inverse_transform")
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        # Pickles name the public module, so that private files can move.
-        if cls.__module__.startswith("fastml.") and not cls.__name__.startswith("_"):
-            cls.__module__ = cls.__module__.partition("._")[0]
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters by name and, if `deep`, those of estimators among them as `name__parameter`."""
@@ -382,3 +375,6 @@ def is_regressor(estimator: Any) -> bool:
     False
     """
     return bridge.traits_of(estimator).kind == "regressor"
+
+
+publish(__name__)

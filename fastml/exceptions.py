@@ -1,7 +1,7 @@
 """Errors and warnings. Once scikit-learn is loaded, its classes of the same names catch them too."""
 
-from ._core.absent import explain_absent_names
 from ._core.bridge import Bridged
+from ._core.public import publish
 
 __all__ = [
     "ConvergenceWarning",
@@ -11,7 +11,6 @@ __all__ = [
     "PerformanceWarning",
     "UndefinedMetricWarning",
 ]
-explain_absent_names(__name__)
 
 
 class NotFittedError(Bridged, ValueError, AttributeError):
@@ -44,3 +43,6 @@ class UndefinedMetricWarning(Bridged, UserWarning):
 
 class PerformanceWarning(UserWarning):
     """The answer is right, but it takes a slow route. The message says why."""
+
+
+publish(__name__)

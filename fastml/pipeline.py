@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from ._composite import FITTING_METHODS, _Composite, announced, fit_transform_calls, fit_transform_one
-from ._core.absent import explain_absent_names
 from ._core.bridge import Traits, traits_of
 from ._core.bunch import Bunch
 from ._core.callbacks import Task, task_of
@@ -15,11 +14,11 @@ from ._core.constraints import BOOL, NONE, Constraint, instance_of
 from ._core.fitting import check_fitted, fitting, is_fitted, restored_on_failure
 from ._core.optional import available_if
 from ._core.output import pass_on_output
+from ._core.public import publish
 from ._core.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
 from .base import clone
 
 __all__ = ["Pipeline", "make_pipeline"]
-explain_absent_names(__name__)
 
 _PREDICTING_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 
@@ -331,3 +330,6 @@ def make_pipeline(*steps: Any, memory: Any = None, transform_input: Any = None, 
     """
     named = list(zip(Pipeline._default_names(steps), steps, strict=True))
     return Pipeline(named, transform_input=transform_input, memory=memory, verbose=verbose)
+
+
+publish(__name__)

@@ -30,11 +30,6 @@ def refuse(module: str, name: str, caller: Any) -> NoReturn:
     raise AttributeError(_message(module, name))
 
 
-def explain_absent_names(module: str) -> None:
-    """A `__getattr__` that is set here is hidden from type checkers, which would take it to supply every name."""
-    vars(sys.modules[module])["__getattr__"] = lambda name: refuse(module, name, sys._getframe().f_back)
-
-
 class _AbsentModules:
     def find_spec(self, path: str, target: Any = None) -> None:
         package, _, name = path.rpartition(".")

@@ -8,6 +8,8 @@ from .bridge import with_twin
 class Bunch(dict[str, Any]):
     """Once scikit-learn is loaded, instances belong to its `Bunch` too."""
 
+    __module__ = "fastml.datasets"
+
     def __new__(cls, *args: Any, **fields: Any) -> "Bunch":
         return super().__new__(with_twin(cls, "sklearn.utils"))
 

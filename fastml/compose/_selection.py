@@ -27,8 +27,6 @@ class make_column_selector:
     ['age']
     """
 
-    __module__ = "fastml.compose"
-
     def __init__(self, pattern: str | None = None, *, dtype_include: Any = None, dtype_exclude: Any = None) -> None:
         self.pattern = pattern
         self.dtype_include = dtype_include

@@ -1,9 +1,10 @@
 """Small bundled data sets, and generated ones."""
 
-from .._core.absent import explain_absent_names
+from .._core.bunch import Bunch as Bunch  # pickles look for it here
+from .._core.public import publish
 from ._bundled import load_digits, load_iris, load_wine
 from ._generated import make_blobs
 
 __all__ = ["load_digits", "load_iris", "load_wine", "make_blobs"]
 
-explain_absent_names(__name__)
+publish(__name__)

@@ -1,9 +1,9 @@
 """Filling in missing values."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._indicator import MissingIndicator
 from ._simple import SimpleImputer
 
 __all__ = ["MissingIndicator", "SimpleImputer"]
 
-explain_absent_names(__name__)
+publish(__name__)

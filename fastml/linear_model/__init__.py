@@ -1,6 +1,6 @@
 """Models that predict from a weighted sum of the features."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._least_squares import LinearRegression, Ridge
 from ._logistic import LogisticRegression
 from ._perceptron import Perceptron
@@ -9,4 +9,4 @@ from ._sgd_regressor import SGDRegressor
 
 __all__ = ["LinearRegression", "LogisticRegression", "Perceptron", "Ridge", "SGDClassifier", "SGDRegressor"]
 
-explain_absent_names(__name__)
+publish(__name__)

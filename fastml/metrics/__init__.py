@@ -1,6 +1,6 @@
 """Distances between rows, and scores for models."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from . import pairwise
 from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix
 from ._clustering import (
@@ -76,8 +76,4 @@ __all__ = [
     "silhouette_score",
 ]
 
-# A saved search refers to these functions, and must not depend on the private file that each is in.
-for _name in set(__all__) - {"pairwise", *pairwise.__all__}:
-    globals()[_name].__module__ = __name__
-
-explain_absent_names(__name__)
+publish(__name__)

@@ -1,4 +1,4 @@
-"""Precision, recall the F-scores, and other scores from the same counts."""
+"""Precision, recall, the F-scores, and other scores from the same counts."""
 
 import math
 from collections.abc import Collection

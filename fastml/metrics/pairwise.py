@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.absent import explain_absent_names
 from .._core.blocks import spans
 from .._core.config import setting
 from .._core.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
 from .._core.inputs import Finite, Matrix
+from .._core.public import publish
 from .._distances import index_for, table
 from .._kernels.metric import Kind, Metric
 from ._pairs import Pairs, check_pair, check_widths, common_type
@@ -26,7 +26,6 @@ __all__ = [
     "pairwise_distances_chunked",
 ]
 
-explain_absent_names(__name__)
 
 _MetricArgument = str | Callable[..., float]
 _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(dict), NONE]}
@@ -271,3 +270,6 @@ def _unit_rows(X: Matrix) -> Matrix:
     lengths = np.hypot.reduceat(np.abs(unit.data), unit.indptr[:-1][counts > 0])  # which cannot overflow
     unit.data /= np.repeat(lengths, counts[counts > 0])
     return unit
+
+
+publish(__name__)

@@ -1,6 +1,6 @@
 """Splitting rows, cross-validation, and searching for parameters."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._candidates import ParameterGrid, ParameterSampler
 from ._folds import KFold, StratifiedKFold, check_cv
 from ._predict import cross_val_predict
@@ -24,4 +24,4 @@ __all__ = [
     "train_test_split",
 ]
 
-explain_absent_names(__name__)
+publish(__name__)

@@ -1,6 +1,6 @@
 """Classifiers that take the features to be independent within each class."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._bernoulli import BernoulliNB
 from ._categorical import CategoricalNB
 from ._gaussian import GaussianNB
@@ -9,4 +9,4 @@ from ._multinomial import ComplementNB, MultinomialNB
 
 __all__ = ["BernoulliNB", "CategoricalNB", "ComplementNB", "GaussianNB", "MixedNB", "MultinomialNB"]
 
-explain_absent_names(__name__)
+publish(__name__)

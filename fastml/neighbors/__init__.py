@@ -1,6 +1,6 @@
 """Exact nearest neighbours, and the models that vote or average over them."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._classifier import KNeighborsClassifier
 from ._regressor import KNeighborsRegressor
 from ._unsupervised import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
@@ -13,4 +13,4 @@ __all__ = [
     "radius_neighbors_graph",
 ]
 
-explain_absent_names(__name__)
+publish(__name__)

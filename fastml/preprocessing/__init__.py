@@ -1,6 +1,6 @@
 """Scaling, encoding and expanding columns."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._function import FunctionTransformer
 from ._label import LabelEncoder
 from ._normalize import normalize
@@ -20,4 +20,4 @@ __all__ = [
     "normalize",
 ]
 
-explain_absent_names(__name__)
+publish(__name__)

@@ -1,6 +1,6 @@
 """Decision trees, their exports, and the measures that explain a split."""
 
-from .._core.absent import explain_absent_names
+from .._core.public import publish
 from ._classifier import DecisionTreeClassifier
 from ._drawing import plot_tree
 from ._graphviz import export_graphviz
@@ -21,4 +21,4 @@ __all__ = [
     "plot_tree",
 ]
 
-explain_absent_names(__name__)
+publish(__name__)
