@@ -8,27 +8,34 @@ from .chunks import Chunks
 from .dask_input import is_dask
 from .targets import as_one_column, check_labels, encode_batch, encode_labels
 
-_Found = tuple[int, np.ndarray]  # how many rows, and their classes
+_Found = tuple[int, np.ndarray]  # how many rows, and examples of their classes
 
 
 def _found_in(y: Any) -> _Found:
-    labels = check_labels(y)
-    return len(labels), encode_labels(labels.ravel())[0]
+    y = check_labels(y)
+    classes = [encode_labels(column)[0] for column in y.reshape(len(y), -1).T]
+    examples = np.column_stack([np.resize(own, max(map(len, classes))) for own in classes])
+    return len(y), examples.reshape(-1, *y.shape[1:])
 
 
 def _joined(first: _Found, second: _Found) -> _Found:
     return first[0] + second[0], _found_in(np.concatenate([first[1], second[1]]))[1]
 
 
+def class_examples(y: Any) -> _Found:
+    """The length of y, which may also be in memory, and an array like it just long enough to hold every class."""
+    return Chunks(y, "y").reduce(_found_in, _joined) if is_dask(y) else _found_in(y)
+
+
 def find_classes(y: Any) -> np.ndarray:
-    """In one pass over y alone, which may also be in memory."""
-    if not is_dask(y):
-        return encode_labels(as_one_column(check_labels(y)))[0]
-    n_rows, classes = Chunks(y, "y").reduce(_found_in, _joined)
-    as_one_column(np.broadcast_to(0, (n_rows, *y.shape[1:])))  # here, since nobody would see a worker's warning
-    return classes
+    """Those of a single output, in one pass over y alone."""
+    n_rows, examples = class_examples(y)
+    as_one_column(np.broadcast_to(0, (n_rows, *examples.shape[1:])))  # here, since nobody would see a worker's warning
+    return examples.ravel()
 
 
-def chunk_codes(y: Any, classes: np.ndarray) -> np.ndarray:
-    """Each row's position among the classes, for a chunk of the y that `find_classes` checked."""
-    return encode_batch(check_labels(y).ravel(), None, classes)[1]
+def chunk_codes(y: Any, *classes: np.ndarray) -> np.ndarray:
+    """Each row's position among each output's classes, for a chunk of the y that they came from."""
+    columns = check_labels(y).reshape(-1, len(classes)).T
+    codes = [encode_batch(column, None, known)[1] for column, known in zip(columns, classes, strict=True)]
+    return np.column_stack(codes) if len(codes) > 1 else codes[0]

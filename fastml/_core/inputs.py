@@ -38,13 +38,11 @@ def check_matrix(
     A caller whose work is linear in X need not have sparse indices `ordered`, nor their duplicates summed.
     """
     columns = None
-    if convert == "in memory":
-        convert = not is_mapped(X)
-    if sparse and is_sparse_frame(X):
-        X, columns = X.sparse.to_coo(), X.columns
-    if type(X) is np.ndarray and (X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.ndim == 2 and X.flags.aligned:
+    if type(X) is np.ndarray and _suits_kernels(X):
         check_shape(X.shape, name)
-    elif is_sparse(X):
+    elif is_sparse(X) or (sparse and is_sparse_frame(X)):
+        if not is_sparse(X):
+            X, columns = X.sparse.to_coo(), X.columns
         if not sparse:
             raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
         check_shape(X.shape, name)
@@ -52,21 +50,28 @@ def check_matrix(
         X = canonical_csr(X, name, float_type(X.dtype, compact), ordered)
     elif (table := as_table(X, name)) is not None:
         check_shape(table.shape, name)
-        X, columns = _table_to_floats(table, name, compact, convert), table.columns
+        X, columns = _table_to_floats(table, name, compact, bool(convert)), table.columns
     else:
         X = as_array(X, name)
         check_shape(X.shape, name)
-        X = to_floats(X, name, compact) if convert or X.dtype.kind not in "biuf" else X
+        if X.dtype.kind not in "biuf" or (not is_mapped(X) if convert == "in memory" else convert):
+            X = to_floats(X, name, compact)
     if finite:
         check_finite(X, name, finite == "allow-nan", columns, n_jobs)
     return X
 
 
+def _suits_kernels(X: np.ndarray) -> bool:
+    return (X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned
+
+
+def as_floats(X: Matrix) -> Matrix:
+    """Checked rows, as a kernel takes them."""
+    return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not _suits_kernels(X) else X
+
+
 def float_block(X: Matrix, rows: slice) -> Matrix:
-    """Consecutive rows, as a kernel takes them."""
-    if not isinstance(X, np.ndarray) or ((X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned):
-        return row_block(X, rows)
-    return X[rows].astype(float_type(X.dtype))
+    return as_floats(row_block(X, rows))
 
 
 def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
@@ -161,7 +166,7 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
     values = X if isinstance(X, np.ndarray) else X.data
     grid = values if values.ndim == 2 else values[:, None]
     if grid.dtype.kind != "f" or (
-        grid.size <= _VALUES_PER_BLOCK and all_finite(float_block(grid, slice(None)), allow_nan)
+        grid.size <= _VALUES_PER_BLOCK and all_finite(as_floats(grid), allow_nan)
     ):
         return
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.inputs import Matrix, float_block
+from .._core.inputs import Matrix, as_floats
 from .._kernels import exact
 from .._kernels.codes import PANEL_WIDTH
 from .._kernels.collect import Collector
@@ -46,7 +46,7 @@ SCREENS = [ScreenKind(projected_screen, 2500, 1000, 6e7), ScreenKind(byte_screen
 
 
 def as_dense(queries: Matrix) -> np.ndarray:
-    return float_block(queries, slice(None)) if isinstance(queries, np.ndarray) else queries.toarray()
+    return as_floats(queries) if isinstance(queries, np.ndarray) else queries.toarray()
 
 
 class BruteIndex(Index):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.inputs import Matrix, float_block
+from .._core.inputs import Matrix, as_floats
 from .._core.machine import memory_limit, require_memory
 from .._core.sparse import row_block
 from .._kernels.collect import Collector, Nearest, Table, Within
@@ -44,10 +44,14 @@ def _round_up(value: float, step: int) -> int:
     return max(math.ceil(value / step), 1) * step
 
 
+def _query_cost(index: Index, k: int) -> float:
+    return _QUERY_NANOSECONDS + index.n_rows * index.pair_nanoseconds + 50 * k
+
+
 def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
     n_queries, n_features = queries.shape
     all_queries, all_rows = [slice(0, n_queries)], [slice(0, index.n_rows)]
-    query_cost = _QUERY_NANOSECONDS + index.n_rows * index.pair_nanoseconds + 50 * k
+    query_cost = _query_cost(index, k)
     if n_queries * query_cost < _SERIAL_NANOSECONDS:
         return _Plan(all_queries, all_rows, 1)
 
@@ -67,7 +71,7 @@ def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
 
 
 def scan_in_steps(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
-    queries = float_block(queries, slice(0, queries.shape[0]))
+    queries = as_floats(queries)
     affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * index.pair_nanoseconds)
     if not index.scans_part or stripe.stop - stripe.start <= affordable_rows:
         index.scan(queries, stripe, collector)
@@ -89,8 +93,21 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
         distances, rows = nearest(contenders[0], queries, k, n_jobs)
         return distances, contenders[1][rows]
     index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
-    blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
+    if n_queries * _query_cost(index, k) < _SERIAL_NANOSECONDS:  # blocks would cost a single query a quarter more
+        collector = Nearest(distances, rows)
+        index.scan(as_floats(queries), slice(0, index.n_rows), collector)
+        collector.finish()
+    else:
+        _nearest_in_blocks(index, queries, distances, rows, n_jobs)
+    return distances, rows
+
+
+def _nearest_in_blocks(
+    index: Index, queries: Matrix, distances: np.ndarray, rows: np.ndarray, n_jobs: int | None
+) -> None:
+    k = rows.shape[1]
+    blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     order = index.query_order(queries, n_jobs)
 
     def search_block(block: slice) -> None:
@@ -114,7 +131,6 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
         for lists in map_blocks(search_stripe, stripes, n_threads, "Searching"):
             merged.offer_lists(*lists)
         merged.finish()
-    return distances, rows
 
 
 def _nearest_of_parts(

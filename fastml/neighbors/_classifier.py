@@ -1,15 +1,15 @@
 """Classification by the vote of the nearest rows."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from .._core.chunked_labels import chunk_codes, class_examples
 from .._core.chunks import Chunks
 from .._core.dask_input import is_dask
 from .._core.fitting import fitting
-from .._core.targets import as_one_column, check_labels, encode_batch, encode_labels
+from .._core.targets import as_one_column, check_labels, encode_labels
 from .._kernels.vote import elect, tally
 from ..base import ClassifierMixin
 from ._chunked import searching
@@ -52,8 +52,9 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
         """Index the rows of X, whose labels may be of any type, with a column for each output."""
         if is_dask(X):
             chunks = Chunks(X, y=y)
-            self._learn_classes(chunks.reduce(_distinct_labels, _distinct_of_both))
-            return self._fit_chunks(chunks, partial(_codes_among, self._classes()))
+            self._learn_classes(class_examples(y)[1])
+            classes = self.classes_ if self.outputs_2d_ else [self.classes_]
+            return self._fit_chunks(chunks, lambda labels: chunk_codes(labels, *classes))
         self._fit_rows(X)
         self._y = self._learn_classes(check_labels(y))
         self._build_index()
@@ -67,11 +68,10 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
         self.classes_ = list(classes) if self.outputs_2d_ else classes[0]
         return np.column_stack(codes) if self.outputs_2d_ else codes[0]
 
-    def _classes(self) -> list[np.ndarray]:
-        return self.classes_ if self.outputs_2d_ else [self.classes_]
-
     def _by_output(self, codes: np.ndarray) -> Iterable[tuple[np.ndarray, np.ndarray]]:
-        return zip(self._classes(), np.moveaxis(codes, 2, 0).copy() if self.outputs_2d_ else [codes], strict=True)
+        if not self.outputs_2d_:
+            return [(self.classes_, codes)]
+        return zip(self.classes_, np.moveaxis(codes, 2, 0).copy(), strict=True)
 
     def _winners(self, neighbours: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
         predictions = []
@@ -101,20 +101,3 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
         """Each class's share of the vote, in the order of `classes_`. Several outputs give a list."""
         shares = self._answers(self._shares, X)
         return shares if self.outputs_2d_ else shares[0]
-
-
-def _distinct_labels(X: Any, y: Any) -> np.ndarray:
-    """Shaped like y, with as few rows as hold every class."""
-    y = check_labels(y)
-    classes = [encode_labels(column)[0] for column in y.reshape(len(y), -1).T]
-    return np.column_stack([np.resize(own, max(map(len, classes))) for own in classes]).reshape(-1, *y.shape[1:])
-
-
-def _distinct_of_both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return _distinct_labels(None, np.concatenate([first, second]))
-
-
-def _codes_among(classes: list[np.ndarray], y: Any) -> np.ndarray:
-    columns = check_labels(y).reshape(-1, len(classes)).T
-    codes = [encode_batch(column, None, known)[1] for column, known in zip(columns, classes, strict=True)]
-    return np.column_stack(codes) if len(codes) > 1 else codes[0]

@@ -9,6 +9,7 @@ from .._core.blocks import spans
 from .._core.bridge import Traits
 from .._core.constraints import CALLABLE, NONE, check_parameters, one_of
 from .._core.inputs import FLOAT64, check_same_length
+from .._core.lazy import snapshot
 from .._core.mapped import is_mapped
 from .._kernels.vote import inverse_distances
 from ._base import _Neighbors
@@ -70,7 +71,7 @@ class _SupervisedNeighbors(_Neighbors):
     def _weighted_neighbours(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
         """The targets of each query's nearest rows, and their weights unless those are all equal."""
         shared, k = self._shared_search, self.n_neighbors
-        if isinstance(vars(self).get("_index"), Shards):
+        if isinstance(getattr(self, "_index", None), Shards):
             distances, _, targets = self._nearest(queries := self._queries(X), k, without_self=False)
             return targets, self._weights_for(self._as_reported(distances, queries))
         if shared is None or k is None or k > shared.k or X is None:
@@ -96,8 +97,8 @@ class _SupervisedNeighbors(_Neighbors):
             check_parameters(type(self).__name__, self._constraints, own)
             if candidate.n_neighbors is not None and shared.k < candidate.n_neighbors <= self.n_samples_fit_:
                 shared.k = candidate.n_neighbors
-            models.append(object.__new__(type(self)))
-            vars(models[-1]).update(vars(self), **own, _shared_search=shared)
+            models.append(snapshot(self))
+            vars(models[-1]).update(own, _shared_search=shared)
         return models
 
     def _weights_for(self, distances: np.ndarray) -> np.ndarray | None:
