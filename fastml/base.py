@@ -182,6 +182,13 @@ class BaseEstimator:
     def _restore(self) -> None:
         """Check the arrays that were just loaded, and rebuild what `_unsaved` names."""
 
+    def _require(self, attribute: str, fits: Any) -> None:
+        """Refuse a fitted attribute that an edit or a damaged file has put at odds with the others."""
+        if not fits:
+            raise ValueError(
+                f"This {type(self).__name__} is damaged: {attribute} does not fit its other attributes. Fit it again."
+            )
+
     def __sklearn_clone__(self) -> Self:
         return _clone_from_parameters(self)
 

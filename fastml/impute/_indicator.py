@@ -79,9 +79,15 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         self.features_ = np.arange(gaps.shape[1]) if self.features == "all" else np.flatnonzero(gaps.sum(axis=0))
         return self
 
+    def _check_learned(self) -> None:
+        check_fitted(self)
+        features = np.asarray(self.features_)
+        is_inside = ((features >= 0) & (features < self.n_features_in_)).all()
+        self._require("features_", features.ndim == 1 and is_inside and (np.diff(features) > 0).all())
+
     def transform(self, X: Any) -> Any:
         """The indicators."""
-        check_fitted(self)
+        self._check_learned()
         self._check_names(X)
         gaps = self._gaps(X)
         self._check_width(gaps.shape[1])

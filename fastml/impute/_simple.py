@@ -157,13 +157,17 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         middles = [(counts.sum() - 1) // 2, counts.sum() // 2]
         return distinct[np.searchsorted(np.cumsum(counts), middles, side="right")].mean(dtype=np.float64)
 
+    def _check_learned(self) -> None:
+        check_fitted(self)
+        self._require("statistics_", np.shape(self.statistics_) == (self.n_features_in_,))
+
     def _kept(self) -> np.ndarray:
         fills_with_nan = self.strategy == "constant" and is_nan(self.fill_value)
         return ~find_gaps(self.statistics_, np.nan) | fills_with_nan
 
     def transform(self, X: Any) -> Any:
         """X with its gaps filled."""
-        check_fitted(self)
+        self._check_learned()
         self._check_names(X)
         values, gaps = self._read(X)
         self._check_width(values.shape[1])
@@ -191,7 +195,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """X with its gaps put back where its indicator columns show them. It needs `add_indicator=True`."""
-        check_fitted(self)
+        self._check_learned()
         if self.indicator_ is None:
             raise ValueError(
                 f"'inverse_transform' needs 'add_indicator=True'. Got 'add_indicator={self.add_indicator}'."

@@ -36,9 +36,22 @@ class _Encoder(TransformerMixin, BaseEstimator):
     def _label(self, position: int) -> str:
         return f"column {self._name(position)!r}"
 
+    def _check_learned(self) -> None:
+        check_fitted(self)
+        self._require("categories_", len(self.categories_) == len(self._is_infrequent) == self.n_features_in_)
+        for categories, infrequent in zip(self.categories_, self._is_infrequent, strict=True):
+            is_column = isinstance(categories, np.ndarray) and categories.ndim == 1 and len(categories) > 0
+            is_marked = infrequent.dtype == bool and infrequent.shape == np.shape(categories)
+            self._require("categories_", is_column and (is_marked or not infrequent.any()))
+
+    def _infrequent(self, position: int) -> np.ndarray:
+        """Whether each category is grouped. Where none is, `categories_` may have been edited to any length."""
+        marks = self._is_infrequent[position]
+        return marks if marks.any() else np.zeros(len(self.categories_[position]), bool)
+
     def _columns(self, X: Any, learn: bool) -> list[np.ndarray]:
         if not learn:
-            check_fitted(self)
+            self._check_learned()
             self._check_names(X)
         columns = raw_columns(X)
         if learn:
@@ -92,11 +105,11 @@ class _Encoder(TransformerMixin, BaseEstimator):
 
     def _groups(self, position: int) -> np.ndarray:
         """Each category's number: the frequent ones in order, and then one for all the others."""
-        infrequent = self._is_infrequent[position]
+        infrequent = self._infrequent(position)
         return np.where(infrequent, np.count_nonzero(~infrequent), np.cumsum(~infrequent) - 1)
 
     def _group_names(self, position: int) -> np.ndarray:
-        categories, infrequent = self.categories_[position], self._is_infrequent[position]
+        categories, infrequent = self.categories_[position], self._infrequent(position)
         return (
             np.append(categories[~infrequent].astype(object), "infrequent_sklearn") if infrequent.any() else categories
         )

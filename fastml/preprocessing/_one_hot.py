@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.categories import find_codes, plain
 from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, one_of
-from .._core.fitting import check_fitted, fitting
+from .._core.fitting import fitting
 from .._core.inputs import check_matrix
 from .._core.machine import require_memory
 from .._core.warn import warn
@@ -105,6 +105,13 @@ class OneHotEncoder(_Encoder):
             )
         return code
 
+    def _check_learned(self) -> None:
+        super()._check_learned()
+        if self.drop_idx_ is not None:
+            self._require("drop_idx_", np.shape(self.drop_idx_) == (self.n_features_in_,))
+            for dropped, categories in zip(self.drop_idx_, self.categories_, strict=True):
+                self._require("drop_idx_", dropped is None or 0 <= dropped < len(categories))
+
     def _kept(self, position: int) -> np.ndarray:
         """For each of a column's groups, whether it has an output column."""
         groups = self._groups(position)
@@ -153,7 +160,7 @@ class OneHotEncoder(_Encoder):
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The categories. All zeros give the dropped category, or None where unknown ones are allowed."""
-        check_fitted(self)
+        self._check_learned()
         matrix = check_matrix(X)
         kept_groups = [self._kept(position) for position in range(self.n_features_in_)]
         edges = np.cumsum([0, *map(np.count_nonzero, kept_groups)])

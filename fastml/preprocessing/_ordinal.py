@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.categories import as_grid, find_codes, is_nan
 from .._core.constraints import NONE, Constraint, integer, one_of
-from .._core.fitting import check_fitted, fitting
+from .._core.fitting import fitting
 from .._core.inputs import check_matrix
 from ..base import OneToOneFeatureMixin
 from ._encoder import _Encoder, stack_categories
@@ -122,7 +122,7 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
 
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The categories, with None for `unknown_value`."""
-        check_fitted(self)
+        self._check_learned()
         matrix = check_matrix(as_grid(X), finite="allow-nan")
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(

@@ -85,6 +85,13 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             raise ValueError(_TOO_WIDE)
         return self
 
+    def _check_learned(self) -> None:
+        check_fitted(self)
+        degrees = self._degrees
+        self._require("degree", degrees == sorted(set(degrees)) and min(degrees, default=0) >= 0)
+        width = sum(self._count(self.n_features_in_, degree) for degree in degrees)
+        self._require("n_output_features_", self.n_output_features_ == width)
+
     def _count(self, n_features: int, degree: int) -> int:
         return math.comb(n_features if self._distinct_factors else max(n_features + degree - 1, 0), degree)
 
@@ -93,7 +100,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         return choose(range(n_features), degree)
 
     def _all_products(self) -> Iterator[tuple[int, ...]]:
-        check_fitted(self)
+        self._check_learned()
         require_memory(64 * self.n_output_features_, "A list of the output's columns", _REMEDY)
         return itertools.chain.from_iterable(self._products(self.n_features_in_, degree) for degree in self._degrees)
 
@@ -114,6 +121,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The products. A sparse X gives a sparse result."""
+        self._check_learned()
         matrix = self._query_matrix(X)
         if not isinstance(matrix, np.ndarray):
             return self._expand_sparse(matrix).asformat("csr" if X.format == "csr" else "csc")

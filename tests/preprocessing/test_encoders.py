@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from fastml.preprocessing import LabelEncoder, OneHotEncoder, OrdinalEncoder
-from tests.twins import assert_same, assert_twins
+from tests.twins import OURS, assert_same, assert_twins
 
 COLUMNS = {
     "pet": ["dog"] * 9 + ["cat"] * 5 + ["rat"] * 2 + ["eel"] + [np.nan] * 3,
@@ -194,3 +194,12 @@ def test_text_categories_serve_bytes_but_bytes_do_not_pass_for_unknown_text():
 
 def test_pandas_missing_date_is_missing():
     assert np.isnan(OrdinalEncoder().fit_transform([["a"], [pd.NaT]])).tolist() == [[False], [True]]
+
+
+@pytest.mark.parametrize("name", ["OneHotEncoder", "OrdinalEncoder"])
+def test_a_category_that_is_added_by_hand_gets_its_own_code(name):
+    edited, refitted = (getattr(OURS, name)().fit(rows) for rows in ([["a"], ["b"]], [["a"], ["b"], ["c"]]))
+    edited.categories_[0] = np.append(edited.categories_[0], "c")
+    assert_same(edited.transform([["c"], ["a"]]), refitted.transform([["c"], ["a"]]))
+    assert edited.inverse_transform(edited.transform([["c"], ["a"]])).tolist() == [["c"], ["a"]]
+    assert_same(edited.get_feature_names_out(), refitted.get_feature_names_out())

@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from fastml import (
@@ -46,7 +47,9 @@ MODELS = {
     "Ridge": (lambda: linear_model.Ridge([1, 2, 3]).fit(X, X**2), "predict"),
     "LogisticRegression": (lambda: linear_model.LogisticRegression().fit(X, LABELS), "predict_proba"),
     "SGDRegressor": (
-        lambda: linear_model.SGDRegressor(optimizer="adam", average=True, record_path=True).partial_fit(X, TARGETS),
+        lambda: linear_model.SGDRegressor(optimizer="adam", average=True, record_path=True, random_state=0).partial_fit(
+            X, TARGETS
+        ),
         "predict",
     ),
     "SGDClassifier": (lambda: linear_model.SGDClassifier(random_state=0).fit(X, LABELS), "decision_function"),
@@ -101,17 +104,41 @@ MODELS = {
         "predict",
     ),
 }
+TABLE = pd.DataFrame({"size": np.where(X[:, 0] == 1, np.nan, X[:, 0]), "age": X[:, 1], "kind": LABELS})
 FOLDER = Path(__file__).parent
+
+
+def table_model():
+    """What the others lack: names, text, frames as output, metadata requests, and our functions and helpers."""
+    import sklearn
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        ridge = linear_model.Ridge().set_fit_request(sample_weight="trust").set_score_request(sample_weight=False)
+    numbers = pipeline.make_pipeline(
+        impute.SimpleImputer(),
+        preprocessing.FunctionTransformer(preprocessing.normalize, feature_names_out="one-to-one"),
+    )
+    columns = compose.make_column_transformer(
+        (numbers, compose.make_column_selector(dtype_include="number")),
+        (preprocessing.OneHotEncoder(sparse_output=False), ["kind"]),
+    )
+    return pipeline.make_pipeline(columns.set_output(transform="pandas"), ridge).fit(TABLE, TARGETS)
 
 
 def answer_of(model, method):
     return getattr(model, method)(X[:, 0] if isinstance(model, preprocessing.LabelEncoder) else X)
 
 
+def save_if_absent(name, *contents):
+    path = FOLDER / f"format-{_FORMAT}" / f"{name}.pickle"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(pickle.dumps(contents, protocol=5))
+
+
 if __name__ == "__main__":
     for name, (fit, method) in MODELS.items():
-        path = FOLDER / f"format-{_FORMAT}" / f"{name}.pickle"
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            model = fit()
-            path.write_bytes(pickle.dumps((model, method, answer_of(model, method)), protocol=5))
+        model = fit()
+        save_if_absent(name, model, method, answer_of(model, method))
+    model = table_model()
+    save_if_absent("table", model, model.predict(TABLE))

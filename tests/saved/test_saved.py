@@ -5,39 +5,94 @@ import joblib
 import numpy as np
 import pytest
 
-from fastml.base import _FORMAT
+from fastml.base import _FORMAT, clone
+from fastml.datasets import load_iris
 from fastml.neighbors import KNeighborsClassifier
 from tests.estimators import public_estimators
 from tests.promises import subjects
-from tests.saved.models import FOLDER, LABELS, MODELS, X, answer_of
+from tests.saved.models import FOLDER, LABELS, MODELS, TABLE, TARGETS, X, answer_of, table_model
 from tests.twins import assert_same
 
 
+class PublicOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert not (module.startswith("fastml") and "._" in f"{module}.{name}"), f"{module}.{name}"
+        return super().find_class(module, name)
+
+
+def read(path):
+    return PublicOnly(io.BytesIO(path.read_bytes())).load()
+
+
+def saved_as(pattern):
+    paths = sorted(FOLDER.glob(f"format-*/{pattern}.pickle"))
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name + path.stem)
+
+
+def layout(value):
+    """The names of the attributes, at every depth."""
+    if isinstance(value, (list, tuple)):
+        return [found for found in map(layout, value) if found]
+    if type(value).__module__.startswith("fastml."):
+        value = value.__getstate__()
+    return {name: layout(inner) for name, inner in value.items()} if isinstance(value, dict) else None
+
+
 @pytest.mark.kernels
-@pytest.mark.parametrize(
-    "path", sorted(FOLDER.glob("format-*/*.pickle")), ids=lambda path: path.parent.name + path.stem
-)
+@saved_as("[A-Z]*")
 def test_models_of_every_format_still_give_their_answers(path):
-    model, method, answer = pickle.loads(path.read_bytes())
+    model, method, answer = read(path)
     if type(model).__module__ in ("fastml.linear_model", "fastml.naive_bayes"):  # sums round by the vectors' width
         assert_same(answer_of(model, method), answer)
     else:
         np.testing.assert_equal(answer_of(model, method), answer)
 
 
+@saved_as("[A-Z]*")
+def test_a_loaded_model_is_like_one_that_is_fitted_today(path):
+    """So a new parameter or attribute needs a migration, even if `predict` does not read it."""
+    (model, method, _), fresh = read(path), MODELS[path.stem][0]()
+    assert repr(clone(model)) == repr(fresh)
+    assert layout(model) == layout(fresh)
+    if hasattr(model, "partial_fit"):
+        y = (LABELS if hasattr(model, "classes_") else TARGETS)[:20]
+        for either in (model, fresh):
+            (either.densify() if hasattr(either, "densify") else either).partial_fit(X[10:], y)
+        assert_same(answer_of(model, method), answer_of(fresh, method), rtol=1e-9)
+
+
+@saved_as("table")
+def test_a_model_of_a_table_keeps_its_names_and_its_output(path):
+    model, answer = read(path)
+    assert_same(model.predict(TABLE[["kind", "age", "size"]]), answer)
+    assert list(model[0].transform(TABLE).columns) == list(model[1].feature_names_in_)
+
+
+@saved_as("table")
+def test_a_model_keeps_its_requests_with_scikit_learn(path):
+    model = read(path)[0]
+    assert model[1].get_metadata_routing().fit.requests == {"sample_weight": "trust"}
+    assert layout(model) == layout(table_model())
+
+
 def test_every_estimator_is_saved_in_the_current_format():
     saved = {path.stem for path in FOLDER.glob(f"format-{_FORMAT}/*.pickle")}
-    assert saved == {estimator.__name__ for estimator in public_estimators()}
+    assert saved == {estimator.__name__ for estimator in public_estimators()} | {"table"}
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_pickle_names_no_private_module(name):
-    class Checking(pickle.Unpickler):
-        def find_class(self, module, name):
-            assert not (module.startswith("fastml") and "._" in module), f"{module}.{name}"
-            return super().find_class(module, name)
+    assert type(PublicOnly(io.BytesIO(pickle.dumps(MODELS[name][0]()))).load()).__name__ == name
 
-    assert type(Checking(io.BytesIO(pickle.dumps(MODELS[name][0]()))).load()).__name__ == name
+
+@pytest.mark.parametrize("name", subjects.SUBJECTS)
+def test_nor_does_that_of_any_variant(name):
+    model = subjects.fit(subjects.new(name), *subjects.counts(40))
+    assert type(PublicOnly(io.BytesIO(pickle.dumps(model))).load()) is type(model)
+
+
+def test_nor_does_that_of_a_data_set():
+    assert PublicOnly(io.BytesIO(pickle.dumps(load_iris()))).load().data.shape == (150, 4)
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -83,3 +138,26 @@ def load(**changes):
 def test_damaged_state_is_refused(changes, message):
     with pytest.raises(ValueError, match=message):
         load(**changes).predict(X)
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute", "edit"),
+    [
+        ("OneHotEncoder", "categories_", lambda old: old[:-1]),
+        ("OneHotEncoder", "categories_", lambda old: [np.append(each, 99) for each in old]),
+        ("OneHotEncoder", "drop_idx_", lambda old: np.full(3, -1)),
+        ("OneHotEncoder", "drop_idx_", lambda old: np.tile(old, 2)),
+        ("OrdinalEncoder", "categories_", lambda old: [each[1:] for each in old]),
+        ("OrdinalEncoder", "categories_", lambda old: [each[:, None] for each in old]),
+        ("PolynomialFeatures", "n_output_features_", lambda old: old + 1),
+        ("SimpleImputer", "statistics_", lambda old: old[:1]),
+        ("MissingIndicator", "features_", lambda old: old - 3),
+        ("MissingIndicator", "features_", lambda old: np.tile(old, 2)),
+    ],
+)
+def test_a_transformer_whose_attributes_do_not_fit_refuses_to_answer(name, attribute, edit):
+    model = MODELS[name][0]()
+    setattr(model, attribute, edit(getattr(model, attribute)))
+    loaded = pickle.loads(pickle.dumps(model))
+    with pytest.raises(ValueError, match=f"This {name} is damaged: {attribute} does not fit"):
+        loaded.transform(X)
