@@ -46,7 +46,7 @@ X86_LEVELS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512v
 LEVEL_FLAGS = {"baseline": [], **X86_LEVELS, "portable512": ["-DVECTOR_BYTES=64", "-O1"]}
 IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64"
 
-# Two switches for developers, which docs/architecture.md describes.
+# Two switches for developers, which docs/development.md describes.
 LEVELS = os.environ.get("FASTML_BUILD_LEVELS", "").split() or ["baseline", *(X86_LEVELS if IS_X86 else [])]
 IS_SANITIZED = bool(os.environ.get("FASTML_BUILD_SANITIZED"))
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-O1", "-g1"]

@@ -7,15 +7,24 @@ from pathlib import Path
 from typing import Any
 
 import fastml
+from fastml.base import BaseEstimator
 
 FOLDER = Path(__file__).parent / "api"
 MODULES = ["fastml", *sorted(f"fastml.{name}" for name in [*fastml._MODULES, "metrics.pairwise"])]
+INTRODUCTION = """# API reference
+
+Built from the docstrings by `docs/reference.py`. These names are [what is public](../../README.md#compatibility).
+Every estimator also has the methods of [BaseEstimator](fastml.base.md#baseestimator), of which `set_fit_request` and
+its like exist only where that method takes metadata.
+"""
 
 
 def signature(member: Any) -> str:
     """Without annotations, since the docstrings say what is taken."""
     parameters = [p.replace(annotation=p.empty) for p in inspect.signature(member).parameters.values()]
-    return re.sub(r"<class '([\w.]+)'>", r"\1", str(inspect.Signature([p for p in parameters if p.name != "self"])))
+    return re.sub(
+        r"<class '([\w.]+)'>", r"\1", str(inspect.Signature([p for p in parameters if p.name not in ("self", "cls")]))
+    )
 
 
 def as_markdown(docstring: str) -> str:
@@ -29,8 +38,10 @@ def methods(kind: type) -> str:
     lines = []
     for name in dir(kind):
         method = inspect.getattr_static(kind, name)
+        is_common = kind is not BaseEstimator and (name in vars(BaseEstimator) or name.endswith("_request"))
         method = getattr(method, "method", method)  # one that only some parameters make available
-        if inspect.isfunction(method) and not name.startswith("_") and name not in ("get_params", "set_params"):
+        method = getattr(method, "__func__", method)  # a class method
+        if inspect.isfunction(method) and not name.startswith("_") and not is_common:
             summary = " ".join((inspect.getdoc(getattr(kind, name, method)) or "").partition("\n\n")[0].split())
             lines.append(f"- `{name}{signature(method)}`" + f": {summary}" * bool(summary))
     return "\n".join(["**Methods**", "", *lines]) if lines else ""
@@ -47,7 +58,7 @@ def entry(name: str, member: Any) -> str:
 
 
 def pages() -> dict[str, str]:
-    written, index = {}, ["# API reference", "", "Built from the docstrings by `docs/reference.py`.", ""]
+    written, index = {}, [INTRODUCTION]
     for module in map(import_module, MODULES):
         page, names = f"{module.__name__}.md", sorted(n for n in module.__all__ if callable(getattr(module, n)))
         entries = [entry(name, getattr(module, name)) for name in names]

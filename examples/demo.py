@@ -31,7 +31,7 @@ print(f"neighbours, 2,000 queries in 200,000 x 64: accuracy {accuracy:.3f} in {t
 
 start = time.perf_counter()
 agreement = adjusted_rand_score(y, KMeans(20, random_state=0).fit_predict(X))
-print(f"K-Means, the same rows in 20 clusters: Rand index {agreement:.3f} in {time.perf_counter() - start:.3f} s")
+print(f"K-Means, the same rows: adjusted Rand index {agreement:.3f} in {time.perf_counter() - start:.3f} s")
 
 start = time.perf_counter()
 accuracy = DecisionTreeClassifier(max_depth=12, random_state=0).fit(X[2000:], y[2000:]).score(X[:2000], y[:2000])

@@ -24,7 +24,7 @@ X = vectoriser.fit_transform(post["body"] for post in posts)
 for metric in ("euclidean", "cosine"):
     model = KMeans(20, metric=metric, random_state=0).fit(X)
     agreement = adjusted_rand_score([post["label"] for post in posts], model.labels_)
-    print(f"{metric}: Rand index {agreement:.3f} against the newsgroups")
+    print(f"{metric}: adjusted Rand index {agreement:.3f} against the newsgroups")
 
 words = vectoriser.get_feature_names_out()
 for centre in model.cluster_centers_:

@@ -32,7 +32,7 @@ __all__ = [
     "is_regressor",
 ]
 
-_FORMAT = 1  # of saved state; docs/saving.md says when it rises
+_FORMAT = 1  # of saved state; docs/development.md says when it rises
 _FORMAT_KEY = "_fastml_format"
 _IMMUTABLE = frozenset([str, int, float, bool, type(None)])
 

@@ -3,6 +3,7 @@
 import ast
 import importlib.util
 import re
+import shutil
 
 import pytest
 
@@ -72,3 +73,8 @@ print(sorted(new - sys.stdlib_module_names - {"numpy"}))
 def test_public_names_are_documented(module):
     module = getattr(fastml, module)
     assert all(getattr(module, name).__doc__ for name in module.__all__)
+
+
+def test_a_checkout_that_is_not_built_says_what_to_do(tmp_path):
+    shutil.copytree(ROOT / "fastml", tmp_path / "fastml", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+    assert "start Python in another folder" in run("-c", "import fastml", check=False, cwd=tmp_path).stderr

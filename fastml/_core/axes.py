@@ -10,7 +10,9 @@ def _pyplot() -> Any:
     try:
         from matplotlib import pyplot
     except ImportError as error:
-        raise ImportError("Plots need matplotlib. Install fastml's plot extra: pip install '.[plot]'") from error
+        raise ImportError(
+            "Plots need matplotlib. Run `pip install matplotlib`, or install fastml's plot extra."
+        ) from error
     return pyplot
 
 

@@ -29,7 +29,10 @@ def setting(name: str) -> Any:
 
 def _checked(owner: str, settings: dict[str, Any]) -> dict[str, Any]:
     for name in settings.keys() - _CONSTRAINTS.keys():
-        raise TypeError(f"{owner} has no setting {name!r}. The settings are {', '.join(_CONSTRAINTS)}.")
+        raise TypeError(
+            f"{owner} has no setting {name!r}. The settings are {', '.join(_CONSTRAINTS)}. For one of scikit-learn's, "
+            f"such as enable_metadata_routing, call sklearn.{owner}."
+        )
     check_parameters(owner, _CONSTRAINTS, settings)
     return settings
 

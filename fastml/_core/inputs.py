@@ -165,9 +165,7 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
     """X may also be one-dimensional."""
     values = X if isinstance(X, np.ndarray) else X.data
     grid = values if values.ndim == 2 else values[:, None]
-    if grid.dtype.kind != "f" or (
-        grid.size <= _VALUES_PER_BLOCK and all_finite(as_floats(grid), allow_nan)
-    ):
+    if grid.dtype.kind != "f" or (grid.size <= _VALUES_PER_BLOCK and all_finite(as_floats(grid), allow_nan)):
         return
 
     def check_block(rows: slice) -> None:

@@ -6,7 +6,13 @@ this package's search path, so the rest of fastml imports a kernel without knowi
 
 import os
 
-from .cpu import supported_levels
+try:
+    from .cpu import supported_levels
+except ModuleNotFoundError as error:
+    raise ImportError(
+        f"fastml's kernels are not built in {os.path.dirname(__file__)}. If that is a checkout, it hides any installed "
+        "fastml: start Python in another folder, or run `make build` and use .venv/bin/python."
+    ) from error
 
 # 512-bit logic on portable vectors, for tests on any processor. Built only on request; see setup.py.
 _EMULATED_LEVEL = "portable512"
