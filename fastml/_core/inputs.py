@@ -62,7 +62,7 @@ def check_matrix(
 
 
 def _suits_kernels(X: np.ndarray) -> bool:
-    return (X.dtype is FLOAT64 or X.dtype is FLOAT32) and X.flags.aligned
+    return X.dtype in (FLOAT64, FLOAT32) and X.flags.aligned
 
 
 def as_floats(X: Matrix) -> Matrix:

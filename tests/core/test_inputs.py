@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -6,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from fastml._core.inputs import check_matrix, check_weights
+from fastml._core.inputs import check_matrix, check_weights, float_block
 
 CLEAN = np.array([[1.0, 0, 3], [0, 5, 6]])
 COLUMNS = {"a": [1, 0], "b": [0.0, 5.0], "c": [3, 6]}
@@ -151,3 +153,9 @@ def test_unsorted_sparse_rows_come_out_sorted_and_summed(rng, crowding, index_ty
     found, expected = check_matrix(X), X.copy()
     expected.sum_duplicates()
     np.testing.assert_equal(*([part.indptr, part.indices, part.data] for part in (found, expected)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_an_unpickled_array_is_not_copied(dtype):
+    X = pickle.loads(pickle.dumps(np.ones((9, 3), dtype)))  # whose dtype equals NumPy's own, but is another object
+    assert np.shares_memory(float_block(X, slice(2, 5)), X)
