@@ -86,8 +86,8 @@ def shares(results: list[Result], limits: dict[str, float]) -> str:
     return "\n".join([*lines, ""])
 
 
-def publish(part: str, text: str) -> None:
-    page, marked = DOCS / "speed.md", re.compile(rf"(<!-- {part} -->\n).*?(<!-- end -->)", re.DOTALL)
+def publish(part: str, text: str, name: str = "speed.md") -> None:
+    page, marked = DOCS / name, re.compile(rf"(<!-- {part} -->\n).*?(<!-- end -->)", re.DOTALL)
     page.write_text(marked.sub(lambda old: old[1] + text + old[2], page.read_text("utf-8")), "utf-8")
 
 
