@@ -5,18 +5,23 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from .collect cimport Collector
-from .simd cimport DOUBLE_LANES, vd, vlane, vload, vsplat
+from .simd cimport DOUBLE_LANES, vd, vload, vsplat, vsum
+
+cdef enum:
+    SUM_STEP = 4 * DOUBLE_LANES  # so that few additions wait for the one before
 
 
 cdef inline double add_up(const double* values, Py_ssize_t count) noexcept nogil:
     cdef vd totals = vsplat(0.0)
     cdef double total = 0
-    cdef Py_ssize_t i
-    for i in range(count // DOUBLE_LANES):
-        totals = totals + vload(values + i * DOUBLE_LANES)
-    for i in range(DOUBLE_LANES if count >= DOUBLE_LANES else 0):
-        total += vlane(totals, i)
-    for i in range(count // DOUBLE_LANES * DOUBLE_LANES, count):
+    cdef Py_ssize_t i, at
+    for i in range(count // SUM_STEP):
+        at = i * SUM_STEP
+        totals = totals + ((vload(values + at) + vload(values + at + DOUBLE_LANES))
+                           + (vload(values + at + 2 * DOUBLE_LANES) + vload(values + at + 3 * DOUBLE_LANES)))
+    if count >= SUM_STEP:
+        total = vsum(totals)
+    for i in range(count // SUM_STEP * SUM_STEP, count):
         total += values[i]
     return total
 
