@@ -1,17 +1,18 @@
 """Clusters' means, and rows' distances to them, for K-Means and for the scores of a clustering."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix, check_weights, float_block, float_type
+from .._core.inputs import FLOAT64, Matrix, check_weights, float_block, float_type
 from .._core.sparse import row_block
 from .._kernels import centroids as kernel
 
 _VALUES_PER_BLOCK = 1 << 20
 _ROWS_PER_BLOCK = 1 << 16
+_CENTRE_VALUES_PER_BLOCK = 1 << 17
 
 
 class Sums(NamedTuple):
@@ -22,6 +23,17 @@ class Sums(NamedTuple):
     def add(self, other: "Sums") -> None:
         for mine, theirs in zip(self, other, strict=True):
             mine += theirs
+
+
+def feature_blocks(centres: np.ndarray) -> list[slice]:
+    return spans(centres.shape[1], max(_CENTRE_VALUES_PER_BLOCK // len(centres), 1))
+
+
+def rearranged(centres: np.ndarray, dtype: np.dtype, order: Literal["C", "F"]) -> np.ndarray:
+    """A copy. Centres of text are so wide that transposing them in blocks is several times as quick."""
+    copy = np.empty(centres.shape, dtype, order)
+    map_blocks(lambda features: np.copyto(copy[:, features], centres[:, features]), feature_blocks(centres))
+    return copy
 
 
 def squaring_unit(X: Matrix) -> float:
@@ -73,7 +85,7 @@ class Points:
 
     def by_cluster(self, values: np.ndarray) -> np.ndarray:
         """A float64 copy, laid out so that what one row touches is together."""
-        return np.array(values, np.float64, order="C" if self.is_dense else "F")
+        return rearranged(values, FLOAT64, "C" if self.is_dense else "F")
 
     def as_centres(self, rows: np.ndarray) -> np.ndarray:
         return self.by_cluster(unit_rows(rows) if self.spherical else rows)

@@ -2,6 +2,12 @@ from typing import Any
 
 import numpy as np
 
-def assign_sparse(
-    rows: Any, by_feature: np.ndarray, halves: np.ndarray, factors: np.ndarray, spherical: bool, labels: np.ndarray
-) -> None: ...
+SPARE_VALUES: int
+
+def narrow(by_feature: np.ndarray, out: np.ndarray, squares: np.ndarray) -> None: ...
+
+class SparseAssigner:
+    def __init__(
+        self, centres: np.ndarray, narrowed: np.ndarray, halves: np.ndarray, factors: np.ndarray, spherical: bool
+    ) -> None: ...
+    def assign(self, rows: Any, labels: np.ndarray) -> None: ...

@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 from .dense cimport Dense, prefetch_row, read_row, view_dense
 from .lengths cimport make_unit, sum_of_squares
 from .scratch cimport Scratch
-from .simd cimport prefetch
+from .simd cimport DOUBLE_LANES, prefetch, vd, vdivide, vif_less, vload, vsplat, vstore
 from .sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
 
 
@@ -131,6 +131,24 @@ def add_moves(Rows rows not None, const int32_t[::1] before, const int32_t[::1] 
     return n_moved
 
 
+cdef inline void recentre_feature(const double* sums, const double* divisors, Py_ssize_t k, double unit,
+                                  double* centres, double* shifts) noexcept nogil:
+    cdef Py_ssize_t i, at
+    cdef vd zero = vsplat(0.0), old, value
+    cdef double single
+    for i in range(k // DOUBLE_LANES):
+        at = i * DOUBLE_LANES
+        old = vload(centres + at)
+        value = vif_less(zero, vload(divisors + at), vdivide(vload(sums + at), vload(divisors + at)), old)
+        vstore(centres + at, value)
+        value = (value - old) * vsplat(unit)
+        vstore(shifts + at, vload(shifts + at) + value * value)
+    for i in range(k // DOUBLE_LANES * DOUBLE_LANES, k):
+        single = sums[i] / divisors[i] if divisors[i] > 0 else centres[i]
+        shifts[i] += ((single - centres[i]) * unit) ** 2
+        centres[i] = single
+
+
 def recentre(const double[:, :] sums, const double[::1] divisors, const double[:, :] anchors, double unit,
              double[:, :] centres, double[::1] shifts):
     """Put each centre with a divisor at anchor + sum / divisor, and add (its move * unit)^2 to `shifts`."""
@@ -140,8 +158,12 @@ def recentre(const double[:, :] sums, const double[::1] divisors, const double[:
     if not (sums.shape[0] == divisors.shape[0] == shifts.shape[0] == k and sums.shape[1] == n_features) or (
             is_anchored and (anchors.shape[0] != k or anchors.shape[1] != n_features)):
         raise ValueError("The sums do not fit the centres.")
+    cdef bint is_by_feature = not is_anchored and sums.strides[0] == centres.strides[0] == sizeof(double)
     with nogil:
         for feature in range(n_features):
+            if is_by_feature:
+                recentre_feature(&sums[0, feature], &divisors[0], k, unit, &centres[0, feature], &shifts[0])
+                continue
             for cluster in range(k):
                 if divisors[cluster] > 0:
                     value = sums[cluster, feature] / divisors[cluster]

@@ -313,6 +313,10 @@ OPERATION vf vlargest_byte(vf v) {
     return (vf)((vu32)vmax_bytes(v, (vf)((vu32)v << 8)) >> 24);
 }
 
+/* A lane may hold two bfloat16 values, each the upper half of a float. */
+OPERATION vf veven_halves(vf v) { return (vf)((vu32)v << 16); }
+OPERATION vf vodd_halves(vf v) { return (vf)((vu32)v & 0xffff0000); }
+
 /* ---- Four rows' next four values, as four columns `stride` apart ---- */
 
 OPERATION four_floats load_four_f(const float *p) { four_floats v; memcpy(&v, p, sizeof v); return v; }

@@ -63,6 +63,8 @@ cdef extern from "simd.h" nogil:
     vf vadd_whole(vf a, vf b)
     vf vmin_whole(vf a, vf b)
     vf vfrom_whole(vf v)
+    vf veven_halves(vf v)
+    vf vodd_halves(vf v)
 
     void transpose_four(const void* w, const void* x, const void* y, const void* z, double* out, long stride)
     void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)

@@ -37,9 +37,11 @@ cdef SparseRow take_sparse_row(Scratch scratch, Py_ssize_t capacity) except *:
 cdef void read_sparse_row(const Sparse* X, Py_ssize_t row, SparseRow* out) noexcept nogil:
     cdef Py_ssize_t start = max(index_at(X, X.offsets, row), 0), i
     out.count = max(min(min(index_at(X, X.offsets, row + 1), X.n_values) - start, out.capacity), 0)
-    for i in range(out.count):
-        out.features[i] = min(<size_t>index_at(X, X.features, start + i), <size_t>X.n_features - 1)
-        out.values[i] = value_at(X, start + i)
+    cdef Sparse own = X[0]  # a copy, so that the compiler takes its types out of the loop
+    cdef SparseRow read = out[0]
+    for i in range(read.count):
+        read.features[i] = min(<size_t>index_at(&own, own.features, start + i), <size_t>own.n_features - 1)
+        read.values[i] = value_at(&own, start + i)
     out.features[out.count], out.values[out.count] = X.n_features, 0
 
 

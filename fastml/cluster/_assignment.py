@@ -10,17 +10,16 @@ from .._core.blocks import checkpoint, map_blocks, spans
 from .._core.inputs import Matrix
 from .._core.mapped import is_mapped
 from .._distances import Index, index_for, nearest
-from .._distances.centroids import Points
+from .._distances.centroids import Points, feature_blocks
 from .._distances.screen import Bracket, float_encoder, pack_panels, sum_error
 from .._kernels.assign import LANES, Assigner
 from .._kernels.assign_few import HEIGHT, FewAssigner
-from .._kernels.assign_sparse import assign_sparse
+from .._kernels.assign_sparse import SPARE_VALUES, SparseAssigner, narrow
 from .._kernels.codes import Encoder
 from .._kernels.metric import Kind, Metric
 
 _TERMS_PER_CALL = 1 << 31  # between two looks for Ctrl-C
 _DOUBTFUL_VALUES = 1 << 16  # gathered for one exact search
-_CENTRE_VALUES_PER_BLOCK = 1 << 17
 _FEWEST_SCREENED_TERMS = 1 << 15  # below this, setting up a screen costs more than the exact tile
 _FEWEST_GROUPED_CENTRES = 48
 _FEWEST_GROUPED_TERMS = 8000  # k (features + 6); the two kernels measure alike from 6,000 to 10,000
@@ -76,26 +75,28 @@ class _SparseAssignment(Assignment):
 
     def __init__(self, points: Points, k: int) -> None:
         super().__init__(points, k)
-        self.narrowed = np.empty((points.n_features, k), np.float32)
+        self.narrowed = np.zeros(points.n_features * k + SPARE_VALUES, np.uint16)
 
     def aim(self, centres: np.ndarray, moves: np.ndarray | None = None) -> None:
-        def narrow(features: slice) -> Any:
-            self.narrowed[features] = part = centres.T[features]
-            return np.einsum("ij,ij->j", part, part)
-
         super().aim(centres)
+        by_feature = np.ascontiguousarray(centres.T, np.float64)
+        narrowed = self.narrowed[:-SPARE_VALUES].reshape(by_feature.shape)
+
+        def narrow_block(features: slice) -> np.ndarray:
+            narrow(by_feature[features], narrowed[features], squares := np.zeros(self.k))
+            return squares
+
         with np.errstate(all="ignore"):
-            blocks = spans(len(self.narrowed), max(_CENTRE_VALUES_PER_BLOCK // self.k, 1))
-            squares = np.sum(map_blocks(narrow, blocks), axis=0)
+            squares = np.sum(map_blocks(narrow_block, feature_blocks(centres)), axis=0)
             squares[squares > 1e70] = np.nan  # beyond float32, so every row is in doubt
             if self.points.spherical:
-                self.halves, self.factors = np.full(self.k, 0.5), np.where(squares > 1e-30, squares**-0.5, np.nan)
+                halves, factors = np.full(self.k, 0.5), np.where(squares > 1e-30, squares**-0.5, np.nan)
             else:
-                self.halves, self.factors = squares / 2, np.ones(self.k)
+                halves, factors = squares / 2, np.ones(self.k)
+        self.assigner = SparseAssigner(by_feature, self.narrowed, halves, factors, self.points.spherical)
 
     def _screen(self, rows: slice) -> None:
-        X = self.points.block(rows)
-        assign_sparse(X, self.narrowed, self.halves, self.factors, self.points.spherical, self.labels[rows])
+        self.assigner.assign(self.points.block(rows), self.labels[rows])
 
     def _searchable(self) -> Matrix:
         """Sparse, since ties come mostly at the start, when the centres are still single rows."""

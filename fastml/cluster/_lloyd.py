@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
+from .._core.blocks import map_blocks
 from .._core.progress import Progress
-from .._distances.centroids import Points, Sums
+from .._distances.centroids import Points, Sums, feature_blocks, rearranged
 from .._kernels.centroids import recentre
 from ._chunked import ChunkedMembers
 from ._members import Members, typical_distance
 
-_VALUES_PER_BLOCK = 1 << 18  # of centres
 _MOST_CANCELLATION = 1e4  # by which running sums may have exceeded what they are now
 
 
@@ -68,7 +67,7 @@ class _Run:
             recentre(totals[:, features], divisors, anchors, self.points.unit, self.centres[:, features], shifts)
             return shifts
 
-        return np.sum(map_blocks(move, spans(self.points.n_features, max(_VALUES_PER_BLOCK // k, 1))), axis=0)
+        return np.sum(map_blocks(move, feature_blocks(self.centres)), axis=0)
 
     def update(self, regroups: bool) -> float:
         """Move the centres, and return the sum of their squared moves."""
@@ -95,7 +94,7 @@ class _Run:
         """The labels are for the centres as they are returned, so that `predict` agrees with them."""
         self._refresh()
         moves = np.sqrt(self._move_centres())
-        rounded = self.centres.astype(self.points.dtype, order="C")
+        rounded = rearranged(self.centres, self.points.dtype, "C")
         if rounded.dtype != self.centres.dtype:
             # Doubled, since the spherical assignment scales a rounded centre back to unit length.
             moves += 2 * np.linalg.norm(self.centres - rounded, axis=1)

@@ -109,6 +109,16 @@ def test_rows_too_large_for_the_screen_get_their_exact_labels(rng, dtype, n_feat
     assert_array_equal(model.predict(X), naive.distances(X, model.cluster_centers_).argmin(axis=1))
 
 
+@pytest.mark.parametrize("spherical", [False, True])
+@pytest.mark.parametrize("exponent", [-530, -140, -72, 0, 63, 113])
+@pytest.mark.parametrize("gap", [2.0**-3, 2.0**-8, 2.0**-22, 2.0**-48])
+def test_sparse_rows_tell_apart_centres_closer_than_their_rounding(rng, spherical, exponent, gap):
+    """Rows that point along the centres are the worst case for the bound."""
+    centres, X = (1 + gap * rng.normal(size=(count, 2)) for count in (37, 500))
+    labels = _members.labels_for(Points(sparse.csr_matrix(np.ldexp(X, exponent)), None, spherical), np.ldexp(centres, exponent))
+    assert_array_equal(labels, naive.distances(centres, X, "cosine" if spherical else "euclidean").argmin(axis=0))
+
+
 def test_an_outlier_that_passes_through_a_cluster_leaves_no_trace(rng):
     X = np.r_[rng.normal(size=(3000, 4)), np.full((1, 4), 1e17)]
     model = KMeans(4, init=X[:4], tol=0).fit(X)
