@@ -9,7 +9,7 @@ from .._core.dask_input import is_dask
 from .._core.machine import require_memory
 from .._core.warn import warn
 from ._chunked import chunked_moments
-from ._labels import Predictions
+from ._labels import Predictions, single_labels
 
 
 def _hits(y_true: Any, y_pred: Any) -> np.ndarray:
@@ -45,13 +45,6 @@ def accuracy_score(y_true: Any, y_pred: Any, *, normalize: bool = True, sample_w
     return float((right * rows.weights).sum() / (rows.weights.sum() if normalize else 1))
 
 
-def _single_label(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
-    rows = Predictions(y_true, y_pred, sample_weight)
-    if rows.is_multilabel:
-        raise ValueError("multilabel-indicator is not supported here. Pass one label for each row.")
-    return rows
-
-
 @constrained(adjusted=[BOOL])
 def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = None, adjusted: bool = False) -> float:
     """The mean recall of the classes in `y_true`. If `adjusted`, it is rescaled so that chance scores 0.
@@ -61,7 +54,7 @@ def balanced_accuracy_score(y_true: Any, y_pred: Any, *, sample_weight: Any = No
     >>> balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
     0.5
     """
-    rows = _single_label(y_true, y_pred, sample_weight)
+    rows = single_labels(y_true, y_pred, sample_weight)
     right, _, true = rows.counts(rows.classes())
     if not true.all():
         warn("y_pred contains classes not in y_true")
@@ -90,7 +83,7 @@ def confusion_matrix(
     >>> confusion_matrix(["cat", "dog", "dog"], ["cat", "cat", "dog"]).tolist()
     [[1, 0], [1, 1]]
     """
-    rows = _single_label(y_true, y_pred, sample_weight)
+    rows = single_labels(y_true, y_pred, sample_weight)
     classes = rows.chosen(labels)
     (true, predicted), side = rows.codes(classes), len(classes) + 1
     if (true == len(classes)).all():

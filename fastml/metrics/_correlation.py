@@ -5,7 +5,7 @@ import operator
 from fractions import Fraction
 from typing import Any
 
-from ._labels import Predictions
+from ._labels import single_labels
 
 
 def _covariance(first: list[Fraction], second: list[Fraction], agreeing: Fraction) -> Fraction:
@@ -21,9 +21,7 @@ def matthews_corrcoef(y_true: Any, y_pred: Any, *, sample_weight: Any = None) ->
     >>> matthews_corrcoef([0, 0, 1, 1], [0, 1, 1, 1])
     0.577...
     """
-    rows = Predictions(y_true, y_pred, sample_weight)
-    if rows.is_multilabel:
-        raise ValueError("multilabel-indicator is not supported here. Pass one label for each row.")
+    rows = single_labels(y_true, y_pred, sample_weight)
     # Fractions, since nearly equal products are subtracted when one class is rare.
     right, predicted, true = ([*map(Fraction, counts)] for counts in rows.counts(rows.classes()).tolist())
     spreads = math.prod(_covariance(counts, counts, sum(counts, Fraction())) for counts in (true, predicted))

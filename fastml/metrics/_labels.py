@@ -89,3 +89,10 @@ class Predictions:
         true, predicted = self.true[:, classes] != 0, self.predicted[:, classes] != 0
         flags = np.array([true & predicted, predicted, true])
         return flags.sum(axis=2 if by_row else 1) if by_row or self.weights is None else self.weights @ flags
+
+
+def single_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
+    rows = Predictions(y_true, y_pred, sample_weight)
+    if rows.is_multilabel:
+        raise ValueError("multilabel-indicator is not supported here. Pass one label for each row.")
+    return rows

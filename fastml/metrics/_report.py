@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.constraints import ARRAY, BOOL, NONE, constrained, integer
+from .._core.constraints import ARRAY, BOOL, NONE, constrained, instance_of, integer
 from .._core.warn import warn
 from ._labels import Predictions
 from ._precision_recall import NAMES, ZERO_DIVISION, score_classes
@@ -12,7 +12,7 @@ _HEADINGS = ("precision", "recall", "f1-score", "support")
 
 @constrained(
     labels=[ARRAY, NONE],
-    target_names=[ARRAY, NONE],
+    target_names=[ARRAY, instance_of(dict), NONE],
     digits=[integer(0)],
     output_dict=[BOOL],
     zero_division=ZERO_DIVISION,

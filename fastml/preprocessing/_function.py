@@ -87,7 +87,7 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         elif (width := _width(X)) is not None:
             self._learn_columns(X, width)
         if self.check_inverse and self.func is not None and self.inverse_func is not None:
-            self._try_inverse(take_rows(X, np.arange(0, row_count(X), -(-row_count(X) // 100))))
+            self._try_inverse(take_rows(X, np.arange(0, row_count(X), -(-row_count(X) // 100) or 1)))
         return self
 
     def _try_inverse(self, sample: Any) -> None:

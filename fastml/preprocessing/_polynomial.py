@@ -13,6 +13,7 @@ from .._core.constraints import ARRAY, BOOL, integer, is_integer, one_of
 from .._core.fitting import check_fitted, fitting
 from .._core.inputs import Matrix
 from .._core.machine import require_memory
+from .._core.sparse import is_sparse
 from ..base import BaseEstimator, TransformerMixin
 
 _VALUES_PER_BLOCK = 1 << 18
@@ -124,7 +125,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         self._check_learned()
         matrix = self._query_matrix(X)
         if not isinstance(matrix, np.ndarray):
-            return self._expand_sparse(matrix).asformat("csr" if X.format == "csr" else "csc")
+            return self._expand_sparse(matrix).asformat("csc" if is_sparse(X) and X.format == "csc" else "csr")
         if not self._degrees:
             return np.empty((len(matrix), 0), matrix.dtype)
         widest = max(self._count(matrix.shape[1], degree) for degree in range(self._degrees[-1] + 1))

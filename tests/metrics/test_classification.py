@@ -140,3 +140,8 @@ def test_refusals(call, message):
 
 def test_boolean_truth_names_the_classes():
     assert_twins(lambda library: library.classification_report([True, False, True], [1, 0, 0]))
+
+
+def test_a_report_takes_its_names_from_a_dict():
+    names = {"cat": 0, "dog": 1}
+    assert_twins(lambda library: library.classification_report([0, 1, 1], [0, 1, 0], target_names=names))

@@ -67,3 +67,13 @@ def test_too_few_columns_for_any_interaction_give_no_output(form):
     model = PolynomialFeatures((2, 3), interaction_only=True, include_bias=False)
     assert model.fit_transform(form(np.ones((3, 1)))).shape == (3, 0)
     assert model.powers_.shape == (0, 1)
+
+
+@pytest.mark.parametrize("hold", [sparse.coo_matrix, sparse.lil_matrix, pd.DataFrame.sparse.from_spmatrix])
+def test_products_of_sparse_input_that_is_not_csc_are_csr(hold):
+    X = hold(sparse.csr_matrix([[1, 0, 2], [0, 3, 0]]))
+    assert_twins(lambda library: library.PolynomialFeatures().fit_transform(X))
+
+
+def test_a_function_with_an_inverse_takes_no_rows():
+    assert_twins(lambda library: library.FunctionTransformer(np.log1p, np.expm1).fit_transform(np.empty((0, 2))))
