@@ -4,6 +4,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -21,36 +22,47 @@ from .workload import sized
 
 CHUNK_BYTES = 100e6
 ITERATIONS = 10
+ROUNDS = 4
+WARMING_ROWS = 500  # of each chunk, so that every worker has imported and compiled what dask-ml needs
 
 
-def timed(fit: Callable[[], np.ndarray], rounds: int) -> tuple[float, np.ndarray]:
-    durations = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        answer = fit()
-        durations.append(time.perf_counter() - start)
-    return min(durations), answer
+def timed(fits: list[Callable[[], np.ndarray]], rounds: int) -> list[tuple[float, np.ndarray]]:
+    """Each one's least time, and its answer. They take turns, so that a slow spell of the machine hits them alike."""
+
+    def once(fit: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
+        start, answer = time.perf_counter(), fit()
+        return time.perf_counter() - start, answer
+
+    turns = [[once(fit) for fit in fits] for _ in range(rounds)]
+    return [min(runs, key=lambda run: run[0]) for runs in zip(*turns, strict=True)]
 
 
-def persisted(values: np.ndarray, n_rows: int, client: Client) -> Any:
-    """Dealt out to the workers in turn."""
+def persisted(array: Any) -> Any:
+    wait(array := array.persist())
+    return array
+
+
+def sent(values: np.ndarray, n_rows: int, client: Client) -> Any:
+    """Dealt out to the workers in turn. The chunks stay in the buffers of their messages, which are not aligned."""
     workers, parts = list(client.scheduler_info()["workers"]), np.split(values, range(n_rows, len(values), n_rows))
     futures = [client.scatter(part, workers=workers[at % len(workers)], hash=False) for at, part in enumerate(parts)]
     chunks = [da.from_delayed(future, part.shape, part.dtype) for future, part in zip(futures, parts, strict=True)]
-    array = da.concatenate(chunks).persist()
-    wait(array)
-    return array
+    return persisted(da.concatenate(chunks))
 
 
 def race(name: str, ours: Callable[..., Any], theirs: Callable[..., Any], data: list[Any], client: Client) -> str:
     n_rows = min(int(CHUNK_BYTES / data[0][0].nbytes), -(-len(data[0]) // 2))
-    chunked = [persisted(values, n_rows, client) for values in data]
-    in_memory, expected = timed(lambda: ours(*data), 4)
-    spread, answer = timed(lambda: ours(*chunked), 4)
-    peer, peers_answer = timed(lambda: theirs(*chunked), 2)
-    assert_allclose(answer, expected, atol=1e-10 * abs(expected).max())
+    received = [sent(values, n_rows, client) for values in data]
+    made = [persisted(array.map_blocks(np.copy)) for array in received]  # as if the workers had read them from files
+    (in_memory, expected), *spread = timed([partial(ours, *form) for form in (data, made, received)], ROUNDS)
+    theirs(*(array.map_blocks(lambda chunk: chunk[:WARMING_ROWS]).compute_chunk_sizes() for array in made))
+    ((peer, peers_answer),) = timed([partial(theirs, *made)], 1)
     assert_allclose(peers_answer, expected, atol=1e-5 * abs(expected).max())
-    return f"| {name} | {duration(spread)} | {spread / in_memory:.2f} | {times(peer / spread)} |\n"
+    text = ""
+    for chunks, (seconds, answer) in zip(("made on the workers", "sent to them"), spread, strict=True):
+        assert_allclose(answer, expected, atol=1e-10 * abs(expected).max())
+        text += f"| {name} | {chunks} | {duration(seconds)} | {seconds / in_memory:.2f} | {times(peer / seconds)} |\n"
+    return text
 
 
 def kmeans(share: float, client: Client) -> str:
@@ -87,7 +99,7 @@ def main() -> None:
     parser.add_argument("--docs", action="store_true", help="write into docs/ as well as printing")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    text = "| fit, in float64 | fastml on Dask | times its time in memory | against dask-ml |\n|---|--:|--:|--:|\n"
+    text = "| fit, in float64 | chunks | time | times that in memory | against dask-ml |\n|---|---|--:|--:|--:|\n"
     with Client(
         n_workers=core_count(), threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     ) as client:
@@ -95,7 +107,7 @@ def main() -> None:
             text += job(arguments.size, client)
     print(text)
     if arguments.docs:
-        publish("dask", text)
+        publish("dask", text, "large-data.md")
 
 
 if __name__ == "__main__":
