@@ -6,6 +6,7 @@ A task is a pure function of its chunk, so a lost one can be run again, and it k
 import functools
 import itertools
 import math
+import operator
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -22,6 +23,7 @@ Summary = TypeVar("Summary")
 Delayed = Any
 
 _FAN_IN = 8  # of the tree of merges, which depends on the number of chunks alone
+_AS_IT_IS: dict[str, Any] = {"optimize_graph": False}  # which would take time by the square of the number of chunks
 
 
 class _Failure(NamedTuple):
@@ -78,6 +80,11 @@ def _step(step: Callable[..., Any], position: int, state: Any, *parts: Any) -> A
     return state if result is None else result
 
 
+def refuse_sparse(part: Any, taker: str) -> None:
+    if is_sparse(part):
+        raise TypeError(f"{taker} cannot take Dask input with sparse chunks. Make them dense first.")
+
+
 def _join(spans: list[slice], name: str, *parts: Any) -> np.ndarray:
     return np.concatenate([as_array(part, name)[span] for part, span in zip(parts, spans, strict=True)])
 
@@ -90,14 +97,11 @@ def task(function: Callable[..., Any], *arguments: Any) -> Delayed:
 
 def shared(value: Any) -> Delayed:
     """A value that goes to each worker once, and that Dask does not look into."""
-    import dask
-
-    return dask.delayed(_Sealed(value), pure=False, traverse=False).value
+    return task(functools.partial(_unchanged, value))
 
 
-class _Sealed:
-    def __init__(self, value: Any) -> None:
-        self.value = value
+def _unchanged(value: Any) -> Any:
+    return value
 
 
 def fingerprint(part: Any) -> str:
@@ -150,7 +154,7 @@ class Chunks:
     def template(self) -> Any:
         """One row of zeros, with the columns and types of X."""
         if isinstance(self.no_rows, np.ndarray):
-            return np.zeros((1, *self.no_rows.shape[1:]), self.no_rows.dtype)
+            return np.zeros((1, *self.no_rows.shape[1:]), np.uint8).astype(self.no_rows.dtype)  # "0" if it is text
         check_shape((1, *self.no_rows.shape[1:]), self.name)
         for column, dtype in self.no_rows.dtypes.items():
             if dtype.kind not in "biuf":
@@ -194,23 +198,22 @@ class Chunks:
         """`function(X, *aligned, *by_chunk)` of each chunk, not yet run. Its failure is raised by `merged`."""
         attempt, n_aligned = shared(functools.partial(_attempt, function)), 1 + len(self.others)
         rows = zip(self.parts, *self.others, *by_chunk, strict=True)
-        return [task(_call, attempt, position, n_aligned, *parts) for position, parts in enumerate(rows)]
+        return [task(operator.call, attempt, position, n_aligned, *parts) for position, parts in enumerate(rows)]
 
     def merged(self, summaries: list[Delayed], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """`merge` joins the summaries of two neighbouring runs of rows into a new one, and edits neither."""
-        return self._checked(merging_tree(summaries, merge).compute())
+        return self._checked(merging_tree(summaries, merge).compute(**_AS_IT_IS))
 
     def reduce(self, summarise: Callable[..., Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """One pass, in one round of tasks."""
         return self.merged(self.map(summarise), merge)
 
-    def fold(self, step: Callable[..., Summary], state: Summary, order: Sequence[int] | None = None) -> Summary:
+    def fold(self, step: Callable[..., Summary], state: Summary) -> Summary:
         """Pass a state through the chunks in turn. `step(state, X, *aligned)` returns a new one, and edits nothing."""
         stepping, passing = shared(functools.partial(_step, step)), shared(state)
-        for position in range(len(self.parts)) if order is None else order:
-            parts = (column[position] for column in (self.parts, *self.others))
-            passing = task(_call, stepping, position, passing, *parts)
-        return self._checked(passing.compute())
+        for position, parts in enumerate(zip(self.parts, *self.others, strict=True)):
+            passing = task(operator.call, stepping, position, passing, *parts)
+        return self._checked(passing.compute(**_AS_IT_IS))
 
     def _checked(self, result: Any) -> Any:
         if isinstance(result, _Failure):
@@ -220,14 +223,10 @@ class Chunks:
         return result
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
 def merging_tree(summaries: list[Delayed], merge: Callable[[Summary, Summary], Summary]) -> Delayed:
-    merging = shared(functools.partial(_merge, merge))
+    merging = functools.partial(_merge, merge)
     while len(summaries) > 1:
-        summaries = [task(_call, merging, *summaries[at : at + _FAN_IN]) for at in range(0, len(summaries), _FAN_IN)]
+        summaries = [task(merging, *summaries[at : at + _FAN_IN]) for at in range(0, len(summaries), _FAN_IN)]
     return summaries[0]
 
 
@@ -235,7 +234,7 @@ def kept(tasks: list[Delayed]) -> list[Delayed]:
     """Starts the tasks, and keeps their results on the workers for as long as these are held."""
     import dask
 
-    return list(dask.persist(*tasks))
+    return list(dask.persist(*tasks, **_AS_IT_IS))
 
 
 def field(results: list[Delayed], index: int) -> list[Delayed]:

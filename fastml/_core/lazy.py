@@ -62,7 +62,8 @@ def _call_method(model: Any, name: str, args: tuple[Any, ...], kwargs: dict[str,
 def row_by_row(method: Method) -> Method:
     """Marks a fitted estimator's method whose answer for a row of X depends on no other row.
 
-    Whatever is wrong with the model, the columns or the other arguments is raised at once, on a row of zeros.
+    Whatever is wrong with the model, the columns or the other arguments is raised at once, on a row of zeros. A model
+    that could refuse zeros among good rows has a `_trial_row` method, which makes another row of them.
     """
 
     @functools.wraps(method)
@@ -70,6 +71,7 @@ def row_by_row(method: Method) -> Method:
         if type(X) is np.ndarray or not is_dask(X):
             return method(self, X, *args, **kwargs)
         chunks, function = Chunks(X), functools.partial(_call_method, snapshot(self), method.__name__, args, kwargs)
-        return map_rows(function, chunks, method(self, chunks.template, *args, **kwargs))
+        trial = getattr(self, "_trial_row", lambda zeros: zeros)(chunks.template)
+        return map_rows(function, chunks, method(self, trial, *args, **kwargs))
 
     return cast(Method, lazy_on_dask)

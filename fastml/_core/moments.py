@@ -1,12 +1,12 @@
 """Per-column summaries that merge, so that threads and `partial_fit` feed the same functions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels import moments as kernel
 from .blocks import checkpoint, fold_blocks, spans
-from .inputs import Matrix, check_finite, float_block
+from .inputs import Matrix, check_finite, check_weights, float_block
 from .sparse import row_block
 
 _VALUES_PER_BLOCK = 1 << 20
@@ -57,6 +57,28 @@ def column_moments(
     if not np.isfinite(total).all():
         check_finite(X, "X", allow_nan=True, columns=columns)
     return checked_moments(total, columns)
+
+
+class ChunkMoments(NamedTuple):
+    """Of some of Dask's chunks. They may have no weight, as long as the whole has."""
+
+    n_rows: int
+    largest_weight: float
+    summary: np.ndarray
+
+    @staticmethod
+    def of(X: np.ndarray, sample_weight: Any, columns: Any = None, weighted: bool = True) -> "ChunkMoments":
+        weights = check_weights(sample_weight, len(X), allow_zeros=True)
+        moments = column_moments(X, weights if weighted else None, None, columns)
+        return ChunkMoments(len(X), 1.0 if weights is None else weights.max(), moments.summary)
+
+    def joined(self, other: "ChunkMoments") -> "ChunkMoments":
+        summary = merged_summaries(self.summary, other.summary)
+        return ChunkMoments(self.n_rows + other.n_rows, max(self.largest_weight, other.largest_weight), summary)
+
+    def finished(self, earlier: np.ndarray | None = None, columns: Any = None) -> Moments:
+        check_weights(self.largest_weight, 1)
+        return checked_moments(self.summary if earlier is None else merged_summaries(earlier, self.summary), columns)
 
 
 def checked_moments(total: np.ndarray, columns: Any) -> Moments:

@@ -1,4 +1,4 @@
-"""K-Means on Dask. Each chunk is its own `Members`, whose labels, bounds and sums stay on its worker."""
+"""K-Means on Dask. Each chunk is its own `Members`, whose labels and bounds stay on its worker."""
 
 import copy
 import operator
@@ -8,32 +8,31 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunks import Chunks, check_unchanged, field, fingerprint, kept
+from .._core.chunks import Chunks, check_unchanged, fingerprint, kept, refuse_sparse
 from .._core.inputs import check_matrix, check_weights
-from .._core.moments import Moments, column_moments, merged_summaries
+from .._core.moments import ChunkMoments
 from .._distances.centroids import Points, Scales, Sums, scales_for
-from ._members import Members, Outliers
+from ._members import Members, Outliers, assign_all
 
 _SAMPLE_ROWS = 32
 
 
 class _Survey(NamedTuple):
     chunks: dict[int, tuple[int, str]]  # each one's size and fingerprint
-    summary: np.ndarray
-    largest_weight: float
+    moments: ChunkMoments
     sample: np.ndarray
 
 
 def _survey(X: Any, weights: Any, position: int) -> _Survey:
-    chunk, X = X, check_matrix(X, sparse=False, convert=False)
-    weights = check_weights(weights, len(X), allow_zeros=True)
-    largest_weight, sample = 1.0 if weights is None else weights.max(), X[:: -(-len(X) // _SAMPLE_ROWS)].copy()
-    return _Survey({position: (len(X), fingerprint(chunk))}, column_moments(X).summary, largest_weight, sample)
+    refuse_sparse(X, "KMeans")
+    chunk, X = X, check_matrix(X, convert=False)
+    moments, sample = ChunkMoments.of(X, weights, weighted=False), X[:: -(-len(X) // _SAMPLE_ROWS)].copy()
+    return _Survey({position: (len(X), fingerprint(chunk))}, moments, sample)
 
 
 def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
-    summary, sample = merged_summaries(first.summary, second.summary), max(first.sample, second.sample, key=len)
-    return _Survey(first.chunks | second.chunks, summary, max(first.largest_weight, second.largest_weight), sample)
+    sample = max(first.sample, second.sample, key=len)
+    return _Survey(first.chunks | second.chunks, first.moments.joined(second.moments), sample)
 
 
 def _on_points(
@@ -49,13 +48,12 @@ class ChunkedPoints:
 
     def __init__(self, chunks: Chunks, spherical: bool) -> None:
         survey = chunks.merged(chunks.map(_survey, range(len(chunks.parts))), _merge_surveys)
-        check_weights(survey.largest_weight, 1)
         sizes, self.fingerprints = zip(
             *(survey.chunks.get(at, (0, "")) for at in range(len(chunks.parts))), strict=True
         )
         chunks.known_sizes = list(sizes)
-        self.chunks, self.n_rows, self.moments = chunks, sum(chunks.sizes), Moments(survey.summary)
-        self.scales = scales_for(np.array([self.moments.least, self.moments.greatest]), survey.largest_weight)
+        self.chunks, self.n_rows, self.moments = chunks, survey.moments.n_rows, survey.moments.finished()
+        self.scales = scales_for(np.array([self.moments.least, self.moments.greatest]), survey.moments.largest_weight)
         self.sample = Points(survey.sample, None, spherical, self.scales)  # tells the layout, type and unit of all
 
     def map(self, function: Callable[..., Any], *by_chunk: Any) -> list[Any]:
@@ -65,13 +63,56 @@ class ChunkedPoints:
         )
 
 
-def _advance(step: Callable[..., Any], k: int, points: Points, state: Any, first_row: int) -> tuple[Any, Any]:
+class _Outcome:
+    """A summary, and the labels and bounds that the chunk's next task takes over.
+
+    Those only save time, so they are neither copied nor sent: a task that finds none works them out again.
+    """
+
+    def __init__(self, summary: Any, remembered: dict[str, Any] | None = None) -> None:
+        self.summary, self.remembered = summary, remembered
+
+    def take(self) -> dict[str, Any] | None:
+        return vars(self).pop("remembered", None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Outcome, (self.summary,)
+
+    def __sizeof__(self) -> int:
+        """So that a worker short of memory spills it, which forgets them."""
+        from dask.sizeof import sizeof
+
+        return sizeof(vars(self).copy())
+
+
+class _Labelling(NamedTuple):
+    """Each row is with the nearest of `centres`, but for `rows`, which were given `labels`."""
+
+    centres: np.ndarray
+    rows: np.ndarray = np.zeros(0, np.int64)
+    labels: np.ndarray = np.zeros(0, np.int64)
+
+    def exceptions(self, first_row: int, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+        is_own = (first_row <= self.rows) & (self.rows < first_row + n_rows)
+        return self.rows[is_own] - first_row, self.labels[is_own]
+
+
+def _advance(
+    step: Callable[..., Any], k: int, labelling: _Labelling | None, points: Points, last: Any, first_row: int
+) -> _Outcome:
     members = Members(points, k)
-    if state is not None:
-        members.sums, remembered = copy.deepcopy(state)
+    if last is not None and (remembered := last.take()):
         vars(members.assignment).update(remembered)
-    result = step(members, first_row)
-    return (members.sums, members.assignment.remembered()), result
+    elif labelling is not None:
+        members.assignment.aim(labelling.centres)
+        rows, labels = labelling.exceptions(first_row, points.n_rows)
+        assign_all(members.assignment)[rows] = labels
+        members.assignment.forget(rows)
+    return _Outcome(step(members, first_row), members.assignment.remembered())
+
+
+def _merge_outcomes(merge: Callable[[Any, Any], Any], first: _Outcome, second: _Outcome) -> _Outcome:
+    return _Outcome(merge(first.summary, second.summary))
 
 
 def _add(first: Any, second: Any) -> Any:
@@ -85,9 +126,8 @@ def _call(name: str, arguments: tuple[Any, ...], members: Members, first_row: in
     return getattr(members, name)(*arguments)
 
 
-def _sum_afresh(anchors: Any, rows: np.ndarray, labels: np.ndarray, members: Members, first_row: int) -> Sums:
-    is_own = (first_row <= rows) & (rows < first_row + members.points.n_rows)
-    return members.sum_afresh(anchors, rows[is_own] - first_row, labels[is_own])
+def _sum_afresh(anchors: Any, labelling: _Labelling, members: Members, first_row: int) -> Sums:
+    return members.sum_afresh(anchors, *labelling.exceptions(first_row, members.points.n_rows))
 
 
 def _outliers(centres: np.ndarray, members: Members, first_row: int) -> Outliers:
@@ -107,18 +147,28 @@ class ChunkedMembers:
     def __init__(self, chunked: ChunkedPoints, k: int) -> None:
         self.chunked, self.points, self.k = chunked, chunked.sample, k
         self.first_rows = np.cumsum([0, *chunked.chunks.sizes[:-1]]).tolist()
-        self.states: list[Any] = [None] * len(self.first_rows)
+        self.outcomes: list[Any] = [None] * len(self.first_rows)
+        self.labelling: _Labelling | None = None
+        self.sums = self.points.no_sums(k)
 
     def _round(self, step: Callable[[Members, int], Any], merge: Callable[[Any, Any], Any] = _add) -> Any:
-        results = kept(self.chunked.map(partial(_advance, step, self.k), self.states, self.first_rows))
-        self.states = field(results, 0)
-        return self.chunked.chunks.merged(field(results, 1), merge)
+        advance = partial(_advance, step, self.k, self.labelling)
+        self.outcomes = kept(self.chunked.map(advance, self.outcomes, self.first_rows))
+        return self.chunked.chunks.merged(self.outcomes, partial(_merge_outcomes, merge)).summary
 
     def reassign(self, centres: np.ndarray, travelled: Any, anchors: Any, is_first: bool) -> tuple[int, Sums]:
-        return self._round(partial(_call, "reassign", (centres.copy(), copy.copy(travelled), anchors, is_first)))
+        """A chunk's sums start from zero, so it reports their change."""
+        centres = centres.copy()
+        n_moved, change = self._round(partial(_call, "reassign", (centres, copy.copy(travelled), anchors, is_first)))
+        self.sums, self.labelling = _add(self.sums, change), _Labelling(centres)
+        return n_moved, self.sums
 
     def sum_afresh(self, anchors: np.ndarray | None, rows: np.ndarray, labels: np.ndarray) -> Sums:
-        return self._round(partial(_sum_afresh, anchors, rows, labels))
+        assert self.labelling is not None
+        centres, earlier_rows, earlier_labels = self.labelling
+        labelling = _Labelling(centres, np.append(earlier_rows, rows), np.append(earlier_labels, labels))
+        self.sums, self.labelling = self._round(partial(_sum_afresh, anchors, labelling)), labelling
+        return self.sums
 
     def outliers(self, centres: np.ndarray) -> Outliers:
         return self._round(partial(_outliers, centres.copy()), partial(_farthest, self.k))

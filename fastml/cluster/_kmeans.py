@@ -1,8 +1,6 @@
 """The K-Means estimator."""
 
-import copy
 import math
-import operator
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -14,19 +12,17 @@ from .._core.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, ra
 from .._core.dask_input import is_dask
 from .._core.fitting import check_fitted, fitting
 from .._core.inputs import FLOAT32, FLOAT64, check_matrix, check_weights
-from .._core.lazy import row_by_row
-from .._core.moments import column_moments
+from .._core.lazy import row_by_row, snapshot
 from .._core.warn import warn
 from .._distances import index_for, table
 from .._distances.centroids import Points, weighted_points
 from ..base import BaseEstimator, ClusterMixin, TransformerMixin
 from ..exceptions import ConvergenceWarning
 from ._assignment import metric_of
-from ._chunked import ChunkedMembers, ChunkedPoints
 from ._lloyd import Clustering, inertia, lloyd
-from ._members import Members, labels_for, potential
-from ._parallel_seeding import parallel_seeds, random_rows
-from ._seeding import check_enough_rows, greedy_seeds, random_seeds
+from ._members import labels_for, potential
+from ._seeding import check_enough_rows
+from ._sources import InMemory, OnDask, Source
 
 
 class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -116,21 +112,13 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the centres."""
         self._spherical, k = self.metric == "cosine", self.n_clusters
-        rows: Points | ChunkedPoints
-        if is_dask(X):
-            chunks = Chunks(X, sample_weight=sample_weight)
-            self._learn_columns(chunks.template, chunks.n_features)
-            rows = ChunkedPoints(chunks, self._spherical)
-            like = rows.sample
-        else:
-            rows = weighted_points(self._training_matrix(X, convert="in memory"), sample_weight, self._spherical)
-            like = rows
+        rows = self._source(X, sample_weight)
         check_enough_rows(rows.n_rows, k)
         tolerance, best = self._tolerance(rows), None
-        for start in self._starts(rows, X):
+        for start in self._starts(rows):
             if self.verbose:
                 print("Initialization complete")
-            found = lloyd(_members_of(rows, k), start, self.max_iter, tolerance, bool(self.verbose))
+            found = lloyd(rows.members(k), start, self.max_iter, tolerance, bool(self.verbose))
             if best is None or (found.potential < best.potential and not _is_same_partition(found, best)):
                 best = found
         assert best is not None
@@ -141,21 +129,26 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
                 ConvergenceWarning,
             )
         self.cluster_centers_, self.n_iter_ = best.centres, best.n_iterations
-        self.inertia_ = inertia(like, best.potential)
+        self.inertia_ = inertia(rows.points, best.potential)
         vars(self).pop("labels_", None)
         self.labels_ = self.predict(X) if best.labels is None else best.labels
         return self
 
-    def _tolerance(self, rows: Points | ChunkedPoints) -> float:
+    def _source(self, X: Any, sample_weight: Any) -> Source:
+        if is_dask(X):
+            chunks = Chunks(X, sample_weight=sample_weight)
+            self._learn_columns(chunks.template, chunks.n_features)
+            return OnDask(X, chunks, self._spherical)
+        return InMemory(weighted_points(self._training_matrix(X, convert="in memory"), sample_weight, self._spherical))
+
+    def _tolerance(self, rows: Source) -> float:
         if self.tol == 0 or self._spherical:  # the columns of unit rows have a mean square of 1 / n_features
             return self.tol / self.n_features_in_
-        moments, unit = (
-            (column_moments(rows.X), rows.unit) if isinstance(rows, Points) else (rows.moments, rows.scales.unit)
-        )
+        deviations = rows.moments().deviation
         with np.errstate(over="ignore", under="ignore"):
-            return self.tol * float(np.mean(np.square(moments.deviation * unit)))
+            return self.tol * float(np.mean(np.square(deviations * rows.points.unit)))
 
-    def _starts(self, rows: Points | ChunkedPoints, X: Any) -> Iterator[np.ndarray]:
+    def _starts(self, rows: Source) -> Iterator[np.ndarray]:
         init, k, random = self.init, self.n_clusters, random_state_from(self.random_state)
         if not isinstance(init, str) and not callable(init):
             if self.n_init not in ("auto", 1):
@@ -167,11 +160,9 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
             return
         for _ in range(int(self.n_init) if self.n_init != "auto" else 1 if init == "k-means++" else 10):
             if callable(init):
-                start = self._checked_start(init(rows.X if isinstance(rows, Points) else X, k, random_state=random))
-            elif isinstance(rows, ChunkedPoints):
-                start = (random_rows if init == "random" else parallel_seeds)(rows, k, random)
+                start = self._checked_start(init(rows.X, k, random_state=random))
             else:
-                start = rows.dense_rows((random_seeds if init == "random" else greedy_seeds)(rows, k, random))
+                start = rows.seeds(init, k, random)
             if len(start) < k:
                 raise ValueError(f"init='random' needs n_clusters={k} rows with a weight above zero.")
             yield start
@@ -231,15 +222,18 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The negative of the inertia of X."""
-        if is_dask(X):
-            chunks = Chunks(X, sample_weight=sample_weight)
-            self._points_and_centres(chunks.template)
-            return chunks.reduce(copy.copy(self)._score, operator.add)
-        return self._score(X, sample_weight, allow_zeros=False)
+        if not is_dask(X):
+            return _score(*self._points_and_centres(X, sample_weight))
+        chunks = Chunks(X, sample_weight=sample_weight)
+        self._points_and_centres(chunks.template)
+        score, has_weight = chunks.reduce(snapshot(self)._score_chunk, np.add)
+        check_weights(has_weight, 1)
+        return float(score)
 
-    def _score(self, X: Any, sample_weight: Any, allow_zeros: bool = True) -> float:
-        points, centres = self._points_and_centres(X, sample_weight, allow_zeros)
-        return -inertia(points, potential(points, labels_for(points, centres), centres))
+    def _score_chunk(self, X: Any, sample_weight: Any) -> np.ndarray:
+        """With a 1 if any of its rows has weight."""
+        points, centres = self._points_and_centres(X, sample_weight, allow_zeros=True)
+        return np.array([_score(points, centres), points.weights is None or points.weights.any()])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of `transform`."""
@@ -249,8 +243,8 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(len(self.cluster_centers_))], dtype=object)
 
 
-def _members_of(rows: Points | ChunkedPoints, k: int) -> Members | ChunkedMembers:
-    return Members(rows, k) if isinstance(rows, Points) else ChunkedMembers(rows, k)
+def _score(points: Points, centres: np.ndarray) -> float:
+    return -inertia(points, potential(points, labels_for(points, centres), centres))
 
 
 def _is_same_partition(first: Clustering, second: Clustering) -> bool:

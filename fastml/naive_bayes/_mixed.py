@@ -123,6 +123,10 @@ class MixedNB(_NaiveBayes):
 
     _chunk_matrix = _encoded
 
+    def _trial_row(self, zeros: Any) -> Any:
+        """Objects may be of any type, so only a missing value suits every column."""
+        return np.full_like(zeros, None) if isinstance(zeros, np.ndarray) and zeros.dtype == object else zeros
+
     def _matrix(self, X: Any, is_new: bool) -> Matrix:
         check_fitted(self)
         self._check_names(X)

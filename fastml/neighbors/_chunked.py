@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .._core.chunks import Chunks, Delayed, field, in_task, kept, merging_tree, shared, task
+from .._core.chunks import Chunks, Delayed, field, in_task, kept, merging_tree, refuse_sparse, shared, task
 from .._core.dask_input import is_dask
 from .._core.fitting import check_fitted
 from .._core.inputs import check_matrix
 from .._core.lazy import map_rows, snapshot
-from .._core.sparse import is_sparse
 from .._distances import Index, nearest
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -37,8 +36,7 @@ class _Shard:
 
 
 def _index_chunk(unfitted: Any, read_targets: Any, X: Any, y: Any, position: int) -> tuple[_Shard, dict[int, int]]:
-    if is_sparse(X):
-        raise TypeError("Neighbours cannot take Dask input with sparse chunks. Make them dense first.")
+    refuse_sparse(X, "Neighbours")
     targets = np.empty((len(X), 0)) if read_targets is None else read_targets(y)
     return _Shard(snapshot(unfitted).fit(X), targets), {position: len(X)}
 

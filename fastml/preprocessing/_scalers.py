@@ -6,27 +6,20 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.bridge import Traits
-from .._core.chunks import Chunks
+from .._core.chunks import Chunks, refuse_sparse
 from .._core.constraints import ARRAY, BOOL, is_real
 from .._core.dask_input import is_dask
 from .._core.fitting import check_fitted, fitting
 from .._core.inputs import Matrix, check_matrix, check_weights, float_type
 from .._core.lazy import row_by_row
-from .._core.moments import Moments, checked_moments, column_moments, merged_summaries
+from .._core.moments import ChunkMoments, Moments, column_moments
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._affine import apply_terms
 
-_Summary = tuple[int, float, np.ndarray]  # of a chunk: its rows, its largest weight and its moments
 
-
-def _summarise(names: Any, X: Any, sample_weight: Any) -> _Summary:
-    matrix = check_matrix(X, sparse=False, finite=False, convert=False)
-    weights = check_weights(sample_weight, len(matrix), allow_zeros=True)
-    return len(matrix), 1 if weights is None else weights.max(), column_moments(matrix, weights, None, names).summary
-
-
-def _merge(first: _Summary, second: _Summary) -> _Summary:
-    return first[0] + second[0], max(first[1], second[1]), merged_summaries(first[2], second[2])
+def _summarise(names: Any, X: Any, sample_weight: Any) -> ChunkMoments:
+    refuse_sparse(X, "Scalers")
+    return ChunkMoments.of(check_matrix(X, finite=False, convert=False), sample_weight, names)
 
 
 class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -42,9 +35,8 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if is_dask(X):
             chunks = Chunks(X, sample_weight=sample_weight)
             matrix = read(chunks.template)
-            n_rows, weight, summary = chunks.reduce(partial(_summarise, self._names()), _merge)
-            check_weights(weight, 1)
-            moments = checked_moments(summary if earlier is None else merged_summaries(earlier, summary), self._names())
+            whole = chunks.reduce(partial(_summarise, self._names()), ChunkMoments.joined)
+            n_rows, moments = whole.n_rows, whole.finished(earlier, self._names())
         else:
             matrix = read(X, sparse=sparse, finite=False, convert=False)
             n_rows = matrix.shape[0]

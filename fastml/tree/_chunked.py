@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunks import Chunks, field, in_task, kept, shared, task
+from .._core.chunks import Chunks, field, in_task, kept, refuse_sparse, shared, task
 from .._core.inputs import check_matrix, check_same_length, check_weights
 from .._core.targets import encode_batch
 from .._kernels.tree_levels import EXTRA_BINS, fill_histograms
@@ -24,7 +24,8 @@ class Survey(NamedTuple):
 
 
 def _survey(read: Reader, X: Any, y: Any, weights: Any, sampled: np.ndarray) -> Survey:
-    X = check_matrix(X, sparse=False, finite="allow-nan", compact=True)
+    refuse_sparse(X, "Trees")
+    X = check_matrix(X, finite="allow-nan", compact=True)
     (y, census), weights = read(y), check_weights(weights, len(X), allow_zeros=True)
     check_same_length(X=len(X), y=len(y))
     return Survey([X[sampled]], census, None if weights is None else weights.max())

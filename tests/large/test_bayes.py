@@ -1,10 +1,12 @@
 import pickle
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
 from fastml.base import clone
 from fastml.exceptions import DataConversionWarning
@@ -100,6 +102,26 @@ def test_bad_input_is_reported_as_on_one_machine():
         GaussianNB().fit(uneven(X), uneven(WEIGHTS))
     with pytest.raises(ValueError, match=r"\['b'\] in y do not exist"):
         GaussianNB().partial_fit(uneven(X), uneven(Y), ["a", "c"])
+
+
+@pytest.mark.parametrize("categories", [[7, 8, 9], ["x", "y", "z"], [True, False, True]])
+def test_a_lazy_answer_does_not_need_zero_among_the_categories(categories):
+    rows = X.astype(object)
+    rows[:, 1] = np.array(categories, object)[X[:, 1] % 3]
+    model = MixedNB(categorical_features=[1]).fit(rows, Y)
+    with forbidding_work():
+        lazy = model.predict_proba(da.from_array(rows, (200, 4)))
+    assert_array_equal(lazy.compute(), model.predict_proba(rows))
+
+
+def test_numbers_written_as_text():
+    rows, expected = uneven(X.astype(str)), GaussianNB().fit(X, Y).predict(X)
+    assert_array_equal(GaussianNB().fit(rows, Y).predict(rows).compute(), expected)
+
+
+def test_sparse_chunks():
+    rows, expected = da.from_array(X, (200, 4)).map_blocks(csr_array), MultinomialNB().fit(X, Y).predict_proba(X)
+    assert_allclose(MultinomialNB().fit(rows, Y).predict_proba(rows).compute(), expected, rtol=1e-12)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "?", "f2", ">f4", ">i8", "g"])

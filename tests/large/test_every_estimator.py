@@ -7,6 +7,7 @@ import dask
 import dask.array as da
 import dask.dataframe
 import pytest
+from scipy.sparse import csr_array
 
 import fastml
 from tests.promises.subjects import QUESTIONS, SUBJECTS, counts, new, takes_only_labels
@@ -52,6 +53,13 @@ def test_an_estimator(name, is_frame):
     for question in filter(lambda question: hasattr(model, question), QUESTIONS):
         answer = attempt(getattr(model, question), rows)
         assert answer is None or dask.is_dask_collection(answer[0] if type(answer) is tuple else answer)
+
+
+@pytest.mark.parametrize("name", ["KMeans", "NearestNeighbors", "StandardScaler", "DecisionTreeClassifier"])
+def test_sparse_chunks_are_refused_as_such(name):
+    model = new(name).set_params(max_bins=8) if "Tree" in name else new(name)
+    with pytest.raises(TypeError, match="cannot take Dask input with sparse chunks"):
+        model.fit(da.from_array(X, (2000, 4)).map_blocks(csr_array), y)
 
 
 FUNCTIONS = [

@@ -3,23 +3,18 @@
 import numpy as np
 import pytest
 
-from fastml._core import mapped
 from fastml._distances import streamed
 from fastml._distances.streamed import StreamedIndex
 from fastml.neighbors import KNeighborsClassifier, NearestNeighbors, _supervised
-
-
-def as_file(folder, values):
-    np.save(folder / "X.npy", values)
-    return np.load(folder / "X.npy", mmap_mode="r")
+from tests.large.files import mapped
 
 
 @pytest.mark.parametrize("dtype", ["u1", ">f4", "f8"])
 @pytest.mark.parametrize("n_features", [2, 20])
 def test_a_file_too_large_to_index_gives_the_same_neighbours(rng, tmp_path, monkeypatch, n_features, dtype):
     X, y = rng.integers(0, 5, (3001, n_features)), rng.integers(0, 3, 3001)
-    file, expected = as_file(tmp_path, X.astype(dtype)), NearestNeighbors().fit(X)
-    monkeypatch.setattr(mapped, "memory_limit", lambda: 1000)
+    file, expected = mapped(X.astype(dtype), tmp_path), NearestNeighbors().fit(X)
+    monkeypatch.setattr("fastml._core.mapped.memory_limit", lambda: 1000)
     monkeypatch.setattr(streamed, "_VALUES_PER_PART", 1000 * n_features)
     monkeypatch.setattr(_supervised, "_NEIGHBOURS_PER_BATCH", 100)
     model = NearestNeighbors().fit(file)

@@ -1,5 +1,6 @@
 import pickle
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -51,6 +52,26 @@ def test_on_a_cluster(client):
 )
 def test_every_kind_of_run(rows, options):
     assert_fits_alike(rows, uneven(rows), **{"init": rows[:7], "max_iter": 5, **options})
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("init", [X[:9], np.r_[X[:3], np.full((4, 6), 1e3)]], ids=["rows", "empty clusters"])
+def test_lost_labels_and_bounds_change_no_bit(init, metric):
+    def sending_every_result(graph, keys, **options):
+        return pickle.loads(pickle.dumps(dask.get(graph, keys)))
+
+    expected = KMeans(len(init), init=init, metric=metric, max_iter=6).fit(uneven(X))
+    with dask.config.set(scheduler=sending_every_result):
+        model = assert_fits_alike(X, uneven(X), init=init, metric=metric, max_iter=6)
+    assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
+    assert model.inertia_ == expected.inertia_
+
+
+def test_a_score_without_weight_is_refused_as_on_one_machine():
+    model = KMeans(3, random_state=0).fit(X)
+    for rows in (X, uneven(X)):
+        with pytest.raises(ValueError, match="at least one non-zero"):
+            model.score(rows, sample_weight=np.zeros(len(X)))
 
 
 def test_parallel_seeding_finds_every_blob_again_and_again():
