@@ -14,10 +14,11 @@ cdef const void* address(array) except? NULL:
 cdef Sparse view_sparse(matrix) except *:
     """The view is good for as long as the caller holds the matrix's three arrays."""
     offsets, features, values = matrix.indptr, matrix.indices, matrix.data
+    n_rows, n_features = matrix.shape  # unpacked, since a kernel's subscripts are not checked
     if not (offsets.dtype == features.dtype and features.dtype.kind == "i" and features.itemsize in (4, 8)
-            and values.dtype.kind == "f" and values.itemsize in (4, 8) and offsets.size == matrix.shape[0] + 1):
+            and values.dtype.kind == "f" and values.itemsize in (4, 8) and offsets.size == n_rows + 1):
         raise TypeError("A kernel needs a CSR matrix of float32 or float64 values.")
-    return Sparse(address(offsets), address(features), address(values), matrix.shape[0], matrix.shape[1],
+    return Sparse(address(offsets), address(features), address(values), n_rows, n_features,
                   min(features.size, values.size), features.itemsize == 8, values.itemsize == 8)
 
 

@@ -115,6 +115,9 @@ class _GivenSplits:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return len(self.splits)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return check_cv, (self.splits,)  # a saved search may name only what is public
+
 
 def _is_one_class_each(y: Any) -> bool:
     try:

@@ -26,10 +26,6 @@ class _Splitter:
     __metadata_request__split = {"groups": UNUSED}
     set_split_request = request_setter("split")
 
-    def __init_subclass__(cls) -> None:
-        if cls.__module__.startswith("fastml."):  # a saved search holds its splitter
-            cls.__module__ = "fastml.model_selection"
-
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """The positions of each split's training rows and test rows. `groups` is not used."""
         if groups is not None:

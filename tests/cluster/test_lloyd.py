@@ -115,7 +115,9 @@ def test_rows_too_large_for_the_screen_get_their_exact_labels(rng, dtype, n_feat
 def test_sparse_rows_tell_apart_centres_closer_than_their_rounding(rng, spherical, exponent, gap):
     """Rows that point along the centres are the worst case for the bound."""
     centres, X = (1 + gap * rng.normal(size=(count, 2)) for count in (37, 500))
-    labels = _members.labels_for(Points(sparse.csr_matrix(np.ldexp(X, exponent)), None, spherical), np.ldexp(centres, exponent))
+    labels = _members.labels_for(
+        Points(sparse.csr_matrix(np.ldexp(X, exponent)), None, spherical), np.ldexp(centres, exponent)
+    )
     assert_array_equal(labels, naive.distances(centres, X, "cosine" if spherical else "euclidean").argmin(axis=0))
 
 

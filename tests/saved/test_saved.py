@@ -7,6 +7,7 @@ import pytest
 
 from fastml.base import _FORMAT, clone
 from fastml.datasets import load_iris
+from fastml.model_selection import check_cv
 from fastml.neighbors import KNeighborsClassifier
 from tests.estimators import public_estimators
 from tests.promises import subjects
@@ -89,6 +90,11 @@ def test_a_pickle_names_no_private_module(name):
 def test_nor_does_that_of_any_variant(name):
     model = subjects.fit(subjects.new(name), *subjects.counts(40))
     assert type(PublicOnly(io.BytesIO(pickle.dumps(model))).load()) is type(model)
+
+
+def test_nor_does_that_of_given_splits():
+    splits = [([0, 1], [2]), ([2], [0])]
+    assert list(PublicOnly(io.BytesIO(pickle.dumps(check_cv(splits)))).load().split()) == splits
 
 
 def test_nor_does_that_of_a_data_set():
