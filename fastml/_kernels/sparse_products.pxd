@@ -38,6 +38,12 @@ cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     cdef const double* entries
     cdef double value, total
+    if k == 1 and feature_step == 1:
+        total = 0
+        for at in range(start, stop):
+            total += value_at(&X.sparse, at) * table[feature_at(&X, at)]
+        products[0] = total
+        return
     if k < FEWEST_TOGETHER or class_step != 1 or feature_step != k:
         for c in range(k):
             total = 0
@@ -58,6 +64,11 @@ cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const d
     cdef Source X = source[0]
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     cdef double factor
+    if k == 1:
+        factor = factors[0]
+        for at in range(start, stop):
+            table[feature_at(&X, at)] += value_at(&X.sparse, at) * factor
+        return
     for c in range(k if k < FEWEST_TOGETHER else 0):
         factor = factors[c]
         for at in range(start, stop):

@@ -25,7 +25,7 @@ class Iterative:
         of_X, of_Y = column_moments(problem.X, problem.weights), column_moments(problem.Y, problem.weights)
         self.means, self.target_means = of_X.mean * problem.has_intercept, of_Y.mean * problem.has_intercept
         self.squares = of_X.weight * (of_X.variance + (of_X.mean - self.means) ** 2)
-        self.varies = self.squares > 0
+        self.constant = np.flatnonzero(self.squares == 0)
         zeros = np.zeros((len(self.target_means), len(self.means)))
         self.right = -self._gradient(zeros, problem.Y, self.target_means)
         if not (np.isfinite(self.squares).all() and np.isfinite(_dots(self.right, self.right)).all()):
@@ -33,18 +33,20 @@ class Iterative:
 
     def _gradient(self, coefficients: np.ndarray, targets: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
         goal = Goal(Loss.SQUARED_ERROR, targets, self.problem.weights)
-        return (
-            errors_of(self.problem.X, goal, coefficients, intercepts, self.means, self.problem.n_jobs)[1] * self.varies
-        )
+        gradient = errors_of(self.problem.X, goal, coefficients, intercepts, self.means, self.problem.n_jobs).gradient
+        gradient[:, self.constant] = 0
+        return gradient
 
     def _times(self, directions: np.ndarray, alphas: np.ndarray) -> np.ndarray:
         """The penalised Gram matrix times each row."""
         no_targets = np.broadcast_to(0.0, (len(self.problem.Y), 1))
-        return self._gradient(directions, no_targets, np.zeros(len(directions))) + alphas * directions
+        product = self._gradient(directions, no_targets, np.zeros(len(directions)))
+        product += alphas * directions
+        return product
 
     def solve(self, alphas: np.ndarray) -> Solution:
         alphas = alphas[:, None]
-        diagonal = np.where(self.varies, self.squares + alphas, 1)
+        diagonal = np.where(self.squares > 0, self.squares + alphas, 1)
         method, solver = ("lbfgs", self._bounded) if self.problem.is_positive else ("sparse_cg", self._conjugate)
         coefficients, n_iter, has_converged = solver(alphas, diagonal)
         if not has_converged:
@@ -70,10 +72,11 @@ class Iterative:
             curvature = _dots(direction, change)
             step = np.where(is_active & (curvature > 0), size / curvature, 0)
             coefficients += step * direction
-            residual -= step * change
-            scaled = scaling * residual
+            residual -= np.multiply(step, change, out=change)
+            scaled = np.multiply(scaling, residual, out=change)
             size, last_size = _dots(residual, scaled), size
-            direction = scaled + np.where(is_active, size / last_size, 0) * direction
+            direction *= np.where(is_active, size / last_size, 0)
+            direction += scaled
             n_iter += is_active[:, 0]
         return coefficients, n_iter, not is_active.any()
 
