@@ -1,6 +1,7 @@
 """Every threshold of one column in one node. The loops are written once, and compiled for each criterion."""
 
 from libc.float cimport DBL_MAX
+from libc.math cimport sqrt
 from libc.stdint cimport SIZE_MAX
 from libc.string cimport memset
 
@@ -10,14 +11,15 @@ from .tree_criteria cimport (
     bin_row, forget_row, is_monotonic, move_bin, move_row, pass_over, score,
 )
 from .tree_node cimport DESCENDING, offer, scramble
-from .tree_targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON
+from .tree_targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, GRID_BITS, POISSON
 
 cdef enum:
-    BLOCK_ROWS = 16  # that Gini may pass over at once; 24 measured the same
+    BLOCK_ROWS = 16  # that are scored or passed over together; 24 measured the same for Gini
     BLOCK_BINS = 8  # 16 measured slower on Fashion-MNIST
     FEWEST_BLOCKED_ROWS = 4 * BLOCK_ROWS
     COUNTER_BITS = 5  # of each class in one word, which hold a block's rows
     MOST_BLOCKED_CLASSES = 64 // COUNTER_BITS
+    SCORE_SLACK = 1 << 12  # the amounts' sizes sum to under 2^60, so a score's rounding is worth under 2^9 of excess
 
 
 cdef struct Best:
@@ -77,6 +79,32 @@ cdef inline const int64_t* count_bins(const Rows* rows, const int64_t* bins, Py_
     return counts
 
 
+cdef inline Py_ssize_t pass_weak_rows(PlainSquaredError* state, const Rows* rows, const Node* node, Moved* moved,
+                                      const uint64_t* entry, Py_ssize_t step, Py_ssize_t stop,
+                                      double best) noexcept nogil:
+    """Move rows, up to a count of `stop`, while the threshold after each cannot reach `best`. Returns how many.
+
+    The score is (n excess)^2 / (near far), for the moved amount's excess over its share of the node's. Over a stretch
+    of rows near far is least at an end, which gives them all one limit on the excess, to be tested in whole numbers.
+    """
+    cdef Py_ssize_t n = node.count, first = moved.count, count = first, end
+    cdef int64_t mean = node.totals[0] // n, excess = state.amount - count * mean, after, limit
+    cdef double reach = sqrt(max(best, 0.0)) * (1 - 1e-12) / n, least_product
+    while count < stop:
+        end = min(count + min(count, (n - count) // 2) + BLOCK_ROWS, stop)  # so that near far changes about twofold
+        least_product = min((count + 1) * (n - count - 1), end * (n - end))
+        # The whole mean is off by under 1 a row.
+        limit = max(<int64_t>min(reach * sqrt(least_product), <double>(<int64_t>4 << GRID_BITS)) - n - SCORE_SLACK, 0)
+        while count < end:
+            after = excess + (rows.amounts[position_of(entry[0])] - mean)
+            if <uint64_t>(after + limit) >= <uint64_t>(2 * limit):
+                stop = count
+                break
+            excess, count, entry = after, count + 1, entry + step
+    state.amount, moved.count = excess + count * mean, count
+    return count - first
+
+
 cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
     # Copies, which the compiler can see that no store to the sums changes.
     cdef Rows rows = scan.rows[0]
@@ -103,6 +131,10 @@ cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* ent
                 while moved.count + BLOCK_ROWS <= stop and pass_over(
                         &state, &rows, &node, &moved, count_rows(&rows, entry, step, moved.terms), best.score):
                     entry += BLOCK_ROWS * step
+                stop = min(stop, moved.count + BLOCK_ROWS)
+        elif State is PlainSquaredError:
+            if moved.count + BLOCK_ROWS <= stop:
+                entry += step * pass_weak_rows(&state, &rows, &node, &moved, entry, step, stop, best.score)
                 stop = min(stop, moved.count + BLOCK_ROWS)
         while moved.count < stop:
             move_row(&state, &rows, &node, &moved, position_of(entry[0]))

@@ -6,6 +6,10 @@ from .logarithm cimport natural_log
 from .scratch cimport Scratch
 from .tree_node cimport Node
 
+cpdef enum:
+    GRID_BITS = 59  # of a node's total on a new grid, which leaves room for the sums' multiples
+    LEAST_GRID_BITS = 51
+
 cpdef enum Criterion:
     GINI
     ENTROPY

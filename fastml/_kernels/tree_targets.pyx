@@ -7,10 +7,6 @@ from libc.string cimport memcpy, memset
 
 from .tree_node cimport int128
 
-cpdef enum:
-    GRID_BITS = 59  # of a node's total on a new grid, which leaves room for the sums' multiples
-    LEAST_GRID_BITS = 51
-
 ctypedef fused word:
     int32_t
     int64_t

@@ -146,6 +146,19 @@ def test_passing_over_blocks_loses_no_split(rng, n_values, missing, holder, n_cl
     assert_array_equal(plain.threshold, weighted.threshold)
 
 
+@pytest.mark.parametrize("kind", ["smooth", "whole", "outlier", "far"])
+@pytest.mark.parametrize(("missing", "holder"), [(0.1, np.array), (0, sparse.csr_array)])
+def test_passing_weak_rows_loses_no_split(rng, missing, holder, kind):
+    """With weights, squared error scores every threshold. Whole targets tie, and an outlier fills the grid."""
+    X = table(rng, 4000, 3000, missing)
+    X = np.column_stack([X, -X[:, 0]])  # whose every split ties with one of another column
+    y = np.nansum(X, axis=1) / 100 + rng.normal(size=len(X))
+    y = {"smooth": y, "whole": y // 2, "outlier": np.where(y == y.max(), 1e9, y), "far": y + 1e6 * (y > 0)}[kind]
+    plain, weighted = (tree_for("squared_error").fit(holder(X), y, w).tree_ for w in (None, np.ones(len(X))))
+    assert_array_equal(plain.feature, weighted.feature)
+    assert_array_equal(plain.threshold, weighted.threshold)
+
+
 @pytest.mark.parametrize("max_features", [1, 4])
 @pytest.mark.parametrize("criterion", CRITERIA)
 def test_sorting_in_each_node_gives_the_same_tree(rng, monkeypatch, criterion, max_features):
