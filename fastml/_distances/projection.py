@@ -16,7 +16,7 @@ from .._kernels.collect import Collector
 from .._kernels.metric import Kind, Metric
 from .._kernels.screen import Screen
 from .grid import ROUNDING, grid_encoder
-from .screen import BY_DOT_PRODUCT, Bracket, float_encoder, half_square, pack_panels, sum_error
+from .screen import BY_DOT_PRODUCT, Bracket, as_panels, float_encoder, half_square, pack_panels, sum_error
 
 _RANKS = (64, 128, 192)  # multiples of every panel's width
 _LEAST_NARROWING = 4
@@ -60,7 +60,7 @@ class ProjectedScreen:
 
     def __init__(self, encoder: Encoder, directions: np.ndarray) -> None:
         self.encoder, self.rank = encoder, directions.shape[1]
-        self.panels = np.ascontiguousarray(directions.reshape(len(directions), -1, PANEL_WIDTH).swapaxes(0, 1))
+        self.panels = as_panels(directions.reshape(len(directions), -1, PANEL_WIDTH).swapaxes(0, 1))
 
     def images(self, X: np.ndarray, n_jobs: int | None) -> tuple[np.ndarray, float]:
         """With the length of the longest row, which is infinite if one is out of range."""

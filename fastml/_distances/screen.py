@@ -85,10 +85,20 @@ def is_usable(spread: float, metric: Metric) -> bool:
     return (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60
 
 
-def pack_panels(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
-    shape = (-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH)
+def _empty_panels(shape: tuple[int, ...]) -> np.ndarray:
+    """They start on a cache line, so that no vector straddles two."""
     memory = np.empty(math.prod(shape) + 16, np.float32)
-    panels = memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)  # on a cache line
+    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+
+
+def as_panels(values: np.ndarray) -> np.ndarray:
+    panels = _empty_panels(values.shape)
+    panels[...] = values
+    return panels
+
+
+def pack_panels(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
+    panels = _empty_panels((-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH))
     blocks = spans(len(panels), -(-_VALUES_PER_BLOCK // (PANEL_WIDTH * X.shape[1])))
     sizes = map_blocks(lambda at: encoder.pack(X[at.start * PANEL_WIDTH :], panels[at]), blocks, n_jobs, "Indexing")
     return panels, max(sizes)

@@ -2,6 +2,7 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport NAN
+from libc.string cimport memset
 
 from .collect cimport Collector
 from .dense cimport prefetch_row, read_row, view_dense
@@ -9,7 +10,6 @@ from .metric cimport (
     CHEBYSHEV, HAMMING, Absolute, Cube, FusedSquare, Largest, Metric, Power, Product, Square, Term, Unequal,
     accumulate, finish, is_angular, is_safe_square, least_safe_total, measure, squared_norm,
 )
-from .scratch cimport Scratch
 from .simd cimport (
     DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, real, transpose_four, vat_most, vd,
     vfill, vload, vsplat, vstore,
@@ -26,8 +26,15 @@ cdef struct Panel:
     double* squares  # each row's squared norm, for cosines
 
 
-cdef Py_ssize_t panel_bytes(Py_ssize_t n_features) noexcept nogil:
+cdef inline Py_ssize_t panel_bytes(Py_ssize_t n_features) noexcept nogil:
     return (n_features + 1) * DOUBLE_PANEL * sizeof(double)
+
+
+cdef double* take_panels(Scratch scratch, Py_ssize_t count, Py_ssize_t n_features) except NULL:
+    """Only the last may never be filled. It is cleared, since stray denormals would slow the lanes that count."""
+    cdef double* memory = <double*>scratch.take(count * panel_bytes(n_features))
+    memset(panel_at(memory, count - 1, n_features).values, 0, panel_bytes(n_features))
+    return memory
 
 
 cdef inline Panel panel_at(double* memory, Py_ssize_t position, Py_ssize_t n_features) noexcept nogil:
@@ -40,11 +47,12 @@ cdef inline double usable_square(double square) noexcept nogil:
     return square if is_safe_square(square) else NAN
 
 
-cdef inline void pack_four(const real* tag, const Dense* X, const int64_t* rows, double* out) noexcept nogil:
+cdef inline void pack_four(const real* tag, const Dense* X, const int64_t* rows, Py_ssize_t count,
+                           double* out) noexcept nogil:
     cdef const real* lines[4]
     cdef Py_ssize_t i, at, n_features = X.n_features
     for i in range(4):
-        lines[i] = <const real*>(X.data + rows[i] * X.row_stride)
+        lines[i] = <const real*>(X.data + rows[min(i, count - 1)] * X.row_stride)
     for i in range((n_features + 3) // 4):
         at = min(4 * i, n_features - 4)
         transpose_four(lines[0] + at, lines[1] + at, lines[2] + at, lines[3] + at, out + at * DOUBLE_PANEL,
@@ -53,20 +61,19 @@ cdef inline void pack_four(const real* tag, const Dense* X, const int64_t* rows,
 
 cdef void pack(const Formula* formula, const Dense* X, const int64_t* rows, Py_ssize_t count,
                Panel panel) noexcept nogil:
+    """Lanes beyond `count` keep what they held, or take a copy of the last row."""
     cdef Py_ssize_t lane, feature, v
     cdef vd column
     cdef vd squares[TILE_VECTORS]
-    if count < DOUBLE_PANEL:
-        for lane in range(X.n_features * DOUBLE_PANEL):
-            panel.values[lane] = 0
-    cdef Py_ssize_t n_fours = count // 4 if X.n_features >= 4 and X.feature_stride == (8 if X.is_double else 4) else 0
-    for lane in range(n_fours):
-        if X.is_double:
-            pack_four(<const double*>NULL, X, rows + 4 * lane, panel.values + 4 * lane)
-        else:
-            pack_four(<const float*>NULL, X, rows + 4 * lane, panel.values + 4 * lane)
-    for lane in range(4 * n_fours, count):
-        read_row(X, rows[lane], panel.values + lane, DOUBLE_PANEL)
+    if X.n_features >= 4 and X.feature_stride == (8 if X.is_double else 4):
+        for v in range((count + 3) // 4):
+            if X.is_double:
+                pack_four(<const double*>NULL, X, rows + 4 * v, count - 4 * v, panel.values + 4 * v)
+            else:
+                pack_four(<const float*>NULL, X, rows + 4 * v, count - 4 * v, panel.values + 4 * v)
+    else:
+        for lane in range(count):
+            read_row(X, rows[lane], panel.values + lane, DOUBLE_PANEL)
     if not is_angular(formula):
         return
     for v in range(TILE_VECTORS):
@@ -173,11 +180,12 @@ def scan(Metric metric not None, queries, rows, Py_ssize_t start, Py_ssize_t sto
         raise ValueError("The rows do not fit the metric.")
     collector.expect(Q.n_rows, start, stop, X.n_rows)
 
-    cdef Py_ssize_t n_panels = max(1, min(STRIP_BYTES // panel_bytes(n_features), STRIP_ROWS // DOUBLE_PANEL))
+    cdef Py_ssize_t n_panels = (min(stop - start, STRIP_ROWS) + DOUBLE_PANEL - 1) // DOUBLE_PANEL
+    n_panels = max(min(n_panels, STRIP_BYTES // panel_bytes(n_features)), 1)
     cdef Scratch scratch = Scratch()
     cdef double* wide_queries = <double*>scratch.take(Q.n_rows * (n_features + 1) * sizeof(double))
     cdef double* query_squares = wide_queries + Q.n_rows * n_features
-    cdef double* strip = <double*>scratch.take(n_panels * panel_bytes(n_features))
+    cdef double* strip = take_panels(scratch, n_panels, n_features)
     cdef double distances[TILE_ROWS * STRIP_ROWS]
     cdef int64_t panel_rows[DOUBLE_PANEL]
 

@@ -11,6 +11,8 @@ cdef class Metric:
 
     def __init__(self, Kind kind, Py_ssize_t n_features, double p=2, weights=None):
         cdef const double[::1] values
+        if n_features < 1:
+            raise ValueError("A metric needs at least one feature.")
         if kind != MINKOWSKI:
             p = 1 if kind == MANHATTAN or kind == CHEBYSHEV or kind == HAMMING else 2
         self.formula = Formula(kind, p, <int>p if p <= LARGEST_WHOLE_P and p == <int>p else 0, NULL, n_features, False)

@@ -54,7 +54,7 @@ def score_trials(rows, const double[:, :, ::1] panels, const double[::1] weights
     cdef Dense X = view_dense(rows)
     cdef Py_ssize_t n_features = X.n_features, first = 0, i, feature, vector, height, n_vectors = panels.shape[0]
     cdef bint is_weighted = weights is not None
-    if (panels.shape[1] != n_features or panels.shape[2] != DOUBLE_LANES or closest.shape[0] != X.n_rows
+    if (not 0 < n_features == panels.shape[1] or panels.shape[2] != DOUBLE_LANES or closest.shape[0] != X.n_rows
             or is_weighted and weights.shape[0] != X.n_rows or chunk_rows <= 0 or chunk_rows % NARROW_ROWS
             or potentials.shape[0] * chunk_rows < X.n_rows or potentials.shape[1] != panels.shape[0] * DOUBLE_LANES):
         raise ValueError("The trials do not fit the rows.")

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, fabs, pow, sqrt
 
 from .collect cimport offer
 from .dense cimport read_row
-from .exact cimport measure_rows, panel_bytes
+from .exact cimport measure_rows, take_panels
 from .select cimport select
 from .sieve cimport FEWEST_SIEVED_FEATURES, sieve
 from .simd cimport DOUBLE_PANEL
@@ -44,7 +44,7 @@ cdef class Shortlists:
         self.spare_scores = <float*>scratch.take(2 * capacity * sizeof(float))
         self.spare_rows = <int64_t*>scratch.take(capacity * sizeof(int64_t))
         self.query_values = <double*>scratch.take(X.n_features * sizeof(double))
-        self.panel = <double*>scratch.take(panel_bytes(X.n_features))
+        self.panel = take_panels(scratch, 1, X.n_features)
         self.distances = <double*>scratch.take((capacity + DOUBLE_PANEL) * sizeof(double))
         cdef float* scores = <float*>scratch.take(queries.n_rows * capacity * sizeof(float))
         cdef int64_t* rows = <int64_t*>scratch.take(queries.n_rows * capacity * sizeof(int64_t))

@@ -9,15 +9,16 @@ in feature order and nothing is ever summed across lanes.
 """
 
 from .metric cimport Formula, Term, accumulate
-from .simd cimport TILE_VECTORS, real, vd, vec, vf, vload, vsplat
+from .simd cimport TILE_VECTORS, assume, real, vd, vec, vf, vload, vsplat
 
 
 cdef inline void tile(Term* term, const Formula* formula, vec* totals, const real* rows, Py_ssize_t row_stride,
                       Py_ssize_t height, const real* panel, Py_ssize_t n_features,
                       const double* weights) noexcept nogil:
-    """Add to `totals[row * TILE_VECTORS + v]`. `height` must be a constant, and `weights` NULL if it can."""
+    """Add to `totals[row * TILE_VECTORS + v]`. `height` must be a constant, and `n_features` positive."""
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
+    assume(n_features > 0)  # a path around the loop would make the compiler keep the totals in memory too
     if (real is float and vec is vf) or (real is double and vec is vd):
         for feature in range(n_features):
             for row in range(height):
@@ -37,6 +38,7 @@ cdef inline void narrow_tile(Term* term, const Formula* formula, vec* totals, co
     """
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
+    assume(n_features > 0)  # a path around the loop would make the compiler keep the totals in memory too
     if (real is float and vec is vf) or (real is double and vec is vd):
         for feature in range(n_features):
             for row in range(height):

@@ -11,7 +11,7 @@ from .._core.inputs import Matrix
 from .._core.mapped import is_mapped
 from .._distances import Index, index_for, nearest
 from .._distances.centroids import Points, feature_blocks
-from .._distances.screen import Bracket, float_encoder, pack_panels, sum_error
+from .._distances.screen import Bracket, as_panels, float_encoder, pack_panels, sum_error
 from .._kernels.assign import LANES, Assigner
 from .._kernels.assign_few import HEIGHT, FewAssigner
 from .._kernels.assign_sparse import SPARE_VALUES, SparseAssigner, narrow
@@ -179,7 +179,7 @@ class _GroupedAssignment(_DenseAssignment):
     def _assigner(self, encoder: Encoder, bracket: Bracket, panels: np.ndarray, drifts: np.ndarray) -> Any:
         group_size, n_lines = self.group_vectors * LANES, panels.shape[1]
         panels = panels.reshape(len(panels), n_lines, -1, LANES).swapaxes(1, 2).reshape(-1, n_lines, LANES)
-        panels = np.ascontiguousarray(panels[: self.n_vectors])
+        panels = as_panels(panels[: self.n_vectors])
         panels[-1, 0, self.k - (self.n_vectors - 1) * LANES :] = np.inf  # lanes without a centre
         groups = (np.argsort(self.order) // group_size).astype(np.int32)
         group_drifts = np.maximum.reduceat(drifts[self.order], np.arange(0, self.k, group_size))
