@@ -70,7 +70,7 @@ cdef extern from "simd.h" nogil:
     void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     void assume(bint fact)
-    void prefetch "__builtin_prefetch"(const void* address)
+    void prefetch(const void* address)
 
 ctypedef fused real:
     float
