@@ -1,10 +1,10 @@
 """From the values of a dense matrix to their order, which is all that a split search needs (see tree_columns.pxd)."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.stdlib cimport qsort
 from libc.string cimport memset
 
 from .dense cimport Dense, view_dense
+from .radix cimport sort_words
 from .scratch cimport Scratch
 from .simd cimport prefetch
 from .tree_columns cimport MISSING, MOST_BINS, NAN_KEY, entry_of, key_at, position_of, value_at
@@ -118,18 +118,14 @@ def write_words(matrix, const int32_t[::1] rows, const int64_t[::1] features, ui
             first += TILE_ROWS
 
 
-cdef int compare_words(const void* first, const void* second) noexcept nogil:
-    cdef uint64_t a = (<const uint64_t*>first)[0], b = (<const uint64_t*>second)[0]
-    return (a > b) - (a < b)
-
-
-def rank_words(matrix, const int32_t[::1] rows, Py_ssize_t feature, uint64_t[::1] words):
-    """Turn sorted words into entries. Where the keys' first bits agree, their last bits are read again."""
+def rank_words(matrix, const int32_t[::1] rows, Py_ssize_t feature, uint64_t[::1] words, uint64_t[::1] spare):
+    """Sort the words, and turn them into entries. Where the keys' first bits agree, their last bits are read again."""
     cdef Dense X = view_dense(matrix)
     cdef Py_ssize_t n = rows.shape[0], first = 0, stop, i, position
     cdef uint64_t mask = position_mask(n), rank = 0, head, tail
-    cdef bint is_whole_key = not X.is_double and mask >> FLOAT32_ZERO_BITS == 0, is_sorted
+    cdef bint is_whole_key = not X.is_double and mask >> FLOAT32_ZERO_BITS == 0
     with nogil:
+        sort_words(&words[0], n, mask, &spare[0])
         while first < n:
             head, stop = words[first] | mask, first + 1
             while stop < n and words[stop] | mask == head:
@@ -139,13 +135,10 @@ def rank_words(matrix, const int32_t[::1] rows, Py_ssize_t feature, uint64_t[::1
                 for i in range(first, stop):
                     words[i] = entry_of(MISSING if head == NAN_KEY else rank, words[i] & mask)
             else:
-                is_sorted = True
                 for i in range(first, stop):
                     position = words[i] & mask
                     words[i] = entry_of(key_at(&X, rows[position], feature) & mask, position)
-                    is_sorted &= i == first or words[i - 1] < words[i]
-                if not is_sorted:
-                    qsort(&words[first], stop - first, sizeof(uint64_t), compare_words)
+                sort_words(&words[first], stop - first, mask, &spare[0])
                 tail = words[first] >> 32
                 for i in range(first, stop):
                     rank += words[i] >> 32 != tail

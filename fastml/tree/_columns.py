@@ -48,10 +48,10 @@ def _dense_columns(
 
     def sort(block: slice) -> None:
         write_words(X, rows, features[block], entries[block])
+        spare = np.empty(n_rows, np.uint64)
         for feature, words in zip(features[block], entries[block], strict=True):
             checkpoint()
-            words.sort()
-            rank_words(X, rows, feature, words)
+            rank_words(X, rows, feature, words, spare)
 
     map_blocks(sort, _column_blocks(len(features), n_rows), label="Sorting")
     lines = np.cumsum(n_bins < 0) - 1
