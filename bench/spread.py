@@ -12,6 +12,7 @@ import numpy as np
 from distributed import Client, wait
 from numpy.testing import assert_allclose
 
+from fastml import set_config
 from fastml._core.machine import core_count
 from fastml.cluster import KMeans
 from fastml.datasets import make_blobs
@@ -99,6 +100,7 @@ def main() -> None:
     parser.add_argument("--docs", action="store_true", help="write into docs/ as well as printing")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
+    set_config(n_threads=core_count())  # or the fit in memory would obey the cluster's OMP_NUM_THREADS=1
     text = "| fit, in float64 | chunks | time | times that in memory | against dask-ml |\n|---|---|--:|--:|--:|\n"
     with Client(
         n_workers=core_count(), threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"

@@ -1,5 +1,6 @@
 """From what users hold to checked arrays. Messages keep the phrases that scikit-learn's checks look for."""
 
+import threading
 from collections.abc import Callable
 from typing import Any, Literal
 
@@ -72,6 +73,26 @@ def as_floats(X: Matrix) -> Matrix:
 
 def float_block(X: Matrix, rows: slice) -> Matrix:
     return as_floats(row_block(X, rows))
+
+
+class BlockReader(threading.local):
+    """`float_block` for many passes over X. A thread converts into one buffer, so its block lasts until its next.
+
+    Fresh memory for each block tripled the time of K-Means on Dask's workers, which give all freed memory back.
+    """
+
+    def __init__(self, X: Matrix) -> None:
+        self.X, self.rows, self.buffer = X, slice(0), np.empty(0)
+
+    def __call__(self, rows: slice) -> Matrix:
+        block = row_block(self.X, rows)
+        if not isinstance(block, np.ndarray) or _suits_kernels(block):
+            return block
+        if len(self.buffer) < len(block):
+            self.rows, self.buffer = slice(0), np.empty_like(block, float_type(block.dtype))
+        if rows != self.rows:
+            self.rows, self.buffer[: len(block)] = rows, block
+        return self.buffer[: len(block)]
 
 
 def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:

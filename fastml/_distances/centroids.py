@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._core.blocks import map_blocks, spans
-from .._core.inputs import FLOAT64, Matrix, check_weights, float_block, float_type
+from .._core.inputs import FLOAT64, BlockReader, Matrix, check_weights, float_type
 from .._core.sparse import row_block
 from .._kernels import centroids as kernel
 
@@ -72,7 +72,7 @@ class Points:
         self.n_rows, self.n_features = X.shape
         self.is_dense = isinstance(X, np.ndarray)
         self.unit, self.dtype = 1.0 if spherical else unit, float_type(X.dtype)
-        self.values_per_row = max(X.size / self.n_rows, 1)
+        self.values_per_row, self.block = max(X.size / self.n_rows, 1), BlockReader(X)
 
     def blocks(self, least_rows: float = 1, share: int = 1) -> list[slice]:
         """They depend on the shape alone, so sums do not depend on the threads. `share` divides their size."""
@@ -89,9 +89,6 @@ class Points:
 
     def as_centres(self, rows: np.ndarray) -> np.ndarray:
         return self.by_cluster(unit_rows(rows) if self.spherical else rows)
-
-    def block(self, rows: slice) -> Matrix:
-        return float_block(self.X, rows)
 
     def rows(self, rows: np.ndarray) -> Matrix:
         return self.X[rows].astype(self.dtype, copy=False)

@@ -66,7 +66,8 @@ class ChunkedPoints:
 class _Outcome:
     """A summary, and the labels and bounds that the chunk's next task takes over.
 
-    Those only save time, so they are neither copied nor sent: a task that finds none works them out again.
+    Those only save time, so they are neither copied nor sent: a task that finds none works them out again. Nor
+    do they count in its size, or Dask would take its network for very fast, and move whole chunks about.
     """
 
     def __init__(self, summary: Any, remembered: dict[str, Any] | None = None) -> None:
@@ -77,12 +78,6 @@ class _Outcome:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Outcome, (self.summary,)
-
-    def __sizeof__(self) -> int:
-        """So that a worker short of memory spills it, which forgets them."""
-        from dask.sizeof import sizeof
-
-        return sizeof(vars(self).copy())
 
 
 class _Labelling(NamedTuple):
