@@ -11,7 +11,7 @@ of twice that decides. Where both tests leave two centres in doubt, the row is m
 
 from libc.math cimport sqrt
 
-from .codes cimport Code, Encoder, encode_in_floats
+from .codes cimport Code, Encoder, encode_for_dot, encode_in_floats
 from .dense cimport Dense
 from .scratch cimport Scratch
 from .simd cimport vf, vif_less, vmax, vmin
@@ -50,11 +50,12 @@ cdef inline Lead deciding_lead(double e, double largest_share, double least_slac
     return lead
 
 
-cdef struct RowEncoder:  # rows are encoded again in every iteration, so the usual case is inlined
+cdef struct RowEncoder:  # rows are encoded again in every iteration, so the usual cases are inlined
     Dense X
     double* z
     const float* centre  # NULL unless the rows stay in floats
     float factor
+    bint is_direct_double
 
 
 cdef inline RowEncoder row_encoder(Encoder encoder, Dense X, Scratch scratch) except *:
@@ -62,13 +63,17 @@ cdef inline RowEncoder row_encoder(Encoder encoder, Dense X, Scratch scratch) ex
         raise ValueError("The rows do not fit the centres.")
     cdef RowEncoder rows
     rows.X, rows.z, rows.centre, rows.factor = X, encoder.take_row(scratch), NULL, -encoder.float_factor
+    rows.is_direct_double = X.is_double and encoder.is_direct(&X)
     if encoder.stays_in_floats(&X):
         rows.centre = &encoder.float_centre[0]
     return rows
 
 
 cdef inline Code encode_row(Encoder encoder, const RowEncoder* rows, Py_ssize_t row, float* words) noexcept nogil:
+    cdef const char* values = rows.X.data + row * rows.X.row_stride
+    if rows.is_direct_double:
+        return encode_for_dot(<const double*>values, rows.X.n_features, &encoder.centre[0], &encoder.factors[0], -1.0,
+                              words)
     if rows.centre == NULL:
         return encoder.encode(&rows.X, row, True, rows.z, words)
-    return encode_in_floats(<const float*>(rows.X.data + row * rows.X.row_stride), rows.X.n_features, rows.centre,
-                            rows.factor, words)
+    return encode_in_floats(<const float*>values, rows.X.n_features, rows.centre, rows.factor, words)

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from fastml._core.inputs import check_matrix, check_weights, float_block
+from fastml._core.inputs import BlockReader, check_matrix, check_weights, float_block
 
 CLEAN = np.array([[1.0, 0, 3], [0, 5, 6]])
 COLUMNS = {"a": [1, 0], "b": [0.0, 5.0], "c": [3, 6]}
@@ -159,3 +160,14 @@ def test_unsorted_sparse_rows_come_out_sorted_and_summed(rng, crowding, index_ty
 def test_an_unpickled_array_is_not_copied(dtype):
     X = pickle.loads(pickle.dumps(np.ones((9, 3), dtype)))  # whose dtype equals NumPy's own, but is another object
     assert np.shares_memory(float_block(X, slice(2, 5)), X)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_block_reader_gives_each_thread_its_own_rows(order):
+    X = np.arange(600, dtype=np.int16).reshape(200, 3).copy(order)
+    read = BlockReader(X)
+    for rows in (slice(0, 5), slice(5, 10), slice(5, 10), slice(5, 7), slice(0, 150), slice(150, 200)):
+        block = read(rows)
+        with ThreadPoolExecutor(1) as other:
+            assert_array_equal(other.submit(read, slice(1, 4)).result(), X[1:4])
+        assert_array_equal(block, X[rows].astype(float), strict=True)
