@@ -1,11 +1,14 @@
 """What a call costs when there is almost nothing to compute."""
 
+import compileall
 import subprocess
 import sys
 from typing import Any
 
 import numpy as np
 from numpy.testing import assert_equal
+
+import fastml
 
 from ..workload import Library, Workload
 
@@ -26,6 +29,12 @@ def predict_singly(library: Library, X: np.ndarray, y: np.ndarray, rows: np.ndar
     return [model.predict(row) for row in rows]
 
 
+def installed(share: float) -> tuple[Any, ...]:
+    """pip compiles the peers' bytecode, but a checkout has none where PYTHONDONTWRITEBYTECODE is set."""
+    compileall.compile_dir(fastml.__path__[0], quiet=1)
+    return ()
+
+
 def start_up(library: Library) -> bytes:
     return subprocess.check_output([sys.executable, "-c", FIRST_PROGRAM.format(library.package)])
 
@@ -36,5 +45,5 @@ def same(ours: Any, theirs: Any, *data: Any) -> None:
 
 WORKLOADS = [
     Workload("one_row", "KNN predict on one row; 1,000 x 20 fitted", small_table, predict_singly, same, calls=CALLS),
-    Workload("start_up", "a new process: import, fit two rows, predict", lambda share: (), start_up, same),
+    Workload("start_up", "a new process: import, fit two rows, predict", installed, start_up, same),
 ]

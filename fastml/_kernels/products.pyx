@@ -1,7 +1,7 @@
 """The products of rows with each class's coefficients, and the transposed product that makes a gradient."""
 
 from .scores cimport STRIP, TILE_HEIGHT
-from .simd cimport DOUBLE_LANES, vd, vif_less, vload, vmuladd, vsplat, vstore, vsum
+from .simd cimport DOUBLE_LANES, vadd_four_sums, vd, vheld, vif_less, vload, vmuladd, vsplat, vstore, vsum
 from .source cimport prefetch_rows, read_strip, take_zeros
 from .sparse_products cimport add_sparse_row_to, multiply_sparse_row
 
@@ -21,13 +21,12 @@ cdef inline double multiply_tile(const double* rows, const double* coefficients,
         totals[i] = vsplat(0.0)
     for v in range(width // DOUBLE_LANES):
         for i in range(TILE_HEIGHT):
-            values = vload(rows + i * width + v * DOUBLE_LANES)
+            values = vheld(vload(rows + i * width + v * DOUBLE_LANES))
             for c in range(n_classes):
                 totals[c * TILE_HEIGHT + i] = vmuladd(values, vload(coefficients + c * width + v * DOUBLE_LANES),
                                                       totals[c * TILE_HEIGHT + i])
     for c in range(n_classes):
-        for i in range(TILE_HEIGHT):
-            scores[c * STRIP + i] += vsum(totals[c * TILE_HEIGHT + i])
+        vadd_four_sums(scores + c * STRIP, totals + c * TILE_HEIGHT)
     return vsum((totals[0] + totals[1]) + (totals[2] + totals[3]))
 
 

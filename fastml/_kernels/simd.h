@@ -353,6 +353,31 @@ TRANSPOSE(transpose_floats, float, float, load_four_f, PAIRS_f, q, r)
 TRANSPOSE(transpose_four_f, float, double, WIDEN_FOUR, PAIRS_d, r, q)
 TRANSPOSE(transpose_four_d, double, double, load_four_d, PAIRS_d, r, q)
 
+/* Adds the sum of each of four vectors' lanes to one of four values, in a third of the shuffles of four `vsum`s. */
+OPERATION void vadd_four_sums(double *out, const vd *v) {
+#if VECTOR_BYTES == 16
+    for (int i = 0; i < 4; i++) out[i] += vsum(v[i]);
+#else
+    four_doubles f[4], halves[VECTOR_BYTES / 32];
+    for (int i = 0; i < 4; i++) {
+        memcpy(halves, v + i, sizeof halves);
+        f[i] = VECTOR_BYTES == 32 ? halves[0] : halves[0] + halves[VECTOR_BYTES / 64];
+    }
+    four_doubles ab = PAIRS_d(f[0], f[1], 0) + PAIRS_d(f[0], f[1], 1);
+    four_doubles cd = PAIRS_d(f[2], f[3], 0) + PAIRS_d(f[2], f[3], 1);
+    four_doubles sums = load_four_d(out) + (HALVES(ab, cd, 0) + HALVES(ab, cd, 1));
+    memcpy(out, &sums, sizeof sums);
+#endif
+}
+
+/* v, kept in a register. GCC would load it again for each use, and Zen 4 loads only one 512-bit vector a cycle. */
+OPERATION vd vheld(vd v) {
+#if defined(X86) && VECTOR_BYTES == 64
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 /* ---- What the kernels call ---- */
 
 #define vload(p) _Generic(*(p), float: vload_f, double: vload_d)(p)

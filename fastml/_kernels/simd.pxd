@@ -44,6 +44,8 @@ cdef extern from "simd.h" nogil:
     void vstore_floats(float* values, vd v)
     float vleast(vf v)
     double vsum(vd v)
+    void vadd_four_sums(double* out, const vd* vectors)
+    vd vheld(vd v)
     float vsum_floats(vf v)
     vd vnumber_or(vd v, vd fallback)
     vf vexponent(vf v)
