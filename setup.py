@@ -40,7 +40,8 @@ SHARED_RUNTIME = f"{PACKAGE}._cython_runtime"  # memoryview support, compiled on
 
 # No contraction: an exact formula must round the same way on every instruction set.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-Wno-psabi", "-Wno-unused"]
-FLAGS += ["--param=max-completely-peel-times=24"]  # a tile's sums stay in registers only if every loop on them unrolls
+# A tile's 24 sums stay in registers only if GCC unrolls every loop over them. Clang ignores this.
+FLAGS += ["--param=max-completely-peel-times=24", "-Wno-unused-command-line-argument"]
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 X86_LEVELS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vnni"]}
