@@ -78,7 +78,7 @@ def float_block(X: Matrix, rows: slice) -> Matrix:
 class BlockReader(threading.local):
     """`float_block` for many passes over X. A thread converts into one buffer, so its block lasts until its next.
 
-    Fresh memory for each block tripled the time of K-Means on Dask's workers, which give all freed memory back.
+    Dask's workers give all freed memory back, so a fresh block would fault its pages in every time.
     """
 
     def __init__(self, X: Matrix) -> None:
