@@ -72,7 +72,8 @@ class Points:
         self.n_rows, self.n_features = X.shape
         self.is_dense = isinstance(X, np.ndarray)
         self.unit, self.dtype = 1.0 if spherical else unit, float_type(X.dtype)
-        self.values_per_row, self.block = max(X.size / self.n_rows, 1), BlockReader(X)
+        self.values_per_row = max(X.size / self.n_rows, 1)
+        self.block = BlockReader(X)
 
     def blocks(self, least_rows: float = 1, share: int = 1) -> list[slice]:
         """They depend on the shape alone, so sums do not depend on the threads. `share` divides their size."""

@@ -31,25 +31,36 @@ cdef inline void prefetch_entries(const Source* X, Py_ssize_t at, const double* 
     prefetch(entries + k - 1)
 
 
+cdef inline double dot_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* entries,
+                              Py_ssize_t step) noexcept nogil:
+    """With one class's entries. This and `add_stored` are quicker where `step` is a constant 1."""
+    cdef double total = 0
+    cdef Py_ssize_t at
+    for at in range(start, stop):
+        total += value_at(&X.sparse, at) * entries[feature_at(X, at) * step]
+    return total
+
+
+cdef inline void add_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, double factor, double* entries,
+                            Py_ssize_t step) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(start, stop):
+        entries[feature_at(X, at) * step] += value_at(&X.sparse, at) * factor
+
+
 cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const double* table, Py_ssize_t feature_step,
                                      Py_ssize_t class_step, Py_ssize_t k, double* products) noexcept nogil:
     """With each of k classes' entries in a table. Every layout sums in the same order."""
     cdef Source X = source[0]  # a copy, so that the compiler takes its types out of the loops
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     cdef const double* entries
-    cdef double value, total
+    cdef double value
     if k == 1 and feature_step == 1:
-        total = 0
-        for at in range(start, stop):
-            total += value_at(&X.sparse, at) * table[feature_at(&X, at)]
-        products[0] = total
+        products[0] = dot_stored(&X, start, stop, table, 1)
         return
     if k < FEWEST_TOGETHER or class_step != 1 or feature_step != k:
         for c in range(k):
-            total = 0
-            for at in range(start, stop):
-                total += value_at(&X.sparse, at) * table[feature_at(&X, at) * feature_step + c * class_step]
-            products[c] = total
+            products[c] = dot_stored(&X, start, stop, table + c * class_step, feature_step)
         return
     memset(products, 0, k * sizeof(double))
     for at in range(start, stop):
@@ -63,16 +74,12 @@ cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const d
     """Times each of k factors, to a table of k entries for each feature."""
     cdef Source X = source[0]
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
-    cdef double factor
     if k == 1:
-        factor = factors[0]
+        add_stored(&X, start, stop, factors[0], table, 1)
+    elif k < FEWEST_TOGETHER:
+        for c in range(k):
+            add_stored(&X, start, stop, factors[c], table + c, k)
+    else:
         for at in range(start, stop):
-            table[feature_at(&X, at)] += value_at(&X.sparse, at) * factor
-        return
-    for c in range(k if k < FEWEST_TOGETHER else 0):
-        factor = factors[c]
-        for at in range(start, stop):
-            table[feature_at(&X, at) * k + c] += value_at(&X.sparse, at) * factor
-    for at in range(start, stop if k >= FEWEST_TOGETHER else start):
-        prefetch_entries(&X, at, table, k)
-        add_scaled(table + feature_at(&X, at) * k, factors, value_at(&X.sparse, at), k)
+            prefetch_entries(&X, at, table, k)
+            add_scaled(table + feature_at(&X, at) * k, factors, value_at(&X.sparse, at), k)

@@ -15,7 +15,10 @@ from .simd cimport TILE_VECTORS, assume, real, vd, vec, vf, vload, vsplat
 cdef inline void tile(Term* term, const Formula* formula, vec* totals, const real* rows, Py_ssize_t row_stride,
                       Py_ssize_t height, const real* panel, Py_ssize_t n_features,
                       const double* weights) noexcept nogil:
-    """Add to `totals[row * TILE_VECTORS + v]`. `height` must be a constant, and `n_features` positive."""
+    """Add to `totals[row * TILE_VECTORS + v]`.
+
+    `height` must be a constant, `n_features` positive, and `weights` NULL if it can.
+    """
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
     assume(n_features > 0)  # a path around the loop would make the compiler keep the totals in memory too
