@@ -12,31 +12,13 @@ from fastml.neighbors import KNeighborsClassifier
 from tests.estimators import public_estimators
 from tests.promises import subjects
 from tests.saved.models import FOLDER, LABELS, MODELS, TABLE, TARGETS, X, answer_of, table_model
+from tests.saved.pickles import PublicOnly, layout, read
 from tests.twins import assert_same
 
 
-class PublicOnly(pickle.Unpickler):
-    def find_class(self, module, name):
-        assert not (module.startswith("fastml") and "._" in f"{module}.{name}"), f"{module}.{name}"
-        return super().find_class(module, name)
-
-
-def read(path):
-    return PublicOnly(io.BytesIO(path.read_bytes())).load()
-
-
 def saved_as(pattern):
-    paths = sorted(FOLDER.glob(f"format-*/{pattern}.pickle"))
+    paths = sorted(path for path in FOLDER.glob(f"format-*/{pattern}.pickle") if "-" not in path.stem)  # no variants
     return pytest.mark.parametrize("path", paths, ids=lambda path: path.parent.name + path.stem)
-
-
-def layout(value):
-    """The names of the attributes, at every depth."""
-    if isinstance(value, (list, tuple)):
-        return [found for found in map(layout, value) if found]
-    if type(value).__module__.startswith("fastml."):
-        value = value.__getstate__()
-    return {name: layout(inner) for name, inner in value.items()} if isinstance(value, dict) else None
 
 
 @pytest.mark.kernels
@@ -77,7 +59,7 @@ def test_a_model_keeps_its_requests_with_scikit_learn(path):
 
 
 def test_every_estimator_is_saved_in_the_current_format():
-    saved = {path.stem for path in FOLDER.glob(f"format-{_FORMAT}/*.pickle")}
+    saved = {path.stem for path in FOLDER.glob(f"format-{_FORMAT}/*.pickle") if "-" not in path.stem}
     assert saved == {estimator.__name__ for estimator in public_estimators()} | {"table"}
 
 
