@@ -2,6 +2,9 @@
 
 import os
 import platform
+import re
+import shlex
+import subprocess
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,29 +16,7 @@ from setuptools.command.build_ext import build_ext
 
 PACKAGE = "fastml._kernels"
 SOURCES = Path("fastml/_kernels")
-VECTOR_KERNELS = {
-    "affine",
-    "assign",
-    "assign_few",
-    "assign_sparse",
-    "centroids",
-    "cluster_sums",
-    "codes",
-    "counts",
-    "descent",
-    "exact",
-    "gradient",
-    "gram",
-    "kdsearch",
-    "likelihoods",
-    "moments",
-    "postings",
-    "products",
-    "scores",
-    "screen",
-    "seeding",
-    "shortlist",
-}
+HEADER = SOURCES / "common/simd.h"
 SHARED_RUNTIME = f"{PACKAGE}._cython_runtime"  # memoryview support, compiled once instead of in every kernel
 
 # No contraction: an exact formula must round the same way on every instruction set.
@@ -48,8 +29,7 @@ X86_LEVELS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512v
 LEVEL_FLAGS = {"baseline": [], **X86_LEVELS, "portable512": ["-DVECTOR_BYTES=64", "-O1"]}
 IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64"
 
-# Two switches for developers, which docs/development.md describes.
-LEVELS = os.environ.get("FASTML_BUILD_LEVELS", "").split() or ["baseline", *(X86_LEVELS if IS_X86 else [])]
+# A switch for developers, as is FASTML_BUILD_LEVELS. docs/development.md describes both.
 IS_SANITIZED = bool(os.environ.get("FASTML_BUILD_SANITIZED"))
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all", "-O1", "-g1"]
 
@@ -65,33 +45,68 @@ DIRECTIVES = {
 }
 
 
+def runnable_levels() -> list[str]:
+    """Return the levels that this processor runs, best last, from the macros that the compiler defines for it."""
+    if not IS_X86:
+        return ["baseline"]
+    compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+    macros = subprocess.check_output([*compiler, "-march=native", "-dM", "-E", "-x", "c", os.devnull], text=True)
+    runs = (level for level, flags in X86_LEVELS.items() if all(f"__{f[2:].upper()}__" in macros for f in flags))
+    return ["baseline", *runs]
+
+
+def requested_levels() -> list[str]:
+    """Return the levels to build: all of this architecture's, unless FASTML_BUILD_LEVELS names some."""
+    levels = []
+    for name in os.environ.get("FASTML_BUILD_LEVELS", "").split() or ["baseline", *(X86_LEVELS if IS_X86 else [])]:
+        levels += runnable_levels()[-1:] if name == "native" else runnable_levels() if name == "runnable" else [name]
+    if "avx512vnni" in levels:
+        levels.append("avx512")  # it supplies the kernels that VNNI does not change
+    return [level for level in LEVEL_FLAGS if level in levels]
+
+
+LEVELS = requested_levels()
+
+
+def levels_of(source: Path) -> list[str]:
+    """Return the levels for which a kernel is compiled, as its first line declares, or none if one build serves all.
+
+    `# build: simd` asks for each vector width, and `# build: simd, vnni` for VNNI too.
+    """
+    declared = re.match(r"# build: simd(, vnni)?\n", source.read_text("utf-8"))
+    return [level for level in LEVELS if declared and (declared[1] or level != "avx512vnni")]
+
+
 def build_of(translated: Extension, name: str, flags: list[str]) -> Extension:
     return Extension(
         name,
         translated.sources,
-        include_dirs=[str(SOURCES)],
-        depends=[str(SOURCES / "simd.h")],
+        include_dirs=[str(HEADER.parent)],
+        depends=[str(HEADER)],
         extra_compile_args=FLAGS + flags + (SANITIZERS if IS_SANITIZED else []),
         extra_link_args=SANITIZERS if IS_SANITIZED else [],
     )
 
 
 def extensions() -> list[Extension]:
-    """Each kernel is translated to C once, and a vector kernel is compiled once per instruction set."""
-    kernels = [Extension(f"{PACKAGE}.{path.stem}", [str(path)]) for path in sorted(SOURCES.glob("*.pyx"))]
+    """Translate each kernel to C once, and list a build of it for each level that changes its code."""
+    sources = {".".join(path.with_suffix("").parts): path for path in sorted(SOURCES.rglob("*.pyx"))}
     builds = []
     for translated in cythonize(
-        [*kernels, Extension(SHARED_RUNTIME, [])],
+        [*(Extension(name, [str(path)]) for name, path in sources.items()), Extension(SHARED_RUNTIME, [])],
         build_dir="build/c",
         compiler_directives=DIRECTIVES,
         shared_utility_qualified_name=SHARED_RUNTIME,
         nthreads=os.cpu_count(),
+        quiet=True,
     ):
-        stem = translated.name.rpartition(".")[2]
-        if stem in VECTOR_KERNELS:
-            builds += [build_of(translated, f"{PACKAGE}.{level}.{stem}", LEVEL_FLAGS[level]) for level in LEVELS]
+        package, _, stem = translated.name.rpartition(".")
+        if translated.name == SHARED_RUNTIME:
+            builds.append(build_of(translated, translated.name, ["-O1"]))
+        elif levels := levels_of(sources[translated.name]):
+            builds += [build_of(translated, f"{package}.{level}.{stem}", LEVEL_FLAGS[level]) for level in levels]
         else:
-            builds.append(build_of(translated, translated.name, ["-O1"] if translated.name == SHARED_RUNTIME else []))
+            builds.append(build_of(translated, translated.name, []))
     return builds
 
 
@@ -108,8 +123,8 @@ class BuildKernels(build_ext):
             list(pool.map(build, self.extensions))
 
     def copy_extensions_to_source(self) -> None:
-        for level in LEVELS:
-            (SOURCES / level).mkdir(exist_ok=True)
+        for extension in self.extensions:
+            Path(*extension.name.split(".")[:-1]).mkdir(exist_ok=True)
         super().copy_extensions_to_source()
 
 

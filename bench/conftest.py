@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from fastml._core.machine import core_count
+from fastml._core.parallel.machine import core_count
 from fastml._kernels import LEVEL
 
 from .limits import measure_limits

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastml._core.machine import core_count
+from fastml._core.parallel.machine import core_count
 
 HERE = Path(__file__).parent
 BYTES_PER_CORE = 1 << 28  # well beyond any cache
@@ -45,7 +45,7 @@ def measure_limits() -> dict[str, float]:
     """Each limit's rate in a second, on all cores."""
     with tempfile.TemporaryDirectory() as folder:
         compiler, built = shlex.split(os.environ.get("CC", "cc")), f"{folder}/limits.so"
-        flags = ["-O3", "-march=native", "-shared", "-fPIC", "-I", str(HERE.parent / "fastml/_kernels")]
+        flags = ["-O3", "-march=native", "-shared", "-fPIC", "-I", str(HERE.parent / "fastml/_kernels/common")]
         subprocess.run([*compiler, *flags, str(HERE / "limits.c"), "-o", built], check=True)
         library = ctypes.CDLL(built)
     parts = np.full((core_count(), BYTES_PER_CORE // 4), 1e-3, np.float32)

@@ -13,7 +13,7 @@ from distributed import Client, wait
 from numpy.testing import assert_allclose
 
 from fastml import set_config
-from fastml._core.machine import core_count
+from fastml._core.parallel.machine import core_count
 from fastml.cluster import KMeans
 from fastml.datasets import make_blobs
 from fastml.linear_model import LinearRegression

@@ -4,10 +4,10 @@ import importlib
 import sys
 from types import ModuleType
 
-from ._core.absent import explain_absent_modules, refuse
+from ._core.compat.public import publish
+from ._core.compat.unimplemented import explain_unimplemented_modules, raise_unimplemented
 from ._core.config import config_context, get_config, set_config
-from ._core.public import publish
-from ._core.report import show_config
+from ._core.show_config import show_config
 from .base import clone
 
 __version__ = "0.1.0"
@@ -34,7 +34,7 @@ __all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
 
 def __getattr__(name: str) -> ModuleType:
     if name not in _MODULES:
-        refuse(__name__, name, sys._getframe().f_back)
+        raise_unimplemented(__name__, name, sys._getframe().f_back)
     return importlib.import_module(f"{__name__}.{name}")
 
 
@@ -43,4 +43,4 @@ def __dir__() -> list[str]:
 
 
 publish(__name__)
-explain_absent_modules(__path__)
+explain_unimplemented_modules(__path__)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
-from ._core.describe import default_parameters
-from ._core.routing import HOW_TO_ROUTE, ByMethod, is_routing, refuse_metadata, route
+from ._core.compat.representation import default_parameters
+from ._core.compat.routing import HOW_TO_ROUTE, ByMethod, is_routing, refuse_metadata, route
 from .base import BaseEstimator
 
 FITTING_METHODS = ("fit", "fit_transform", "fit_predict")
@@ -26,7 +26,7 @@ def fit_transform_calls(transformer: Any, *callers: str) -> list[tuple[str, str]
 
 
 @contextmanager
-def announced(owner: Any, message: str) -> Iterator[None]:
+def timed_step(owner: Any, message: str) -> Iterator[None]:
     """Print a step's time, if its owner is verbose."""
     started = time.perf_counter()
     yield

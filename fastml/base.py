@@ -6,18 +6,19 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ._core import bridge
-from ._core.bridge import Traits
-from ._core.callbacks import CALLBACKS
-from ._core.constraints import NONE, Constraints, check_parameters, one_of
-from ._core.describe import default_parameters, describe
-from ._core.fitting import check_fitted, reports_its_fits
-from ._core.inputs import Matrix, check_matrix
-from ._core.optional import available_if, is_withheld
-from ._core.output import OUTPUT_CONFIG, wrapping_output
-from ._core.public import publish
-from ._core.routing import REQUESTS, is_routing, request_of, request_setter
-from ._core.tables import check_column_names, column_names
+from ._core.compat import bridge
+from ._core.compat.available_if import available_if, is_unavailable
+from ._core.compat.bridge import Traits
+from ._core.compat.callbacks import CALLBACKS
+from ._core.compat.public import publish
+from ._core.compat.representation import default_parameters, format_value
+from ._core.compat.routing import REQUESTS, is_routing, request_of, request_setter
+from ._core.compat.state import SavedState
+from ._core.data.output import OUTPUT_CONFIG, wrap_output
+from ._core.validation.arrays import Matrix, check_matrix
+from ._core.validation.constraints import NONE, Constraints, check_parameters, one_of
+from ._core.validation.fitting import check_fitted, supports_callbacks
+from ._core.validation.tables import check_column_names, column_names
 from ._core.warn import warn
 
 __all__ = [
@@ -32,12 +33,10 @@ __all__ = [
     "is_regressor",
 ]
 
-_FORMAT = 1  # of saved state; docs/development.md says when it rises
-_FORMAT_KEY = "_fastml_format"
 _IMMUTABLE = frozenset([str, int, float, bool, type(None)])
 
 
-class BaseEstimator:
+class BaseEstimator(SavedState):
     """Base class of estimators. A subclass's `__init__` stores each argument, unchanged, under its own name.
 
     Examples
@@ -50,7 +49,6 @@ class BaseEstimator:
     """
 
     _constraints: ClassVar[Constraints] = {}
-    _unsaved: ClassVar[tuple[str, ...]] = ()  # attributes that `_restore` rebuilds on this processor
 
     n_features_in_: int
     feature_names_in_: np.ndarray
@@ -107,15 +105,15 @@ class BaseEstimator:
         return self
 
     def __repr__(self) -> str:
-        return describe(self)
+        return format_value(self)
 
     def __dir__(self) -> list[str]:
-        return [name for name in super().__dir__() if not is_withheld(self, name)]
+        return [name for name in super().__dir__() if not is_unavailable(self, name)]
 
     def _traits(self) -> Traits:
         return Traits()
 
-    def _learn_columns(self, X: Any, n_features: int) -> None:
+    def _record_features(self, X: Any, n_features: int) -> None:
         names = column_names(X)
         self.n_features_in_ = n_features
         if names is None:
@@ -123,31 +121,31 @@ class BaseEstimator:
         else:
             self.feature_names_in_ = names
 
-    def _check_width(self, n_features: int) -> None:
+    def _require_n_features(self, n_features: int) -> None:
         if n_features != vars(self).get("n_features_in_", n_features):
             raise ValueError(
                 f"X has {n_features} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
                 "as input."
             )
 
-    def _check_names(self, X: Any) -> None:
+    def _require_feature_names(self, X: Any) -> None:
         check_column_names(type(self).__name__, vars(self).get("feature_names_in_"), column_names(X))
 
     def _training_matrix(self, X: Any, **options: Any) -> Matrix:
         """X as `check_matrix` gives it. Its columns are remembered."""
         matrix = check_matrix(X, **options)
-        self._learn_columns(X, matrix.shape[1])
+        self._record_features(X, matrix.shape[1])
         return matrix
 
     def _query_matrix(self, X: Any, **options: Any) -> Matrix:
         """X as `check_matrix` gives it, provided that the estimator was fitted on the same columns."""
         check_fitted(self)
-        self._check_names(X)
+        self._require_feature_names(X)
         matrix = check_matrix(X, **options)
-        self._check_width(matrix.shape[1])
+        self._require_n_features(matrix.shape[1])
         return matrix
 
-    def _input_names(self, input_features: Any) -> np.ndarray:
+    def _input_feature_names(self, input_features: Any) -> np.ndarray:
         """The names that `get_feature_names_out` starts from: those given, those fitted, or x0, x1 and so on."""
         check_fitted(self)
         fitted = vars(self).get("feature_names_in_")
@@ -163,26 +161,7 @@ class BaseEstimator:
             )
         return names
 
-    def __getstate__(self) -> dict[str, Any]:
-        if getattr(self, "__slots__", None):
-            raise TypeError(f"{type(self).__name__} has `__slots__`, whose values would be lost. Use plain attributes.")
-        state = {name: value for name, value in vars(self).items() if name not in self._unsaved}
-        return state | {_FORMAT_KEY: _FORMAT}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        saved_format = state.get(_FORMAT_KEY, _FORMAT)
-        if saved_format > _FORMAT:
-            raise ValueError(
-                f"This {type(self).__name__} was saved in format {saved_format}, and this release of fastml reads up "
-                f"to format {_FORMAT}. Upgrade fastml to load it."
-            )
-        vars(self).update((name, value) for name, value in state.items() if name != _FORMAT_KEY)
-        self._restore()
-
-    def _restore(self) -> None:
-        """Check the arrays that were just loaded, and rebuild what `_unsaved` names."""
-
-    def _require(self, attribute: str, fits: Any) -> None:
+    def _require_consistent(self, attribute: str, fits: Any) -> None:
         """Refuse a fitted attribute that an edit or a damaged file has put at odds with the others."""
         if not fits:
             raise ValueError(
@@ -199,7 +178,7 @@ class BaseEstimator:
         """What each method asks for, when scikit-learn's metadata routing is on."""
         return request_of(self)
 
-    @available_if(reports_its_fits)
+    @available_if(supports_callbacks)
     def set_callbacks(self, *callbacks: Any) -> Self:
         """Have `fit` report to callbacks, such as those of `sklearn.callback`, in place of any earlier ones."""
         return bridge.sklearn_callbacks().CallbackSupportMixin.set_callbacks(self, *callbacks)
@@ -271,7 +250,7 @@ class TransformerMixin:
         for name in ("transform", "fit_transform") if auto_wrap_output_keys else ():
             method = vars(cls).get(name)
             if inspect.isfunction(method) and method.__code__.co_varnames[1:2] != ("y",):
-                setattr(cls, name, wrapping_output(method))
+                setattr(cls, name, wrap_output(method))
 
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(transformer=True)
@@ -306,7 +285,7 @@ class OneToOneFeatureMixin:
 
     def get_feature_names_out(self: Any, input_features: Any = None) -> np.ndarray:
         """The input's column names, unchanged."""
-        return BaseEstimator._input_names(self, input_features)
+        return BaseEstimator._input_feature_names(self, input_features)
 
 
 def clone(estimator: Any, *, safe: bool = True) -> Any:

@@ -1,7 +1,7 @@
 """Errors and warnings. Once scikit-learn is loaded, its classes of the same names catch them too."""
 
-from ._core.bridge import Bridged
-from ._core.public import publish
+from ._core.compat.bridge import Bridged
+from ._core.compat.public import publish
 
 __all__ = [
     "ConvergenceWarning",

@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from ._composite import FITTING_METHODS, _Composite, announced, fit_transform_calls, fit_transform_one
-from ._core.bridge import Traits, traits_of
-from ._core.bunch import Bunch
-from ._core.callbacks import Task, task_of
-from ._core.constraints import BOOL, NONE, Constraint, instance_of
-from ._core.fitting import check_fitted, fitting, is_fitted, restored_on_failure
-from ._core.optional import available_if
-from ._core.output import pass_on_output
-from ._core.public import publish
-from ._core.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
+from ._composite import FITTING_METHODS, _Composite, fit_transform_calls, fit_transform_one, timed_step
+from ._core.compat.available_if import available_if
+from ._core.compat.bridge import Traits, traits_of
+from ._core.compat.bunch import Bunch
+from ._core.compat.callbacks import Task, task_of
+from ._core.compat.public import publish
+from ._core.compat.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
+from ._core.data.output import set_step_output
+from ._core.validation.constraints import BOOL, NONE, Constraint, instance_of
+from ._core.validation.fitting import check_fitted, fitting, is_fitted, restored_on_failure
 from .base import clone
 
 __all__ = ["Pipeline", "make_pipeline"]
@@ -202,7 +202,7 @@ class Pipeline(_Composite):
                 own = self._with_inputs_transformed(routed.get(name, {}), steps[:position], params) if routed else {}
                 is_final = position == len(steps) - 1
                 part = task.part(f"{method.replace('_', '-')}-final-estimator" if is_final else f"fit-transform-{name}")
-                with announced(self, f"(step {position + 1} of {len(steps)}) Processing {name}"):
+                with timed_step(self, f"(step {position + 1} of {len(steps)}) Processing {name}"):
                     if _is_skipped(step):
                         with part.running(X, y):
                             continue
@@ -315,7 +315,7 @@ class Pipeline(_Composite):
     def set_output(self, *, transform: str | None = None) -> Self:
         """Call `set_output` on every transformer."""
         for step in self._active():
-            pass_on_output(step, transform)
+            set_step_output(step, transform)
         return self
 
 

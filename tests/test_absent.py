@@ -8,7 +8,7 @@ import pytest
 import sklearn
 
 import fastml
-from fastml._core.absent import MODULES
+from fastml._core.compat.unimplemented import MODULES
 from tests.programs import WITHOUT_SKLEARN, run
 
 PACKAGES = [name for name in fastml._MODULES if name != "plot"]

@@ -6,7 +6,7 @@ import inspect
 import pytest
 
 import fastml
-from fastml._core import routing
+from fastml._core.compat import routing
 
 OWN_NAMES = {"show_config", "PerformanceWarning", "MixedNB", "entropy", "gini", "gini_index", "information_gain"}
 ALSO_IN_METRICS = {"cosine_distances", "cosine_similarity", "manhattan_distances"}  # theirs are in `pairwise` alone

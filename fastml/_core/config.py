@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from .constraints import BOOL, NONE, check_parameters, integer, one_of, real
+from .validation.constraints import BOOL, NONE, check_parameters, integer, one_of, real
 
 _CONSTRAINTS = {
     "n_threads": [integer(1), NONE],

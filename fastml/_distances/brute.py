@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.inputs import Matrix, as_floats
-from .._kernels import exact
-from .._kernels.codes import PANEL_WIDTH
-from .._kernels.collect import Collector
-from .._kernels.metric import Kind, Metric
-from .._kernels.screen import Screen
+from .._core.validation.arrays import Matrix, as_floats
+from .._kernels.distances import exact
+from .._kernels.distances.codes import PANEL_WIDTH
+from .._kernels.distances.collect import Collector
+from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.screen import Screen
 from .copies import earlier_copies, has_many_copies
 from .grid import byte_screen
 from .index import Index

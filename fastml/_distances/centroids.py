@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.inputs import FLOAT64, BlockReader, Matrix, check_weights, float_type
-from .._core.sparse import row_block
-from .._kernels import centroids as kernel
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.validation.arrays import FLOAT64, BlockReader, Matrix, check_weights, float_type
+from .._core.validation.sparse import row_block
+from .._kernels.kmeans import centroids as kernel
 
 _VALUES_PER_BLOCK = 1 << 20
 _ROWS_PER_BLOCK = 1 << 16

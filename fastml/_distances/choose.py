@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from .._core.inputs import Matrix
-from .._core.mapped import outgrows_memory
+from .._core.data.mapped import outgrows_memory
+from .._core.validation.arrays import Matrix
 from .brute import BruteIndex
 from .index import Index
 from .kdtree import KDTreeIndex, suits_tree

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
+from .._core.parallel.blocks import map_blocks, spans
 
 _SAMPLE_ROWS = 256
 _LEAST_EQUAL_SHARE = 1 / 300  # of pairs; there, measuring a neighbour's copies costs as much as screening all rows

@@ -1,17 +1,17 @@
 """The byte screens: rows rounded to a grid, and scored in whole numbers.
 
 Clipping two points into the grid's box brings them no further apart, so an outlier costs no precision. Rounding then
-moves each by its residual, and the score between the two grid points is exact or too small (_kernels/grid.pxd). The
-triangle inequality, in the metric's own norm, does the rest.
+moves each by its residual, and the score between the two grid points is exact or too small (_kernels/distances/grid.pxd).
+The triangle inequality, in the metric's own norm, does the rest.
 """
 
 import math
 
 import numpy as np
 
-from .._kernels.codes import GRID_LEVELS, WRAPPING_RUN, Encoder, Score
-from .._kernels.metric import Kind, Metric
-from .._kernels.screen import Screen
+from .._kernels.distances.codes import GRID_LEVELS, WRAPPING_RUN, Encoder, Score
+from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.screen import Screen
 from .metrics import feature_scales
 from .screen import BY_DOT_PRODUCT, Bracket, half_square, is_usable, pack_panels, sample_rows
 

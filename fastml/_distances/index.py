@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._core.inputs import Matrix
-from .._kernels.collect import Collector
+from .._core.validation.arrays import Matrix
+from .._kernels.distances.collect import Collector
 
 
 class Index:

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from .._core.blocks import checkpoint, map_blocks, spans
-from .._core.inputs import Matrix
-from .._kernels import kdsearch
-from .._kernels.collect import Collector
-from .._kernels.kdtree import KDTree
-from .._kernels.metric import Kind, Metric
+from .._core.parallel.blocks import checkpoint, map_blocks, spans
+from .._core.validation.arrays import Matrix
+from .._kernels.distances import kdsearch
+from .._kernels.distances.collect import Collector
+from .._kernels.distances.kdtree import KDTree
+from .._kernels.distances.metric import Kind, Metric
 from .brute import as_dense
 from .index import Index
 from .metrics import feature_scales, term_nanoseconds

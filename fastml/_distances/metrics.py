@@ -1,4 +1,4 @@
-"""From a metric's name and parameters to its definition, which is in _kernels/metric.pxd or formulas.py."""
+"""From a metric's name and parameters to its definition, which is in _kernels/distances/metric.pxd or formulas.py."""
 
 import math
 from collections.abc import Mapping
@@ -6,11 +6,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._core.constraints import BOOL, Constraint, InvalidParameterError, check_parameters, is_real, real
-from .._core.inputs import FLOAT64, Finite, Matrix, as_array, check_finite, to_floats
-from .._core.lapack import one_blas_thread
-from .._core.moments import column_moments
-from .._kernels.metric import Kind, Metric
+from .._core.data.moments import column_moments
+from .._core.parallel.blas import one_blas_thread
+from .._core.validation.arrays import FLOAT64, Finite, Matrix, as_array, check_finite, to_floats
+from .._core.validation.constraints import BOOL, Constraint, InvalidParameterError, check_parameters, is_real, real
+from .._kernels.distances.metric import Kind, Metric
 
 _KINDS = {
     "euclidean": Kind.EUCLIDEAN,

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from .._core.inputs import Matrix
-from .._core.sparse import canonical_csr
-from .._kernels.collect import Collector
-from .._kernels.metric import Metric
-from .._kernels.postings import SIZE_PADDING, Postings
+from .._core.validation.arrays import Matrix
+from .._core.validation.sparse import canonical_csr
+from .._kernels.distances.collect import Collector
+from .._kernels.distances.metric import Metric
+from .._kernels.distances.postings import SIZE_PADDING, Postings
 from .index import Index
 from .metrics import term_nanoseconds
 

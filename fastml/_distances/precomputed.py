@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.inputs import Matrix
-from .._kernels.collect import Collector
+from .._core.validation.arrays import Matrix
+from .._kernels.distances.collect import Collector
 from .index import Index
 
 _VALUES_PER_COPY = 1 << 16

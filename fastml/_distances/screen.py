@@ -1,7 +1,7 @@
 """The float32 screen, and the proofs that it rules out no row that the exact answer holds.
 
 Rows are shifted, and scaled by s, in float64. Write q and x for the results, m for the number of features and
-D for s times the distance. _kernels/shortlist.pxd defines a bracket.
+D for s times the distance. _kernels/distances/shortlist.pxd defines a bracket.
 """
 
 import math
@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._kernels.codes import PANEL_WIDTH, Encoder, Score
-from .._kernels.metric import Kind, Metric
-from .._kernels.screen import Screen
+from .._core.parallel.blocks import map_blocks, spans
+from .._kernels.distances.codes import PANEL_WIDTH, Encoder, Score
+from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.screen import Screen
 from .metrics import feature_scales
 
 BY_DOT_PRODUCT = (Kind.EUCLIDEAN, Kind.SQEUCLIDEAN, Kind.COSINE)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.inputs import Matrix, as_floats
-from .._core.machine import memory_limit, require_memory
-from .._core.sparse import row_block
-from .._kernels.collect import Collector, Nearest, Table, Within
+from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
+from .._core.parallel.machine import memory_limit, require_memory
+from .._core.validation.arrays import Matrix, as_floats
+from .._core.validation.sparse import row_block
+from .._kernels.distances.collect import Collector, Nearest, Table, Within
 from .index import Index
 
 _SERIAL_NANOSECONDS = 3e5  # less is not worth waking a thread for

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._core.blocks import checkpoint
-from .._core.inputs import FLOAT64, Matrix, float_block
-from .._core.sparse import row_spans
-from .._kernels.collect import Collector
+from .._core.parallel.blocks import checkpoint
+from .._core.validation.arrays import FLOAT64, Matrix, float_block
+from .._core.validation.sparse import row_spans
+from .._kernels.distances.collect import Collector
 from .index import Index
 from .search import table
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core.blocks import checkpoint
-from .._core.inputs import Matrix
+from .._core.parallel.blocks import checkpoint
+from .._core.validation.arrays import Matrix
 from .._core.warn import warn
-from .._kernels.collect import Collector
+from .._kernels.distances.collect import Collector
 from ..exceptions import PerformanceWarning
 from .brute import as_dense
 from .index import Index

@@ -1,34 +1,36 @@
-"""Serial `nogil` loops over checked arrays.
+"""Serial `nogil` loops over checked arrays, in a subpackage for each thing that they serve.
 
-A vector kernel is built once per instruction set, into a folder of that name. The chosen folder joins
-this package's search path, so the rest of fastml imports a kernel without knowing which build it gets.
+A vector kernel is compiled for several instruction sets, or levels, into a folder named after each. The chosen level's
+folder joins the subpackage's search path, so the rest of fastml imports a kernel without knowing which build it gets.
 """
 
 import os
+
+_FOLDER = os.path.dirname(__file__)
 
 try:
     from .cpu import supported_levels
 except ModuleNotFoundError as error:
     raise ImportError(
-        f"fastml's kernels are not built in {os.path.dirname(__file__)}. If that is a checkout, it hides any installed "
+        f"fastml's kernels are not built in {_FOLDER}. If that is a checkout, it hides any installed "
         "fastml: start Python in another folder, or run `make build` and use .venv/bin/python."
     ) from error
 
 # 512-bit logic on portable vectors, for tests on any processor. Built only on request; see setup.py.
 _EMULATED_LEVEL = "portable512"
-
-
-def _folder(level: str) -> str:
-    return os.path.join(os.path.dirname(__file__), level)
+# VNNI changes only the kernels that multiply bytes. Levels of different widths never mix, since their layouts differ.
+_FALLBACKS = {"avx512vnni": ["avx512"]}
 
 
 def available_levels() -> list[str]:
-    """The instruction sets that are built and can run here, best last."""
-    return [level for level in [_EMULATED_LEVEL, *supported_levels()] if os.path.isdir(_folder(level))]
+    """Return the instruction sets that are built and can run here, best last."""
+    levels = [_EMULATED_LEVEL, *supported_levels()]
+    return [level for level in levels if os.path.isdir(os.path.join(_FOLDER, "distances", level))]
 
 
 def _choose_level() -> str:
-    levels = available_levels()
+    if not (levels := available_levels()):
+        raise ImportError(f"The kernels in {_FOLDER} were built for another processor. Run `make clean build`.")
     level = os.environ.get("FASTML_SIMD") or levels[-1]
     if level not in levels:
         raise ImportError(f"FASTML_SIMD={level!r} cannot run on this machine. Unset it, or choose one of {levels}.")
@@ -36,4 +38,8 @@ def _choose_level() -> str:
 
 
 LEVEL = _choose_level()
-__path__.append(_folder(LEVEL))
+
+
+def add_level_folders(search_path: list[str]) -> None:
+    """Extend a subpackage's `__path__` with the folders that hold its vector kernels for the chosen level."""
+    search_path += [os.path.join(search_path[0], level) for level in [LEVEL, *_FALLBACKS.get(LEVEL, [])]]

@@ -1,6 +1,6 @@
 """K-Means clustering."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._kmeans import KMeans
 from ._seeding import kmeans_plusplus
 

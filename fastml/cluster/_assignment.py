@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import checkpoint, map_blocks, spans
-from .._core.inputs import Matrix
-from .._core.mapped import is_mapped
+from .._core.data.mapped import is_mapped
+from .._core.parallel.blocks import checkpoint, map_blocks, spans
+from .._core.validation.arrays import Matrix
 from .._distances import Index, index_for, nearest
 from .._distances.centroids import Points, feature_blocks
 from .._distances.screen import Bracket, as_panels, float_encoder, pack_panels, sum_error
-from .._kernels.assign import LANES, Assigner
-from .._kernels.assign_few import HEIGHT, FewAssigner
-from .._kernels.assign_sparse import SPARE_VALUES, SparseAssigner, narrow
-from .._kernels.codes import Encoder
-from .._kernels.metric import Kind, Metric
+from .._kernels.distances.codes import Encoder
+from .._kernels.distances.metric import Kind, Metric
+from .._kernels.kmeans.assign import LANES, Assigner
+from .._kernels.kmeans.assign_few import HEIGHT, FewAssigner
+from .._kernels.kmeans.assign_sparse import SPARE_VALUES, SparseAssigner, narrow
 
 _TERMS_PER_CALL = 1 << 31  # between two looks for Ctrl-C
 _DOUBTFUL_VALUES = 1 << 16  # gathered for one exact search
@@ -121,7 +121,7 @@ def _group_order(centres: np.ndarray, group_size: int) -> np.ndarray:
 
 
 class _DenseAssignment(Assignment):
-    """Keeps the bounds that _kernels/bounds.pxd describes."""
+    """Keeps the bounds that _kernels/kmeans/bounds.pxd describes."""
 
     def __init__(self, points: Points, k: int, n_groups: int = 1) -> None:
         super().__init__(points, k)

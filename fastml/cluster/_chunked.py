@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunks import Chunks, check_unchanged, fingerprint, kept, refuse_sparse
-from .._core.inputs import check_matrix, check_weights
-from .._core.moments import ChunkMoments
+from .._core.data.dask import DaskDataset, refuse_sparse_chunk
+from .._core.data.fingerprint import check_unchanged, fingerprint
+from .._core.data.moments import ChunkMoments
+from .._core.data.tasks import persist
+from .._core.validation.arrays import check_matrix, check_weights
 from .._distances.centroids import Points, Scales, Sums, scales_for
 from ._members import Members, Outliers, assign_all
 
@@ -24,7 +26,7 @@ class _Survey(NamedTuple):
 
 
 def _survey(X: Any, weights: Any, position: int) -> _Survey:
-    refuse_sparse(X, "KMeans")
+    refuse_sparse_chunk(X, "KMeans")
     chunk, X = X, check_matrix(X, convert=False)
     moments, sample = ChunkMoments.of(X, weights, weighted=False), X[:: -(-len(X) // _SAMPLE_ROWS)].copy()
     return _Survey({position: (len(X), fingerprint(chunk))}, moments, sample)
@@ -32,7 +34,7 @@ def _survey(X: Any, weights: Any, position: int) -> _Survey:
 
 def _merge_surveys(first: _Survey, second: _Survey) -> _Survey:
     sample = max(first.sample, second.sample, key=len)
-    return _Survey(first.chunks | second.chunks, first.moments.joined(second.moments), sample)
+    return _Survey(first.chunks | second.chunks, first.moments.merge(second.moments), sample)
 
 
 def _on_points(
@@ -46,13 +48,13 @@ def _on_points(
 class ChunkedPoints:
     """Checks every chunk, and finds the scales that they must share."""
 
-    def __init__(self, chunks: Chunks, spherical: bool) -> None:
-        survey = chunks.merged(chunks.map(_survey, range(len(chunks.parts))), _merge_surveys)
+    def __init__(self, chunks: DaskDataset, spherical: bool) -> None:
+        survey = chunks.merge(chunks.map(_survey, range(len(chunks.chunks))), _merge_surveys)
         sizes, self.fingerprints = zip(
-            *(survey.chunks.get(at, (0, "")) for at in range(len(chunks.parts))), strict=True
+            *(survey.chunks.get(at, (0, "")) for at in range(len(chunks.chunks))), strict=True
         )
         chunks.known_sizes = list(sizes)
-        self.chunks, self.n_rows, self.moments = chunks, survey.moments.n_rows, survey.moments.finished()
+        self.chunks, self.n_rows, self.moments = chunks, survey.moments.n_rows, survey.moments.finish()
         self.scales = scales_for(np.array([self.moments.least, self.moments.greatest]), survey.moments.largest_weight)
         self.sample = Points(survey.sample, None, spherical, self.scales)  # tells the layout, type and unit of all
 
@@ -148,8 +150,8 @@ class ChunkedMembers:
 
     def _round(self, step: Callable[[Members, int], Any], merge: Callable[[Any, Any], Any] = _add) -> Any:
         advance = partial(_advance, step, self.k, self.labelling)
-        self.outcomes = kept(self.chunked.map(advance, self.outcomes, self.first_rows))
-        return self.chunked.chunks.merged(self.outcomes, partial(_merge_outcomes, merge)).summary
+        self.outcomes = persist(self.chunked.map(advance, self.outcomes, self.first_rows))
+        return self.chunked.chunks.merge(self.outcomes, partial(_merge_outcomes, merge)).summary
 
     def reassign(self, centres: np.ndarray, travelled: Any, anchors: Any, is_first: bool) -> tuple[int, Sums]:
         """A chunk's sums start from zero, so it reports their change."""

@@ -6,13 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.chunks import Chunks
-from .._core.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, random_state_from, real
-from .._core.dask_input import is_dask
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import FLOAT32, FLOAT64, check_matrix, check_weights
-from .._core.lazy import row_by_row, snapshot
+from .._core.compat.bridge import Traits
+from .._core.compat.state import snapshot
+from .._core.data.dask import DaskDataset
+from .._core.data.row_by_row import row_by_row
+from .._core.validation.arrays import FLOAT32, FLOAT64, check_matrix, check_weights
+from .._core.validation.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, random_state_from, real
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import check_fitted, fitting
 from .._core.warn import warn
 from .._distances import index_for, table
 from .._distances.centroids import Points, weighted_points
@@ -106,7 +107,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         self.metric = metric
 
     def _traits(self) -> Traits:
-        return super()._traits()._replace(sparse=True, kept_types=("float64", "float32"))
+        return super()._traits()._replace(sparse=True, preserved_dtypes=("float64", "float32"))
 
     @fitting
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -136,8 +137,8 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _source(self, X: Any, sample_weight: Any) -> Source:
         if is_dask(X):
-            chunks = Chunks(X, sample_weight=sample_weight)
-            self._learn_columns(chunks.template, chunks.n_features)
+            chunks = DaskDataset({"X": X, "sample_weight": sample_weight})
+            self._record_features(chunks.template, chunks.n_features)
             return OnDask(X, chunks, self._spherical)
         return InMemory(weighted_points(self._training_matrix(X, convert="in memory"), sample_weight, self._spherical))
 
@@ -224,7 +225,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """The negative of the inertia of X."""
         if not is_dask(X):
             return _score(*self._points_and_centres(X, sample_weight))
-        chunks = Chunks(X, sample_weight=sample_weight)
+        chunks = DaskDataset({"X": X, "sample_weight": sample_weight})
         self._points_and_centres(chunks.template)
         score, has_weight = chunks.reduce(snapshot(self)._score_chunk, np.add)
         check_weights(has_weight, 1)
@@ -239,7 +240,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """A name for each column of `transform`."""
         check_fitted(self)
         if input_features is not None:
-            self._input_names(input_features)
+            self._input_feature_names(input_features)
         return np.array([f"{type(self).__name__.lower()}{i}" for i in range(len(self.cluster_centers_))], dtype=object)
 
 

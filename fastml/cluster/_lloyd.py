@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import map_blocks
-from .._core.progress import Progress
+from .._core.parallel.blocks import map_blocks
+from .._core.parallel.progress import Progress
 from .._distances.centroids import Points, Sums, feature_blocks, rearranged
-from .._kernels.centroids import recentre
+from .._kernels.kmeans.centroids import recentre
 from ._chunked import ChunkedMembers
 from ._members import Members, typical_distance
 

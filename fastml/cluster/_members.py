@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import map_blocks
+from .._core.parallel.blocks import map_blocks
 from .._distances.centroids import Points, Sums
 from ._assignment import Assignment, assignment_for
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunks import field, kept
+from .._core.data.tasks import persist, pluck
 from .._distances.centroids import Points
 from ._chunked import ChunkedPoints
 from ._lloyd import lloyd
@@ -47,14 +47,14 @@ def _draw(count: int, seed: int, latest: Any, points: Points, closest: Any, posi
 class _Drawer:
     def __init__(self, chunked: ChunkedPoints, random: Any) -> None:
         self.chunked, self.random = chunked, random
-        self.closest: list[Any] = [None] * len(chunked.chunks.parts)
+        self.closest: list[Any] = [None] * len(chunked.chunks.chunks)
 
     def draw(self, count: int, latest: np.ndarray | None) -> np.ndarray:
         """Up to `count` rows, by weight times the squared distance to `latest` and to all that came before."""
         drawing = partial(_draw, count, int(self.random.randint(2**31)), latest)
-        results = kept(self.chunked.map(drawing, self.closest, range(len(self.closest))))
-        self.closest = field(results, 0)
-        return self.chunked.chunks.merged(field(results, 1), partial(_earliest, count)).rows
+        results = persist(self.chunked.map(drawing, self.closest, range(len(self.closest))))
+        self.closest = pluck(results, 0)
+        return self.chunked.chunks.merge(pluck(results, 1), partial(_earliest, count)).rows
 
 
 def random_rows(chunked: ChunkedPoints, k: int, random: Any) -> np.ndarray:
@@ -72,7 +72,7 @@ def parallel_seeds(chunked: ChunkedPoints, k: int, random: Any) -> np.ndarray:
     while len(rounds) <= _ROUNDS and len(drawn := drawer.draw(_CANDIDATES_PER_CENTRE * k, rounds[-1])):
         rounds.append(like.as_centres(drawn))
     candidates = np.concatenate(rounds)
-    masses = chunked.chunks.merged(chunked.map(partial(_masses, candidates)), operator.add)
+    masses = chunked.chunks.merge(chunked.map(partial(_masses, candidates)), operator.add)
     if np.count_nonzero(masses) <= k:
         return np.resize(candidates[masses > 0], (k, like.n_features))
     points = Points(candidates, masses, like.spherical)

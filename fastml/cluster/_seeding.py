@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.constraints import ARRAY, NONE, SEED, constrained, integer, random_state_from
-from .._core.inputs import FLOAT64, check_matrix
-from .._core.progress import Progress
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.progress import Progress
+from .._core.validation.arrays import FLOAT64, check_matrix
+from .._core.validation.constraints import ARRAY, NONE, SEED, constrained, integer, random_state_from
 from .._distances import index_for, table
 from .._distances.centroids import Points, unit_rows, weighted_points
-from .._kernels.seeding import LANES, score_trials
+from .._kernels.kmeans.seeding import LANES, score_trials
 from ._assignment import metric_of
 
 _CHUNK_ROWS = 512  # a draw finds its chunk from their sums, and then looks at that chunk's rows alone

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.chunks import Chunks
-from .._core.moments import Moments, column_moments
+from .._core.data.dask import DaskDataset
+from .._core.data.moments import Moments, column_moments
 from .._distances.centroids import Points
 from ._chunked import ChunkedMembers, ChunkedPoints
 from ._members import Members
@@ -30,7 +30,7 @@ class InMemory:
 class OnDask:
     """Its `points` are a sample, with the layout, type and unit of all."""
 
-    def __init__(self, X: Any, chunks: Chunks, spherical: bool) -> None:
+    def __init__(self, X: Any, chunks: DaskDataset, spherical: bool) -> None:
         self.chunked = ChunkedPoints(chunks, spherical)
         self.X, self.n_rows, self.points = X, self.chunked.n_rows, self.chunked.sample
 

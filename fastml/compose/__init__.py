@@ -1,6 +1,6 @@
 """A different transformer for each set of columns."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._column_transformer import ColumnTransformer, make_column_transformer
 from ._selection import make_column_selector
 

@@ -9,18 +9,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._composite import _Composite, announced, fit_transform_calls, fit_transform_one
-from .._core.bridge import Traits, traits_of
-from .._core.bunch import Bunch
-from .._core.categories import as_grid
-from .._core.constraints import BOOL, CALLABLE, N_JOBS, NONE, Constraint, instance_of, one_of, real
-from .._core.fitting import check_fitted, fitting, is_fitted
-from .._core.indexing import row_count, take_columns
-from .._core.jobs import run_jobs
-from .._core.output import as_frame, container_of, pass_on_output
-from .._core.routing import ByMethod, as_router
-from .._core.sparse import canonical_csr, is_sparse
-from .._core.tables import as_table, column_names
+from .._composite import _Composite, fit_transform_calls, fit_transform_one, timed_step
+from .._core.compat.bridge import Traits, traits_of
+from .._core.compat.bunch import Bunch
+from .._core.compat.routing import ByMethod, as_router
+from .._core.data.indexing import row_count, take_columns
+from .._core.data.output import as_frame, container_of, set_step_output
+from .._core.parallel.jobs import run_jobs
+from .._core.validation.categories import as_2d_array
+from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, Constraint, instance_of, one_of, real
+from .._core.validation.fitting import check_fitted, fitting, is_fitted
+from .._core.validation.sparse import canonical_csr, is_sparse
+from .._core.validation.tables import as_table, column_names
 from ..base import TransformerMixin, clone
 from ..preprocessing import FunctionTransformer
 from ._selection import positions_of, selection_kind
@@ -34,11 +34,11 @@ def _is_transformer(step: Any) -> bool:
 def _indexable(X: Any) -> Any:
     if is_sparse(X):
         return canonical_csr(X, "X", X.dtype)
-    return as_grid(X) if as_table(X) is None else X
+    return as_2d_array(X) if as_table(X) is None else X
 
 
 def _fit_step(owner: Any, message: str, transformer: Any, X: Any, y: Any, params: ByMethod) -> tuple[Any, Any]:
-    with announced(owner, message):
+    with timed_step(owner, message):
         try:
             return fit_transform_one(transformer, X, y, params)
         except ValueError as error:
@@ -195,7 +195,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
         """`fit`, returning the transformers' outputs."""
         self._check_transformers()
         routed, X = self._route("fit_transform", params), _indexable(X)
-        self._learn_columns(X, X.shape[1])
+        self._record_features(X, X.shape[1])
         self._select_columns(X)
         active = self._active()
         jobs = (
@@ -247,7 +247,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
                 raise ValueError(
                     "Specifying the columns using strings is only supported for dataframes. X has no names."
                 )
-            self._check_width(X.shape[1])
+            self._require_n_features(X.shape[1])
             return np.arange(X.shape[1])
         by_name = {name: position for position, name in enumerate(given)}
         needed = {column for name in active for column in np.atleast_1d(fitted[self._positions[name]]).tolist()}
@@ -301,7 +301,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Each transformer's output names, as `verbose_feature_names_out` styles them."""
-        names, features = self._input_names(input_features), {}
+        names, features = self._input_feature_names(input_features), {}
         for name, step in self._active():
             if not hasattr(step, "get_feature_names_out"):
                 raise AttributeError(
@@ -323,7 +323,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
         self._choose_container(transform)
         fitted = [step for _, step, _ in vars(self).get("transformers_", [])]
         for step in [*self._named_steps().values(), self.remainder, *fitted]:
-            pass_on_output(step, transform)
+            set_step_output(step, transform)
         return self
 
 

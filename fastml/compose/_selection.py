@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import is_integer
-from .._core.tables import as_table
+from .._core.validation.constraints import is_integer
+from .._core.validation.tables import as_table
 
 
 class make_column_selector:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import as_array, as_objects, to_floats
-from .._core.output import as_frame
-from .._core.sparse import is_sparse
+from .._core.data.output import as_frame
+from .._core.validation.arrays import as_array, as_objects, to_floats
+from .._core.validation.sparse import is_sparse
 
 _NUMBERS_ONLY = "For a sparse output, all columns should be numeric, so the output of"
 

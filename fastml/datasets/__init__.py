@@ -1,7 +1,7 @@
 """Small bundled data sets, and generated ones."""
 
-from .._core.bunch import Bunch as Bunch  # pickles look for it here
-from .._core.public import publish
+from .._core.compat.bunch import Bunch as Bunch  # pickles look for it here
+from .._core.compat.public import publish
 from ._bundled import load_digits, load_iris, load_wine
 from ._generated import make_blobs
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bunch import Bunch
-from .._core.constraints import BOOL, constrained, integer
+from .._core.compat.bunch import Bunch
+from .._core.validation.constraints import BOOL, constrained, integer
 
 _IRIS_FEATURES = [f"{part} {extent} (cm)" for part in ("sepal", "petal") for extent in ("length", "width")]
 _WINE_FEATURES = [

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import ARRAY, BOOL, NONE, SEED, constrained, integer, random_state_from, real
-from .._core.inputs import check_matrix
+from .._core.validation.arrays import check_matrix
+from .._core.validation.constraints import ARRAY, BOOL, NONE, SEED, constrained, integer, random_state_from, real
 
 
 @constrained(

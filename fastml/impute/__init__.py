@@ -1,6 +1,6 @@
 """Filling in missing values."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._indicator import MissingIndicator
 from ._simple import SimpleImputer
 

@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.categories import is_nan
-from .._core.constraints import BOOL, one_of
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import Matrix
+from .._core.compat.bridge import Traits
+from .._core.validation.arrays import Matrix
+from .._core.validation.categories import is_nan
+from .._core.validation.constraints import BOOL, one_of
+from .._core.validation.fitting import check_fitted, fitting
 from ..base import BaseEstimator, TransformerMixin
 from ._missing import MARKERS, find_gaps, read
 
@@ -60,7 +60,11 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         self.error_on_new = error_on_new
 
     def _traits(self) -> Traits:
-        return super()._traits()._replace(sparse=True, allow_nan=is_nan(self.missing_values), kept_types=(), text=True)
+        return (
+            super()
+            ._traits()
+            ._replace(sparse=True, allow_nan=is_nan(self.missing_values), preserved_dtypes=(), text=True)
+        )
 
     def _gaps(self, X: Any) -> Matrix:
         values = read(X, self.missing_values, numeric=False, owner=type(self).__name__)
@@ -75,7 +79,7 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the columns that have gaps."""
         gaps = self._gaps(X)
-        self._learn_columns(X, gaps.shape[1])
+        self._record_features(X, gaps.shape[1])
         self.features_ = np.arange(gaps.shape[1]) if self.features == "all" else np.flatnonzero(gaps.sum(axis=0))
         return self
 
@@ -83,14 +87,14 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         check_fitted(self)
         features = np.asarray(self.features_)
         is_inside = ((features >= 0) & (features < self.n_features_in_)).all()
-        self._require("features_", features.ndim == 1 and is_inside and (np.diff(features) > 0).all())
+        self._require_consistent("features_", features.ndim == 1 and is_inside and (np.diff(features) > 0).all())
 
     def transform(self, X: Any) -> Any:
         """The indicators."""
         self._check_learned()
-        self._check_names(X)
+        self._require_feature_names(X)
         gaps = self._gaps(X)
-        self._check_width(gaps.shape[1])
+        self._require_n_features(gaps.shape[1])
         if self.error_on_new and len(new := np.setdiff1d(np.flatnonzero(gaps.sum(axis=0)), self.features_)):
             raise ValueError(f"The features {new} have missing values in transform but have no missing values in fit.")
         gaps = gaps[:, self.features_]
@@ -103,5 +107,5 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the indicated columns, after "missingindicator_"."""
-        names = self._input_names(input_features)[self.features_]
+        names = self._input_feature_names(input_features)[self.features_]
         return np.array([f"missingindicator_{name}" for name in names], dtype=object)

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import as_grid, is_nan
-from .._core.constraints import NONE, Constraint, is_real
-from .._core.inputs import Matrix, check_matrix
-from .._core.sparse import is_sparse
-from .._core.tables import as_table
+from .._core.validation.arrays import Matrix, check_matrix
+from .._core.validation.categories import as_2d_array, is_nan
+from .._core.validation.constraints import NONE, Constraint, is_real
+from .._core.validation.sparse import is_sparse
+from .._core.validation.tables import as_table
 
 MARKERS = [
     Constraint("a number", lambda value: is_real(value) or is_nan(value)),
@@ -35,7 +35,7 @@ def read(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
             raise ValueError(
                 f"Only 'most_frequent' and 'constant' impute non-numeric data:\n{error.__context__}\n{error}"
             ) from None
-    grid, table = as_grid(X), as_table(X)
+    grid, table = as_2d_array(X), as_table(X)
     if grid.dtype.kind in "US":
         if table is None and not isinstance(marker, str):
             raise ValueError(

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.categories import find_codes, find_groups, is_nan
-from .._core.constraints import BOOL, CALLABLE, is_real, one_of
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import Matrix, as_array, check_matrix
-from .._core.moments import column_moments
+from .._core.compat.bridge import Traits
+from .._core.data.moments import column_moments
+from .._core.validation.arrays import Matrix, as_array, check_matrix
+from .._core.validation.categories import find_codes, find_values, is_nan
+from .._core.validation.constraints import BOOL, CALLABLE, is_real, one_of
+from .._core.validation.fitting import check_fitted, fitting
 from .._core.warn import warn
 from ..base import BaseEstimator, TransformerMixin
 from ._indicator import MissingIndicator
@@ -96,7 +96,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's statistic."""
         values, gaps = self._read(X, learn=True)
-        self._learn_columns(X, values.shape[1])
+        self._record_features(X, values.shape[1])
         if self.strategy == "mean":
             if not is_nan(self.missing_values):
                 values = values.copy()
@@ -146,7 +146,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if callable(self.strategy):
             return self.strategy(np.append(present, np.zeros(n_zeros, present.dtype)))
         if present.dtype == object:
-            distinct = find_groups(present, label)
+            distinct = find_values(present, label)
             return distinct[np.bincount(find_codes(present, distinct, label)).argmax()]
         if self.strategy == "median" and n_zeros == 0:
             return np.median(present.astype(np.float64))
@@ -159,7 +159,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def _check_learned(self) -> None:
         check_fitted(self)
-        self._require("statistics_", np.shape(self.statistics_) == (self.n_features_in_,))
+        self._require_consistent("statistics_", np.shape(self.statistics_) == (self.n_features_in_,))
 
     def _kept(self) -> np.ndarray:
         fills_with_nan = self.strategy == "constant" and is_nan(self.fill_value)
@@ -168,9 +168,9 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """X with its gaps filled."""
         self._check_learned()
-        self._check_names(X)
+        self._require_feature_names(X)
         values, gaps = self._read(X)
-        self._check_width(values.shape[1])
+        self._require_n_features(values.shape[1])
         indicators = None if self.indicator_ is None else self.indicator_.transform(X)
         kept = self._kept()
         if not kept.all():
@@ -212,6 +212,6 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the columns that are kept, and then those of the indicators."""
-        names = self._input_names(input_features)
+        names = self._input_feature_names(input_features)
         indicators = [] if self.indicator_ is None else self.indicator_.get_feature_names_out(names)
         return np.array([*names[self._kept()], *indicators], dtype=object)

@@ -1,6 +1,6 @@
 """Models that predict from a weighted sum of the features."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._least_squares import LinearRegression, Ridge
 from ._logistic import LogisticRegression
 from ._perceptron import Perceptron

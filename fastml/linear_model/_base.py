@@ -4,18 +4,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.categories import plain
-from .._core.fitting import check_fitted
-from .._core.inputs import FLOAT32, FLOAT64, Matrix, check_finite, check_matrix
-from .._core.lazy import row_by_row
-from .._core.scores import laid_out_for, linked_scores
-from .._core.sparse import is_sparse, well_formed
-from .._kernels.duplicates import has_duplicates
-from .._kernels.products import Products
-from .._kernels.scores import Link
+from .._core.compat.bridge import Traits
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_finite, check_matrix
+from .._core.validation.categories import unbox
+from .._core.validation.fitting import check_fitted
+from .._core.validation.sparse import check_sparse, is_sparse
+from .._kernels.linear.duplicates import has_duplicates
+from .._kernels.linear.products import Products
+from .._kernels.linear.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
 from ._chunked import ChunkedRows
+from ._scoring import laid_out_for, linked_scores
 
 
 class _LinearModel(BaseEstimator):
@@ -51,7 +51,7 @@ class _LinearModel(BaseEstimator):
 
     def _coefficients(self) -> np.ndarray:
         """A row for each score."""
-        return np.atleast_2d(well_formed(self.coef_, "coef_").toarray() if is_sparse(self.coef_) else self.coef_)
+        return np.atleast_2d(check_sparse(self.coef_, "coef_").toarray() if is_sparse(self.coef_) else self.coef_)
 
     def _intercepts(self, n_scores: int) -> np.ndarray:
         intercepts = np.ravel(self.intercept_)
@@ -104,17 +104,17 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
         if len(classes) < 2:
             raise ValueError(
                 f"The number of classes has to be greater than one, but the data contains only one class: "
-                f"{plain(classes[0])!r}. This solver needs samples of at least 2 classes in the data."
+                f"{unbox(classes[0])!r}. This solver needs samples of at least 2 classes in the data."
             )
         self.classes_ = classes
 
-    @row_by_row
+    @row_by_row_streaming
     def decision_function(self, X: Any) -> np.ndarray:
         """Each class's score. With two classes there is one score, which is above 0 for the second."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    @row_by_row
+    @row_by_row_streaming
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score. A tie goes to the first."""
         winners = self._scores(X, Link.WINNER)

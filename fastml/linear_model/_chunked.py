@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunked_labels import chunk_codes
-from .._core.chunks import Chunks
-from .._core.inputs import Matrix, check_matrix, check_weights, float_type
-from .._core.targets import check_targets
+from .._core.data.dask import DaskDataset
+from .._core.data.labels import chunk_codes
+from .._core.validation.arrays import Matrix, check_matrix, check_weights, float_type
+from .._core.validation.targets import check_targets
 
 
 class Weights(NamedTuple):
@@ -100,7 +100,7 @@ class ChunkedRows:
     """`survey` must be the first pass. It gives them the `shape`, `size` and `dtype` of a matrix."""
 
     def __init__(self, X: Any, y: Any, sample_weight: Any) -> None:
-        self.chunks = Chunks(X, y=y, sample_weight=sample_weight)
+        self.chunks = DaskDataset({"X": X, "y": y, "sample_weight": sample_weight})
 
     def survey(
         self,

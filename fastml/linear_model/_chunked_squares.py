@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import check_finite
-from .._core.lapack import one_blas_thread
-from .._core.machine import require_memory
+from .._core.parallel.blas import one_blas_thread
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import check_finite
 from ._careful import Careful
 from ._chunked import Chunk, ChunkedRows
 from ._problem import Problem

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.inputs import Matrix
+from .._core.validation.arrays import Matrix
 from ._goal import Goal, errors_of, moments_of
 from ._orthant import descend
 

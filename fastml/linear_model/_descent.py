@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
-from .._core.inputs import FLOAT32, FLOAT64, Matrix
-from .._kernels.descent import Descent
-from .._kernels.shuffle import gather_rows, shuffle
+from .._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
+from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix
+from .._kernels.linear.descent import Descent
+from .._kernels.linear.shuffle import gather_rows, shuffle
 from ._goal import Goal, errors_of
 from ._rule import Rule, rate_at
 
-# The columns of `Epochs.tallies`, as `Tally` in _kernels/descent.pyx.
+# The columns of `Epochs.tallies`, as `Tally` in _kernels/linear/descent.pyx.
 ETA, N_STEPS, N_AVERAGED, LOSSES, WEIGHTED_LOSSES, WEIGHT, PENALTIES = range(7)
 _TALLY_WIDTH = 16
 

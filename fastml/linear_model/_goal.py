@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.blocks import fold_blocks
-from .._core.inputs import Matrix, float_block
-from .._core.moments import Moments, column_moments, merged_summaries
-from .._core.scores import laid_out_for, scoring_spans
-from .._kernels.gradient import sum_errors
-from .._kernels.losses import Loss
-from .._kernels.products import Products
+from .._core.data.moments import Moments, column_moments, merge_summaries
+from .._core.parallel.blocks import fold_blocks
+from .._core.validation.arrays import Matrix, float_block
+from .._kernels.linear.gradient import sum_errors
+from .._kernels.linear.losses import Loss
+from .._kernels.linear.products import Products
 from ._chunked import Chunk, ChunkedRows
+from ._scoring import laid_out_for, scoring_spans
 
 _SPARSE_VALUES_PER_FEATURE = 4  # in a block, so that clearing and merging its gradient is the smaller cost
 
@@ -97,7 +97,7 @@ def _added(first: Errors, second: Errors) -> Errors:
 def moments_of(X: Matrix, goal: Goal | None = None) -> Moments:
     """Of the columns, under the goal's weights if there is one."""
     if isinstance(X, ChunkedRows):
-        return Moments(X.reduce(functools.partial(_moments_of_chunk, goal), merged_summaries))
+        return Moments(X.reduce(functools.partial(_moments_of_chunk, goal), merge_summaries))
     return column_moments(X, None if goal is None else goal.weights)
 
 

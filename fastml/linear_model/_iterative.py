@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._core.inputs import check_finite
-from .._core.moments import column_moments
+from .._core.data.moments import column_moments
+from .._core.validation.arrays import check_finite
 from .._core.warn import warn
-from .._kernels.losses import Loss
+from .._kernels.linear.losses import Loss
 from ..exceptions import ConvergenceWarning
 from ._goal import Goal, errors_of
 from ._problem import Problem, Solution

@@ -5,13 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.constraints import ARRAY, BOOL, N_JOBS, NONE, SEED, check_parameters, integer, one_of, real
-from .._core.dask_input import is_dask
-from .._core.fitting import fitting
-from .._core.inputs import as_array, check_same_length, check_weights, to_floats
-from .._core.lazy import row_by_row
-from .._core.targets import check_targets
+from .._core.compat.bridge import Traits
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.validation.arrays import as_array, check_same_length, check_weights, to_floats
+from .._core.validation.constraints import ARRAY, BOOL, N_JOBS, NONE, SEED, check_parameters, integer, one_of, real
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import check_targets
 from ..base import RegressorMixin
 from ._base import _LinearModel
 from ._problem import Description, Problem, Solution
@@ -56,7 +56,7 @@ class _LeastSquares(RegressorMixin, _LinearModel):
         self.coef_ = coefficients[0] if is_flat else coefficients
         self.intercept_ = 0.0 if not self.fit_intercept else intercepts[0] if is_flat else intercepts
 
-    @row_by_row
+    @row_by_row_streaming
     def predict(self, X: Any) -> np.ndarray:
         """X @ coef_.T + intercept_."""
         scores = self._scores(X)

@@ -5,18 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.chunked_labels import find_classes
-from .._core.class_weights import weights_by_class
-from .._core.constraints import BOOL, N_JOBS, NONE, SEED, instance_of, integer, one_of, real
-from .._core.dask_input import is_dask
-from .._core.fitting import fitting
-from .._core.inputs import FLOAT64, Matrix, check_weights, float_type
-from .._core.lapack import one_blas_thread
-from .._core.lazy import row_by_row
-from .._core.targets import encode_labels, label_for_each_row
+from .._core.data.labels import find_classes
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.parallel.blas import one_blas_thread
+from .._core.validation.arrays import FLOAT64, Matrix, check_weights, float_type
+from .._core.validation.class_weights import weights_by_class
+from .._core.validation.constraints import BOOL, N_JOBS, NONE, SEED, instance_of, integer, one_of, real
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import check_label_column, encode_labels
 from .._core.warn import warn
-from .._kernels.losses import Loss
-from .._kernels.scores import Link
+from .._kernels.linear.losses import Loss
+from .._kernels.linear.scores import Link
 from ..exceptions import ConvergenceWarning
 from ._base import _LinearClassifier
 from ._cross_entropy import Objective, minimise_as_given, minimise_standardised
@@ -176,7 +176,7 @@ class LogisticRegression(_LinearClassifier):
         """And the rows' total weight."""
         matrix = self._rows(X)
         n_rows = matrix.shape[0]
-        classes, codes = encode_labels(label_for_each_row(y, n_rows))
+        classes, codes = encode_labels(check_label_column(y, n_rows))
         self._learn_classes(classes)
         weights = check_weights(sample_weight, n_rows)
         if self.class_weight is not None:
@@ -224,12 +224,12 @@ class LogisticRegression(_LinearClassifier):
             )
         return found.model
 
-    @row_by_row
+    @row_by_row_streaming
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
         return self._scores(X, Link.SOFTMAX)
 
-    @row_by_row
+    @row_by_row_streaming
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Their logarithms, which stay finite where a probability rounds to 0."""
         return self._scores(X, Link.LOG_SOFTMAX)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.inputs import as_array, check_finite, to_floats
+from .._core.validation.arrays import as_array, check_finite, to_floats
 from ._sgd_classifier import _OneVersusRest
 
 

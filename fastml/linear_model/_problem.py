@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.inputs import Matrix, float_type
+from .._core.validation.arrays import Matrix, float_type
 from ._chunked import ChunkedRows, Weights
 
 

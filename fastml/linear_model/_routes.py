@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import spans
-from .._core.lapack import one_blas_thread
+from .._core.parallel.blas import one_blas_thread
+from .._core.parallel.blocks import spans
 from ._chunked import ChunkedRows
 from ._chunked_squares import ChunkedTall
 from ._iterative import Iterative

@@ -2,9 +2,15 @@
 
 from typing import Any, TypedDict
 
-from .._kernels.descent import Schedule
+from .._kernels.linear.descent import Schedule
 
-OPTIMIZERS = {"sgd": 0, "momentum": 1, "adam": 2, "adamw": 2, "rmsprop": 3}  # as `Optimizer` in _kernels/steps.pxd
+OPTIMIZERS = {
+    "sgd": 0,
+    "momentum": 1,
+    "adam": 2,
+    "adamw": 2,
+    "rmsprop": 3,
+}  # as `Optimizer` in _kernels/linear/steps.pxd
 SCHEDULES = {
     "constant": Schedule.CONSTANT,
     "adaptive": Schedule.CONSTANT,  # it changes only between epochs

@@ -5,14 +5,14 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from .._core.constraints import BOOL, NONE, SEED, integer, one_of, random_state_from, real
-from .._core.dask_input import is_dask
-from .._core.inputs import Matrix, as_array, check_finite, float_type, to_floats
-from .._core.progress import Progress
-from .._core.sampling import Draws, split_sizes
-from .._core.sparse import is_sparse
+from .._core.data.sampling import Splits, split_sizes
+from .._core.parallel.progress import Progress
+from .._core.validation.arrays import Matrix, as_array, check_finite, float_type, to_floats
+from .._core.validation.constraints import BOOL, NONE, SEED, integer, one_of, random_state_from, real
+from .._core.validation.dask_input import is_dask
+from .._core.validation.sparse import is_sparse
 from .._core.warn import warn
-from .._kernels.losses import Loss
+from .._kernels.linear.losses import Loss
 from ..exceptions import ConvergenceWarning
 from ._base import _SparseCoefficients
 from ._chunked import ChunkedRows
@@ -101,7 +101,7 @@ class _SGD(_SparseCoefficients):
         """A classifier's is for the classes that it has learned."""
         raise NotImplementedError
 
-    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Draws:
+    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Splits:
         raise NotImplementedError
 
     def _held_out(self, goal: Goal) -> np.ndarray | None:

@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.chunked_labels import find_classes
-from .._core.class_weights import weights_by_class
-from .._core.constraints import N_JOBS, NONE, instance_of, one_of, random_state_from
-from .._core.fitting import fitting
-from .._core.inputs import check_weights
-from .._core.lazy import row_by_row
-from .._core.optional import available_if
-from .._core.sampling import Draws, stratified_draws
-from .._core.targets import encode_batch, encode_labels, label_for_each_row
-from .._kernels.scores import Link
+from .._core.compat.available_if import available_if
+from .._core.data.labels import find_classes
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.data.sampling import Splits, stratified_splits
+from .._core.validation.arrays import check_weights
+from .._core.validation.class_weights import weights_by_class
+from .._core.validation.constraints import N_JOBS, NONE, instance_of, one_of, random_state_from
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import check_label_column, encode_batch, encode_labels
+from .._kernels.linear.scores import Link
 from ._base import _LinearClassifier
 from ._chunked import ChunkedRows
 from ._goal import Goal
@@ -44,7 +44,7 @@ class _OneVersusRest(_LinearClassifier, _SGD):
         if isinstance(matrix, ChunkedRows):
             goal = self._chunked_contests(matrix, find_classes(y))
         else:
-            goal = self._contests(*encode_labels(label_for_each_row(y, matrix.shape[0])), sample_weight)
+            goal = self._contests(*encode_labels(check_label_column(y, matrix.shape[0])), sample_weight)
         self._descend(matrix, goal, False, coef_init, intercept_init)
         return self
 
@@ -60,12 +60,12 @@ class _OneVersusRest(_LinearClassifier, _SGD):
         if isinstance(matrix, ChunkedRows):
             goal = self._chunked_contests(matrix, encode_batch(find_classes(y), classes, known)[0])
         else:
-            goal = self._contests(*encode_batch(label_for_each_row(y, matrix.shape[0]), classes, known), sample_weight)
+            goal = self._contests(*encode_batch(check_label_column(y, matrix.shape[0]), classes, known), sample_weight)
         self._descend(matrix, goal, is_partial=True)
         return self
 
     def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
-        return self._contests(*encode_batch(label_for_each_row(y, n_rows), None, self.classes_), sample_weight)
+        return self._contests(*encode_batch(check_label_column(y, n_rows), None, self.classes_), sample_weight)
 
     def _contests(self, classes: np.ndarray, codes: np.ndarray, sample_weight: Any) -> Goal:
         self._learn_classes(classes)
@@ -79,8 +79,8 @@ class _OneVersusRest(_LinearClassifier, _SGD):
         weights = weights_by_class(self.class_weight, classes, np.arange(len(classes)), census.by_class[0])
         return self._goal(np.array([census.largest_target]), None, _sides(weights))
 
-    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Draws:
-        return stratified_draws(self.classes_[goal.targets[:, 0].astype(np.int64)], n_train, n_test, random)
+    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Splits:
+        return stratified_splits(self.classes_[goal.targets[:, 0].astype(np.int64)], n_train, n_test, random)
 
     def _draw(self, goal: Goal) -> Draw:
         random = random_state_from(self.random_state)
@@ -194,7 +194,7 @@ class SGDClassifier(_OneVersusRest):
         self.record_path = record_path
 
     @available_if(_has_probabilities)
-    @row_by_row
+    @row_by_row_streaming
     def predict_proba(self, X: Any) -> np.ndarray:
         """For "log_loss" and "modified_huber": each class's chance against the rest, scaled to sum to 1."""
         if self.loss == "log_loss":
@@ -206,7 +206,7 @@ class SGDClassifier(_OneVersusRest):
         return chances / chances.sum(axis=1, keepdims=True)
 
     @available_if(_has_probabilities)
-    @row_by_row
+    @row_by_row_streaming
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
         if self.loss != "log_loss":

@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.constraints import one_of, random_state_from
-from .._core.fitting import fitting
-from .._core.inputs import Matrix, check_same_length, check_weights
-from .._core.lazy import row_by_row
-from .._core.sampling import Draws, plain_draws
-from .._core.targets import as_one_column, check_targets
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.data.sampling import Splits, shuffled_splits
+from .._core.validation.arrays import Matrix, check_same_length, check_weights
+from .._core.validation.constraints import one_of, random_state_from
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import as_one_column, check_targets
 from ..base import RegressorMixin
 from ._chunked import ChunkedRows
 from ._goal import Goal
@@ -171,8 +171,8 @@ class SGDRegressor(RegressorMixin, _SGD):
         check_same_length(X=n_rows, y=len(y))
         return self._goal(y, check_weights(sample_weight, n_rows))
 
-    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Draws:
-        return plain_draws(len(goal.targets), n_train, n_test, random)
+    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Splits:
+        return shuffled_splits(len(goal.targets), n_train, n_test, random)
 
     def _draw(self, goal: Goal) -> Draw:
         held_out, random = self._held_out(goal), random_state_from(self.random_state)
@@ -180,7 +180,7 @@ class SGDRegressor(RegressorMixin, _SGD):
         random.randint(1, LAST_SEED)
         return Draw(seed, held_out)
 
-    @row_by_row
+    @row_by_row_streaming
     def predict(self, X: Any) -> Any:
         """X @ coef_ + intercept_."""
         return self._scores(X)[:, 0]

@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix
-from .._kernels.losses import Loss
-from .._kernels.products import Products
-from .._kernels.scores import Link, link_scores
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.validation.arrays import Matrix
+from .._kernels.linear.losses import Loss
+from .._kernels.linear.products import Products
+from .._kernels.linear.scores import Link, link_scores
 from ._chunked import ChunkedRows
 from ._goal import Goal, errors_of, moments_of
 

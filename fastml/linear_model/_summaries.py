@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.blocks import fold_blocks, spans
-from .._core.inputs import check_finite, float_block
-from .._kernels.gram import add_gram, gram_width
+from .._core.parallel.blocks import fold_blocks, spans
+from .._core.validation.arrays import check_finite, float_block
+from .._kernels.linalg.gram import add_gram, gram_width
 from ._problem import Problem
 
 _SAMPLED_ROWS = 63

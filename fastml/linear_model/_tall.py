@@ -5,9 +5,9 @@ import functools
 import numpy as np
 from scipy import linalg
 
-from .._kernels.losses import Loss
+from .._kernels.linear.losses import Loss
+from .._linalg.cholesky import Cholesky, factorise
 from ._careful import Careful, deviations_from, input_noise, non_negative, padded_to
-from ._cholesky import Cholesky, factorise
 from ._goal import Goal, errors_of
 from ._problem import Description, Problem, Solution, alike
 from ._summaries import Centre, centre_triangle, centred_gram, origin_of, raw_triangle

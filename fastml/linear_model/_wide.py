@@ -7,11 +7,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from .._core.blocks import fold_blocks, map_blocks, spans
-from .._core.inputs import check_finite
-from .._core.machine import require_memory
+from .._core.parallel.blocks import fold_blocks, map_blocks, spans
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import check_finite
+from .._linalg.cholesky import factorise
 from ._careful import Careful, input_noise, noise_floor, shortest
-from ._cholesky import factorise
 from ._problem import Description, Problem, Solution, alike
 from ._summaries import Centre, origin_of
 

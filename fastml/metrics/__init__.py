@@ -1,6 +1,6 @@
 """Distances between rows, and scores for models."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from . import pairwise
 from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix
 from ._clustering import (

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.chunks import Chunks
-from .._core.dask_input import is_dask
-from .._core.moments import ChunkMoments, Moments
+from .._core.data.dask import DaskDataset
+from .._core.data.moments import ChunkMoments, Moments
+from .._core.validation.dask_input import is_dask
 
 Columns = Callable[[Any, Any], np.ndarray]
 
@@ -20,8 +20,8 @@ def _summarise(columns: Columns, is_swapped: bool, first: Any, second: Any, weig
 def chunked_moments(columns: Columns, y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[int, Moments]:
     """The number of rows, and the weighted moments of `columns(y_true, y_pred)`."""
     if is_swapped := not is_dask(y_true):
-        chunks = Chunks(y_pred, "y_pred", y_true=y_true, sample_weight=sample_weight)
+        chunks = DaskDataset({"y_pred": y_pred, "y_true": y_true, "sample_weight": sample_weight})
     else:
-        chunks = Chunks(y_true, "y_true", y_pred=y_pred, sample_weight=sample_weight)
-    whole = chunks.reduce(partial(_summarise, columns, is_swapped), ChunkMoments.joined)
-    return whole.n_rows, whole.finished()
+        chunks = DaskDataset({"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight})
+    whole = chunks.reduce(partial(_summarise, columns, is_swapped), ChunkMoments.merge)
+    return whole.n_rows, whole.finish()

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
-from .._core.dask_input import is_dask
-from .._core.machine import require_memory
+from .._core.parallel.machine import require_memory
+from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, one_of
+from .._core.validation.dask_input import is_dask
 from .._core.warn import warn
 from ._chunked import chunked_moments
 from ._labels import Predictions, single_labels

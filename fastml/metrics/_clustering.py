@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import spans
-from .._core.categories import number_groups
-from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_matrix, check_same_length
-from .._core.targets import as_one_column
+from .._core.parallel.blocks import spans
+from .._core.validation.arrays import FLOAT64, Matrix, as_array, check_finite, check_matrix, check_same_length
+from .._core.validation.categories import factorize
+from .._core.validation.targets import as_one_column
 from .._distances import index_for, table
 from .._distances.centroids import Points
-from .._kernels.metric import Kind, Metric
+from .._kernels.distances.metric import Kind, Metric
 
 _DISTANCES_PER_BLOCK = 1 << 20
 
@@ -22,7 +22,7 @@ def number_clusters(labels: Any, name: str = "labels") -> np.ndarray:
         raise ValueError(f"{name} must be 1D: shape is {column.shape}.")
     column = as_one_column(column)
     check_finite(column, name)
-    return number_groups(column, name).astype(np.int32) if len(column) else np.empty(0, np.int32)
+    return factorize(column, name).astype(np.int32) if len(column) else np.empty(0, np.int32)
 
 
 def check_clusters(X: Matrix, labels: Any) -> tuple[np.ndarray, np.ndarray]:

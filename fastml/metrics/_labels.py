@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import find_codes
-from .._core.inputs import as_array
-from .._core.sparse import is_sparse
-from .._core.targets import check_comparable, check_labels, encode_labels
+from .._core.validation.arrays import as_array
+from .._core.validation.categories import find_codes
+from .._core.validation.sparse import is_sparse
+from .._core.validation.targets import check_comparable, check_labels, encode_labels
 from ._weights import weights_for
 
 

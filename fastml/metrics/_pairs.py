@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import FLOAT32, FLOAT64, Finite, Matrix, check_matrix, first_where
-from .._core.sparse import row_block
+from .._core.validation.arrays import FLOAT32, FLOAT64, Finite, Matrix, check_matrix, first_where
+from .._core.validation.sparse import row_block
 from .._core.warn import warn
 from .._distances import Index, check_precomputed, index_for, nearest, resolve_metric, table
 from .._distances.metrics import BOOLEAN_METRICS, finite_for, with_estimates
-from .._kernels.metric import Kind, Metric
+from .._kernels.distances.metric import Kind, Metric
 from ..exceptions import DataConversionWarning
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import is_nan
-from .._core.constraints import ARRAY, NONE, Constraint, constrained, is_real, one_of, real
+from .._core.validation.categories import is_nan
+from .._core.validation.constraints import ARRAY, NONE, Constraint, constrained, is_real, one_of, real
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
 from ._labels import Predictions

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import find_codes, plain
-from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of, real
-from .._core.targets import check_labels, check_targets, encode_labels
+from .._core.validation.categories import find_codes, unbox
+from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, one_of, real
+from .._core.validation.targets import check_labels, check_targets, encode_labels
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
 from ._weights import weights_for
@@ -39,7 +39,7 @@ def _number_classes(true: np.ndarray, labels: Any, n_columns: int, name: str) ->
         )
     if codes.min() < 0:
         raise ValueError(
-            f"'y_true' contains labels not in parameter 'labels', such as {plain(true[codes.argmin()])!r}."
+            f"'y_true' contains labels not in parameter 'labels', such as {unbox(true[codes.argmin()])!r}."
         )
     return codes
 

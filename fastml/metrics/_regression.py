@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import ARRAY, BOOL, NONE, constrained, one_of
-from .._core.dask_input import is_dask
-from .._core.inputs import FLOAT64
-from .._core.targets import check_targets
+from .._core.validation.arrays import FLOAT64
+from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, one_of
+from .._core.validation.dask_input import is_dask
+from .._core.validation.targets import check_targets
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
 from ._chunked import chunked_moments

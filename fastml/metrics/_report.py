@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.constraints import ARRAY, BOOL, NONE, constrained, instance_of, integer
+from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, instance_of, integer
 from .._core.warn import warn
 from ._labels import Predictions
 from ._precision_recall import NAMES, ZERO_DIVISION, score_classes

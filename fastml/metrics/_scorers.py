@@ -9,9 +9,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import sklearn_routing, traits_of
-from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, Constraint, InvalidParameterError, constrained, one_of
-from .._core.routing import (
+from .._core.compat.bridge import sklearn_routing, traits_of
+from .._core.compat.routing import (
     REQUESTS,
     as_request,
     as_router,
@@ -20,6 +19,16 @@ from .._core.routing import (
     record_requests,
     refuse_metadata,
     route,
+)
+from .._core.validation.constraints import (
+    ARRAY,
+    BOOL,
+    CALLABLE,
+    NONE,
+    Constraint,
+    InvalidParameterError,
+    constrained,
+    one_of,
 )
 from .._core.warn import warn
 from ._classification import accuracy_score, balanced_accuracy_score

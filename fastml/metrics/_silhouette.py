@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
 from .._core.config import config_context
-from .._core.constraints import NONE, SEED, constrained, integer, random_state_from
-from .._core.inputs import Matrix, as_array, check_matrix, check_same_length
-from .._core.machine import thread_count
-from .._core.progress import Progress
-from .._core.sparse import row_block
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.machine import thread_count
+from .._core.parallel.progress import Progress
+from .._core.validation.arrays import Matrix, as_array, check_matrix, check_same_length
+from .._core.validation.constraints import NONE, SEED, constrained, integer, random_state_from
+from .._core.validation.sparse import row_block
 from .._distances import check_precomputed, index_for, resolve_metric
 from .._distances.metrics import finite_for, with_estimates
 from .._distances.search import scan_in_steps
-from .._kernels.cluster_sums import ClusterSums
-from .._kernels.metric import Metric
+from .._kernels.distances.cluster_sums import ClusterSums
+from .._kernels.distances.metric import Metric
 from ._clustering import check_clusters
 
 _BLOCK_ROWS = 240

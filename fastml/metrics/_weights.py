@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import as_array, check_same_length, check_weights
+from .._core.validation.arrays import as_array, check_same_length, check_weights
 
 
 def weights_for(sample_weight: Any, **lengths: int) -> np.ndarray | None:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import spans
+from .._core.compat.public import publish
 from .._core.config import setting
-from .._core.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
-from .._core.inputs import Finite, Matrix
-from .._core.public import publish
+from .._core.parallel.blocks import spans
+from .._core.validation.arrays import Finite, Matrix
+from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
 from .._distances import index_for, table
-from .._kernels.metric import Kind, Metric
+from .._kernels.distances.metric import Kind, Metric
 from ._pairs import Pairs, check_pair, check_widths, common_type
 
 __all__ = [

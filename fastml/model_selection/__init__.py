@@ -1,6 +1,6 @@
 """Splitting rows, cross-validation, and searching for parameters."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._candidates import ParameterGrid, ParameterSampler
 from ._folds import KFold, StratifiedKFold, check_cv
 from ._predict import cross_val_predict

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import random_state_from
+from .._core.validation.constraints import random_state_from
 from .._core.warn import warn
 
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.chunks import Chunks, check_unchanged, fingerprint, task
-from .._core.dask_input import is_dask
-from .._core.indexing import take_rows
-from .._core.inputs import as_array, check_same_length
-from .._core.lazy import stacked
-from .._core.sparse import is_sparse
+from .._core.data.dask import DaskDataset
+from .._core.data.fingerprint import check_unchanged, fingerprint
+from .._core.data.indexing import take_rows
+from .._core.data.tasks import stack_chunks, task
+from .._core.validation.arrays import as_array, check_same_length
+from .._core.validation.dask_input import is_dask
+from .._core.validation.sparse import is_sparse
 
 
 def _size_and_fingerprint(part: Any) -> tuple[int, str]:
@@ -30,13 +31,15 @@ class ChunkedSplit:
     def __init__(self, arrays: tuple[Any, ...]) -> None:
         leader = next(filter(is_dask, arrays))
         self.arrays = [array if is_dask(array) or is_sparse(array) else as_array(array, "arrays") for array in arrays]
-        self.chunks = Chunks(leader, "the first Dask array", **{f"array {at}": a for at, a in enumerate(self.arrays)})
-        self.fingerprints: list[Any] = [None] * len(self.chunks.parts)
+        self.chunks = DaskDataset(
+            {"the first Dask array": leader} | {f"array {at}": a for at, a in enumerate(self.arrays)}
+        )
+        self.fingerprints: list[Any] = [None] * len(self.chunks.chunks)
         if math.isnan(sum(self.chunks.known_sizes)):  # the pass that counts the rows can note their order too
             import dask
 
             sizes, prints = zip(
-                *dask.compute(*(task(_size_and_fingerprint, part) for part in self.chunks.parts)), strict=True
+                *dask.compute(*(task(_size_and_fingerprint, part) for part in self.chunks.chunks)), strict=True
             )
             self.chunks.known_sizes, self.fingerprints = list(sizes), list(prints)
         self.leader = leader
@@ -53,7 +56,7 @@ class ChunkedSplit:
             used = np.diff(used_so_far).tolist()
         return [
             self._taken(array, parts, starts, stops, seed)
-            for array, parts in zip(self.arrays, self.chunks.others, strict=True)
+            for array, parts in zip(self.arrays, self.chunks.parts[1:], strict=True)
             for starts, stops in [([0] * len(used), trained), (trained, used)]
         ]
 
@@ -63,7 +66,7 @@ class ChunkedSplit:
         taken = [task(_take, *cut, None if seed is None else (seed, position)) for position, cut in cuts]
         sizes = np.subtract(stops, starts).tolist()
         if not hasattr(array, "map_partitions"):
-            return stacked(taken, sizes, np.zeros((0, *array.shape[1:]), array.dtype))
+            return stack_chunks(taken, sizes, np.zeros((0, *array.shape[1:]), array.dtype))
         if array.npartitions != len(parts):
             raise ValueError("train_test_split needs a Dask frame to have the partitions of the first Dask argument.")
         import dask.dataframe

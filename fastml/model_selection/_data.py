@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import traits_of
-from .._core.indexing import row_count, take_rows
-from .._core.sparse import is_sparse, well_formed
+from .._core.compat.bridge import traits_of
+from .._core.data.indexing import row_count, take_rows
+from .._core.validation.sparse import check_sparse, is_sparse
 from ._folds import check_cv
 from ._metadata import Metadata
 from ._splitter import Split, common_length
@@ -29,7 +29,7 @@ class SplitData:
         others = dict(metadata.split)
         groups = [] if metadata.is_routed else [others.pop("groups", None)]  # a splitter may have its own name for them
         self.n_rows = common_length(X=X, y=y, groups=metadata.split.get("groups"))
-        self.X, self.y, self.metadata = well_formed(X).tocsr() if is_sparse(X) else X, y, metadata
+        self.X, self.y, self.metadata = check_sparse(X).tocsr() if is_sparse(X) else X, y, metadata
         splitter = check_cv(cv, y, classifier=traits_of(estimator).kind == "classifier")
         self.splits: list[Split] = [
             (_as_positions(train, self.n_rows), _as_positions(test, self.n_rows))

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import traits_of
-from .._core.callbacks import CALLBACKS, NO_TASK, Task
+from .._core.compat.bridge import traits_of
+from .._core.compat.callbacks import CALLBACKS, NO_TASK, Task
 from .._core.config import config_context
-from .._core.jobs import has_remote_workers, run_jobs, wants_workers
-from .._core.machine import thread_count
-from .._core.progress import Progress
+from .._core.parallel.jobs import has_remote_workers, run_jobs, wants_workers
+from .._core.parallel.machine import thread_count
+from .._core.parallel.progress import Progress
 from .._core.warn import warn
 from ..base import clone
 from ..exceptions import FitFailedWarning

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import BOOL, SEED, check_parameters, integer, is_integer, random_state_from
-from .._core.sparse import is_sparse
-from .._core.targets import as_one_column, check_labels, encode_labels
+from .._core.validation.constraints import BOOL, SEED, check_parameters, integer, is_integer, random_state_from
+from .._core.validation.sparse import is_sparse
+from .._core.validation.targets import as_one_column, check_labels, encode_labels
 from .._core.warn import warn
 from ._splitter import Split, _Splitter
 

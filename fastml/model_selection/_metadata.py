@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from .._core.routing import Route, as_router, is_routing, route
+from .._core.compat.routing import Route, as_router, is_routing, route
 from ..metrics._scorers import metadata_by_scorer, scorers_router
 
 

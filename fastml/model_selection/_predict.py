@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import traits_of
-from .._core.categories import find_codes
-from .._core.constraints import constrained, one_of
-from .._core.jobs import run_jobs
-from .._core.sparse import is_sparse
-from .._core.targets import check_labels, encode_labels
+from .._core.compat.bridge import traits_of
+from .._core.parallel.jobs import run_jobs
+from .._core.validation.categories import find_codes
+from .._core.validation.constraints import constrained, one_of
+from .._core.validation.sparse import is_sparse
+from .._core.validation.targets import check_labels, encode_labels
 from .._core.warn import warn
 from ..base import clone
 from ._data import SplitData

@@ -4,7 +4,7 @@ import traceback
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._core.constraints import is_real
+from .._core.validation.constraints import is_real
 from .._core.warn import warn
 from ..base import ClassifierMixin, RegressorMixin
 from ..metrics import check_scoring

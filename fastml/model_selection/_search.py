@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits, traits_of
-from .._core.callbacks import task_of
-from .._core.constraints import BOOL, CALLABLE, SEED, instance_of, integer, is_integer
-from .._core.fitting import check_fitted, fitting
-from .._core.optional import available_if
-from .._core.routing import is_routing, refuse_metadata
+from .._core.compat.available_if import available_if
+from .._core.compat.bridge import Traits, traits_of
+from .._core.compat.callbacks import task_of
+from .._core.compat.routing import is_routing, refuse_metadata
+from .._core.validation.constraints import BOOL, CALLABLE, SEED, instance_of, integer, is_integer
+from .._core.validation.fitting import check_fitted, fitting
 from ..base import BaseEstimator, clone
 from ..metrics._scorers import metadata_by_scorer
 from ._candidates import ParameterGrid, ParameterSampler

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import (
+from .._core.data.indexing import take_rows
+from .._core.data.sampling import shuffled_splits, split_sizes, stratified_splits
+from .._core.validation.constraints import (
     BOOL,
     NONE,
     SEED,
@@ -17,9 +19,7 @@ from .._core.constraints import (
     random_state_from,
     real,
 )
-from .._core.dask_input import is_dask, refuse_dask
-from .._core.indexing import take_rows
-from .._core.sampling import plain_draws, split_sizes, stratified_draws
+from .._core.validation.dask_input import is_dask, refuse_dask
 from ._chunked import ChunkedSplit
 from ._splitter import Split, _Splitter, common_length
 
@@ -69,7 +69,7 @@ class ShuffleSplit(_RandomSplits):
     """
 
     def _draw(self, n_rows: int, n_train: int, n_test: int, y: Any, random: Any) -> Iterator[Split]:
-        return itertools.islice(plain_draws(n_rows, n_train, n_test, random), self.n_splits)
+        return itertools.islice(shuffled_splits(n_rows, n_train, n_test, random), self.n_splits)
 
 
 class StratifiedShuffleSplit(_RandomSplits):
@@ -87,7 +87,7 @@ class StratifiedShuffleSplit(_RandomSplits):
         return super().split(X, y, groups)
 
     def _draw(self, n_rows: int, n_train: int, n_test: int, y: Any, random: Any) -> Iterator[Split]:
-        return itertools.islice(stratified_draws(y, n_train, n_test, random), self.n_splits)
+        return itertools.islice(stratified_splits(y, n_train, n_test, random), self.n_splits)
 
 
 @constrained(test_size=_SIZE, train_size=_SIZE, random_state=SEED, shuffle=[BOOL])

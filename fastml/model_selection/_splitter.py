@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.describe import default_parameters
-from .._core.indexing import row_count
-from .._core.inputs import check_same_length
-from .._core.routing import UNUSED, request_of, request_setter
+from .._core.compat.representation import default_parameters
+from .._core.compat.routing import UNUSED, request_of, request_setter
+from .._core.data.indexing import row_count
+from .._core.validation.arrays import check_same_length
 from .._core.warn import warn
 
 Split = tuple[np.ndarray, np.ndarray]

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from .._composite import FITTING_METHODS, fit_transform_one
-from .._core.callbacks import CALLBACKS, NO_TASK, Task
-from .._core.indexing import own_copy
+from .._core.compat.callbacks import CALLBACKS, NO_TASK, Task
+from .._core.data.indexing import copy_data
 from ..base import clone
 from ..pipeline import Pipeline, _is_skipped
 from ._scoring import Scores, Scoring
@@ -57,7 +57,7 @@ class Stage:
     tasks: tuple[Task, ...] = ()  # by candidate, if callbacks watch the search
 
     def copy_of(self, X: Any) -> Any:
-        return own_copy(X) if self.is_shared else X
+        return copy_data(X) if self.is_shared else X
 
     def through(self, name: str, step: Any, n_candidates: int) -> "Stage":
         """The stage after one more step. Only the training rows reach its `fit`."""
@@ -65,7 +65,7 @@ class Stage:
         stage = replace(self, params={key: value for key, value in self.params.items() if key not in mine})
         if _is_skipped(step):
             return replace(stage, prefix=(*self.prefix, (name, step)))
-        copy_of = (lambda data: data) if _spares_its_input(step) else own_copy
+        copy_of = (lambda data: data) if _spares_its_input(step) else copy_data
         started, params = time.perf_counter(), {short: copy_of(self.params[key]) for key, short in mine.items()}
         X, fitted = fit_transform_one(
             clone(step), copy_of(self.X), copy_of(self.y), dict.fromkeys(FITTING_METHODS, params)

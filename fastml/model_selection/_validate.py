@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import is_nan
-from .._core.constraints import (
+from .._core.validation.categories import is_nan
+from .._core.validation.constraints import (
     BOOL,
     CALLABLE,
     N_JOBS,

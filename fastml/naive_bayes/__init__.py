@@ -1,6 +1,6 @@
 """Classifiers that take the features to be independent within each class."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._bernoulli import BernoulliNB
 from ._categorical import CategoricalNB
 from ._gaussian import GaussianNB

@@ -7,16 +7,16 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from .._core.chunked_labels import chunk_codes, find_classes
-from .._core.chunks import Chunks
-from .._core.dask_input import is_dask
-from .._core.fitting import fitting
-from .._core.inputs import FLOAT64, Matrix, as_array, check_finite, check_weights, float_type, to_floats
-from .._core.lazy import row_by_row
-from .._core.scores import linked_scores
-from .._core.targets import encode_batch, encode_labels, label_for_each_row
-from .._kernels.scores import Link, Terms
+from .._core.data.dask import DaskDataset
+from .._core.data.labels import chunk_codes, find_classes
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.validation.arrays import FLOAT64, Matrix, as_array, check_finite, check_weights, float_type, to_floats
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import check_label_column, encode_batch, encode_labels
+from .._kernels.linear.scores import Link, Terms
 from ..base import BaseEstimator, ClassifierMixin
+from ..linear_model._scoring import linked_scores
 
 # Stands in for an infinite logarithm, which would make NaN of a count of 0. A power of two, so that it cancels exactly.
 HUGE = 2.0**664
@@ -123,7 +123,7 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     def _batch_matrix(self, X: Any, goes_on: bool) -> Matrix:
         return self._matrix(X, not goes_on)
 
-    def _learn_chunked_columns(self, chunks: Chunks, goes_on: bool) -> None:
+    def _learn_chunked_columns(self, chunks: DaskDataset, goes_on: bool) -> None:
         self._batch_matrix(chunks.template, goes_on)
 
     def _chunk_matrix(self, X: Any) -> Matrix:
@@ -133,7 +133,7 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
         batch = Batch(codes, weights, len(self.classes_))
         self._finish(self._summarise(X, batch), Seen(batch.class_totals, float_type(X.dtype), goes_on))
 
-    def _summarise_chunks(self, chunks: Chunks, goes_on: bool) -> tuple[Any, Seen]:
+    def _summarise_chunks(self, chunks: DaskDataset, goes_on: bool) -> tuple[Any, Seen]:
         self._learn_chunked_columns(chunks, goes_on)
         unfitted = object.__new__(type(self))  # so that an earlier fit's arrays do not travel
         vars(unfitted).update((name, value) for name, value in vars(self).items() if name not in _LEARNED)
@@ -146,13 +146,13 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Summarise each class's rows."""
         if is_dask(X):
-            chunks, self.classes_ = Chunks(X, y=y, sample_weight=sample_weight), find_classes(y)
+            chunks, self.classes_ = DaskDataset({"X": X, "y": y, "sample_weight": sample_weight}), find_classes(y)
             summary, seen = self._summarise_chunks(chunks, False)
             check_weights(seen.class_totals.any(), 1)
             self._finish(summary, seen)
             return self
         matrix = self._batch_matrix(X, False)
-        self.classes_, codes = encode_labels(label_for_each_row(y, matrix.shape[0]))
+        self.classes_, codes = encode_labels(check_label_column(y, matrix.shape[0]))
         self._learn(matrix, codes, check_weights(sample_weight, len(codes)), False)
         return self
 
@@ -162,10 +162,14 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
         known = vars(self).get("classes_")
         if is_dask(X):
             self.classes_ = encode_batch(find_classes(y), classes, known)[0]
-            self._finish(*self._summarise_chunks(Chunks(X, y=y, sample_weight=sample_weight), known is not None))
+            self._finish(
+                *self._summarise_chunks(
+                    DaskDataset({"X": X, "y": y, "sample_weight": sample_weight}), known is not None
+                )
+            )
             return self
         matrix = self._batch_matrix(X, known is not None)
-        self.classes_, codes = encode_batch(label_for_each_row(y, matrix.shape[0]), classes, known)
+        self.classes_, codes = encode_batch(check_label_column(y, matrix.shape[0]), classes, known)
         self._learn(matrix, codes, check_weights(sample_weight, len(codes), allow_zeros=True), known is not None)
         return self
 
@@ -181,23 +185,23 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator):
                     scores[sign * scores > math.sqrt(HUGE)] = sign * math.inf
         return scores
 
-    @row_by_row
+    @row_by_row_streaming
     def predict(self, X: Any) -> np.ndarray:
         """The most likely class. A tie goes to the first."""
         winners = self._scores(X, Link.WINNER)
         return np.asarray(self.classes_)[winners]
 
-    @row_by_row
+    @row_by_row_streaming
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, in the order of `classes_`."""
         return self._scores(X, Link.SOFTMAX)
 
-    @row_by_row
+    @row_by_row_streaming
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Their logarithms, which stay finite where a probability only rounds to 0."""
         return self._scores(X, Link.LOG_SOFTMAX)
 
-    @row_by_row
+    @row_by_row_streaming
     def predict_joint_log_proba(self, X: Any) -> np.ndarray:
         """log P(row, class), before it is normalised over the classes."""
         return self._scores(X, Link.RAW)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import NONE, real
-from .._core.inputs import Matrix
-from .._core.scores import laid_out_for
-from .._kernels.products import Products
-from .._kernels.scores import Terms
+from .._core.validation.arrays import Matrix
+from .._core.validation.constraints import NONE, real
+from .._kernels.linear.products import Products
+from .._kernels.linear.scores import Terms
+from ..linear_model._scoring import laid_out_for
 from ._base import HUGE, Likelihood, Seen, logarithm, shares
 from ._discrete import _Counts
 

@@ -5,15 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import fold_blocks
-from .._core.bridge import Traits
-from .._core.constraints import ARRAY, NONE, integer
-from .._core.inputs import Matrix, as_array, first_where, float_block
-from .._core.machine import require_memory
-from .._core.sparse import row_spans
+from .._core.compat.bridge import Traits
+from .._core.parallel.blocks import fold_blocks
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import Matrix, as_array, first_where, float_block
+from .._core.validation.constraints import ARRAY, NONE, integer
+from .._core.validation.sparse import row_spans
 from .._core.warn import warn
-from .._kernels.counts import add_categories
-from .._kernels.likelihoods import Categories
+from .._kernels.bayes.counts import add_categories
+from .._kernels.bayes.likelihoods import Categories
 from ..exceptions import DataConversionWarning
 from ._base import HUGE, Batch, Likelihood, Seen, logarithm, shares
 from ._discrete import _Discrete

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
-from .._core.bridge import Traits
-from .._core.constraints import ARRAY, BOOL, NONE, real
-from .._core.inputs import Matrix, as_array, check_matrix, first_where, float_block, to_floats
-from .._core.machine import require_memory
-from .._core.sparse import row_spans
+from .._core.compat.bridge import Traits
+from .._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import Matrix, as_array, check_matrix, first_where, float_block, to_floats
+from .._core.validation.constraints import ARRAY, BOOL, NONE, real
+from .._core.validation.sparse import row_spans
 from .._core.warn import warn
-from .._kernels import counts
+from .._kernels.bayes import counts
 from ._base import Batch, Seen, _NaiveBayes, checked_priors, logarithm, shares
 
 _LEAST_ALPHA = 1e-10  # without `force_alpha`

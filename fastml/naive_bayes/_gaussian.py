@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import fold_blocks
-from .._core.constraints import ARRAY, NONE, real
-from .._core.inputs import FLOAT32, Matrix, float_block, float_type
-from .._core.machine import require_memory
-from .._core.moments import Moments, merged_summaries
-from .._kernels import moments as kernel
-from .._kernels.dense import all_finite
-from .._kernels.likelihoods import Gaussians
+from .._core.data.moments import Moments, merge_summaries
+from .._core.parallel.blocks import fold_blocks
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import FLOAT32, Matrix, float_block, float_type
+from .._core.validation.constraints import ARRAY, NONE, real
+from .._kernels.bayes.likelihoods import Gaussians
+from .._kernels.common import moments as kernel
+from .._kernels.common.dense import all_finite
 from ._base import Batch, Likelihood, Seen, _NaiveBayes, checked_priors, logarithm, shares
 from ._discrete import summary_spans
 
@@ -27,7 +27,7 @@ def _merge(summary: np.ndarray, part: np.ndarray) -> None:
 def merged_moments(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if first.shape != second.shape:
         raise ValueError("The saved moments do not fit the classes and columns.")
-    return merged_summaries(first.reshape(-1, 7), second.reshape(-1, 7)).reshape(first.shape)
+    return merge_summaries(first.reshape(-1, 7), second.reshape(-1, 7)).reshape(first.shape)
 
 
 def pooled(by_class: np.ndarray) -> np.ndarray:

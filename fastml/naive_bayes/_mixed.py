@@ -6,18 +6,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import fold_blocks
-from .._core.bridge import Traits
-from .._core.categories import find_codes, raw_columns
-from .._core.chunks import Chunks
-from .._core.constraints import ARRAY, NONE, real
-from .._core.fitting import check_fitted
-from .._core.inputs import Matrix, as_array, check_finite, check_matrix
-from .._core.mapped import is_mapped
-from .._core.mixed import CATEGORICAL_FEATURES, Categories, encode_mixed, learn_categories, more_categories
-from .._core.moments import Moments
-from .._core.sparse import row_spans
-from .._kernels.scores import Terms
+from .._core.compat.bridge import Traits
+from .._core.data.dask import DaskDataset
+from .._core.data.mapped import is_mapped
+from .._core.data.moments import Moments
+from .._core.parallel.blocks import fold_blocks
+from .._core.validation.arrays import Matrix, as_array, check_finite, check_matrix
+from .._core.validation.categorical_features import (
+    CATEGORICAL_FEATURES,
+    Categories,
+    encode_categorical,
+    extend_categories,
+    learn_categories,
+)
+from .._core.validation.categories import find_codes, raw_columns
+from .._core.validation.constraints import ARRAY, NONE, real
+from .._core.validation.fitting import check_fitted
+from .._core.validation.sparse import row_spans
+from .._kernels.linear.scores import Terms
 from ._base import Batch, Likelihood, Seen, _NaiveBayes, checked_priors, logarithm, shares
 from ._categorical import category_terms, count_categories, smoothed_logs
 from ._discrete import alphas_of
@@ -41,7 +47,7 @@ def _joined_categories(first: Categories, second: Categories) -> Categories:
         if known is None:
             joined[position] = found
         elif found is not None and len(found):
-            (joined[position],) = more_categories(found[:, None], [known], "MixedNB")
+            (joined[position],) = extend_categories(found[:, None], [known], "MixedNB")
     return joined
 
 
@@ -113,26 +119,26 @@ class MixedNB(_NaiveBayes):
             return check_matrix(X, sparse=False, finite=False, convert=False)
         if is_mapped(X) and X.dtype.kind in "biuf":
             return check_matrix(X, finite="allow-nan", convert=False)
-        return encode_mixed(X, self.categories_, type(self).__name__)
+        return encode_categorical(X, self.categories_, type(self).__name__)
 
     def _encoded_block(self, rows: np.ndarray) -> np.ndarray:
-        return encode_mixed(rows, self.categories_ or [], type(self).__name__)
+        return encode_categorical(rows, self.categories_ or [], type(self).__name__)
 
     def _awaits_encoding(self, X: Matrix) -> bool:
         return self.categories_ is not None and is_mapped(X)
 
     _chunk_matrix = _encoded
 
-    def _trial_row(self, zeros: Any) -> Any:
+    def _probe_row(self, zeros: Any) -> Any:
         """Objects may be of any type, so only a missing value suits every column."""
         return np.full_like(zeros, None) if isinstance(zeros, np.ndarray) and zeros.dtype == object else zeros
 
     def _matrix(self, X: Any, is_new: bool) -> Matrix:
         check_fitted(self)
-        self._check_names(X)
+        self._require_feature_names(X)
         self._refuse_late_text(X)
         matrix = self._encoded(X)
-        self._check_width(matrix.shape[1])
+        self._require_n_features(matrix.shape[1])
         return matrix
 
     def _batch_matrix(self, X: Any, goes_on: bool) -> Matrix:
@@ -142,21 +148,21 @@ class MixedNB(_NaiveBayes):
             self._learn_kinds(X, matrix.shape[1])
             return matrix
         if self.categories_ is not None:
-            self._check_names(X)
+            self._require_feature_names(X)
             self._refuse_late_text(X)
-            self._make_room(more_categories(X, self.categories_, type(self).__name__))
+            self._make_room(extend_categories(X, self.categories_, type(self).__name__))
             return self._encoded(X)
         return self._matrix(X, False)
 
     def _learn_kinds(self, X: Any, n_features: int) -> None:
-        self._learn_columns(X, n_features)
+        self._record_features(X, n_features)
         self.is_categorical_ = np.array([own is not None for own in self.categories_ or [None] * n_features])
 
-    def _learn_chunked_columns(self, chunks: Chunks, goes_on: bool) -> None:
+    def _learn_chunked_columns(self, chunks: DaskDataset, goes_on: bool) -> None:
         """Categories take a pass of their own."""
         if goes_on:
-            self._check_names(chunks.template)
-            self._check_width(chunks.n_features)
+            self._require_feature_names(chunks.template)
+            self._require_n_features(chunks.n_features)
         chosen = self.is_categorical_ if goes_on else self.categorical_features
         found = _categories_in(chosen, chunks.template)
         if any(own is not None for own in found) or as_array(chunks.template, "X").dtype == object:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.constraints import BOOL
-from .._core.inputs import Matrix
-from .._core.scores import laid_out_for
-from .._kernels.products import Products
+from .._core.compat.bridge import Traits
+from .._core.validation.arrays import Matrix
+from .._core.validation.constraints import BOOL
+from .._kernels.linear.products import Products
+from ..linear_model._scoring import laid_out_for
 from ._base import HUGE, Likelihood, Seen, logarithm, shares
 from ._discrete import _Counts
 

@@ -1,6 +1,6 @@
 """Exact nearest neighbours, and the models that vote or average over them."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._classifier import KNeighborsClassifier
 from ._regressor import KNeighborsRegressor
 from ._unsupervised import NearestNeighbors, kneighbors_graph, radius_neighbors_graph

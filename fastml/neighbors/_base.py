@@ -6,15 +6,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.chunks import Chunks
-from .._core.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
-from .._core.dask_input import refuse_dask
-from .._core.fitting import check_fitted
-from .._core.inputs import FLOAT32, Finite, Matrix, check_matrix, float_type
-from .._core.lazy import snapshot
-from .._core.mapped import outgrows_memory
-from .._core.sparse import is_sparse
+from .._core.compat.bridge import Traits
+from .._core.compat.state import snapshot
+from .._core.data.dask import DaskDataset
+from .._core.data.mapped import outgrows_memory
+from .._core.validation.arrays import FLOAT32, Finite, Matrix, check_matrix, float_type
+from .._core.validation.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
+from .._core.validation.dask_input import refuse_dask
+from .._core.validation.fitting import check_fitted
+from .._core.validation.sparse import is_sparse
 from .._core.warn import warn
 from .._distances import Index, Lists, check_precomputed, index_for, nearest, resolve_metric
 from .._distances.metrics import finite_for
@@ -100,7 +100,7 @@ class _Neighbors(BaseEstimator):
             check_precomputed(X, X.shape[0])
         self._index = index_for(X, metric, self.algorithm, self.n_jobs, may_stream=True)
 
-    def _fit_chunks(self, chunks: Chunks, read_targets: Callable[[Any], np.ndarray] | None = None) -> Self:
+    def _fit_chunks(self, chunks: DaskDataset, read_targets: Callable[[Any], np.ndarray] | None = None) -> Self:
         from ._unsupervised import NearestNeighbors
 
         if self.metric == "precomputed":

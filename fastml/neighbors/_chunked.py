@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from .._core.chunks import Chunks, Delayed, field, in_task, kept, merging_tree, refuse_sparse, shared, task
-from .._core.dask_input import is_dask
-from .._core.fitting import check_fitted
-from .._core.inputs import check_matrix
-from .._core.lazy import map_rows, snapshot
+from .._core.compat.state import snapshot
+from .._core.data.dask import DaskDataset, refuse_sparse_chunk
+from .._core.data.tasks import Delayed, broadcast, call_in_task, persist, pluck, task, tree_reduce
+from .._core.validation.arrays import check_matrix
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import check_fitted
 from .._distances import Index, nearest
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -36,7 +37,7 @@ class _Shard:
 
 
 def _index_chunk(unfitted: Any, read_targets: Any, X: Any, y: Any, position: int) -> tuple[_Shard, dict[int, int]]:
-    refuse_sparse(X, "Neighbours")
+    refuse_sparse_chunk(X, "Neighbours")
     targets = np.empty((len(X), 0)) if read_targets is None else read_targets(y)
     return _Shard(snapshot(unfitted).fit(X), targets), {position: len(X)}
 
@@ -47,7 +48,7 @@ def _search(k: int, shard: _Shard, first_row: int, queries: Any) -> Found | None
         queries = check_matrix(queries, finite=shard.model._finite())
     except (ValueError, TypeError):
         return None
-    distances, rows = in_task(nearest, shard.model._index, queries, min(k, shard.model.n_samples_fit_), None)
+    distances, rows = call_in_task(nearest, shard.model._index, queries, min(k, shard.model.n_samples_fit_), None)
     return Found(distances, rows + first_row, shard.targets[rows])
 
 
@@ -69,20 +70,20 @@ def _no_targets(shard: _Shard) -> np.ndarray:
 class Shards(Index):
     """`unfitted` is a `NearestNeighbors` with the model's metric."""
 
-    def __init__(self, chunks: Chunks, unfitted: Any, read_targets: Callable[[Any], np.ndarray] | None) -> None:
-        results = kept(chunks.map(partial(_index_chunk, unfitted, read_targets), range(len(chunks.parts))))
-        sizes: dict[int, int] = chunks.merged(field(results, 1), operator.or_)
-        shards = field(results, 0)
+    def __init__(self, chunks: DaskDataset, unfitted: Any, read_targets: Callable[[Any], np.ndarray] | None) -> None:
+        results = persist(chunks.map(partial(_index_chunk, unfitted, read_targets), range(len(chunks.chunks))))
+        sizes: dict[int, int] = chunks.merge(pluck(results, 1), operator.or_)
+        shards = pluck(results, 0)
         self.shards, self.n_rows = [shards[position] for position in sizes], sum(sizes.values())
         self.first_rows = np.cumsum([0, *sizes.values()]).tolist()[:-1]
         self.no_targets = task(_no_targets, self.shards[0]).compute()
 
     def search(self, queries: Delayed, k: int) -> Delayed:
         lists = [task(_search, k, *shard, queries) for shard in zip(self.shards, self.first_rows, strict=True)]
-        return merging_tree(lists, partial(_nearer, k))
+        return tree_reduce(lists, partial(_nearer, k))
 
     def find(self, queries: Any, k: int) -> Found:
-        return self.search(shared(queries), k).compute()
+        return self.search(broadcast(queries), k).compute()
 
     def gathered(self) -> tuple[np.ndarray, np.ndarray]:
         import dask
@@ -118,7 +119,7 @@ def searching(method: Method) -> Method:
         if type(X) is np.ndarray or not is_dask(X):
             return method(self, X, *args, **kwargs)
         check_fitted(self)
-        chunks, kind, index, asked = Chunks(X), type(self), self._index, []
+        chunks, kind, index, asked = DaskDataset({"X": X}), type(self), self._index, []
         like = index.no_targets if isinstance(index, Shards) else getattr(self, "_y", np.empty(0))
         state = {**vars(self), "_index": None}
 
@@ -132,8 +133,10 @@ def searching(method: Method) -> Method:
         plain_weights = {"weights": "distance"} if callable(state.get("weights")) else {}
         example = call(_answered(kind, state | plain_weights, made_up), chunks.template)
         if not isinstance(index, Shards):
-            return map_rows(partial(call, snapshot(self)), chunks, example)
-        found = [index.search(part, asked[0]) for part in chunks.parts]
-        return map_rows(lambda X, found: call(_answered(kind, state, lambda k: found), X), chunks, example, found)
+            return chunks.map_rows(partial(call, snapshot(self)), probe=lambda _: example)
+        found = [index.search(part, asked[0]) for part in chunks.chunks]
+        return chunks.map_rows(
+            lambda X, found: call(_answered(kind, state, lambda k: found), X), probe=lambda _: example, by_chunk=[found]
+        )
 
     return cast(Method, lazy_on_dask)

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.chunked_labels import chunk_codes, class_examples
-from .._core.chunks import Chunks
-from .._core.dask_input import is_dask
-from .._core.fitting import fitting
-from .._core.targets import as_one_column, check_labels, encode_labels
-from .._kernels.vote import elect, tally
+from .._core.data.dask import DaskDataset
+from .._core.data.labels import chunk_codes, class_examples
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import as_one_column, check_labels, encode_labels
+from .._kernels.neighbors.vote import elect, tally
 from ..base import ClassifierMixin
 from ._chunked import searching
 from ._supervised import _SupervisedNeighbors
@@ -51,7 +51,7 @@ class KNeighborsClassifier(ClassifierMixin, _SupervisedNeighbors):
     def fit(self, X: Any, y: Any) -> Self:
         """Index the rows of X, whose labels may be of any type, with a column for each output."""
         if is_dask(X):
-            chunks = Chunks(X, y=y)
+            chunks = DaskDataset({"X": X, "y": y})
             self._learn_classes(class_examples(y)[1])
             classes = self.classes_ if self.outputs_2d_ else [self.classes_]
             return self._fit_chunks(chunks, lambda labels: chunk_codes(labels, *classes))

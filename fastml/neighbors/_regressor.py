@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.chunks import Chunks
-from .._core.dask_input import is_dask
-from .._core.fitting import fitting
-from .._core.targets import check_targets
+from .._core.data.dask import DaskDataset
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import fitting
+from .._core.validation.targets import check_targets
 from ..base import RegressorMixin
 from ._chunked import searching
 from ._supervised import _SupervisedNeighbors
@@ -38,7 +38,7 @@ class KNeighborsRegressor(RegressorMixin, _SupervisedNeighbors):
     def fit(self, X: Any, y: Any) -> Self:
         """Index the rows of X. `y` has one dimension, or a column for each output."""
         if is_dask(X):
-            return self._fit_chunks(Chunks(X, y=y), check_targets)
+            return self._fit_chunks(DaskDataset({"X": X, "y": y}), check_targets)
         self._fit_rows(X)
         self._y = check_targets(y).copy()
         self._build_index()

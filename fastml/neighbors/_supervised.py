@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import spans
-from .._core.bridge import Traits
-from .._core.constraints import CALLABLE, NONE, check_parameters, one_of
-from .._core.inputs import FLOAT64, check_same_length
-from .._core.lazy import snapshot
-from .._core.mapped import is_mapped
-from .._kernels.vote import inverse_distances
+from .._core.compat.bridge import Traits
+from .._core.compat.state import snapshot
+from .._core.data.mapped import is_mapped
+from .._core.parallel.blocks import spans
+from .._core.validation.arrays import FLOAT64, check_same_length
+from .._core.validation.constraints import CALLABLE, NONE, check_parameters, one_of
+from .._kernels.neighbors.vote import inverse_distances
 from ._base import _Neighbors
 from ._chunked import Shards
 

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.chunks import Chunks
-from .._core.constraints import BOOL, NONE, check_parameters, constrained, one_of, real
-from .._core.dask_input import is_dask
-from .._core.fitting import fitting
+from .._core.data.dask import DaskDataset
+from .._core.validation.constraints import BOOL, NONE, check_parameters, constrained, one_of, real
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import fitting
 from .._distances import Lists, within
 from ._base import GRAPH_CONSTRAINTS, _Neighbors
 
@@ -83,7 +83,7 @@ class NearestNeighbors(_Neighbors):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Index the rows of X. A float array is kept, not copied, so do not edit it afterwards."""
         if is_dask(X):
-            return self._fit_chunks(Chunks(X, y=None))
+            return self._fit_chunks(DaskDataset({"X": X, "y": None}))
         self._fit_rows(X)
         self._build_index()
         return self

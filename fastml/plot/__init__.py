@@ -3,7 +3,7 @@
 They follow matplotlib's `rcParams`, fonts included, and draw labels as typed.
 """
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._boundary import decision_boundary
 from ._clusters import clusters, elbow
 from ._confusion import confusion_matrix

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.axes import LITERAL, axes_or_new, literal_legend
-from .._core.inputs import check_matrix, check_same_length
-from .._core.tables import as_table, column_names
-from .._core.targets import as_one_column, check_comparable, check_labels, encode_labels
+from .._core.validation.arrays import check_matrix, check_same_length
+from .._core.validation.tables import as_table, column_names
+from .._core.validation.targets import as_one_column, check_comparable, check_labels, encode_labels
+from ._axes import LITERAL, axes_or_new, literal_legend
 
 _GRID = 400  # points a side
 

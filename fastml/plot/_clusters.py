@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.axes import LITERAL, axes_or_new
-from .._core.fitting import check_fitted
-from .._core.inputs import as_array, check_matrix
-from .._core.tables import column_names
+from .._core.validation.arrays import as_array, check_matrix
+from .._core.validation.fitting import check_fitted
+from .._core.validation.tables import column_names
 from ..base import clone
 from ..metrics import silhouette_score
+from ._axes import LITERAL, axes_or_new
 
 
 def _unsuitable(plot: str, model: Any, attribute: str) -> TypeError:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .. import metrics
-from .._core.axes import LITERAL, axes_or_new
 from ..metrics._labels import Predictions
+from ._axes import LITERAL, axes_or_new
 
 _MOST_WRITTEN_CLASSES = 25  # beyond this, figures would not fit their cells
 _MOST_TICKS = 50

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.axes import LITERAL, axes_or_new, literal_legend
-from .._core.fitting import check_fitted
+from .._core.validation.fitting import check_fitted
+from ._axes import LITERAL, axes_or_new, literal_legend
 
 _GRID = 80  # points a side
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.axes import LITERAL, axes_or_new, literal_legend
-from .._core.constraints import is_real
-from .._core.fitting import check_fitted
+from .._core.validation.constraints import is_real
+from .._core.validation.fitting import check_fitted
+from ._axes import LITERAL, axes_or_new, literal_legend
 
 _MOST_LINES = 8
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._core.axes import axes_or_new
 from ..tree import plot_tree
+from ._axes import axes_or_new
 
 
 def tree(decision_tree: Any, *, ax: Any = None, **options: Any) -> Any:

@@ -1,6 +1,6 @@
 """Scaling, encoding and expanding columns."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._function import FunctionTransformer
 from ._label import LabelEncoder
 from ._normalize import normalize

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix, check_finite, float_type, is_own_copy
-from .._kernels.affine import map_columns
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.validation.arrays import Matrix, check_finite, float_type, is_own_copy
+from .._kernels.preprocessing.affine import map_columns
 
 _VALUES_PER_BLOCK = 1 << 20
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.categories import find_categories, find_codes, is_nan, plain, raw_columns
-from .._core.constraints import ARRAY, NONE, integer, is_integer, one_of, real
-from .._core.fitting import check_fitted
-from .._core.inputs import check_finite, stack_columns
-from .._core.tables import outgrows_floats
+from .._core.compat.bridge import Traits
+from .._core.validation.arrays import check_finite, stack_columns
+from .._core.validation.categories import find_categories, find_codes, is_nan, raw_columns, unbox
+from .._core.validation.constraints import ARRAY, NONE, integer, is_integer, one_of, real
+from .._core.validation.fitting import check_fitted
+from .._core.validation.tables import exceeds_float_precision
 from ..base import BaseEstimator, TransformerMixin
 
 
@@ -38,11 +38,13 @@ class _Encoder(TransformerMixin, BaseEstimator):
 
     def _check_learned(self) -> None:
         check_fitted(self)
-        self._require("categories_", len(self.categories_) == len(self._is_infrequent) == self.n_features_in_)
+        self._require_consistent(
+            "categories_", len(self.categories_) == len(self._is_infrequent) == self.n_features_in_
+        )
         for categories, infrequent in zip(self.categories_, self._is_infrequent, strict=True):
             is_column = isinstance(categories, np.ndarray) and categories.ndim == 1 and len(categories) > 0
             is_marked = infrequent.dtype == bool and infrequent.shape == np.shape(categories)
-            self._require("categories_", is_column and (is_marked or not infrequent.any()))
+            self._require_consistent("categories_", is_column and (is_marked or not infrequent.any()))
 
     def _infrequent(self, position: int) -> np.ndarray:
         """Whether each category is grouped. Where none is, `categories_` may have been edited to any length."""
@@ -52,11 +54,11 @@ class _Encoder(TransformerMixin, BaseEstimator):
     def _columns(self, X: Any, learn: bool) -> list[np.ndarray]:
         if not learn:
             self._check_learned()
-            self._check_names(X)
+            self._require_feature_names(X)
         columns = raw_columns(X)
         if learn:
-            self._learn_columns(X, len(columns))
-        self._check_width(len(columns))
+            self._record_features(X, len(columns))
+        self._require_n_features(len(columns))
         for position, column in enumerate(columns):
             if column.dtype.kind == "f" and np.isinf(column).any():
                 check_finite(column.astype(np.float64), f"X, in {self._label(position)},", allow_nan=True)
@@ -97,7 +99,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
 
     def _refuse_unknown(self, column: np.ndarray, codes: np.ndarray, position: int, step: str) -> None:
         if codes.min() < 0:
-            unknown = list({repr(value): value for value in map(plain, column[codes < 0][:1000])}.values())[:10]
+            unknown = list({repr(value): value for value in map(unbox, column[codes < 0][:1000])}.values())[:10]
             raise ValueError(
                 f"Found unknown categories {unknown} in {self._label(position)} during {step}, first at row "
                 f"{np.argmin(codes)}. See the handle_unknown parameter."
@@ -135,7 +137,7 @@ def _checked(given: Any, column: np.ndarray, label: str) -> np.ndarray:
     if column.dtype.kind in "biuf":
         if any(isinstance(value, (str, bytes)) for value in categories):
             raise ValueError(f"The categories given for {label} are text, but it holds {column.dtype} numbers.")
-        return _as_numbers([np.nan if value is None else plain(value) for value in categories], column.dtype)
+        return _as_numbers([np.nan if value is None else unbox(value) for value in categories], column.dtype)
     if column.dtype.kind == "S":
         return np.fromiter((value.encode() if isinstance(value, str) else value for value in categories), object)
     if isinstance(categories[0], bytes) and isinstance(column[0], str):
@@ -157,6 +159,8 @@ def _as_numbers(given: list[Any], dtype: np.dtype) -> np.ndarray:
 def stack_categories(columns: list[np.ndarray]) -> np.ndarray:
     """Side by side, as objects where a common float type would round an integer."""
     stacked = stack_columns(columns)
-    if stacked.dtype.kind == "f" and any(column.dtype.kind in "iu" and outgrows_floats(column) for column in columns):
+    if stacked.dtype.kind == "f" and any(
+        column.dtype.kind in "iu" and exceeds_float_precision(column) for column in columns
+    ):
         return stack_columns([column.astype(object) for column in columns])
     return stacked

@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.categories import find_categories, find_codes, plain
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import as_array
-from .._core.targets import as_one_column
+from .._core.compat.bridge import Traits
+from .._core.validation.arrays import as_array
+from .._core.validation.categories import find_categories, find_codes, unbox
+from .._core.validation.fitting import check_fitted, fitting
+from .._core.validation.targets import as_one_column
 from ..base import BaseEstimator, TransformerMixin
 
 
@@ -57,4 +57,4 @@ class LabelEncoder(TransformerMixin, BaseEstimator):
 
 def _refuse_unseen(unseen: np.ndarray) -> None:
     if len(unseen):
-        raise ValueError(f"y contains previously unseen labels: {list(dict.fromkeys(map(plain, unseen[:1000])))[:10]}")
+        raise ValueError(f"y contains previously unseen labels: {list(dict.fromkeys(map(unbox, unseen[:1000])))[:10]}")

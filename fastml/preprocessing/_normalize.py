@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.constraints import BOOL, constrained, integer, one_of
-from .._core.inputs import Matrix, check_matrix
-from .._core.sparse import row_block
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.validation.arrays import Matrix, check_matrix
+from .._core.validation.constraints import BOOL, constrained, integer, one_of
+from .._core.validation.sparse import row_block
 
 _VALUES_PER_BLOCK = 1 << 16
 

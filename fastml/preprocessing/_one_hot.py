@@ -5,11 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.categories import find_codes, plain
-from .._core.constraints import ARRAY, BOOL, CALLABLE, NONE, one_of
-from .._core.fitting import fitting
-from .._core.inputs import check_matrix
-from .._core.machine import require_memory
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import check_matrix
+from .._core.validation.categories import find_codes, unbox
+from .._core.validation.constraints import ARRAY, BOOL, CALLABLE, NONE, one_of
+from .._core.validation.fitting import fitting
 from .._core.warn import warn
 from ._encoder import _Encoder, stack_categories
 
@@ -97,10 +97,10 @@ class OneHotEncoder(_Encoder):
         value, label = list(self.drop)[position], self._label(position)
         code = int(find_codes(np.fromiter([value], object), self.categories_[position], label)[0])
         if code < 0:
-            raise ValueError(f"Category {plain(value)!r} was supposed to be dropped, but {label} does not have it.")
+            raise ValueError(f"Category {unbox(value)!r} was supposed to be dropped, but {label} does not have it.")
         if self._is_infrequent[position][code]:
             raise ValueError(
-                f"Unable to drop category {plain(value)!r} from feature {self._name(position)!r} because it is "
+                f"Unable to drop category {unbox(value)!r} from feature {self._name(position)!r} because it is "
                 "infrequent."
             )
         return code
@@ -108,9 +108,9 @@ class OneHotEncoder(_Encoder):
     def _check_learned(self) -> None:
         super()._check_learned()
         if self.drop_idx_ is not None:
-            self._require("drop_idx_", np.shape(self.drop_idx_) == (self.n_features_in_,))
+            self._require_consistent("drop_idx_", np.shape(self.drop_idx_) == (self.n_features_in_,))
             for dropped, categories in zip(self.drop_idx_, self.categories_, strict=True):
-                self._require("drop_idx_", dropped is None or 0 <= dropped < len(categories))
+                self._require_consistent("drop_idx_", dropped is None or 0 <= dropped < len(categories))
 
     def _kept(self, position: int) -> np.ndarray:
         """For each of a column's groups, whether it has an output column."""
@@ -191,7 +191,7 @@ class OneHotEncoder(_Encoder):
         combine = self.feature_name_combiner
         names = [
             combine(name, category) if callable(combine) else f"{name}_{category!s}"
-            for position, name in enumerate(self._input_names(input_features))
+            for position, name in enumerate(self._input_feature_names(input_features))
             for category in self._group_names(position)[self._kept(position)]
         ]
         if not all(isinstance(name, str) for name in names):

@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.categories import as_grid, find_codes, is_nan
-from .._core.constraints import NONE, Constraint, integer, one_of
-from .._core.fitting import fitting
-from .._core.inputs import check_matrix
+from .._core.validation.arrays import check_matrix
+from .._core.validation.categories import as_2d_array, find_codes, is_nan
+from .._core.validation.constraints import NONE, Constraint, integer, one_of
+from .._core.validation.fitting import fitting
 from ..base import OneToOneFeatureMixin
 from ._encoder import _Encoder, stack_categories
 
@@ -123,7 +123,7 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
     def inverse_transform(self, X: Any) -> np.ndarray:
         """The categories, with None for `unknown_value`."""
         self._check_learned()
-        matrix = check_matrix(as_grid(X), finite="allow-nan")
+        matrix = check_matrix(as_2d_array(X), finite="allow-nan")
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"Shape of the passed X data is not correct. Expected {self.n_features_in_} columns, "

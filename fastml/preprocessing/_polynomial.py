@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.bridge import Traits
-from .._core.constraints import ARRAY, BOOL, integer, is_integer, one_of
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import Matrix
-from .._core.machine import require_memory
-from .._core.sparse import is_sparse
+from .._core.compat.bridge import Traits
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import Matrix
+from .._core.validation.constraints import ARRAY, BOOL, integer, is_integer, one_of
+from .._core.validation.fitting import check_fitted, fitting
+from .._core.validation.sparse import is_sparse
 from ..base import BaseEstimator, TransformerMixin
 
 _VALUES_PER_BLOCK = 1 << 18
@@ -89,9 +89,9 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
     def _check_learned(self) -> None:
         check_fitted(self)
         degrees = self._degrees
-        self._require("degree", degrees == sorted(set(degrees)) and min(degrees, default=0) >= 0)
+        self._require_consistent("degree", degrees == sorted(set(degrees)) and min(degrees, default=0) >= 0)
         width = sum(self._count(self.n_features_in_, degree) for degree in degrees)
-        self._require("n_output_features_", self.n_output_features_ == width)
+        self._require_consistent("n_output_features_", self.n_output_features_ == width)
 
     def _count(self, n_features: int, degree: int) -> int:
         return math.comb(n_features if self._distinct_factors else max(n_features + degree - 1, 0), degree)
@@ -112,7 +112,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names such as "1", "x0" and "x0^2 x1"."""
-        names = self._input_names(input_features)
+        names = self._input_feature_names(input_features)
 
         def name_of(product: tuple[int, ...]) -> str:
             powers = {feature: product.count(feature) for feature in product}

@@ -5,20 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.chunks import Chunks, refuse_sparse
-from .._core.constraints import ARRAY, BOOL, is_real
-from .._core.dask_input import is_dask
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import Matrix, check_matrix, check_weights, float_type
-from .._core.lazy import row_by_row
-from .._core.moments import ChunkMoments, Moments, column_moments
+from .._core.compat.bridge import Traits
+from .._core.data.dask import DaskDataset, refuse_sparse_chunk
+from .._core.data.moments import ChunkMoments, Moments, column_moments
+from .._core.data.row_by_row import row_by_row_streaming
+from .._core.validation.arrays import Matrix, check_matrix, check_weights, float_type
+from .._core.validation.constraints import ARRAY, BOOL, is_real
+from .._core.validation.dask_input import is_dask
+from .._core.validation.fitting import check_fitted, fitting
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._affine import apply_terms
 
 
 def _summarise(names: Any, X: Any, sample_weight: Any) -> ChunkMoments:
-    refuse_sparse(X, "Scalers")
+    refuse_sparse_chunk(X, "Scalers")
     return ChunkMoments.of(check_matrix(X, finite=False, convert=False), sample_weight, names)
 
 
@@ -26,17 +26,17 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     _summary: np.ndarray
 
     def _traits(self) -> Traits:
-        return super()._traits()._replace(allow_nan=True, kept_types=("float64", "float32"))
+        return super()._traits()._replace(allow_nan=True, preserved_dtypes=("float64", "float32"))
 
     def _learn(self, X: Any, sample_weight: Any, afresh: bool, sparse: bool) -> tuple[Matrix, int, Moments]:
         """X or a row like its own, the number of rows, and the moments of all the rows so far."""
         earlier = None if afresh else vars(self).get("_summary")
         read = self._training_matrix if earlier is None else self._query_matrix
         if is_dask(X):
-            chunks = Chunks(X, sample_weight=sample_weight)
+            chunks = DaskDataset({"X": X, "sample_weight": sample_weight})
             matrix = read(chunks.template)
-            whole = chunks.reduce(partial(_summarise, self._names()), ChunkMoments.joined)
-            n_rows, moments = whole.n_rows, whole.finished(earlier, self._names())
+            whole = chunks.reduce(partial(_summarise, self._names()), ChunkMoments.merge)
+            n_rows, moments = whole.n_rows, whole.finish(earlier, self._names())
         else:
             matrix = read(X, sparse=sparse, finite=False, convert=False)
             n_rows = matrix.shape[0]
@@ -52,7 +52,7 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_fitted(self)
         matrix = check_matrix(X, sparse=sparse, finite=False, convert=False, ordered=False)
         if vars(self).get("n_features_in_") != 1:  # one column's scale serves any number, as forecasts need
-            self._check_width(matrix.shape[1])
+            self._require_n_features(matrix.shape[1])
         return matrix
 
 
@@ -122,14 +122,14 @@ class StandardScaler(_Scaler):
             raise ValueError("with_mean or with_std was switched on after fitting. Fit the scaler again.")
         return self.mean_ if self.with_mean else 0, self.scale_ if self.with_std else 1
 
-    @row_by_row
+    @row_by_row_streaming
     def transform(self, X: Any, copy: bool | None = None) -> Any:
         """(X - mean_) / scale_. `copy` overrides the estimator's."""
         matrix = self._query_matrix(X, finite=False, convert=False, ordered=False)
         mean, scale = self._shift_and_scale(matrix)
         return apply_terms(matrix, X, (mean, scale, 1, 0), self.copy if copy is None else copy, self._names())
 
-    @row_by_row
+    @row_by_row_streaming
     def inverse_transform(self, X: Any, copy: bool | None = None) -> Any:
         """X * scale_ + mean_."""
         matrix = self._scaled_matrix(X, sparse=True)
@@ -200,7 +200,7 @@ class MinMaxScaler(_Scaler):
         extent = np.subtract(self.data_max_, self.data_min_, dtype=np.float64)
         return self.data_min_, np.where(extent == 0, 1, extent), self._ends[1] - self._ends[0], self._ends[0]
 
-    @row_by_row
+    @row_by_row_streaming
     def transform(self, X: Any) -> Any:
         """X in the feature range."""
         result = apply_terms(
@@ -208,7 +208,7 @@ class MinMaxScaler(_Scaler):
         )
         return np.clip(result, *self._ends, out=result) if self.clip else result
 
-    @row_by_row
+    @row_by_row_streaming
     def inverse_transform(self, X: Any) -> Any:
         """X in the fitted units."""
         matrix = self._scaled_matrix(X, sparse=False)

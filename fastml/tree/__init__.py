@@ -1,6 +1,6 @@
 """Decision trees, their exports, and the measures that explain a split."""
 
-from .._core.public import publish
+from .._core.compat.public import publish
 from ._classifier import DecisionTreeClassifier
 from ._drawing import plot_tree
 from ._graphviz import export_graphviz

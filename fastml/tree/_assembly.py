@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.blocks import checkpoint, spans
-from .._core.inputs import FLOAT64, Matrix
-from .._core.machine import require_memory
-from .._kernels.tree_shape import count_classes, weigh_classes
+from .._core.parallel.blocks import checkpoint, spans
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import FLOAT64, Matrix
+from .._kernels.tree.shape import count_classes, weigh_classes
 from ._bins import between_bins, midpoints
 from ._tree import LEAF, UNDEFINED, Tree
 
 _STEPS_PER_CALL = 1 << 26
 
-# The structs of _kernels/tree_growth.pyx.
+# The structs of _kernels/tree/growth.pyx.
 _NODE = [("label", "i8"), ("count", "i8"), ("weight", "f8"), ("impurity", "f8")]
 _SPLIT = [("label", "i8"), ("feature", "i4"), ("below", "i4"), ("above", "i4"), ("missing_goes_left", "i4")]
 _THRESHOLD = [("label", "i8"), ("threshold", "f8")]

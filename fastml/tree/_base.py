@@ -5,10 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._core.bridge import Traits
-from .._core.bunch import Bunch
-from .._core.chunks import Chunks
-from .._core.constraints import (
+from .._core.compat.bridge import Traits
+from .._core.compat.bunch import Bunch
+from .._core.data.dask import DaskDataset
+from .._core.data.row_by_row import row_by_row
+from .._core.validation.arrays import Matrix, check_matrix, check_same_length, check_weights
+from .._core.validation.categorical_features import CATEGORICAL_FEATURES, encode_categorical, learn_categories
+from .._core.validation.constraints import (
     ARRAY,
     NONE,
     SEED,
@@ -20,13 +23,10 @@ from .._core.constraints import (
     random_state_from,
     real,
 )
-from .._core.dask_input import is_dask, refuse_dask
-from .._core.fitting import check_fitted, fitting
-from .._core.inputs import Matrix, check_matrix, check_same_length, check_weights
-from .._core.lazy import row_by_row
-from .._core.mixed import CATEGORICAL_FEATURES, encode_mixed, learn_categories
-from .._core.sparse import is_sparse
-from .._kernels.tree_targets import Criterion
+from .._core.validation.dask_input import is_dask, refuse_dask
+from .._core.validation.fitting import check_fitted, fitting
+from .._core.validation.sparse import is_sparse
+from .._kernels.tree.targets import Criterion
 from ..base import BaseEstimator, clone
 from ._bins import MOST_BINS, bin_edges, sampled_rows
 from ._chunked import ChunkedRows, Plan, survey
@@ -114,7 +114,7 @@ class _DecisionTree(BaseEstimator):
         matrix = self._matrix(X)
         n_rows, n_features = matrix.shape
         _check_size(n_rows, n_features, getattr(matrix, "nnz", 0))
-        self._learn_columns(X, n_features)
+        self._record_features(X, n_features)
         n_categories = np.full(n_features, -1)
         if self.categories_ is not None:
             n_categories[:] = [-1 if known is None else len(known) for known in self.categories_]
@@ -148,9 +148,9 @@ class _DecisionTree(BaseEstimator):
         for parameter, default in _FIXED_ON_DASK.items():
             if not (isinstance(value := getattr(self, parameter), type(default)) and value == default):
                 raise ValueError(f"{name} cannot take {parameter}={value!r} with Dask input. Leave it as {default!r}.")
-        chunks = Chunks(X, y=y, sample_weight=sample_weight)
+        chunks = DaskDataset({"X": X, "y": y, "sample_weight": sample_weight})
         _check_size(n_rows := sum(chunks.sizes), chunks.n_features)
-        self._learn_columns(chunks.template, chunks.n_features)
+        self._record_features(chunks.template, chunks.n_features)
         edges, census = survey(chunks, self._reader(), self.max_bins)
         rows = ChunkedRows(chunks, Plan(criterion, self._reader(), edges, census, *self._learn_targets(census)))
         self.categories_, self.n_outputs_, self.max_features_ = None, len(census), self._drawn_features()
@@ -210,7 +210,7 @@ class _DecisionTree(BaseEstimator):
 
     def _matrix(self, X: Any) -> Matrix:
         if self.categories_ is not None:
-            return encode_mixed(X, self.categories_, type(self).__name__)
+            return encode_categorical(X, self.categories_, type(self).__name__)
         return check_matrix(X, finite=True if is_sparse(X) else "allow-nan", compact=True)
 
     def _restore(self) -> None:
@@ -221,9 +221,9 @@ class _DecisionTree(BaseEstimator):
     def apply(self, X: Any, check_input: bool = True) -> np.ndarray:
         """The number of each row's leaf."""
         check_fitted(self)
-        self._check_names(X)
+        self._require_feature_names(X)
         matrix = self._matrix(X)
-        self._check_width(matrix.shape[1])
+        self._require_n_features(matrix.shape[1])
         return self.tree_._leaves(matrix)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.blocks import map_blocks
-from .._core.inputs import FLOAT64
+from .._core.parallel.blocks import map_blocks
+from .._core.validation.arrays import FLOAT64
 
 MOST_BINS = 255  # and one for missing values
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.constraints import ARRAY, BOOL, NONE, Constraint, Constraints, integer, one_of
-from .._core.fitting import check_fitted
+from .._core.validation.constraints import ARRAY, BOOL, NONE, Constraint, Constraints, integer, one_of
+from .._core.validation.fitting import check_fitted
 from ._tree import LEAF, Tree, damaged
 
 TREE_MODEL = Constraint(

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.chunks import Chunks, field, in_task, kept, refuse_sparse, shared, task
-from .._core.inputs import check_matrix, check_same_length, check_weights
-from .._core.targets import encode_batch
-from .._kernels.tree_levels import EXTRA_BINS, fill_histograms
-from .._kernels.tree_ranks import cut_columns
-from .._kernels.tree_targets import Criterion, Targets
+from .._core.data.dask import DaskDataset, refuse_sparse_chunk
+from .._core.data.tasks import broadcast, call_in_task, persist, pluck, task
+from .._core.validation.arrays import check_matrix, check_same_length, check_weights
+from .._core.validation.targets import encode_batch
+from .._kernels.tree.levels import EXTRA_BINS, fill_histograms
+from .._kernels.tree.ranks import cut_columns
+from .._kernels.tree.targets import Criterion, Targets
 from ._bins import bin_counts, bin_edges, sampled_rows
 from ._tallies import Tally, merged_tallies, tally
 from ._targets import Census, Reader, check_heaviest, merged_census, slots_and_weights
@@ -24,7 +25,7 @@ class Survey(NamedTuple):
 
 
 def _survey(read: Reader, X: Any, y: Any, weights: Any, sampled: np.ndarray) -> Survey:
-    refuse_sparse(X, "Trees")
+    refuse_sparse_chunk(X, "Trees")
     X = check_matrix(X, finite="allow-nan", compact=True)
     (y, census), weights = read(y), check_weights(weights, len(X), allow_zeros=True)
     check_same_length(X=len(X), y=len(y))
@@ -36,14 +37,15 @@ def _merged_surveys(first: Survey, second: Survey) -> Survey:
     return Survey(first.samples + second.samples, merged_census(first.census, second.census), heaviest)
 
 
-def survey(chunks: Chunks, read: Reader, max_bins: int) -> tuple[np.ndarray, Census]:
+def survey(chunks: DaskDataset, read: Reader, max_bins: int) -> tuple[np.ndarray, Census]:
     """Checks every chunk. Returns the edges of the bins, and the census of the targets."""
     starts = np.cumsum([0, *chunks.sizes])
     rows = sampled_rows(max(starts[-1], 1), chunks.n_features)
     sampled = [
-        shared(own - start) for own, start in zip(np.split(rows, rows.searchsorted(starts[1:-1])), starts, strict=False)
+        broadcast(own - start)
+        for own, start in zip(np.split(rows, rows.searchsorted(starts[1:-1])), starts, strict=False)
     ]
-    found = chunks.merged(chunks.map(partial(_survey, read), sampled), _merged_surveys)
+    found = chunks.merge(chunks.map(partial(_survey, read), sampled), _merged_surveys)
     check_weights(found.heaviest, 1)
     return bin_edges(np.concatenate(found.samples), slice(None), max_bins), found.census
 
@@ -126,22 +128,24 @@ def _follow(plan: Plan, choices: np.ndarray, rows: _Rows, nodes: np.ndarray) -> 
 class ChunkedRows:
     """Each method is one round of tasks. Nodes are numbered within their level."""
 
-    def __init__(self, chunks: Chunks, plan: Plan) -> None:
-        binned = kept([own for own, size in zip(chunks.map(partial(_binned, plan)), chunks.sizes, strict=True) if size])
-        check_heaviest(chunks.merged(field(binned, 2), max))
-        self.chunks, self.plan, self.sent_plan = chunks, plan, kept([shared(plan)])[0]
-        self.rows, self.nodes = kept(field(binned, 0)), kept(field(binned, 1))
-        self.is_weighted = bool(plan.class_weights) or chunks.others[1][0] is not None
+    def __init__(self, chunks: DaskDataset, plan: Plan) -> None:
+        binned = persist(
+            [own for own, size in zip(chunks.map(partial(_binned, plan)), chunks.sizes, strict=True) if size]
+        )
+        check_heaviest(chunks.merge(pluck(binned, 2), max))
+        self.chunks, self.plan, self.sent_plan = chunks, plan, persist([broadcast(plan)])[0]
+        self.rows, self.nodes = persist(pluck(binned, 0)), persist(pluck(binned, 1))
+        self.is_weighted = bool(plan.class_weights) or chunks.parts[2][0] is not None
 
     def _map(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        sent = [self.sent_plan, *map(shared, arguments)]
-        return [task(in_task, function, *sent, *own) for own in zip(self.rows, self.nodes, strict=True)]
+        sent = [self.sent_plan, *map(broadcast, arguments)]
+        return [task(call_in_task, function, *sent, *own) for own in zip(self.rows, self.nodes, strict=True)]
 
     def tally(self, n_nodes: int) -> Tally:
-        return self.chunks.merged(self._map(_tally, n_nodes), partial(merged_tallies, self.plan.criterion))
+        return self.chunks.merge(self._map(_tally, n_nodes), partial(merged_tallies, self.plan.criterion))
 
     def histograms(self, batch: np.ndarray, grids: np.ndarray, centres: np.ndarray) -> np.ndarray:
-        return self.chunks.merged(self._map(_histograms, batch, grids, centres), np.add)
+        return self.chunks.merge(self._map(_histograms, batch, grids, centres), np.add)
 
     def follow(self, choices: np.ndarray) -> None:
-        self.nodes = kept(self._map(_follow, choices))
+        self.nodes = persist(self._map(_follow, choices))

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.class_weights import weights_by_class
-from .._core.constraints import NONE, instance_of, one_of
-from .._core.inputs import stack_columns
-from .._core.lazy import row_by_row
-from .._kernels.tree_targets import Criterion
+from .._core.data.row_by_row import row_by_row
+from .._core.validation.arrays import stack_columns
+from .._core.validation.class_weights import weights_by_class
+from .._core.validation.constraints import NONE, instance_of, one_of
+from .._kernels.tree.targets import Criterion
 from ..base import ClassifierMixin
 from ._base import _DecisionTree
 from ._targets import Census, Reader, read_labels

@@ -1,13 +1,13 @@
-"""X in the forms that a tree grows on, which `_kernels/tree_columns.pxd` describes."""
+"""X in the forms that a tree grows on, which `_kernels/tree/columns.pxd` describes."""
 
 from typing import Any
 
 import numpy as np
 
-from .._core.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.inputs import Matrix
-from .._kernels.tree_columns import Columns
-from .._kernels.tree_ranks import bin_columns, cut_columns, rank_words, write_words
+from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
+from .._core.validation.arrays import Matrix
+from .._kernels.tree.columns import Columns
+from .._kernels.tree.ranks import bin_columns, cut_columns, rank_words, write_words
 from ._bins import bin_counts
 
 _ROWS_PER_BIN = 4  # with fewer, a sorted column is quicker

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.axes import LITERAL, current_axes
-from .._core.constraints import NONE, constrained, real
+from .._core.validation.constraints import NONE, constrained, real
 from ._captions import CAPTION_OPTIONS, Captions, Notation
+from ._pyplot import LITERAL, import_pyplot
 
 _MOST_NODES = 20_000  # far past what can be read, and already minutes of drawing
 
@@ -112,7 +112,7 @@ def plot_tree(
     nodes = list(captions.nodes())
     if len(nodes) > _MOST_NODES:
         raise ValueError(f"plot_tree draws at most {_MOST_NODES:,} nodes, and this is {len(nodes):,}. Set max_depth.")
-    ax = current_axes() if ax is None else ax
+    ax = import_pyplot().gca() if ax is None else ax
     ax.clear()
     ax.set_axis_off()
     columns = _columns({node: parent for node, parent, _, _ in nodes})

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .._core.constraints import BOOL, NONE, Constraint, constrained, instance_of
+from .._core.validation.constraints import BOOL, NONE, Constraint, constrained, instance_of
 from ._captions import CAPTION_OPTIONS, Captions, Notation
 from ._tree import LEAF
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.inputs import Matrix
-from .._kernels.tree_columns import Columns
-from .._kernels.tree_growth import Bud, Grower, Siblings
-from .._kernels.tree_search import Problem
-from .._kernels.tree_targets import Criterion, Targets
+from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
+from .._core.validation.arrays import Matrix
+from .._kernels.tree.columns import Columns
+from .._kernels.tree.growth import Bud, Grower, Siblings
+from .._kernels.tree.search import Problem
+from .._kernels.tree.targets import Criterion, Targets
 from ._assembly import Records, assemble
 from ._columns import columns_of
 from ._monotonic import bound

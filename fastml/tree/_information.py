@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.categories import number_groups
-from .._core.inputs import as_array, check_same_length
-from .._core.targets import as_one_column, check_labels, encode_labels
+from .._core.validation.arrays import as_array, check_same_length
+from .._core.validation.categories import factorize
+from .._core.validation.targets import as_one_column, check_labels, encode_labels
 
 
 def _class_shares(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -18,7 +18,7 @@ def _class_shares(x: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         if x.ndim == 0 or x.size != len(x):
             raise ValueError(f"x must be one column, but has shape {x.shape}.")
         check_same_length(x=len(x), y=len(classes))
-        groups = number_groups(x.ravel(), "x")
+        groups = factorize(x.ravel(), "x")
     pairs, counts = np.unique(groups * len(classes) + classes, return_counts=True)
     return counts / len(classes), counts / np.bincount(groups)[pairs // len(classes)]
 

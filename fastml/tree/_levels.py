@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import spans
-from .._kernels.tree_columns import Columns
-from .._kernels.tree_levels import Chooser, child_keys
-from .._kernels.tree_search import Problem
-from .._kernels.tree_targets import GRID_BITS, LEAST_GRID_BITS, Criterion, Targets
+from .._core.parallel.blocks import spans
+from .._kernels.tree.columns import Columns
+from .._kernels.tree.levels import Chooser, child_keys
+from .._kernels.tree.search import Problem
+from .._kernels.tree.targets import GRID_BITS, LEAST_GRID_BITS, Criterion, Targets
 from ._bins import between_bins
 from ._chunked import ChunkedRows
 from ._growth import Limits
@@ -18,7 +18,7 @@ from ._tree import LEAF, UNDEFINED, Tree
 _BATCH_BYTES = 1 << 24  # of a chunk's histograms in one round, unless a single node's take more
 _TABULATED_COUNTS = 1 << 16
 
-# The structs of _kernels/tree_levels.pyx.
+# The structs of _kernels/tree/levels.pyx.
 _GRID = [("key", "u8"), ("weight", "f8"), ("weight_scale", "f8"), ("amount_scale", "f8"), ("is_centred", "u1")]
 _CHOICE = [("feature", "i8"), ("below", "i8"), ("above", "i8"), ("missing_goes_left", "u1")]
 
@@ -46,7 +46,7 @@ def _children(parents: np.ndarray, n_children: int) -> np.ndarray:
 
 
 def _fit_grids(grids: np.ndarray, nodes: Tally, criterion: Criterion, n_outputs: int) -> np.ndarray:
-    """Chooses the scales on which all chunks round their rows (see tree_node.pxd). Returns the targets' centres."""
+    """Chooses the scales on which all chunks round their rows (see node.pxd). Returns the targets' centres."""
     total, means = nodes.weight * n_outputs, nodes.means
     is_coarse = grids["weight_scale"] * total < 2.0**LEAST_GRID_BITS
     grids["weight"], grids["weight_scale"][is_coarse] = nodes.weight, _scale_for(total[is_coarse])

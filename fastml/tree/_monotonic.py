@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import as_array
-from .._kernels.tree_shape import bound_values
+from .._core.validation.arrays import as_array
+from .._kernels.tree.shape import bound_values
 from ._tree import Tree
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._core.bunch import Bunch
-from .._kernels.tree_shape import weakest_links
+from .._core.compat.bunch import Bunch
+from .._kernels.tree.shape import weakest_links
 from ._tree import LEAF, Tree
 
 

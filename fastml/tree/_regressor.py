@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import one_of
-from .._core.lazy import row_by_row
-from .._kernels.tree_targets import Criterion
+from .._core.data.row_by_row import row_by_row
+from .._core.validation.constraints import one_of
+from .._kernels.tree.targets import Criterion
 from ..base import RegressorMixin
 from ._base import _DecisionTree
 from ._targets import Census, Reader, read_numbers

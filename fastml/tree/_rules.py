@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.constraints import ARRAY, BOOL, NONE, constrained, integer
+from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, integer
 from ._captions import TREE_MODEL, category_tests, tree_of
 from ._tree import LEAF, Tree
 

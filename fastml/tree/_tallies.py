@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.tree_levels import half_deviances
-from .._kernels.tree_targets import Criterion
+from .._kernels.tree.levels import half_deviances
+from .._kernels.tree.targets import Criterion
 
 
 class Tally(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.inputs import FLOAT64
-from .._core.targets import check_labels, check_targets, encode_labels
+from .._core.validation.arrays import FLOAT64
+from .._core.validation.targets import check_labels, check_targets, encode_labels
 
 _LARGEST = 1e100  # of a target or a weight, so that weighted squares stay finite
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core.blocks import map_blocks, spans
-from .._core.inputs import Matrix, check_matrix
-from .._core.machine import require_memory
-from .._core.sparse import row_block
-from .._kernels.tree_shape import preorder, write_paths
-from .._kernels.tree_walk import find_leaves
+from .._core.compat.public import set_public_module
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import Matrix, check_matrix
+from .._core.validation.sparse import row_block
+from .._kernels.tree.shape import preorder, write_paths
+from .._kernels.tree.walk import find_leaves
 
 LEAF, UNDEFINED = -1, -2
 
@@ -38,8 +39,6 @@ class Tree:
     A row goes left if its value is at most the threshold. Where the threshold is NaN the node parts categories:
     `category_codes[category_offsets[node]:category_offsets[node + 1]]` go the other way from missing values.
     """
-
-    __module__ = "fastml.tree"
 
     n_features: int
     n_classes: np.ndarray
@@ -191,3 +190,6 @@ class Tree:
 
     def _risks(self) -> np.ndarray:
         return self.impurity * (self.weighted_n_node_samples / self.weighted_n_node_samples[0])
+
+
+set_public_module(Tree, "fastml.tree")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from fastml import config_context, get_config
-from fastml._core import progress
-from fastml._core.blocks import available_threads, checkpoint, map_blocks
+from fastml._core.parallel import progress
+from fastml._core.parallel.blocks import available_threads, checkpoint, map_blocks
 
 
 def meet(n_threads):

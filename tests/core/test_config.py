@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fastml import config_context, get_config, set_config
-from fastml._core import machine
-from fastml._core.machine import thread_count
+from fastml._core.parallel import machine
+from fastml._core.parallel.machine import thread_count
 
 
 def test_each_source_of_a_thread_count_overrides_the_one_before(monkeypatch):

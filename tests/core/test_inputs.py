@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from fastml._core.inputs import BlockReader, check_matrix, check_weights, float_block
+from fastml._core.validation.arrays import BlockReader, check_matrix, check_weights, float_block
 
 CLEAN = np.array([[1.0, 0, 3], [0, 5, 6]])
 COLUMNS = {"a": [1, 0], "b": [0.0, 5.0], "c": [3, 6]}

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from fastml._core.targets import check_labels, encode_labels
+from fastml._core.validation.targets import check_labels, encode_labels
 
 Size = enum.Enum("Size", ["LARGE", "SMALL"])
 

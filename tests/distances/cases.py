@@ -5,7 +5,7 @@ from scipy import sparse
 
 from fastml._distances import index_for, resolve_metric
 from fastml._distances.brute import SCREENS, BruteIndex
-from fastml._kernels import exact
+from fastml._kernels.distances import exact
 
 METRICS = {
     "euclidean": ("euclidean", {}),

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from fastml._core.inputs import FLOAT64
+from fastml._core.validation.arrays import FLOAT64
 from fastml._distances import index_for, nearest, resolve_metric, table, within
-from fastml._kernels.collect import Nearest
+from fastml._kernels.distances.collect import Nearest
 from tests import naive
 from tests.distances.cases import DATA, METRICS, ROUTES, index_on
 

@@ -14,7 +14,7 @@ from tests.large.files import mapped
 def test_a_file_too_large_to_index_gives_the_same_neighbours(rng, tmp_path, monkeypatch, n_features, dtype):
     X, y = rng.integers(0, 5, (3001, n_features)), rng.integers(0, 3, 3001)
     file, expected = mapped(X.astype(dtype), tmp_path), NearestNeighbors().fit(X)
-    monkeypatch.setattr("fastml._core.mapped.memory_limit", lambda: 1000)
+    monkeypatch.setattr("fastml._core.data.mapped.memory_limit", lambda: 1000)
     monkeypatch.setattr(streamed, "_VALUES_PER_PART", 1000 * n_features)
     monkeypatch.setattr(_supervised, "_NEIGHBOURS_PER_BATCH", 100)
     model = NearestNeighbors().fit(file)

@@ -9,7 +9,7 @@ from scipy import sparse, special
 from sklearn import linear_model
 from sklearn.datasets import load_breast_cancer
 
-from fastml._kernels.losses import Loss
+from fastml._kernels.linear.losses import Loss
 from fastml.datasets import load_wine
 from fastml.exceptions import ConvergenceWarning
 from fastml.linear_model import LogisticRegression

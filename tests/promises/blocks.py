@@ -8,7 +8,7 @@ import threading
 from unittest import mock
 
 import fastml
-from fastml._core import blocks
+from fastml._core.parallel import blocks
 
 _SIZE = re.compile(r"_(VALUES|PRODUCTS|STEPS|QR_VALUES)_PER_BLOCK|_(SERIAL|BLOCK)_NANOSECONDS|_FEWEST_SHARED_ENTRIES")
 _MODULES = [

@@ -12,7 +12,7 @@ import pytest
 from scipy import sparse
 
 from fastml import config_context
-from fastml._core.blocks import fold_blocks
+from fastml._core.parallel.blocks import fold_blocks
 from tests.promises.blocks import assert_the_pool_works, small_blocks
 from tests.promises.subjects import SUBJECTS, answers, bits, counts, fit, new
 from tests.twins import OURS

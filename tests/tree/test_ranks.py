@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastml._kernels.tree_ranks import rank_words, write_words
+from fastml._kernels.tree.ranks import rank_words, write_words
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),

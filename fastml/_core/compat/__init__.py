@@ -1,0 +1,1 @@
+"""Behaving as scikit-learn does, working beside it, and keeping public names and saved models stable."""

@@ -1,0 +1,58 @@
+"""Rows and columns of whatever users hold, in the container that they came in."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from ..validation.dask_input import refuse_dask
+from ..validation.sparse import check_sparse, is_sparse
+from ..validation.tables import as_series, as_table
+
+
+def row_count(X: Any) -> int:
+    refuse_dask(X, "X")
+    shape = getattr(X, "shape", None)
+    if shape is not None and len(shape) > 0:
+        return int(shape[0])
+    if shape is None and hasattr(X, "__len__") and not hasattr(X, "fit"):
+        return len(X)
+    if shape is None and hasattr(X, "__array__"):
+        return row_count(np.asarray(X))
+    raise TypeError(f"Expected sequence or array-like with a row for each sample, got {X!r}.")
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """A copy of some rows, by position."""
+    if X is None or isinstance(X, np.ndarray):
+        return X if X is None else X[rows]
+    if hasattr(X, "iloc"):
+        return X.take(rows)
+    if is_sparse(X):
+        return check_sparse(X).tocsr()[rows]
+    for view in (as_table, as_series):
+        if (wrapped := view(X)) is not None:
+            return wrapped[rows].to_native()
+    if hasattr(X, "__array__"):
+        return X[rows] if hasattr(X, "shape") and hasattr(X, "__getitem__") else np.asarray(X)[rows]
+    return [X[row] for row in rows.tolist()]
+
+
+def take_columns(X: Any, positions: list[int] | int) -> Any:
+    """A copy of some columns of a table, array or CSR matrix. One position gives one dimension."""
+    if hasattr(X, "iloc"):
+        return X.iloc[:, positions].copy() if isinstance(positions, int) else X.take(positions, axis=1)
+    if (table := as_table(X)) is not None:
+        return table[:, positions].to_native()
+    return np.take(X, positions, axis=1) if isinstance(X, np.ndarray) else X[:, positions]
+
+
+def copy_data(X: Any) -> Any:
+    """Data that a step may overwrite without harm to others."""
+    if isinstance(X, np.ndarray):
+        return X.copy(order="K")
+    if is_sparse(X):
+        return X.copy()
+    if hasattr(X, "iloc"):
+        return copy.deepcopy(X)
+    return list(X) if type(X) is list else X.clone() if hasattr(X, "clone") and hasattr(X, "shape") else X

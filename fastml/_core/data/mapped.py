@@ -1,0 +1,80 @@
+"""Rows in a memory-mapped file, which may be larger than memory."""
+
+import mmap
+import resource
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..parallel.blocks import checkpoint, spans
+from ..parallel.machine import memory_limit, require_memory
+from ..parallel.progress import Progress
+from ..validation.arrays import Matrix, check_matrix
+from ..validation.errors import renumber_row
+from .memory import MemoryDataset
+
+_VALUES_PER_BLOCK = 1 << 22
+
+
+def is_mapped(X: Any) -> bool:
+    """Return whether X is a `numpy.memmap`, or any view of one."""
+    if not isinstance(X, np.ndarray):
+        return False
+    while hasattr(X, "base") and hasattr(X, "strides"):
+        X = X.base
+    return isinstance(getattr(X, "obj", X), mmap.mmap)
+
+
+class MappedDataset(MemoryDataset):
+    """A `Dataset` of one chunk that is never copied whole. Its results equal those of the same array in memory."""
+
+    working_share = 0.25
+
+    @property
+    def fits_in_memory(self) -> bool:
+        """Whether a float64 copy of X would take at most half of the memory that this process may use."""
+        cap = resource.getrlimit(resource.RLIMIT_DATA)[0]
+        return 16 * self.X.size <= (memory_limit() if cap == resource.RLIM_INFINITY else min(memory_limit(), cap))
+
+    def matrix(self, **options: Any) -> Matrix:
+        return check_matrix(self.X, self.name, convert=False, **options)
+
+    def map_rows(
+        self,
+        function: Callable[[Any], Any],
+        *,
+        probe: Callable[[Any], Any] | None = None,
+        working_values: int | None = 0,
+    ) -> Any:
+        if working_values is None or self.X.ndim != 2 or self.X.size == 0:
+            return function(self.X)  # which refuses a wrong shape in its own words
+        blocks = spans(len(self.X), max(_VALUES_PER_BLOCK // (self.X.shape[1] + working_values), 1))
+        if len(blocks) < 2:
+            return function(self.X)
+        outputs: list[np.ndarray] = []
+        with Progress("Reading the file", len(blocks)) as progress:
+            for n_done, rows in enumerate(blocks, 1):
+                answer = self._apply(function, rows)
+                parts = answer if isinstance(answer, (tuple, list)) else [answer]
+                outputs = outputs or [self._allocate(part) for part in parts]
+                for output, part in zip(outputs, parts, strict=True):
+                    output[rows] = part
+                progress.reach(n_done)
+        return type(answer)(outputs) if isinstance(answer, (tuple, list)) else outputs[0]
+
+    def _apply(self, function: Callable[[Any], Any], rows: slice) -> Any:
+        checkpoint()
+        try:
+            return function(self.X[rows])
+        except (ValueError, TypeError) as error:
+            renumber_row(error, rows.start)
+            raise
+
+    def _allocate(self, part: np.ndarray) -> np.ndarray:
+        require_memory(part[:1].nbytes * len(self.X), "The result", "Pass fewer rows at a time.")
+        return np.empty_like(part, shape=(len(self.X), *part.shape[1:]))
+
+
+def outgrows_memory(X: Any) -> bool:  # TRANSITIONAL
+    return is_mapped(X) and not MappedDataset({"X": X}).fits_in_memory

@@ -1,0 +1,106 @@
+"""Per-column summaries that merge, so that threads and `partial_fit` feed the same functions."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._kernels.common import moments as kernel
+from ..parallel.blocks import checkpoint, fold_blocks, spans
+from ..validation.arrays import Matrix, check_finite, check_weights, float_block
+from ..validation.sparse import row_block
+from .dataset import Dataset
+from .memory import MemoryDataset
+
+_VALUES_PER_BLOCK = 1 << 20
+_FEWEST_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
+_SPARSE_VALUES_PER_BLOCK = 1 << 24
+
+
+class Moments:
+    """Reads the plain array that a model saves: a row for each column, laid out as in _kernels/common/moments.pyx."""
+
+    def __init__(self, summary: np.ndarray) -> None:
+        self.summary = summary
+        known = np.where(summary[:, :1] > 0, summary, np.nan).T
+        _, origin, offset, squares, unit, self.least, self.greatest = known
+        self.weight = summary[:, 0]
+        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+            self.mean = origin + offset
+            self.variance = squares / self.weight / unit / unit
+            self.deviation = np.sqrt(squares / self.weight) / unit  # in range even where the variance is not
+
+
+def merge_summaries(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    total = first.copy()
+    kernel.merge(total, second.copy())
+    return total
+
+
+def column_moments(
+    X: Matrix, weights: np.ndarray | None = None, earlier: np.ndarray | None = None, columns: Any = None
+) -> Moments:
+    """Of the rows of X together with those of an earlier summary. NaN is left out, and infinity is refused."""
+    n_rows, n_features = X.shape
+    total = np.zeros((n_features, 7)) if earlier is None else earlier.copy()
+
+    def summarise(rows: slice) -> np.ndarray:
+        summary = np.zeros_like(total)
+        kernel.add_dense(float_block(X, rows), None if weights is None else weights[rows], summary)
+        return summary
+
+    if isinstance(X, np.ndarray):
+        blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _FEWEST_ROWS))
+        fold_blocks(summarise, blocks, lambda part: kernel.merge(total, part))
+    else:  # on one thread, since a summary for each block could outweigh X
+        for rows in spans(n_rows, max(n_rows * _SPARSE_VALUES_PER_BLOCK // (X.nnz + 1), 1)):
+            checkpoint()
+            kernel.add_sparse(row_block(X, rows), None if weights is None else weights[rows], total)
+
+    if not np.isfinite(total).all():
+        check_finite(X, "X", allow_nan=True, columns=columns)
+    return check_moments(total, columns)
+
+
+class ChunkMoments(NamedTuple):
+    """Of some of Dask's chunks. They may have no weight, as long as the whole has."""
+
+    n_rows: int
+    largest_weight: float
+    summary: np.ndarray
+
+    @staticmethod
+    def of(X: Matrix, sample_weight: Any, columns: Any = None, weighted: bool = True) -> "ChunkMoments":
+        weights = check_weights(sample_weight, X.shape[0], allow_zeros=True)
+        moments = column_moments(X, weights if weighted else None, None, columns)
+        return ChunkMoments(X.shape[0], 1.0 if weights is None else weights.max(), moments.summary)
+
+    def merge(self, other: "ChunkMoments") -> "ChunkMoments":
+        summary = merge_summaries(self.summary, other.summary)
+        return ChunkMoments(self.n_rows + other.n_rows, max(self.largest_weight, other.largest_weight), summary)
+
+    def finish(self, earlier: np.ndarray | None = None, columns: Any = None) -> Moments:
+        check_weights(self.largest_weight, 1)
+        return check_moments(self.summary if earlier is None else merge_summaries(earlier, self.summary), columns)
+
+
+def dataset_moments(
+    data: Dataset, read: Callable[..., tuple[Matrix, Any]], earlier: np.ndarray | None = None, columns: Any = None
+) -> tuple[int, Moments]:
+    """Return the number of rows, and their moments together with those of an earlier summary.
+
+    `read(*parts)` gives a chunk's rows as a matrix, and its `sample_weight` unchecked. `columns` are for messages.
+    """
+    if isinstance(data, MemoryDataset):  # the one chunk can be added straight to the earlier summary
+        X, sample_weight = read(*data.arguments)
+        return X.shape[0], column_moments(X, check_weights(sample_weight, X.shape[0]), earlier, columns)
+    whole = data.reduce(lambda *parts: ChunkMoments.of(*read(*parts), columns), ChunkMoments.merge)
+    return whole.n_rows, whole.finish(earlier, columns)
+
+
+def check_moments(total: np.ndarray, columns: Any) -> Moments:
+    if not np.isfinite(total).all():
+        column = int(np.argwhere(~np.isfinite(total))[0, 0])
+        name = column if columns is None else columns[column]
+        raise ValueError(f"The values in column {name!r} of X are too far apart for float64. Divide them down first.")
+    return Moments(total)

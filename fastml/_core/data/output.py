@@ -1,0 +1,87 @@
+"""The container that a transformer returns, as `set_output` chooses it."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..compat.bridge import sklearn_setting
+from ..config import setting
+from ..validation.dask_input import is_dask
+from ..validation.sparse import is_sparse
+from ..validation.tables import as_table, series_values
+
+OUTPUT_CONFIG = "_sklearn_output_config"  # under this name, scikit-learn's tools read and clone it too
+
+
+def default_container() -> str:
+    own = setting("transform_output")
+    return sklearn_setting("transform_output", own) if own == "default" else own
+
+
+def container_of(transformer: Any) -> str:
+    return getattr(transformer, OUTPUT_CONFIG, {}).get("transform") or default_container()
+
+
+def set_step_output(transformer: Any, container: str | None) -> None:
+    """`set_output` on a step of a composite, if it is a transformer."""
+    if container is not None and (hasattr(transformer, "transform") or hasattr(transformer, "fit_transform")):
+        if not hasattr(transformer, "set_output"):
+            raise ValueError(f"Unable to configure output for {transformer!r} because `set_output` is not available.")
+        transformer.set_output(transform=container)
+
+
+def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
+    """`data` as a pandas or polars frame. It takes the index of `source` unless it has its own. Dask's stays lazy."""
+    if is_dask(data):
+        if container != "pandas":
+            raise ValueError("polars output cannot be lazy, as that for Dask input is. Choose 'pandas' or 'default'.")
+        frame = data if hasattr(data, "columns") else data.to_dask_dataframe()
+        return frame if names is None else frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
+    if is_sparse(data):
+        raise ValueError(
+            f"{container.capitalize()} output does not support sparse data. Set sparse_output=False where the "
+            "transformer has it, or use set_output(transform='default')."
+        )
+    table = as_table(data)
+    if table is not None and str(table.implementation) != container:
+        columns = [series_values(column) for column in table.iter_columns()]
+        data, table = dict(zip(map(str, table.columns), columns, strict=True)), None
+    if container == "pandas":
+        import pandas
+
+        index = source.index if table is None and hasattr(source, "iloc") else None
+        frame = pandas.DataFrame(data, index=index, copy=False)
+        return frame if names is None else frame.set_axis(names, axis=1)
+
+    import polars
+
+    if isinstance(data, np.ndarray) and data.size == 0:
+        return polars.DataFrame(data, schema=None if names is None else list(names), orient="row")
+    if isinstance(data, np.ndarray):
+        data = {f"column_{i}": column for i, column in enumerate(data.reshape(len(data), -1).T)}
+    if isinstance(data, dict):
+        data = {name: _typed(column) for name, column in data.items()}
+    result = polars.DataFrame(data, strict=False)
+    return result if names is None else result.rename(dict(zip(result.columns, names, strict=True)))
+
+
+def _typed(column: np.ndarray) -> Any:
+    """polars infers a type from a list, but not from an array of objects."""
+    return [None if value != value else value for value in column] if column.dtype == object else column
+
+
+def wrap_output(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def wrapped(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        result = method(self, X, *args, **kwargs)
+        if (container := container_of(self)) == "default" or not hasattr(self, "get_feature_names_out"):
+            return result
+        try:
+            names = self.get_feature_names_out()
+        except AttributeError:  # a step inside has no names to give
+            names = None
+        return as_frame(result, container, names, X)
+
+    return wrapped

@@ -1,0 +1,68 @@
+"""Endless draws of training and test rows. They follow scikit-learn's, so a seed gives the same rows."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..validation.arrays import as_array
+from ..validation.categories import find_codes, find_values, unbox
+from ..validation.constraints import is_integer
+
+Splits = Iterator[tuple[np.ndarray, np.ndarray]]
+
+
+def split_sizes(n_rows: int, test_size: Any, train_size: Any, default_test_size: float) -> tuple[int, int]:
+    if test_size is None and train_size is None:
+        test_size = default_test_size
+    n_test = test_size if test_size is None or is_integer(test_size) else math.ceil(test_size * n_rows)
+    n_train = train_size if train_size is None or is_integer(train_size) else math.floor(train_size * n_rows)
+    n_train = n_rows - n_test if n_train is None else n_train
+    n_test = n_rows - n_train if n_test is None else n_test
+    sizes = f"With n_samples={n_rows}, test_size={test_size} and train_size={train_size}"
+    if min(n_train, n_test) < 1:
+        raise ValueError(f"{sizes}, the resulting {'train' if n_train < 1 else 'test'} set will be empty.")
+    if n_train + n_test > n_rows:
+        raise ValueError(f"{sizes}, the two sets would need {n_train + n_test} rows. Reduce one of them.")
+    return int(n_train), int(n_test)
+
+
+def shuffled_splits(n_rows: int, n_train: int, n_test: int, random: Any) -> Splits:
+    while True:
+        order = random.permutation(n_rows)
+        yield order[n_test : n_test + n_train], order[:n_test]
+
+
+def _apportion(sizes: np.ndarray, total: int, random: Any) -> np.ndarray:
+    """Whole shares of `total`, by largest remainder, with lots drawn among equal remainders."""
+    remainders, shares = np.modf(sizes / sizes.sum() * total)
+    for remainder in np.unique(remainders)[::-1]:
+        if (n_left := total - int(shares.sum())) <= 0:
+            break
+        shares[random.permutation(np.flatnonzero(remainders == remainder))[:n_left]] += 1
+    return shares.astype(np.int64)
+
+
+def stratified_splits(y: Any, n_train: int, n_test: int, random: Any) -> Splits:
+    labels = as_array(y, "y")
+    if labels.ndim == 0:
+        raise ValueError(f"A stratified split needs a label for each row. Got {y!r}.")
+    if labels.ndim > 1:  # each combination is a class
+        labels = np.array([" ".join(row) for row in labels.astype(str).tolist()])
+    classes = find_values(labels, "y")
+    codes = find_codes(labels, classes, "y")
+    sizes = np.bincount(codes)
+    if sizes.min() < 2:
+        lone = list(map(unbox, classes[sizes < 2][:10]))
+        raise ValueError(f"The least populated classes in y have only 1 member, which is too few to split: {lone}")
+    for name, size in (("train_size", n_train), ("test_size", n_test)):
+        if size < len(sizes):
+            raise ValueError(f"The {name} = {size} should be greater or equal to the number of classes = {len(sizes)}")
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+    while True:
+        train_ends = _apportion(sizes, n_train, random)
+        test_ends = train_ends + _apportion(sizes - train_ends, n_test, random)
+        cuts = zip(members, train_ends, test_ends, strict=True)
+        train, test, _ = zip(*(np.split(random.permutation(rows), ends) for rows, *ends in cuts), strict=True)
+        yield random.permutation(np.concatenate(train)), random.permutation(np.concatenate(test))

@@ -1,0 +1,1 @@
+"""Threads and worker processes, the machine's limits, and progress bars."""

@@ -1,0 +1,49 @@
+"""Whole fits in parallel through joblib, for estimators that do not bring their own threads."""
+
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+from ..compat.bridge import sklearn_context, sklearn_setting
+from ..config import config_context, get_config
+
+Result = TypeVar("Result")
+_LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend", "SequentialBackend", "ThreadingBackend")
+
+
+def wants_workers(n_jobs: int | None) -> bool:
+    if n_jobs is None and "joblib" in sys.modules:  # its parallel_config may ask for some
+        return sys.modules["joblib"].effective_n_jobs(None) > 1
+    return n_jobs not in (None, 1)
+
+
+def has_remote_workers() -> bool:
+    """Whether joblib was given a backend beyond its own threads and processes, such as Dask's."""
+    joblib = sys.modules.get("joblib")
+    return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ not in _LOCAL_BACKENDS
+
+
+def _run_with(settings: dict[str, Any], sklearn_settings: dict[str, Any] | None, job: Callable[[], Any]) -> Any:
+    with config_context(**settings), sklearn_context(sklearn_settings):
+        return job()
+
+
+def run_jobs(
+    jobs: Iterable[Callable[[], Result]], n_jobs: int | None, pre_dispatch: int | str = "2*n_jobs"
+) -> Iterator[Result]:
+    """Their results in order. Jobs are drawn as workers come free, and no worker starts unless there is one."""
+    jobs = iter(jobs)
+    if not wants_workers(n_jobs):
+        yield from (job() for job in jobs)
+        return
+    if (first := next(jobs, None)) is None:
+        return
+    import joblib
+
+    # joblib draws jobs from a thread of its own, which would not see this one's settings.
+    run = functools.partial(_run_with, get_config(), sklearn_setting(None, None))
+    rest = iter(functools.partial(run, lambda: next(jobs, None)), None)
+    calls = (joblib.delayed(run)(job) for job in itertools.chain([first], rest))
+    yield from joblib.Parallel(n_jobs, pre_dispatch=pre_dispatch)(calls)

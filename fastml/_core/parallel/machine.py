@@ -1,0 +1,86 @@
+"""The cores and memory that this process may use."""
+
+import functools
+import math
+import os
+from collections.abc import Iterator
+
+from ..config import setting
+
+_CGROUP_ROOT = "/sys/fs/cgroup"
+_CGROUP_MEMBERSHIP = "/proc/self/cgroup"
+
+
+def _words(path: str) -> list[str]:
+    try:
+        with open(path) as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def _cgroup_folders(controller: str) -> Iterator[str]:
+    """This process's groups and their ancestors, whose limits all apply, for both versions of cgroups."""
+    for membership in _words(_CGROUP_MEMBERSHIP):
+        controllers, _, path = membership.partition(":")[2].partition(":")
+        if not controllers or controller in controllers.split(","):
+            parts = [part for part in path.split("/") if part]
+            for depth in range(len(parts) + 1):
+                yield os.path.join(_CGROUP_ROOT, controllers, *parts[:depth])
+
+
+@functools.cache
+def _cpu_quota() -> float:
+    quota = math.inf
+    for folder in _cgroup_folders("cpu"):
+        words = _words(f"{folder}/cpu.max") or [
+            *_words(f"{folder}/cpu.cfs_quota_us"),
+            *_words(f"{folder}/cpu.cfs_period_us"),
+        ]
+        if len(words) == 2 and words[0].isdigit():
+            quota = min(quota, math.ceil(int(words[0]) / int(words[1])))
+    return quota
+
+
+@functools.cache
+def memory_limit() -> int:
+    """Bytes of physical memory, or the container's share."""
+    limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    for folder in _cgroup_folders("memory"):
+        for word in _words(f"{folder}/memory.max") + _words(f"{folder}/memory.limit_in_bytes"):
+            if word.isdigit():
+                limit = min(limit, int(word))
+    return limit
+
+
+def core_count() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(min(allowed, _cpu_quota()))
+
+
+def thread_count(n_jobs: int | None = None) -> int:
+    """Threads for one call. As in joblib, an `n_jobs` of -1 is every core and -2 all but one."""
+    if n_jobs is not None:
+        return int(n_jobs if n_jobs > 0 else max(core_count() + 1 + n_jobs, 1))
+    if (configured := setting("n_threads")) is not None:
+        return int(configured)
+    if own := os.environ.get("FASTML_NUM_THREADS", "").strip():
+        if not own.isdecimal() or int(own) < 1:
+            raise ValueError(f"FASTML_NUM_THREADS must be a whole number above 0. Got {own!r} instead.")
+        return int(own)
+    outer_level = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    if outer_level.isdecimal() and int(outer_level) > 0:
+        return min(int(outer_level), core_count())
+    return core_count()
+
+
+class TooLargeError(MemoryError, ValueError):
+    """A result that cannot fit in memory, refused before any work is done."""
+
+
+def require_memory(n_bytes: int, what: str, remedy: str) -> None:
+    if n_bytes > 1 << 24 and n_bytes > memory_limit():
+        raise TooLargeError(
+            f"{what} would take {n_bytes / 2**30:,.1f} GiB, and this machine has {memory_limit() / 2**30:,.1f} GiB. "
+            + remedy
+        )

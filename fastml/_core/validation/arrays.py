@@ -1,0 +1,290 @@
+"""From what users hold to checked arrays. Messages keep the phrases that scikit-learn's checks look for."""
+
+import threading
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+
+from ..._kernels.common.dense import all_finite
+from ..parallel.blocks import map_blocks, spans
+from .dask_input import refuse_dask
+from .errors import row_error
+from .sparse import SparseMatrix, canonical_csr, is_sparse, row_block, row_spans
+from .tables import as_series, as_table, is_sparse_frame, plain_values, series_values
+
+Matrix = np.ndarray | SparseMatrix  # checked rows: a two-dimensional array, or a CSR matrix of float32 or float64
+Finite = bool | Literal["allow-nan"]
+
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_VALUES_PER_BLOCK = 1 << 21
+
+
+def check_matrix(
+    X: Any,
+    name: str = "X",
+    *,
+    sparse: bool = True,
+    finite: Finite = True,
+    compact: bool = False,
+    convert: bool | Literal["in memory"] = True,
+    ordered: bool = True,
+    n_jobs: int | None = None,
+) -> Matrix:
+    """Rows of numbers, as a float array in any memory order or as a canonical CSR matrix.
+
+    float32 and float64 are not copied. Other types become float64 or, with `compact`, float32 if that is exact.
+    Without `convert`, an array of numbers keeps its type, for `float_block` to convert a block at a time.
+    With "in memory", only a memory-mapped one does.
+    A caller whose work is linear in X need not have sparse indices `ordered`, nor their duplicates summed.
+    """
+    columns = None
+    if type(X) is np.ndarray and _suits_kernels(X):
+        check_shape(X.shape, name)
+    elif is_sparse(X) or (sparse and is_sparse_frame(X)):
+        if not is_sparse(X):
+            X, columns = X.sparse.to_coo(), X.columns
+        if not sparse:
+            raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
+        check_shape(X.shape, name)
+        check_kind(X.dtype, name)
+        X = canonical_csr(X, name, float_type(X.dtype, compact), ordered)
+    elif (table := as_table(X, name)) is not None:
+        check_shape(table.shape, name)
+        X, columns = _table_to_floats(table, name, compact, bool(convert)), table.columns
+    else:
+        X = as_array(X, name)
+        check_shape(X.shape, name)
+        if X.dtype.kind not in "biuf" or (not _is_mapped(X) if convert == "in memory" else convert):
+            X = to_floats(X, name, compact)
+    if finite:
+        check_finite(X, name, finite == "allow-nan", columns, n_jobs)
+    return X
+
+
+def _is_mapped(X: Any) -> bool:  # TRANSITIONAL
+    from ..data.mapped import is_mapped
+
+    return is_mapped(X)
+
+
+def _suits_kernels(X: np.ndarray) -> bool:
+    return X.dtype in (FLOAT64, FLOAT32) and X.flags.aligned
+
+
+def as_floats(X: Matrix) -> Matrix:
+    """Checked rows, as a kernel takes them."""
+    return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not _suits_kernels(X) else X
+
+
+def float_block(X: Matrix, rows: slice) -> Matrix:
+    return as_floats(row_block(X, rows))
+
+
+class BlockReader(threading.local):
+    """`float_block` for many passes over X. A thread converts into one buffer, so its block lasts until its next.
+
+    Dask's workers give all freed memory back, so a fresh block would fault its pages in every time.
+    """
+
+    def __init__(self, X: Matrix) -> None:
+        self.X, self.rows, self.buffer = X, slice(0), np.empty(0)
+
+    def __call__(self, rows: slice) -> Matrix:
+        block = row_block(self.X, rows)
+        if not isinstance(block, np.ndarray) or _suits_kernels(block):
+            return block
+        if len(self.buffer) < len(block):
+            self.rows, self.buffer = slice(0), np.empty_like(block, float_type(block.dtype))
+        if rows != self.rows:
+            self.rows, self.buffer[: len(block)] = rows, block
+        return self.buffer[: len(block)]
+
+
+def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
+    """The row, column and value of the first stored value that passes a test. For messages."""
+    for rows in row_spans(X, _VALUES_PER_BLOCK):
+        block = float_block(X, rows)
+        if isinstance(block, np.ndarray):
+            for row, column in np.argwhere(test(block))[:1].tolist():
+                return rows.start + row, column, float(block[row, column])
+        else:
+            for at in np.flatnonzero(test(block.data))[:1]:
+                row = int(np.searchsorted(block.indptr, at, side="right")) - 1
+                return rows.start + row, int(block.indices[at]), float(block.data[at])
+    return None
+
+
+def is_own_copy(matrix: Matrix, X: Any) -> bool:
+    """Whether `check_matrix` made this dense matrix from X, so that nobody else holds it."""
+    if not isinstance(matrix, np.ndarray) or not matrix.flags.writeable:
+        return False
+    if (table := as_table(X)) is not None:
+        X = table[:, 0].to_numpy()
+    return type(X) is list or (isinstance(X, np.ndarray) and not np.may_share_memory(matrix, X))
+
+
+def as_array(values: Any, name: str) -> np.ndarray:
+    """A plain array of any type and shape, with NaN for masked and missing values."""
+    if type(values) is np.ndarray:
+        return values
+    if (plain := plain_values(values)) is not None:
+        return plain
+    refuse_dask(values, name)
+    if (series := as_series(values)) is not None:
+        return series_values(series)
+    if (table := as_table(values, name)) is not None and table.shape[1]:
+        return stack_columns([series_values(column) for column in table.iter_columns()])
+    if hasattr(values, "mask") and np.ma.is_masked(values):
+        return values.astype(np.result_type(values.dtype, FLOAT32) if values.dtype.kind in "biuf" else object).filled(
+            np.nan
+        )
+    if isinstance(values, (list, tuple)) and any(hasattr(kind, "filled") for kind in set(map(type, values))):
+        values = [as_array(item, name)[()] if hasattr(item, "filled") else item for item in values]  # masked rows
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} must all have the same length: {error}") from None
+    if array.dtype.kind in "US" and isinstance(values, (list, tuple)):
+        objects = np.asarray(values, dtype=object)
+        if not all(isinstance(value, (str, bytes)) for value in objects.flat):
+            return objects  # NumPy would have turned the numbers into text
+    return array
+
+
+def as_objects(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind in "Mm":  # `astype` would turn nanoseconds into plain integers
+        return np.fromiter(array.flat, object, array.size).reshape(array.shape)
+    return array.astype(object)
+
+
+def stack_columns(columns: list[np.ndarray]) -> np.ndarray:
+    """Side by side, as objects if NumPy would turn one kind into another."""
+    alike = len({column.dtype.kind in "biuf" or column.dtype.kind for column in columns}) == 1
+    return np.column_stack(columns if alike else list(map(as_objects, columns)))
+
+
+def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:
+    check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
+    types = set(map(type, array.flat)) if array.dtype == object else set()
+    if {np.datetime64, np.timedelta64} & types:
+        raise ValueError(f"{name} holds dates or durations, which are not numbers. Convert them in the unit you mean.")
+    if any(kind.__name__ == "NAType" for kind in types):  # pandas' missing value, which unlike None has no float
+        array = np.frompyfunc(lambda value: None if type(value).__name__ == "NAType" else value, 1, 1)(array)
+        array = np.asarray(array, object)
+    try:
+        return np.require(array, float_type(array.dtype, compact), "A")
+    except (ValueError, TypeError, OverflowError):
+        for position, value in np.ndenumerate(array):
+            try:
+                np.array([value], dtype=array.dtype).astype(FLOAT64).item()
+            except (ValueError, TypeError, OverflowError) as error:
+                value = value.item() if isinstance(value, np.generic) else value
+                raise _error_at(
+                    TypeError if isinstance(error, TypeError) else ValueError,
+                    f"{name} must hold numbers, but has {value!r} at ",
+                    position if column is None else (*position, column),
+                    f" ({error}). Encode text as numbers, or drop the column.",
+                ) from None
+        raise
+
+
+def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = None, n_jobs: int | None = None) -> None:
+    """X may also be one-dimensional."""
+    values = X if isinstance(X, np.ndarray) else X.data
+    grid = values if values.ndim == 2 else values[:, None]
+    if grid.dtype.kind != "f" or (grid.size <= _VALUES_PER_BLOCK and all_finite(as_floats(grid), allow_nan)):
+        return
+
+    def check_block(rows: slice) -> None:
+        if all_finite(float_block(grid, rows), allow_nan):
+            return
+        row, column = np.argwhere(np.isinf(grid[rows]) if allow_nan else ~np.isfinite(grid[rows]))[0].tolist()
+        row += rows.start
+        if np.isnan(grid[row, column]):
+            problem, remedy = "NaN.", "Impute missing values, or drop their rows."
+        else:
+            problem, remedy = f"infinity or a value too large for {grid.dtype!r}.", "Replace it, or drop its row."
+        if values is not X:
+            row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, int(X.indices[row])
+        position = (row, column if columns is None else columns[column])[: X.ndim]
+        raise _error_at(ValueError, f"Input {name} contains {problem} The first is at ", position, f". {remedy}")
+
+    map_blocks(check_block, spans(len(grid), max(_VALUES_PER_BLOCK // grid.shape[1], 1)), n_jobs, f"Checking {name}")
+
+
+def check_weights(
+    sample_weight: Any, n_rows: int, *, allow_negative: bool = False, allow_zeros: bool = False
+) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    weights = to_floats(as_array(sample_weight, "sample_weight"), "sample_weight").astype(FLOAT64, copy=False)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.ndim > 1:
+        raise ValueError(f"Sample weights must be 1D array or scalar. Got sample_weight of shape {weights.shape}.")
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}: one weight for each row.")
+    check_finite(weights, "sample_weight")
+    if not allow_negative and weights.min() < 0:
+        row = int(np.argmax(weights < 0))
+        raise row_error(ValueError, "Negative values in data passed to sample_weight, first at ", row, ".")
+    if not allow_zeros and (not weights.any() or (allow_negative and weights.sum() == 0)):
+        raise ValueError("Sample weights must contain at least one non-zero number, and must not sum to zero.")
+    return np.ascontiguousarray(weights)
+
+
+def check_same_length(**lengths: int) -> None:
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: {list(map(int, lengths.values()))}. {counts}."
+        )
+
+
+def _error_at(kind: type[Exception], before: str, position: tuple[Any, ...], after: str) -> Exception:
+    """Return an error whose message names a row, and a column if the position has one. A scalar has neither."""
+    if not position:
+        return kind(before + after)
+    return row_error(kind, before, position[0], f", column {position[1]!r}{after}" if position[1:] else after)
+
+
+def float_type(dtype: np.dtype, compact: bool = False) -> np.dtype:
+    is_float32 = dtype.kind == "f" and dtype.itemsize == 4
+    return FLOAT32 if is_float32 or (compact and dtype.kind in "biuf" and dtype.itemsize <= 2) else FLOAT64
+
+
+def check_kind(dtype: np.dtype, name: str) -> None:
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: {name} has dtype {dtype}.")
+    if dtype.kind in "MmV":
+        raise ValueError(f"{name} has dtype {dtype}, which is not a number. Convert it in the unit that you mean.")
+
+
+def check_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) < 2:
+        raise ValueError(
+            f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead for {name}. Reshape your data with "
+            "array.reshape(-1, 1) if it is one column, or array.reshape(1, -1) if it is one row."
+        )
+    if len(shape) > 2:
+        raise ValueError(f"Found array with dim {len(shape)} for {name}. Flatten it with reshape(len({name}), -1).")
+    if 0 in shape:
+        unit = "sample" if shape[0] == 0 else "feature"
+        raise ValueError(
+            f"Found array with 0 {unit}(s) (shape={tuple(shape)}) while a minimum of 1 is required. {name} is empty."
+        )
+
+
+def _table_to_floats(table: Any, name: str, compact: bool, convert: bool) -> np.ndarray:
+    if table.implementation.is_pandas():
+        dtypes = set(table.to_native().dtypes)
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
+            values = table.to_native().to_numpy()  # a view, where pandas holds one block
+            return to_floats(values, name, compact) if convert else values
+    parts = [series_values(column) for column in table.iter_columns()]
+    common = np.result_type(*{part.dtype if part.dtype.kind in "biuf" else FLOAT64 for part in parts})
+    X = np.empty(table.shape, float_type(common, compact), order="F")
+    for position, (column, part) in enumerate(zip(table.columns, parts, strict=True)):
+        X[:, position] = part if part.dtype.kind in "biuf" else to_floats(part, name, column=column)
+    return X

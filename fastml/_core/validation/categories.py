@@ -1,0 +1,125 @@
+"""Columns of any type, their categories, and each row's position among those."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from .arrays import as_array, check_kind, check_shape
+from .sparse import is_sparse
+from .tables import as_table, exceeds_float_precision, series_values
+
+
+def is_nan(value: Any) -> bool:
+    return (isinstance(value, (float, np.floating)) and value != value) or type(value).__name__ in ("NAType", "NaTType")
+
+
+def unbox(value: Any) -> Any:
+    """For messages, in which NumPy's scalars would show their type."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "Mm" else value
+
+
+def as_2d_array(X: Any) -> np.ndarray:
+    """Two-dimensional values of any type. Text in a list is kept as objects."""
+    if is_sparse(X):
+        raise TypeError("Sparse data was passed, but dense data is required. Use X.toarray().")
+    grid = as_array(X, "X")
+    check_shape(grid.shape, "X")
+    if grid.dtype.kind == "c":
+        check_kind(grid.dtype, "X")
+    return grid.astype(object) if grid.dtype.kind in "US" and not isinstance(X, np.ndarray) else grid
+
+
+def _grid_columns(X: Any) -> list[np.ndarray]:
+    """A float, a NaN or a mask turns all of a grid's integers into floats. Large ones are read again, as they were."""
+    grid = as_2d_array(X)
+    columns = list(grid.T)
+    if (
+        grid.dtype.kind == "f"
+        and (isinstance(X, (list, tuple)) or hasattr(X, "mask"))
+        and exceeds_float_precision(grid)
+    ):
+        for position, given in enumerate(np.asarray(X, object).T):
+            if exceeds_float_precision(columns[position]) and any(
+                isinstance(value, (int, np.integer)) for value in given
+            ):
+                columns[position] = np.where(np.isnan(columns[position]), np.nan, given)
+    return columns
+
+
+def raw_columns(X: Any) -> list[np.ndarray]:
+    """Each column in its own type."""
+    if (table := as_table(X)) is None:
+        return _grid_columns(X)
+    check_shape(table.shape, "X")
+    columns = [series_values(column) for column in table.iter_columns()]
+    return [column.astype(object) if column.dtype.kind == "U" else column for column in columns]
+
+
+def _distinct(column: np.ndarray, label: str) -> set[Any]:
+    try:
+        return set(column)
+    except TypeError:
+        raise _mixed_types(column, label) from None
+
+
+def _mixed_types(values: Any, label: str) -> TypeError:
+    types = sorted({type(value).__name__ for value in values})
+    return TypeError(
+        f"Encoders require their input argument must be uniformly strings or numbers. Got {types} in {label}. "
+        "Convert it to one type."
+    )
+
+
+def find_categories(column: np.ndarray, label: str) -> np.ndarray:
+    """The distinct values in order, and then None and NaN if they occur."""
+    if column.dtype != object:
+        return np.unique(column)
+    distinct = _distinct(column, label)
+    present = [value for value in distinct if value is not None and not is_nan(value)]
+    missing = [None] * (None in distinct) + [np.nan] * any(map(is_nan, distinct))
+    try:
+        return np.fromiter(sorted(present) + missing, object)
+    except TypeError:
+        raise _mixed_types(present, label) from None
+
+
+def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.ndarray:
+    """Each value's position in `categories`, or -1. None and NaN stand in for each other if only one is there."""
+    kinds = column.dtype.kind + categories.dtype.kind
+    if (
+        kinds in ("if", "fi", "uf", "fu", "iu", "ui")
+        and exceeds_float_precision(column)
+        and exceeds_float_precision(categories)
+    ):
+        column, categories = column.astype(object), categories.astype(object)  # NumPy would compare them as floats
+    elif set(kinds) <= set("biuf") or kinds in ("UU", "SS", "MM", "mm"):
+        order = np.argsort(categories)
+        codes = order[np.searchsorted(categories[order], column).clip(max=len(order) - 1)]
+        found = categories[codes]
+        return np.where((found == column) | ((found != found) & (column != column)), codes, -1)
+
+    positions = {"nan" if is_nan(value) else (value,): code for code, value in enumerate(categories)}
+    nan_code = positions.get("nan", positions.get((None,), -1))
+    known = {
+        value: nan_code if is_nan(value) else positions.get((value,), nan_code if value is None else -1)
+        for value in _distinct(column, label)
+    }
+    # A NaN that is no longer the same object misses its own key.
+    return np.fromiter(map(known.get, column, itertools.repeat(nan_code)), np.int64, len(column))
+
+
+def find_values(column: np.ndarray, label: str) -> np.ndarray:
+    """`find_categories`, for callers that are no encoders."""
+    try:
+        return find_categories(column, label)
+    except TypeError:
+        types = sorted({type(value).__name__ for value in column if value is not None and not is_nan(value)})
+        raise TypeError(
+            f"{label} must hold only text or only numbers, but has {types}. Convert it to one type."
+        ) from None
+
+
+def factorize(column: np.ndarray, label: str) -> np.ndarray:
+    """Each value's position among the column's own categories."""
+    return find_codes(column, find_values(column, label), label)

@@ -1,0 +1,145 @@
+"""SciPy's sparse matrices and arrays, checked before any compiled code follows their indices."""
+
+import sys
+from typing import TYPE_CHECKING, Any, Protocol, Self
+
+import numpy as np
+
+from ..._kernels.common.sparse import describe_compressed
+from ..parallel.blocks import map_blocks, spans
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
+_SORTED_VALUES_PER_BLOCK = 1 << 16
+
+
+class SparseMatrix(Protocol):
+    """What fastml uses of SciPy's sparse matrices and arrays, which come without types and are slow to import."""
+
+    shape: tuple[int, int]
+    ndim: int
+    size: int
+    nnz: int
+    dtype: np.dtype
+    format: str
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+    @property
+    def T(self) -> "SparseMatrix": ...
+    def __getitem__(self, key: Any) -> Any: ...
+    def __matmul__(self, other: Any) -> Any: ...
+    def astype(self, dtype: Any, copy: bool = True) -> Self: ...
+    def copy(self) -> Self: ...
+    def toarray(self) -> np.ndarray: ...
+    def tocsc(self) -> "SparseMatrix": ...
+    def tocsr(self) -> "SparseMatrix": ...
+
+
+def is_sparse(X: object) -> "TypeIs[SparseMatrix]":
+    scipy_sparse = sys.modules.get("scipy.sparse")  # not loaded, so nobody holds one
+    return type(X) is not np.ndarray and scipy_sparse is not None and scipy_sparse.issparse(X)
+
+
+def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> Any:
+    """X by rows, each with rising indices and no duplicates. It shares X's arrays where they are already so.
+
+    Unless they must be `ordered`, indices stay as they are, which saves a copy and a sort of vectorised text.
+    """
+    is_boolean = X.dtype == bool
+    if X.format not in ("csr", "csc"):
+        X = _checked_coo(X, name)
+        X = type(X)((X.data.astype(dtype, copy=False), X.coords), X.shape).tocsr()
+    offsets, indices, rising = _checked_lines(X, name)
+
+    # Setting the arrays skips the constructor's scan and copy of 64-bit indices.
+    result = type(X)(X.shape, dtype=dtype)
+    result.indptr, result.indices = offsets, indices[: offsets[-1]]
+    result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
+    if not rising and (ordered or is_boolean):
+        result = result.copy()
+        _sort(result)
+        result.sum_duplicates()
+    if is_boolean:  # True and True make True
+        result.data = np.minimum(result.data, 1)
+    return result.tocsr()
+
+
+def _sort(X: Any) -> None:
+    from ..._kernels.common.sparse_sort import sort_lines
+
+    n_lines = len(X.indptr) - 1
+    blocks = spans(n_lines, max(_SORTED_VALUES_PER_BLOCK * n_lines // X.nnz, 1))
+    map_blocks(lambda lines: sort_lines(X.indptr[lines.start : lines.stop + 1], X.indices, X.data), blocks)
+    X.has_sorted_indices = True
+
+
+def check_sparse(X: Any, name: str = "X") -> Any:
+    """X itself, once it is safe to hand to SciPy, whose conversions and indexing trust its indices."""
+    if X.format in ("csr", "csc"):
+        _checked_lines(X, name)
+    else:
+        _checked_coo(X, name)
+    return X
+
+
+def _checked_lines(X: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The offsets and indices of a CSR, CSC or BSR matrix, and whether the indices rise within each line."""
+    block = X.data.shape[1:]
+    if not (_is_index(X.indptr) and _is_index(X.indices)) or len(block) != 2 * (X.format == "bsr") or 0 in block:
+        raise _malformed(name)
+    n_rows, n_columns = (size // step for size, step in zip((1, *X.shape)[-2:], block or (1, 1), strict=True))
+    n_lines, n_minor = (n_columns, n_rows) if X.format == "csc" else (n_rows, n_columns)
+    index_dtype = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
+    offsets, indices = (np.require(part, index_dtype, ["C", "A"]) for part in (X.indptr, X.indices))
+    fits, rising = describe_compressed(offsets, indices, n_minor)
+    if not fits or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
+        raise _malformed(name)
+    return offsets, indices, rising
+
+
+def _checked_coo(X: Any, name: str) -> Any:
+    if X.format == "bsr":
+        _checked_lines(X, name)
+    elif X.format == "dia" and not (_is_index(X.offsets) and X.data.shape[:-1] == X.offsets.shape):
+        raise _malformed(name)
+    elif X.format == "lil":
+        if len(X.rows) != X.shape[0] or list(map(len, X.rows)) != list(map(len, X.data)):
+            raise _malformed(name)
+        X = check_sparse(X.tocsr(), name)
+    X = X.tocoo()
+    if not all(at.shape == X.data.shape and _within(at, n) for at, n in zip(X.coords, X.shape, strict=True)):
+        raise _malformed(name)
+    return X
+
+
+def _is_index(array: np.ndarray) -> bool:
+    return array.ndim == 1 and array.dtype.kind in "iu"
+
+
+def _within(indices: np.ndarray, size: int) -> bool:
+    return _is_index(indices) and (len(indices) == 0 or (indices.min() >= 0 and indices.max() < size))
+
+
+def _malformed(name: str) -> ValueError:
+    return ValueError(f"{name} is a malformed sparse matrix: its indices do not fit its shape or its values.")
+
+
+def row_spans(X: Any, n_values: int, fewest_rows: int = 1) -> list[slice]:
+    """Blocks of rows of a dense or CSR matrix that store about `n_values` each."""
+    return spans(X.shape[0], max(n_values * X.shape[0] // max(X.size, X.shape[0]), fewest_rows))
+
+
+def row_block(X: Any, rows: slice) -> Any:
+    """Consecutive rows of a dense or CSR matrix, with no copy of its values."""
+    if isinstance(X, np.ndarray):
+        return X[rows]
+    if rows.stop - rows.start == X.shape[0]:
+        return X
+    start, stop = X.indptr[rows.start], X.indptr[rows.stop]
+    block = type(X)((rows.stop - rows.start, X.shape[1]), dtype=X.dtype)
+    block.indptr = X.indptr[rows.start : rows.stop + 1] - start
+    block.indices, block.data = X.indices[start:stop], X.data[start:stop]
+    return block

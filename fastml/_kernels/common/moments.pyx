@@ -1,0 +1,274 @@
+# build: simd
+"""Each column's weight, mean, spread and range, in one pass over memory. NaN is left out.
+
+The mean is kept as an offset from one of the column's own values. So a constant column has exactly its value for
+a mean and exactly no spread, and a column far from zero loses no digits.
+"""
+
+from libc.math cimport NAN, frexp, isfinite, isnan, ldexp
+from libc.stdint cimport int64_t
+from libc.string cimport memset
+
+from .dense cimport Dense, view_dense
+from .scratch cimport Scratch
+from .simd cimport (
+    DOUBLE_LANES, prefetch, real, vd, vfill, vlane, vload, vload_doubles, vmax, vmin, vmuladd, vnumber_or, vsplat,
+    vstore, vunequal,
+)
+from .sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
+
+cdef enum:
+    STRIP = 128  # vectors, read from memory once and then from the L1 cache
+
+
+cdef struct Moments:  # as one row of the arrays that Python holds
+    double weight
+    double origin
+    double offset  # mean - origin
+    double squares  # the weighted sum of ((x - mean) * unit)^2
+    double unit  # a power of two that keeps squares in range
+    double least
+    double greatest
+
+
+cdef struct Strip:
+    double values[STRIP * DOUBLE_LANES]
+    double weights[STRIP * DOUBLE_LANES]
+    Py_ssize_t count
+
+
+cdef inline double unit_for(double extent) noexcept nogil:
+    cdef int exponent
+    if 1e-100 < extent < 1e100 or extent == 0 or not isfinite(extent):
+        return 1
+    frexp(extent, &exponent)
+    return ldexp(1, min(-exponent, 1000))
+
+
+cdef inline double squares_in(const Moments* moments, double unit) noexcept nogil:
+    if moments.squares == 0 or moments.unit == unit:
+        return moments.squares
+    return moments.squares * (unit / moments.unit) * (unit / moments.unit)
+
+
+cdef inline void absorb(Moments* total, Moments part) noexcept nogil:
+    """Chan, Golub and LeVeque's update."""
+    if part.weight == 0:
+        return
+    if total.weight == 0:
+        total[0] = part
+        return
+    cdef double gap = (part.origin - total.origin) + (part.offset - total.offset)
+    cdef double share = part.weight / (total.weight + part.weight)
+    total.least, total.greatest = min(total.least, part.least), max(total.greatest, part.greatest)
+    cdef double unit = unit_for(total.greatest - total.least)
+    total.squares = squares_in(total, unit) + squares_in(&part, unit) + (gap * unit) ** 2 * total.weight * share
+    total.offset += gap * share
+    total.weight, total.unit = total.weight + part.weight, unit
+
+
+cdef void absorb_strip(const Strip* strip, Moments* columns, Py_ssize_t lane_step, Py_ssize_t n_lanes) noexcept nogil:
+    """Lane i belongs to `columns[i * lane_step]`."""
+    cdef double origins[DOUBLE_LANES]
+    cdef double offsets[DOUBLE_LANES]
+    cdef double units[DOUBLE_LANES]
+    cdef Py_ssize_t i, lane
+    for lane in range(DOUBLE_LANES):
+        origins[lane] = 0
+        for i in range(strip.count if lane < n_lanes else 0):
+            if not isnan(strip.values[i * DOUBLE_LANES + lane]):
+                origins[lane] = strip.values[i * DOUBLE_LANES + lane]
+                break
+
+    cdef vd value, weight, origin = vload(origins), least = origin, greatest = origin
+    cdef vd total_weight = vsplat(0.0), total = total_weight, squares = total_weight
+    for i in range(strip.count):
+        value = vload(strip.values + i * DOUBLE_LANES)
+        weight = vload(strip.weights + i * DOUBLE_LANES) * (vfill(value, 1) - vunequal(value, value))
+        value = vnumber_or(value, origin)
+        least = vmin(least, value)
+        greatest = vmax(greatest, value)
+        total_weight = total_weight + weight
+        total = vmuladd(weight, value - origin, total)
+    for lane in range(DOUBLE_LANES):
+        offsets[lane] = vlane(total, lane) / vlane(total_weight, lane)
+        units[lane] = unit_for(vlane(greatest, lane) - vlane(least, lane))
+
+    cdef vd offset = vload(offsets), unit = vload(units)
+    for i in range(strip.count):
+        value = vnumber_or((vload(strip.values + i * DOUBLE_LANES) - origin - offset) * unit, vfill(unit, 0))
+        squares = vmuladd(vload(strip.weights + i * DOUBLE_LANES) * value, value, squares)
+    for lane in range(n_lanes):
+        absorb(columns + lane * lane_step, Moments(vlane(total_weight, lane), origins[lane], offsets[lane],
+                                                   vlane(squares, lane), units[lane], vlane(least, lane),
+                                                   vlane(greatest, lane)))
+
+
+cdef inline void gather(const real* first, Py_ssize_t step, Py_ssize_t lane_step, Py_ssize_t n_lanes,
+                        Py_ssize_t count, double* out) noexcept nogil:
+    """`count` vectors, `step` bytes apart, padded with NaN."""
+    cdef Py_ssize_t i, lane
+    cdef const char* values
+    for i in range(count):
+        values = <const char*>first + i * step
+        prefetch(values + STRIP * step)
+        if n_lanes == DOUBLE_LANES and lane_step == sizeof(real):
+            vstore(out + i * DOUBLE_LANES, vload_doubles(<const real*>values))
+        else:
+            for lane in range(DOUBLE_LANES):
+                out[i * DOUBLE_LANES + lane] = (<const real*>(values + lane * lane_step))[0] if lane < n_lanes else NAN
+
+
+cdef inline void drop_weightless(Strip* strip) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(strip.count * DOUBLE_LANES):
+        strip.values[i] = strip.values[i] if strip.weights[i] != 0 else NAN
+
+
+cdef void add_rows(const Dense* X, const real* data, const double* weights, Strip* strip,
+                   Moments* columns) noexcept nogil:
+    """A lane to a column where rows are contiguous and wide enough, and otherwise a lane to a row."""
+    cdef bint across = X.feature_stride == sizeof(real) and X.n_features >= DOUBLE_LANES
+    cdef Py_ssize_t most = STRIP if across else STRIP * DOUBLE_LANES, row = 0, n_rows, feature, i, n_lanes, whole
+    cdef const char* first
+    while row < X.n_rows:
+        n_rows, feature = min(X.n_rows - row, most), 0
+        strip.count = n_rows if across else (n_rows + DOUBLE_LANES - 1) // DOUBLE_LANES
+        for i in range(strip.count * DOUBLE_LANES if weights != NULL or row == 0 else 0):
+            strip.weights[i] = 1 if weights == NULL else weights[row + min(i // DOUBLE_LANES if across else i,
+                                                                           n_rows - 1)]
+        while feature < X.n_features:
+            first = <const char*>data + row * X.row_stride + feature * X.feature_stride
+            if across:
+                n_lanes = min(X.n_features - feature, DOUBLE_LANES)
+                gather(<const real*>first, X.row_stride, sizeof(real), n_lanes, n_rows, strip.values)
+            else:
+                n_lanes, whole = DOUBLE_LANES, n_rows // DOUBLE_LANES
+                gather(<const real*>first, DOUBLE_LANES * X.row_stride, X.row_stride, n_lanes, whole, strip.values)
+                gather(<const real*>(first + whole * DOUBLE_LANES * X.row_stride), 0, X.row_stride,
+                       n_rows % DOUBLE_LANES, strip.count - whole, strip.values + whole * DOUBLE_LANES)
+            if weights != NULL:
+                drop_weightless(strip)
+            absorb_strip(strip, columns + feature, across, n_lanes)
+            feature += n_lanes if across else 1
+        row += n_rows
+
+
+cdef Moments* as_moments(double[:, ::1] summary, Py_ssize_t n_features) except NULL:
+    if summary.shape[0] != n_features or summary.shape[1] * sizeof(double) != sizeof(Moments) or n_features == 0:
+        raise ValueError("The summary does not fit the columns.")
+    return <Moments*>&summary[0, 0]
+
+
+cdef const double* as_weights(const double[::1] weights, Py_ssize_t n_rows) except? NULL:
+    if weights is not None and weights.shape[0] != n_rows:
+        raise ValueError("The weights do not fit the rows.")
+    if weights is None:
+        return NULL
+    return &weights[0]
+
+
+def add_dense(rows, const double[::1] weights, double[:, ::1] summary):
+    """Add rows to a summary, which starts as zeros."""
+    cdef Dense X = view_dense(rows)
+    cdef Moments* columns = as_moments(summary, X.n_features)
+    cdef const double* row_weights = as_weights(weights, X.n_rows)
+    cdef Scratch scratch = Scratch()
+    cdef Strip* strip = <Strip*>scratch.take(sizeof(Strip))
+    with nogil:
+        if X.is_double:
+            add_rows(&X, <const double*>X.data, row_weights, strip, columns)
+        else:
+            add_rows(&X, <const float*>X.data, row_weights, strip, columns)
+
+
+cdef void add_picked(const Dense* X, const real* data, const Py_ssize_t* rows, Py_ssize_t n_rows, const double* weights,
+                     Strip* strip, Moments* columns) noexcept nogil:
+    """A lane to a column."""
+    cdef Py_ssize_t done = 0, feature, n_lanes, i, lane
+    cdef const char* values
+    while done < n_rows:
+        strip.count, feature = min(n_rows - done, STRIP), 0
+        for i in range(strip.count):
+            vstore(strip.weights + i * DOUBLE_LANES, vsplat(1.0 if weights == NULL else weights[rows[done + i]]))
+        while feature < X.n_features:
+            n_lanes = min(X.n_features - feature, DOUBLE_LANES)
+            for i in range(strip.count):
+                values = <const char*>data + rows[done + i] * X.row_stride + feature * X.feature_stride
+                prefetch(values + 128)
+                if n_lanes == DOUBLE_LANES and X.feature_stride == sizeof(real):
+                    vstore(strip.values + i * DOUBLE_LANES, vload_doubles(<const real*>values))
+                else:
+                    for lane in range(DOUBLE_LANES):
+                        strip.values[i * DOUBLE_LANES + lane] = (
+                            (<const real*>(values + lane * X.feature_stride))[0] if lane < n_lanes else 0)
+            if weights != NULL:
+                drop_weightless(strip)
+            absorb_strip(strip, columns + feature, 1, n_lanes)
+            feature += n_lanes
+        done += strip.count
+
+
+def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weights, double[:, :, ::1] summaries):
+    """Add each row to its class's summary. The rows should fit in the cache, since they are read out of order."""
+    cdef Dense X = view_dense(rows)
+    cdef Py_ssize_t k = summaries.shape[0], row, c, start = 0
+    cdef Moments* columns = as_moments(summaries[0], X.n_features)
+    cdef const double* row_weights = as_weights(weights, X.n_rows)
+    if codes.shape[0] != X.n_rows:
+        raise ValueError("The classes do not fit the rows.")
+    cdef Scratch scratch = Scratch()
+    cdef Strip* strip = <Strip*>scratch.take(sizeof(Strip))
+    cdef Py_ssize_t* order = <Py_ssize_t*>scratch.take(X.n_rows * sizeof(Py_ssize_t))
+    cdef Py_ssize_t* ends = <Py_ssize_t*>scratch.take((k + 1) * sizeof(Py_ssize_t))
+    with nogil:
+        memset(ends, 0, (k + 1) * sizeof(Py_ssize_t))
+        for row in range(X.n_rows):
+            ends[min(max(codes[row], 0), k - 1) + 1] += 1
+        for c in range(k):
+            ends[c + 1] += ends[c]
+        for row in range(X.n_rows):
+            c = min(max(codes[row], 0), k - 1)
+            order[ends[c]] = row
+            ends[c] += 1
+        for c in range(k):
+            if X.is_double:
+                add_picked(&X, <const double*>X.data, order + start, ends[c] - start, row_weights, strip,
+                           columns + c * X.n_features)
+            else:
+                add_picked(&X, <const float*>X.data, order + start, ends[c] - start, row_weights, strip,
+                           columns + c * X.n_features)
+            start = ends[c]
+
+
+def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
+    cdef Sparse X = view_sparse(rows)
+    cdef Moments* columns = as_moments(summary, X.n_features)
+    cdef const double* row_weights = as_weights(weights, X.n_rows)
+    cdef Scratch scratch = Scratch()
+    cdef SparseRow row = take_sparse_row(scratch, longest_row(&X))
+    cdef double* stored_weights = <double*>scratch.take(X.n_features * sizeof(double))
+    cdef double value, weight, total_weight = 0
+    cdef Py_ssize_t position, i
+    with nogil:
+        for i in range(X.n_features):
+            stored_weights[i] = 0
+        for position in range(X.n_rows):
+            read_sparse_row(&X, position, &row)
+            weight = 1 if row_weights == NULL else row_weights[position]
+            total_weight += weight
+            for i in range(row.count):
+                value = row.values[i]
+                stored_weights[row.features[i]] += weight
+                if not isnan(value):
+                    absorb(columns + row.features[i], Moments(weight, value, 0, 0, 1, value, value))
+        for i in range(X.n_features):  # summed in one order, a full column's two weights are exactly equal
+            absorb(columns + i, Moments(max(total_weight - stored_weights[i], 0), 0, 0, 0, 1, 0, 0))
+
+
+def merge(double[:, ::1] summary, double[:, ::1] part):
+    cdef Moments* totals = as_moments(summary, part.shape[0])
+    cdef Moments* parts = as_moments(part, summary.shape[0])
+    cdef Py_ssize_t feature
+    for feature in range(summary.shape[0]):
+        absorb(totals + feature, parts[feature])

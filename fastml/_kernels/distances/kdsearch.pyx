@@ -1,0 +1,187 @@
+# build: simd
+"""Searching a kd-tree: the nearer child first, and the other only if its box is within the collector's bound."""
+
+from libc.stdint cimport int32_t, uint16_t
+
+from .collect cimport Collector, offer
+from ..common.dense cimport Dense, read_row, view_dense
+from .kdtree cimport FLAT, LEAF, KDTree, Node
+from .metric cimport (
+    CHEBYSHEV, HAMMING, Absolute, Formula, Largest, Metric, Power, Square, accumulate, finish, is_angular,
+    is_safe_total, measure, sum_terms, total_limit,
+)
+from ..common.scratch cimport Scratch
+from ..common.simd cimport DOUBLE_LANES, lowest_bit, prefetch, real, vat_most, vd, vload_doubles, vsplat, vstore
+
+cdef enum:
+    PATH_TURNS = 12
+    RUN_VECTORS = 4
+    RUN = RUN_VECTORS * DOUBLE_LANES  # rows measured at once; no more than the tree's PADDING
+
+ctypedef fused Gap:
+    Absolute
+    Square
+    Power
+    Largest
+
+
+cdef struct Search:
+    Formula formula
+    Dense X
+    const Node* nodes
+    const int32_t* order
+    const char* columns
+    Py_ssize_t column_length
+    Py_ssize_t query
+    double* point
+    double* corner  # of the current node's box, the point nearest the query
+    double* gathered
+    double limit  # the largest total that the collector may want
+    Py_ssize_t n_visited  # rows
+
+
+cdef inline double measure_row(Search* search, Py_ssize_t row) noexcept nogil:
+    cdef double* values = search.gathered + RUN * search.X.n_features
+    read_row(&search.X, row, values, 1)
+    return measure(&search.formula, search.point, values, 1, search.formula.weights, search.X.n_features)
+
+
+cdef inline void follow(Search* search, Collector collector) noexcept nogil:
+    search.limit = total_limit(&search.formula, collector.bounds[search.query])
+
+
+cdef inline void scan_run(Gap* term, Search* search, Collector collector, const real* columns, Py_ssize_t step,
+                          const int32_t* rows, Py_ssize_t count) noexcept nogil:
+    cdef vd totals[RUN_VECTORS]
+    cdef vd value, column
+    cdef double lane_totals[RUN]
+    cdef double total
+    cdef Py_ssize_t feature, v, lane
+    cdef unsigned long long hits = 0
+    for v in range(RUN_VECTORS):
+        totals[v] = vsplat(0.0)
+    for feature in range(search.X.n_features):
+        value = vsplat(search.point[feature])
+        for v in range(RUN_VECTORS):
+            column = vload_doubles(columns + feature * step + v * DOUBLE_LANES)
+            totals[v] = accumulate(term, &search.formula, totals[v], value, column, search.formula.weights, feature)
+    for v in range(RUN_VECTORS):
+        hits |= <unsigned long long>vat_most(totals[v], vsplat(search.limit)) << v * DOUBLE_LANES
+        vstore(lane_totals + v * DOUBLE_LANES, totals[v])
+    hits &= (1ULL << count) - 1
+    while hits:
+        lane = lowest_bit(hits)
+        hits &= hits - 1
+        total = lane_totals[lane]
+        if total <= search.limit and offer(
+                collector, search.query, rows[lane],
+                finish(&search.formula, total, total) if is_safe_total(&search.formula, total)
+                else measure_row(search, rows[lane])):
+            follow(search, collector)
+
+
+cdef inline void scan_leaf(Gap* term, Search* search, Collector collector, const Node* leaf) noexcept nogil:
+    cdef Py_ssize_t first = leaf.start, count, lane
+    cdef const int32_t* rows
+    search.n_visited += leaf.stop - leaf.start
+    while first < leaf.stop:
+        count, rows = min(leaf.stop - first, RUN), search.order + first
+        prefetch(rows)
+        if search.columns == NULL:
+            for lane in range(count):
+                read_row(&search.X, rows[lane], search.gathered + lane, RUN)
+            scan_run(term, search, collector, <const double*>search.gathered, RUN, rows, count)
+        elif search.X.is_double:
+            scan_run(term, search, collector, <const double*>search.columns + first, search.column_length, rows, count)
+        else:
+            scan_run(term, search, collector, <const float*>search.columns + first, search.column_length, rows, count)
+        first += count
+
+
+cdef void scan_copies(Search* search, Collector collector, const Node* leaf) noexcept nogil:
+    """The rows rise and tie, so the first that is refused speaks for the rest."""
+    cdef double distance = measure_row(search, search.order[leaf.start])
+    cdef Py_ssize_t position
+    for position in range(leaf.start, leaf.stop):
+        if not offer(collector, search.query, search.order[position], distance):
+            break
+        search.n_visited += 1
+    follow(search, collector)
+
+
+cdef void visit(Gap* term, Search* search, Collector collector, const Node* node) noexcept nogil:
+    if node.feature == LEAF:
+        scan_leaf(term, search, collector, node)
+        return
+    if node.feature == FLAT:
+        scan_copies(search, collector, node)
+        return
+    cdef double value = search.point[node.feature], outer_edge = search.corner[node.feature]
+    cdef bint right_first = value - node.left_edge > node.right_edge - value
+    visit(term, search, collector, search.nodes + node.left + right_first)
+    search.corner[node.feature] = node.left_edge if right_first else node.right_edge
+    if sum_terms(term, &search.formula, search.point, search.corner, 1, search.formula.weights,
+                 search.X.n_features) <= search.limit:
+        visit(term, search, collector, search.nodes + node.left + 1 - right_first)
+    search.corner[node.feature] = outer_edge
+
+
+def locate(KDTree tree not None, queries, uint16_t[::1] paths):
+    """Each query's first turns from the root, as bits, so that queries in order of path lie close together."""
+    cdef Dense Q = view_dense(queries)
+    if Q.n_features != tree.n_features or paths.shape[0] != Q.n_rows:
+        raise ValueError("The queries do not fit the tree.")
+    cdef Scratch scratch = Scratch()
+    cdef double* point = <double*>scratch.take(Q.n_features * sizeof(double))
+    cdef const Node* node
+    cdef Py_ssize_t query, level
+    cdef bint turn
+    with nogil:
+        for query in range(Q.n_rows):
+            read_row(&Q, query, point, 1)
+            node, paths[query] = tree.nodes, 0
+            for level in range(PATH_TURNS):
+                if node.feature == LEAF or node.feature == FLAT:
+                    break
+                turn = point[node.feature] > node.left_edge
+                paths[query] |= turn << PATH_TURNS - 1 - level
+                node = tree.nodes + node.left + turn
+
+
+def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box, queries, Py_ssize_t query,
+         Py_ssize_t budget, Collector collector not None):
+    """Search from `query` on, until `budget` rows have been visited, and return the query reached.
+
+    `box` holds each feature's least and greatest value.
+    """
+    cdef Dense Q = view_dense(queries)
+    cdef Py_ssize_t n_features = tree.n_features, feature
+    if not Q.n_features == metric.n_features == box.shape[1] == n_features or box.shape[0] != 2 or query < 0:
+        raise ValueError("The queries do not fit the tree.")
+    if is_angular(&metric.formula) or metric.formula.kind == HAMMING:
+        raise ValueError("A kd-tree cannot serve this metric.")
+    collector.expect(Q.n_rows, 0, tree.n_rows, tree.n_rows)
+
+    cdef Scratch scratch = Scratch()
+    cdef double* memory = <double*>scratch.take((RUN + 3) * n_features * sizeof(double))
+    cdef Search search = Search(metric.formula, view_dense(tree.rows), tree.nodes, tree.order, tree.columns,
+                                tree.column_length, 0, memory, memory + n_features, memory + 2 * n_features, 0, 0)
+    with nogil:
+        for feature in range(RUN * n_features):
+            search.gathered[feature] = 0
+        while query < Q.n_rows and search.n_visited <= budget:
+            search.query = query
+            read_row(&Q, query, search.point, 1)
+            for feature in range(n_features):
+                search.corner[feature] = min(max(search.point[feature], box[0, feature]), box[1, feature])
+            follow(&search, collector)
+            if search.formula.kind == CHEBYSHEV:
+                visit(<Largest*>NULL, &search, collector, tree.nodes)
+            elif search.formula.whole_p == 1:
+                visit(<Absolute*>NULL, &search, collector, tree.nodes)
+            elif search.formula.whole_p == 2:
+                visit(<Square*>NULL, &search, collector, tree.nodes)
+            else:
+                visit(<Power*>NULL, &search, collector, tree.nodes)
+            query += 1
+    return query

@@ -1,0 +1,221 @@
+"""The built-in metrics: the one place that says what a distance is.
+
+A distance is `finish` of a total that `accumulate` builds feature by feature, first to last, in float64
+and without fused multiply-adds. The same lines serve scalars and vectors, one pair to a lane, so every
+route and every instruction set gives the same bits. A feature that is zero in both rows adds exactly
+nothing, so sparse rows give them too.
+"""
+
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY
+
+from ..common.simd cimport (
+    number, vabs, vd, vdivide, vdot_bytes, vexp2_whole, vexponent, vf, vfill, vlargest_gaps, vmantissa, vmax, vmin,
+    vmuladd, vpow, vround, vsqrt, vsum_gaps, vunequal,
+)
+
+
+cpdef enum Kind:
+    EUCLIDEAN
+    SQEUCLIDEAN
+    MANHATTAN
+    CHEBYSHEV
+    MINKOWSKI
+    HAMMING
+    COSINE
+    COSINE_SIMILARITY
+
+
+cdef struct Formula:
+    Kind kind
+    double p  # the power of the gaps in the total
+    int whole_p  # p where it is a small whole number, otherwise 0
+    const double* weights  # one per feature, or NULL
+    double total_weight
+    bint may_fuse  # where distances are only summed, and the sum's rounding is free to differ between processors
+
+
+cdef class Metric:
+    cdef Formula formula
+    cdef readonly object weights
+    cdef readonly Py_ssize_t n_features
+
+
+# A term is a tag type: Cython compiles each loop once per term, with no branch left inside.
+cdef struct Product:  # a * b
+    char unused
+cdef struct Absolute:  # |a - b|
+    char unused
+cdef struct Square:
+    char unused
+cdef struct FusedSquare:  # quicker, but it rounds differently on different processors
+    char unused
+cdef struct Cube:
+    char unused
+cdef struct Power:
+    char unused
+cdef struct Largest:  # |a - b|, with a maximum for a sum
+    char unused
+cdef struct Unequal:
+    char unused
+cdef struct Larger:  # max(a, b), for the Manhattan screen
+    char unused
+cdef struct ByteProduct:  # four of them; this and the next two are for the byte screens
+    char unused
+cdef struct ByteAbsolute:  # eight of them
+    char unused
+cdef struct ByteLargest:
+    char unused
+
+ctypedef fused Term:
+    Product
+    Absolute
+    Square
+    Cube
+    Power
+    Largest
+    Unequal
+    Larger
+    ByteProduct
+    ByteAbsolute
+    ByteLargest
+    FusedSquare
+
+
+cdef inline vf rough_power(vf base, double p) noexcept nogil:
+    """base^p for screens, within 2^-13 max(p, 1) of it while both lie between 2^-126 and 2^126.
+
+    With base = m 2^e and t = (m - 1) / (m + 1), |t| < 0.172, so three terms of the series for log2(m) leave
+    under 2e-6. Rounding p log2(base) adds under 3e-5. Five terms of 2^f, |f| <= 1/2, leave under 6e-5.
+    """
+    cdef vf one = vfill(base, 1)
+    cdef vf t = (vmantissa(base) - one) / (vmantissa(base) + one)
+    cdef vf series = vmuladd(vfill(t, 0.5770780163555853), t * t, vfill(t, 0.9617966939259756))
+    series = vmuladd(series, t * t, vfill(t, 2.8853900817779268))
+    cdef vf exponent = vmuladd(series, t, vexponent(base)) * vfill(t, p)
+    exponent = vmin(vmax(exponent, vfill(t, -126)), vfill(t, 126))
+    cdef vf fraction = exponent - vround(exponent)
+    series = vmuladd(vfill(t, 0.009618129107628477), fraction, vfill(t, 0.05550410866482158))
+    series = vmuladd(series, fraction, vfill(t, 0.2402265069591007))
+    series = vmuladd(series, fraction, vfill(t, 0.6931471805599453))
+    return vmuladd(series, fraction, one) * vexp2_whole(vround(exponent))
+
+
+cdef inline number power(const Formula* formula, number base) noexcept nogil:
+    cdef number result = base
+    cdef int _
+    if formula.whole_p:
+        for _ in range(formula.whole_p - 1):
+            result = result * base
+        return result
+    if formula.p == 0.5:
+        return vsqrt(base)
+    if number is vf:
+        return rough_power(base, formula.p)
+    else:
+        return vpow(base, formula.p)
+
+
+cdef inline number accumulate(Term* term, const Formula* formula, number total, number a, number b,
+                              const double* weights, Py_ssize_t feature) noexcept nogil:
+    cdef number value, gap = a - b
+    if number is vf and Term is Product:  # float32 only ever screens, so it may fuse
+        return vmuladd(a, b, total)
+    elif number is vf and Term is ByteProduct:
+        return vdot_bytes(total, a, b)
+    elif number is vd and Term is ByteAbsolute:
+        return vsum_gaps(total, a, b)
+    elif number is vf and Term is ByteLargest:
+        return vlargest_gaps(total, a, b)
+    elif number is not double and Term is FusedSquare:
+        return vmuladd(gap, gap, total)
+    elif number is vf and Term is Cube:
+        return vmuladd(gap * gap, vabs(gap), total)
+    else:
+        if Term is Product:
+            value = a * b
+        elif Term is Square:
+            value = gap * gap
+        elif Term is Cube:
+            value = gap * gap * vabs(gap)
+        elif Term is Power:
+            value = power(formula, <number>vabs(gap))
+        elif Term is Unequal:
+            value = vunequal(a, b)
+        elif Term is Larger:
+            value = vmax(a, b)
+        else:
+            value = vabs(gap)
+        if weights != NULL:
+            if weights[feature] == 0:  # silences even a term that overflows
+                return total
+            value = value * vfill(value, weights[feature])
+        if Term is Largest:
+            return vmax(total, value)
+        else:
+            return total + value
+
+
+cdef inline bint is_angular(const Formula* formula) noexcept nogil:
+    return formula.kind == COSINE or formula.kind == COSINE_SIMILARITY
+
+
+cdef inline number finish(const Formula* formula, number total, number squares) noexcept nogil:
+    """The distance for a total. `squares` is the product of the rows' squared norms, which cosines need."""
+    cdef number cosine
+    if number is not vf:
+        if formula.kind == EUCLIDEAN:
+            return vsqrt(total)
+        if formula.kind == MINKOWSKI:
+            return vpow(total, 1 / formula.p)
+        if formula.kind == HAMMING:
+            return vdivide(total, vfill(total, formula.total_weight))
+        if is_angular(formula):
+            cosine = vmin(vmax(vdivide(total, vsqrt(squares)), vfill(total, -1)), vfill(total, 1))
+            if formula.kind == COSINE:
+                return vfill(total, 1) - cosine
+            return cosine
+    return total
+
+
+cdef inline double least_safe_total(const Formula* formula) noexcept nogil:
+    """Below this, as above DBL_MAX, powers may have left float64's range, and `measure` must rescale."""
+    return 1e-270 if formula.kind == EUCLIDEAN or formula.kind == MINKOWSKI else 0
+
+
+cdef inline bint is_safe_square(double squared_norm) noexcept nogil:
+    """Whether a row's cosines need no rescaling."""
+    return 1e-130 <= squared_norm <= 1e130
+
+
+cdef inline double total_limit(const Formula* formula, double distance) noexcept nogil:
+    """No pair within `distance` has a larger total, in any order of summation; for moderate metrics.
+
+    The margin of 2^-20 covers the rounding of the root and of two sums of 2^30 terms.
+    """
+    cdef double total = distance
+    if distance < 0:
+        return -1
+    if formula.kind == EUCLIDEAN or formula.kind == MINKOWSKI:
+        total = power(formula, distance)
+    elif formula.kind == HAMMING:
+        total = distance * formula.total_weight
+    return total * (1 + 1.0 / (1 << 20)) + 1e-270 if total < 1e270 else INFINITY
+
+
+cdef inline bint is_safe_total(const Formula* formula, double total) noexcept nogil:
+    return least_safe_total(formula) <= total <= DBL_MAX
+
+
+cdef inline double sum_terms(Term* term, const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
+                             const double* weights, Py_ssize_t count) noexcept nogil:
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total = accumulate(term, formula, total, a[i], b[i * b_step], weights, i)
+    return total
+
+
+cdef double squared_norm(const double* a, Py_ssize_t step, Py_ssize_t count) noexcept nogil
+cdef double measure(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
+                    const double* weights, Py_ssize_t count) noexcept nogil

@@ -1,0 +1,78 @@
+"""A last test of wide rows before they are measured: their totals summed along the row, which needs no transposing."""
+
+from libc.math cimport sqrt
+from libc.stdint cimport int64_t
+
+from ..common.dense cimport Dense
+from .lengths cimport sum_of_squares
+from .metric cimport COSINE, EUCLIDEAN, SQEUCLIDEAN, Formula, is_safe_square, total_limit
+from ..common.simd cimport DOUBLE_LANES, prefetch, real, vd, vload, vload_doubles, vmuladd, vsplat, vsum
+
+cdef enum:
+    FEWEST_SIEVED_FEATURES = 128
+    SIEVE_CHAINS = 4
+    SIEVE_STEP = SIEVE_CHAINS * DOUBLE_LANES
+
+
+cdef inline bint is_beyond(bint angular, const double* query, double query_square, const real* row,
+                           const real* upcoming, Py_ssize_t count, double limit) noexcept nogil:
+    cdef vd totals[SIEVE_CHAINS]
+    cdef vd squares[SIEVE_CHAINS]
+    cdef vd value, gap
+    cdef Py_ssize_t step, chain, at
+    cdef double total = 0, square = 0
+    for chain in range(SIEVE_CHAINS):
+        totals[chain] = squares[chain] = vsplat(0.0)
+    for step in range(count // SIEVE_STEP):
+        for chain in range(SIEVE_CHAINS):
+            at = step * SIEVE_STEP + chain * DOUBLE_LANES
+            if chain * DOUBLE_LANES * sizeof(real) % 64 == 0:
+                prefetch(upcoming + at)
+            value = vload_doubles(row + at)
+            if angular:
+                totals[chain] = vmuladd(value, vload(query + at), totals[chain])
+                squares[chain] = vmuladd(value, value, squares[chain])
+            else:
+                gap = value - vload(query + at)
+                totals[chain] = vmuladd(gap, gap, totals[chain])
+    for chain in range(SIEVE_CHAINS):
+        total += vsum(totals[chain])
+        square += vsum(squares[chain])
+    if not angular:  # the last few features could only add to it
+        return total > limit
+    for at in range(count // SIEVE_STEP * SIEVE_STEP, count):
+        total += row[at] * query[at]
+        square += <double>row[at] * row[at]
+    return is_safe_square(square) and 1 - total / sqrt(square * query_square) > limit
+
+
+cdef inline Py_ssize_t sieve_rows(const real* tag, const Formula* formula, const double* query, const Dense* X,
+                                  int64_t* rows, Py_ssize_t count, double bound) noexcept nogil:
+    cdef Py_ssize_t i, kept = 0
+    cdef const real* row
+    cdef const real* upcoming
+    cdef double query_square = sum_of_squares(query, X.n_features), limit = total_limit(formula, bound)
+    if formula.kind == COSINE:
+        limit = bound + 1e-9  # either sum errs by under (2 m + 12) 2^-53, and no screen takes m above 100,000
+        if not is_safe_square(query_square):
+            return count
+    for i in range(count):
+        row = <const real*>(X.data + rows[i] * X.row_stride)
+        upcoming = <const real*>(X.data + rows[min(i + 2, count - 1)] * X.row_stride)
+        rows[kept] = rows[i]
+        if formula.kind == COSINE:
+            kept += not is_beyond(True, query, query_square, row, upcoming, X.n_features, limit)
+        else:
+            kept += not is_beyond(False, query, 0, row, upcoming, X.n_features, limit)
+    return kept
+
+
+cdef inline Py_ssize_t sieve(const Formula* formula, const double* query, const Dense* X, int64_t* rows,
+                             Py_ssize_t count, double bound) noexcept nogil:
+    """Keep at least the rows within `bound`, and return how many are kept."""
+    if (X.n_features < FEWEST_SIEVED_FEATURES or X.feature_stride != (8 if X.is_double else 4) or not bound < 1e100
+            or formula.weights != NULL or formula.kind not in (EUCLIDEAN, SQEUCLIDEAN, COSINE)):
+        return count
+    if X.is_double:
+        return sieve_rows(<const double*>NULL, formula, query, X, rows, count, bound)
+    return sieve_rows(<const float*>NULL, formula, query, X, rows, count, bound)

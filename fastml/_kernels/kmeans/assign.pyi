@@ -1,0 +1,22 @@
+from typing import Any
+
+import numpy as np
+
+from ..distances.codes import Encoder
+
+LANES: int
+
+class Assigner:
+    def __init__(
+        self,
+        encoder: Encoder,
+        bracket: Any,
+        error: float,
+        panels: np.ndarray,
+        centres: np.ndarray,
+        groups: np.ndarray,
+        group_vectors: int,
+        drifts: np.ndarray,
+        group_drifts: np.ndarray,
+    ) -> None: ...
+    def assign(self, rows: np.ndarray, labels: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> None: ...

@@ -1,0 +1,13 @@
+from typing import Any
+
+import numpy as np
+
+from ..distances.codes import Encoder
+
+HEIGHT: int
+
+class FewAssigner:
+    def __init__(
+        self, encoder: Encoder, bracket: Any, error: float, centres: np.ndarray, drifts: np.ndarray
+    ) -> None: ...
+    def assign(self, rows: np.ndarray, labels: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> None: ...

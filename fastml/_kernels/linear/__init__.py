@@ -1,0 +1,5 @@
+"""Linear models: scores, losses, gradients and stochastic descent."""
+
+from .. import add_level_folders
+
+add_level_folders(__path__)

@@ -1,0 +1,69 @@
+"""A strip's scores lie by class and then by row, `scores[class * STRIP + row]`, so that a lane is a row."""
+
+from libc.math cimport INFINITY
+
+from ..common.scratch cimport Scratch
+from ..common.simd cimport DOUBLE_LANES, vd, vif_less, vload, vmax, vmuladd, vpower_of_two, vsplat, vstore
+from ..common.source cimport Source
+
+cdef enum:
+    STRIP = 32
+    TILE_HEIGHT = 4  # rows, whose products with three classes fill twelve registers
+
+
+cpdef enum Link:
+    RAW
+    WINNER
+    SOFTMAX
+    LOG_SOFTMAX
+
+
+cdef class Terms:
+    cdef object rows
+    cdef Source X
+    cdef Py_ssize_t n_classes, width
+    cdef Scratch scratch
+    cdef double* strip  # the dense rows that were last read
+
+    cdef int bind(self, rows, Py_ssize_t n_classes, Py_ssize_t n_features) except -1
+    cdef double* copy_padded(self, const double[:, :] by_class) except NULL
+    cdef bint add(self, Py_ssize_t first, Py_ssize_t count, double* scores) noexcept nogil
+
+
+cdef inline void fill_scores(double* scores, const double* offsets, Py_ssize_t n_classes) noexcept nogil:
+    cdef Py_ssize_t c, v
+    for c in range(n_classes):
+        for v in range(STRIP // DOUBLE_LANES):
+            vstore(scores + c * STRIP + v * DOUBLE_LANES, vsplat(offsets[c]))
+
+
+cdef inline vd exponential(vd x) noexcept nogil:
+    """For x <= 0, and 0 where it would be subnormal. x = n ln 2 + r, and Taylor's series in r ends below 1e-17."""
+    cdef vd rounder = vsplat(6755399441055744.0), floor = vsplat(-708.0), clamped = vmax(floor, x)
+    cdef vd n = (clamped * vsplat(1.4426950408889634) + rounder) - rounder
+    cdef vd r = (clamped - n * vsplat(0.6931471803691238)) - n * vsplat(1.9082149292705877e-10)
+    cdef double factorial = 6227020800.0
+    cdef vd series = vsplat(1 / factorial)
+    cdef int degree
+    for degree in range(13, 0, -1):
+        factorial /= degree
+        series = vmuladd(series, r, vsplat(1 / factorial))
+    return vif_less(x, floor, vsplat(0.0), series * vpower_of_two(n))
+
+
+cdef inline void exponentiate(double* scores, Py_ssize_t n_classes, double* powers, double* totals) noexcept nogil:
+    """Take each row's greatest from its scores, and give their exponentials and the totals of those."""
+    cdef Py_ssize_t v, c, at
+    cdef vd top, total, value
+    for v in range(STRIP // DOUBLE_LANES):
+        top, total = vsplat(<double>-INFINITY), vsplat(0.0)
+        for c in range(n_classes):
+            top = vmax(top, vload(scores + c * STRIP + v * DOUBLE_LANES))
+        for c in range(n_classes):
+            at = c * STRIP + v * DOUBLE_LANES
+            value = vload(scores + at) - top
+            vstore(scores + at, value)
+            value = exponential(value)
+            vstore(powers + at, value)
+            total = total + value
+        vstore(totals + v * DOUBLE_LANES, total)

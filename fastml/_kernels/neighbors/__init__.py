@@ -1,0 +1,1 @@
+"""Votes and averages over each query's neighbours."""

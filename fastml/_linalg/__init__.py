@@ -1,0 +1,1 @@
+"""Dense linear algebra for every family: Gram matrices, QR and Cholesky factorisations."""

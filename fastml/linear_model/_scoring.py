@@ -1,0 +1,51 @@
+"""A model's scores, classes or probabilities, a block of rows at a time."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.parallel.blocks import map_blocks
+from .._core.parallel.machine import require_memory
+from .._core.validation.arrays import Matrix, float_block
+from .._core.validation.sparse import row_spans
+from .._kernels.linear.scores import Link, Terms, link_scores
+
+_PRODUCTS_PER_BLOCK = 1 << 22
+_FEWEST_CLASSES = 8  # with fewer, reading a value costs more than multiplying it
+_FEWEST_ROWS = 256  # each block takes its own copy of the model
+
+
+def scoring_spans(X: Matrix, n_classes: int, fewest_values: int = 0) -> list[slice]:
+    return row_spans(X, max(_PRODUCTS_PER_BLOCK // max(n_classes, _FEWEST_CLASSES), fewest_values), _FEWEST_ROWS)
+
+
+def laid_out_for(X: Matrix, coefficients: np.ndarray) -> np.ndarray:
+    """In float64, and with each feature's together where there are enough sparse values to repay the copy."""
+    by_feature = not isinstance(X, np.ndarray) and X.nnz > X.shape[1]
+    return np.require(coefficients, np.float64, ["A", "F"] if by_feature else ["A"])
+
+
+def linked_scores(
+    X: Matrix,
+    terms_of: Callable[[Matrix], list[Terms]],
+    offsets: np.ndarray,
+    link: Link,
+    check: Callable[[], None],
+    dtype: Any = np.float64,
+    n_columns: int | None = None,
+    n_jobs: int | None = None,
+) -> np.ndarray:
+    """`link` of the offsets plus each block's terms. `check` is called only if X may hold a value to refuse."""
+    shape = (X.shape[0],) if link == Link.WINNER else (X.shape[0], n_columns or len(offsets))
+    if link != Link.WINNER:
+        require_memory(X.shape[0] * shape[-1] * np.dtype(dtype).itemsize, "The scores", "Pass fewer rows at a time.")
+    out = np.empty(shape, np.int64 if link == Link.WINNER else dtype)
+    offsets = np.require(offsets, np.float64, ["C", "A"])
+
+    def score(rows: slice) -> bool:
+        return link_scores(terms_of(float_block(X, rows)), offsets, link, out[rows])
+
+    if not all(map_blocks(score, scoring_spans(X, len(offsets)), n_jobs, "Predicting")):
+        check()
+    return out

@@ -1,0 +1,17 @@
+"""matplotlib, an optional dependency, for `plot_tree` and for `fastml.plot`, which builds on it."""
+
+from types import ModuleType
+from typing import Any
+
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # options that draw a user's text as it was typed
+
+
+def import_pyplot() -> ModuleType:
+    """Return `matplotlib.pyplot`, or raise an error that says how to install it."""
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError(
+            "Plots need matplotlib. Run `pip install matplotlib`, or install fastml's plot extra."
+        ) from error
+    return pyplot
