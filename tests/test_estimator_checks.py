@@ -15,7 +15,7 @@ from fastml import (
     preprocessing,
     tree,
 )
-from tests.estimators import public_estimators
+from tests.public import public_estimators
 
 ESTIMATORS = [
     *(

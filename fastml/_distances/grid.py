@@ -1,7 +1,7 @@
 """The byte screens: rows rounded to a grid, and scored in whole numbers.
 
 Clipping two points into the grid's box brings them no further apart, so an outlier costs no precision. Rounding then
-moves each by its residual, and the score between the two grid points is exact or too small (_kernels/distances/grid.pxd).
+moves each by its residual, and the score between the two grid points is exact or too small (see grid.pxd).
 The triangle inequality, in the metric's own norm, does the rest.
 """
 

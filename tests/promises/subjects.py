@@ -13,7 +13,7 @@ from fastml.naive_bayes import MixedNB, MultinomialNB
 from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from fastml.preprocessing import MinMaxScaler, StandardScaler
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tests.estimators import public_estimators
+from tests.public import public_estimators
 
 _SEARCH = {"cv": 2, "error_score": "raise"}
 _ARGUMENTS = {

@@ -20,7 +20,7 @@ from fastml import (
     preprocessing,
     tree,
 )
-from fastml.base import _FORMAT
+from fastml._core.compat.state import SavedState
 
 X = np.arange(90.0).reshape(30, 3) ** 2 % 17
 LABELS = np.array(["a", "b", "c"])[np.arange(30) % 3]
@@ -129,8 +129,13 @@ def answer_of(model, method):
     return getattr(model, method)(X[:, 0] if isinstance(model, preprocessing.LabelEncoder) else X)
 
 
+def folder_for(saved):
+    """That of its class's current version. What has no state of its own, such as a function, stays at version 1."""
+    return FOLDER / f"format-{type(saved)._state_version() if isinstance(saved, SavedState) else 1}"
+
+
 def save_if_absent(name, *contents):
-    path = FOLDER / f"format-{_FORMAT}" / f"{name}.pickle"
+    path = folder_for(contents[0]) / f"{name}.pickle"
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(pickle.dumps(contents, protocol=5))

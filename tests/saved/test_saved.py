@@ -5,12 +5,14 @@ import joblib
 import numpy as np
 import pytest
 
-from fastml.base import _FORMAT, clone
+from fastml.base import clone
 from fastml.datasets import load_iris
 from fastml.model_selection import check_cv
 from fastml.neighbors import KNeighborsClassifier
-from tests.estimators import public_estimators
+from fastml.pipeline import make_pipeline
+from fastml.preprocessing import MinMaxScaler, StandardScaler
 from tests.promises import subjects
+from tests.public import public_estimators
 from tests.saved.models import FOLDER, LABELS, MODELS, TABLE, TARGETS, X, answer_of, table_model
 from tests.saved.pickles import PublicOnly, layout, read
 from tests.twins import assert_same
@@ -58,9 +60,10 @@ def test_a_model_keeps_its_requests_with_scikit_learn(path):
     assert layout(model) == layout(table_model())
 
 
-def test_every_estimator_is_saved_in_the_current_format():
-    saved = {path.stem for path in FOLDER.glob(f"format-{_FORMAT}/*.pickle") if "-" not in path.stem}
-    assert saved == {estimator.__name__ for estimator in public_estimators()} | {"table"}
+@pytest.mark.parametrize("cls", public_estimators())
+def test_every_estimator_is_saved_in_each_of_its_versions(cls):
+    folders = {path.parent.name for path in FOLDER.glob(f"format-*/{cls.__name__}.pickle")}
+    assert folders == {f"format-{version + 1}" for version in range(cls._state_version())}
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -85,14 +88,34 @@ def test_nor_does_that_of_a_data_set():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_newer_format_is_refused_by_name(monkeypatch, name):
+    model = MODELS[name][0]()
     with monkeypatch.context() as later_release:
-        later_release.setattr("fastml.base._FORMAT", _FORMAT + 1)
-        model = MODELS[name][0]()
-        saved, state = pickle.dumps(model), model.__getstate__()
-    with pytest.raises(ValueError, match=f"saved in format {_FORMAT + 1}.* Upgrade fastml"):
-        pickle.loads(saved)  # a step inside may be the first to speak
-    with pytest.raises(ValueError, match=f"This {name} was saved in format {_FORMAT + 1}"):
-        object.__new__(type(model)).__setstate__(state)
+        later_release.setattr(type(model), "_migrations", (*model._migrations, dict))
+        saved, version = pickle.dumps(model), model._state_version()
+    with pytest.raises(ValueError, match=f"This {name} was saved in format {version},.* Upgrade fastml"):
+        pickle.loads(saved)
+
+
+def test_migrations_run_in_order_from_the_saved_version_and_touch_no_other_class(monkeypatch):
+    def rename(state):
+        return {"_rows" if name == "_summary" else name: value for name, value in state.items()}
+
+    def add(state):
+        return state | {"_n_columns": len(state["_rows"])}
+
+    def steps(saved):
+        return pickle.loads(saved).named_steps.values()
+
+    first = pickle.dumps(make_pipeline(StandardScaler(), MinMaxScaler()).fit(X))
+    monkeypatch.setattr(StandardScaler, "_migrations", (rename,))
+    second = pickle.dumps(pickle.loads(first))
+    monkeypatch.setattr(StandardScaler, "_migrations", (rename, add))
+    for standard, min_max in (steps(first), steps(second)):
+        assert standard._n_columns == 3
+        assert not hasattr(standard, "_summary")
+        assert (standard._state_version(), min_max._state_version(), len(min_max._summary)) == (3, 1, 3)
+    monkeypatch.setattr(StandardScaler, "_migrations", (None, add))  # the first must not run again
+    assert next(iter(steps(second)))._n_columns == 3
 
 
 @pytest.mark.parametrize("name", subjects.SUBJECTS)

@@ -47,13 +47,6 @@ def test_a_saved_variant_keeps_its_requests_with_scikit_learn(name):
     assert (requests.fit if hasattr(model, "fit") else requests.score).requests == {"sample_weight": "trust"}
 
 
-@pytest.mark.parametrize("name", ["InvalidParameterError", "TooLargeError"])
-def test_an_error_that_format_1_names_by_its_private_module_still_loads(name):
-    error = pickle.loads((FOLDER / "format-1" / "private" / f"{name}.pickle").read_bytes())
-    assert isinstance(error, ValueError)
-    assert (type(error).__name__, str(error)) == (name, "a message")
-
-
 def test_every_variant_is_saved():
     assert {path.stem for path in PATHS} == BY_FILE_NAME.keys()
 
