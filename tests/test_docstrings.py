@@ -35,11 +35,8 @@ def own_methods(cls):
     for name in dir(cls):
         member = getattr(cls, name, None)
         function = member.fget if isinstance(member, property) else member
-        if (
-            not name.startswith("_")
-            and inspect.isroutine(function)
-            and (function.__module__ or "").startswith("fastml")
-        ):
+        is_ours = inspect.isroutine(function) and str(getattr(function, "__module__", "")).startswith("fastml")
+        if is_ours and not name.startswith("_"):
             yield name, member
 
 
