@@ -37,7 +37,18 @@ _IMMUTABLE = frozenset([str, int, float, bool, type(None)])
 
 
 class BaseEstimator(SavedState):
-    """Base class of estimators. A subclass's `__init__` stores each argument, unchanged, under its own name.
+    """Base class of estimators, which gives them parameters, cloning, a readable `repr` and pickling.
+
+    Subclass it to write an estimator that works in fastml's and scikit-learn's pipelines and searches. The subclass's
+    `__init__` must name each parameter, with no `*args`, and store it unchanged under the same name. `fit` stores what
+    it learns in attributes whose names end in an underscore, and returns the estimator.
+
+    See Also
+    --------
+    ClassifierMixin : Marks a classifier and adds `score`.
+    RegressorMixin : Marks a regressor and adds `score`.
+    ClusterMixin : Marks a clusterer and adds `fit_predict`.
+    TransformerMixin : Marks a transformer and adds `fit_transform` and `set_output`.
 
     Examples
     --------
@@ -64,7 +75,19 @@ class BaseEstimator(SavedState):
     set_inverse_transform_request = request_setter("inverse_transform")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The parameters by name and, if `deep`, those of estimators among them as `name__parameter`."""
+        """Return the estimator's parameters.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include the parameters of estimators that it contains, such as a pipeline's steps. Their names
+            have the form `step__parameter`.
+
+        Returns
+        -------
+        dict
+            The value of each parameter, by name.
+        """
         if not deep:
             return {name: getattr(self, name) for name in default_parameters(type(self))}
         parameters = self._settable()
@@ -74,13 +97,25 @@ class BaseEstimator(SavedState):
         return parameters
 
     def _settable(self) -> dict[str, Any]:
+        """Return what `set_params` can set directly, by name. A composite adds its steps."""
         return dict(self.get_params(deep=False))
 
     def _set_one(self, name: str, value: Any) -> None:
         setattr(self, name, value)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters by the names that `get_params` gives, and return the estimator."""
+        """Change parameters. Their values are checked by the next `fit`.
+
+        Parameters
+        ----------
+        **params : dict
+            New values, under the names that `get_params` gives. `step__parameter` reaches an estimator inside this one.
+
+        Returns
+        -------
+        self
+            The estimator, changed in place.
+        """
         own = self._settable()
         nested: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
@@ -114,6 +149,7 @@ class BaseEstimator(SavedState):
         return Traits()
 
     def _record_features(self, X: Any, n_features: int) -> None:
+        """Set `n_features_in_`, and `feature_names_in_` if X is a table with names."""
         names = column_names(X)
         self.n_features_in_ = n_features
         if names is None:
@@ -132,13 +168,13 @@ class BaseEstimator(SavedState):
         check_column_names(type(self).__name__, vars(self).get("feature_names_in_"), column_names(X))
 
     def _training_matrix(self, X: Any, **options: Any) -> Matrix:
-        """X as `check_matrix` gives it. Its columns are remembered."""
+        """Return X as `check_matrix` gives it, and record its features."""
         matrix = check_matrix(X, **options)
         self._record_features(X, matrix.shape[1])
         return matrix
 
     def _query_matrix(self, X: Any, **options: Any) -> Matrix:
-        """X as `check_matrix` gives it, provided that the estimator was fitted on the same columns."""
+        """Return X as `check_matrix` gives it, provided that the estimator was fitted on the same features."""
         check_fitted(self)
         self._require_feature_names(X)
         matrix = check_matrix(X, **options)
@@ -146,7 +182,7 @@ class BaseEstimator(SavedState):
         return matrix
 
     def _input_feature_names(self, input_features: Any) -> np.ndarray:
-        """The names that `get_feature_names_out` starts from: those given, those fitted, or x0, x1 and so on."""
+        """Return the names that `get_feature_names_out` starts from: those given, those fitted, or x0, x1 and so on."""
         check_fitted(self)
         fitted = vars(self).get("feature_names_in_")
         if input_features is None:
@@ -161,9 +197,9 @@ class BaseEstimator(SavedState):
             )
         return names
 
-    def _require_consistent(self, attribute: str, fits: Any) -> None:
-        """Refuse a fitted attribute that an edit or a damaged file has put at odds with the others."""
-        if not fits:
+    def _require_consistent(self, attribute: str, is_consistent: Any) -> None:
+        """Raise an error if an edit or a damaged file has left a fitted attribute inconsistent with the others."""
+        if not is_consistent:
             raise ValueError(
                 f"This {type(self).__name__} is damaged: {attribute} does not fit its other attributes. Fit it again."
             )
@@ -175,15 +211,35 @@ class BaseEstimator(SavedState):
         return bridge.sklearn_tags(self._traits())
 
     def get_metadata_routing(self) -> Any:
-        """What each method asks for, when scikit-learn's metadata routing is on."""
+        """Return the metadata, such as `sample_weight`, that each method asks for. It needs scikit-learn.
+
+        Pipelines and searches call this when scikit-learn's setting `enable_metadata_routing` is on.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRequest
+            The requests, as `set_fit_request` and the similar methods have set them.
+        """
         return request_of(self)
 
     @available_if(supports_callbacks)
     def set_callbacks(self, *callbacks: Any) -> Self:
-        """Have `fit` report to callbacks, such as those of `sklearn.callback`, in place of any earlier ones."""
+        """Report the progress of `fit` to callbacks, in place of any that were set before. It needs scikit-learn.
+
+        Parameters
+        ----------
+        *callbacks : callback objects
+            Those of `sklearn.callback`, or others that follow its protocol. Pass none to remove them all.
+
+        Returns
+        -------
+        self
+            The estimator, changed in place.
+        """
         return bridge.sklearn_callbacks().CallbackSupportMixin.set_callbacks(self, *callbacks)
 
     def _count_subtasks(self) -> int:
+        """Return how many subtasks a fit reports to callbacks."""
         return 0
 
 
@@ -197,7 +253,18 @@ def _inherited_tags(base: Any, role: Traits) -> Any:
 
 
 class ClassifierMixin:
-    """Marks a classifier and gives it `score`. It goes before `BaseEstimator` among the bases."""
+    """Marks an estimator as a classifier, and gives it a `score` method that measures accuracy.
+
+    Cross-validation stratifies its folds for a classifier. List it before `BaseEstimator` among the base classes.
+
+    Examples
+    --------
+    >>> class AlwaysYes(ClassifierMixin, BaseEstimator):
+    ...     def predict(self, X):
+    ...         return ["yes"] * len(X)
+    >>> AlwaysYes().score([[0], [1]], ["yes", "no"])
+    0.5
+    """
 
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(kind="classifier")
@@ -206,14 +273,40 @@ class ClassifierMixin:
         return _inherited_tags(super(), Traits("classifier"))
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose labels `predict` gets right."""
+        """Return the accuracy of `predict` on labelled rows.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to predict, in any form that `predict` takes.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true labels. With several outputs, a row is right only if all of its labels are.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. None counts all equally.
+
+        Returns
+        -------
+        float
+            The weighted share of rows that are predicted right, from 0 to 1.
+        """
         from .metrics import accuracy_score
 
         return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
 
 class RegressorMixin:
-    """Marks a regressor and gives it `score`. It goes before `BaseEstimator` among the bases."""
+    """Marks an estimator as a regressor, and gives it a `score` method that measures R².
+
+    List it before `BaseEstimator` among the base classes.
+
+    Examples
+    --------
+    >>> class FirstColumn(RegressorMixin, BaseEstimator):
+    ...     def predict(self, X):
+    ...         return [row[0] for row in X]
+    >>> FirstColumn().score([[1], [2], [4]], [1, 2, 3])
+    0.5
+    """
 
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(kind="regressor")
@@ -222,14 +315,41 @@ class RegressorMixin:
         return _inherited_tags(super(), Traits("regressor"))
 
     def score(self: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², the share of the variance of y that `predict` explains."""
+        """Return R², the share of the variance of y that `predict` explains.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to predict, in any form that `predict` takes.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The true targets. Several outputs are scored one by one, and their scores averaged.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How much each row counts. None counts all equally.
+
+        Returns
+        -------
+        float
+            1 for perfect predictions, 0 for always predicting the mean of y, and negative for anything worse.
+        """
         from .metrics import r2_score
 
         return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
 
 class ClusterMixin:
-    """Marks a clusterer and gives it `fit_predict`. It goes before `BaseEstimator` among the bases."""
+    """Marks an estimator as a clusterer, and gives it `fit_predict`. Its `fit` must set `labels_`.
+
+    List it before `BaseEstimator` among the base classes.
+
+    Examples
+    --------
+    >>> class BySign(ClusterMixin, BaseEstimator):
+    ...     def fit(self, X, y=None):
+    ...         self.labels_ = [int(row[0] > 0) for row in X]
+    ...         return self
+    >>> BySign().fit_predict([[-2], [3]])
+    [0, 1]
+    """
 
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(kind="clusterer")
@@ -238,12 +358,42 @@ class ClusterMixin:
         return _inherited_tags(super(), Traits("clusterer"))
 
     def fit_predict(self: Any, X: Any, y: Any = None, **kwargs: Any) -> np.ndarray:
-        """`fit`, returning `labels_`."""
+        """Cluster the rows of X, and return each row's cluster.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to cluster.
+        y : None
+            Ignored. It is accepted so that a clusterer can end a pipeline.
+        **kwargs : dict
+            Passed on to `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The fitted `labels_`.
+        """
         return self.fit(X, **kwargs).labels_
 
 
 class TransformerMixin:
-    """Marks a transformer and gives it `fit_transform` and `set_output`. It goes before `BaseEstimator`."""
+    """Marks an estimator as a transformer, and gives it `fit_transform` and `set_output`.
+
+    `set_output` exists only if the class has `get_feature_names_out`. List it before `BaseEstimator` among the base
+    classes.
+
+    Examples
+    --------
+    >>> class Centre(TransformerMixin, BaseEstimator):
+    ...     def fit(self, X, y=None):
+    ...         self.mean_ = np.mean(X, axis=0)
+    ...         return self
+    ...     def transform(self, X):
+    ...         return X - self.mean_
+    >>> Centre().fit_transform([[1.0], [3.0]]).ravel()
+    array([-1.,  1.])
+    """
 
     def __init_subclass__(cls, auto_wrap_output_keys: tuple[str] | None = ("transform",), **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -259,17 +409,45 @@ class TransformerMixin:
         return _inherited_tags(super(), Traits(transformer=True))
 
     def fit_transform(self: Any, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        """`fit`, and then `transform` of the same X."""
-        if fit_params and is_routing() and (lost := request_of(self).consumes("transform", fit_params)):
+        """Fit the transformer on X, and return X transformed.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            The rows to learn from and to transform, in any form that `fit` takes.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            Targets, passed on to `fit`. Most transformers ignore them.
+        **fit_params : dict
+            Passed on to `fit`, such as `sample_weight`.
+
+        Returns
+        -------
+        ndarray, table or sparse matrix of shape (n_samples, n_features_out)
+            What `transform` returns for X.
+        """
+        if fit_params and is_routing() and (unrouted := request_of(self).consumes("transform", fit_params)):
             warn(
                 f"{type(self).__name__} has a `transform` method which consumes metadata, but this `fit_transform` "
-                f"gives {sorted(lost)} only to `fit`. Write one that passes them on."
+                f"gives {sorted(unrouted)} only to `fit`. Write one that passes them on."
             )
         return (self.fit(X, **fit_params) if y is None else self.fit(X, y, **fit_params)).transform(X)
 
     @available_if(lambda self: hasattr(self, "get_feature_names_out"))
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose what `transform` returns: "default", "pandas" or "polars". None changes nothing."""
+        """Choose the container that `transform` and `fit_transform` return.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, default=None
+            "default" is the transformer's own output, usually an array. "pandas" and "polars" are frames whose columns
+            are named by `get_feature_names_out`. None leaves the choice as it is. It overrides the global setting
+            `transform_output`.
+
+        Returns
+        -------
+        self
+            The transformer, changed in place.
+        """
         return self._choose_container(transform)
 
     def _choose_container(self, transform: str | None) -> Self:
@@ -281,22 +459,54 @@ class TransformerMixin:
 
 
 class OneToOneFeatureMixin:
-    """Gives `get_feature_names_out` to a transformer that keeps its columns. It goes before `BaseEstimator`."""
+    """Gives `get_feature_names_out` to a transformer whose output has the same columns as its input.
+
+    Its `fit` must set `n_features_in_`. List it before `BaseEstimator` among the base classes.
+
+    Examples
+    --------
+    >>> class Doubler(OneToOneFeatureMixin, BaseEstimator):
+    ...     def fit(self, X, y=None):
+    ...         self.n_features_in_ = len(X[0])
+    ...         return self
+    >>> Doubler().fit([[1, 2]]).get_feature_names_out()
+    array(['x0', 'x1'], dtype=object)
+    """
 
     def get_feature_names_out(self: Any, input_features: Any = None) -> np.ndarray:
-        """The input's column names, unchanged."""
+        """Return the names of the output's columns, which are those of the input.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input's columns. They must equal `feature_names_in_` if the fit recorded that. None means
+            `feature_names_in_`, or else "x0", "x1" and so on.
+
+        Returns
+        -------
+        ndarray of shape (n_features_in_,)
+            The names, as strings in an array of objects.
+        """
         return BaseEstimator._input_feature_names(self, input_features)
 
 
 def clone(estimator: Any, *, safe: bool = True) -> Any:
-    """An unfitted estimator with copies of the same parameters.
+    """Return a new, unfitted estimator with copies of the same parameters.
+
+    Estimators among the parameters are cloned too. The choice of `set_output`, metadata requests and callbacks carry
+    over. A `RandomState` is copied, so the clone draws the same numbers as the original would.
 
     Parameters
     ----------
     estimator : estimator, or a list, tuple, set or dict of them
-        From fastml or scikit-learn.
+        An estimator from fastml or scikit-learn, or any object with `get_params`.
     safe : bool, default=True
-        If False, anything that is no estimator is deep-copied instead of refused.
+        If False, anything that is not an estimator is deep-copied instead of refused.
+
+    Returns
+    -------
+    estimator
+        The copy, or a container of the same type that holds the copies.
 
     Examples
     --------
@@ -327,20 +537,30 @@ def clone(estimator: Any, *, safe: bool = True) -> Any:
 
 def _clone_from_parameters(estimator: Any) -> Any:
     parameters = clone(estimator.get_params(deep=False), safe=False)
-    twin = type(estimator)(**parameters)
-    for name, value in twin.get_params(deep=False).items():
+    duplicate = type(estimator)(**parameters)
+    for name, value in duplicate.get_params(deep=False).items():
         if value is not parameters[name]:
             raise RuntimeError(f"Cannot clone object {estimator!r}: its constructor changes the parameter {name}.")
     if hasattr(estimator, OUTPUT_CONFIG):
-        setattr(twin, OUTPUT_CONFIG, dict(getattr(estimator, OUTPUT_CONFIG)))
+        setattr(duplicate, OUTPUT_CONFIG, dict(getattr(estimator, OUTPUT_CONFIG)))
     for name in (REQUESTS, CALLBACKS):
         if hasattr(estimator, name):
-            setattr(twin, name, getattr(estimator, name))
-    return twin
+            setattr(duplicate, name, getattr(estimator, name))
+    return duplicate
 
 
 def is_classifier(estimator: Any) -> bool:
-    """Whether an estimator, from fastml or scikit-learn, predicts classes.
+    """Return whether an estimator is a classifier, which predicts classes.
+
+    Parameters
+    ----------
+    estimator : estimator
+        An estimator from fastml or scikit-learn. A pipeline or a search answers for the estimator that predicts.
+
+    Returns
+    -------
+    bool
+        True for a classifier, fitted or not.
 
     Examples
     --------
@@ -352,7 +572,17 @@ def is_classifier(estimator: Any) -> bool:
 
 
 def is_regressor(estimator: Any) -> bool:
-    """Whether an estimator, from fastml or scikit-learn, predicts numbers.
+    """Return whether an estimator is a regressor, which predicts numbers.
+
+    Parameters
+    ----------
+    estimator : estimator
+        An estimator from fastml or scikit-learn. A pipeline or a search answers for the estimator that predicts.
+
+    Returns
+    -------
+    bool
+        True for a regressor, fitted or not.
 
     Examples
     --------

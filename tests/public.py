@@ -12,7 +12,7 @@ def public_members():
     """By full name. One that several modules offer is listed once."""
     modules = map(importlib.import_module, MODULES)
     paths = {getattr(module, name): f"{module.__name__}.{name}" for module in modules for name in module.__all__}
-    return {path: member for member, path in paths.items()}
+    return {path: member for member, path in paths.items() if callable(member)}
 
 
 def public_estimators():

@@ -1,1 +1,1 @@
-"""What every family needs: input checks, parameter constraints, configuration and threads."""
+"""What every family needs: validation, data sources, threads, and compatibility with scikit-learn."""

@@ -24,6 +24,7 @@ _overrides: ContextVar[dict[str, Any] | None] = ContextVar("fastml_settings", de
 
 
 def setting(name: str) -> Any:
+    """Return the value of one setting that is in force for this thread."""
     return (_overrides.get() or _process_settings)[name]
 
 
@@ -38,7 +39,12 @@ def _checked(owner: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def get_config() -> dict[str, Any]:
-    """The settings in force, as `set_config` describes them.
+    """Return the settings that are in force for this thread.
+
+    Returns
+    -------
+    dict
+        A copy of the value of each setting that `set_config` describes, by name.
 
     Examples
     --------
@@ -53,15 +59,18 @@ def set_config(**settings: Any) -> None:
 
     Parameters
     ----------
-    n_threads : int or None, default=None
-        Threads for each call. None leaves it to `FASTML_NUM_THREADS`, then `OMP_NUM_THREADS`, then the number
-        of cores. An estimator's `n_jobs` overrides it.
-    progress : bool or "auto", default="auto"
-        Whether a call that has run two seconds draws a progress bar. "auto" draws in terminals and notebooks.
-    transform_output : {"default", "pandas", "polars"}, default="default"
-        What transformers return, unless their `set_output` says otherwise.
-    working_memory : float, default=1024
-        MiB for each chunk of `pairwise_distances_chunked`.
+    **settings : dict
+        New values, by name. Settings that are left out keep theirs.
+
+        n_threads : int or None, default=None
+            The number of threads for each call. None leaves it to `FASTML_NUM_THREADS`, then `OMP_NUM_THREADS`, then
+            the number of cores. An estimator's `n_jobs` overrides it.
+        progress : bool or "auto", default="auto"
+            Whether a call that has run for two seconds draws a progress bar. "auto" draws in terminals and notebooks.
+        transform_output : {"default", "pandas", "polars"}, default="default"
+            The container that transformers return, unless their `set_output` says otherwise.
+        working_memory : float, default=1024
+            The size in MiB of each chunk of `pairwise_distances_chunked`.
 
     Examples
     --------
@@ -76,7 +85,18 @@ def set_config(**settings: Any) -> None:
 
 @contextmanager
 def config_context(**settings: Any) -> Iterator[None]:
-    """Change the settings of `set_config` for this thread, inside a `with` block.
+    """Change settings for this thread, inside a `with` block.
+
+    Parameters
+    ----------
+    **settings : dict
+        New values for any of `n_threads`, `progress`, `transform_output` and `working_memory`, which `set_config`
+        describes.
+
+    Yields
+    ------
+    None
+        The earlier settings return when the block ends, also after an error.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""What to paste into a bug report."""
+"""The versions and settings to paste into a bug report."""
 
 import sys
 

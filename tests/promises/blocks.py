@@ -31,8 +31,8 @@ def small_blocks(n_threads=3):
 @contextlib.contextmanager
 def helpers_invited():
     """How many helpers each call of several blocks asked for."""
-    counts, invite = [], blocks._pool.invite
-    with mock.patch.object(blocks._pool, "invite", lambda job, count: (counts.append(count), invite(job, count))):
+    counts, submit = [], blocks._pool.submit
+    with mock.patch.object(blocks._pool, "submit", lambda job, count: (counts.append(count), submit(job, count))):
         yield counts
 
 

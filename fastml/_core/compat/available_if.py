@@ -1,4 +1,4 @@
-"""Methods that an instance has only under some condition, as `hasattr` sees it."""
+"""Methods that an instance has only under some condition, so that `hasattr` tells whether it supports them."""
 
 import functools
 import inspect
@@ -25,10 +25,14 @@ class _OptionalMethod:
 
 
 def available_if(condition: Callable[[Any], Any]) -> Callable[[Callable[..., Any]], Any]:
-    """The condition may raise an AttributeError instead of being false, to give the reason."""
+    """Return a decorator for a method that exists only while `condition(self)` is true.
+
+    The condition may raise an AttributeError instead of being false, to give the reason.
+    """
     return lambda method: _OptionalMethod(method, condition)
 
 
 def is_unavailable(instance: Any, name: str) -> bool:
+    """Return whether `name` is a conditional method whose condition is false, which `dir` should leave out."""
     member = inspect.getattr_static(instance, name, None)
     return isinstance(member, _OptionalMethod) and not hasattr(instance, name)

@@ -1,4 +1,7 @@
-"""Living with scikit-learn without needing it. It is imported only for those who use it already."""
+"""Working beside scikit-learn without depending on it.
+
+This is the only module that imports scikit-learn, and it does so only for a program that already uses it.
+"""
 
 import functools
 import sys
@@ -16,16 +19,17 @@ class Traits(NamedTuple):
     positive_only: bool = False
     multi_output: bool = False
     transformer: bool = False
-    preserved_dtypes: tuple[str, ...] = ("float64",)  # by a transformer, from input to output
+    preserved_dtypes: tuple[str, ...] = ("float64",)  # the input types that a transformer also returns
     categorical: bool = False
     text: bool = False
     no_validation: bool = False  # X is not checked at all
     labels_only: bool = False  # it takes y and no X
     requires_fit: bool = True
-    poor_score: bool = False  # on scikit-learn's test data, which does not suit it
+    poor_score: bool = False  # it scores poorly on the data of scikit-learn's estimator checks
 
 
 def sklearn_tags(traits: Traits) -> Any:
+    """Return scikit-learn's `Tags` for an estimator with these traits."""
     from sklearn import utils
 
     supervised = traits.kind in ("classifier", "regressor")
@@ -51,7 +55,7 @@ def sklearn_tags(traits: Traits) -> Any:
 
 
 def with_role(tags: Any, role: Traits) -> Any:
-    """The tags that a base class gave, which may be scikit-learn's, with what one of our mixins adds."""
+    """Add a mixin's role, such as classifier, to the tags of its base class, which may be scikit-learn's."""
     added = sklearn_tags(role)
     for name in ("estimator_type", "classifier_tags", "regressor_tags", "transformer_tags"):
         setattr(tags, name, getattr(tags, name) or getattr(added, name))
@@ -60,11 +64,11 @@ def with_role(tags: Any, role: Traits) -> Any:
 
 
 def traits_of(estimator: Any) -> Traits:
-    """Of an estimator from either library, or of any other object with `fit`."""
-    taggers = [cls for cls in type(estimator).__mro__ if "__sklearn_tags__" in vars(cls)]
-    if hasattr(estimator, "_traits") and all(cls.__module__.startswith("fastml.") for cls in taggers):
+    """Return the traits of an estimator from either library, or of any other object with `fit`."""
+    tag_definers = [cls for cls in type(estimator).__mro__ if "__sklearn_tags__" in vars(cls)]
+    if hasattr(estimator, "_traits") and all(cls.__module__.startswith("fastml.") for cls in tag_definers):
         return estimator._traits()
-    if not taggers:
+    if not tag_definers:
         return Traits(getattr(estimator, "_estimator_type", None), transformer=hasattr(estimator, "transform"))
     tags = estimator.__sklearn_tags__()
     inputs = tags.input_tags
@@ -81,7 +85,7 @@ def traits_of(estimator: Any) -> Traits:
 
 
 def sklearn_setting(name: str | None, default: Any) -> Any:
-    """One of scikit-learn's settings, or all of them for None, if it is loaded."""
+    """Return one of scikit-learn's settings, or all of them for None. If it is not loaded, return the default."""
     if not hasattr(sys.modules.get("sklearn"), "get_config"):
         return default
     settings = sys.modules["sklearn"].get_config()
@@ -89,6 +93,7 @@ def sklearn_setting(name: str | None, default: Any) -> Any:
 
 
 def sklearn_context(settings: dict[str, Any] | None) -> AbstractContextManager[Any]:
+    """Return a context that applies settings to scikit-learn, if it is loaded."""
     loaded = sys.modules.get("sklearn")
     return nullcontext() if loaded is None or settings is None else loaded.config_context(**settings)
 
@@ -106,7 +111,10 @@ def sklearn_callbacks() -> Any:
 
 
 class Bridged(Exception):
-    """An error or warning whose instances also belong to scikit-learn's class of that name, if it is loaded."""
+    """Base class of errors and warnings that `except` clauses and filters written for scikit-learn also match.
+
+    If scikit-learn is loaded, an instance belongs to its class of the same name too.
+    """
 
     _sklearn_module = "sklearn.exceptions"
 
@@ -118,11 +126,11 @@ class Bridged(Exception):
 
 
 def with_sklearn_base(own: type, module: str) -> Any:
-    """The class, as a subclass of scikit-learn's of that name too if its module is loaded."""
-    twin = getattr(sys.modules.get(module), own.__name__, None)
-    return own if twin is None or issubclass(own, twin) else _joint_class(own, twin)
+    """Return a subclass of `own` and of its namesake in scikit-learn's `module`, or `own` if that is not loaded."""
+    theirs = getattr(sys.modules.get(module), own.__name__, None)
+    return own if theirs is None or issubclass(own, theirs) else _joint_class(own, theirs)
 
 
 @functools.cache
-def _joint_class(own: type, twin: type) -> Any:
-    return type(own.__name__, (own, twin), {"__module__": own.__module__, "_own_class": own})
+def _joint_class(own: type, theirs: type) -> Any:
+    return type(own.__name__, (own, theirs), {"__module__": own.__module__, "_own_class": own})

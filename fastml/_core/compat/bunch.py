@@ -7,7 +7,23 @@ from .public import set_public_module
 
 
 class Bunch(dict[str, Any]):
-    """Once scikit-learn is loaded, instances belong to its `Bunch` too."""
+    """A dictionary whose keys can also be read and set as attributes, as the data set loaders return.
+
+    Once scikit-learn is loaded, instances belong to its `Bunch` too.
+
+    Parameters
+    ----------
+    *args : tuple
+        A mapping or an iterable of pairs, as `dict` takes it.
+    **fields : dict
+        Values by key.
+
+    Examples
+    --------
+    >>> data = Bunch(target=[0, 1])
+    >>> data.target is data["target"]
+    True
+    """
 
     def __new__(cls, *args: Any, **fields: Any) -> "Bunch":
         return super().__new__(with_sklearn_base(cls, "sklearn.utils"))

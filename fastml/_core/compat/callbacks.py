@@ -9,21 +9,22 @@ from .bridge import sklearn_callbacks
 
 # Under these names, scikit-learn keeps an estimator's callbacks, the task that it is part of, and that of its own fit.
 CALLBACKS, _PARENT, _RUNNING = "_skl_callbacks", "_parent_callback_ctx", "_callback_fit_ctx"
-_UNWATCHED = nullcontext()
+_NO_REPORT = nullcontext()
 
 
 class Task(NamedTuple):
-    """A part of its owner's fit. Without a context nobody is watching, and it does nothing."""
+    """A step of its owner's fit. If there are no callbacks it has no context, and does nothing."""
 
     owner: Any = None
     context: Any = None
 
     def part(self, name: str, **options: Any) -> "Task":
+        """Return a subtask, with the options of scikit-learn's `subcontext`."""
         return self if self.context is None else Task(self.owner, self.context.subcontext(name, **options))
 
     def running(self, X: Any, y: Any, metadata: Any = None, fits: Any = None) -> AbstractContextManager[None]:
-        """Report its beginning and end. The estimator that it `fits` gets the callbacks that propagate."""
-        return _UNWATCHED if self.context is None else self._reported(fits, X=X, y=y, metadata=metadata)
+        """Return a context that reports the task's start and end, and passes the callbacks on to what it `fits`."""
+        return _NO_REPORT if self.context is None else self._reported(fits, X=X, y=y, metadata=metadata)
 
     @contextmanager
     def _reported(self, inner: Any, **data: Any) -> Iterator[None]:
@@ -37,16 +38,17 @@ NO_TASK = Task()
 
 
 def task_of(estimator: Any) -> Task:
-    """That of the fit which is running."""
+    """Return the root task of the estimator's running fit."""
     return Task(estimator, vars(estimator)[_RUNNING]) if _RUNNING in vars(estimator) else NO_TASK
 
 
 def needs_callback_context(state: dict[str, Any]) -> bool:
+    """Return whether an estimator with these attributes has callbacks, and is not already inside its own fit."""
     return (CALLBACKS in state or _PARENT in state) and _RUNNING not in state
 
 
-def reported(method: Callable[..., Any]) -> Callable[..., Any]:
-    """A fitting method as the root task, between the callbacks' setup and teardown."""
+def with_callbacks(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap a fitting method so that it runs as the root task, between the callbacks' setup and teardown."""
     tools = sklearn_callbacks()
 
     def fit(self: Any, *args: Any, **kwargs: Any) -> Any:

@@ -1,4 +1,4 @@
-"""An estimator's parameters, and its `repr`: those that differ from their defaults, nested."""
+"""An estimator's default parameters, and its `repr`, which shows those that differ from them."""
 
 import functools
 import inspect
@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 _LINE_WIDTH = 80
-_MOST_ITEMS = 30
+_MAX_ITEMS = 30
 
 
 def _default_parameters(cls: Any) -> dict[str, Any]:
-    """The constructor's parameters, sorted by name."""
+    """Return the default of each parameter of the constructor, sorted by name."""
     if cls.__init__ is object.__init__:
         return {}
     parameters = list(inspect.signature(cls.__init__).parameters.values())[1:]
@@ -23,7 +23,7 @@ default_parameters: Callable[[type], dict[str, Any]] = functools.cache(_default_
 
 
 def format_value(value: Any, column: int = 0, width: float = _LINE_WIDTH) -> str:
-    """Text for a value that starts at `column`, broken between items where it would pass `width`."""
+    """Return the text of a value that starts at `column`, broken between items where it would pass `width`."""
     if hasattr(value, "get_params") and not isinstance(value, type):
         defaults = default_parameters(type(value))
         items = [
@@ -41,8 +41,8 @@ def format_value(value: Any, column: int = 0, width: float = _LINE_WIDTH) -> str
     else:
         return repr(value)
 
-    if len(items) > _MOST_ITEMS:
-        items, closing = items[:_MOST_ITEMS], f", ...{closing}"
+    if len(items) > _MAX_ITEMS:
+        items, closing = items[:_MAX_ITEMS], f", ...{closing}"
     flat = [label + format_value(item, width=float("inf")) for label, item in items]
     whole = opening + ", ".join(flat) + closing
     if column + len(whole) <= width:

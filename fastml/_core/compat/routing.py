@@ -21,18 +21,37 @@ METHODS = (
     "inverse_transform",
 )
 _NOT_METADATA = ("X", "y", "Y", "Xt", "yt", "check_input")
-UNUSED = "$UNUSED$"  # scikit-learn's mark, which a class body must be able to use before routing is on
+UNUSED = "$UNUSED$"  # scikit-learn's constant, repeated here so that a class body can use it without the import
 HOW_TO_ROUTE = "is only supported if enable_metadata_routing=True in scikit-learn's set_config"
+
+_SETTER_DOCSTRING = """Choose the metadata that a pipeline or search passes to `{method}`.
+
+It needs scikit-learn, with its setting `enable_metadata_routing` switched on.
+
+Parameters
+----------
+**aliases : bool, str or None
+    A request for each argument of `{method}` other than X and y, such as `sample_weight=True`.
+    True asks for the metadata of that name, and a string for the metadata of another name. False declines it. None
+    makes passing it an error. Arguments that are left out keep their requests.
+
+Returns
+-------
+self
+    The object, changed in place.
+"""
 
 ByMethod = dict[str, dict[str, Any]]
 Route = tuple[Any, list[tuple[str, str]]]  # a consumer, and pairs of (the router's method, the consumer's)
 
 
 def is_routing() -> bool:
+    """Return whether scikit-learn's metadata routing is switched on."""
     return sklearn_setting("enable_metadata_routing", False)
 
 
 def refuse_metadata(owner: str, params: Collection[str]) -> None:
+    """Raise an error if there is metadata, which cannot be passed on while routing is off."""
     if params:
         raise ValueError(f"{owner} cannot pass on {sorted(params)}. That {HOW_TO_ROUTE}.")
 
@@ -43,7 +62,10 @@ def named_arguments(function: Callable[..., Any]) -> list[str]:
 
 
 def default_requests(cls: type, method: str) -> dict[str, Any]:
-    """None for each metadata argument, unless a class attribute `__metadata_request__<method>` says otherwise."""
+    """Return a method's metadata arguments, each with the request that holds until the user sets one.
+
+    That is None, unless a class attribute `__metadata_request__<method>` says otherwise.
+    """
     function = getattr(cls, method, None)
     names = named_arguments(function)[1:] if inspect.isfunction(function) else []
     requests: dict[str, Any] = {name: None for name in names if name not in _NOT_METADATA}
@@ -55,6 +77,7 @@ def default_requests(cls: type, method: str) -> dict[str, Any]:
 
 
 def as_request(owner: str, requests: ByMethod) -> Any:
+    """Return scikit-learn's `MetadataRequest` for requests by method and argument."""
     request = sklearn_routing().MetadataRequest(owner=owner)
     for method, aliases in requests.items():
         for name, alias in aliases.items():
@@ -63,22 +86,24 @@ def as_request(owner: str, requests: ByMethod) -> Any:
 
 
 def request_of(consumer: Any) -> Any:
+    """Return the `MetadataRequest` of an estimator, scorer or splitter: its defaults, and what the user has set."""
     chosen = getattr(consumer, REQUESTS, {})
     requests = {method: default_requests(type(consumer), method) | chosen.get(method, {}) for method in METHODS}
     return as_request(type(consumer).__name__, requests)
 
 
 def record_requests(consumer: Any, method: str, aliases: dict[str, Any]) -> None:
+    """Store what the user asked for in `set_<method>_request`."""
     if not is_routing():
         raise RuntimeError(f"This method is only available when metadata routing is enabled: it {HOW_TO_ROUTE}.")
     aliases = {name: alias for name, alias in aliases.items() if alias != sklearn_routing().UNCHANGED}
-    as_request(type(consumer).__name__, {method: aliases})  # refuses what is no alias
+    as_request(type(consumer).__name__, {method: aliases})  # raises an error for an invalid alias
     earlier = getattr(consumer, REQUESTS, {})  # never edited, since clones share it
     setattr(consumer, REQUESTS, earlier | {method: earlier.get(method, {}) | aliases})
 
 
 def request_setter(method: str) -> Any:
-    """`set_<method>_request`, which an object has if that method takes metadata."""
+    """Return the method `set_<method>_request`, which an object has only if that method takes metadata."""
 
     def setter(self: Any, **aliases: bool | str | None) -> Any:
         accepted = default_requests(type(self), method).keys()
@@ -88,14 +113,12 @@ def request_setter(method: str) -> Any:
         return self
 
     setter.__name__ = f"set_{method}_request"
-    setter.__doc__ = (
-        f"Say which metadata a router passes to `{method}`: True, False, the name that it comes under, or None to "
-        "make passing it an error."
-    )
+    setter.__doc__ = _SETTER_DOCSTRING.format(method=method)
     return available_if(lambda self: default_requests(type(self), method))(setter)
 
 
 def as_router(owner: str, routes: dict[str, Route]) -> Any:
+    """Return scikit-learn's `MetadataRouter` for a meta-estimator's routes."""
     tools = sklearn_routing()
     router = tools.MetadataRouter(owner=owner)
     for name, (consumer, calls) in routes.items():
@@ -107,6 +130,6 @@ def as_router(owner: str, routes: dict[str, Route]) -> Any:
 
 
 def route(router: Any, method: str, params: dict[str, Any]) -> dict[str, ByMethod]:
-    """What each consumer's methods asked for. Metadata that nobody knows, or has no answer for, is an error."""
+    """Return the metadata for each consumer and method. Metadata that none requests or declines is an error."""
     routed = sklearn_routing().process_routing(router, method, **params) if params else {}
     return {name: {callee: dict(own) for callee, own in calls.items()} for name, calls in routed.items()}

@@ -1,4 +1,4 @@
-"""What a user is told on asking for a part of scikit-learn that fastml lacks."""
+"""The errors for a part of scikit-learn that fastml does not implement."""
 
 import opcode
 import os
@@ -22,7 +22,11 @@ def _message(module: str, name: str) -> str:
 
 
 def raise_unimplemented(module: str, name: str, caller: Any) -> NoReturn:
-    """`from module import name` would drop an AttributeError's message, and `hasattr` lets any other error through."""
+    """Raise the error for a name that a public module lacks, which the frame `caller` asked for.
+
+    `from module import name` would drop an AttributeError's message, so it gets an ImportError. Any other look-up needs
+    the AttributeError, or `hasattr` would fail.
+    """
     if name.startswith("_"):
         raise AttributeError(f"module {module!r} has no attribute {name!r}")
     if caller is not None and caller.f_code.co_code[caller.f_lasti] == opcode.opmap["IMPORT_FROM"]:
@@ -38,6 +42,9 @@ class _UnimplementedModules:
 
 
 def explain_unimplemented_modules(search_path: list[str]) -> None:
-    """A last entry on the package's own path has this finder. Unlike an import hook, it sees no other import."""
-    search_path.append(os.path.join(search_path[0], "_absent"))
+    """Make the import of a missing scikit-learn module from this package fail with an explanation.
+
+    The finder serves a last, made-up entry of the package's own path, so unlike an import hook it sees no other import.
+    """
+    search_path.append(os.path.join(search_path[0], "_unimplemented"))
     sys.path_importer_cache[search_path[-1]] = _UnimplementedModules()

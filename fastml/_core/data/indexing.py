@@ -11,6 +11,7 @@ from ..validation.tables import as_series, as_table
 
 
 def row_count(X: Any) -> int:
+    """Return the number of rows of any array-like in memory, without converting it."""
     refuse_dask(X, "X")
     shape = getattr(X, "shape", None)
     if shape is not None and len(shape) > 0:
@@ -23,7 +24,7 @@ def row_count(X: Any) -> int:
 
 
 def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """A copy of some rows, by position."""
+    """Return a copy of some rows, by position."""
     if X is None or isinstance(X, np.ndarray):
         return X if X is None else X[rows]
     if hasattr(X, "iloc"):
@@ -39,7 +40,7 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
 
 
 def take_columns(X: Any, positions: list[int] | int) -> Any:
-    """A copy of some columns of a table, array or CSR matrix. One position gives one dimension."""
+    """Return a copy of some columns of a table, array or CSR matrix. A single position gives one dimension."""
     if hasattr(X, "iloc"):
         return X.iloc[:, positions].copy() if isinstance(positions, int) else X.take(positions, axis=1)
     if (table := as_table(X)) is not None:
@@ -48,7 +49,7 @@ def take_columns(X: Any, positions: list[int] | int) -> Any:
 
 
 def copy_data(X: Any) -> Any:
-    """Data that a step may overwrite without harm to others."""
+    """Return a copy that a step may overwrite. Immutable data is returned as it is."""
     if isinstance(X, np.ndarray):
         return X.copy(order="K")
     if is_sparse(X):

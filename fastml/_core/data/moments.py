@@ -1,4 +1,4 @@
-"""Per-column summaries that merge, so that threads and `partial_fit` feed the same functions."""
+"""Each column's weight, mean, variance and range, from summaries that merge across blocks, chunks and batches."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,12 +13,12 @@ from .dataset import Dataset
 from .memory import MemoryDataset
 
 _VALUES_PER_BLOCK = 1 << 20
-_FEWEST_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
+_MIN_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
 _SPARSE_VALUES_PER_BLOCK = 1 << 24
 
 
 class Moments:
-    """Reads the plain array that a model saves: a row for each column, laid out as in _kernels/common/moments.pyx."""
+    """The statistics in a summary, which is the plain array that a model saves. moments.pyx gives its layout."""
 
     def __init__(self, summary: np.ndarray) -> None:
         self.summary = summary
@@ -32,6 +32,7 @@ class Moments:
 
 
 def merge_summaries(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the summary of two sets of rows together. Neither argument is changed."""
     total = first.copy()
     kernel.merge(total, second.copy())
     return total
@@ -40,7 +41,7 @@ def merge_summaries(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def column_moments(
     X: Matrix, weights: np.ndarray | None = None, earlier: np.ndarray | None = None, columns: Any = None
 ) -> Moments:
-    """Of the rows of X together with those of an earlier summary. NaN is left out, and infinity is refused."""
+    """Return the moments of X together with those of an earlier summary. NaN is left out, and infinity refused."""
     n_rows, n_features = X.shape
     total = np.zeros((n_features, 7)) if earlier is None else earlier.copy()
 
@@ -50,7 +51,7 @@ def column_moments(
         return summary
 
     if isinstance(X, np.ndarray):
-        blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _FEWEST_ROWS))
+        blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS))
         fold_blocks(summarise, blocks, lambda part: kernel.merge(total, part))
     else:  # on one thread, since a summary for each block could outweigh X
         for rows in spans(n_rows, max(n_rows * _SPARSE_VALUES_PER_BLOCK // (X.nnz + 1), 1)):
@@ -63,7 +64,7 @@ def column_moments(
 
 
 class ChunkMoments(NamedTuple):
-    """Of some of Dask's chunks. They may have no weight, as long as the whole has."""
+    """The summary of some chunks. Their weights may all be zero, as long as those of the whole are not."""
 
     n_rows: int
     largest_weight: float
@@ -71,6 +72,7 @@ class ChunkMoments(NamedTuple):
 
     @staticmethod
     def of(X: Matrix, sample_weight: Any, columns: Any = None, weighted: bool = True) -> "ChunkMoments":
+        """Summarise one chunk. Unless it is `weighted`, the weights are only checked."""
         weights = check_weights(sample_weight, X.shape[0], allow_zeros=True)
         moments = column_moments(X, weights if weighted else None, None, columns)
         return ChunkMoments(X.shape[0], 1.0 if weights is None else weights.max(), moments.summary)
@@ -80,6 +82,7 @@ class ChunkMoments(NamedTuple):
         return ChunkMoments(self.n_rows + other.n_rows, max(self.largest_weight, other.largest_weight), summary)
 
     def finish(self, earlier: np.ndarray | None = None, columns: Any = None) -> Moments:
+        """Return the moments of the whole, together with those of an earlier summary."""
         check_weights(self.largest_weight, 1)
         return check_moments(self.summary if earlier is None else merge_summaries(earlier, self.summary), columns)
 
@@ -99,6 +102,7 @@ def dataset_moments(
 
 
 def check_moments(total: np.ndarray, columns: Any) -> Moments:
+    """Return a summary's moments, or raise an error that names a column whose sums overflowed."""
     if not np.isfinite(total).all():
         column = int(np.argwhere(~np.isfinite(total))[0, 0])
         name = column if columns is None else columns[column]

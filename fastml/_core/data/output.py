@@ -16,16 +16,18 @@ OUTPUT_CONFIG = "_sklearn_output_config"  # under this name, scikit-learn's tool
 
 
 def default_container() -> str:
+    """Return the global `transform_output`: fastml's, or scikit-learn's if ours is the default."""
     own = setting("transform_output")
     return sklearn_setting("transform_output", own) if own == "default" else own
 
 
 def container_of(transformer: Any) -> str:
+    """Return the container that a transformer should return."""
     return getattr(transformer, OUTPUT_CONFIG, {}).get("transform") or default_container()
 
 
 def set_step_output(transformer: Any, container: str | None) -> None:
-    """`set_output` on a step of a composite, if it is a transformer."""
+    """Call `set_output` on a step of a composite, if it is a transformer."""
     if container is not None and (hasattr(transformer, "transform") or hasattr(transformer, "fit_transform")):
         if not hasattr(transformer, "set_output"):
             raise ValueError(f"Unable to configure output for {transformer!r} because `set_output` is not available.")
@@ -33,7 +35,10 @@ def set_step_output(transformer: Any, container: str | None) -> None:
 
 
 def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
-    """`data` as a pandas or polars frame. It takes the index of `source` unless it has its own. Dask's stays lazy."""
+    """Return `data` as a pandas or polars frame with these column names. Dask's data stays lazy.
+
+    A pandas frame takes the index of `source`, unless `data` has its own.
+    """
     if is_dask(data):
         if container != "pandas":
             raise ValueError("polars output cannot be lazy, as that for Dask input is. Choose 'pandas' or 'default'.")
@@ -68,11 +73,13 @@ def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
 
 
 def _typed(column: np.ndarray) -> Any:
-    """polars infers a type from a list, but not from an array of objects."""
+    """Return a column of objects as a list, since polars infers a type from a list but not from such an array."""
     return [None if value != value else value for value in column] if column.dtype == object else column
 
 
 def wrap_output(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Wrap `transform` or `fit_transform` so that it returns the container that the user chose."""
+
     @functools.wraps(method)
     def wrapped(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
         result = method(self, X, *args, **kwargs)

@@ -1,4 +1,4 @@
-"""Endless draws of training and test rows. They follow scikit-learn's, so a seed gives the same rows."""
+"""Random splits into training and test rows. They draw as scikit-learn does, so a seed gives the same rows."""
 
 import math
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ Splits = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 def split_sizes(n_rows: int, test_size: Any, train_size: Any, default_test_size: float) -> tuple[int, int]:
+    """Return the numbers of training and test rows, from counts, shares or None."""
     if test_size is None and train_size is None:
         test_size = default_test_size
     n_test = test_size if test_size is None or is_integer(test_size) else math.ceil(test_size * n_rows)
@@ -29,13 +30,14 @@ def split_sizes(n_rows: int, test_size: Any, train_size: Any, default_test_size:
 
 
 def shuffled_splits(n_rows: int, n_train: int, n_test: int, random: Any) -> Splits:
+    """Yield pairs of training and test rows without end."""
     while True:
         order = random.permutation(n_rows)
         yield order[n_test : n_test + n_train], order[:n_test]
 
 
 def _apportion(sizes: np.ndarray, total: int, random: Any) -> np.ndarray:
-    """Whole shares of `total`, by largest remainder, with lots drawn among equal remainders."""
+    """Divide `total` in proportion to `sizes` by the largest remainder method, breaking ties at random."""
     remainders, shares = np.modf(sizes / sizes.sum() * total)
     for remainder in np.unique(remainders)[::-1]:
         if (n_left := total - int(shares.sum())) <= 0:
@@ -45,6 +47,7 @@ def _apportion(sizes: np.ndarray, total: int, random: Any) -> np.ndarray:
 
 
 def stratified_splits(y: Any, n_train: int, n_test: int, random: Any) -> Splits:
+    """Yield pairs of training and test rows without end, each with the classes in the proportions of y."""
     labels = as_array(y, "y")
     if labels.ndim == 0:
         raise ValueError(f"A stratified split needs a label for each row. Got {y!r}.")

@@ -1,4 +1,4 @@
-"""BLAS and LAPACK on one thread, since their rounding depends on how many they use."""
+"""A context in which BLAS and LAPACK use one thread, since their rounding depends on how many they use."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ def _libraries() -> Any:
 
 
 class _OneThread:
-    """The limit is the whole process's, so the first thread in sets it and the last one out lifts it."""
+    """The limit applies to the whole process, so the first thread to enter sets it and the last to leave lifts it."""
 
     def __init__(self) -> None:
         self.reset()

@@ -21,81 +21,91 @@ Result = TypeVar("Result")
 _current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("fastml_job", default=None)
 
 
-class _Abandoned(BaseException):
+class _Cancelled(BaseException):
     """Unwinds a block whose call has been interrupted."""
 
 
 class _Job:
+    """One call of `map_blocks`, whose blocks the calling thread and its helpers claim one at a time."""
+
     def __init__(self, work: Callable[[Any], Any], blocks: Sequence[Any]) -> None:
         self.work: Any = work
         self.blocks = blocks
         self.results: list[Any] = [None] * len(blocks)
         self.errors: dict[int, BaseException] = {}
         self.n_claimed = self.n_done = 0
-        self.abandoned = False
+        self.is_cancelled = False
         # Both are written in C. Ctrl-C could leave a Condition locked, and its helpers waiting for ever.
         self.lock = threading.Lock()
-        self.endings: SimpleQueue[None] = SimpleQueue()
+        self.completions: SimpleQueue[None] = SimpleQueue()
 
-    def run_next(self, held_errors: type[BaseException]) -> bool:
-        """Blocks are claimed in order, so when one fails every earlier one is already under way."""
+    def run_next(self, stored_errors: type[BaseException]) -> bool:
+        """Run the next block, and return False if there is none. Errors of the given type are stored, not raised.
+
+        Blocks are claimed in order, so when one fails every earlier one is already under way.
+        """
         with self.lock:
             position = self.n_claimed
-            if self.abandoned or self.errors or position == len(self.blocks):
+            if self.is_cancelled or self.errors or position == len(self.blocks):
                 return False
             self.n_claimed += 1
         try:
             self.results[position] = self.work(self.blocks[position])
-        except held_errors as error:
+        except stored_errors as error:
             self.errors[position] = error
         with self.lock:
             self.n_done += 1
-        self.endings.put(None)
+        self.completions.put(None)
         return True
 
-    def assist(self) -> None:
+    def run_as_helper(self) -> None:
+        """Run blocks on a thread of the pool until none is left."""
         while self.run_next(BaseException):
             pass
 
-    def lead(self, progress: Progress) -> list[Any]:
+    def run_as_caller(self, progress: Progress) -> list[Any]:
+        """Run blocks on the calling thread, wait for the helpers, and return the results or raise the first error."""
         while self.run_next(Exception):
             progress.reach(self.n_done)
         while self.n_done < self.n_claimed:
-            self.endings.get()
+            self.completions.get()
         if self.errors:
             raise self.errors[min(self.errors)]
         return self.results
 
-    def abandon(self) -> None:
-        """Stop the helpers, and free the data from invitations that are still in the queue."""
-        self.abandoned = True
+    def cancel(self) -> None:
+        """Stop the helpers, and release the data, since the pool's queue may still refer to this job."""
+        self.is_cancelled = True
         self.work, self.blocks, self.results, self.errors = None, (), [], {}
 
 
 class _Pool:
+    """Daemon threads, started on first need, that take jobs from one queue."""
+
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self.invitations: SimpleQueue[tuple[contextvars.Context, _Job]] = SimpleQueue()
+        self.queue: SimpleQueue[tuple[contextvars.Context, _Job]] = SimpleQueue()
         self.lock = threading.Lock()
         self.size = 0
 
-    def invite(self, job: _Job, n_helpers: int) -> None:
+    def submit(self, job: _Job, n_helpers: int) -> None:
+        """Offer a job to `n_helpers` threads."""
         with self.lock:
             while self.size < n_helpers:
                 try:
-                    threading.Thread(target=self.serve, name=f"fastml-{self.size}", daemon=True).start()
+                    threading.Thread(target=self.run_worker, name=f"fastml-{self.size}", daemon=True).start()
                 except RuntimeError:  # out of threads, or shutting down: the caller can do the work alone
                     break
                 self.size += 1
         for _ in range(min(n_helpers, self.size)):
-            self.invitations.put((contextvars.copy_context(), job))
+            self.queue.put((contextvars.copy_context(), job))
 
-    def serve(self) -> None:
+    def run_worker(self) -> None:
         while True:
-            context, job = self.invitations.get()
-            context.run(job.assist)
+            context, job = self.queue.get()
+            context.run(job.run_as_helper)
 
 
 _pool = _Pool()
@@ -103,21 +113,21 @@ os.register_at_fork(after_in_child=_pool.reset)  # threads do not survive a fork
 
 
 def available_threads(n_jobs: int | None) -> int:
-    """A call made from inside a block keeps to that block's thread."""
+    """Return how many threads a call may use. One that is made from inside a block keeps to that block's thread."""
     return 1 if _current_job.get() else thread_count(n_jobs)
 
 
 def checkpoint() -> None:
-    """Ends a long block early once its call has been interrupted."""
+    """End a long block early if its call has been interrupted."""
     job = _current_job.get()
-    if job is not None and job.abandoned:
-        raise _Abandoned
+    if job is not None and job.is_cancelled:
+        raise _Cancelled
 
 
 def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], n_jobs: int | None = None, label: str = "fastml"
 ) -> list[Result]:
-    """`work` of each block, in block order. If several blocks fail, the first one's error is raised."""
+    """Return `work(block)` for each block, in order. If several blocks fail, the first one's error is raised."""
     if len(blocks) < 2 or _current_job.get():
         results = []
         for block in blocks:
@@ -127,42 +137,42 @@ def map_blocks(
     n_helpers = min(thread_count(n_jobs), len(blocks)) - 1
     job = _Job(work, blocks)
     try:
-        return contextvars.copy_context().run(_share_out, job, n_helpers, label)
+        return contextvars.copy_context().run(_run_job, job, n_helpers, label)
     finally:
-        job.abandon()
+        job.cancel()
 
 
-def _share_out(job: _Job, n_helpers: int, label: str) -> list[Any]:
-    """Runs in a context of its own, so that there is nothing to undo when Ctrl-C arrives."""
+def _run_job(job: _Job, n_helpers: int, label: str) -> list[Any]:
+    """Run a job. It is called in a copy of the context, so that there is nothing to undo when Ctrl-C arrives."""
     _current_job.set(job)
-    _pool.invite(job, n_helpers)
+    _pool.submit(job, n_helpers)
     with Progress(label, len(job.blocks)) as progress:
-        return job.lead(progress)
+        return job.run_as_caller(progress)
 
 
 def fold_blocks(
     work: Callable[[Block], Result],
     blocks: Sequence[Block],
-    absorb: Callable[[Result], object],
+    merge: Callable[[Result], object],
     n_jobs: int | None = None,
     label: str = "fastml",
 ) -> None:
-    """`absorb` each block's result in block order, as soon as its turn comes, so that few are held at once."""
+    """Pass each block's result to `merge`, in block order and as early as possible, so that few are held at once."""
     waiting: dict[int, Result] = {}
-    lock, turn = threading.Lock(), 0
+    lock, next_position = threading.Lock(), 0
 
     def run(position: int) -> None:
-        nonlocal turn
+        nonlocal next_position
         result = work(blocks[position])
         with lock:
             waiting[position] = result
-            while turn in waiting:
-                absorb(waiting.pop(turn))
-                turn += 1
+            while next_position in waiting:
+                merge(waiting.pop(next_position))
+                next_position += 1
 
     map_blocks(run, range(len(blocks)), n_jobs, label)
 
 
 def spans(count: int, size: int) -> list[slice]:
-    """`range(count)` in slices of `size`, the last perhaps shorter."""
+    """Cut `range(count)` into slices of `size`. The last may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -14,13 +14,14 @@ _LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend", "SequentialBackend",
 
 
 def wants_workers(n_jobs: int | None) -> bool:
+    """Return whether `n_jobs`, or joblib's `parallel_config`, asks for more than one worker."""
     if n_jobs is None and "joblib" in sys.modules:  # its parallel_config may ask for some
         return sys.modules["joblib"].effective_n_jobs(None) > 1
     return n_jobs not in (None, 1)
 
 
 def has_remote_workers() -> bool:
-    """Whether joblib was given a backend beyond its own threads and processes, such as Dask's."""
+    """Return whether joblib was given a backend other than its own threads and processes, such as Dask's."""
     joblib = sys.modules.get("joblib")
     return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ not in _LOCAL_BACKENDS
 
@@ -33,7 +34,7 @@ def _run_with(settings: dict[str, Any], sklearn_settings: dict[str, Any] | None,
 def run_jobs(
     jobs: Iterable[Callable[[], Result]], n_jobs: int | None, pre_dispatch: int | str = "2*n_jobs"
 ) -> Iterator[Result]:
-    """Their results in order. Jobs are drawn as workers come free, and no worker starts unless there is one."""
+    """Yield the jobs' results in order. Jobs are created as workers become free, and without jobs no worker starts."""
     jobs = iter(jobs)
     if not wants_workers(n_jobs):
         yield from (job() for job in jobs)

@@ -20,7 +20,7 @@ def _words(path: str) -> list[str]:
 
 
 def _cgroup_folders(controller: str) -> Iterator[str]:
-    """This process's groups and their ancestors, whose limits all apply, for both versions of cgroups."""
+    """Yield the folders of this process's cgroups and their ancestors, whose limits all apply, for v1 and v2."""
     for membership in _words(_CGROUP_MEMBERSHIP):
         controllers, _, path = membership.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
@@ -44,7 +44,7 @@ def _cpu_quota() -> float:
 
 @functools.cache
 def memory_limit() -> int:
-    """Bytes of physical memory, or the container's share."""
+    """Return the bytes of physical memory, or the container's limit if that is lower."""
     limit = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     for folder in _cgroup_folders("memory"):
         for word in _words(f"{folder}/memory.max") + _words(f"{folder}/memory.limit_in_bytes"):
@@ -54,12 +54,13 @@ def memory_limit() -> int:
 
 
 def core_count() -> int:
+    """Return the number of cores that the affinity mask and the container's quota allow."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(min(allowed, _cpu_quota()))
 
 
 def thread_count(n_jobs: int | None = None) -> int:
-    """Threads for one call. As in joblib, an `n_jobs` of -1 is every core and -2 all but one."""
+    """Return the number of threads for one call. As in joblib, an `n_jobs` of -1 is every core and -2 all but one."""
     if n_jobs is not None:
         return int(n_jobs if n_jobs > 0 else max(core_count() + 1 + n_jobs, 1))
     if (configured := setting("n_threads")) is not None:
@@ -79,6 +80,7 @@ class TooLargeError(MemoryError, ValueError):
 
 
 def require_memory(n_bytes: int, what: str, remedy: str) -> None:
+    """Raise a `TooLargeError` if `what` would need more bytes than the machine has."""
     if n_bytes > 1 << 24 and n_bytes > memory_limit():
         raise TooLargeError(
             f"{what} would take {n_bytes / 2**30:,.1f} GiB, and this machine has {memory_limit() / 2**30:,.1f} GiB. "

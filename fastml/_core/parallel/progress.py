@@ -1,4 +1,4 @@
-"""A progress bar that appears only once a call has kept its user waiting."""
+"""A progress bar that appears only once a call has run for a while."""
 
 import sys
 import time
@@ -16,12 +16,15 @@ def _is_wanted() -> bool:
 
 
 class Progress:
+    """A context that counts steps towards a total, and starts to draw after `DELAY_SECONDS`."""
+
     def __init__(self, label: str, total: int) -> None:
         self._label, self._total = label, total
         self._due = time.monotonic() + DELAY_SECONDS
         self._bar: Any = None
 
     def reach(self, done: int) -> None:
+        """Record that `done` steps are complete."""
         if self._bar is not None:
             self._bar.update(done - self._bar.n)
         elif done < self._total and time.monotonic() >= self._due and _is_wanted():

@@ -1,4 +1,7 @@
-"""From what users hold to checked arrays. Messages keep the phrases that scikit-learn's checks look for."""
+"""Conversion of users' input to checked arrays.
+
+Messages keep the phrases that scikit-learn's estimator checks look for.
+"""
 
 import threading
 from collections.abc import Callable
@@ -31,12 +34,12 @@ def check_matrix(
     ordered: bool = True,
     n_jobs: int | None = None,
 ) -> Matrix:
-    """Rows of numbers, as a float array in any memory order or as a canonical CSR matrix.
+    """Return rows of numbers as a float array in any memory order, or as a canonical CSR matrix.
 
-    float32 and float64 are not copied. Other types become float64 or, with `compact`, float32 if that is exact.
-    Without `convert`, an array of numbers keeps its type, for `float_block` to convert a block at a time.
-    With "in memory", only a memory-mapped one does.
-    A caller whose work is linear in X need not have sparse indices `ordered`, nor their duplicates summed.
+    float32 and float64 arrays are not copied. Other types become float64, or with `compact` float32 if that is exact.
+    `finite` refuses NaN and infinity, or with "allow-nan" only infinity.
+    Without `convert`, an array of numbers keeps its type, and the caller reads it through `float_block`.
+    Without `ordered`, sparse indices are not sorted nor their duplicates summed, which suits work that is linear in X.
     """
     columns = None
     if type(X) is np.ndarray and _suits_kernels(X):
@@ -73,18 +76,20 @@ def _suits_kernels(X: np.ndarray) -> bool:
 
 
 def as_floats(X: Matrix) -> Matrix:
-    """Checked rows, as a kernel takes them."""
+    """Return checked rows as aligned float32 or float64 values, which is what a kernel takes."""
     return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not _suits_kernels(X) else X
 
 
 def float_block(X: Matrix, rows: slice) -> Matrix:
+    """Return consecutive rows of a checked matrix as a kernel takes them, converting only those rows."""
     return as_floats(row_block(X, rows))
 
 
 class BlockReader(threading.local):
-    """`float_block` for many passes over X. A thread converts into one buffer, so its block lasts until its next.
+    """A `float_block` for many passes over X, which converts into one buffer for each thread.
 
-    Dask's workers give all freed memory back, so a fresh block would fault its pages in every time.
+    A block is valid until the same thread reads its next. The buffer is reused because Dask's workers return all freed
+    memory to the system, so that a new one would take page faults every time.
     """
 
     def __init__(self, X: Matrix) -> None:
@@ -102,7 +107,7 @@ class BlockReader(threading.local):
 
 
 def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[int, int, float] | None:
-    """The row, column and value of the first stored value that passes a test. For messages."""
+    """Return the row, column and value of the first stored value that passes a test, for an error message."""
     for rows in row_spans(X, _VALUES_PER_BLOCK):
         block = float_block(X, rows)
         if isinstance(block, np.ndarray):
@@ -116,7 +121,7 @@ def first_where(X: Matrix, test: Callable[[np.ndarray], np.ndarray]) -> tuple[in
 
 
 def is_own_copy(matrix: Matrix, X: Any) -> bool:
-    """Whether `check_matrix` made this dense matrix from X, so that nobody else holds it."""
+    """Return whether `check_matrix` made this dense matrix as a copy of X, so that it may be overwritten."""
     if not isinstance(matrix, np.ndarray) or not matrix.flags.writeable:
         return False
     if (table := as_table(X)) is not None:
@@ -125,7 +130,7 @@ def is_own_copy(matrix: Matrix, X: Any) -> bool:
 
 
 def as_array(values: Any, name: str) -> np.ndarray:
-    """A plain array of any type and shape, with NaN for masked and missing values."""
+    """Return a plain array of any type and shape, with NaN for masked and missing values."""
     if type(values) is np.ndarray:
         return values
     if (plain := plain_values(values)) is not None:
@@ -153,18 +158,20 @@ def as_array(values: Any, name: str) -> np.ndarray:
 
 
 def as_objects(array: np.ndarray) -> np.ndarray:
+    """Return an array of objects that holds the same values."""
     if array.dtype.kind in "Mm":  # `astype` would turn nanoseconds into plain integers
         return np.fromiter(array.flat, object, array.size).reshape(array.shape)
     return array.astype(object)
 
 
 def stack_columns(columns: list[np.ndarray]) -> np.ndarray:
-    """Side by side, as objects if NumPy would turn one kind into another."""
+    """Return the columns side by side, as objects if NumPy would otherwise turn numbers into text or the like."""
     alike = len({column.dtype.kind in "biuf" or column.dtype.kind for column in columns}) == 1
     return np.column_stack(columns if alike else list(map(as_objects, columns)))
 
 
 def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:
+    """Convert an array to `float_type`, or raise an error that names the first value that is not a number."""
     check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
     types = set(map(type, array.flat)) if array.dtype == object else set()
     if {np.datetime64, np.timedelta64} & types:
@@ -190,32 +197,35 @@ def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any =
 
 
 def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = None, n_jobs: int | None = None) -> None:
-    """X may also be one-dimensional."""
+    """Raise an error that names the first infinity, or NaN unless that is allowed. X may be one-dimensional."""
     values = X if isinstance(X, np.ndarray) else X.data
-    grid = values if values.ndim == 2 else values[:, None]
-    if grid.dtype.kind != "f" or (grid.size <= _VALUES_PER_BLOCK and all_finite(as_floats(grid), allow_nan)):
+    matrix = values if values.ndim == 2 else values[:, None]
+    if matrix.dtype.kind != "f" or (matrix.size <= _VALUES_PER_BLOCK and all_finite(as_floats(matrix), allow_nan)):
         return
 
     def check_block(rows: slice) -> None:
-        if all_finite(float_block(grid, rows), allow_nan):
+        if all_finite(float_block(matrix, rows), allow_nan):
             return
-        row, column = np.argwhere(np.isinf(grid[rows]) if allow_nan else ~np.isfinite(grid[rows]))[0].tolist()
+        row, column = np.argwhere(np.isinf(matrix[rows]) if allow_nan else ~np.isfinite(matrix[rows]))[0].tolist()
         row += rows.start
-        if np.isnan(grid[row, column]):
+        if np.isnan(matrix[row, column]):
             problem, remedy = "NaN.", "Impute missing values, or drop their rows."
         else:
-            problem, remedy = f"infinity or a value too large for {grid.dtype!r}.", "Replace it, or drop its row."
+            problem, remedy = f"infinity or a value too large for {matrix.dtype!r}.", "Replace it, or drop its row."
         if values is not X:
             row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, int(X.indices[row])
         position = (row, column if columns is None else columns[column])[: X.ndim]
         raise _error_at(ValueError, f"Input {name} contains {problem} The first is at ", position, f". {remedy}")
 
-    map_blocks(check_block, spans(len(grid), max(_VALUES_PER_BLOCK // grid.shape[1], 1)), n_jobs, f"Checking {name}")
+    map_blocks(
+        check_block, spans(len(matrix), max(_VALUES_PER_BLOCK // matrix.shape[1], 1)), n_jobs, f"Checking {name}"
+    )
 
 
 def check_weights(
     sample_weight: Any, n_rows: int, *, allow_negative: bool = False, allow_zeros: bool = False
 ) -> np.ndarray | None:
+    """Return `sample_weight` as a float64 weight for each row, or None. `allow_zeros` lets all of them be zero."""
     if sample_weight is None:
         return None
     weights = to_floats(as_array(sample_weight, "sample_weight"), "sample_weight").astype(FLOAT64, copy=False)
@@ -235,6 +245,7 @@ def check_weights(
 
 
 def check_same_length(**lengths: int) -> None:
+    """Raise an error unless the named arguments have equally many rows."""
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise ValueError(
@@ -250,11 +261,13 @@ def _error_at(kind: type[Exception], before: str, position: tuple[Any, ...], aft
 
 
 def float_type(dtype: np.dtype, compact: bool = False) -> np.dtype:
+    """Return the float type that values are computed in. With `compact`, small integers fit float32 exactly."""
     is_float32 = dtype.kind == "f" and dtype.itemsize == 4
     return FLOAT32 if is_float32 or (compact and dtype.kind in "biuf" and dtype.itemsize <= 2) else FLOAT64
 
 
 def check_kind(dtype: np.dtype, name: str) -> None:
+    """Raise an error for complex numbers, dates, durations and records."""
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported: {name} has dtype {dtype}.")
     if dtype.kind in "MmV":
@@ -262,6 +275,7 @@ def check_kind(dtype: np.dtype, name: str) -> None:
 
 
 def check_shape(shape: tuple[int, ...], name: str) -> None:
+    """Raise an error unless the shape is two-dimensional and not empty."""
     if len(shape) < 2:
         raise ValueError(
             f"Expected 2D array, got {'1D' if shape else 'scalar'} array instead for {name}. Reshape your data with "

@@ -16,11 +16,13 @@ Categories = list[np.ndarray | None]  # None for a numeric column
 
 
 def _names(X: Any, n_features: int) -> list[Any]:
+    """Return the names of a table's columns, or the positions of an array's."""
     table = as_table(X)
     return list(range(n_features)) if table is None else table.columns
 
 
 def _by_dtype(X: Any, columns: list[np.ndarray], booleans: bool) -> np.ndarray:
+    """Return a mask of the columns whose type is categorical or text, or boolean if `booleans` is true."""
     kinds = (str, bytes, bool, np.bool_) if booleans else (str, bytes)
     mask = np.array(
         [any(issubclass(kind, kinds) for kind in set(map(type, c if c.dtype == object else c[:1]))) for c in columns]
@@ -34,6 +36,7 @@ def _by_dtype(X: Any, columns: list[np.ndarray], booleans: bool) -> np.ndarray:
 
 
 def _by_listing(listed: Any, X: Any, n_features: int) -> np.ndarray:
+    """Return a mask of the columns that the user listed by name, by position or as a mask."""
     items, mask = list(listed), np.zeros(n_features, bool)
     if items and all(isinstance(item, (bool, np.bool_)) for item in items):
         if len(items) != n_features:
@@ -54,9 +57,9 @@ def _by_listing(listed: Any, X: Any, n_features: int) -> np.ndarray:
 
 
 def learn_categories(X: Any, categorical_features: Any, booleans: bool = False) -> Categories | None:
-    """Each categorical column's values in order, without missing ones. None if there is no such column.
+    """Return the sorted values of each categorical column, without missing ones, or None if no column is categorical.
 
-    "from_dtype" takes text and a table's categorical types, and `booleans` too if asked.
+    "from_dtype" selects text and a table's categorical types, and with `booleans` boolean columns too.
     """
     from_dtype = isinstance(categorical_features, str)
     if categorical_features is None or (is_sparse(X) and (from_dtype or not len(categorical_features))):
@@ -76,7 +79,10 @@ def _present_categories(column: np.ndarray, name: Any) -> np.ndarray:
 
 
 def _codes_of(column: np.ndarray, known: np.ndarray, name: Any) -> np.ndarray:
-    """Where one side is float32, a number with no equal is looked up at that precision: its 0.1 is not float64's."""
+    """Return each value's position among the known categories, or -1.
+
+    If only one side is float32, a value that is not found is looked up again in float32, whose 0.1 is not float64's.
+    """
     label = f"column {name!r}"
     codes = find_codes(column, known, label)
     if (column.dtype == FLOAT32) != (known.dtype == FLOAT32) and (is_unseen := codes < 0).any():
@@ -86,7 +92,7 @@ def _codes_of(column: np.ndarray, known: np.ndarray, name: Any) -> np.ndarray:
 
 
 def _as_float32(values: np.ndarray) -> np.ndarray:
-    """NaN for all but floats."""
+    """Return the floats among the values rounded to float32, and NaN for anything else."""
     if values.dtype == object:
         values = np.array([value if isinstance(value, (float, np.floating)) else np.nan for value in values])
     with np.errstate(over="ignore"):
@@ -103,7 +109,7 @@ def _columns_for(X: Any, categories: Categories, owner: str) -> list[np.ndarray]
 
 
 def extend_categories(X: Any, categories: Categories, owner: str) -> Categories:
-    """Those known, with any that are new in X."""
+    """Return the known categories together with any that are new in X."""
     merged, columns = list(categories), _columns_for(X, categories, owner)
     for position, (name, known) in enumerate(zip(_names(X, len(columns)), categories, strict=True)):
         if known is None:
@@ -120,7 +126,7 @@ def extend_categories(X: Any, categories: Categories, owner: str) -> Categories:
 
 
 def encode_categorical(X: Any, categories: Categories, owner: str) -> np.ndarray:
-    """Floats, with each category's position. NaN stands for a missing value or an unseen category."""
+    """Return X as floats, with each category replaced by its position. Missing and unseen values become NaN."""
     columns = _columns_for(X, categories, owner)
     names = _names(X, len(columns))
     is_narrow = all(
@@ -146,7 +152,7 @@ def _kind_of(value: Any) -> type:
 
 
 def _check_same_kind(unseen: np.ndarray, known: np.ndarray, name: Any) -> None:
-    """Text never equals a number, nor one type of date another, so the whole column would pass for unseen."""
+    """Refuse text where numbers were fitted, and the like. Otherwise the whole column would count as unseen."""
     for value in set(unseen) if unseen.dtype == object else unseen[unseen == unseen][:1]:
         if value is not None and not is_nan(value) and value == value and _kind_of(value) != _kind_of(known[0]):
             raise ValueError(

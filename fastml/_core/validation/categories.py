@@ -11,33 +11,37 @@ from .tables import as_table, exceeds_float_precision, series_values
 
 
 def is_nan(value: Any) -> bool:
+    """Return whether a value is NaN, or pandas' NA or NaT."""
     return (isinstance(value, (float, np.floating)) and value != value) or type(value).__name__ in ("NAType", "NaTType")
 
 
 def unbox(value: Any) -> Any:
-    """For messages, in which NumPy's scalars would show their type."""
+    """Return a NumPy scalar as a Python one, whose `repr` in a message does not show its type."""
     return value.item() if isinstance(value, np.generic) and value.dtype.kind not in "Mm" else value
 
 
 def as_2d_array(X: Any) -> np.ndarray:
-    """Two-dimensional values of any type. Text in a list is kept as objects."""
+    """Return a two-dimensional array of any type. Text in a list becomes objects."""
     if is_sparse(X):
         raise TypeError("Sparse data was passed, but dense data is required. Use X.toarray().")
-    grid = as_array(X, "X")
-    check_shape(grid.shape, "X")
-    if grid.dtype.kind == "c":
-        check_kind(grid.dtype, "X")
-    return grid.astype(object) if grid.dtype.kind in "US" and not isinstance(X, np.ndarray) else grid
+    array = as_array(X, "X")
+    check_shape(array.shape, "X")
+    if array.dtype.kind == "c":
+        check_kind(array.dtype, "X")
+    return array.astype(object) if array.dtype.kind in "US" and not isinstance(X, np.ndarray) else array
 
 
-def _grid_columns(X: Any) -> list[np.ndarray]:
-    """A float, a NaN or a mask turns all of a grid's integers into floats. Large ones are read again, as they were."""
-    grid = as_2d_array(X)
-    columns = list(grid.T)
+def _array_columns(X: Any) -> list[np.ndarray]:
+    """Return the columns of an array or a list of rows.
+
+    One float, NaN or mask makes NumPy turn all the integers into floats, so those too large for that are read again.
+    """
+    array = as_2d_array(X)
+    columns = list(array.T)
     if (
-        grid.dtype.kind == "f"
+        array.dtype.kind == "f"
         and (isinstance(X, (list, tuple)) or hasattr(X, "mask"))
-        and exceeds_float_precision(grid)
+        and exceeds_float_precision(array)
     ):
         for position, given in enumerate(np.asarray(X, object).T):
             if exceeds_float_precision(columns[position]) and any(
@@ -48,9 +52,9 @@ def _grid_columns(X: Any) -> list[np.ndarray]:
 
 
 def raw_columns(X: Any) -> list[np.ndarray]:
-    """Each column in its own type."""
+    """Return each column of X as an array of its own type."""
     if (table := as_table(X)) is None:
-        return _grid_columns(X)
+        return _array_columns(X)
     check_shape(table.shape, "X")
     columns = [series_values(column) for column in table.iter_columns()]
     return [column.astype(object) if column.dtype.kind == "U" else column for column in columns]
@@ -72,7 +76,7 @@ def _mixed_types(values: Any, label: str) -> TypeError:
 
 
 def find_categories(column: np.ndarray, label: str) -> np.ndarray:
-    """The distinct values in order, and then None and NaN if they occur."""
+    """Return the distinct values in order, followed by None and NaN if they occur."""
     if column.dtype != object:
         return np.unique(column)
     distinct = _distinct(column, label)
@@ -85,7 +89,7 @@ def find_categories(column: np.ndarray, label: str) -> np.ndarray:
 
 
 def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.ndarray:
-    """Each value's position in `categories`, or -1. None and NaN stand in for each other if only one is there."""
+    """Return each value's position in `categories`, or -1. None and NaN match each other if only one is a category."""
     kinds = column.dtype.kind + categories.dtype.kind
     if (
         kinds in ("if", "fi", "uf", "fu", "iu", "ui")
@@ -110,7 +114,7 @@ def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.nda
 
 
 def find_values(column: np.ndarray, label: str) -> np.ndarray:
-    """`find_categories`, for callers that are no encoders."""
+    """Return `find_categories` of a column, with an error message that does not speak of encoders."""
     try:
         return find_categories(column, label)
     except TypeError:
@@ -121,5 +125,5 @@ def find_values(column: np.ndarray, label: str) -> np.ndarray:
 
 
 def factorize(column: np.ndarray, label: str) -> np.ndarray:
-    """Each value's position among the column's own categories."""
+    """Return each value's position among the column's own distinct values."""
     return find_codes(column, find_values(column, label), label)

@@ -12,7 +12,7 @@ from .constraints import is_real
 def weights_by_class(
     class_weight: Any, classes: np.ndarray, codes: np.ndarray, sample_weight: np.ndarray | None = None
 ) -> np.ndarray:
-    """From None, "balanced" or a dict, in which a class that is left out has weight 1."""
+    """Return each class's weight, from None, "balanced" or a dict, in which a class that is left out has weight 1."""
     if class_weight is None:
         return np.ones(len(classes))
     if isinstance(class_weight, str):

@@ -1,4 +1,4 @@
-"""What a parameter may be. Each estimator and function keeps a table, and `check_parameters` words every error."""
+"""Constraints on parameters. Each estimator and function has a table of them, which `check_parameters` applies."""
 
 import functools
 import inspect
@@ -20,6 +20,8 @@ class InvalidParameterError(Bridged, ValueError, TypeError):
 
 
 class Constraint(NamedTuple):
+    """One kind of value that a parameter may take. A parameter must meet one of its constraints."""
+
     description: str
     accepts: Callable[[Any], bool]
 
@@ -36,12 +38,13 @@ def is_real(value: Any) -> bool:
 
 
 def integer(low: float = -math.inf, high: float = math.inf) -> Constraint:
+    """Return the constraint of an integer from `low` to `high`, both included."""
     span = "" if low == -math.inf else f" in the range [{low}, {high}{')' if high == math.inf else ']'}"
     return Constraint(f"an int{span}", lambda value: is_integer(value) and low <= value <= high)
 
 
 def real(low: float, high: float, brackets: str = "[)") -> Constraint:
-    """A number in an interval, whose ends are closed or open as `brackets` draws them."""
+    """Return the constraint of a number in an interval, whose ends are closed or open as `brackets` shows."""
 
     def accepts(value: Any) -> bool:
         return is_real(value) and (
@@ -79,6 +82,7 @@ SEED = [
 
 
 def check_parameters(owner: str, table: Constraints, values: Mapping[str, Any]) -> None:
+    """Raise an `InvalidParameterError` for the first value that meets none of its constraints."""
     for name, constraints in table.items():
         if name in values and not any(constraint.accepts(values[name]) for constraint in constraints):
             *others, last = (constraint.description for constraint in constraints)
@@ -89,7 +93,7 @@ def check_parameters(owner: str, table: Constraints, values: Mapping[str, Any]) 
 
 
 def constrained(**table: Sequence[Constraint]) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Check a function's arguments against a table before each call."""
+    """Return a decorator that checks a function's arguments against a table before each call."""
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         code = inspect.unwrap(function).__code__
@@ -106,7 +110,7 @@ def constrained(**table: Sequence[Constraint]) -> Callable[[Callable[P, R]], Cal
 
 
 def random_state_from(seed: Any) -> "np.random.RandomState":
-    """The generator that scikit-learn would draw from: None means NumPy's global one."""
+    """Return the generator that scikit-learn would draw from. None means NumPy's global one."""
     if seed is None:
         return np.random.mtrand._rand
     return seed if isinstance(seed, np.random.RandomState) else np.random.RandomState(seed)

@@ -1,4 +1,4 @@
-"""Telling Dask's collections from data in memory, without importing Dask."""
+"""Recognising and refusing Dask's collections, without importing Dask."""
 
 import sys
 from types import FrameType
@@ -6,12 +6,12 @@ from typing import Any
 
 
 def is_dask(values: Any) -> bool:
-    """Whether it is a Dask array, frame or series."""
+    """Return whether the value is a Dask array, frame or series."""
     return type(values).__module__.startswith(("dask.array.", "dask.dataframe.")) and getattr(values, "ndim", 0) > 0
 
 
 def refuse_dask(values: Any, name: str) -> None:
-    """For whatever would otherwise gather it in silence. That includes other libraries' wrappers of Dask arrays."""
+    """Raise an error for a Dask collection, or a wrapper of one, that would otherwise be loaded whole in silence."""
     if hasattr(type(values), "__dask_graph__") and values.__dask_graph__() is not None:
         raise TypeError(
             f"{_public_caller()} cannot take Dask input for {name}. If it fits in memory, pass {name}.compute(). "
@@ -20,7 +20,7 @@ def refuse_dask(values: Any, name: str) -> None:
 
 
 def _public_caller() -> str:
-    """The innermost estimator's method that is under way, or else the function that the user called."""
+    """Return the name of the innermost running method of an estimator, or else of the function that the user called."""
     frame: FrameType | None = sys._getframe()
     caller = "fastml"
     while frame is not None and frame.f_globals.get("__name__", "").startswith("fastml."):

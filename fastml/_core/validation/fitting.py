@@ -1,4 +1,4 @@
-"""What holds around every fit."""
+"""What surrounds every fit: parameter checks, rollback after a failure, and the test for being fitted."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
@@ -7,16 +7,16 @@ from typing import Any, TypeVar, cast
 
 from ...exceptions import NotFittedError
 from ..compat.bridge import traits_of
-from ..compat.callbacks import needs_callback_context, reported
+from ..compat.callbacks import needs_callback_context, with_callbacks
 from .constraints import check_parameters
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def fitting(method: Method) -> Method:
-    """Check the parameters first, and leave the estimator as it was if the method fails or is interrupted.
+    """Decorate a fitting method, so that parameters are checked first and a failure leaves the estimator as it was.
 
-    The method must replace fitted attributes, not edit them in place. Callbacks see it as one task.
+    The method must replace fitted attributes, not modify them in place. Callbacks see it as one task.
     """
 
     @functools.wraps(method)
@@ -24,7 +24,7 @@ def fitting(method: Method) -> Method:
         before = vars(self).copy()
         check_parameters(type(self).__name__, self._constraints, before)
         try:
-            return (reported(method) if needs_callback_context(before) else method)(self, *args, **kwargs)
+            return (with_callbacks(method) if needs_callback_context(before) else method)(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise
@@ -34,12 +34,13 @@ def fitting(method: Method) -> Method:
 
 
 def supports_callbacks(estimator: Any) -> bool:
+    """Return whether any of the estimator's methods is decorated with `fitting`."""
     return any(hasattr(member, "is_fitting") for cls in type(estimator).__mro__ for member in vars(cls).values())
 
 
 @contextmanager
 def restored_on_failure(estimators: Iterable[Any]) -> Iterator[None]:
-    """The same for the steps of a composite, from any library."""
+    """Restore the attributes of a composite's steps, from any library, if the block raises."""
     states = [(estimator, vars(estimator).copy()) for estimator in estimators if hasattr(estimator, "__dict__")]
     try:
         yield

@@ -39,26 +39,27 @@ class SparseMatrix(Protocol):
 
 
 def is_sparse(X: object) -> "TypeIs[SparseMatrix]":
+    """Return whether X is a SciPy sparse matrix or array, without importing SciPy."""
     scipy_sparse = sys.modules.get("scipy.sparse")  # not loaded, so nobody holds one
     return type(X) is not np.ndarray and scipy_sparse is not None and scipy_sparse.issparse(X)
 
 
 def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> Any:
-    """X by rows, each with rising indices and no duplicates. It shares X's arrays where they are already so.
+    """Return X as CSR with sorted indices and no duplicates. It shares X's arrays where they are already so.
 
-    Unless they must be `ordered`, indices stay as they are, which saves a copy and a sort of vectorised text.
+    Without `ordered`, the indices stay as they are, which saves a copy and a sort of vectorised text.
     """
     is_boolean = X.dtype == bool
     if X.format not in ("csr", "csc"):
         X = _checked_coo(X, name)
         X = type(X)((X.data.astype(dtype, copy=False), X.coords), X.shape).tocsr()
-    offsets, indices, rising = _checked_lines(X, name)
+    offsets, indices, is_sorted = _checked_compressed(X, name)
 
     # Setting the arrays skips the constructor's scan and copy of 64-bit indices.
     result = type(X)(X.shape, dtype=dtype)
     result.indptr, result.indices = offsets, indices[: offsets[-1]]
     result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
-    if not rising and (ordered or is_boolean):
+    if not is_sorted and (ordered or is_boolean):
         result = result.copy()
         _sort(result)
         result.sum_duplicates()
@@ -77,16 +78,16 @@ def _sort(X: Any) -> None:
 
 
 def check_sparse(X: Any, name: str = "X") -> Any:
-    """X itself, once it is safe to hand to SciPy, whose conversions and indexing trust its indices."""
+    """Return X once its indices are known to be in bounds, since SciPy's conversions and indexing trust them."""
     if X.format in ("csr", "csc"):
-        _checked_lines(X, name)
+        _checked_compressed(X, name)
     else:
         _checked_coo(X, name)
     return X
 
 
-def _checked_lines(X: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The offsets and indices of a CSR, CSC or BSR matrix, and whether the indices rise within each line."""
+def _checked_compressed(X: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Return the offsets and indices of a CSR, CSC or BSR matrix, and whether each row or column is sorted."""
     block = X.data.shape[1:]
     if not (_is_index(X.indptr) and _is_index(X.indices)) or len(block) != 2 * (X.format == "bsr") or 0 in block:
         raise _malformed(name)
@@ -94,15 +95,15 @@ def _checked_lines(X: Any, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
     n_lines, n_minor = (n_columns, n_rows) if X.format == "csc" else (n_rows, n_columns)
     index_dtype = np.int32 if X.indptr.dtype == X.indices.dtype == np.int32 else np.int64
     offsets, indices = (np.require(part, index_dtype, ["C", "A"]) for part in (X.indptr, X.indices))
-    fits, rising = describe_compressed(offsets, indices, n_minor)
-    if not fits or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
+    is_valid, is_sorted = describe_compressed(offsets, indices, n_minor)
+    if not is_valid or len(offsets) != n_lines + 1 or len(X.data) < offsets[-1]:
         raise _malformed(name)
-    return offsets, indices, rising
+    return offsets, indices, is_sorted
 
 
 def _checked_coo(X: Any, name: str) -> Any:
     if X.format == "bsr":
-        _checked_lines(X, name)
+        _checked_compressed(X, name)
     elif X.format == "dia" and not (_is_index(X.offsets) and X.data.shape[:-1] == X.offsets.shape):
         raise _malformed(name)
     elif X.format == "lil":
@@ -127,13 +128,13 @@ def _malformed(name: str) -> ValueError:
     return ValueError(f"{name} is a malformed sparse matrix: its indices do not fit its shape or its values.")
 
 
-def row_spans(X: Any, n_values: int, fewest_rows: int = 1) -> list[slice]:
-    """Blocks of rows of a dense or CSR matrix that store about `n_values` each."""
-    return spans(X.shape[0], max(n_values * X.shape[0] // max(X.size, X.shape[0]), fewest_rows))
+def row_spans(X: Any, n_values: int, min_rows: int = 1) -> list[slice]:
+    """Cut the rows of a dense or CSR matrix into slices that store about `n_values` each."""
+    return spans(X.shape[0], max(n_values * X.shape[0] // max(X.size, X.shape[0]), min_rows))
 
 
 def row_block(X: Any, rows: slice) -> Any:
-    """Consecutive rows of a dense or CSR matrix, with no copy of its values."""
+    """Return consecutive rows of a dense or CSR matrix, with no copy of its values."""
     if isinstance(X, np.ndarray):
         return X[rows]
     if rows.stop - rows.start == X.shape[0]:

@@ -12,7 +12,7 @@ _FIRST_INEXACT = 2**53  # from here on, a float64 may stand for several integers
 
 
 def as_table(X: Any, name: str = "X") -> Any:
-    """A narwhals frame over X, or None if X is no table."""
+    """Return a narwhals frame over X, or None if X is not a table."""
     if not hasattr(type(X), "columns"):
         return None
     refuse_dask(X, name)
@@ -28,7 +28,7 @@ def as_table(X: Any, name: str = "X") -> Any:
 
 
 def is_sparse_frame(X: Any) -> bool:
-    """A pandas frame that stores only its non-zeros."""
+    """Return whether X is a pandas frame that stores only its non-zeros."""
     if not hasattr(type(X), "columns") or not hasattr(type(X), "sparse") or X.shape[1] == 0:
         return False
     return all(type(dtype).__name__ == "SparseDtype" and dtype.fill_value == 0 for dtype in X.dtypes)
@@ -39,7 +39,7 @@ def _is_plain_frame(X: Any) -> bool:
 
 
 def plain_values(values: Any) -> np.ndarray | None:
-    """A pandas series or frame of one NumPy type of number, which narwhals would take 30 times as long to read."""
+    """Return the array of a pandas series or frame of one numeric type, or None. narwhals takes 30 times as long."""
     if type(values) is not getattr(sys.modules.get("pandas"), "Series", None) and not _is_plain_frame(values):
         return None
     dtype, *others = {values.dtype} if values.ndim == 1 else set(values.dtypes) or {None}
@@ -47,7 +47,7 @@ def plain_values(values: Any) -> np.ndarray | None:
 
 
 def as_series(values: Any) -> Any:
-    """A narwhals series over `values`, or None if they are no column of a table."""
+    """Return a narwhals series over `values`, or None if they are not a column of a table."""
     if type(values).__module__.partition(".")[0] not in ("pandas", "polars", "pyarrow"):
         return None
     import narwhals
@@ -57,14 +57,14 @@ def as_series(values: Any) -> Any:
 
 
 def exceeds_float_precision(values: np.ndarray) -> bool:
-    """Whether any of these numbers is so large that float64 would merge the integers around it."""
+    """Return whether any value is so large that float64 cannot tell the integers around it apart."""
     if values.size == 0 or values.dtype.kind not in "iuf" or values.dtype.itemsize < 8:
         return False
     return bool(np.fmax.reduce(values, None) >= _FIRST_INEXACT or np.fmin.reduce(values, None) <= -_FIRST_INEXACT)
 
 
 def series_values(series: Any) -> np.ndarray:
-    """A column as an array, with NaN for whatever its library calls missing.
+    """Return a column as an array, with NaN for whatever its library calls missing.
 
     Integers beside a missing value become floats, or objects if they are too large for that.
     """
@@ -84,7 +84,7 @@ def series_values(series: Any) -> np.ndarray:
 
 
 def column_names(X: Any) -> np.ndarray | None:
-    """A table's column names, if they are all strings."""
+    """Return a table's column names if they are all strings, and otherwise None."""
     if not hasattr(type(X), "columns") or (table := X if _is_plain_frame(X) else as_table(X)) is None:
         return None
     names = np.fromiter(table.columns.tolist() if table is X else table.columns, object)
@@ -99,6 +99,7 @@ def column_names(X: Any) -> np.ndarray | None:
 
 
 def check_column_names(owner: str, fitted: np.ndarray | None, given: np.ndarray | None) -> None:
+    """Raise an error if the given names differ from the fitted ones, and warn if only one side has names."""
     if fitted is None:
         if given is not None:
             warn(f"X has feature names, but {owner} was fitted without feature names")

@@ -28,6 +28,7 @@ def _as_targets(y: Any, name: str) -> np.ndarray:
 
 
 def as_one_column(y: np.ndarray) -> np.ndarray:
+    """Return y with one dimension. A column vector is accepted with a warning."""
     if y.ndim == 2 and y.shape[1] == 1:
         warn("A column-vector y was passed when a 1d array was expected. Use y.ravel().", DataConversionWarning)
         return y[:, 0]
@@ -37,14 +38,14 @@ def as_one_column(y: np.ndarray) -> np.ndarray:
 
 
 def check_targets(y: Any, name: str = "y") -> np.ndarray:
-    """Finite float32 or float64 targets, with one dimension or with a column for each output."""
+    """Return finite float32 or float64 targets, with one dimension or with a column for each output."""
     y = to_floats(_as_targets(y, name), name)
     check_finite(y, name)
     return y
 
 
 def check_labels(y: Any, name: str = "y") -> np.ndarray:
-    """Class labels, with one dimension or with a column for each output. None is missing or fractional."""
+    """Return class labels, with one dimension or a column for each output. Missing or fractional ones are refused."""
     y = _as_targets(y, name)
     if y.dtype.kind in "fc":
         _check_whole(to_floats(y, name), name)
@@ -58,6 +59,7 @@ def check_labels(y: Any, name: str = "y") -> np.ndarray:
 
 
 def check_label_column(y: Any, n_rows: int) -> np.ndarray:
+    """Return one checked label for each of `n_rows` rows."""
     labels = as_one_column(check_labels(y))
     check_same_length(X=n_rows, y=len(labels))
     return labels
@@ -90,7 +92,7 @@ def _check_objects(column: np.ndarray, name: str) -> None:
 
 
 def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted classes of one checked column, and each row's position among them."""
+    """Return the sorted classes of one checked column, and each row's position among them."""
     if labels.dtype == object:
         try:
             distinct = sorted(set(labels))
@@ -108,7 +110,7 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def encode_batch(labels: np.ndarray, given: Any, known: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-    """The same for `partial_fit`, whose classes are those `given` in its first call and `known` afterwards."""
+    """Return `encode_labels` for `partial_fit`, whose classes are `given` in its first call and `known` afterwards."""
     if given is not None:
         classes = encode_labels(check_labels(list(given) if isinstance(given, Set) else given, "classes").ravel())[0]
         if known is not None and classes.tolist() != known.tolist():
@@ -129,7 +131,7 @@ def encode_batch(labels: np.ndarray, given: Any, known: np.ndarray | None) -> tu
 
 
 def check_comparable(y_true: np.ndarray, y_pred: np.ndarray, name: str = "y_pred") -> None:
-    """Text never equals a number, so a score of the two would be a silent 0."""
+    """Raise an error if one side holds text and the other numbers, whose score would be 0 with no warning."""
     first_rows = (y.reshape(len(y), -1)[0] for y in (y_true, y_pred))
     for true, predicted in zip(*first_rows, strict=True):
         if any(isinstance(true, kind) != isinstance(predicted, kind) for kind in (str, bytes)):

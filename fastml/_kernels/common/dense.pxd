@@ -18,7 +18,7 @@ cdef Dense view_dense(array) except *
 cdef inline void copy_values(const real* values, Py_ssize_t stride, Py_ssize_t count,
                              double* out, Py_ssize_t out_step) noexcept nogil:
     cdef Py_ssize_t i
-    if stride == sizeof(real):  # apart, so that the compiler vectorises it
+    if stride == sizeof(real):  # a separate loop, so that the compiler vectorises it
         for i in range(count):
             out[i * out_step] = values[i]
     else:

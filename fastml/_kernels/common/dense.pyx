@@ -8,7 +8,7 @@ from .simd cimport vat_most, vd, vec, vf, vload, vsplat
 
 
 cdef Dense view_dense(array) except *:
-    """The view is good for as long as the caller holds `array`."""
+    """Return a view that is valid for as long as the caller holds `array`."""
     cdef Py_buffer buffer
     PyObject_GetBuffer(array, &buffer, PyBUF_RECORDS_RO)
     try:
@@ -21,7 +21,7 @@ cdef Dense view_dense(array) except *:
 
 
 cdef inline bint all_finite_run(const real* values, Py_ssize_t count, vec zero) noexcept nogil:
-    """x - x is 0 for a finite x and NaN otherwise, and a NaN survives any sum."""
+    """Return whether contiguous values are all finite. x - x is 0 for those and NaN otherwise, and so is its sum."""
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), i = 0, part
     cdef vec totals[4]
     cdef real tail = 0
@@ -39,7 +39,7 @@ cdef inline bint all_finite_run(const real* values, Py_ssize_t count, vec zero) 
         return False
 
 
-cdef bint accepts(const Dense* X, const real* first, bint allow_nan) noexcept nogil:
+cdef bint scan_values(const Dense* X, const real* first, bint allow_nan) noexcept nogil:
     cdef Py_ssize_t row, feature
     cdef const char* values
     cdef real value, zero = 0
@@ -67,7 +67,7 @@ def all_finite(array, bint allow_nan):
         X = Dense(X.data, 1, X.n_rows * X.n_features, 0, X.feature_stride, X.is_double)
     with nogil:
         if X.is_double:
-            accepted = accepts(&X, <const double*>X.data, allow_nan)
+            accepted = scan_values(&X, <const double*>X.data, allow_nan)
         else:
-            accepted = accepts(&X, <const float*>X.data, allow_nan)
+            accepted = scan_values(&X, <const float*>X.data, allow_nan)
     return accepted

@@ -9,7 +9,10 @@ cdef union Bits:
 
 
 cdef inline double natural_log(double x) noexcept nogil:
-    """For a positive normal x. With x = m 2^e and z = (m - 1) / (m + 1), ln m = 2 (z + z^3 / 3 + z^5 / 5 + ...)."""
+    """Return ln x for a positive normal x.
+
+    With x = m 2^e and z = (m - 1) / (m + 1), ln m = 2 (z + z^3 / 3 + z^5 / 5 + ...).
+    """
     cdef Bits m
     m.real = x
     cdef int64_t exponent = (m.whole - <int64_t>0x3fe6a09e667f3bcdLL) >> 52  # leaves m between sqrt(1/2) and sqrt(2)

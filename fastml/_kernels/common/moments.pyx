@@ -51,24 +51,24 @@ cdef inline double squares_in(const Moments* moments, double unit) noexcept nogi
     return moments.squares * (unit / moments.unit) * (unit / moments.unit)
 
 
-cdef inline void absorb(Moments* total, Moments part) noexcept nogil:
-    """Chan, Golub and LeVeque's update."""
+cdef inline void merge_moments(Moments* total, Moments part) noexcept nogil:
+    """Add `part` to `total`, by Chan, Golub and LeVeque's update."""
     if part.weight == 0:
         return
     if total.weight == 0:
         total[0] = part
         return
-    cdef double gap = (part.origin - total.origin) + (part.offset - total.offset)
+    cdef double delta = (part.origin - total.origin) + (part.offset - total.offset)
     cdef double share = part.weight / (total.weight + part.weight)
     total.least, total.greatest = min(total.least, part.least), max(total.greatest, part.greatest)
     cdef double unit = unit_for(total.greatest - total.least)
-    total.squares = squares_in(total, unit) + squares_in(&part, unit) + (gap * unit) ** 2 * total.weight * share
-    total.offset += gap * share
+    total.squares = squares_in(total, unit) + squares_in(&part, unit) + (delta * unit) ** 2 * total.weight * share
+    total.offset += delta * share
     total.weight, total.unit = total.weight + part.weight, unit
 
 
-cdef void absorb_strip(const Strip* strip, Moments* columns, Py_ssize_t lane_step, Py_ssize_t n_lanes) noexcept nogil:
-    """Lane i belongs to `columns[i * lane_step]`."""
+cdef void merge_strip(const Strip* strip, Moments* columns, Py_ssize_t lane_step, Py_ssize_t n_lanes) noexcept nogil:
+    """Summarise each lane of a strip, and add lane i to `columns[i * lane_step]`."""
     cdef double origins[DOUBLE_LANES]
     cdef double offsets[DOUBLE_LANES]
     cdef double units[DOUBLE_LANES]
@@ -99,14 +99,14 @@ cdef void absorb_strip(const Strip* strip, Moments* columns, Py_ssize_t lane_ste
         value = vnumber_or((vload(strip.values + i * DOUBLE_LANES) - origin - offset) * unit, vfill(unit, 0))
         squares = vmuladd(vload(strip.weights + i * DOUBLE_LANES) * value, value, squares)
     for lane in range(n_lanes):
-        absorb(columns + lane * lane_step, Moments(vlane(total_weight, lane), origins[lane], offsets[lane],
-                                                   vlane(squares, lane), units[lane], vlane(least, lane),
-                                                   vlane(greatest, lane)))
+        merge_moments(columns + lane * lane_step,
+                      Moments(vlane(total_weight, lane), origins[lane], offsets[lane], vlane(squares, lane),
+                              units[lane], vlane(least, lane), vlane(greatest, lane)))
 
 
 cdef inline void gather(const real* first, Py_ssize_t step, Py_ssize_t lane_step, Py_ssize_t n_lanes,
                         Py_ssize_t count, double* out) noexcept nogil:
-    """`count` vectors, `step` bytes apart, padded with NaN."""
+    """Copy `count` vectors that lie `step` bytes apart to `out`, with NaN in the unused lanes."""
     cdef Py_ssize_t i, lane
     cdef const char* values
     for i in range(count):
@@ -119,7 +119,7 @@ cdef inline void gather(const real* first, Py_ssize_t step, Py_ssize_t lane_step
                 out[i * DOUBLE_LANES + lane] = (<const real*>(values + lane * lane_step))[0] if lane < n_lanes else NAN
 
 
-cdef inline void drop_weightless(Strip* strip) noexcept nogil:
+cdef inline void mask_zero_weights(Strip* strip) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(strip.count * DOUBLE_LANES):
         strip.values[i] = strip.values[i] if strip.weights[i] != 0 else NAN
@@ -127,19 +127,20 @@ cdef inline void drop_weightless(Strip* strip) noexcept nogil:
 
 cdef void add_rows(const Dense* X, const real* data, const double* weights, Strip* strip,
                    Moments* columns) noexcept nogil:
-    """A lane to a column where rows are contiguous and wide enough, and otherwise a lane to a row."""
-    cdef bint across = X.feature_stride == sizeof(real) and X.n_features >= DOUBLE_LANES
-    cdef Py_ssize_t most = STRIP if across else STRIP * DOUBLE_LANES, row = 0, n_rows, feature, i, n_lanes, whole
+    """Add all rows. Each lane takes a column if rows are contiguous and wide enough, and otherwise a row."""
+    cdef bint lane_per_column = X.feature_stride == sizeof(real) and X.n_features >= DOUBLE_LANES
+    cdef Py_ssize_t strip_rows = STRIP if lane_per_column else STRIP * DOUBLE_LANES
+    cdef Py_ssize_t row = 0, n_rows, feature, i, n_lanes, whole
     cdef const char* first
     while row < X.n_rows:
-        n_rows, feature = min(X.n_rows - row, most), 0
-        strip.count = n_rows if across else (n_rows + DOUBLE_LANES - 1) // DOUBLE_LANES
+        n_rows, feature = min(X.n_rows - row, strip_rows), 0
+        strip.count = n_rows if lane_per_column else (n_rows + DOUBLE_LANES - 1) // DOUBLE_LANES
         for i in range(strip.count * DOUBLE_LANES if weights != NULL or row == 0 else 0):
-            strip.weights[i] = 1 if weights == NULL else weights[row + min(i // DOUBLE_LANES if across else i,
-                                                                           n_rows - 1)]
+            strip.weights[i] = (
+                1 if weights == NULL else weights[row + min(i // DOUBLE_LANES if lane_per_column else i, n_rows - 1)])
         while feature < X.n_features:
             first = <const char*>data + row * X.row_stride + feature * X.feature_stride
-            if across:
+            if lane_per_column:
                 n_lanes = min(X.n_features - feature, DOUBLE_LANES)
                 gather(<const real*>first, X.row_stride, sizeof(real), n_lanes, n_rows, strip.values)
             else:
@@ -148,9 +149,9 @@ cdef void add_rows(const Dense* X, const real* data, const double* weights, Stri
                 gather(<const real*>(first + whole * DOUBLE_LANES * X.row_stride), 0, X.row_stride,
                        n_rows % DOUBLE_LANES, strip.count - whole, strip.values + whole * DOUBLE_LANES)
             if weights != NULL:
-                drop_weightless(strip)
-            absorb_strip(strip, columns + feature, across, n_lanes)
-            feature += n_lanes if across else 1
+                mask_zero_weights(strip)
+            merge_strip(strip, columns + feature, lane_per_column, n_lanes)
+            feature += n_lanes if lane_per_column else 1
         row += n_rows
 
 
@@ -182,9 +183,9 @@ def add_dense(rows, const double[::1] weights, double[:, ::1] summary):
             add_rows(&X, <const float*>X.data, row_weights, strip, columns)
 
 
-cdef void add_picked(const Dense* X, const real* data, const Py_ssize_t* rows, Py_ssize_t n_rows, const double* weights,
-                     Strip* strip, Moments* columns) noexcept nogil:
-    """A lane to a column."""
+cdef void add_indexed_rows(const Dense* X, const real* data, const Py_ssize_t* rows, Py_ssize_t n_rows,
+                           const double* weights, Strip* strip, Moments* columns) noexcept nogil:
+    """Add the listed rows, with a column in each lane."""
     cdef Py_ssize_t done = 0, feature, n_lanes, i, lane
     cdef const char* values
     while done < n_rows:
@@ -203,8 +204,8 @@ cdef void add_picked(const Dense* X, const real* data, const Py_ssize_t* rows, P
                         strip.values[i * DOUBLE_LANES + lane] = (
                             (<const real*>(values + lane * X.feature_stride))[0] if lane < n_lanes else 0)
             if weights != NULL:
-                drop_weightless(strip)
-            absorb_strip(strip, columns + feature, 1, n_lanes)
+                mask_zero_weights(strip)
+            merge_strip(strip, columns + feature, 1, n_lanes)
             feature += n_lanes
         done += strip.count
 
@@ -233,11 +234,11 @@ def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weig
             ends[c] += 1
         for c in range(k):
             if X.is_double:
-                add_picked(&X, <const double*>X.data, order + start, ends[c] - start, row_weights, strip,
-                           columns + c * X.n_features)
+                add_indexed_rows(&X, <const double*>X.data, order + start, ends[c] - start, row_weights, strip,
+                                 columns + c * X.n_features)
             else:
-                add_picked(&X, <const float*>X.data, order + start, ends[c] - start, row_weights, strip,
-                           columns + c * X.n_features)
+                add_indexed_rows(&X, <const float*>X.data, order + start, ends[c] - start, row_weights, strip,
+                                 columns + c * X.n_features)
             start = ends[c]
 
 
@@ -261,9 +262,9 @@ def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
                 value = row.values[i]
                 stored_weights[row.features[i]] += weight
                 if not isnan(value):
-                    absorb(columns + row.features[i], Moments(weight, value, 0, 0, 1, value, value))
+                    merge_moments(columns + row.features[i], Moments(weight, value, 0, 0, 1, value, value))
         for i in range(X.n_features):  # summed in one order, a full column's two weights are exactly equal
-            absorb(columns + i, Moments(max(total_weight - stored_weights[i], 0), 0, 0, 0, 1, 0, 0))
+            merge_moments(columns + i, Moments(max(total_weight - stored_weights[i], 0), 0, 0, 0, 1, 0, 0))
 
 
 def merge(double[:, ::1] summary, double[:, ::1] part):
@@ -271,4 +272,4 @@ def merge(double[:, ::1] summary, double[:, ::1] part):
     cdef Moments* parts = as_moments(part, summary.shape[0])
     cdef Py_ssize_t feature
     for feature in range(summary.shape[0]):
-        absorb(totals + feature, parts[feature])
+        merge_moments(totals + feature, parts[feature])

@@ -1,15 +1,15 @@
-"""A radix sort of 64-bit words. NumPy's sort is about as quick with AVX2, but its AVX-512 form crawls on Zen 4."""
+"""A radix sort of 64-bit words. NumPy's sort is about as quick with AVX2, but its AVX-512 form is slow on Zen 4."""
 
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
 cdef enum:
-    DIGITS = 3  # of the first bits that differ, which tell nearly all of a column's values apart
-    MOST_DIGIT_BITS = 11
-    LONGEST_INSERTED = 24
+    DIGITS = 3  # they cover the highest bits that differ, which tell nearly all of a column's values apart
+    MAX_DIGIT_BITS = 11
+    MAX_INSERTION_SORT = 24
 
 
-cdef inline void insert_words(uint64_t* words, Py_ssize_t count) noexcept nogil:
+cdef inline void insertion_sort(uint64_t* words, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t i, at
     cdef uint64_t word
     for i in range(1, count):
@@ -20,9 +20,9 @@ cdef inline void insert_words(uint64_t* words, Py_ssize_t count) noexcept nogil:
         words[at] = word
 
 
-cdef void deal_words(uint64_t* words, Py_ssize_t count, int shift, int bits, uint64_t* spare) noexcept nogil:
-    """A stable sort by the digits from bit `shift` up. An odd number of them leaves the words in `spare`."""
-    cdef uint32_t starts[DIGITS][1 << MOST_DIGIT_BITS]
+cdef void radix_passes(uint64_t* words, Py_ssize_t count, int shift, int bits, uint64_t* buffer) noexcept nogil:
+    """Sort stably by the digits from bit `shift` up. An odd number of digits leaves the words in `buffer`."""
+    cdef uint32_t starts[DIGITS][1 << MAX_DIGIT_BITS]
     cdef uint32_t start
     cdef uint64_t word, value, mask = (1 << bits) - 1
     cdef Py_ssize_t digit, i
@@ -38,33 +38,33 @@ cdef void deal_words(uint64_t* words, Py_ssize_t count, int shift, int bits, uin
         for i in range(count):
             word = words[i]
             value = (word >> (shift + digit * bits)) & mask
-            spare[starts[digit][value]] = word
+            buffer[starts[digit][value]] = word
             starts[digit][value] += 1
-        words, spare = spare, words
+        words, buffer = buffer, words
 
 
-cdef void sort_words(uint64_t* words, Py_ssize_t count, uint64_t rising, uint64_t* spare) noexcept nogil:
-    """Of fewer than 2^32 words, whose last bits, those in the mask `rising`, are already in order."""
+cdef void sort_words(uint64_t* words, Py_ssize_t count, uint64_t sorted_bits, uint64_t* buffer) noexcept nogil:
+    """Sort fewer than 2^32 words, whose lowest bits, those in the mask `sorted_bits`, are already in order."""
     cdef uint64_t differing = 0
     cdef Py_ssize_t i, first = 0
     cdef int bits = 1, shift = 0
-    if count <= LONGEST_INSERTED:
-        insert_words(words, count)
+    if count <= MAX_INSERTION_SORT:
+        insertion_sort(words, count)
         return
     for i in range(count):
-        differing |= (words[i] ^ words[0]) & ~rising
+        differing |= (words[i] ^ words[0]) & ~sorted_bits
     if differing == 0:
         return
-    while bits < MOST_DIGIT_BITS and count >> (bits + 1):
+    while bits < MAX_DIGIT_BITS and count >> (bits + 1):
         bits += 1
     while differing >> shift >> DIGITS * bits:
         shift += 1
-    deal_words(words, count, shift, bits, spare)
-    memcpy(words, spare, count * sizeof(uint64_t))
+    radix_passes(words, count, shift, bits, buffer)
+    memcpy(words, buffer, count * sizeof(uint64_t))
     if differing >> shift << shift == differing:
         return
     for i in range(1, count + 1):
         if i == count or (words[i] ^ words[i - 1]) >> shift:
             if i - first > 1:
-                sort_words(words + first, i - first, rising, spare)
+                sort_words(words + first, i - first, sorted_bits, buffer)
             first = i

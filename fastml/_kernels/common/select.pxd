@@ -1,4 +1,4 @@
-"""Selection without unpredictable branches."""
+"""Quickselect without unpredictable branches."""
 
 from libc.stdint cimport uint64_t
 
@@ -6,14 +6,14 @@ from .simd cimport real
 
 
 cdef inline real select(const real* values, Py_ssize_t count, Py_ssize_t rank, real* scratch) noexcept nogil:
-    """The value that sorting would put at `rank`. `scratch` holds 2 * count values."""
+    """Return the value that sorting would put at `rank`. `scratch` holds 2 * count values."""
     cdef real* below = scratch
     cdef real* above = scratch + count
     cdef real pivot, value
     cdef Py_ssize_t i, n_below, n_above
     cdef uint64_t state = 0x9E3779B97F4A7C15ULL
     while True:
-        state = state * 6364136223846793005ULL + 1442695040888963407ULL  # no order of input is a bad one
+        state = state * 6364136223846793005ULL + 1442695040888963407ULL  # random pivots, so no input is quadratic
         pivot = values[((state >> 32) * count) >> 32]
         n_below = n_above = 0
         for i in range(count):  # in place after the first round: writes never pass the read

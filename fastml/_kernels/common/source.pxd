@@ -1,4 +1,4 @@
-"""Dense or sparse rows behind one view, and strips of them in float64 with whole vectors to a row."""
+"""One view of dense or sparse rows, which are read in strips: a few rows in float64, padded to whole vectors."""
 
 from libc.string cimport memset
 
@@ -41,7 +41,7 @@ cdef inline double* take_zeros(Scratch scratch, Py_ssize_t count) except NULL:
 
 
 cdef inline Py_ssize_t row_start(const Source* X, Py_ssize_t row) noexcept nogil:
-    """Among a sparse matrix's values."""
+    """Return the position of a sparse row's first stored value."""
     return index_at(&X.sparse, X.sparse.offsets, row)
 
 
@@ -51,7 +51,7 @@ cdef inline Py_ssize_t feature_at(const Source* X, Py_ssize_t at) noexcept nogil
 
 cdef inline void read_strip(const Source* X, Py_ssize_t first, Py_ssize_t count, double* out,
                             Py_ssize_t width) noexcept nogil:
-    """Rows go `width` apart, and what lies between them is left alone."""
+    """Copy `count` rows to `out` as float64, `width` apart. The padding between them is not written."""
     cdef Py_ssize_t i, at, feature
     cdef const char* column
     if X.is_by_column:
@@ -74,7 +74,7 @@ cdef inline void read_strip(const Source* X, Py_ssize_t first, Py_ssize_t count,
 
 
 cdef inline void prefetch_rows(const Source* X, Py_ssize_t first, Py_ssize_t count) noexcept nogil:
-    """For calling between pieces of arithmetic, so that the next strip arrives meanwhile."""
+    """Prefetch rows of the next strip. It is called between pieces of arithmetic, which hide the latency."""
     cdef Py_ssize_t row
     if X.is_dense and not X.is_by_column:
         for row in range(first, min(first + count, X.n_rows)):

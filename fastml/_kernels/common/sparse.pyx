@@ -12,7 +12,7 @@ cdef const void* address(array) except? NULL:
 
 
 cdef Sparse view_sparse(matrix) except *:
-    """The view is good for as long as the caller holds the matrix's three arrays."""
+    """Return a view that is valid for as long as the caller holds the matrix's three arrays."""
     offsets, features, values = matrix.indptr, matrix.indices, matrix.data
     n_rows, n_features = matrix.shape  # unpacked, since a kernel's subscripts are not checked
     if not (offsets.dtype == features.dtype and features.dtype.kind == "i" and features.itemsize in (4, 8)
@@ -38,7 +38,7 @@ cdef SparseRow take_sparse_row(Scratch scratch, Py_ssize_t capacity) except *:
 cdef void read_sparse_row(const Sparse* X, Py_ssize_t row, SparseRow* out) noexcept nogil:
     cdef Py_ssize_t start = max(index_at(X, X.offsets, row), 0), i
     out.count = max(min(min(index_at(X, X.offsets, row + 1), X.n_values) - start, out.capacity), 0)
-    cdef Sparse own = X[0]  # a copy, so that the compiler takes its types out of the loop
+    cdef Sparse own = X[0]  # a copy, so that the compiler moves the tests of its types out of the loop
     cdef SparseRow read = out[0]
     for i in range(read.count):
         read.features[i] = min(<size_t>index_at(&own, own.features, start + i), <size_t>own.n_features - 1)
@@ -47,11 +47,11 @@ cdef void read_sparse_row(const Sparse* X, Py_ssize_t row, SparseRow* out) noexc
 
 
 def describe_compressed(offsets, indices, Py_ssize_t n_minor):
-    """Whether CSR or CSC arrays are well formed, and whether each line's indices also rise strictly."""
+    """Return whether CSR or CSC arrays are well formed, and whether their indices are sorted and distinct."""
     cdef Sparse X = Sparse(address(offsets), address(indices), NULL, offsets.size - 1, n_minor, indices.size,
                            indices.itemsize == 8, False)
     cdef Py_ssize_t line, i, start, stop, index, previous
-    cdef bint well_formed, rising = True
+    cdef bint well_formed, is_sorted = True
     if offsets.dtype != indices.dtype or indices.dtype.kind != "i" or indices.itemsize < 4 or X.n_rows < 0:
         return False, False
     with nogil:
@@ -64,6 +64,6 @@ def describe_compressed(offsets, indices, Py_ssize_t n_minor):
             for i in range(start, stop):
                 index = index_at(&X, X.features, i)
                 well_formed &= <size_t>index < <size_t>n_minor
-                rising &= index > previous
+                is_sorted &= index > previous
                 previous = index
-    return well_formed, rising
+    return well_formed, is_sorted

@@ -1,4 +1,4 @@
-"""Sorting each line of a sparse matrix by spreading its entries over buckets, which mispredicts few branches."""
+"""Sorting the indices of a CSR or CSC matrix by bucket sort and then insertion sort, which mispredicts few branches."""
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -10,7 +10,7 @@ ctypedef fused index:
     int64_t
 
 cdef enum:
-    LONGEST_INSERTED = 16
+    MAX_INSERTION_SORT = 16
 
 
 cdef struct Entry:
@@ -18,8 +18,8 @@ cdef struct Entry:
     double value
 
 
-cdef void spread(Entry* entries, Py_ssize_t count, Entry* spare, Py_ssize_t* ends) noexcept nogil:
-    """Leaves each entry within LONGEST_INSERTED places of its own, and equal ones in their order."""
+cdef void bucket_sort(Entry* entries, Py_ssize_t count, Entry* buffer, Py_ssize_t* ends) noexcept nogil:
+    """Move each entry to within MAX_INSERTION_SORT places of its sorted position. Equal ones keep their order."""
     cdef int64_t least = entries[0].feature, greatest = least
     cdef Py_ssize_t i, start = 0, bucket
     cdef int shift = 0
@@ -31,24 +31,24 @@ cdef void spread(Entry* entries, Py_ssize_t count, Entry* spare, Py_ssize_t* end
     for bucket in range(n_buckets + 1):
         ends[bucket] = 0
     for i in range(count):
-        spare[i] = entries[i]
+        buffer[i] = entries[i]
         ends[((entries[i].feature - least) >> shift) + 1] += 1
     for bucket in range(n_buckets):
         fullest = max(fullest, ends[bucket + 1])
         ends[bucket + 1] += ends[bucket]
     for i in range(count):
-        bucket = (spare[i].feature - least) >> shift
-        entries[ends[bucket]] = spare[i]
+        bucket = (buffer[i].feature - least) >> shift
+        entries[ends[bucket]] = buffer[i]
         ends[bucket] += 1
-    for i in range(1, count + 1 if shift and fullest > LONGEST_INSERTED else 0):
+    for i in range(1, count + 1 if shift and fullest > MAX_INSERTION_SORT else 0):
         if i == count or (entries[i].feature - least) >> shift != (entries[start].feature - least) >> shift:
-            if i - start > LONGEST_INSERTED:
-                spread(entries + start, i - start, spare, ends)
+            if i - start > MAX_INSERTION_SORT:
+                bucket_sort(entries + start, i - start, buffer, ends)
             start = i
 
 
 def sort_lines(const index[::1] offsets, index[::1] features, real[::1] values):
-    """In place, for the lines between these offsets. They are well formed, and no feature is negative."""
+    """Sort in place each row or column between these offsets. No feature may be negative."""
     cdef Py_ssize_t line, start, count, i, at, longest = 0
     for line in range(offsets.shape[0] - 1):
         if not 0 <= offsets[line] <= offsets[line + 1] <= min(features.shape[0], values.shape[0]):
@@ -62,8 +62,8 @@ def sort_lines(const index[::1] offsets, index[::1] features, real[::1] values):
             start, count = offsets[line], offsets[line + 1] - offsets[line]
             for i in range(count):
                 entries[i] = Entry(features[start + i], values[start + i])
-            if count > LONGEST_INSERTED:
-                spread(entries, count, entries + longest, ends)
+            if count > MAX_INSERTION_SORT:
+                bucket_sort(entries, count, entries + longest, ends)
             for i in range(count):
                 at = start + i
                 while at > start and features[at - 1] > entries[i].feature:
