@@ -7,9 +7,9 @@ import numpy as np
 
 from .._core.validation.arrays import Matrix, as_floats
 from .._kernels.distances import exact
-from .._kernels.distances.codes import PANEL_WIDTH
 from .._kernels.distances.collect import Collector
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.quantize import PANEL_WIDTH
 from .._kernels.distances.screen import Screen
 from .copies import earlier_copies, has_many_copies
 from .grid import byte_screen
@@ -57,10 +57,10 @@ class BruteIndex(Index):
         self.pair_nanoseconds = 1 + X.shape[1] * term_nanoseconds(metric)
         self.screens: dict[ScreenKind, Screen | ProjectedScreen | None] = {}
         self._spent = 0.0
-        self._contenders: dict[int, tuple[Index, np.ndarray] | None] = {}  # for the last k
+        self._deduplicated: dict[int, tuple[Index, np.ndarray] | None] = {}  # for the last k
         self._for_sparse: Index | None = None
 
-    def serving(self, queries: Matrix) -> Index:
+    def specialized_for(self, queries: Matrix) -> Index:
         if isinstance(queries, np.ndarray) or queries.nnz > _SPARSE_SHARE * queries.shape[0] * queries.shape[1]:
             return self
         from .postings import DenseRowsIndex
@@ -68,8 +68,8 @@ class BruteIndex(Index):
         self._for_sparse = self._for_sparse or DenseRowsIndex(self.X, self.metric)
         return self._for_sparse if self.metric.is_moderate and self.metric.kind != Kind.CHEBYSHEV else self
 
-    def contenders(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[Index, np.ndarray] | None:
-        known = self._contenders
+    def deduplicated(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[Index, np.ndarray] | None:
+        known = self._deduplicated
         if k in known or n_queries < _FEWEST_QUERIES_FOR_A_TRIAL or n_queries * self.n_rows < _FEWEST_PAIRS_FOR_COPIES:
             return known.get(k)
         found = None
@@ -78,7 +78,7 @@ class BruteIndex(Index):
             and len(rows := np.flatnonzero(earlier_copies(self.X, n_jobs) < k)) < self.n_rows / 2
         ):
             found = BruteIndex(self.X[rows], self.metric), rows
-        self._contenders = {k: found}
+        self._deduplicated = {k: found}
         return found
 
     def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from .._kernels.distances.codes import GRID_LEVELS, WRAPPING_RUN, Encoder, Score
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.quantize import GRID_LEVELS, WRAPPING_RUN, Encoder, Score
 from .._kernels.distances.screen import Screen
 from .metrics import feature_scales
 from .screen import BY_DOT_PRODUCT, Bracket, half_square, is_usable, pack_panels, sample_rows

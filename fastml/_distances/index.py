@@ -18,7 +18,7 @@ class Index:
     is_parallel = True
     keeps_sparse = False  # or makes each block of sparse queries dense
 
-    def serving(self, queries: Matrix) -> "Index":
+    def specialized_for(self, queries: Matrix) -> "Index":
         """This index, or another over the same rows that suits these queries better."""
         return self
 
@@ -26,7 +26,7 @@ class Index:
         """Indexes to search in turn for the nearest rows, each with its first row's number, if this is no one index."""
         return None
 
-    def contenders(self, n_queries: int, k: int, n_jobs: int | None) -> "tuple[Index, np.ndarray] | None":
+    def deduplicated(self, n_queries: int, k: int, n_jobs: int | None) -> "tuple[Index, np.ndarray] | None":
         """An index over a part of the rows that holds any query's k nearest, and their numbers here, if that pays."""
         return None
 

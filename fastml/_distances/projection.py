@@ -11,9 +11,9 @@ import numpy as np
 
 from .._core.parallel.blas import one_blas_thread
 from .._core.parallel.blocks import map_blocks, spans
-from .._kernels.distances.codes import GRID_LEVELS, PANEL_WIDTH, Encoder
 from .._kernels.distances.collect import Collector
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.quantize import GRID_LEVELS, PANEL_WIDTH, Encoder
 from .._kernels.distances.screen import Screen
 from .grid import ROUNDING, grid_encoder
 from .screen import BY_DOT_PRODUCT, Bracket, as_panels, float_encoder, half_square, pack_panels, sum_error

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blocks import map_blocks, spans
-from .._kernels.distances.codes import PANEL_WIDTH, Encoder, Score
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.quantize import PANEL_WIDTH, Encoder, Score
 from .._kernels.distances.screen import Screen
 from .metrics import feature_scales
 
@@ -26,8 +26,8 @@ class Bracket(NamedTuple):
     upper: float
     scale: float
     exponent: float
-    slack_per_size: float  # times the size of the query's code
-    least_slack: float
+    slack_per_magnitude: float  # times the size of the query's code
+    min_slack: float
 
 
 def half_square(metric: Metric, s: float) -> tuple[float, float, float]:

@@ -86,12 +86,12 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
     """The distances and rows of each query's k nearest rows, nearest first, ties to the lowest row."""
     n_queries = queries.shape[0]
     require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
-    index = index.serving(queries)
+    index = index.specialized_for(queries)
     if parts := index.parts():
         return _nearest_of_parts(parts, queries, k, n_jobs)
-    if contenders := index.contenders(n_queries, k, n_jobs):
-        distances, rows = nearest(contenders[0], queries, k, n_jobs)
-        return distances, contenders[1][rows]
+    if deduplicated := index.deduplicated(n_queries, k, n_jobs):
+        distances, rows = nearest(deduplicated[0], queries, k, n_jobs)
+        return distances, deduplicated[1][rows]
     index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
     if n_queries * _query_cost(index, k) < _SERIAL_NANOSECONDS:  # blocks would cost a single query a quarter more
@@ -154,7 +154,7 @@ def _lists_of(collector: Within, by_distance: bool) -> Lists:
 
 def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, n_jobs: int | None) -> Lists:
     """The rows within each query's radius, its edge included, in order of distance or else of row."""
-    index, most = index.serving(queries), memory_limit() // _BYTES_PER_MATCH
+    index, most = index.specialized_for(queries), memory_limit() // _BYTES_PER_MATCH
     index.prepare(queries, 0, lambda count: Within(radii[:count], most), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
     counts: list[int] = []
@@ -185,7 +185,7 @@ def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) ->
         f"A {shape[0]:,} x {shape[1]:,} distance matrix",
         "Use pairwise_distances_chunked to get it in pieces, or NearestNeighbors for the nearest rows alone.",
     )
-    index = index.serving(queries)
+    index = index.specialized_for(queries)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
     distances = np.empty(shape, dtype)
 

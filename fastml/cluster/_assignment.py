@@ -12,8 +12,8 @@ from .._core.validation.arrays import Matrix
 from .._distances import Index, index_for, nearest
 from .._distances.centroids import Points, feature_blocks
 from .._distances.screen import Bracket, as_panels, float_encoder, pack_panels, sum_error
-from .._kernels.distances.codes import Encoder
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.distances.quantize import Encoder
 from .._kernels.kmeans.assign import LANES, Assigner
 from .._kernels.kmeans.assign_few import HEIGHT, FewAssigner
 from .._kernels.kmeans.assign_sparse import SPARE_VALUES, SparseAssigner, narrow

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from fastml._core.validation.arrays import FLOAT64
 from fastml._distances import projection, table
-from fastml._kernels.distances.codes import GRID_LEVELS, Score
 from fastml._kernels.distances.collect import Nearest
+from fastml._kernels.distances.quantize import GRID_LEVELS, Score
 from tests import naive
 from tests.distances.cases import DATA, METRICS, index_on
 from tests.distances.test_search import BY_BYTES, BY_DOT_PRODUCT, assert_searches_agree

@@ -162,7 +162,7 @@ def test_sparse_queries_of_dense_rows(rng, metric):
     X = np.asfortranarray(np.r_[DATA["mostly zero"](rng, (40, 2000)), Q[:2].toarray(), np.zeros((1, 2000))])
     distances = defined_table(Q.toarray(), X, *METRICS[metric])
     index = index_for(X, resolve_metric(*METRICS[metric], 2000, "test"))
-    assert index.serving(Q).keeps_sparse == (metric not in ("chebyshev", "p=0.1"))
+    assert index.specialized_for(Q).keeps_sparse == (metric not in ("chebyshev", "p=0.1"))
     assert_searches_agree(index, Q, distances, 4)
     assert_allclose(table(index, Q, FLOAT64, 1), distances, rtol=1e-12)
 
@@ -204,4 +204,4 @@ def test_only_the_first_copies_of_a_row_are_searched(rng, metric):
     index, distances = index_for(X, resolve_metric(metric, {}, 6, "test")), naive.distances(Q, X, metric)
     for k in (1, 12):
         np.testing.assert_equal(nearest(index, Q, k, None), naive.nearest(distances, k))
-        assert len(index.contenders(len(Q), k, None)[1]) <= 30 * k + 2
+        assert len(index.deduplicated(len(Q), k, None)[1]) <= 30 * k + 2

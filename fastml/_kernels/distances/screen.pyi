@@ -2,9 +2,9 @@ from typing import Any
 
 import numpy as np
 
-from .codes import Encoder
 from .collect import Collector
 from .metric import Metric
+from .quantize import Encoder
 
 class Screen:
     def __init__(

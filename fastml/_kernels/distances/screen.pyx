@@ -3,7 +3,7 @@
 
 cimport cython
 
-from .codes cimport BYTE_DOT, BYTE_GAP_SUM, BYTE_LARGEST_GAP, DOT, LARGEST_GAP, MAXIMA, Code, Encoder
+from .quantize cimport BYTE_DOT, BYTE_GAP_SUM, BYTE_LARGEST_GAP, DOT, LARGEST_GAP, MAXIMA, Code, Encoder
 from .collect cimport Collector
 from ..common.dense cimport Dense, view_dense
 from .grid cimport dot_tile, gap_sum_tile, largest_gap_tile
@@ -142,7 +142,7 @@ cdef class Screen:
     cdef const float[:, :, ::1] panels
     cdef Bracket bracket
     cdef Py_ssize_t room
-    cdef double slack_per_size, least_slack
+    cdef double slack_per_magnitude, min_slack
 
     def __init__(self, Metric metric not None, Encoder encoder not None, rows, const float[:, :, ::1] panels, bracket,
                  Py_ssize_t room=1):
@@ -150,7 +150,7 @@ cdef class Screen:
         self.metric, self.encoder, self.rows, self.X, self.panels = metric, encoder, rows, view_dense(rows), panels
         self.bracket = Bracket(bracket.lower, bracket.upper, bracket.scale, bracket.exponent, encoder.score == BYTE_DOT)
         self.room = max(room, 1)
-        self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
+        self.slack_per_magnitude, self.min_slack = bracket.slack_per_magnitude, bracket.min_slack
         if (metric.n_features != self.X.n_features or panels.shape[1] != encoder.n_lines
                 or panels.shape[2] != FLOAT_PANEL or panels.shape[0] * FLOAT_PANEL < self.X.n_rows):
             raise ValueError("The panels do not fit the rows.")
@@ -196,7 +196,7 @@ cdef class Screen:
         shortlists.allocate(&self.metric.formula, self.bracket, Q, self.X, collector, self.room)
         cdef Py_ssize_t n_words = self.encoder.n_words, query
         cdef Py_ssize_t most_rows = max(1, STRIP_BYTES // (4 * FLOAT_PANEL * (n_words + 1))) * FLOAT_PANEL
-        cdef double* z = self.encoder.take_row(shortlists.scratch)
+        cdef double* z = self.encoder.allocate_row(shortlists.scratch)
         cdef float* words = <float*>shortlists.scratch.take(Q.n_rows * n_words * sizeof(float))
         cdef Strip strip = Strip(words, &self.panels[0, 0, 0], n_words, start, start)
         cdef Code code = Code(True, 0, 0)
@@ -205,7 +205,7 @@ cdef class Screen:
                 code = self.encoder.encode(&encoded, query, True, z, words + query * n_words)
                 if not code.in_range:
                     break
-                shortlists.start(query, code.share, self.slack_per_size * code.size + self.least_slack + image_slack)
+                shortlists.start(query, code.bias, self.slack_per_magnitude * code.magnitude + self.min_slack + image_slack)
             while code.in_range and strip.stop < stop and self.is_paying(shortlists, strip.stop - start):
                 strip.start = strip.stop
                 # Strips start short, so that a screen that does not pay is dropped early.

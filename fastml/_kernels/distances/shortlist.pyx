@@ -8,7 +8,7 @@ from .collect cimport offer
 from ..common.dense cimport read_row
 from .exact cimport measure_rows, take_panels
 from ..common.select cimport select
-from .sieve cimport FEWEST_SIEVED_FEATURES, sieve
+from .prefilter cimport MIN_PREFILTER_FEATURES, prefilter
 from ..common.simd cimport DOUBLE_PANEL
 
 cdef enum:
@@ -74,7 +74,7 @@ cdef class Shortlists:
             if self.bracket.lower == 0 and self.collector.k and self.lists[query].count > self.batch:
                 self.thin(query, self.lists[query].count // PROMISING_SHARE)
             n_waiting += self.lists[query].count
-        if 2 * n_waiting > self.X.n_rows and self.X.n_features >= FEWEST_SIEVED_FEATURES:
+        if 2 * n_waiting > self.X.n_rows and self.X.n_features >= MIN_PREFILTER_FEATURES:
             step = STRIP_VALUES // self.X.n_features + 1
         while stop < self.X.n_rows:
             stop += step
@@ -125,7 +125,7 @@ cdef class Shortlists:
         read_row(&self.queries, query, self.query_values, 1)
         self.n_measured += count
         if self.bracket.lower == 0:  # most of whose rows turn out too far
-            count = sieve(self.formula, self.query_values, &self.X, rows, count, self.collector.bounds[query])
+            count = prefilter(self.formula, self.query_values, &self.X, rows, count, self.collector.bounds[query])
         measure_rows(self.formula, self.query_values, &self.X, rows, count, self.panel, self.distances)
         for i in range(count):
             offer(self.collector, query, rows[i], self.distances[i])

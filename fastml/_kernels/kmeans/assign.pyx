@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t
 from .bounds cimport (
     IN_DOUBT, ROUND_DOWN, ROUND_UP, Lead, Leaders, RowEncoder, deciding_lead, encode_row, follow, row_encoder,
 )
-from ..distances.codes cimport Code, Encoder
+from ..distances.quantize cimport Code, Encoder
 from ..common.dense cimport prefetch_row, view_dense
 from ..distances.metric cimport Product
 from ..common.scratch cimport Scratch
@@ -61,9 +61,9 @@ cdef class Assigner:
         self.drifts, self.group_drifts = drifts, group_drifts
         self.n_groups, self.group_vectors = len(group_drifts), group_vectors
         self.least_factor, self.most_factor = 2 / bracket.upper, 2 / bracket.lower
-        self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
-        self.pad = sqrt(2 * bracket.least_slack)  # distances this far apart differ in the exact formula too
-        self.lead = deciding_lead(error, panels[:, 0].ravel()[: len(drifts)].max(), bracket.least_slack)
+        self.slack_per_size, self.least_slack = bracket.slack_per_magnitude, bracket.min_slack
+        self.pad = sqrt(2 * bracket.min_slack)  # distances this far apart differ in the exact formula too
+        self.lead = deciding_lead(error, panels[:, 0].ravel()[: len(drifts)].max(), bracket.min_slack)
         if not (panels.shape[1:] == (encoder.n_words + 1, FLOAT_LANES) and len(centres) == len(panels) * FLOAT_LANES
                 and (self.n_groups - 1) * group_vectors < len(panels) <= self.n_groups * group_vectors
                 and 0 <= centres.min() <= centres.max() < len(groups) == len(drifts)
@@ -204,8 +204,8 @@ cdef class Assigner:
             row = survivors[i].row
             code = encode_row(self.encoder, &own, row, words + kept * own.X.n_features)
             if code.in_range:
-                slack = self.slack_per_size * code.size + self.least_slack
-                survivors[kept] = Survivor(row, code.share - slack, code.share + slack, INFINITY, INFINITY, 0, 0, -1)
+                slack = self.slack_per_size * code.magnitude + self.least_slack
+                survivors[kept] = Survivor(row, code.bias - slack, code.bias + slack, INFINITY, INFINITY, 0, 0, -1)
                 kept += 1
             else:
                 labels[row], upper[row] = IN_DOUBT, INFINITY

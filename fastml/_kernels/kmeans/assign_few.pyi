@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from ..distances.codes import Encoder
+from ..distances.quantize import Encoder
 
 HEIGHT: int
 

@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t
 from .bounds cimport (
     IN_DOUBT, ROUND_DOWN, ROUND_UP, Lead, Leaders, RowEncoder, deciding_lead, encode_row, follow, row_encoder,
 )
-from ..distances.codes cimport LARGEST_SQUARE, Code, Encoder
+from ..distances.quantize cimport MAX_SQUARED_NORM, Code, Encoder
 from ..common.dense cimport Dense, prefetch_row, view_dense
 from ..distances.metric cimport Product, is_angular
 from ..common.scratch cimport Scratch
@@ -53,7 +53,7 @@ cdef inline void gather_panel(const real* tag, const Dense* X, const float** lin
 
 cdef inline void sum_lanes(float* panel, Py_ssize_t n_features, const float* centre, float factor,
                            float* shares) noexcept nogil:
-    """The shares of a panel's rows, after encoding them as `encode_in_floats` does if there is a `centre`."""
+    """The shares of a panel's rows, after encoding them as `encode_for_dot32` does if there is a `centre`."""
     cdef vf squares[TILE_VECTORS]
     cdef vf z
     cdef Py_ssize_t feature, v
@@ -69,7 +69,7 @@ cdef inline void sum_lanes(float* panel, Py_ssize_t n_features, const float* cen
         panel += FLOAT_PANEL
     for v in range(TILE_VECTORS):
         z = squares[v]
-        vstore(shares + v * FLOAT_LANES, vif_less(z, vfill(z, LARGEST_SQUARE), z * vfill(z, 0.5), vfill(z, INFINITY)))
+        vstore(shares + v * FLOAT_LANES, vif_less(z, vfill(z, MAX_SQUARED_NORM), z * vfill(z, 0.5), vfill(z, INFINITY)))
 
 
 @cython.final
@@ -86,9 +86,9 @@ cdef class FewAssigner:
         """Drifts bound how far each centre has moved, in the encoder's units."""
         self.encoder, self.centres, self.drifts, self.largest_drift = encoder, centres, drifts, drifts.max()
         self.least_factor, self.most_factor = 2 / bracket.upper, 2 / bracket.lower
-        self.slack_per_size, self.least_slack = bracket.slack_per_size, bracket.least_slack
-        self.pad = (2 * bracket.least_slack) ** 0.5  # distances this far apart differ in the exact formula too
-        self.lead = deciding_lead(error, centres[: len(drifts), 0].max(), bracket.least_slack)
+        self.slack_per_size, self.least_slack = bracket.slack_per_magnitude, bracket.min_slack
+        self.pad = (2 * bracket.min_slack) ** 0.5  # distances this far apart differ in the exact formula too
+        self.lead = deciding_lead(error, centres[: len(drifts), 0].max(), bracket.min_slack)
         if centres.shape[1] != encoder.n_lines or len(centres) % TILE_CENTRES or len(drifts) > len(centres):
             raise ValueError("The centres' arrays do not fit each other.")
 
@@ -163,7 +163,7 @@ cdef class FewAssigner:
         elif is_along_rows or is_angular(&self.encoder.metric.formula):
             for lane in range(FLOAT_PANEL):
                 code = encode_row(self.encoder, rows, first + survivors[min(lane, count - 1)], words)
-                shares[lane], lines[lane] = code.share if code.in_range else INFINITY, words
+                shares[lane], lines[lane] = code.bias if code.in_range else INFINITY, words
                 words += n_features
             transpose_panel(lines, max(n_features, 4), panel)
         else:

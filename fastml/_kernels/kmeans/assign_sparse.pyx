@@ -14,7 +14,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from ..distances.lengths cimport make_unit, sum_of_squares
+from ..distances.norms cimport normalize, sum_of_squares
 from ..common.scratch cimport Scratch
 from ..common.simd cimport FLOAT_LANES, prefetch, veven_halves, vf, vload, vmuladd, vodd_halves, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
@@ -131,7 +131,7 @@ cdef class SparseAssigner:
             for position in range(X.n_rows):
                 read_sparse_row(&X, position, &row)
                 if self.spherical:
-                    make_unit(row.values, row.count)
+                    normalize(row.values, row.count)
                 square = sum_of_squares(row.values, row.count)
                 roughness = 1.0 / 256 + (row.count + 8.0) / (1 << 22) if row.count < LONGEST_ROUGH_ROW else INFINITY
                 sum_roughly(&row, &self.narrowed[0], k, sums)

@@ -11,7 +11,7 @@ of twice that decides. Where both tests leave two centres in doubt, the row is m
 
 from libc.math cimport sqrt
 
-from ..distances.codes cimport Code, Encoder, encode_for_dot, encode_in_floats
+from ..distances.quantize cimport Code, Encoder, encode_for_dot, encode_for_dot32
 from ..common.dense cimport Dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport vf, vif_less, vmax, vmin
@@ -62,9 +62,9 @@ cdef inline RowEncoder row_encoder(Encoder encoder, Dense X, Scratch scratch) ex
     if X.n_features != encoder.n_words:
         raise ValueError("The rows do not fit the centres.")
     cdef RowEncoder rows
-    rows.X, rows.z, rows.centre, rows.factor = X, encoder.take_row(scratch), NULL, -encoder.float_factor
-    rows.is_direct_double = X.is_double and encoder.is_direct(&X)
-    if encoder.stays_in_floats(&X):
+    rows.X, rows.z, rows.centre, rows.factor = X, encoder.allocate_row(scratch), NULL, -encoder.float_factor
+    rows.is_direct_double = X.is_double and encoder.reads_in_place(&X)
+    if encoder.reads_float32_in_place(&X):
         rows.centre = &encoder.float_centre[0]
     return rows
 
@@ -76,4 +76,4 @@ cdef inline Code encode_row(Encoder encoder, const RowEncoder* rows, Py_ssize_t 
                               words)
     if rows.centre == NULL:
         return encoder.encode(&rows.X, row, True, rows.z, words)
-    return encode_in_floats(<const float*>values, rows.X.n_features, rows.centre, rows.factor, words)
+    return encode_for_dot32(<const float*>values, rows.X.n_features, rows.centre, rows.factor, words)

@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 from ..common.dense cimport Dense, prefetch_row, read_row, view_dense
-from ..distances.lengths cimport make_unit, sum_of_squares
+from ..distances.norms cimport normalize, sum_of_squares
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, prefetch, vd, vdivide, vif_less, vload, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
@@ -40,7 +40,7 @@ cdef class Rows:
             read_row(&self.dense, position, self.row.values, 1)
         else:
             read_sparse_row(&self.sparse, position, &self.row)
-        return not self.spherical or make_unit(self.row.values, self.row.count)
+        return not self.spherical or normalize(self.row.values, self.row.count)
 
     cdef int expect(self, const int32_t[::1] labels, const double[:, :] by_cluster) except -1:
         cdef Py_ssize_t i

@@ -2,7 +2,7 @@
 """One round of greedy k-means++ in one pass, with a lane for each trial centre."""
 
 from ..common.dense cimport Dense, prefetch_row, read_row, view_dense
-from ..distances.lengths cimport make_unit
+from ..distances.norms cimport normalize
 from ..distances.metric cimport FusedSquare
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, NARROW_ROWS, vd, vlane, vload, vmin, vsplat, vstore
@@ -82,7 +82,7 @@ def score_trials(rows, const double[:, :, ::1] panels, const double[::1] weights
                     prefetch_row(&X, first + i + 4 * NARROW_ROWS)
                     read_row(&X, first + min(i, height - 1), values + i * n_features, 1)
             for i in range(NARROW_ROWS if spherical else 0):
-                if not make_unit(values + i * n_features, n_features):
+                if not normalize(values + i * n_features, n_features):
                     closest[first + min(i, height - 1)] = 0  # no direction, so nothing to gain
             if unit != 1:
                 for feature in range(NARROW_ROWS * n_features):

@@ -4,28 +4,28 @@ from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from ..common.dense cimport Dense
-from .lengths cimport sum_of_squares
+from .norms cimport sum_of_squares
 from .metric cimport COSINE, EUCLIDEAN, SQEUCLIDEAN, Formula, is_safe_square, total_limit
 from ..common.simd cimport DOUBLE_LANES, prefetch, real, vd, vload, vload_doubles, vmuladd, vsplat, vsum
 
 cdef enum:
-    FEWEST_SIEVED_FEATURES = 128
-    SIEVE_CHAINS = 4
-    SIEVE_STEP = SIEVE_CHAINS * DOUBLE_LANES
+    MIN_PREFILTER_FEATURES = 128
+    PREFILTER_CHAINS = 4
+    PREFILTER_STEP = PREFILTER_CHAINS * DOUBLE_LANES
 
 
 cdef inline bint is_beyond(bint angular, const double* query, double query_square, const real* row,
                            const real* upcoming, Py_ssize_t count, double limit) noexcept nogil:
-    cdef vd totals[SIEVE_CHAINS]
-    cdef vd squares[SIEVE_CHAINS]
+    cdef vd totals[PREFILTER_CHAINS]
+    cdef vd squares[PREFILTER_CHAINS]
     cdef vd value, gap
     cdef Py_ssize_t step, chain, at
     cdef double total = 0, square = 0
-    for chain in range(SIEVE_CHAINS):
+    for chain in range(PREFILTER_CHAINS):
         totals[chain] = squares[chain] = vsplat(0.0)
-    for step in range(count // SIEVE_STEP):
-        for chain in range(SIEVE_CHAINS):
-            at = step * SIEVE_STEP + chain * DOUBLE_LANES
+    for step in range(count // PREFILTER_STEP):
+        for chain in range(PREFILTER_CHAINS):
+            at = step * PREFILTER_STEP + chain * DOUBLE_LANES
             if chain * DOUBLE_LANES * sizeof(real) % 64 == 0:
                 prefetch(upcoming + at)
             value = vload_doubles(row + at)
@@ -35,18 +35,18 @@ cdef inline bint is_beyond(bint angular, const double* query, double query_squar
             else:
                 gap = value - vload(query + at)
                 totals[chain] = vmuladd(gap, gap, totals[chain])
-    for chain in range(SIEVE_CHAINS):
+    for chain in range(PREFILTER_CHAINS):
         total += vsum(totals[chain])
         square += vsum(squares[chain])
     if not angular:  # the last few features could only add to it
         return total > limit
-    for at in range(count // SIEVE_STEP * SIEVE_STEP, count):
+    for at in range(count // PREFILTER_STEP * PREFILTER_STEP, count):
         total += row[at] * query[at]
         square += <double>row[at] * row[at]
     return is_safe_square(square) and 1 - total / sqrt(square * query_square) > limit
 
 
-cdef inline Py_ssize_t sieve_rows(const real* tag, const Formula* formula, const double* query, const Dense* X,
+cdef inline Py_ssize_t prefilter_rows(const real* tag, const Formula* formula, const double* query, const Dense* X,
                                   int64_t* rows, Py_ssize_t count, double bound) noexcept nogil:
     cdef Py_ssize_t i, kept = 0
     cdef const real* row
@@ -67,12 +67,12 @@ cdef inline Py_ssize_t sieve_rows(const real* tag, const Formula* formula, const
     return kept
 
 
-cdef inline Py_ssize_t sieve(const Formula* formula, const double* query, const Dense* X, int64_t* rows,
+cdef inline Py_ssize_t prefilter(const Formula* formula, const double* query, const Dense* X, int64_t* rows,
                              Py_ssize_t count, double bound) noexcept nogil:
     """Keep at least the rows within `bound`, and return how many are kept."""
-    if (X.n_features < FEWEST_SIEVED_FEATURES or X.feature_stride != (8 if X.is_double else 4) or not bound < 1e100
+    if (X.n_features < MIN_PREFILTER_FEATURES or X.feature_stride != (8 if X.is_double else 4) or not bound < 1e100
             or formula.weights != NULL or formula.kind not in (EUCLIDEAN, SQEUCLIDEAN, COSINE)):
         return count
     if X.is_double:
-        return sieve_rows(<const double*>NULL, formula, query, X, rows, count, bound)
-    return sieve_rows(<const float*>NULL, formula, query, X, rows, count, bound)
+        return prefilter_rows(<const double*>NULL, formula, query, X, rows, count, bound)
+    return prefilter_rows(<const float*>NULL, formula, query, X, rows, count, bound)

@@ -24,7 +24,7 @@ cdef inline double sum_of_squares(const double* values, Py_ssize_t count) noexce
     return total + ((totals[0] + totals[2]) + (totals[1] + totals[3]))
 
 
-cdef inline bint make_unit(double* values, Py_ssize_t count) noexcept nogil:
+cdef inline bint normalize(double* values, Py_ssize_t count) noexcept nogil:
     """Returns False for a row of zeros, which stays as it is."""
     cdef double square = sum_of_squares(values, count), largest = 0, factor
     cdef Py_ssize_t i

@@ -10,7 +10,7 @@ from ..common.simd cimport (
 
 
 cdef extern from *:
-    const double LARGEST_SQUARE "1e28"  # of a row's length, below which no score can overflow
+    const double MAX_SQUARED_NORM "1e28"  # of a row's length, below which no score can overflow
 
 
 cpdef enum Score:
@@ -25,8 +25,8 @@ cpdef enum Score:
 
 cdef struct Code:
     bint in_range  # so that no score can be NaN
-    double share  # the row's own part of a score
-    double size  # of its distance from the centre, or from its point of the grid
+    double bias  # the row's own part of a score
+    double magnitude  # of its distance from the centre, or from its point of the grid
 
 
 @cython.final
@@ -41,15 +41,15 @@ cdef class Encoder:
     cdef const float[::1] float_centre  # where it and `float_factor`, for all features, are exact as floats
     cdef float float_factor  # otherwise 0
 
-    cdef double* take_row(self, Scratch scratch) except NULL
-    cdef bint is_direct(self, const Dense* X) noexcept nogil
-    cdef bint stays_in_floats(self, const Dense* X) noexcept nogil
+    cdef double* allocate_row(self, Scratch scratch) except NULL
+    cdef bint reads_in_place(self, const Dense* X) noexcept nogil
+    cdef bint reads_float32_in_place(self, const Dense* X) noexcept nogil
     cdef Code encode_bytes(self, double* z, bint is_query, float* words) noexcept nogil
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil
 
 
 cdef inline bint fits_a_float(double square) noexcept nogil:
-    return square < LARGEST_SQUARE
+    return square < MAX_SQUARED_NORM
 
 
 cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const double* centre, const double* factors,
@@ -71,7 +71,7 @@ cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const doub
     return Code(fits_a_float(square), square / 2, square / 2)
 
 
-cdef inline Code encode_in_floats(const float* values, Py_ssize_t count, const float* centre, float factor,
+cdef inline Code encode_for_dot32(const float* values, Py_ssize_t count, const float* centre, float factor,
                                   float* words) noexcept nogil:
     """The same for float32 rows. The factor is a power of two, so a word is still rounded only once."""
     cdef vf z, squares = vsplat(<float>0)

@@ -73,21 +73,21 @@ cdef class Encoder:
         if (rounded == centre.base).all() and (factors.base == factors[0]).all() and 1e-18 < factors[0] < 1e18:
             self.float_centre, self.float_factor = rounded, factors[0] * (frexp(factors[0])[0] == 0.5)
 
-    cdef double* take_row(self, Scratch scratch) except NULL:
+    cdef double* allocate_row(self, Scratch scratch) except NULL:
         cdef Py_ssize_t n_features = self.metric.n_features, i
         cdef double* values = <double*>scratch.take((n_features + DOUBLE_PANEL) * sizeof(double))
         for i in range(DOUBLE_PANEL):
             values[n_features + i] = 0
         return values
 
-    cdef bint is_direct(self, const Dense* X) noexcept nogil:
+    cdef bint reads_in_place(self, const Dense* X) noexcept nogil:
         """Whether `encode_for_dot` can read its rows."""
         return (self.score == DOT and not is_angular(&self.metric.formula)
                 and X.feature_stride == (8 if X.is_double else 4))
 
-    cdef bint stays_in_floats(self, const Dense* X) noexcept nogil:
-        """Whether `encode_in_floats` can."""
-        return self.is_direct(X) and not X.is_double and self.float_factor > 0
+    cdef bint reads_float32_in_place(self, const Dense* X) noexcept nogil:
+        """Whether `encode_for_dot32` can."""
+        return self.reads_in_place(X) and not X.is_double and self.float_factor > 0
 
     cdef Code encode_bytes(self, double* z, bint is_query, float* words) noexcept nogil:
         cdef Py_ssize_t n_features = self.metric.n_features
@@ -104,10 +104,10 @@ cdef class Encoder:
         cdef Py_ssize_t feature, n_features = X.n_features
         cdef double square, size, length_factor = 1, zero_share = 0, sign = -1 if is_query and self.score == DOT else 1
         cdef const char* first = X.data + row * X.row_stride
-        if self.stays_in_floats(X):
-            return encode_in_floats(<const float*>first, n_features, &self.float_centre[0],
+        if self.reads_float32_in_place(X):
+            return encode_for_dot32(<const float*>first, n_features, &self.float_centre[0],
                                     <float>sign * self.float_factor, words)
-        if self.is_direct(X):
+        if self.reads_in_place(X):
             if X.is_double:
                 return encode_for_dot(<const double*>first, n_features, centre, factors, sign, words)
             return encode_for_dot(<const float*>first, n_features, centre, factors, sign, words)
@@ -148,7 +148,7 @@ cdef class Encoder:
                 or panels.shape[2] != FLOAT_PANEL):
             raise ValueError("The panels do not fit the rows.")
         cdef Scratch scratch = Scratch()
-        cdef double* z = self.take_row(scratch)
+        cdef double* z = self.allocate_row(scratch)
         cdef float* words = <float*>scratch.take(self.n_words * sizeof(float))
         cdef Py_ssize_t row, lane, word, n_words = self.n_words
         cdef double largest = 0
@@ -157,7 +157,7 @@ cdef class Encoder:
         with nogil:
             for row in range(panels.shape[0] * FLOAT_PANEL):
                 code = self.encode(&X, min(row, X.n_rows - 1), False, z, words)
-                largest = max(largest, code.size) if code.in_range else INFINITY
+                largest = max(largest, code.magnitude) if code.in_range else INFINITY
                 panel, lane = &panels[row // FLOAT_PANEL, 0, 0], row % FLOAT_PANEL
                 if self.score == BYTE_GAP_SUM:
                     panel += lane % 2 * n_words * DOUBLE_PANEL + lane // 2 * 2
@@ -165,7 +165,7 @@ cdef class Encoder:
                         memcpy(panel + word * FLOAT_PANEL, words + 2 * word, sizeof(double))
                     continue
                 if self.score < BYTE_DOT:
-                    panel[lane] = <float>code.share
+                    panel[lane] = <float>code.bias
                     panel += FLOAT_PANEL
                 for word in range(n_words):
                     memcpy(panel + word * FLOAT_PANEL + lane, words + word, sizeof(float))
@@ -179,7 +179,7 @@ cdef class Encoder:
                 or directions.shape[2] != FLOAT_PANEL or images.shape[1] != directions.shape[0] * FLOAT_PANEL):
             raise ValueError("The directions do not fit the rows.")
         cdef Scratch scratch = Scratch()
-        cdef double* z = self.take_row(scratch)
+        cdef double* z = self.allocate_row(scratch)
         cdef float* words = <float*>scratch.take(PROJECTED_ROWS * n_words * sizeof(float))
         cdef vf totals[TILE_SIZE]
         cdef double largest = 0
@@ -189,7 +189,7 @@ cdef class Encoder:
                 count = min(X.n_rows - first, PROJECTED_ROWS)
                 for row in range((count + TILE_ROWS - 1) // TILE_ROWS * TILE_ROWS):
                     code = self.encode(&X, first + min(row, count - 1), False, z, words + row * n_words)
-                    largest = max(largest, code.size) if code.in_range else INFINITY
+                    largest = max(largest, code.magnitude) if code.in_range else INFINITY
                 for panel in range(directions.shape[0]):
                     at = 0
                     while at < count:
