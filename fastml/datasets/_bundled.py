@@ -27,6 +27,7 @@ _WINE_FEATURES = [
 
 
 def _load(name: str, feature_names: list[str], target_names: Any, as_frame: bool, n_classes: int = 10) -> Bunch:
+    """Read a bundled data set, and keep the rows whose class is below `n_classes`."""
     folder = files(__package__) / "data"
     rows = np.loadtxt((folder / f"{name}.csv").read_text("utf-8").splitlines(), delimiter=",")
     rows = rows[rows[:, -1] < n_classes]
@@ -48,25 +49,35 @@ def _load(name: str, feature_names: list[str], target_names: Any, as_frame: bool
 
 @constrained(return_X_y=[BOOL], as_frame=[BOOL])
 def load_iris(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
-    """150 iris flowers of three species, with four measurements each.
+    """Load the iris data: 150 flowers of three species, with four measurements each.
+
+    It is a small, easy classification task with 50 rows in each class. The data ships with fastml.
 
     Parameters
     ----------
     return_X_y : bool, default=False
-        Whether to return just `(data, target)`.
+        Whether to return only the pair `(data, target)`.
     as_frame : bool, default=False
-        Whether `data` and `target` are pandas objects, with both together in `frame`.
+        Whether `data` is a pandas DataFrame and `target` a Series. It needs pandas.
 
     Returns
     -------
-    Bunch
-        A dictionary whose keys are also attributes: `data`, `target`, `frame`, `feature_names`, `target_names`,
-        and `DESCR`, which describes and credits the data.
+    Bunch or tuple
+        The pair `(data, target)` if `return_X_y` is true. Otherwise a dictionary whose keys are also attributes:
+
+        - `data`: the features, float64 of shape (150, 4).
+        - `target`: each flower's species, from 0 to 2, int64 of shape (150,).
+        - `feature_names`: a list with the name of each column of `data`.
+        - `target_names`: an array with the name of each class.
+        - `filename`, `data_module`: the CSV file's name, and the package that holds it.
+        - `frame`: a DataFrame of the features and the target if `as_frame` is true, and otherwise None.
+        - `DESCR`: a text that describes the data and credits its source.
 
     Examples
     --------
-    >>> load_iris().data.shape
-    (150, 4)
+    >>> iris = load_iris()
+    >>> iris.data.shape, iris.target_names.tolist()
+    ((150, 4), ['setosa', 'versicolor', 'virginica'])
     """
     iris = _load("iris", _IRIS_FEATURES, ["setosa", "versicolor", "virginica"], as_frame)
     iris.update(filename="iris.csv", data_module=f"{__package__}.data")
@@ -75,12 +86,35 @@ def load_iris(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
 
 @constrained(return_X_y=[BOOL], as_frame=[BOOL])
 def load_wine(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
-    """178 wines of three cultivars, with 13 chemical measurements each. Used like `load_iris`.
+    """Load the wine data: 178 wines of three cultivars, with 13 chemical measurements each.
+
+    The features' scales differ a thousandfold, so it shows what scaling does for a model. The data ships with fastml.
+
+    Parameters
+    ----------
+    return_X_y : bool, default=False
+        Whether to return only the pair `(data, target)`.
+    as_frame : bool, default=False
+        Whether `data` is a pandas DataFrame and `target` a Series. It needs pandas.
+
+    Returns
+    -------
+    Bunch or tuple
+        The pair `(data, target)` if `return_X_y` is true. Otherwise a dictionary whose keys are also attributes:
+
+        - `data`: the features, float64 of shape (178, 13).
+        - `target`: each wine's cultivar, from 0 to 2, int64 of shape (178,).
+        - `feature_names`: a list with the name of each column of `data`.
+        - `target_names`: an array with the name of each class.
+        - `frame`: a DataFrame of the features and the target if `as_frame` is true, and otherwise None.
+        - `DESCR`: a text that describes the data and credits its source.
 
     Examples
     --------
-    >>> load_wine().feature_names[0]
-    'alcohol'
+    >>> import numpy as np
+    >>> X, y = load_wine(return_X_y=True)
+    >>> X.shape, np.bincount(y).tolist()
+    ((178, 13), [59, 71, 48])
     """
     wine = _load("wine", _WINE_FEATURES, ["class_0", "class_1", "class_2"], as_frame)
     return (wine.data, wine.target) if return_X_y else wine
@@ -88,7 +122,31 @@ def load_wine(*, return_X_y: bool = False, as_frame: bool = False) -> Any:
 
 @constrained(n_class=[integer(1, 10)], return_X_y=[BOOL], as_frame=[BOOL])
 def load_digits(*, n_class: int = 10, return_X_y: bool = False, as_frame: bool = False) -> Any:
-    """1,797 handwritten digits of 8 x 8 pixels, or those below `n_class`. Used like `load_iris`, and adds `images`.
+    """Load the digits data: 1,797 handwritten digits of 8 by 8 pixels.
+
+    Each of the ten digits has about 180 images, whose pixels run from 0 to 16. The data ships with fastml.
+
+    Parameters
+    ----------
+    n_class : int, default=10
+        How many classes to load, from 1 to 10. Only the digits below it are kept.
+    return_X_y : bool, default=False
+        Whether to return only the pair `(data, target)`.
+    as_frame : bool, default=False
+        Whether `data` is a pandas DataFrame and `target` a Series. It needs pandas.
+
+    Returns
+    -------
+    Bunch or tuple
+        The pair `(data, target)` if `return_X_y` is true. Otherwise a dictionary whose keys are also attributes:
+
+        - `data`: the features, float64 of shape (n_samples, 64).
+        - `target`: the digit that each image shows, int64 of shape (n_samples,).
+        - `feature_names`: a list with the name of each column of `data`.
+        - `target_names`: an array with the name of each class.
+        - `images`: the same pixels as an array of shape (n_samples, 8, 8).
+        - `frame`: a DataFrame of the features and the target if `as_frame` is true, and otherwise None.
+        - `DESCR`: a text that describes the data and credits its source.
 
     Examples
     --------

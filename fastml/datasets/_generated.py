@@ -1,4 +1,4 @@
-"""Random data. A seed gives the very rows that it gives in scikit-learn."""
+"""Synthetic data. A seed gives the same rows as it does in scikit-learn."""
 
 import math
 from numbers import Integral
@@ -31,29 +31,38 @@ def make_blobs(
     random_state: Any = None,
     return_centers: bool = False,
 ) -> tuple[np.ndarray, ...]:
-    """Round Gaussian clusters.
+    """Generate rows from isotropic Gaussian clusters, to try out a clusterer or a classifier.
+
+    A seed gives the same rows as it does in scikit-learn.
 
     Parameters
     ----------
-    n_samples : int or array-like, default=100
-        Rows in all, shared evenly, or rows for each cluster.
+    n_samples : int or array-like of shape (n_centers,), default=100
+        The total number of rows, shared as evenly as possible among the clusters, or the number for each cluster.
     n_features : int, default=2
+        The number of columns. It is ignored if `centers` gives the centres.
     centers : int or array-like of shape (n_centers, n_features), default=None
-        How many centres to draw, or the centres. None means 3, or one for each item of `n_samples`.
-    cluster_std : float or array-like, default=1.0
-        The standard deviation of every cluster, or of each.
-    center_box : (float, float), default=(-10.0, 10.0)
-        The range in which centres are drawn.
+        How many centres to draw at random, or the centres themselves. None draws 3, or one for each item of
+        `n_samples` if that is an array.
+    cluster_std : float or array-like of shape (n_centers,), default=1.0
+        The standard deviation along every feature: one for all clusters, or one for each.
+    center_box : tuple of (float, float), default=(-10.0, 10.0)
+        The interval from which each coordinate of a random centre is drawn, uniformly.
     shuffle : bool, default=True
-    random_state : int or RandomState, default=None
+        Whether to put the rows in random order. Otherwise they come cluster by cluster.
+    random_state : int or numpy.random.RandomState, default=None
+        The source of randomness. An int gives the same data in every call, and None uses NumPy's global generator.
     return_centers : bool, default=False
+        Whether to return the centres too.
 
     Returns
     -------
     X : ndarray of shape (n_samples, n_features)
+        The rows.
     y : ndarray of shape (n_samples,)
+        The index of the cluster that each row was drawn from.
     centers : ndarray of shape (n_centers, n_features)
-        Only if `return_centers`.
+        The centres. They are returned only if `return_centers` is true.
 
     Examples
     --------
@@ -70,13 +79,13 @@ def make_blobs(
     centers = check_matrix(centers, "centers", sparse=False)
     if sizes is None:
         sizes = [len(range(first, n_samples, len(centers))) for first in range(len(centers))]
-    spreads = list(cluster_std) if np.ndim(cluster_std) else [cluster_std] * len(centers)
-    for name, values in (("n_samples", sizes), ("cluster_std", spreads)):
+    deviations = list(cluster_std) if np.ndim(cluster_std) else [cluster_std] * len(centers)
+    for name, values in (("n_samples", sizes), ("cluster_std", deviations)):
         if len(values) != len(centers):
             raise ValueError(f"{name} has {len(values)} items, but there are {len(centers)} centers.")
 
-    clusters = zip(centers, spreads, sizes, strict=True)
-    X = np.concatenate([random.normal(centre, spread, (size, len(centre))) for centre, spread, size in clusters])
+    clusters = zip(centers, deviations, sizes, strict=True)
+    X = np.concatenate([random.normal(centre, std, (size, len(centre))) for centre, std, size in clusters])
     y = np.repeat(np.arange(len(centers)), sizes)
     if shuffle:
         order = random.permutation(len(X))

@@ -1,6 +1,6 @@
-"""Views of fitted models. Each function draws on `ax`, or on a new figure, and returns the axes.
+"""Plots of fitted models. Each function draws on `ax`, or on a new figure, and returns the axes.
 
-They follow matplotlib's `rcParams`, fonts included, and draw labels as typed.
+They follow matplotlib's `rcParams`, fonts included, and draw labels literally, never as mathtext or TeX.
 """
 
 from .._core.compat.public import publish

@@ -1,4 +1,4 @@
-"""Where a classifier of two columns changes its answer."""
+"""The decision regions of a classifier of two features."""
 
 from typing import Any
 
@@ -7,13 +7,13 @@ import numpy as np
 from .._core.validation.arrays import check_matrix, check_same_length
 from .._core.validation.tables import as_table, column_names
 from .._core.validation.targets import as_one_column, check_comparable, check_labels, encode_labels
-from ._axes import LITERAL, axes_or_new, literal_legend
+from ._axes import axes_or_new, grid_around, literal_axis_labels, literal_legend, scatter_rows
 
-_GRID = 400  # points a side
+_GRID_SIZE = 400  # points along each axis
 
 
-def _like(X: Any, points: np.ndarray) -> Any:
-    """In X's kind of table, since a pipeline may pick its columns by name."""
+def _in_container_of(X: Any, points: np.ndarray) -> Any:
+    """Return the points in the same kind of table as X, if any, since a pipeline may pick its columns by name."""
     if (table := as_table(X)) is None or column_names(X) is None:
         return points
     import narwhals
@@ -21,16 +21,35 @@ def _like(X: Any, points: np.ndarray) -> Any:
     return narwhals.from_numpy(points, table.columns, backend=table.implementation).to_native()
 
 
+def _class_colours(n_classes: int) -> np.ndarray:
+    """Return an RGBA colour for each class, from the style's cycle unless that would repeat one."""
+    from matplotlib import colormaps, colors, rcParams
+
+    if n_classes > len(rcParams["axes.prop_cycle"]):
+        return colormaps["turbo"](np.linspace(0, 1, n_classes))
+    return colors.to_rgba_array([f"C{code}" for code in range(n_classes)])
+
+
 def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
-    """Colour the plane by the predicted class, and draw the rows on it.
+    """Colour the plane by the class that a model predicts, and draw the rows of X on top.
+
+    The model is evaluated on a grid of 400 by 400 points that reaches a fifth beyond the range of X on every side.
 
     Parameters
     ----------
-    model : fitted classifier or pipeline, from any library
-    X : array or table of shape (n_samples, 2)
-    y : array-like, default=None
-        The rows' true classes. Without it they are coloured as predicted.
-    ax : Axes, default=None
+    model : estimator
+        A classifier or pipeline from any library, fitted on two features.
+    X : {array-like, table} of shape (n_samples, 2)
+        The rows to draw. A table's column names label the axes.
+    y : array-like of shape (n_samples,), default=None
+        The true class of each row, which sets its colour. None colours the rows by their predicted class.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -44,26 +63,20 @@ def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> A
         raise ValueError(f"A decision boundary is drawn for two columns, but X has {points.shape[1]}.")
     labels = as_one_column(check_labels(model.predict(X) if y is None else y))
     check_same_length(X=len(points), y=len(labels))
-    margins = 0.2 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1 + abs(points[0]))
-    sides = np.linspace(points.min(axis=0) - margins, points.max(axis=0) + margins, _GRID).T
-    predicted = check_labels(model.predict(_like(X, np.column_stack([side.ravel() for side in np.meshgrid(*sides)]))))
+    coordinates = grid_around(points, 0.2, _GRID_SIZE)
+    grid = np.column_stack([values.ravel() for values in np.meshgrid(*coordinates)])
+    predicted = check_labels(model.predict(_in_container_of(X, grid)))
     check_comparable(labels, predicted)
     classes, codes = encode_labels(np.concatenate([labels, predicted]))
 
     ax = axes_or_new(ax)
-    from matplotlib import colormaps, colors, patches, rcParams
+    from matplotlib.patches import Patch
 
-    palette = colors.to_rgba_array([f"C{code}" for code in range(len(classes))])
-    if len(classes) > len(rcParams["axes.prop_cycle"]):  # which would repeat
-        palette = colormaps["turbo"](np.linspace(0, 1, len(classes)))
-    regions = palette[codes[len(labels) :]].reshape(_GRID, _GRID, 4)
-    ax.imshow(regions, extent=sides[:, [0, -1]].ravel(), origin="lower", aspect="auto", alpha=0.25)
-    size = float(np.clip(20_000 / len(points), 1, 60))
-    ax.scatter(*points.T, c=palette[codes[: len(labels)]], s=size, linewidths=0, rasterized=len(points) > 10_000)
+    palette = _class_colours(len(classes))
+    regions = palette[codes[len(labels) :]].reshape(_GRID_SIZE, _GRID_SIZE, 4)
+    ax.imshow(regions, extent=coordinates[:, [0, -1]].ravel(), origin="lower", aspect="auto", alpha=0.25)
+    scatter_rows(ax, points, palette[codes[: len(labels)]], max_size=60)
     names = column_names(X)
-    ax.set_xlabel("x0" if names is None else names[0], **LITERAL)
-    ax.set_ylabel("x1" if names is None else names[1], **LITERAL)
-    literal_legend(
-        ax, [patches.Patch(color=colour) for colour in palette], classes, loc="upper left", bbox_to_anchor=(1, 1)
-    )
+    literal_axis_labels(ax, *(("x0", "x1") if names is None else names))
+    literal_legend(ax, [Patch(color=colour) for colour in palette], classes, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

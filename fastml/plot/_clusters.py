@@ -1,4 +1,4 @@
-"""Clusters and their centres, and how the fit improves with their number."""
+"""Plots of a clustering: its rows and centres, and its inertia against the number of clusters."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,10 +10,11 @@ from .._core.validation.fitting import check_fitted
 from .._core.validation.tables import column_names
 from ..base import clone
 from ..metrics import silhouette_score
-from ._axes import LITERAL, axes_or_new
+from ._axes import axes_or_new, literal_axis_labels, scatter_rows
 
 
-def _unsuitable(plot: str, model: Any, attribute: str) -> TypeError:
+def _missing_attribute_error(plot: str, model: Any, attribute: str) -> TypeError:
+    """Return the error for a model that lacks an attribute, with advice on what to pass instead."""
     remedy = "Pass a KMeans."
     if hasattr(model, "steps"):
         remedy = "Pass its last step, model[-1], with X as the steps before it transform it."
@@ -23,14 +24,25 @@ def _unsuitable(plot: str, model: Any, attribute: str) -> TypeError:
 
 
 def clusters(model: Any, X: Any, *, columns: tuple[Any, Any] = (0, 1), ax: Any = None) -> Any:
-    """Draw two columns of X, coloured by cluster, and the centres.
+    """Draw two columns of X, coloured by predicted cluster, and mark the centres with crosses.
+
+    Colours come from the style's cycle, and repeat if there are more clusters than colours.
 
     Parameters
     ----------
-    model : fitted KMeans
-    X : array, table or sparse matrix of shape (n_samples, n_features)
-    columns : two positions or names, default=(0, 1)
-    ax : Axes, default=None
+    model : estimator
+        A fitted clusterer with `predict` and `cluster_centers_`, such as `KMeans`.
+    X : {array-like, table, sparse matrix} of shape (n_samples, n_features)
+        The rows to draw, with all the features that the model was fitted on.
+    columns : tuple of two int or str, default=(0, 1)
+        The columns for the horizontal and vertical axes, by position or by name.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -42,9 +54,9 @@ def clusters(model: Any, X: Any, *, columns: tuple[Any, Any] = (0, 1), ax: Any =
     if not hasattr(model, "cluster_centers_"):
         if hasattr(model, "n_clusters"):
             check_fitted(model)
-        raise _unsuitable("clusters", model, "cluster_centers_")
-    labels, matrix, known = model.predict(X), check_matrix(X), column_names(X)
-    names = [f"x{i}" for i in range(matrix.shape[1])] if known is None else list(known)
+        raise _missing_attribute_error("clusters", model, "cluster_centers_")
+    labels, matrix, table_names = model.predict(X), check_matrix(X), column_names(X)
+    names = [f"x{i}" for i in range(matrix.shape[1])] if table_names is None else list(table_names)
     positions = [names.index(column) if column in names else column for column in columns]
     if len(positions) != 2 or not all(position in range(-len(names), len(names)) for position in positions):
         raise ValueError(f"columns must be two of the {len(names)} columns of X, by name or position. Got {columns!r}.")
@@ -55,11 +67,9 @@ def clusters(model: Any, X: Any, *, columns: tuple[Any, Any] = (0, 1), ax: Any =
     from matplotlib import colors, rcParams
 
     palette = colors.to_rgba_array(rcParams["axes.prop_cycle"].by_key().get("color", ["C0"]))
-    size = float(np.clip(20_000 / len(points), 1, 20))
-    ax.scatter(*points.T, c=palette[labels % len(palette)], s=size, linewidths=0, rasterized=len(points) > 10_000)
+    scatter_rows(ax, points, palette[labels % len(palette)], max_size=20)
     ax.scatter(*centres.T, marker="X", s=150 if len(centres) <= 30 else 30, c="black", edgecolors="white")
-    ax.set_xlabel(names[positions[0]], **LITERAL)
-    ax.set_ylabel(names[positions[1]], **LITERAL)
+    literal_axis_labels(ax, names[positions[0]], names[positions[1]])
     return ax
 
 
@@ -72,19 +82,32 @@ def elbow(
     sample_size: int | None = None,
     ax: Any = None,
 ) -> Any:
-    """Fit a clone of the model for each number of clusters, and draw its inertia.
+    """Fit a clone of the model for each number of clusters, and draw the inertia against that number.
+
+    A good number of clusters is one at which the curve bends, or at which the silhouette peaks.
 
     Parameters
     ----------
-    model : KMeans
-        Its other parameters are kept.
-    X : array, table or sparse matrix of shape (n_samples, n_features)
+    model : estimator
+        A clusterer with an `n_clusters` parameter whose fit sets `inertia_`, such as `KMeans`. It need not be fitted
+        and is not changed. The clones keep its other parameters.
+    X : {array-like, table, sparse matrix} of shape (n_samples, n_features)
+        The rows to cluster.
     n_clusters : iterable of int, default=range(1, 11)
+        The numbers of clusters to try.
     silhouette : bool, default=False
-        Whether to draw the silhouette too, on a second axis.
+        Whether to draw the silhouette score too, in the model's metric, against a second axis on the right. It is left
+        out where it is undefined: for one cluster, and for as many clusters as rows.
     sample_size : int, default=None
-        Rows for each silhouette, drawn by the model's `random_state`. None means all.
-    ax : Axes, default=None
+        How many rows each silhouette is computed on, sampled with the model's `random_state`. None uses all rows, in
+        time that is quadratic in their number.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -93,7 +116,7 @@ def elbow(
     array([2., 0.])
     """
     if not hasattr(model, "n_clusters"):
-        raise _unsuitable("elbow", model, "n_clusters")
+        raise _missing_attribute_error("elbow", model, "n_clusters")
     counts, inertias, silhouettes = list(n_clusters), [], []
     options: dict[str, Any] = {
         "metric": getattr(model, "metric", "euclidean"),
@@ -103,7 +126,7 @@ def elbow(
     for k in counts:
         fitted = clone(model).set_params(n_clusters=k).fit(X)
         if not hasattr(fitted, "inertia_"):
-            raise _unsuitable("elbow", model, "inertia_")
+            raise _missing_attribute_error("elbow", model, "inertia_")
         inertias.append(fitted.inertia_)
         is_defined = silhouette and 1 < len(np.unique(fitted.labels_)) < len(fitted.labels_)
         silhouettes.append(silhouette_score(X, fitted.labels_, **options) if is_defined else np.nan)

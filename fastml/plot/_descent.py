@@ -1,4 +1,4 @@
-"""How a gradient descent went."""
+"""Plots of a gradient descent: its loss by epoch, and the path of its parameters."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,34 +6,44 @@ from typing import Any
 import numpy as np
 
 from .._core.validation.fitting import check_fitted
-from ._axes import LITERAL, axes_or_new, literal_legend
+from ._axes import axes_or_new, grid_around, literal_axis_labels, literal_legend
 
-_GRID = 80  # points a side
+_GRID_SIZE = 80  # points along each axis
 
 
-def _named(models: Any, attribute: str, remedy: str) -> list[tuple[Any, Any]]:
+def _labelled_models(models: Any, attribute: str, remedy: str) -> list[tuple[Any, Any]]:
+    """Return a legend label with each model, after checking that all are fitted and have the attribute."""
     if isinstance(models, Mapping):
-        named = list(models.items())
+        labelled = list(models.items())
     else:
         listed = models if isinstance(models, (list, tuple)) else [models]
-        named = [(getattr(model, "optimizer", type(model).__name__), model) for model in listed]
-    if not named:
+        labelled = [(getattr(model, "optimizer", type(model).__name__), model) for model in listed]
+    if not labelled:
         raise ValueError("There is no model to draw.")
-    for _, model in named:
+    for _, model in labelled:
         check_fitted(model)
         if not hasattr(model, attribute):
             raise ValueError(f"This {type(model).__name__} has no {attribute}. {remedy}")
-    return named
+    return labelled
 
 
 def loss_curve(models: Any, *, ax: Any = None) -> Any:
-    """Draw the loss of each epoch, on a logarithmic scale if it spans more than a factor of 100.
+    """Draw the training loss of each epoch, for one model or several.
+
+    The scale is logarithmic if all the losses are positive and span more than a factor of 100.
 
     Parameters
     ----------
-    models : a fitted SGDRegressor, SGDClassifier or Perceptron, a list of them, or a dict from labels to them
-        A list is labelled by optimizer.
-    ax : Axes, default=None
+    models : estimator, list of estimators, or dict
+        Fitted models that have `loss_curve_`, such as `SGDRegressor`, `SGDClassifier` and `Perceptron`. A dict maps
+        legend labels to models. Those in a list are labelled by their optimizer, or else by their class.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -41,39 +51,66 @@ def loss_curve(models: Any, *, ax: Any = None) -> Any:
     >>> loss_curve(SGDRegressor(max_iter=20, tol=None).fit([[0], [1]], [1, 3])).get_xlabel()
     'epoch'
     """
-    named = _named(models, "loss_curve_", "Pass a model that is fitted by gradient descent, or a pipeline's last step.")
+    labelled = _labelled_models(
+        models, "loss_curve_", "Pass a model that is fitted by gradient descent, or a pipeline's last step."
+    )
     ax = axes_or_new(ax)
-    curves = [model.loss_curve_ for _, model in named]
+    curves = [model.loss_curve_ for _, model in labelled]
     lines = [ax.plot(range(1, len(curve) + 1), curve, marker="." * (len(curve) <= 30))[0] for curve in curves]
     losses = np.concatenate(curves)
     ax.set(xlabel="epoch", ylabel="loss", yscale="log" if 0 < 100 * losses.min() < losses.max() else "linear")
     ax.xaxis.get_major_locator().set_params(integer=True)
-    if len(named) > 1 or isinstance(models, Mapping):
-        literal_legend(ax, lines, [label for label, _ in named], loc="upper right")
+    if len(labelled) > 1 or isinstance(models, Mapping):
+        literal_legend(ax, lines, [label for label, _ in labelled], loc="upper right")
     return ax
 
 
-def _path(model: Any) -> np.ndarray:
-    """A row for each point, with the intercept last."""
+def _parameter_path(model: Any) -> np.ndarray:
+    """Return the recorded parameters, with a row for each point of the path and the intercept in the last column."""
     if model.intercept_path_.shape[1] > 1:
         raise ValueError("A model of more than two classes has a path for each class. Draw a model of two.")
     return np.hstack([model.coef_path_.reshape(len(model.coef_path_), -1), model.intercept_path_])
 
 
+def _parameter_columns(parameters: tuple[Any, Any] | None, names: list[str]) -> list[int]:
+    """Return the columns of a path that hold the two chosen parameters. `names` has one for each column."""
+    n_features = len(names) - 1
+    chosen: tuple[Any, ...] = ((0, 1) if n_features > 1 else ("intercept", 0)) if parameters is None else parameters
+    columns = [names.index(name) if name in names else name if name in range(n_features) else -1 for name in chosen]
+    if len(set(columns)) != 2 or len(columns) != 2 or -1 in columns:
+        raise ValueError(f"parameters must be two of 'intercept' and the {n_features} features. Got {parameters!r}.")
+    return columns
+
+
 def descent_path(
     models: Any, X: Any, y: Any, *, parameters: tuple[Any, Any] | None = None, sample_weight: Any = None, ax: Any = None
 ) -> Any:
-    """Draw the way that two parameters took, over the contours of the loss plus the penalty.
+    """Draw the path of two parameters during gradient descent, over the contours of the loss plus the penalty.
+
+    A square marks the start of each path, and a dot its end. The contours belong to the first model, with all its
+    other parameters held at their final values.
 
     Parameters
     ----------
-    models : a model fitted with `record_path=True`, a list of them, or a dict from labels to them
-        The contours are the first one's, with its other parameters where they ended.
-    X, y : the data that they were fitted on
-    parameters : two of "intercept" and the features' names or positions, default=None
-        By default the first two features, or the intercept and the only one.
-    sample_weight : array-like, default=None
-    ax : Axes, default=None
+    models : estimator, list of estimators, or dict
+        Regressors or two-class classifiers, fitted on the same features with `record_path=True`. A dict maps legend
+        labels to models. Those in a list are labelled by their optimizer, or else by their class.
+    X : {array-like, table, sparse matrix} of shape (n_samples, n_features)
+        The rows that the models were fitted on.
+    y : array-like of shape (n_samples,)
+        The targets that the models were fitted on.
+    parameters : tuple of two int or str, default=None
+        The parameters for the horizontal and vertical axes. Each is "intercept", or a feature's position or name for
+        its coefficient. None takes the first two features, or the intercept and the only feature.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weights that the models were fitted with. None weights all rows equally.
+    ax : matplotlib.axes.Axes, default=None
+        The axes to draw on. None makes a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
 
     Examples
     --------
@@ -82,32 +119,28 @@ def descent_path(
     >>> descent_path(SGDRegressor(max_iter=20, tol=None, record_path=True).fit(X, y), X, y).get_ylabel()
     'slope'
     """
-    named = _named(models, "coef_path_", "Fit a model that descends with record_path=True.")
-    first, paths = named[0][1], [_path(model) for _, model in named]
-    d = first.n_features_in_
-    if any(path.shape[1] != d + 1 for path in paths):
+    labelled = _labelled_models(models, "coef_path_", "Fit a model that descends with record_path=True.")
+    first, paths = labelled[0][1], [_parameter_path(model) for _, model in labelled]
+    n_features = first.n_features_in_
+    if any(path.shape[1] != n_features + 1 for path in paths):
         raise ValueError("The models must all be fitted on the same features.")
-    names = [*getattr(first, "feature_names_in_", ["slope"] if d == 1 else [f"x{i}" for i in range(d)]), "intercept"]
-    chosen = ((0, 1) if d > 1 else ("intercept", 0)) if parameters is None else parameters
-    axes: list[Any] = [names.index(name) if name in names else name if name in range(d) else -1 for name in chosen]
-    if len(set(axes)) != 2 or len(axes) != 2 or -1 in axes:
-        raise ValueError(f"parameters must be two of 'intercept' and the {d} features. Got {parameters!r}.")
+    default_names = ["slope"] if n_features == 1 else [f"x{i}" for i in range(n_features)]
+    names = [*getattr(first, "feature_names_in_", default_names), "intercept"]
+    columns = _parameter_columns(parameters, names)
 
-    points = np.concatenate(paths)[:, axes]
-    margins = 0.15 * np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1 + abs(points[0]))
-    grid = np.meshgrid(*np.linspace(points.min(axis=0) - margins, points.max(axis=0) + margins, _GRID).T)
-    heights = first._objective_over(X, y, sample_weight, dict(zip(axes, grid, strict=True)))
+    points = np.concatenate(paths)[:, columns]
+    grid = np.meshgrid(*grid_around(points, 0.15, _GRID_SIZE))
+    objective = first._objective_over(X, y, sample_weight, dict(zip(columns, grid, strict=True)))
 
     ax = axes_or_new(ax)
-    levels = np.unique(np.quantile(heights, np.linspace(0.07, 0.98, 12) ** 2))  # close together in the valley
-    if np.ptp(heights) > 0:
-        ax.contour(*grid, heights, levels, colors="0.75", linewidths=0.8)
+    levels = np.unique(np.quantile(objective, np.linspace(0.07, 0.98, 12) ** 2))  # denser near the minimum
+    if np.ptp(objective) > 0:
+        ax.contour(*grid, objective, levels, colors="0.75", linewidths=0.8)
     lines = []
     for path in paths:
-        lines += ax.plot(*path[:, axes].T, marker="o", markevery=[-1])
-    ax.scatter(*np.array([path[0, axes] for path in paths]).T, marker="s", c="black", zorder=3)
-    ax.set_xlabel(names[axes[0]], **LITERAL)
-    ax.set_ylabel(names[axes[1]], **LITERAL)
-    if len(named) > 1 or isinstance(models, Mapping):
-        literal_legend(ax, lines, [label for label, _ in named], loc="upper right")
+        lines += ax.plot(*path[:, columns].T, marker="o", markevery=[-1])
+    ax.scatter(*np.array([path[0, columns] for path in paths]).T, marker="s", c="black", zorder=3)
+    literal_axis_labels(ax, names[columns[0]], names[columns[1]])
+    if len(labelled) > 1 or isinstance(models, Mapping):
+        literal_legend(ax, lines, [label for label, _ in labelled], loc="upper right")
     return ax
