@@ -1,21 +1,34 @@
-# Every target sets up what it needs in .venv.
+# Every target sets up what it needs in .venv. `make VERBOSE=1 ...` shows the commands.
 PYTHON ?= python3
 BIN := .venv/bin
-KERNEL_SOURCES := setup.py $(wildcard $(addprefix fastml/_kernels/*.,pyx pxd h))
+KERNELS := $(wildcard fastml/_kernels/*.pyx $(addprefix fastml/_kernels/*/*.,pyx pxd))
+KERNEL_SOURCES := setup.py fastml/_kernels/common/simd.h $(KERNELS)
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+PIP_INSTALL := $(BIN)/python -m pip install -q
 SIZE ?= 1
 PEERS ?= .venv/peers.done
 
-.PHONY: build demo test conformance huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
+.PHONY: build build-all demo test test-all conformance huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
+$(VERBOSE).SILENT:
 
-build: build/kernels.done
+build: build/native.done
+
+build-all: build/levels.done
 
 demo: build
 	$(BIN)/python examples/demo.py
 
-test: build/portable512.done .venv/test.done
-	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
+test: build .venv/test.done
+	echo "Running the tests"
+	$(BIN)/python -m compileall -q fastml # for the programs that they start, even under PYTHONDONTWRITEBYTECODE
+	$(PYTEST) $(ARGS)
+
+test-all: build-all test
+	echo "Running the kernel tests at the other instruction sets"
+	$(PYTEST) tests/other_levels.py
 
 conformance: build .venv/test.done
+	echo "Running scikit-learn's tests on fastml"
 	$(BIN)/python -m tests.conformance $(ARGS)
 
 huge: build .venv/test.done
@@ -27,16 +40,17 @@ sanitize: .venv/test.done
 aarch64: .venv/ready
 	scripts/aarch64.sh $(ARGS)
 
-no-avx: build .venv/test.done
+no-avx: build-all .venv/test.done
 	scripts/no-avx.sh $(ARGS)
 
 installs:
 	scripts/installs.sh $(ARGS)
 
 lint: .venv/lint.done .venv/test.done
+	echo "Running ruff, cython-lint and mypy"
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(BIN):$$PATH" cython-lint fastml/_kernels/*.pyx fastml/_kernels/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/mypy
 
 bench: build .venv/test.done $(PEERS)
@@ -50,25 +64,31 @@ bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs
 
 clean:
-	rm -rf build dist *.egg-info $(addprefix fastml/_kernels/,*.so baseline avx2 avx512 avx512vnni portable512)
+	rm -rf build dist *.egg-info
+	find fastml/_kernels -name '*.so' -delete
+	find fastml/_kernels -type d -empty -delete
 
 # The checkout joins the environment's path, so that an edit needs no reinstall.
 .venv/ready: pyproject.toml
+	echo "Installing the dependencies into .venv"
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q --upgrade "pip>=25.1"
+	$(PIP_INSTALL) --upgrade "pip>=25.1"
 	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('$<', 'rb'))['project']['dependencies'], sep='\n')" > $@.txt
-	$(BIN)/pip install -q --group build -r $@.txt
+	$(PIP_INSTALL) --group build -r $@.txt
 	pwd > "$$($(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")/fastml.pth"
 	touch $@
 
 .venv/%.done: .venv/ready
-	$(BIN)/pip install -q --group $*
+	echo "Installing the $* group into .venv"
+	$(PIP_INSTALL) --group $*
 	touch $@
 
-build/kernels.done: $(KERNEL_SOURCES) .venv/ready
-	$(BIN)/python setup.py -q build_ext --inplace
+build/native.done: $(KERNEL_SOURCES) .venv/ready
+	echo "Compiling the kernels for this processor, which takes a minute or two the first time"
+	FASTML_BUILD_LEVELS=native $(BIN)/python setup.py -q build_ext --inplace
 	touch $@
 
-build/portable512.done: build/kernels.done
-	FASTML_BUILD_LEVELS=portable512 $(BIN)/python setup.py -q build_ext --inplace
+build/levels.done: build/native.done
+	echo "Compiling the kernels for the other instruction sets that this processor runs"
+	FASTML_BUILD_LEVELS="runnable portable512" $(BIN)/python setup.py -q build_ext --inplace
 	touch $@

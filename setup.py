@@ -1,5 +1,6 @@
 """Builds the kernels. Everything else about the package is in pyproject.toml."""
 
+import gc
 import os
 import platform
 import re
@@ -129,4 +130,5 @@ class BuildKernels(build_ext):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Cython would spend a quarter of its time collecting garbage
     setup(ext_modules=extensions(), cmdclass={"build_ext": BuildKernels})

@@ -1,15 +1,29 @@
+import importlib
+from pathlib import Path
+
 import pytest
 
-from fastml._kernels import LEVEL, available_levels
-from tests.programs import run
+import fastml._kernels
+from fastml._kernels import LEVEL, add_level_folders
+from tests.programs import ROOT, run
+
+KERNELS = sorted((ROOT / "fastml/_kernels").rglob("*.pyx"))
 
 
-@pytest.mark.parametrize("level", [level for level in available_levels() if level != LEVEL])
-def test_the_kernel_tests_pass_at_every_other_level(level):
-    loaded = run("-c", "from fastml._kernels.distances import exact; print(exact.__file__)", FASTML_SIMD=level).stdout
-    assert f"/{level}/" in loaded
-    options = ["-q", "-x", "-m", "kernels", "--cases=16", "--ignore=tests/large", "tests"]
-    assert " passed" in run("-m", "pytest", *options, FASTML_SIMD=level).stdout
+@pytest.mark.parametrize("source", KERNELS, ids=lambda source: f"{source.parent.name}.{source.stem}")
+def test_a_kernel_is_loaded_from_the_build_that_it_declares(source):
+    loaded = importlib.import_module(".".join(source.relative_to(ROOT).with_suffix("").parts))
+    folders = {"# build: simd": LEVEL.removesuffix("vnni"), "# build: simd, vnni": LEVEL}
+    declaration = source.read_text("utf-8").partition("\n")[0]
+    assert declaration in folders or not declaration.startswith("#")
+    assert Path(loaded.__file__).parent.name == folders.get(declaration, source.parent.name)
+
+
+@pytest.mark.parametrize(("level", "folders"), [("avx512vnni", ["avx512vnni", "avx512"]), ("avx2", ["avx2"])])
+def test_a_level_falls_back_only_on_one_of_the_same_width(monkeypatch, level, folders):
+    monkeypatch.setattr(fastml._kernels, "LEVEL", level)
+    add_level_folders(search_path := ["kernels"])
+    assert search_path == ["kernels", *(f"kernels/{folder}" for folder in folders)]
 
 
 def test_a_level_that_cannot_run_is_an_error():

@@ -85,10 +85,10 @@ def test_the_pool_keeps_no_data_alive():
 
 
 @pytest.mark.parametrize(
-    ("setting", "patience", "drawn"), [(True, 0, True), (True, 1000, False), (False, 0, False), ("auto", 0, False)]
+    ("setting", "delay", "drawn"), [(True, 0, True), (True, 1000, False), (False, 0, False), ("auto", 0, False)]
 )
-def test_a_bar_is_drawn_only_when_wanted_and_due(monkeypatch, capsys, setting, patience, drawn):
-    monkeypatch.setattr(progress, "PATIENCE_SECONDS", patience)
+def test_a_bar_is_drawn_only_when_wanted_and_due(monkeypatch, capsys, setting, delay, drawn):
+    monkeypatch.setattr(progress, "DELAY_SECONDS", delay)
     n_threads = threading.active_count()
     with config_context(progress=setting):
         map_blocks(time.sleep, [0.001] * 5, 1, "Sleeping")
@@ -97,7 +97,7 @@ def test_a_bar_is_drawn_only_when_wanted_and_due(monkeypatch, capsys, setting, p
 
 
 def test_auto_draws_in_a_terminal(monkeypatch, capsys):
-    monkeypatch.setattr(progress, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     map_blocks(time.sleep, [0.001] * 5, 1, "Sleeping")
     assert "Sleeping:" in capsys.readouterr().err

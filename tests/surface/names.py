@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import fastml
+from tests.public import MODULES
 from tests.saved.models import MODELS
 
 PROMISED = Path(__file__).with_name("promised.txt")
-MODULES = ["fastml", "fastml.metrics.pairwise", *(f"fastml.{name}" for name in fastml._MODULES)]
 
 
 def is_error(member):

@@ -1,0 +1,16 @@
+"""The kernel tests again, at each instruction set but the chosen one. `make test-all` builds those and runs this."""
+
+import pytest
+
+from fastml._kernels import LEVEL, available_levels
+from fastml._kernels.cpu import supported_levels
+from tests.programs import run
+
+
+@pytest.mark.parametrize("level", [level for level in ["portable512", *supported_levels()] if level != LEVEL])
+def test_the_kernel_tests_pass(level):
+    assert level in available_levels(), "run `make build-all`"
+    program = "from fastml._kernels.distances import screen; print(screen.__file__)"
+    assert f"/{level}/" in run("-c", program, FASTML_SIMD=level).stdout
+    options = ["-q", "-x", "-m", "kernels", "--cases=16", "--ignore=tests/large", "tests"]
+    assert " passed" in run("-m", "pytest", *options, FASTML_SIMD=level).stdout
