@@ -1,3 +1,5 @@
+"""Runs the tests of the chosen modules, or the whole suite on all cores."""
+
 import itertools
 import os
 import sys

@@ -1,57 +1,92 @@
-"""The pytest plugin. A failure always counts, and a pass only if it ran the fastml module that its file is about."""
+"""The pytest plugin, which chooses the tests to run and judges each result.
 
+A failure always counts. A pass counts only if it ran the fastml module that its file is about.
+"""
+
+import functools
 import gc
 import time
 
 import pytest
+import sklearn
 
-from . import reach, swap
-from .expectations import expectation_for, idle_tests
-from .suites import module_by_file
-from .tally import Tally
+from . import reach, selection, swap
+from .expectations import describe_failure, expectation_for
+from .ratchet import Baseline
+from .suites import module_by_file, swapped_objects
+from .summary import Summary
 
 RAN_FASTML = pytest.StashKey[bool]()
-SEEMS_IDLE = pytest.StashKey[bool]()
+LEFT_OUT = pytest.StashKey[bool]()
 SECONDS = pytest.StashKey[float]()
+
+baseline = functools.cache(Baseline.load)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--whole-suite", action="store_true", help="require the overall pass rate")
-    parser.addoption("--write-docs", action="store_true", help="put the whole suite's table in docs/scikit-learn.md")
+    parser.addoption("--whole-suite", action="store_true", help="compare the results with the baseline and the docs")
+    parser.addoption("--update", action="store_true", help="rewrite the baseline and the table in the docs")
     parser.addoption("--every-test", action="store_true", help="also run the tests that seem not to reach fastml")
-    parser.addoption("--write-idle", action="store_true", help="list anew the slow tests that do not reach fastml")
 
 
 def pytest_configure(config):
     swap.install()
     if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Tally())
+        config.pluginmanager.register(Summary(config))
+
+
+def _new_names_used(item):
+    """Return the names that a test uses and that have been swapped since the baseline was written."""
+    return reach.names_used(item, swapped_objects().keys() - baseline().swapped)
+
+
+def _is_left_out(item):
+    """Return whether an ordinary run saves time by leaving a test out."""
+    if item.nodeid in selection.INDIRECT:
+        return False
+    if item.nodeid in selection.UNRELATED and not _new_names_used(item):
+        return True
+    return not reach.may_run(item, module_by_file()[item.path])
 
 
 def pytest_collection_modifyitems(config, items):
-    known = frozenset() if config.option.write_idle else idle_tests()
     for item in items:
-        item.stash[SEEMS_IDLE] = item.nodeid in known or not reach.may_run(item, module_by_file()[item.path])
+        item.stash[LEFT_OUT] = _is_left_out(item)
     if not config.option.every_test:
-        items[:] = [item for item in items if not item.stash[SEEMS_IDLE]]
+        items[:] = [item for item in items if not item.stash[LEFT_OUT]]
     gc.freeze()  # or every full collection would walk all the tests again
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item):
     started = time.process_time()
-    with reach.watching(module_by_file()[item.path], lambda: item.stash.setdefault(RAN_FASTML, True)):
+    with reach.tracing(module_by_file()[item.path], lambda: item.stash.setdefault(RAN_FASTML, True)):
         result = yield
     item.stash[SECONDS] = time.process_time() - started
     return result
 
 
+def _objection(item, failure, expected):
+    """Return why the result of a listed test must fail the run, or None if it is the known failure."""
+    if mismatch := expected.mismatch(failure):
+        return mismatch
+    if item.config.option.update and sklearn.__version__ != baseline().version:
+        return None  # another release has other tests, of which the baseline knows nothing
+    if not baseline().allows(item.nodeid, expected.label, _new_names_used(item)):
+        return "It did not fail at the baseline and uses nothing newly swapped, so only a departure may list it."
+    return None
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item, call):
+    """Give the report of each test that counts a `verdict`: "passed", "failed" or the label of a known failure."""
     module = module_by_file()[item.path]
     expected = expectation_for(module, f"{item.path.name}::{item.name}")
-    if expected:  # a traceback that nobody reads takes longer to format than the test takes to run
-        item.repr_failure = pytest.ExceptionInfo.exconly
+    failure = None
+    if call.excinfo and not call.excinfo.errisinstance(pytest.skip.Exception):
+        failure = describe_failure(call.excinfo.value, item.path)
+    if expected and not expected.mismatch(failure):
+        item.repr_failure = pytest.ExceptionInfo.exconly  # formatting a traceback takes longer than most tests
     report = yield
     if call.when == "teardown" or (call.when == "setup" and report.passed):
         return report
@@ -60,15 +95,18 @@ def pytest_runtest_makereport(item, call):
     if report.passed and RAN_FASTML not in item.stash:
         why = f"passed without running fastml.{module}"
         report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] + 1, why)
-        report.idle_seconds = 0 if item.stash[SEEMS_IDLE] else item.stash[SECONDS]
+        report.unrelated_seconds = 0 if item.stash[LEFT_OUT] else item.stash[SECONDS]
         return report
-    if report.passed and item.stash[SEEMS_IDLE]:
-        report.outcome, report.longrepr = "failed", "It counts, but is left out unless --every-test is given."
+
+    objection = expected and _objection(item, failure, expected)
+    if item.stash[LEFT_OUT]:
+        objection = f"It counts, but only --every-test runs it. Add it to {selection.INDIRECT.path.name}."
     report.module, report.pattern = module, expected and expected.pattern
-    if expected and report.failed:
-        report.outcome, report.wasxfail, report.verdict = "skipped", expected.why, expected.reason
-        return report
-    if expected:
-        report.outcome, report.longrepr = "failed", f"It passes, but expected/{module}.toml has {expected.pattern}"
-    report.verdict = report.outcome
+    if objection:
+        report.outcome, report.longrepr = "failed", f"{objection}\n\n{report.longreprtext}"
+    elif expected:
+        report.outcome, report.wasxfail = "skipped", expected.why
+    elif failure:
+        report.sections.append(("the text that a recorded exception is matched against", failure))
+    report.verdict = expected.label if report.skipped else report.outcome
     return report

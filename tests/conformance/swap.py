@@ -1,7 +1,6 @@
 """Gives fastml's classes and functions to scikit-learn's test files when they import scikit-learn's.
 
-scikit-learn itself is left as it is, so its forests still grow its own trees. Its exceptions are not swapped, since
-they catch fastml's too.
+scikit-learn itself is left as it is, so its forests still grow its own trees.
 """
 
 import builtins
@@ -12,7 +11,7 @@ from .suites import MODULES, module_by_file, shared_names
 
 
 class SwappedModule:
-    """One of scikit-learn's modules, as a test file sees it."""
+    """A proxy for one of scikit-learn's modules, which returns fastml's object wherever fastml has one."""
 
     def __init__(self, module, swaps):
         vars(self).update(_module=module, _swaps=swaps)
@@ -34,7 +33,10 @@ class SwappedModule:
 
 
 def swaps_for(tested):
-    """fastml's objects, by the identity of scikit-learn's, which tests import from private modules too."""
+    """Return the replacements for the tests of one module, by the `id` of scikit-learn's object.
+
+    A name would not do as the key, because tests import the same object from private modules too.
+    """
     swaps = {}
     for module in MODULES:
         ours, theirs = (importlib.import_module(f"{library}.{module}") for library in ("fastml", "sklearn"))
@@ -46,6 +48,7 @@ def swaps_for(tested):
 
 
 def install():
+    """Replace `__import__`, so that the test files, and nothing else, import the proxies."""
     swaps_by_file = {str(path): swaps_for(module) for path, module in module_by_file().items()}
     plain_import = builtins.__import__
 
