@@ -11,6 +11,7 @@ from ._clustering import (
     rand_score,
 )
 from ._correlation import matthews_corrcoef
+from ._named_scorers import get_scorer, get_scorer_names
 from ._precision_recall import (
     f1_score,
     fbeta_score,
@@ -22,7 +23,8 @@ from ._precision_recall import (
 from ._probability import average_precision_score, log_loss, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 from ._report import classification_report
-from ._scorers import check_scoring, get_scorer, get_scorer_names, make_scorer
+from ._scorer import make_scorer
+from ._scoring import check_scoring
 from ._silhouette import silhouette_samples, silhouette_score
 from .pairwise import (
     cosine_distances,

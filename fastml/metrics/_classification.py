@@ -84,7 +84,7 @@ def confusion_matrix(
     [[1, 0], [1, 1]]
     """
     rows = single_labels(y_true, y_pred, sample_weight)
-    classes = rows.chosen(labels)
+    classes = rows.select_classes(labels)
     (true, predicted), side = rows.codes(classes), len(classes) + 1
     if (true == len(classes)).all():
         raise ValueError("At least one label specified must be in y_true")

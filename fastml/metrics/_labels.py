@@ -54,7 +54,7 @@ class Predictions:
         classes = encode_labels(np.concatenate([encode_labels(y[:, 0])[0] for y in (self.true, self.predicted)]))[0]
         return classes.astype(bool) if self.true.dtype == bool and np.isin(classes, (0, 1)).all() else classes
 
-    def chosen(self, labels: Any) -> np.ndarray:
+    def select_classes(self, labels: Any) -> np.ndarray:
         """The classes to report on."""
         if labels is None:
             return self.classes()

@@ -29,7 +29,7 @@ def _classes_to_average(rows: Predictions, labels: Any, pos_label: Any, average:
     if average != "binary":
         if pos_label not in (None, 1):
             warn(f"Note that pos_label (set to {pos_label!r}) is ignored when average != 'binary' (got {average!r}).")
-        return rows.chosen(labels)
+        return rows.select_classes(labels)
     present = rows.classes()
     if rows.is_multilabel or len(present) > 2:
         raise ValueError(

@@ -53,7 +53,7 @@ def classification_report(
     weighted avg       0.83      0.67      0.67         3
     """
     rows = Predictions(y_true, y_pred, sample_weight)
-    classes = rows.chosen(labels)
+    classes = rows.select_classes(labels)
     names = [str(name) for name in (classes if target_names is None else target_names)]
     if len(names) != len(classes):
         problem = f"{len(classes)}, does not match size of target_names, {len(names)}."

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from .._core.compat.routing import Route, as_router, is_routing, route
-from ..metrics._scorers import metadata_by_scorer, scorers_router
+from ..metrics._scoring import metadata_by_scorer, scorers_router
 
 
 class Metadata(NamedTuple):

@@ -8,7 +8,8 @@ from .._core.validation.constraints import is_real
 from .._core.warn import warn
 from ..base import ClassifierMixin, RegressorMixin
 from ..metrics import check_scoring
-from ..metrics._scorers import OwnScore, Scorer, apply_scorer, named_scorers, takes_weights
+from ..metrics._scorer import Scorer, takes_weights
+from ..metrics._scoring import PassthroughScorer, apply_scorer, named_scorers
 
 ONLY = ""  # the name of a score that is not one of several
 
@@ -23,13 +24,15 @@ class Scoring:
         is_several = isinstance(scoring, (list, tuple, set, Mapping))
         self.scorers = named_scorers(estimator, scoring) if is_several else {ONLY: check_scoring(estimator, scoring)}
         # Ours only ask for predictions. Any other may look into the estimator, or at the raw X.
-        self.needs_only_predictions = all(isinstance(scorer, (Scorer, OwnScore)) for scorer in self.scorers.values())
+        self.needs_only_predictions = all(
+            isinstance(scorer, (Scorer, PassthroughScorer)) for scorer in self.scorers.values()
+        )
 
     def only_reads_y(self, final: Any) -> bool:
         """Whether y reaches only our own metrics, which leave it as it is and look at nothing but its values."""
         return all(
             getattr(type(final), "score", None) in (ClassifierMixin.score, RegressorMixin.score)
-            if isinstance(scorer, OwnScore)
+            if isinstance(scorer, PassthroughScorer)
             else isinstance(scorer, Scorer) and getattr(scorer._score_func, "__module__", None) == "fastml.metrics"
             for scorer in self.scorers.values()
         )

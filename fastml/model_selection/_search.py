@@ -13,7 +13,7 @@ from .._core.compat.routing import is_routing, refuse_metadata
 from .._core.validation.constraints import BOOL, CALLABLE, SEED, instance_of, integer, is_integer
 from .._core.validation.fitting import check_fitted, fitting
 from ..base import BaseEstimator, clone
-from ..metrics._scorers import metadata_by_scorer
+from ..metrics._scoring import metadata_by_scorer
 from ._candidates import ParameterGrid, ParameterSampler
 from ._data import SplitData
 from ._evaluation import Evaluation, tabulate

@@ -59,7 +59,7 @@ def confusion_matrix(
     'Predicted'
     """
     matrix = metrics.confusion_matrix(y_true, y_pred, labels=labels, sample_weight=sample_weight, normalize=normalize)
-    classes = Predictions(y_true, y_pred, None).chosen(labels) if display_labels is None else display_labels
+    classes = Predictions(y_true, y_pred, None).select_classes(labels) if display_labels is None else display_labels
     names = [str(name) for name in classes]
     if len(names) != len(matrix):
         raise ValueError(f"display_labels has {len(names)} names for {len(matrix)} classes.")
