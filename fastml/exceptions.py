@@ -1,4 +1,8 @@
-"""Errors and warnings. Once scikit-learn is loaded, its classes of the same names catch them too."""
+"""The errors and warnings that fastml raises.
+
+Once scikit-learn has been imported, each is also an instance of its class of the same name, where there is one. So
+`except` clauses that were written for scikit-learn catch them too.
+"""
 
 from ._core.compat.bridge import Bridged
 from ._core.compat.public import publish
@@ -14,7 +18,14 @@ __all__ = [
 
 
 class NotFittedError(Bridged, ValueError, AttributeError):
-    """An estimator was used before `fit`.
+    """Raised when an estimator is used before it has been fitted.
+
+    It is a `ValueError`, and also an `AttributeError` so that `hasattr` is False for a property that needs a fit.
+
+    Parameters
+    ----------
+    *args : object
+        Usually one string, the message.
 
     Examples
     --------
@@ -26,23 +37,64 @@ class NotFittedError(Bridged, ValueError, AttributeError):
 
 
 class ConvergenceWarning(Bridged, UserWarning):
-    """A fit ended without reaching what was asked of it."""
+    """Issued when a fit ends without reaching what was asked of it.
+
+    For example, a solver ran out of iterations before it met `tol`, stochastic gradient descent diverged, or K-Means
+    found fewer distinct clusters than `n_clusters`. The model is fitted, but may be poor. Scaling the features or
+    raising `max_iter` often helps a solver.
+
+    Parameters
+    ----------
+    *args : object
+        Usually one string, the message.
+    """
 
 
 class DataConversionWarning(Bridged, UserWarning):
-    """Input was read in another shape or type than it came in."""
+    """Issued when input is converted in a way that may not be what was meant.
+
+    For example, a column vector was passed where a one-dimensional y was expected, or numbers were read as booleans for
+    a boolean metric. Convert the input yourself to avoid the warning.
+
+    Parameters
+    ----------
+    *args : object
+        Usually one string, the message.
+    """
 
 
 class FitFailedWarning(Bridged, RuntimeWarning):
-    """Some fits of a cross-validation raised an error, and were given `error_score`."""
+    """Issued when some fits of a search or cross-validation raise an error.
+
+    Those fits are given `error_score`, and the rest go on. The message shows the errors. Pass `error_score="raise"` to
+    stop at the first one instead.
+
+    Parameters
+    ----------
+    *args : object
+        Usually one string, the message.
+    """
 
 
 class UndefinedMetricWarning(Bridged, UserWarning):
-    """A score has no value for this input, so a stand-in was returned."""
+    """Issued when a score is undefined for its input, and a substitute is returned.
+
+    For example, the precision of a class that is never predicted is given as 0, and the ROC AUC of a single class as
+    NaN. For precision, recall and their relatives, `zero_division` chooses the substitute and silences the warning.
+
+    Parameters
+    ----------
+    *args : object
+        Usually one string, the message.
+    """
 
 
 class PerformanceWarning(UserWarning):
-    """The answer is right, but it takes a slow route. The message says why."""
+    """Issued when a result is correct, but is computed in a much slower way than usual.
+
+    For example, a callable metric that Numba cannot compile runs as Python. The message gives the reason. scikit-learn
+    has no class of this name.
+    """
 
 
 publish(__name__)

@@ -2,7 +2,7 @@
 
 from .._core.compat.public import publish
 from . import pairwise
-from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix
+from ._classification import accuracy_score, balanced_accuracy_score, confusion_matrix, matthews_corrcoef
 from ._clustering import (
     adjusted_rand_score,
     calinski_harabasz_score,
@@ -10,7 +10,7 @@ from ._clustering import (
     fowlkes_mallows_score,
     rand_score,
 )
-from ._correlation import matthews_corrcoef
+from ._log_loss import log_loss
 from ._named_scorers import get_scorer, get_scorer_names
 from ._precision_recall import (
     f1_score,
@@ -20,7 +20,7 @@ from ._precision_recall import (
     precision_score,
     recall_score,
 )
-from ._probability import average_precision_score, log_loss, roc_auc_score
+from ._ranking import average_precision_score, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 from ._report import classification_report
 from ._scorer import make_scorer

@@ -1,4 +1,4 @@
-"""True and predicted labels, checked against each other and numbered."""
+"""True and predicted labels: checking them against each other, encoding them and counting them by class."""
 
 from typing import Any
 
@@ -8,18 +8,18 @@ from .._core.validation.arrays import as_array
 from .._core.validation.categories import find_codes
 from .._core.validation.sparse import is_sparse
 from .._core.validation.targets import check_comparable, check_labels, encode_labels
-from ._weights import weights_for
+from ._validation import check_score_weights
 
 
 def _has_fractions(y: Any) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.kind == "f" and bool((np.floor(y) < y).any())
 
 
-def _checked_pair(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]:
+def _check_label_pair(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]:
     true, predicted = (
         y if y is None or is_sparse(y) else as_array(y, name) for y, name in [(y_true, "y_true"), (y_pred, "y_pred")]
     )
-    if (0,) in (np.shape(true)[:1], np.shape(predicted)[:1]):
+    if any(y is not None and y.shape[:1] == (0,) for y in (true, predicted)):
         raise ValueError("Found empty input array (e.g., `y_true` or `y_pred`) while a minimum of 1 row is required.")
     true = check_labels(true, "y_true")
     if not _has_fractions(predicted):
@@ -32,11 +32,15 @@ def _checked_pair(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]:
 
 
 class Predictions:
-    """`true` and `predicted` have a column for each output."""
+    """Checked true and predicted labels, and their weights.
+
+    `true` and `predicted` have shape (n_samples, n_outputs). With several outputs, every method but `is_correct` reads
+    them as indicator matrices, whose classes are the column numbers.
+    """
 
     def __init__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
-        true, predicted = _checked_pair(y_true, y_pred)
-        self.weights = weights_for(sample_weight, y_true=len(true), y_pred=len(predicted))
+        true, predicted = _check_label_pair(y_true, y_pred)
+        self.weights = check_score_weights(sample_weight, y_true=len(true), y_pred=len(predicted))
         self.true, self.predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
         if self.true.shape != self.predicted.shape:
             raise ValueError(
@@ -45,8 +49,12 @@ class Predictions:
         check_comparable(self.true, self.predicted)
         self.is_multilabel = self.true.shape[1] > 1
 
+    def is_correct(self) -> np.ndarray:
+        """Return, for each sample, whether all of its outputs are predicted correctly."""
+        return (self.true == self.predicted).all(axis=1)
+
     def classes(self) -> np.ndarray:
-        """Those that occur. For an indicator matrix, they are its columns."""
+        """Return the classes that occur among the true or the predicted labels, sorted."""
         if self.is_multilabel:
             if not all(np.isin(y, (0, 1)).all() for y in (self.true, self.predicted)):
                 raise ValueError("multiclass-multioutput is not supported. Score each output on its own.")
@@ -55,44 +63,52 @@ class Predictions:
         return classes.astype(bool) if self.true.dtype == bool and np.isin(classes, (0, 1)).all() else classes
 
     def select_classes(self, labels: Any) -> np.ndarray:
-        """The classes to report on."""
+        """Return the classes to report on: the user's `labels`, checked, or for None all that occur."""
         if labels is None:
             return self.classes()
-        chosen = as_array(labels, "labels")
-        if chosen.ndim != 1 or len(chosen) == 0:
+        selected = as_array(labels, "labels")
+        if selected.ndim != 1 or len(selected) == 0:
             raise ValueError("'labels' should contain at least one label, in one dimension.")
-        if self.is_multilabel and not np.isin(chosen, self.classes()).all():
-            raise ValueError(f"All labels must be in [0, n labels) for multilabel targets. {self._stray(chosen)}.")
+        if self.is_multilabel and not np.isin(selected, self.classes()).all():
+            problem = self._describe_invalid(selected)
+            raise ValueError(f"All labels must be in [0, n labels) for multilabel targets. {problem}.")
         if not self.is_multilabel:
-            check_comparable(self.true, chosen, "labels")
-        if len(set(chosen.tolist())) < len(chosen):
-            raise ValueError(f"'labels' repeats a label: {chosen.tolist()}.")
-        return chosen
+            check_comparable(self.true, selected, "labels")
+        if len(set(selected.tolist())) < len(selected):
+            raise ValueError(f"'labels' repeats a label: {selected.tolist()}.")
+        return selected
 
-    def _stray(self, columns: np.ndarray) -> str:
+    def _describe_invalid(self, columns: np.ndarray) -> str:
         last = self.true.shape[1] - 1
         if columns.dtype.kind not in "iu":
             return f"Got {columns.tolist()}"
         return f"Got {columns.max()} > {last}" if columns.max() > last else f"Got {columns.min()} < 0"
 
     def codes(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's true and predicted position among `classes`, or their number if it is none of them."""
+        """Return the index in `classes` of each true and each predicted label. Any other label gets `len(classes)`."""
         true, predicted = (find_codes(y[:, 0], classes, "y") % (len(classes) + 1) for y in (self.true, self.predicted))
         return true, predicted
 
-    def counts(self, classes: np.ndarray, by_row: bool = False) -> np.ndarray:
-        """The weight predicted rightly, predicted and true: for each class, or else for each row."""
+    def counts(self, classes: np.ndarray, per_sample: bool = False) -> np.ndarray:
+        """Return three predictions of counts: true positives, predicted positives and actual positives.
+
+        There is a column for each class, weighted by sample. With `per_sample`, which is for indicator matrices, there
+        is an unweighted column for each sample instead.
+        """
         if not self.is_multilabel:
             true, predicted = self.codes(classes)
-            right = np.where(true == predicted, true, len(classes))
-            return np.array([np.bincount(y, self.weights, len(classes) + 1)[:-1] for y in (right, predicted, true)])
+            correct = np.where(true == predicted, true, len(classes))
+            return np.array([np.bincount(y, self.weights, len(classes) + 1)[:-1] for y in (correct, predicted, true)])
         true, predicted = self.true[:, classes] != 0, self.predicted[:, classes] != 0
-        flags = np.array([true & predicted, predicted, true])
-        return flags.sum(axis=2 if by_row else 1) if by_row or self.weights is None else self.weights @ flags
+        indicators = np.array([true & predicted, predicted, true])
+        if per_sample:
+            return indicators.sum(axis=2)
+        return indicators.sum(axis=1) if self.weights is None else self.weights @ indicators
 
 
-def single_labels(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
-    rows = Predictions(y_true, y_pred, sample_weight)
-    if rows.is_multilabel:
+def single_label_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:
+    """Return the checked labels, for a score that takes only one label for each sample."""
+    predictions = Predictions(y_true, y_pred, sample_weight)
+    if predictions.is_multilabel:
         raise ValueError("multilabel-indicator is not supported here. Pass one label for each row.")
-    return rows
+    return predictions

@@ -4,11 +4,11 @@ import copy
 from typing import Any
 
 from .._core.validation.constraints import CALLABLE, NONE, Constraint, InvalidParameterError, constrained
-from ._classification import accuracy_score, balanced_accuracy_score
+from ._classification import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 from ._clustering import adjusted_rand_score, fowlkes_mallows_score, rand_score
-from ._correlation import matthews_corrcoef
+from ._log_loss import log_loss
 from ._precision_recall import f1_score, jaccard_score, precision_score, recall_score
-from ._probability import average_precision_score, log_loss, roc_auc_score
+from ._ranking import average_precision_score, roc_auc_score
 from ._regression import mean_absolute_error, mean_squared_error, r2_score, root_mean_squared_error
 from ._scorer import make_scorer
 

@@ -1,87 +1,19 @@
-"""Precision, recall, the F-scores, and other scores from the same counts."""
+"""The public functions for precision, recall, the F-scores and the Jaccard index."""
 
 import math
 from collections.abc import Collection
 from typing import Any
 
-import numpy as np
-
-from .._core.validation.categories import is_nan
-from .._core.validation.constraints import ARRAY, NONE, Constraint, constrained, is_real, one_of, real
-from .._core.warn import warn
-from ..exceptions import UndefinedMetricWarning
+from .._core.validation.constraints import ARRAY, NONE, constrained, one_of, real
+from ._class_scores import SCORE_NAMES, ZERO_DIVISION, classes_to_score, jaccard, precision_recall_fscore
 from ._labels import Predictions
 
-ZERO_DIVISION = [one_of("warn"), Constraint("0, 1 or nan", lambda v: is_real(v) and (v in (0, 1) or is_nan(v)))]
 _CONSTRAINTS = {
     "labels": [ARRAY, NONE],
     "average": [one_of("binary", "micro", "macro", "weighted", "samples"), NONE],
     "zero_division": ZERO_DIVISION,
     "beta": [real(0, math.inf, "[]")],
 }
-NAMES = ("precision", "recall", "f-score")
-_LACKING = ("predicted", "true", "true nor predicted")
-
-
-def _classes_to_average(rows: Predictions, labels: Any, pos_label: Any, average: str | None) -> np.ndarray:
-    if average == "samples" and not rows.is_multilabel:
-        raise ValueError("Samplewise metrics are not available outside of multilabel classification.")
-    if average != "binary":
-        if pos_label not in (None, 1):
-            warn(f"Note that pos_label (set to {pos_label!r}) is ignored when average != 'binary' (got {average!r}).")
-        return rows.select_classes(labels)
-    present = rows.classes()
-    if rows.is_multilabel or len(present) > 2:
-        raise ValueError(
-            f"Target is {'multilabel-indicator' if rows.is_multilabel else 'multiclass'} but average='binary'. "
-            "Please choose another average setting, such as None, 'micro', 'macro' or 'weighted'."
-        )
-    if len(present) == 2 and pos_label not in present.tolist():
-        raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {present}")
-    return np.array([pos_label])
-
-
-def _mean_of_defined(scores: np.ndarray, weights: np.ndarray | None) -> float:
-    defined = ~np.isnan(scores)
-    if not defined.any():
-        return float("nan")
-    usable = weights is not None and weights[defined].sum() != 0
-    return float(np.average(scores[defined], weights=weights[defined] if usable else None))  # type: ignore[index]
-
-
-def _ratio(part: Any, whole: Any, average: Any, zero_division: Any, name: str | None, lacking: str) -> np.ndarray:
-    """With a name, it may warn of a division by zero."""
-    if zero_division == "warn" and name and not whole.all():
-        units, others = ("samples", "labels") if average == "samples" else ("labels", "samples")
-        warn(
-            f"{name.capitalize()} is ill-defined and being set to 0.0 "
-            f"{'due to' if len(whole) == 1 else f'in {units} with'} no {lacking} {others}. "
-            "Set `zero_division` to choose the value.",
-            UndefinedMetricWarning,
-        )
-    stand_in = np.full(len(whole), 0.0 if zero_division == "warn" else zero_division, float)
-    return np.divide(part, whole, out=stand_in, where=whole != 0)
-
-
-def _counts(rows: Predictions, classes: np.ndarray, average: Any) -> np.ndarray:
-    counts = rows.counts(classes, by_row=average == "samples")
-    return counts.sum(axis=1, keepdims=True) if average == "micro" else counts
-
-
-def score_classes(
-    rows: Predictions, classes: np.ndarray, average: Any, zero_division: Any, warn_for: Collection[str], beta: float = 1
-) -> tuple[Any, Any, Any, Any]:
-    right, predicted, true = _counts(rows, classes, average)
-    f_ratio = (right, true) if beta == math.inf else ((1 + beta**2) * right, beta**2 * true + predicted)
-    scores = [
-        _ratio(*ratio, average, zero_division, name if name in warn_for else None, lacking)
-        for name, lacking, ratio in zip(NAMES, _LACKING, [(right, predicted), (right, true), f_ratio], strict=True)
-    ]
-    if average is None:
-        return scores[0], scores[1], scores[2], true
-    weights = {"weighted": true, "samples": rows.weights}.get(average)
-    precision, recall, f_score = (_mean_of_defined(score, weights) for score in scores)
-    return precision, recall, f_score, None
 
 
 @constrained(**_CONSTRAINTS)
@@ -93,46 +25,80 @@ def precision_recall_fscore_support(
     labels: Any = None,
     pos_label: Any = 1,
     average: str | None = None,
-    warn_for: Collection[str] = NAMES,
+    warn_for: Collection[str] = SCORE_NAMES,
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> tuple[Any, Any, Any, Any]:
-    """Precision, recall, the F-score, and the weight of each true class.
+    """Compute the precision, recall, F-score and support of each class, or their averages.
+
+    A class's precision is the fraction of the samples predicted as that class that belong to it. Its recall is the
+    fraction of its samples that are predicted as it. The F-score is a weighted harmonic mean of the two. All three
+    range from 0 to 1, and greater is better. The support is the number of samples of the class in `y_true`.
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_samples,), or indicators of shape (n_samples, n_labels)
+    y_true : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The true class of each sample, or for multilabel data an indicator matrix of 0 and 1.
+    y_pred : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The predictions, in the same form as `y_true`.
     beta : float, default=1.0
-        How many times as much recall counts as precision in the F-score.
+        How many times as important recall is as precision in the F-score. It must not be negative: 0 gives the
+        precision, and infinity the recall.
     labels : array-like, default=None
-        The classes to score, and their order. None means all that occur, sorted.
-    pos_label : default=1
-        The class that "binary" scores.
-    average : {"binary", "micro", "macro", "weighted", "samples"}, default=None
-        None gives an array with a score for each class. "micro" pools the counts, "macro" is the mean over the
-        classes, "weighted" weighs them by their size, and "samples" is the mean over rows of indicators.
+        The classes to score, in order: for an indicator matrix, column numbers. None means every class in `y_true` or
+        `y_pred`, sorted. It is ignored for `average="binary"`.
+    pos_label : int, float, bool or str, default=1
+        The class that `average="binary"` scores. Other averages ignore it.
+    average : {"binary", "micro", "macro", "weighted", "samples"} or None, default=None
+        How the classes are combined:
+
+        - "binary": only `pos_label` is scored. There must be at most two classes.
+        - "micro": the counts of all classes are added up, and then scored.
+        - "macro": the mean of the classes' scores.
+        - "weighted": their mean, weighted by the number of true samples of each class.
+        - "samples": for multilabel data, each sample's set of labels is scored, and the mean is taken.
+        - None: there is a score for each class.
     warn_for : collection of str, default=("precision", "recall", "f-score")
+        The scores whose division by zero is warned of, if `zero_division` is "warn".
     sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
     zero_division : {"warn", 0, 1, np.nan}, default="warn"
-        The score where there is nothing to divide by. "warn" gives 0 with a warning; averages leave NaN out.
+        The score whose denominator is zero, such as the precision of a class that is never predicted. "warn" gives 0
+        and an `UndefinedMetricWarning`. Averages leave NaN out.
 
     Returns
     -------
-    precision, recall, fscore, support
-        `support` is None for an average.
+    precision : float or ndarray of shape (n_classes,)
+        The precision. It is an array only for `average=None`, as are the others.
+    recall : float or ndarray of shape (n_classes,)
+        The recall.
+    fscore : float or ndarray of shape (n_classes,)
+        The F-score for this `beta`.
+    support : ndarray of shape (n_classes,) or None
+        The number, or total weight, of each class's samples in `y_true`. It is None for an average.
+
+    See Also
+    --------
+    classification_report : The same numbers as a table.
+    confusion_matrix : The counts from which they are computed.
 
     Examples
     --------
+    >>> from fastml.metrics import precision_recall_fscore_support
     >>> precision_recall_fscore_support([0, 1, 1, 1], [1, 1, 0, 0], average="binary")
     (0.5, 0.333..., 0.4, None)
+    >>> precision, recall, fscore, support = precision_recall_fscore_support(["a", "a", "b"], ["a", "b", "b"])
+    >>> precision, recall, support
+    (array([1. , 0.5]), array([0.5, 1. ]), array([2, 1]))
     """
-    rows = Predictions(y_true, y_pred, sample_weight)
-    classes = _classes_to_average(rows, labels, pos_label, average)
-    return score_classes(rows, classes, average, zero_division, warn_for, beta)
+    predictions = Predictions(y_true, y_pred, sample_weight)
+    classes = classes_to_score(predictions, labels, pos_label, average)
+    return precision_recall_fscore(predictions, classes, average, zero_division, warn_for, beta)
 
 
 def _one_score(name: str, y_true: Any, y_pred: Any, **options: Any) -> Any:
-    return precision_recall_fscore_support(y_true, y_pred, warn_for=[name], **options)[NAMES.index(name)]
+    """Return one of the three scores, without warnings about the other two."""
+    return precision_recall_fscore_support(y_true, y_pred, warn_for=[name], **options)[SCORE_NAMES.index(name)]
 
 
 @constrained(**_CONSTRAINTS)
@@ -146,12 +112,54 @@ def precision_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """The share of a class's predictions that are right. Parameters are as for `precision_recall_fscore_support`.
+    """Compute the precision: the fraction of positive predictions that are correct.
+
+    It is `TP / (TP + FP)`, for the numbers of true and false positives. It ranges from 0 to 1, and greater is better.
+    Choose it where false positives are costly.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The true class of each sample, or for multilabel data an indicator matrix of 0 and 1.
+    y_pred : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The predictions, in the same form as `y_true`.
+    labels : array-like, default=None
+        The classes to score, in order: for an indicator matrix, column numbers. None means every class in `y_true` or
+        `y_pred`, sorted. It is ignored for `average="binary"`.
+    pos_label : int, float, bool or str, default=1
+        The class that `average="binary"` scores. Other averages ignore it.
+    average : {"binary", "micro", "macro", "weighted", "samples"} or None, default="binary"
+        How the classes are combined:
+
+        - "binary": only `pos_label` is scored. There must be at most two classes.
+        - "micro": the counts of all classes are added up, and then scored.
+        - "macro": the mean of the classes' scores.
+        - "weighted": their mean, weighted by the number of true samples of each class.
+        - "samples": for multilabel data, each sample's set of labels is scored, and the mean is taken.
+        - None: there is a score for each class.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    zero_division : {"warn", 0, 1, np.nan}, default="warn"
+        The score of a class that is never predicted. "warn" gives 0 and an `UndefinedMetricWarning`. Averages leave NaN
+        out.
+
+    Returns
+    -------
+    float or ndarray of shape (n_classes,)
+        The precision. It is an array only for `average=None`.
+
+    See Also
+    --------
+    recall_score : The fraction of positive samples that are found.
+    precision_recall_fscore_support : Precision, recall and F-score in one call.
 
     Examples
     --------
+    >>> from fastml.metrics import precision_score
     >>> precision_score([0, 1, 1, 1], [1, 1, 0, 0])
     0.5
+    >>> precision_score(["a", "a", "b", "c"], ["a", "b", "b", "c"], average=None)
+    array([1. , 0.5, 1. ])
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "zero_division": zero_division}
     return _one_score("precision", y_true, y_pred, sample_weight=sample_weight, **options)
@@ -168,12 +176,54 @@ def recall_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """The share of a class's rows that are found. Parameters are as for `precision_recall_fscore_support`.
+    """Compute the recall: the fraction of positive samples that are found.
+
+    It is `TP / (TP + FN)`, for the numbers of true positives and false negatives, and is also called sensitivity. It
+    ranges from 0 to 1, and greater is better. Choose it where false negatives are costly.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The true class of each sample, or for multilabel data an indicator matrix of 0 and 1.
+    y_pred : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The predictions, in the same form as `y_true`.
+    labels : array-like, default=None
+        The classes to score, in order: for an indicator matrix, column numbers. None means every class in `y_true` or
+        `y_pred`, sorted. It is ignored for `average="binary"`.
+    pos_label : int, float, bool or str, default=1
+        The class that `average="binary"` scores. Other averages ignore it.
+    average : {"binary", "micro", "macro", "weighted", "samples"} or None, default="binary"
+        How the classes are combined:
+
+        - "binary": only `pos_label` is scored. There must be at most two classes.
+        - "micro": the counts of all classes are added up, and then scored.
+        - "macro": the mean of the classes' scores.
+        - "weighted": their mean, weighted by the number of true samples of each class.
+        - "samples": for multilabel data, each sample's set of labels is scored, and the mean is taken.
+        - None: there is a score for each class.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    zero_division : {"warn", 0, 1, np.nan}, default="warn"
+        The score of a class that is not in `y_true`. "warn" gives 0 and an `UndefinedMetricWarning`. Averages leave NaN
+        out.
+
+    Returns
+    -------
+    float or ndarray of shape (n_classes,)
+        The recall. It is an array only for `average=None`.
+
+    See Also
+    --------
+    precision_score : The fraction of positive predictions that are correct.
+    precision_recall_fscore_support : Precision, recall and F-score in one call.
 
     Examples
     --------
+    >>> from fastml.metrics import recall_score
     >>> recall_score([0, 1, 1, 1], [1, 1, 0, 0])
     0.333...
+    >>> recall_score(["a", "a", "b", "c"], ["a", "b", "b", "c"], average=None)
+    array([0.5, 1. , 1. ])
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "zero_division": zero_division}
     return _one_score("recall", y_true, y_pred, sample_weight=sample_weight, **options)
@@ -190,12 +240,54 @@ def f1_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """The harmonic mean of precision and recall. Parameters are as for `precision_recall_fscore_support`.
+    """Compute the F1 score: the harmonic mean of precision and recall.
+
+    It is `2 * TP / (2 * TP + FP + FN)`, for the numbers of true positives, false positives and false negatives. It
+    ranges from 0 to 1, and greater is better. True negatives do not count, so it suits a rare positive class.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The true class of each sample, or for multilabel data an indicator matrix of 0 and 1.
+    y_pred : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The predictions, in the same form as `y_true`.
+    labels : array-like, default=None
+        The classes to score, in order: for an indicator matrix, column numbers. None means every class in `y_true` or
+        `y_pred`, sorted. It is ignored for `average="binary"`.
+    pos_label : int, float, bool or str, default=1
+        The class that `average="binary"` scores. Other averages ignore it.
+    average : {"binary", "micro", "macro", "weighted", "samples"} or None, default="binary"
+        How the classes are combined:
+
+        - "binary": only `pos_label` is scored. There must be at most two classes.
+        - "micro": the counts of all classes are added up, and then scored.
+        - "macro": the mean of the classes' scores.
+        - "weighted": their mean, weighted by the number of true samples of each class.
+        - "samples": for multilabel data, each sample's set of labels is scored, and the mean is taken.
+        - None: there is a score for each class.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    zero_division : {"warn", 0, 1, np.nan}, default="warn"
+        The score of a class that is in neither `y_true` nor `y_pred`. "warn" gives 0 and an `UndefinedMetricWarning`.
+        Averages leave NaN out.
+
+    Returns
+    -------
+    float or ndarray of shape (n_classes,)
+        The F1 score. It is an array only for `average=None`.
+
+    See Also
+    --------
+    fbeta_score : The same score with unequal weights on precision and recall.
+    precision_recall_fscore_support : Precision, recall and F-score in one call.
 
     Examples
     --------
+    >>> from fastml.metrics import f1_score
     >>> f1_score([0, 1, 1, 1], [1, 1, 0, 0])
     0.4
+    >>> f1_score(["a", "a", "b", "c"], ["a", "b", "b", "c"], average=None).round(2)
+    array([0.67, 0.67, 1.  ])
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "zero_division": zero_division}
     return _one_score("f-score", y_true, y_pred, sample_weight=sample_weight, **options)
@@ -213,12 +305,57 @@ def fbeta_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """The F-score, with recall weighed by `beta`. Parameters are as for `precision_recall_fscore_support`.
+    """Compute the F-beta score: a weighted harmonic mean of precision and recall.
+
+    It is `(1 + beta**2) * TP / ((1 + beta**2) * TP + FP + beta**2 * FN)`, for the numbers of true positives, false
+    positives and false negatives. It ranges from 0 to 1, and greater is better.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The true class of each sample, or for multilabel data an indicator matrix of 0 and 1.
+    y_pred : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The predictions, in the same form as `y_true`.
+    beta : float
+        How many times as important recall is as precision in the F-score. It must not be negative: 0 gives the
+        precision, and infinity the recall.
+    labels : array-like, default=None
+        The classes to score, in order: for an indicator matrix, column numbers. None means every class in `y_true` or
+        `y_pred`, sorted. It is ignored for `average="binary"`.
+    pos_label : int, float, bool or str, default=1
+        The class that `average="binary"` scores. Other averages ignore it.
+    average : {"binary", "micro", "macro", "weighted", "samples"} or None, default="binary"
+        How the classes are combined:
+
+        - "binary": only `pos_label` is scored. There must be at most two classes.
+        - "micro": the counts of all classes are added up, and then scored.
+        - "macro": the mean of the classes' scores.
+        - "weighted": their mean, weighted by the number of true samples of each class.
+        - "samples": for multilabel data, each sample's set of labels is scored, and the mean is taken.
+        - None: there is a score for each class.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    zero_division : {"warn", 0, 1, np.nan}, default="warn"
+        The score where the denominator is zero, as for a class that is in neither `y_true` nor `y_pred`. "warn" gives 0
+        and an `UndefinedMetricWarning`. Averages leave NaN out.
+
+    Returns
+    -------
+    float or ndarray of shape (n_classes,)
+        The F-beta score. It is an array only for `average=None`.
+
+    See Also
+    --------
+    f1_score : The score for `beta=1`.
+    precision_recall_fscore_support : Precision, recall and F-score in one call.
 
     Examples
     --------
-    >>> fbeta_score([0, 1, 1, 1], [1, 1, 0, 0], beta=0)
-    0.5
+    >>> from fastml.metrics import fbeta_score
+    >>> fbeta_score([0, 1, 1, 1], [1, 1, 0, 0], beta=2)
+    0.357...
+    >>> fbeta_score(["a", "a", "b", "c"], ["a", "b", "b", "c"], beta=2, average=None).round(2)
+    array([0.56, 0.83, 1.  ])
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "zero_division": zero_division}
     return _one_score("f-score", y_true, y_pred, sample_weight=sample_weight, beta=beta, **options)
@@ -235,16 +372,53 @@ def jaccard_score(
     sample_weight: Any = None,
     zero_division: Any = "warn",
 ) -> Any:
-    """A class's true and predicted rows: intersection over union. Parameters are as for `precision_score`.
+    """Compute the Jaccard index: the intersection over the union of a class's true and predicted samples.
+
+    It is `TP / (TP + FP + FN)`, for the numbers of true positives, false positives and false negatives. It ranges from
+    0 to 1, and greater is better.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The true class of each sample, or for multilabel data an indicator matrix of 0 and 1.
+    y_pred : array-like or sparse matrix of shape (n_samples,) or (n_samples, n_labels)
+        The predictions, in the same form as `y_true`.
+    labels : array-like, default=None
+        The classes to score, in order: for an indicator matrix, column numbers. None means every class in `y_true` or
+        `y_pred`, sorted. It is ignored for `average="binary"`.
+    pos_label : int, float, bool or str, default=1
+        The class that `average="binary"` scores. Other averages ignore it.
+    average : {"binary", "micro", "macro", "weighted", "samples"} or None, default="binary"
+        How the classes are combined:
+
+        - "binary": only `pos_label` is scored. There must be at most two classes.
+        - "micro": the counts of all classes are added up, and then scored.
+        - "macro": the mean of the classes' scores.
+        - "weighted": their mean, weighted by the number of true samples of each class.
+        - "samples": for multilabel data, each sample's set of labels is scored, and the mean is taken.
+        - None: there is a score for each class.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    zero_division : {"warn", 0, 1, np.nan}, default="warn"
+        The score of a class that is in neither `y_true` nor `y_pred`. "warn" gives 0 and an `UndefinedMetricWarning`.
+        Averages leave NaN out.
+
+    Returns
+    -------
+    float or ndarray of shape (n_classes,)
+        The Jaccard index. It is an array only for `average=None`.
+
+    See Also
+    --------
+    f1_score : A score from the same counts, in which true positives count twice.
 
     Examples
     --------
+    >>> from fastml.metrics import jaccard_score
     >>> jaccard_score([0, 1, 1, 1], [1, 1, 0, 0])
     0.25
+    >>> jaccard_score(["a", "a", "b", "c"], ["a", "b", "b", "c"], average=None)
+    array([0.5, 0.5, 1. ])
     """
-    rows = Predictions(y_true, y_pred, sample_weight)
-    right, predicted, true = _counts(rows, _classes_to_average(rows, labels, pos_label, average), average)
-    scores = _ratio(right, predicted + true - right, average, zero_division, "jaccard", "true or predicted")
-    if average is None:
-        return scores
-    return _mean_of_defined(scores, {"weighted": true, "samples": rows.weights}.get(average))
+    predictions = Predictions(y_true, y_pred, sample_weight)
+    return jaccard(predictions, classes_to_score(predictions, labels, pos_label, average), average, zero_division)

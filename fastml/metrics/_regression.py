@@ -1,60 +1,20 @@
-"""Scores for predicted numbers, computed in float64 whatever their type."""
+"""Scores for regression, computed in float64 whatever the type of the input."""
 
 from typing import Any
 
 import numpy as np
 
-from .._core.validation.arrays import FLOAT64
 from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, one_of
-from .._core.validation.dask_input import is_dask
 from .._core.validation.targets import check_targets
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
-from ._chunked import chunked_moments
-from ._weights import weights_for
+from ._means import sample_means
+
+_ERROR_MULTIOUTPUT = [one_of("raw_values", "uniform_average"), ARRAY]
 
 
-def _check_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> tuple[np.ndarray, np.ndarray, Any]:
-    """Both sets of values with a row for each output, so that NumPy sums them pairwise, and the weights."""
-    true, predicted = check_targets(y_true, "y_true"), check_targets(y_pred, "y_pred")
-    weights = weights_for(sample_weight, y_true=len(true), y_pred=len(predicted))
-    true, predicted = (np.ascontiguousarray(y.reshape(len(y), -1).T, FLOAT64) for y in (true, predicted))
-    if len(true) != len(predicted):
-        raise ValueError(f"y_true and y_pred have different number of output ({len(true)}!={len(predicted)})")
-    return true, predicted, weights
-
-
-_Squares = tuple[int, np.ndarray, np.ndarray, np.ndarray]
-
-
-def _squares(y_true: Any, y_pred: Any, sample_weight: Any) -> _Squares:
-    """The number of rows, and each output's variance and mean squared error, in units of 4^exponent."""
-    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
-    shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]  # a constant becomes exactly 0
-    deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
-    exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]  # so that no square overflows
-    with np.errstate(all="ignore"):
-        variance, error = (
-            np.average(np.square(np.ldexp(gaps, -exponents)), axis=1, weights=weights)
-            for gaps in (deviations, true - predicted)
-        )
-    return true.shape[1], variance, error, exponents[:, 0]
-
-
-def _truths_and_errors(y_true: Any, y_pred: Any) -> np.ndarray:
-    true, predicted, _ = _check_predictions(y_true, y_pred, None)
-    return np.concatenate([true, np.abs(true - predicted)]).T
-
-
-def _chunked_squares(y_true: Any, y_pred: Any, sample_weight: Any) -> _Squares:
-    n_rows, moments = chunked_moments(_truths_and_errors, y_true, y_pred, sample_weight)
-    deviation, exponents = np.frexp(np.split(moments.deviation, 2)[0])
-    error = np.split(np.hypot(moments.mean, moments.deviation), 2)[1]
-    with np.errstate(all="ignore"):
-        return n_rows, np.square(deviation), np.square(np.ldexp(error, -exponents)), exponents
-
-
-def _combine(scores: np.ndarray, multioutput: Any) -> Any:
+def _average_outputs(scores: np.ndarray, multioutput: Any) -> float | np.ndarray:
+    """Combine a score for each output as `multioutput` asks."""
     if multioutput is None or isinstance(multioutput, str):
         return scores if multioutput == "raw_values" else float(scores.mean())
     weights = check_targets(multioutput, "multioutput")
@@ -74,29 +34,61 @@ def r2_score(
     multioutput: Any = "uniform_average",
     force_finite: bool = True,
 ) -> Any:
-    """R²: one minus the squared error over the variance of `y_true`.
+    """Compute R², the coefficient of determination.
+
+    R² is one minus the ratio of the mean squared error to the variance of `y_true`. Greater is better: perfect
+    predictions score 1, always predicting the mean of `y_true` scores 0, and worse predictions score below 0, without
+    limit. It has no unit, and is what a regressor's `score` method returns.
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true target values, which must be finite.
+    y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The predicted values, which must be finite.
     sample_weight : array-like of shape (n_samples,), default=None
-    multioutput : {"uniform_average", "variance_weighted", "raw_values"} or array-like, default="uniform_average"
-        How the outputs' scores are averaged. "raw_values" returns them all.
+        The weight of each sample. None weights them equally.
+    multioutput : str, array-like of shape (n_outputs,) or None, default="uniform_average"
+        How the scores of several outputs are combined:
+
+        - "uniform_average" or None: their mean.
+        - "variance_weighted": their mean, weighted by the variance of each output in `y_true`.
+        - "raw_values": not at all, so there is a score for each output.
+        - An array: their mean with these weights.
     force_finite : bool, default=True
-        For a constant `y_true`, give 1 to a perfect prediction and 0 to any other, in place of NaN and -inf.
+        What to give an output that is constant in `y_true`, where the ratio is undefined. If True, perfect predictions
+        score 1 and all others 0. If False, they score NaN and -inf.
 
     Returns
     -------
-    float, or ndarray of shape (n_outputs,)
+    float or ndarray of shape (n_outputs,)
+        The score. It is an array only for `multioutput="raw_values"`. With a single sample it is NaN, and an
+        `UndefinedMetricWarning` is issued.
+
+    See Also
+    --------
+    mean_squared_error : The numerator of the ratio.
+    mean_absolute_error : An error that is less sensitive to outliers.
+
+    Notes
+    -----
+    The arithmetic is in float64 whatever the input's type, and is scaled so that targets as large as 1e200 or as small
+    as 1e-200 can be scored. Unlike in scikit-learn, a constant target is recognised even where its mean is not exactly
+    representable.
+
+    `y_true`, `y_pred` or both may be a Dask array, frame or series. The score is then computed in one pass on the
+    workers, and `sample_weight`, which may be on Dask too, must not be negative.
 
     Examples
     --------
+    >>> from fastml.metrics import r2_score
     >>> r2_score([1, 2, 3], [1, 2, 4])
     0.5
+    >>> r2_score([[1, 10], [2, 20], [3, 30]], [[1, 20], [2, 20], [3, 20]], multioutput="raw_values")
+    array([1., 0.])
     """
-    is_chunked = is_dask(y_true) or is_dask(y_pred)
-    n_rows, variance, error, exponents = (_chunked_squares if is_chunked else _squares)(y_true, y_pred, sample_weight)
-    if n_rows < 2:
+    n_samples, variance, error, exponents = sample_means(y_true, y_pred, sample_weight).variance_and_squared_error()
+    if n_samples < 2:
         warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
         return float("nan")
     with np.errstate(all="ignore"):
@@ -104,64 +96,156 @@ def r2_score(
     if force_finite:
         scores = np.where(variance == 0, error == 0, scores)
     if isinstance(multioutput, str) and multioutput == "variance_weighted" and variance.any():
+        # Bring the variances to one scale, that of the largest.
         multioutput = np.ldexp(variance, 2 * (exponents - exponents[variance != 0].max()))
-    return _combine(scores, multioutput)
+    return _average_outputs(scores, multioutput)
 
 
-def _mean_errors(y_true: Any, y_pred: Any, sample_weight: Any, power: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each output's mean of (error / 2^exponent)^power, and the exponents, which keep the powers in range."""
-    if is_dask(y_true) or is_dask(y_pred):
-        moments = chunked_moments(_truths_and_errors, y_true, y_pred, sample_weight)[1]
-        roots, exponents = np.frexp(np.split(np.hypot(moments.mean, moments.deviation * (power - 1)), 2)[1])
-        return roots**power, exponents
-    true, predicted, weights = _check_predictions(y_true, y_pred, sample_weight)
-    errors = np.abs(true - predicted)
-    exponents = np.frexp(errors.max(axis=1))[1]
-    return np.average(np.ldexp(errors, -exponents[:, None]) ** power, axis=1, weights=weights), exponents
-
-
-_AVERAGES = [one_of("raw_values", "uniform_average"), ARRAY]
-
-
-@constrained(multioutput=_AVERAGES)
+@constrained(multioutput=_ERROR_MULTIOUTPUT)
 def mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
-    """The mean of the squared errors. Parameters are as for `r2_score`.
+    """Compute the mean squared error.
+
+    It is the mean over samples of `(y_true - y_pred) ** 2`, in the square of the target's unit. It ranges from 0, for
+    perfect predictions, upwards, and lower is better. A few large errors can dominate it.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true target values, which must be finite.
+    y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The predicted values, which must be finite.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    multioutput : {"uniform_average", "raw_values"} or array-like of shape (n_outputs,), default="uniform_average"
+        How the errors of several outputs are combined. "uniform_average" takes their mean, "raw_values" returns one for
+        each output, and an array gives the weights of a weighted mean.
+
+    Returns
+    -------
+    float or ndarray of shape (n_outputs,)
+        The error. It is an array only for `multioutput="raw_values"`.
+
+    See Also
+    --------
+    root_mean_squared_error : Its square root, in the target's own unit.
+    mean_absolute_error : An error that is less sensitive to outliers.
+    r2_score : The same error, relative to the variance of the target.
+
+    Notes
+    -----
+    The arithmetic is in float64 whatever the input's type, so integers do not wrap around.
+
+    `y_true`, `y_pred` or both may be a Dask array, frame or series. The score is then computed in one pass on the
+    workers, and `sample_weight`, which may be on Dask too, must not be negative.
 
     Examples
     --------
-    >>> mean_squared_error([10, 200], [30, 0])
-    20200.0
+    >>> from fastml.metrics import mean_squared_error
+    >>> mean_squared_error([0, 0], [1, 7])
+    25.0
+    >>> mean_squared_error([0, 0], [1, 7], sample_weight=[3, 1])
+    13.0
     """
-    means, exponents = _mean_errors(y_true, y_pred, sample_weight, 2)
-    return _combine(np.ldexp(means, 2 * exponents), multioutput)
+    means, exponents = sample_means(y_true, y_pred, sample_weight).absolute_error(power=2)
+    return _average_outputs(np.ldexp(means, 2 * exponents), multioutput)
 
 
-@constrained(multioutput=_AVERAGES)
+@constrained(multioutput=_ERROR_MULTIOUTPUT)
 def root_mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
-    """The square root of each output's mean squared error. Parameters are as for `r2_score`.
+    """Compute the root mean squared error.
+
+    It is the square root of the mean over samples of `(y_true - y_pred) ** 2`, in the target's own unit. It ranges from
+    0, for perfect predictions, upwards, and lower is better. With several outputs, each one's root is taken before they
+    are averaged.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true target values, which must be finite.
+    y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The predicted values, which must be finite.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    multioutput : {"uniform_average", "raw_values"} or array-like of shape (n_outputs,), default="uniform_average"
+        How the errors of several outputs are combined. "uniform_average" takes their mean, "raw_values" returns one for
+        each output, and an array gives the weights of a weighted mean.
+
+    Returns
+    -------
+    float or ndarray of shape (n_outputs,)
+        The error. It is an array only for `multioutput="raw_values"`.
+
+    See Also
+    --------
+    mean_squared_error : The same error without the root.
+    mean_absolute_error : An error in the same unit that is less sensitive to outliers.
+
+    Notes
+    -----
+    The arithmetic is in float64 whatever the input's type, so integers do not wrap around. Errors are scaled before
+    they are squared, so the result is right even where their squares would overflow.
+
+    `y_true`, `y_pred` or both may be a Dask array, frame or series. The score is then computed in one pass on the
+    workers, and `sample_weight`, which may be on Dask too, must not be negative.
 
     Examples
     --------
+    >>> from fastml.metrics import root_mean_squared_error
     >>> root_mean_squared_error([0, 0], [1, 7])
     5.0
     """
-    means, exponents = _mean_errors(y_true, y_pred, sample_weight, 2)
-    return _combine(np.ldexp(np.sqrt(means), exponents), multioutput)
+    means, exponents = sample_means(y_true, y_pred, sample_weight).absolute_error(power=2)
+    return _average_outputs(np.ldexp(np.sqrt(means), exponents), multioutput)
 
 
-@constrained(multioutput=_AVERAGES)
+@constrained(multioutput=_ERROR_MULTIOUTPUT)
 def mean_absolute_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
-    """The mean of the absolute errors. Parameters are as for `r2_score`.
+    """Compute the mean absolute error.
+
+    It is the mean over samples of `abs(y_true - y_pred)`, in the target's own unit. It ranges from 0, for perfect
+    predictions, upwards, and lower is better. Outliers affect it less than they do the squared error.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true target values, which must be finite.
+    y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The predicted values, which must be finite.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    multioutput : {"uniform_average", "raw_values"} or array-like of shape (n_outputs,), default="uniform_average"
+        How the errors of several outputs are combined. "uniform_average" takes their mean, "raw_values" returns one for
+        each output, and an array gives the weights of a weighted mean.
+
+    Returns
+    -------
+    float or ndarray of shape (n_outputs,)
+        The error. It is an array only for `multioutput="raw_values"`.
+
+    See Also
+    --------
+    root_mean_squared_error : An error in the same unit that penalises large errors more.
+
+    Notes
+    -----
+    The arithmetic is in float64 whatever the input's type, so integers do not wrap around.
+
+    `y_true`, `y_pred` or both may be a Dask array, frame or series. The score is then computed in one pass on the
+    workers, and `sample_weight`, which may be on Dask too, must not be negative.
 
     Examples
     --------
+    >>> from fastml.metrics import mean_absolute_error
     >>> mean_absolute_error([0, 0], [1, 7])
     4.0
+    >>> mean_absolute_error([[0, 0], [0, 0]], [[1, 10], [7, 30]], multioutput="raw_values")
+    array([ 4., 20.])
     """
-    return _combine(np.ldexp(*_mean_errors(y_true, y_pred, sample_weight, 1)), multioutput)
+    means, exponents = sample_means(y_true, y_pred, sample_weight).absolute_error(power=1)
+    return _average_outputs(np.ldexp(means, exponents), multioutput)

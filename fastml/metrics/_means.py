@@ -1,0 +1,75 @@
+"""The means over samples from which accuracy and the regression scores are made, in memory or on Dask.
+
+In memory NumPy takes them in several passes. On Dask they come from one pass of mergeable moments, which rounds
+differently, so there are two implementations.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from .._core.data.dataset import as_joint_dataset, dispatch
+from .._core.data.memory import MemoryDataset
+from ._distributed import DistributedMeans
+from ._labels import Predictions
+from ._validation import check_regression_targets
+
+
+class SampleMeans(Protocol):
+    """Weighted means over the samples of `y_true` and `y_pred`.
+
+    Errors are divided by a power of two for each output, which is exact and keeps their squares within range.
+    """
+
+    def accuracy(self, normalize: bool) -> float:
+        """Return the fraction of the weight that is classified correctly, or without `normalize` that weight itself."""
+
+    def absolute_error(self, power: Literal[1, 2]) -> tuple[np.ndarray, np.ndarray]:
+        """Return each output's mean of (|error| / 2^exponent)^power, and the exponents."""
+
+    def variance_and_squared_error(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+        """Return the number of samples, each output's variance and mean squared error, and the exponents.
+
+        The variance is that of `y_true`. Both it and the error are divided by 4^exponent.
+        """
+
+
+def sample_means(y_true: Any, y_pred: Any, sample_weight: Any) -> SampleMeans:
+    """Return the implementation that suits the arguments."""
+    data = as_joint_dataset(y_true=y_true, y_pred=y_pred, sample_weight=sample_weight)
+    local: Callable[[MemoryDataset], SampleMeans] = LocalMeans
+    return dispatch(data, local=local, distributed=DistributedMeans)
+
+
+class LocalMeans:
+    """`SampleMeans` of arrays in this process."""
+
+    def __init__(self, data: MemoryDataset) -> None:
+        self.data = data
+
+    def accuracy(self, normalize: bool) -> float:
+        predictions = Predictions(*self.data.arguments)
+        is_correct, weights = predictions.is_correct(), predictions.weights
+        if weights is None:
+            return float(np.count_nonzero(is_correct)) / (len(is_correct) if normalize else 1)
+        return float((is_correct * weights).sum() / (weights.sum() if normalize else 1))
+
+    def absolute_error(self, power: Literal[1, 2]) -> tuple[np.ndarray, np.ndarray]:
+        true, predicted, weights = check_regression_targets(*self.data.arguments)
+        errors = np.abs(true - predicted)
+        exponents = np.frexp(errors.max(axis=1))[1]
+        return np.average(np.ldexp(errors, -exponents[:, None]) ** power, axis=1, weights=weights), exponents
+
+    def variance_and_squared_error(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
+        true, predicted, weights = check_regression_targets(*self.data.arguments)
+        # Subtracting one of its own values makes a constant target exactly 0, and so its variance too.
+        shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]
+        deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
+        exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]
+        with np.errstate(all="ignore"):
+            variance, squared_error = (
+                np.average(np.square(np.ldexp(differences, -exponents)), axis=1, weights=weights)
+                for differences in (deviations, true - predicted)
+            )
+        return true.shape[1], variance, squared_error, exponents[:, 0]
