@@ -1,25 +1,28 @@
-"""Symmetric systems, factorised with a unit diagonal so that their condition says how many digits are lost."""
+"""Cholesky factorisation of a matrix scaled to a unit diagonal, whose condition then says how many digits are lost."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-WORST_CONDITION = 1e8  # up to here, one step of refinement is as accurate as QR
-NOISE_MARGIN = 16  # within this factor of the input's noise, the rank is left to the SVD
+_MAX_CONDITION = 1e8  # up to here, one step of iterative refinement is as accurate as QR
+_NOISE_MARGIN = 16  # a matrix within this factor of being singular up to its noise needs the SVD to judge its rank
 
 
 class Cholesky(NamedTuple):
-    upper: np.ndarray
-    scales: np.ndarray
-    condition: float  # LAPACK's estimate in the 1-norm
+    """The factorisation of a symmetric positive definite matrix."""
+
+    upper: np.ndarray  # the factor of the scaled matrix
+    scales: np.ndarray  # the square roots of the diagonal
+    condition: float  # of the scaled matrix, by LAPACK's estimate in the 1-norm
 
     def solve(self, right: np.ndarray) -> np.ndarray:
+        """Return the solution for each column of `right`."""
         return lapack.dpotrs(self.upper, right / self.scales[:, None])[0] / self.scales[:, None]
 
     @property
     def root(self) -> np.ndarray:
-        """R, for which R.T @ R is the matrix."""
+        """The upper triangular R for which R.T @ R is the unscaled matrix."""
         return self.upper * self.scales
 
     @property
@@ -27,8 +30,11 @@ class Cholesky(NamedTuple):
         return lapack.dtrtri(self.upper)[0] / self.scales[:, None]
 
 
-def factorise(matrix: np.ndarray, alpha: float, noise: np.ndarray | float) -> Cholesky | None:
-    """Of `matrix` plus alpha on its diagonal. None if that is badly conditioned, or singular within the noise."""
+def factorise(matrix: np.ndarray, alpha: float = 0, noise: np.ndarray | float = 0) -> Cholesky | None:
+    """Factorise `matrix + alpha * I`. Return None if it is ill-conditioned or, with no alpha, singular up to noise.
+
+    If the matrix is A.T @ A, `noise` is the norm of the rounding error in each column of A.
+    """
     scales = np.sqrt(matrix.diagonal() + alpha)
     if not (np.isfinite(scales) & (scales > 0)).all():
         return None
@@ -38,5 +44,5 @@ def factorise(matrix: np.ndarray, alpha: float, noise: np.ndarray | float) -> Ch
     norm = lapack.dlange("1", scaled.T)
     upper, failure = lapack.dpotrf(scaled.T, overwrite_a=True)
     reciprocal = 0 if failure else lapack.dpocon(upper, norm)[0]
-    is_noisy = alpha == 0 and reciprocal * norm < (NOISE_MARGIN * noise / scales).max() ** 2
-    return Cholesky(upper, scales, 1 / reciprocal) if reciprocal * WORST_CONDITION > 1 and not is_noisy else None
+    is_noisy = alpha == 0 and reciprocal * norm < (_NOISE_MARGIN * noise / scales).max() ** 2
+    return Cholesky(upper, scales, 1 / reciprocal) if reciprocal * _MAX_CONDITION > 1 and not is_noisy else None

@@ -1,24 +1,29 @@
-"""Predicting from `coef_` and `intercept_`, which users may also set by hand."""
+"""What all linear models share: choosing a backend for a fit, and predicting from `coef_` and `intercept_`."""
 
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._core.compat.bridge import Traits
+from .._core.data.dataset import as_dataset, dispatch
+from .._core.data.memory import MemoryDataset
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_finite, check_matrix
 from .._core.validation.categories import unbox
 from .._core.validation.fitting import check_fitted
 from .._core.validation.sparse import check_sparse, is_sparse
+from .._core.validation.targets import encode_labels
 from .._kernels.linear.duplicates import has_duplicates
 from .._kernels.linear.products import Products
 from .._kernels.linear.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
-from ._chunked import ChunkedRows
+from ._backend import Backend, LabelEncoder, LocalBackend
+from ._distributed import DistributedBackend
 from ._scoring import laid_out_for, linked_scores
 
 
 class _LinearModel(BaseEstimator):
+    # Users may set these by hand, to a list, a scalar or a sparse matrix.
     coef_: Any
     intercept_: Any
 
@@ -38,19 +43,31 @@ class _LinearModel(BaseEstimator):
                 "fit its other attributes."
             )
 
-    def _rows(self, X: Any, is_new: bool = True, **options: Any) -> Matrix:
-        """X for a fit. A file keeps its type, and sparse indices their order unless some must be summed."""
-        read = self._training_matrix if is_new else self._query_matrix
-        matrix = read(X, convert="in memory", ordered=False, n_jobs=vars(self).get("n_jobs"), **options)
-        return check_matrix(matrix, **options) if is_sparse(matrix) and has_duplicates(matrix) else matrix
+    def _choose_backend(
+        self, X: Any, y: Any, sample_weight: Any, *, reset: bool = True, finite: bool = True
+    ) -> Backend:
+        """Return the backend that suits X, after recording its columns or, without `reset`, comparing them."""
+        n_jobs = vars(self).get("n_jobs")
 
-    def _chunked_rows(self, X: Any, y: Any, sample_weight: Any, is_new: bool = True) -> ChunkedRows:
-        rows = ChunkedRows(X, y, sample_weight)
-        self._rows(rows.chunks.template, is_new, finite=False)
-        return rows
+        def check(rows: MemoryDataset) -> Matrix:
+            if not reset:
+                self._require_feature_names(rows.X)
+            matrix = rows.matrix(finite=finite, ordered=False, n_jobs=n_jobs)
+            if reset:
+                self._record_features(rows.X, matrix.shape[1])
+            else:
+                self._require_n_features(matrix.shape[1])
+            # The kernels take sparse indices in any order, so sorting is only worth it to sum duplicates.
+            return check_matrix(matrix, finite=finite) if is_sparse(matrix) and has_duplicates(matrix) else matrix
+
+        return dispatch(
+            as_dataset(X, y=y, sample_weight=sample_weight),
+            local=lambda rows: LocalBackend(check(rows), y, sample_weight, n_jobs),
+            distributed=lambda rows: DistributedBackend(rows, check, n_jobs),
+        )
 
     def _coefficients(self) -> np.ndarray:
-        """A row for each score."""
+        """Return `coef_` as a dense array with a row for each score."""
         return np.atleast_2d(check_sparse(self.coef_, "coef_").toarray() if is_sparse(self.coef_) else self.coef_)
 
     def _intercepts(self, n_scores: int) -> np.ndarray:
@@ -63,6 +80,7 @@ class _LinearModel(BaseEstimator):
         check_finite(X, "X", columns=vars(self).get("feature_names_in_"))
 
     def _scores(self, X: Any, link: Link = Link.RAW) -> np.ndarray:
+        """Return `X @ coef_.T + intercept_`, passed through the link function."""
         matrix, coefficients = self._query_matrix(X, finite=False, convert=False, ordered=False), self._coefficients()
         types = {matrix.dtype, coefficients.dtype, getattr(self.intercept_, "dtype", FLOAT32)}
         coefficients = laid_out_for(matrix, coefficients)
@@ -79,6 +97,8 @@ class _LinearModel(BaseEstimator):
 
 
 class _SparseCoefficients(_LinearModel):
+    """A linear model whose `coef_` can be held as a sparse matrix."""
+
     _is_flat: ClassVar[bool] = False  # whether `coef_` has one dimension
 
     def sparsify(self) -> Self:
@@ -100,13 +120,16 @@ class _SparseCoefficients(_LinearModel):
 class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
     classes_: np.ndarray
 
-    def _learn_classes(self, classes: np.ndarray) -> None:
+    def _learn_classes(self, labels: np.ndarray, encode: LabelEncoder = encode_labels) -> tuple[np.ndarray, np.ndarray]:
+        """Set `classes_`. Return the classes, and each label's position among them."""
+        classes, codes = encode(labels)
         if len(classes) < 2:
             raise ValueError(
                 f"The number of classes has to be greater than one, but the data contains only one class: "
                 f"{unbox(classes[0])!r}. This solver needs samples of at least 2 classes in the data."
             )
         self.classes_ = classes
+        return classes, codes
 
     @row_by_row_streaming
     def decision_function(self, X: Any) -> np.ndarray:

@@ -1,49 +1,48 @@
 """The objective of logistic regression, and the search for its minimum.
 
-A model is a row for each score, with any intercept last.
+A model is an array with a row for each score: its coefficients, and then any intercept.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.validation.arrays import Matrix
-from ._goal import Goal, errors_of, moments_of
-from ._orthant import descend
+from .._kernels.linear.losses import LossKind
+from ._data import TrainingData, feature_moments
+from ._loss import Loss, loss_and_gradient
+from ._orthant import orthant_lbfgs
 
-_LEAST_SPREAD = 1e-8  # of a column's mean, so that its rounding is not blown up into a feature
+_MIN_SPREAD = 1e-8  # relative to a column's mean, so that scaling does not turn its rounding into a feature
 
 
 class Objective(NamedTuple):
     """The mean loss plus the penalties, which have a strength for each column of a model."""
 
-    X: Matrix
-    goal: Goal
+    data: TrainingData
     l1: np.ndarray
     l2: np.ndarray
-    n_jobs: int | None
 
     def smooth_part(self, model: np.ndarray) -> tuple[float, np.ndarray]:
-        """The value and gradient of all but the L1 penalty."""
-        d = self.X.shape[1]
-        errors = errors_of(self.X, self.goal, model[:, :d], model[:, d:].sum(axis=1), n_jobs=self.n_jobs)
-        loss, _, weight = errors.totals[0]
+        """Return the value and gradient of the objective without its L1 penalty."""
+        d = self.data.shape[1]
+        sums = loss_and_gradient(self.data, Loss(LossKind.CROSS_ENTROPY), model[:, :d], model[:, d:].sum(axis=1))
+        loss, weight = sums.losses[0], sums.weights[0]
         gradient = model * self.l2
         penalty = np.einsum("ij,ij", gradient, model) / 2
-        gradient[:, :d] += errors.gradient / weight
-        gradient[:, d:] += errors.slopes[:, None] / weight
+        gradient[:, :d] += sums.gradient / weight
+        gradient[:, d:] += sums.intercept_gradient[:, None] / weight
         return loss / weight + penalty, gradient
 
 
-class _Standardised:
-    """Flat coordinates in which every column has about the same curvature, and mean 0 if there is a free intercept."""
+class _Standardisation:
+    """A change of variables that gives every column about the same curvature, and mean 0 given a free intercept."""
 
     def __init__(self, objective: Objective) -> None:
-        moments, d = moments_of(objective.X, objective.goal), objective.X.shape[1]
+        moments, d = feature_moments(objective.data, weighted=True), objective.data.shape[1]
         n_intercepts = len(objective.l2) - d
         is_centred = bool(n_intercepts) and not objective.l1[-1]  # an L1 penalty needs a coordinate to itself
         self.means = np.append(moments.mean * is_centred, np.zeros(n_intercepts))
-        spreads = np.hypot(moments.deviation, moments.mean * (_LEAST_SPREAD if is_centred else 1))
+        spreads = np.hypot(moments.deviation, moments.mean * (_MIN_SPREAD if is_centred else 1))
         scales = np.hypot(np.append(spreads, np.ones(n_intercepts)), 2 * np.sqrt(objective.l2))
         self.scales = np.where(scales > 0, scales, 1)
 
@@ -57,19 +56,19 @@ class _Standardised:
         model[:, -1] -= model @ self.means
         return model
 
-    def slope(self, gradient: np.ndarray) -> np.ndarray:
+    def transform_gradient(self, gradient: np.ndarray) -> np.ndarray:
         return ((gradient - gradient[:, -1:] * self.means) / self.scales).ravel("F")
 
 
-class Found(NamedTuple):
+class Minimum(NamedTuple):
     model: np.ndarray
     n_iter: int
-    steepest: float  # of the slopes that are left
+    max_gradient: float  # the largest absolute entry of the final gradient
     has_converged: bool
 
 
-def minimise_as_given(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Found:
-    """Without L1, by SciPy's L-BFGS with scikit-learn's settings. It takes a step even if `max_iter` is 0."""
+def minimise_unscaled(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Minimum:
+    """Minimise without L1, by SciPy's L-BFGS with scikit-learn's settings. It takes a step even if `max_iter` is 0."""
     from scipy.optimize import minimize
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -79,7 +78,7 @@ def minimise_as_given(objective: Objective, start: np.ndarray, tol: float, max_i
     def report(intermediate_result: Any) -> None:
         _report(intermediate_result.fun)
 
-    found = minimize(
+    result = minimize(
         evaluate,
         start.ravel("F"),
         method="L-BFGS-B",
@@ -87,43 +86,46 @@ def minimise_as_given(objective: Objective, start: np.ndarray, tol: float, max_i
         callback=report if verbose else None,
         options={"maxiter": max_iter, "maxls": 50, "gtol": tol, "ftol": 64 * np.finfo(float).eps},
     )
-    model = found.x.reshape(start.shape, order="F")
-    return Found(model, min(found.nit, max_iter), abs(found.jac).max(), not found.status)
+    model = result.x.reshape(start.shape, order="F")
+    return Minimum(model, min(result.nit, max_iter), abs(result.jac).max(), not result.status)
 
 
 def minimise_standardised(
-    objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool, stride: int
-) -> Found:
-    """With any penalty. An iteration lasts until the slope has halved, or for `stride` steps.
+    objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool, steps_per_iter: int
+) -> Minimum:
+    """Minimise with any penalty. An iteration lasts until the gradient has halved, or for `steps_per_iter` steps.
 
-    It goes on where rounding hides the fall in value, so it reaches a `tol` that SciPy would not.
+    It continues where rounding hides the decrease in value, so it reaches a `tol` that SciPy would not.
     """
-    space = _Standardised(objective)
+    space = _Standardisation(objective)
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective.smooth_part(space.to_model(point))
-        return value, space.slope(gradient)
+        return value, space.transform_gradient(gradient)
 
     l1 = np.minimum(objective.l1 / space.scales, np.finfo(float).max).repeat(len(start))
-    n_iter, steps_left, aim = 0, 0, np.inf
-    for at in descend(evaluate, l1, space.from_model(start)):
-        steepest, steps_left = abs(at.slope).max(), steps_left - 1
-        if steps_left > 0 and steepest > aim:
+    n_iter, steps_left, target = 0, 0, np.inf
+    for iterate in orthant_lbfgs(evaluate, l1, space.from_model(start)):
+        max_gradient, steps_left = abs(iterate.subgradient).max(), steps_left - 1
+        if steps_left > 0 and max_gradient > target:
             continue
         if verbose and n_iter:
-            _report(at.value)
-        if steepest <= tol or n_iter == max_iter:
+            _report(iterate.value)
+        if max_gradient <= tol or n_iter == max_iter:
             break
-        n_iter, steps_left, aim = n_iter + 1, stride, max(steepest / 2, tol)
-    model = space.to_model(at.point)
+        n_iter, steps_left, target = n_iter + 1, steps_per_iter, max(max_gradient / 2, tol)
+    model = space.to_model(iterate.point)
     if len(model) > 1:
-        _settle(model, objective)
-    return Found(model, n_iter, steepest, steepest <= tol)
+        _remove_common_shift(model, objective)
+    return Minimum(model, n_iter, max_gradient, max_gradient <= tol)
 
 
-def _settle(model: np.ndarray, objective: Objective) -> None:
-    """Adding the same to every class changes no probability, so only a penalty decides it, and a weak one slowly."""
-    coefficients, intercepts = np.hsplit(model, [objective.X.shape[1]])
+def _remove_common_shift(model: np.ndarray, objective: Objective) -> None:
+    """Choose, in place, the constant that can be added to every class's row without changing a probability.
+
+    Only the penalty decides it, and the search is slow to follow a weak penalty.
+    """
+    coefficients, intercepts = np.hsplit(model, [objective.data.shape[1]])
     intercepts -= intercepts.mean(axis=0)
     if objective.l1.any() and not objective.l2.any():  # then the penalty is least where 0 is a median
         ordered = np.sort(coefficients, axis=0)

@@ -1,45 +1,47 @@
-"""Least squares by passes over X alone, where no square summary would fit: large sparse X, above all."""
+"""Least squares by repeated passes over X, for large sparse data whose Gram matrix would not fit in memory."""
 
 import numpy as np
 
 from .._core.data.moments import column_moments
 from .._core.validation.arrays import check_finite
 from .._core.warn import warn
-from .._kernels.linear.losses import Loss
+from .._kernels.linear.losses import LossKind
 from ..exceptions import ConvergenceWarning
-from ._goal import Goal, errors_of
+from ._data import Chunk
+from ._loss import Loss, loss_and_gradient
 from ._problem import Problem, Solution
 
 
 def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the dot product of each pair of rows, as a column."""
     return np.einsum("ij,ij->i", a, b)[:, None]
 
 
-class Iterative:
-    """Stops once the gradient, taken on columns of length 1, has shrunk to `tol` of its first size."""
+class IterativeSolver:
+    """Stops once the gradient, measured on columns of unit norm, has shrunk to `tol` times its first size."""
 
-    def __init__(self, problem: Problem, tol: float, max_iter: int | None) -> None:
-        check_finite(problem.X, "X", columns=problem.columns, n_jobs=problem.n_jobs)
-        self.problem, self.tol = problem, max(tol, 1e-15)
-        self.max_iter = max_iter or max(1000, 4 * min(problem.X.shape))
-        of_X, of_Y = column_moments(problem.X, problem.weights), column_moments(problem.Y, problem.weights)
+    def __init__(self, data: Chunk, problem: Problem) -> None:
+        check_finite(data.X, "X", columns=problem.feature_names, n_jobs=data.n_jobs)
+        self.data, self.problem, self.tol = data, problem, max(problem.tol, 1e-15)
+        self.max_iter = problem.max_iter or max(1000, 4 * min(data.shape))
+        of_X, of_Y = column_moments(data.X, data.weights), column_moments(data.Y, data.weights)
         self.means, self.target_means = of_X.mean * problem.has_intercept, of_Y.mean * problem.has_intercept
-        self.squares = of_X.weight * (of_X.variance + (of_X.mean - self.means) ** 2)
+        self.squares = of_X.weight * (of_X.variance + (of_X.mean - self.means) ** 2)  # the Gram matrix's diagonal
         self.constant = np.flatnonzero(self.squares == 0)
         zeros = np.zeros((len(self.target_means), len(self.means)))
-        self.right = -self._gradient(zeros, problem.Y, self.target_means)
-        if not (np.isfinite(self.squares).all() and np.isfinite(_dots(self.right, self.right)).all()):
+        self.rhs = -self._gradient(zeros, data.Y, self.target_means)  # of the normal equations
+        if not (np.isfinite(self.squares).all() and np.isfinite(_dots(self.rhs, self.rhs)).all()):
             raise ValueError("The values of X or y are too large for the iterative solver. Divide them down first.")
 
     def _gradient(self, coefficients: np.ndarray, targets: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-        goal = Goal(Loss.SQUARED_ERROR, targets, self.problem.weights)
-        gradient = errors_of(self.problem.X, goal, coefficients, intercepts, self.means, self.problem.n_jobs).gradient
+        data, loss = self.data._replace(y=targets), Loss(LossKind.SQUARED_ERROR)
+        gradient = loss_and_gradient(data, loss, coefficients, intercepts, self.means).gradient
         gradient[:, self.constant] = 0
         return gradient
 
-    def _times(self, directions: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-        """The penalised Gram matrix times each row."""
-        no_targets = np.broadcast_to(0.0, (len(self.problem.Y), 1))
+    def _gram_product(self, directions: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        """Return the penalised Gram matrix times each row of `directions`, without forming that matrix."""
+        no_targets = np.broadcast_to(0.0, (self.data.shape[0], 1))
         product = self._gradient(directions, no_targets, np.zeros(len(directions)))
         product += alphas * directions
         return product
@@ -47,7 +49,7 @@ class Iterative:
     def solve(self, alphas: np.ndarray) -> Solution:
         alphas = alphas[:, None]
         diagonal = np.where(self.squares > 0, self.squares + alphas, 1)
-        method, solver = ("lbfgs", self._bounded) if self.problem.is_positive else ("sparse_cg", self._conjugate)
+        method, solver = ("lbfgs", self._lbfgs_b) if self.problem.is_positive else ("sparse_cg", self._cg)
         coefficients, n_iter, has_converged = solver(alphas, diagonal)
         if not has_converged:
             warn(
@@ -57,44 +59,42 @@ class Iterative:
             )
         return Solution(coefficients, self.target_means - coefficients @ self.means, method, n_iter=n_iter)
 
-    def _conjugate(self, alphas: np.ndarray, diagonal: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-        """Conjugate gradients, for all the targets in each pass."""
-        scaling = np.where(alphas > 0, 1 / diagonal, 1)  # without a penalty, it would lead off the shortest answer
-        coefficients, residual, n_iter = (
-            np.zeros_like(self.right),
-            self.right.copy("K"),
-            np.zeros(len(alphas), np.int32),
-        )
-        direction = scaling * residual
-        size, enough = _dots(residual, direction), self.tol**2 * _dots(residual, residual / diagonal)
-        while (is_active := _dots(residual, residual / diagonal) > enough).any() and n_iter.max() < self.max_iter:
-            change = self._times(direction, alphas)
+    def _cg(self, alphas: np.ndarray, diagonal: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Return the coefficients, iteration counts and success of conjugate gradients, run on all targets at once."""
+        # Without a penalty, Jacobi's preconditioner would lead away from the solution of minimum norm.
+        preconditioner = np.where(alphas > 0, 1 / diagonal, 1)
+        coefficients, residual = np.zeros_like(self.rhs), self.rhs.copy("K")
+        n_iter = np.zeros(len(alphas), np.int32)
+        direction = preconditioner * residual
+        size, threshold = _dots(residual, direction), self.tol**2 * _dots(residual, residual / diagonal)
+        while (is_active := _dots(residual, residual / diagonal) > threshold).any() and n_iter.max() < self.max_iter:
+            change = self._gram_product(direction, alphas)
             curvature = _dots(direction, change)
             step = np.where(is_active & (curvature > 0), size / curvature, 0)
             coefficients += step * direction
             residual -= np.multiply(step, change, out=change)
-            scaled = np.multiply(scaling, residual, out=change)
+            scaled = np.multiply(preconditioner, residual, out=change)
             size, last_size = _dots(residual, scaled), size
             direction *= np.where(is_active, size / last_size, 0)
             direction += scaled
             n_iter += is_active[:, 0]
         return coefficients, n_iter, not is_active.any()
 
-    def _bounded(self, alphas: np.ndarray, diagonal: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-        """L-BFGS-B on scaled columns, whose first gradient is at most 1 for each target."""
+    def _lbfgs_b(self, alphas: np.ndarray, diagonal: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Return the same for L-BFGS-B. Columns and targets are scaled so that the first gradient is at most 1."""
         from scipy.optimize import Bounds, minimize
 
-        lengths = np.sqrt(diagonal)
-        sizes = abs(self.right / lengths).max(axis=1, keepdims=True)
+        norms = np.sqrt(diagonal)
+        sizes = abs(self.rhs / norms).max(axis=1, keepdims=True)
         sizes[sizes == 0] = 1
-        right = self.right / lengths / sizes
+        rhs = self.rhs / norms / sizes
 
         def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-            scaled = flat.reshape(right.shape)
-            gradient = self._times(scaled / lengths, alphas) / lengths - right
-            return float(((gradient - right) * scaled).sum() / 2), gradient.ravel()
+            scaled = flat.reshape(rhs.shape)
+            gradient = self._gram_product(scaled / norms, alphas) / norms - rhs
+            return float(((gradient - rhs) * scaled).sum() / 2), gradient.ravel()
 
         options = {"gtol": self.tol, "ftol": 0, "maxiter": self.max_iter, "maxfun": 50 * self.max_iter}
-        found = minimize(objective, np.zeros(right.size), (), "L-BFGS-B", True, bounds=Bounds(0), options=options)
-        coefficients = found.x.reshape(right.shape) * sizes / lengths
-        return coefficients, np.full(len(alphas), found.nit, np.int32), found.nit < self.max_iter
+        result = minimize(objective, np.zeros(rhs.size), (), "L-BFGS-B", True, bounds=Bounds(0), options=options)
+        coefficients = result.x.reshape(rhs.shape) * sizes / norms
+        return coefficients, np.full(len(alphas), result.nit, np.int32), result.nit < self.max_iter

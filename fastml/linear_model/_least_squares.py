@@ -1,20 +1,22 @@
 """Ordinary and penalised least squares."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 
 from .._core.compat.bridge import Traits
+from .._core.compat.state import snapshot
 from .._core.data.row_by_row import row_by_row_streaming
-from .._core.validation.arrays import as_array, check_same_length, check_weights, to_floats
+from .._core.parallel.blas import one_blas_thread
+from .._core.validation.arrays import as_array, to_floats
 from .._core.validation.constraints import ARRAY, BOOL, N_JOBS, NONE, SEED, check_parameters, integer, one_of, real
-from .._core.validation.dask_input import is_dask
 from .._core.validation.fitting import fitting
-from .._core.validation.targets import check_targets
 from ..base import RegressorMixin
 from ._base import _LinearModel
-from ._problem import Description, Problem, Solution
+from ._data import TrainingData
+from ._problem import Problem, Solution, Statistics
 
 
 class _LeastSquares(RegressorMixin, _LinearModel):
@@ -27,28 +29,25 @@ class _LeastSquares(RegressorMixin, _LinearModel):
     def _traits(self) -> Traits:
         return super()._traits()._replace(multi_output=True)
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any, describes: bool = False) -> tuple[Problem, bool]:
-        """And whether y has one dimension."""
-        known = vars(self).get
-        options = bool(self.fit_intercept), bool(self.positive), describes, known("n_jobs")
-        if is_dask(X):
-            from ._chunked_squares import survey_with_gram  # which loads SciPy
+    def _solve(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        penalties: list[Callable[[int], np.ndarray]],
+        wants_statistics: bool = False,
+    ) -> tuple[TrainingData, list[Solution]]:
+        """Return the data and a solution for each penalty, which maps the number of targets to an alpha for each."""
+        backend = self._choose_backend(X, y, sample_weight, finite=False)
+        max_iter, names = vars(self).get("max_iter"), vars(self).get("feature_names_in_")
+        problem = Problem(bool(self.fit_intercept), bool(self.positive), wants_statistics, self.tol, max_iter, names)
+        data = backend.read_least_squares(problem)
+        alphas = [penalty(math.prod(data.target_shape)) for penalty in penalties]
+        with one_blas_thread, np.errstate(all="ignore"):  # each solver looks for overflow in its results
+            return data, backend.solve_least_squares(problem, alphas)
 
-            rows = self._chunked_rows(X, y, sample_weight)
-            survey_with_gram(rows, bool(self.fit_intercept), known("feature_names_in_"))
-            no_targets = np.empty((0, math.prod(shape := rows.census.target_shape)))
-            return Problem(rows, no_targets, None, *options, known("feature_names_in_")), not shape
-        matrix, y = self._rows(X, finite=False), check_targets(y)
-        check_same_length(X=matrix.shape[0], y=len(y))
-        weights = check_weights(sample_weight, len(y))
-        return Problem(matrix, y.reshape(len(y), -1), weights, *options, known("feature_names_in_")), y.ndim == 1
-
-    def _solve(self, problem: Problem, penalties: list[np.ndarray]) -> list[Solution]:
-        from ._routes import solve  # which loads SciPy
-
-        return solve(problem, penalties, self.tol, vars(self).get("max_iter"))
-
-    def _keep(self, solution: Solution, dtype: np.dtype, is_flat: bool) -> None:
+    def _set_coefficients(self, solution: Solution, data: TrainingData) -> None:
+        dtype, is_flat = data.dtype, not data.target_shape
         with np.errstate(over="ignore"):
             coefficients, intercepts = solution.coefficients.astype(dtype, "C"), solution.intercepts.astype(dtype)
         if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
@@ -116,28 +115,26 @@ class LinearRegression(_LeastSquares):
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """y may have a column for each target."""
-        problem, is_flat = self._problem(X, y, sample_weight, describes=not self.positive)
-        (solution,) = self._solve(problem, [np.zeros(problem.Y.shape[1])])
-        self._keep(solution, problem.dtype, is_flat)
-        errors = _standard_errors(problem, solution.description)
+        data, (solution,) = self._solve(X, y, sample_weight, [np.zeros], wants_statistics=not self.positive)
+        self._set_coefficients(solution, data)
+        errors, is_flat = self._standard_errors(data, solution.statistics), not data.target_shape
         self.coef_std_errors_ = errors[0, :-1] if is_flat else errors[:, :-1]
         self.intercept_std_error_ = 0.0 if not self.fit_intercept else errors[0, -1] if is_flat else errors[:, -1]
-        if solution.description is None:
+        if solution.statistics is None:
             vars(self).pop("rank_", None)
             vars(self).pop("singular_", None)
         else:
-            self.rank_ = solution.description.rank
+            self.rank_ = solution.statistics.rank
             with np.errstate(over="ignore"):
-                self.singular_ = solution.description.singular_values.astype(problem.dtype)
+                self.singular_ = solution.statistics.singular_values.astype(data.dtype)
         return self
 
-
-def _standard_errors(problem: Problem, description: Description | None) -> np.ndarray:
-    """A row for each target, with the intercept's last."""
-    n_rows = problem.weighing.n_positive
-    if description is None or (n_free := n_rows - description.rank - problem.has_intercept) < 1:
-        return np.full((problem.Y.shape[1], problem.X.shape[1] + 1), math.nan)
-    return np.outer(description.residual_lengths / math.sqrt(n_free), description.deviations)
+    def _standard_errors(self, data: TrainingData, statistics: Statistics | None) -> np.ndarray:
+        """Return a row of standard errors for each target, with the intercept's last."""
+        n_rows = data.weight_totals.n_positive
+        if statistics is None or (degrees_of_freedom := n_rows - statistics.rank - bool(self.fit_intercept)) < 1:
+            return np.full((math.prod(data.target_shape), data.shape[1] + 1), math.nan)
+        return np.outer(statistics.residual_norms / math.sqrt(degrees_of_freedom), statistics.unit_errors)
 
 
 class Ridge(_LeastSquares):
@@ -214,7 +211,7 @@ class Ridge(_LeastSquares):
             raise ValueError(f"Every alpha must be finite and at least 0. Got {alphas.tolist()}.")
         return np.broadcast_to(alphas, n_targets)
 
-    def _keep_route(self, solution: Solution) -> None:
+    def _set_solver_attributes(self, solution: Solution) -> None:
         self.solver_ = solution.method if self.solver == "auto" else self.solver
         self.n_iter_ = solution.n_iter
         if self.n_iter_ is None and self.solver in ("lsqr", "sag", "saga"):
@@ -226,18 +223,15 @@ class Ridge(_LeastSquares):
         vars(self).update(vars(self._fit_together([self], X, y, sample_weight)[0]))
         return self
 
-    def _fit_together(self, candidates: list[Any], X: Any, y: Any, sample_weight: Any = None) -> list[Any]:
-        """A fitted model for each candidate, all from one summary of X."""
+    def _fit_together(self, candidates: list["Ridge"], X: Any, y: Any, sample_weight: Any = None) -> list[Self]:
+        """Return a fitted model for each candidate's alpha, all sharing the passes over X."""
         for candidate in candidates:
             check_parameters(type(self).__name__, self._constraints, vars(candidate))
-        (problem, is_flat), models = self._problem(X, y, sample_weight), []
-        solutions = self._solve(problem, [candidate._alphas(problem.Y.shape[1]) for candidate in candidates])
-        for candidate, solution in zip(candidates, solutions, strict=True):
-            model = object.__new__(type(self))
-            vars(model).update(vars(self), alpha=candidate.alpha)
-            model._keep_route(solution)
-            model._keep(solution, problem.dtype, is_flat)
-            if problem.Y.shape[1] == 1:  # as in scikit-learn, even for a column
+        data, solutions = self._solve(X, y, sample_weight, [candidate._alphas for candidate in candidates])
+        models = [snapshot(self, alpha=candidate.alpha) for candidate in candidates]
+        for model, solution in zip(models, solutions, strict=True):
+            model._set_solver_attributes(solution)
+            model._set_coefficients(solution, data)
+            if len(solution.coefficients) == 1:  # as in scikit-learn, even where y is a column
                 model.coef_ = model.coef_.ravel()
-            models.append(model)
         return models

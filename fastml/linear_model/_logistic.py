@@ -5,29 +5,23 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.data.labels import find_classes
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.parallel.blas import one_blas_thread
-from .._core.validation.arrays import FLOAT64, Matrix, check_weights, float_type
-from .._core.validation.class_weights import weights_by_class
+from .._core.validation.arrays import FLOAT64
 from .._core.validation.constraints import BOOL, N_JOBS, NONE, SEED, instance_of, integer, one_of, real
-from .._core.validation.dask_input import is_dask
 from .._core.validation.fitting import fitting
-from .._core.validation.targets import check_label_column, encode_labels
 from .._core.warn import warn
-from .._kernels.linear.losses import Loss
 from .._kernels.linear.scores import Link
 from ..exceptions import ConvergenceWarning
 from ._base import _LinearClassifier
-from ._cross_entropy import Objective, minimise_as_given, minimise_standardised
-from ._goal import Goal
+from ._cross_entropy import Objective, minimise_standardised, minimise_unscaled
+from ._data import TrainingData, resolve_class_weights
 
 _NEWTON_MARGIN = 10  # the solvers that users name instead of "lbfgs" end well inside their `tol`
 _NEWTON_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky")
-_STEPS_PER_NEWTON = (
-    10  # at most: one of their iterations is a whole inner solve, and users' `max_iter` is chosen for that
-)
-_UNFINISHED = {  # by solver, how its warning begins in scikit-learn, since users' filters match that
+# One iteration of those solvers is a whole inner solve, and users choose `max_iter` with that in mind.
+_MAX_STEPS_PER_NEWTON = 10
+_CONVERGENCE_MESSAGES = {  # how each solver's warning begins in scikit-learn, since users' filters match that
     "lbfgs": "lbfgs failed to converge",
     "liblinear": "Liblinear failed to converge, increase the number of iterations",
     "newton-cg": "newton-cg failed to converge",
@@ -94,7 +88,7 @@ class LogisticRegression(_LinearClassifier):
         "intercept_scaling": [real(0.0, math.inf, "()")],
         "class_weight": [instance_of(dict), one_of("balanced"), NONE],
         "random_state": SEED,
-        "solver": [one_of(*_UNFINISHED)],
+        "solver": [one_of(*_CONVERGENCE_MESSAGES)],
         "max_iter": [integer(0)],
         "verbose": [integer(0), BOOL],
         "warm_start": [BOOL],
@@ -138,16 +132,16 @@ class LogisticRegression(_LinearClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the most likely coefficients, less the penalty."""
         C, l1_share = self._penalty()
-        matrix, goal, weight = (self._chunked_data if is_dask(X) else self._data)(X, y, sample_weight)
-        d = matrix.shape[1]
-        start, is_liblinear = self._start(d), self.solver == "liblinear"
-        strength = 1 / (C * weight)
+        data, total_weight = self._read(X, y, sample_weight)
+        d = data.shape[1]
+        start, is_liblinear = self._initial_model(d), self.solver == "liblinear"
+        strength, penalises_intercept = 1 / (C * total_weight), is_liblinear and len(start) == 1
         l1, l2 = (np.full(start.shape[1], strength * share) for share in (l1_share, 1 - l1_share))
-        l1[d:] *= (is_liblinear and len(start) == 1) / self.intercept_scaling
-        l2[d:] *= (is_liblinear and len(start) == 1) / self.intercept_scaling**2
+        l1[d:] *= penalises_intercept / self.intercept_scaling
+        l2[d:] *= penalises_intercept / self.intercept_scaling**2
         with one_blas_thread, np.errstate(all="ignore"):
-            model = self._minimise(Objective(matrix, goal, l1, l2, self.n_jobs), start)
-            model = model.astype(FLOAT64 if is_liblinear else float_type(matrix.dtype))  # as in scikit-learn
+            model = self._minimise(Objective(data, l1, l2), start)
+            model = model.astype(FLOAT64 if is_liblinear else data.dtype)  # as in scikit-learn
         if not np.isfinite(model).all():
             raise ValueError(
                 "Floating-point under-/overflow: the coefficients are not finite. Scale the features, for instance "
@@ -157,7 +151,7 @@ class LogisticRegression(_LinearClassifier):
         return self
 
     def _penalty(self) -> tuple[float, float]:
-        """C and the share of L1. It warns of a value that `penalty` overrides."""
+        """Return C and the share of L1, with a warning for any value that `penalty` overrides."""
         penalty, ratio = self.penalty, self.l1_ratio
         if penalty == "elasticnet" and ratio is None:
             raise ValueError("l1_ratio must be specified when penalty is elasticnet.")
@@ -172,30 +166,14 @@ class LogisticRegression(_LinearClassifier):
             warn(f"Setting penalty=None will ignore the C that was given, {self.C}.")
         return math.inf if penalty is None else float(self.C), share
 
-    def _data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Goal, float]:
-        """And the rows' total weight."""
-        matrix = self._rows(X)
-        n_rows = matrix.shape[0]
-        classes, codes = encode_labels(check_label_column(y, n_rows))
-        self._learn_classes(classes)
-        weights = check_weights(sample_weight, n_rows)
-        if self.class_weight is not None:
-            by_class = weights_by_class(self.class_weight, classes, codes, weights)
-            weights = check_weights(by_class[codes] * (1 if weights is None else weights), n_rows)
-        goal = Goal(Loss.CROSS_ENTROPY, codes.astype(np.float64)[:, None], weights)
-        return matrix, goal, n_rows if weights is None else weights.sum()
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> tuple[TrainingData, float]:
+        """Learn the classes. Return the data with the class weights applied, and its total weight."""
+        data = self._choose_backend(X, y, sample_weight).read_classification(self._learn_classes)
+        if self.class_weight is None:
+            return data.with_class_weights(None)
+        return data.with_class_weights(resolve_class_weights(self.class_weight, self.classes_, data, weighted=True))
 
-    def _chunked_data(self, X: Any, y: Any, sample_weight: Any) -> tuple[Matrix, Goal, float]:
-        rows = self._chunked_rows(X, y, sample_weight)
-        self._learn_classes(classes := find_classes(y))
-        totals = rows.survey(classes).by_class[1]
-        by_class = weights_by_class(self.class_weight, classes, np.arange(len(classes)), totals)
-        check_weights(by_class * totals, len(classes))
-        if self.class_weight is not None:
-            rows.weigh_classes(by_class)
-        return rows, Goal(Loss.CROSS_ENTROPY, np.empty((0, 1))), by_class @ totals
-
-    def _start(self, d: int) -> np.ndarray:
+    def _initial_model(self, d: int) -> np.ndarray:
         n_scores = len(self.classes_) if len(self.classes_) > 2 else 1
         start = np.zeros((n_scores, d + bool(self.fit_intercept)), order="F")
         if self.warm_start and hasattr(self, "coef_"):
@@ -208,21 +186,22 @@ class LogisticRegression(_LinearClassifier):
         return start
 
     def _minimise(self, objective: Objective, start: np.ndarray) -> np.ndarray:
-        stride, verbose = _STEPS_PER_NEWTON if self.solver in _NEWTON_SOLVERS else 1, bool(self.verbose)
+        max_iter, verbose = self.max_iter, bool(self.verbose)
         if self.solver == "lbfgs" and not objective.l1.any():
-            found = minimise_as_given(objective, start, self.tol, self.max_iter, verbose)
+            minimum = minimise_unscaled(objective, start, self.tol, max_iter, verbose)
         else:
-            found = minimise_standardised(objective, start, self.tol / _NEWTON_MARGIN, self.max_iter, verbose, stride)
-        self.n_iter_ = np.array([found.n_iter], np.int32)
-        if not (found.has_converged or found.steepest <= self.tol) and np.isfinite(found.model).all():
-            advice = "Increase the number of iterations (max_iter)" if found.n_iter == self.max_iter else "Raise tol"
+            n_steps = _MAX_STEPS_PER_NEWTON if self.solver in _NEWTON_SOLVERS else 1
+            minimum = minimise_standardised(objective, start, self.tol / _NEWTON_MARGIN, max_iter, verbose, n_steps)
+        self.n_iter_ = np.array([minimum.n_iter], np.int32)
+        if not (minimum.has_converged or minimum.max_gradient <= self.tol) and np.isfinite(minimum.model).all():
+            advice = "Increase the number of iterations (max_iter)" if minimum.n_iter == self.max_iter else "Raise tol"
+            opening = _CONVERGENCE_MESSAGES[self.solver].format(minimum.n_iter)
             warn(
-                f"{_UNFINISHED[self.solver].format(found.n_iter)}. After {found.n_iter} iteration(s) of "
-                f"L-BFGS the gradient is {found.steepest:.2g}, and tol={self.tol}. {advice}, or scale the features, "
-                "for instance with StandardScaler.",
+                f"{opening}. After {minimum.n_iter} iteration(s) of L-BFGS the gradient is {minimum.max_gradient:.2g}, "
+                f"and tol={self.tol}. {advice}, or scale the features, for instance with StandardScaler.",
                 ConvergenceWarning,
             )
-        return found.model
+        return minimum.model
 
     @row_by_row_streaming
     def predict_proba(self, X: Any) -> np.ndarray:

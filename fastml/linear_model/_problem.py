@@ -1,56 +1,68 @@
-"""A least-squares problem, and what each route gives for it."""
+"""What the least-squares solvers share: the problem's settings, and the form of a solution."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from .._core.validation.arrays import Matrix, float_type
-from ._chunked import ChunkedRows, Weights
+from .._linalg.centring import Centre, WeightedRows
+from .._linalg.gram import Gram, compute_gram
+from ._data import Chunk
+
+PROGRESS_LABEL = "Least squares"
 
 
 class Problem(NamedTuple):
-    """If X is `ChunkedRows`, they hold the targets and weights too, and Y has no rows."""
+    """The settings of a least-squares fit, apart from its data and its penalties."""
 
-    X: Matrix
-    Y: np.ndarray  # a column for each target
-    weights: np.ndarray | None
     has_intercept: bool
     is_positive: bool
-    describes: bool  # whether the rank, singular values and standard errors are wanted
-    n_jobs: int | None
-    columns: Any  # their names, for messages
-
-    @property
-    def dtype(self) -> np.dtype:
-        """Of the coefficients, and the precision of the input."""
-        return float_type(self.X.dtype)
-
-    @property
-    def weighing(self) -> Weights:
-        return self.X.census.weights if isinstance(self.X, ChunkedRows) else Weights.of(self.weights, len(self.Y))
+    wants_statistics: bool
+    tol: float  # this and `max_iter` are for the iterative solvers
+    max_iter: int | None
+    feature_names: np.ndarray | None  # for messages
 
 
-class Description(NamedTuple):
+class Statistics(NamedTuple):
+    """What `LinearRegression` reports beside its coefficients."""
+
     rank: int
     singular_values: np.ndarray
-    residual_lengths: np.ndarray  # the root of their weighted squares, for each target
-    deviations: np.ndarray  # of each coefficient and then the intercept, for residuals of variance 1
+    residual_norms: np.ndarray  # weighted, for each target
+    unit_errors: np.ndarray  # the standard errors of the coefficients and then the intercept, for noise of variance 1
 
 
 class Solution(NamedTuple):
     coefficients: np.ndarray  # a row for each target
     intercepts: np.ndarray
-    method: str  # by the nearest of scikit-learn's names for a solver
-    description: Description | None = None
+    method: str  # the nearest of scikit-learn's names for a solver
+    statistics: Statistics | None = None
     n_iter: np.ndarray | None = None
 
 
-class Route(Protocol):
-    """Holds whatever does not depend on the penalty, so that it serves many."""
+class Solver(Protocol):
+    """Holds the work that does not depend on the penalty, so that many penalties can share it."""
 
-    def solve(self, alphas: np.ndarray) -> Solution: ...
+    def solve(self, alphas: np.ndarray) -> Solution:
+        """Return the solution for these penalties, one for each target."""
 
 
-def alike(alphas: np.ndarray) -> list[tuple[float, np.ndarray]]:
-    """Each distinct penalty, with the targets that have it."""
+def group_by_alpha(alphas: np.ndarray) -> list[tuple[float, np.ndarray]]:
+    """Return each distinct penalty, with the targets that have it."""
     return [(alpha, np.flatnonzero(alphas == alpha)) for alpha in sorted(set(alphas.tolist()))]
+
+
+def augmented_rows(chunk: Chunk) -> WeightedRows:
+    """Return the columns of X followed by the targets, so that one factorisation serves both."""
+    return WeightedRows(chunk.X, chunk.Y, chunk.weights)
+
+
+def chunk_gram(problem: Problem, chunk: Chunk) -> Gram | None:
+    """Return the Gram matrix of a chunk's augmented rows. It raises an error if X is not finite."""
+    rows = augmented_rows(chunk)
+    return compute_gram(rows, problem.has_intercept, chunk.n_jobs, PROGRESS_LABEL, problem.feature_names)
+
+
+def intercepts_through(centre: Centre, coefficients: np.ndarray) -> np.ndarray:
+    """Return the intercepts that make each target's fit pass through the centre of the augmented rows."""
+    origin, offsets, d = centre.origin, centre.offsets, coefficients.shape[1]
+    return (origin[d:] - coefficients @ origin[:d]) + (offsets[d:] - coefficients @ offsets[:d])

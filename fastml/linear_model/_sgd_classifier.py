@@ -1,51 +1,48 @@
 """Classification by gradient descent, with a model for each class against the rest."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
 
 from .._core.compat.available_if import available_if
-from .._core.data.labels import find_classes
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.data.sampling import Splits, stratified_splits
-from .._core.validation.arrays import check_weights
-from .._core.validation.class_weights import weights_by_class
 from .._core.validation.constraints import N_JOBS, NONE, instance_of, one_of, random_state_from
 from .._core.validation.fitting import fitting
-from .._core.validation.targets import check_label_column, encode_batch, encode_labels
+from .._core.validation.targets import encode_batch, encode_labels
 from .._kernels.linear.scores import Link
+from ._backend import Backend, LabelEncoder
 from ._base import _LinearClassifier
-from ._chunked import ChunkedRows
-from ._goal import Goal
-from ._sgd import _SGD, LAST_SEED, REGRESSION_LOSSES, Draw
+from ._data import Chunk, TrainingData, resolve_class_weights
+from ._loss import Loss
+from ._sgd import _SGD, MAX_SEED, REGRESSION_LOSSES, RandomChoices
 
 
-def _sides(class_weights: np.ndarray) -> np.ndarray:
-    """As `Goal.classes`."""
+def _one_vs_rest(class_weights: np.ndarray) -> np.ndarray:
+    """Return `Loss.one_vs_rest`. Two classes need only one model, whose positive class is the second."""
     n = len(class_weights)
     return np.array([[1, *class_weights]]) if n == 2 else np.column_stack([np.arange(n), np.ones(n), class_weights])
 
 
 class _OneVersusRest(_LinearClassifier, _SGD):
+    """Trains a binary model for each class against the rest, all in the same passes over the rows."""
+
     _constraints = {
         **_SGD._constraints,
         "loss": [one_of("hinge", "log_loss", "modified_huber", "squared_hinge", "perceptron", *REGRESSION_LOSSES)],
         "class_weight": [instance_of(dict), one_of("balanced"), NONE],
         "n_jobs": N_JOBS,
     }
-    _passive_loss = "hinge"
+    _passive_aggressive_loss = "hinge"
 
     class_weight: Any
 
     @fitting
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
         """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
-        matrix = self._matrix(X, y, sample_weight, is_partial=False)
-        if isinstance(matrix, ChunkedRows):
-            goal = self._chunked_contests(matrix, find_classes(y))
-        else:
-            goal = self._contests(*encode_labels(check_label_column(y, matrix.shape[0])), sample_weight)
-        self._descend(matrix, goal, False, coef_init, intercept_init)
+        backend = self._prepare(X, y, sample_weight, is_partial=False)
+        self._train(backend, *self._read(backend, encode_labels), False, coef_init, intercept_init)
         return self
 
     @fitting
@@ -56,44 +53,37 @@ class _OneVersusRest(_LinearClassifier, _SGD):
                 "class_weight 'balanced' is not supported for partial_fit, since one batch does not show the classes' "
                 "shares. Pass a dict of weights."
             )
-        matrix, known = self._matrix(X, y, sample_weight, is_partial=True), vars(self).get("classes_")
-        if isinstance(matrix, ChunkedRows):
-            goal = self._chunked_contests(matrix, encode_batch(find_classes(y), classes, known)[0])
-        else:
-            goal = self._contests(*encode_batch(check_label_column(y, matrix.shape[0]), classes, known), sample_weight)
-        self._descend(matrix, goal, is_partial=True)
+        backend = self._prepare(X, y, sample_weight, is_partial=True)
+        encode = functools.partial(encode_batch, given=classes, known=vars(self).get("classes_"))
+        self._train(backend, *self._read(backend, encode), is_partial=True)
         return self
 
-    def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
-        return self._contests(*encode_batch(check_label_column(y, n_rows), None, self.classes_), sample_weight)
+    def _read(self, backend: Backend, encode: LabelEncoder) -> tuple[TrainingData, Loss]:
+        """Learn the classes, and return the data and the loss."""
+        learn = functools.partial(self._learn_classes, encode=encode)
+        # With early stopping, it is `ValidationSet` that refuses weights that are all 0.
+        data = backend.read_classification(learn, allow_zero_weights=self.early_stopping)
+        class_weights = resolve_class_weights(self.class_weight, self.classes_, data, weighted=False)
+        return data, self._make_loss(data, _one_vs_rest(class_weights))
 
-    def _contests(self, classes: np.ndarray, codes: np.ndarray, sample_weight: Any) -> Goal:
-        self._learn_classes(classes)
-        sides = _sides(weights_by_class(self.class_weight, classes, codes))
-        by_row = check_weights(sample_weight, len(codes), allow_zeros=self.early_stopping)  # `Validation` refuses them
-        return self._goal(codes.astype(np.float64), by_row, sides)
+    def _read_like_fitted(self, backend: Backend) -> tuple[TrainingData, Loss]:
+        return self._read(backend, functools.partial(encode_batch, given=None, known=self.classes_))
 
-    def _chunked_contests(self, rows: ChunkedRows, classes: np.ndarray) -> Goal:
-        self._learn_classes(classes)
-        census = rows.survey(classes)
-        weights = weights_by_class(self.class_weight, classes, np.arange(len(classes)), census.by_class[0])
-        return self._goal(np.array([census.largest_target]), None, _sides(weights))
+    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+        return stratified_splits(self.classes_[y.astype(np.int64)], n_train, n_test, random)
 
-    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Splits:
-        return stratified_splits(self.classes_[goal.targets[:, 0].astype(np.int64)], n_train, n_test, random)
-
-    def _draw(self, goal: Goal) -> Draw:
+    def _random_choices(self, rows: Chunk) -> RandomChoices:
         random = random_state_from(self.random_state)
-        if len(self.classes_) > 2:  # all the classes take the first one's order
-            held_out = self._held_out(goal)
-            random = np.random.RandomState(random.randint(LAST_SEED, size=len(self.classes_))[0])
-        random.randint(1, LAST_SEED)
+        if len(self.classes_) > 2:  # scikit-learn seeds each class, and here they all take the first one's order
+            validation_rows = self._validation_rows(rows)
+            random = np.random.RandomState(random.randint(MAX_SEED, size=len(self.classes_))[0])
+        random.randint(1, MAX_SEED)  # unused, but scikit-learn draws it before the shuffle's seed
         if len(self.classes_) == 2:
-            held_out = self._held_out(goal)
-        return Draw(random.randint(LAST_SEED), held_out)
+            validation_rows = self._validation_rows(rows)
+        return RandomChoices(random.randint(MAX_SEED), validation_rows)
 
 
-def _has_probabilities(model: Any) -> bool:
+def _has_probabilities(model: _OneVersusRest) -> bool:
     if model.loss not in ("log_loss", "modified_huber"):
         raise AttributeError(f"Probabilities need loss='log_loss' or 'modified_huber', but it is {model.loss!r}.")
     return True
@@ -199,11 +189,11 @@ class SGDClassifier(_OneVersusRest):
         """For "log_loss" and "modified_huber": each class's chance against the rest, scaled to sum to 1."""
         if self.loss == "log_loss":
             return np.exp(self.predict_log_proba(X))
-        chances = (self._scores(X).clip(-1, 1) + 1) / 2
-        if chances.shape[1] == 1:
-            return np.hstack([1 - chances, chances])
-        chances[~chances.any(axis=1)] = 1
-        return chances / chances.sum(axis=1, keepdims=True)
+        probabilities = (self._scores(X).clip(-1, 1) + 1) / 2
+        if probabilities.shape[1] == 1:
+            return np.hstack([1 - probabilities, probabilities])
+        probabilities[~probabilities.any(axis=1)] = 1
+        return probabilities / probabilities.sum(axis=1, keepdims=True)
 
     @available_if(_has_probabilities)
     @row_by_row_streaming

@@ -6,14 +6,13 @@ import numpy as np
 
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.data.sampling import Splits, shuffled_splits
-from .._core.validation.arrays import Matrix, check_same_length, check_weights
 from .._core.validation.constraints import one_of, random_state_from
 from .._core.validation.fitting import fitting
-from .._core.validation.targets import as_one_column, check_targets
 from ..base import RegressorMixin
-from ._chunked import ChunkedRows
-from ._goal import Goal
-from ._sgd import _SGD, LAST_SEED, REGRESSION_LOSSES, Draw
+from ._backend import Backend
+from ._data import Chunk, TrainingData
+from ._loss import Loss
+from ._sgd import _SGD, MAX_SEED, REGRESSION_LOSSES, RandomChoices
 
 
 class SGDRegressor(RegressorMixin, _SGD):
@@ -84,7 +83,7 @@ class SGDRegressor(RegressorMixin, _SGD):
     """
 
     _constraints = {**_SGD._constraints, "loss": [one_of(*REGRESSION_LOSSES)]}
-    _passive_loss = "epsilon_insensitive"
+    _passive_aggressive_loss = "epsilon_insensitive"
     _is_flat = True
 
     def __init__(
@@ -149,36 +148,32 @@ class SGDRegressor(RegressorMixin, _SGD):
     @fitting
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
         """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
-        self._descend(*self._data(X, y, sample_weight, is_partial=False), False, coef_init, intercept_init)
+        backend = self._prepare(X, y, sample_weight, is_partial=False)
+        self._train(backend, *self._read(backend), False, coef_init, intercept_init)
         return self
 
     @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """One more epoch, on these rows."""
-        self._descend(*self._data(X, y, sample_weight, is_partial=True), is_partial=True)
+        backend = self._prepare(X, y, sample_weight, is_partial=True)
+        self._train(backend, *self._read(backend), is_partial=True)
         return self
 
-    def _data(self, X: Any, y: Any, sample_weight: Any, is_partial: bool) -> tuple[Matrix, Goal]:
-        matrix = self._matrix(X, y, sample_weight, is_partial)
-        if not isinstance(matrix, ChunkedRows):
-            return matrix, self._goal_for(y, sample_weight, matrix.shape[0])
-        census = matrix.survey()
-        as_one_column(np.broadcast_to(0, (matrix.shape[0], *census.target_shape)))
-        return matrix, self._goal(np.array([census.largest_target]), None)
+    def _read(self, backend: Backend) -> tuple[TrainingData, Loss]:
+        data = backend.read_regression()
+        return data, self._make_loss(data)
 
-    def _goal_for(self, y: Any, sample_weight: Any, n_rows: int) -> Goal:
-        y = as_one_column(check_targets(y))
-        check_same_length(X=n_rows, y=len(y))
-        return self._goal(y, check_weights(sample_weight, n_rows))
+    def _read_like_fitted(self, backend: Backend) -> tuple[TrainingData, Loss]:
+        return self._read(backend)
 
-    def _splits(self, goal: Goal, n_train: int, n_test: int, random: Any) -> Splits:
-        return shuffled_splits(len(goal.targets), n_train, n_test, random)
+    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+        return shuffled_splits(len(y), n_train, n_test, random)
 
-    def _draw(self, goal: Goal) -> Draw:
-        held_out, random = self._held_out(goal), random_state_from(self.random_state)
-        seed = random.randint(LAST_SEED)
-        random.randint(1, LAST_SEED)
-        return Draw(seed, held_out)
+    def _random_choices(self, rows: Chunk) -> RandomChoices:
+        validation_rows, random = self._validation_rows(rows), random_state_from(self.random_state)
+        seed = random.randint(MAX_SEED)
+        random.randint(1, MAX_SEED)  # unused, but it leaves a shared RandomState where scikit-learn does
+        return RandomChoices(seed, validation_rows)
 
     @row_by_row_streaming
     def predict(self, X: Any) -> Any:

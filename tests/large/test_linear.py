@@ -26,20 +26,20 @@ FULL_BATCH = {"batch_size": None, "max_iter": 3, "tol": None, "learning_rate": "
 ATTRIBUTES = ("coef_", "intercept_", "coef_std_errors_", "singular_", "rank_", "n_iter_", "t_", "loss_curve_")
 
 
-def assert_alike(spread, alone, rtol=1e-10):
+def assert_alike(distributed, local, rtol=1e-10):
     for name in ATTRIBUTES:
-        if (expected := getattr(alone, name, None)) is not None:
-            found, expected = np.asarray(getattr(spread, name)), np.asarray(expected)
+        if (expected := getattr(local, name, None)) is not None:
+            found, expected = np.asarray(getattr(distributed, name)), np.asarray(expected)
             assert (found.dtype, found.shape) == (expected.dtype, expected.shape), name
             assert_allclose(found, expected, rtol, rtol * np.nan_to_num(abs(expected)).max(), err_msg=name)
-    assert_array_equal(getattr(spread, "classes_", 0), getattr(alone, "classes_", 0))
-    assert getattr(spread, "solver_", None) == getattr(alone, "solver_", None)
+    assert_array_equal(getattr(distributed, "classes_", 0), getattr(local, "classes_", 0))
+    assert getattr(distributed, "solver_", None) == getattr(local, "solver_", None)
 
 
 def assert_fits_alike(model, X, y, weights=None, form=uneven, rtol=1e-10):
-    spread = clone(model).fit(form(X), form(y), sample_weight=weights)
-    assert_alike(spread, clone(model).fit(X, y, sample_weight=weights), rtol)
-    return spread
+    distributed = clone(model).fit(form(X), form(y), sample_weight=weights)
+    assert_alike(distributed, clone(model).fit(X, y, sample_weight=weights), rtol)
+    return distributed
 
 
 def target_for(model):
@@ -116,8 +116,8 @@ def test_descent_carries_all_its_state_from_chunk_to_chunk(model):
 def test_sparse_chunks():
     rows = np.where(X > 0, X, 0)
     for model in (Ridge(), SGDRegressor(penalty="l1", alpha=0.05, **IN_ORDER)):
-        spread = clone(model).fit(da.from_array(rows, 200).map_blocks(sparse.csr_array), Y)
-        assert_alike(spread, model.fit(sparse.csr_array(rows), Y))
+        distributed = clone(model).fit(da.from_array(rows, 200).map_blocks(sparse.csr_array), Y)
+        assert_alike(distributed, model.fit(sparse.csr_array(rows), Y))
 
 
 def test_shuffled_chunks_repeat_with_their_seed():
@@ -126,16 +126,16 @@ def test_shuffled_chunks_repeat_with_their_seed():
     assert 0 < abs(fits[0] - fits[2]).max() < 0.1
 
 
-def test_partial_fit_goes_on():
-    spread, alone = SGDClassifier(shuffle=False), SGDClassifier(shuffle=False)
+def test_partial_fit_resumes():
+    distributed, local = SGDClassifier(shuffle=False), SGDClassifier(shuffle=False)
     for rows in (slice(100), slice(100, None)):
-        spread.partial_fit(uneven(X[rows]), uneven(LABELS[rows]), [-1, 3, 7])
-        alone.partial_fit(X[rows], LABELS[rows], [-1, 3, 7])
-    assert_alike(spread, alone)
+        distributed.partial_fit(uneven(X[rows]), uneven(LABELS[rows]), [-1, 3, 7])
+        local.partial_fit(X[rows], LABELS[rows], [-1, 3, 7])
+    assert_alike(distributed, local)
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
-def test_answers_are_lazy(model):
+def test_predictions_are_lazy(model):
     model = clone(model).fit(X, target_for(model))
     for name in ("predict", "decision_function", "predict_proba", "predict_log_proba"):
         if hasattr(model, name):

@@ -10,8 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 
 import fastml
+from fastml._linalg import gram
 from fastml.exceptions import ConvergenceWarning
-from fastml.linear_model import LinearRegression, Ridge, _summaries
+from fastml.linear_model import LinearRegression, Ridge
 from fastml.model_selection import GridSearchCV, cross_val_score
 from tests.twins import assert_twins
 
@@ -42,7 +43,7 @@ def assert_model(model, expected, tolerance=1e-9):
     st.booleans(),
     st.integers(0, 100),
 )
-def test_every_route_gives_the_shortest_best_fit(n, d, alpha, form, weighted, fit_intercept, collinear, seed):
+def test_every_solver_gives_the_minimum_norm_solution(n, d, alpha, form, weighted, fit_intercept, collinear, seed):
     rng = np.random.default_rng(seed)
     X, Y = rng.normal(1, 2, (n, d)), rng.normal(size=(n, 2))
     if collinear and d > 2:
@@ -108,7 +109,7 @@ def test_data_far_from_the_origin_loses_no_digits(rng, monkeypatch, unusual_star
     x = 1e9 + rng.normal(size=500)
     y = 1e12 + 3 * (x - 1e9) + rng.normal(size=500)
     if unusual_start:
-        monkeypatch.setattr(_summaries, "origin_of", lambda problem: np.array([1e9 + 1e5, 0]))
+        monkeypatch.setattr(gram, "choose_origin", lambda rows, centred: np.array([1e9 + 1e5, 0]))
     assert LinearRegression().fit(x[:, None], y).coef_[0] == pytest.approx(exact_line(x, y), rel=1e-5)
     assert LinearRegression().fit(x[:, None], y - 1e12).coef_[0] == pytest.approx(exact_line(x, y), rel=1e-13)
 
@@ -190,7 +191,7 @@ def test_large_sparse_problems_iterate(rng, shape, alpha, fit_intercept):
         model.set_params(max_iter=2).fit(X, Y)
 
 
-def test_what_a_route_cannot_tell_is_nan_or_unset(rng):
+def test_statistics_that_a_solver_cannot_give_are_nan_or_unset(rng):
     model = LinearRegression().fit(np.eye(3), [1, 2, 4])
     assert np.isnan([*model.coef_std_errors_, model.intercept_std_error_]).all()
     model.fit(sparse.eye_array(3000), rng.normal(size=3000))
@@ -208,8 +209,8 @@ def test_constant_columns_predict_the_mean(n_rows):
 def test_a_search_builds_one_gram_matrix_a_fold(rng, monkeypatch):
     X, y, alphas, calls = rng.normal(size=(60, 4)), rng.normal(size=60), [0, 0.1, 10, 1000], []
     alone = [cross_val_score(Ridge(alpha), X, y, cv=3).mean() for alpha in alphas]
-    raw_gram = _summaries._raw_gram
-    monkeypatch.setattr(_summaries, "_raw_gram", lambda *arguments: calls.append(1) or raw_gram(*arguments))
+    shifted_gram = gram._shifted_gram
+    monkeypatch.setattr(gram, "_shifted_gram", lambda *arguments: calls.append(1) or shifted_gram(*arguments))
     search = GridSearchCV(Ridge(), {"alpha": alphas}, cv=3, refit=False).fit(X, y)
     assert (len(calls), search.cv_results_["mean_test_score"].tolist()) == (3, alone)
 

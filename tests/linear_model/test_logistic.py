@@ -9,11 +9,12 @@ from scipy import sparse, special
 from sklearn import linear_model
 from sklearn.datasets import load_breast_cancer
 
-from fastml._kernels.linear.losses import Loss
+from fastml._kernels.linear.losses import LossKind
 from fastml.datasets import load_wine
 from fastml.exceptions import ConvergenceWarning
 from fastml.linear_model import LogisticRegression
-from fastml.linear_model._goal import Goal, errors_of
+from fastml.linear_model._data import Chunk
+from fastml.linear_model._loss import Loss, loss_and_gradient
 from tests.twins import assert_twins
 
 pytestmark = pytest.mark.kernels
@@ -37,11 +38,11 @@ def test_loss_and_gradient_are_numpys(n, d, k, form, scale):
     rng = np.random.default_rng(n * d * k)
     X, y, weights = rng.integers(-9, 9, (n, d)) / 4, rng.integers(k, size=n), rng.random(n)
     w, b = scale * rng.normal(size=(k, d)), rng.normal(size=k)
-    errors = errors_of(form(X), Goal(Loss.CROSS_ENTROPY, y[:, None] * 1.0, weights), w, b)
+    sums = loss_and_gradient(Chunk(form(X), y * 1.0, weights), Loss(LossKind.CROSS_ENTROPY), w, b)
     logs = special.log_softmax(X @ w.T + b, axis=1)
     slopes = (np.exp(logs) - np.eye(k)[y]) * weights[:, None]
-    assert_allclose(errors.losses[0], -weights @ logs[np.arange(n), y], rtol=1e-12, atol=1e-12)
-    assert_allclose(np.c_[errors.gradient, errors.slopes], slopes.T @ np.c_[X, np.ones(n)], atol=1e-11)
+    assert_allclose(sums.losses[0], -weights @ logs[np.arange(n), y], rtol=1e-12, atol=1e-12)
+    assert_allclose(np.c_[sums.gradient, sums.intercept_gradient], slopes.T @ np.c_[X, np.ones(n)], atol=1e-11)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -150,7 +151,7 @@ def test_l1_converges_on_unscaled_data_with_the_defaults():
 
 
 @pytest.mark.parametrize("C", [1e-3, 1e-300])
-def test_a_strong_l1_penalty_leaves_the_classes_shares(C):
+def test_a_strong_l1_penalty_leaves_only_the_class_frequencies(C):
     X, y = problem(200, 3)
     model = LogisticRegression(l1_ratio=1, warm_start=True).fit(X, y).set_params(C=C).fit(X, y)
     assert not model.coef_.any()

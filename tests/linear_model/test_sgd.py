@@ -230,7 +230,7 @@ def test_huge_coefficients_are_never_silent(method, loss):
         getattr(SGDRegressor(loss, max_iter=20, random_state=0), method)([[1000], [2000], [3000], [4000]], [1, 2, 3, 4])
 
 
-def test_a_far_start_and_a_quiet_batch_are_no_divergence():
+def test_a_distant_start_and_a_batch_of_tiny_targets_do_not_count_as_divergence():
     model = SGDRegressor(max_iter=1, tol=None, eta0=1e-4).fit(X, TARGETS, coef_init=np.full(21, 1000))
     model.partial_fit(X, TARGETS * 1e-6)
     assert abs(model.coef_).min() > 900
@@ -289,7 +289,7 @@ def test_sparse_coefficients_predict_the_same():
     assert SGDRegressor().fit(X, TARGETS).sparsify().densify().coef_.shape == (21,)
 
 
-def test_a_wild_start_that_the_falling_rate_will_tame_goes_on():
+def test_early_divergence_is_tolerated_if_the_rate_will_fall_far_enough():
     rows = np.random.RandomState(0).normal(size=(100, 4)) * 12
     assert SGDRegressor(random_state=0).fit(rows, rows[:, 0]).score(rows, rows[:, 0]) > 0.9999
 
@@ -301,12 +301,12 @@ def test_divergence_in_the_last_step_is_seen(batch_size):
 
 
 @pytest.mark.parametrize(("optimizer", "eta0"), [("momentum", 0.3), ("adam", 0.3)])
-def test_an_overshoot_is_no_stall(optimizer, eta0):
+def test_an_overshoot_does_not_stop_the_fit(optimizer, eta0):
     model = SGDRegressor(optimizer=optimizer, batch_size=None, learning_rate="constant", eta0=eta0).fit(X, TARGETS)
     assert model.score(X, TARGETS) > linear_model.LinearRegression().fit(X, TARGETS).score(X, TARGETS) - 1e-3
 
 
-def test_edits_count_once_averaging_is_off():
+def test_edited_coefficients_are_used_once_averaging_is_off():
     model = SGDRegressor(average=True).fit(X, TARGETS).set_params(average=False, eta0=1e-12)
     model.coef_ = np.ones(21)
     assert_allclose(model.partial_fit(X, TARGETS).coef_, 1)
@@ -338,7 +338,7 @@ def test_rows_that_other_threads_gather_give_the_same_bits(layout, options, rng,
     rows, y, weights = layout(rng.normal(size=(500, 5))), rng.integers(3, size=500), rng.uniform(size=500)
     model = SGDClassifier(max_iter=2, tol=None, random_state=0, n_jobs=3, **options)
     in_place = model.fit(rows, y, sample_weight=weights).coef_
-    monkeypatch.setattr("fastml.linear_model._descent._CACHED_BYTES", 0)
-    monkeypatch.setattr("fastml.linear_model._descent._GATHERED_VALUES", 300)
-    monkeypatch.setattr("fastml.linear_model._descent.Epochs._run_in_place", None)
+    monkeypatch.setattr("fastml.linear_model._epochs._CACHED_BYTES", 0)
+    monkeypatch.setattr("fastml.linear_model._epochs._GATHERED_VALUES", 300)
+    monkeypatch.setattr("fastml.linear_model._epochs.Epochs._run_in_place", None)
     assert_array_equal(model.fit(rows, y, sample_weight=weights).coef_, in_place)

@@ -1,4 +1,4 @@
-"""Dense linear algebra that reads its rows where they lie."""
+"""Linear algebra that reads its rows in place, without a converted copy."""
 
 from .. import add_level_folders
 

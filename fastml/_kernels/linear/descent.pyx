@@ -1,5 +1,5 @@
 # build: simd
-"""The epoch of every model that is fitted by gradient descent. Several models share each row as it is read."""
+"""The inner loop of stochastic gradient descent. Several models train on each row, so that it is read once."""
 
 cimport cython
 from libc.math cimport copysign, pow, sqrt
@@ -7,19 +7,19 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from ..common.dense cimport read_row
-from .losses cimport Error, Goal, error_at, target_address, view_goal
+from .losses cimport LossTerm, LossView, loss_at, target_address, view_loss
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, prefetch
 from ..common.source cimport Source, feature_at, padded, row_start, take_zeros, view_source
 from ..common.sparse cimport value_at
 from .sparse_products cimport multiply_sparse_row
 from .steps cimport (
-    PLAIN, Model, Moments, add_multiple, add_vector, dot, follow_moments, measure, nudge, settle, truncate_all,
-    truncate_one,
+    PLAIN, Model, UpdateRule, add_multiple, add_to_weight, add_to_weights, apply_scale, dot, step_with_moments,
+    truncate_all, truncate_one, update_norms,
 )
 
 cdef enum:
-    AHEAD = 8  # rows, which a shuffle scatters over memory
+    AHEAD = 8  # rows between a prefetch and its use, since a shuffle scatters them over memory
     BURST = 8  # rows whose pages are looked up together: a lone prefetch stalls the steps until its page is found
 
 
@@ -31,178 +31,189 @@ cpdef enum Schedule:
     PA2
 
 
-cdef struct Rule:  # as `Rule` in linear_model/_rule.py
-    Moments moments
+cdef struct Optimizer:  # mirrors `Optimizer` in linear_model/_optimizer.py
+    UpdateRule update
     Schedule schedule
     double alpha
     double power
     double l1
     double l2
-    double decay
+    double weight_decay
     double intercept_rate
     double average_from
     Py_ssize_t batch_size
 
 
-cdef struct Tally:  # a row of `Descent.tallies`
+cdef struct Stats:  # a model's row of the `stats` array
     double eta  # 0 once the model has stopped
     double n_steps
     double n_averaged
-    double losses  # from here on, over the epoch
+    double losses  # this and the next three are sums over the current epoch
     double weighted_losses
     double weight
     double penalties
-    double spacing[9]  # or threads with neighbouring models would fight over a cache line
+    double padding[9]  # prevents false sharing between threads with neighbouring models
 
 
 @cython.final
 cdef class Descent:
-    """`tallies` has a row for each model, and `t` is the number of the next step."""
+    """Trains a group of models on one thread. `stats` has a row for each, and `t` is the number of the next step."""
 
-    cdef object held
+    cdef object owners  # of the memory that the views point to
     cdef Source X
-    cdef Goal goal
-    cdef Rule rule
+    cdef LossView loss
+    cdef Optimizer optimizer
     cdef Scratch scratch
     cdef Model* models
-    cdef Tally* tallies
-    cdef const double* row  # if dense: in float64, and padded with zeros to `width`
+    cdef Stats* stats
+    cdef const double* row  # the current row, if dense: in float64, and padded with zeros to `width`
     cdef double* row_copy
-    cdef double* products  # of the row and each model's stored coefficients
-    cdef double* masses  # of the batch so far
+    cdef double* products  # of the current row with each model's weights
+    cdef double* batch_weights  # each model's total weight in the batch so far
     cdef readonly Py_ssize_t width
     cdef readonly double t
-    cdef Py_ssize_t k, first_value, stop_value
+    cdef Py_ssize_t n_models
+    cdef Py_ssize_t first_value, stop_value  # the current row's stored values, if sparse
     cdef double row_square, optimal_start
-    cdef double slowdown  # what the schedule multiplies each model's eta by
-    cdef bint is_by_row, is_lazy
-    cdef double spacing[8]  # likewise, from another thread's descent
+    cdef double rate_factor  # what the schedule multiplies each model's eta by
+    cdef bint is_by_row  # whether each row takes a plain step, with no gradient array
+    cdef bint is_lazy  # whether a step touches only the features that its sparse rows store
+    cdef double padding[8]  # prevents false sharing with another thread's `Descent`
 
-    def __init__(self, rows, goal, Rule rule, double[:, ::1] tallies not None, double t):
-        self.held, self.X, self.k, self.scratch = (rows, goal, tallies), view_source(rows), tallies.shape[0], Scratch()
-        if tallies.shape[1] * sizeof(double) != sizeof(Tally):
-            raise ValueError("The tallies do not fit the models.")
-        self.goal, self.rule, self.t = view_goal(goal, self.X.n_rows, self.k), rule, t
-        self.tallies, self.width = <Tally*>&tallies[0, 0], padded(self.X.n_features)
-        self.is_by_row = rule.moments.optimizer == PLAIN and rule.batch_size == 1
-        self.is_lazy = rule.moments.optimizer == PLAIN and rule.batch_size > 0 and not self.X.is_dense
-        self.optimal_start = pow(rule.alpha, -0.75) - 1  # so that the first rate is alpha^(-1/4)
-        self.advance(0)
+    def __init__(self, rows, targets, weights, loss, Optimizer optimizer, double[:, ::1] stats not None, double t):
+        self.owners = rows, targets, weights, loss, stats
+        self.X, self.n_models, self.scratch = view_source(rows), stats.shape[0], Scratch()
+        if stats.shape[1] * sizeof(double) != sizeof(Stats):
+            raise ValueError("The statistics do not fit the models.")
+        self.loss = view_loss(loss, targets, weights, self.X.n_rows, self.n_models)
+        self.optimizer, self.t = optimizer, t
+        self.stats, self.width = <Stats*>&stats[0, 0], padded(self.X.n_features)
+        self.is_by_row = optimizer.update.method == PLAIN and optimizer.batch_size == 1
+        self.is_lazy = optimizer.update.method == PLAIN and optimizer.batch_size > 0 and not self.X.is_dense
+        self.optimal_start = pow(optimizer.alpha, -0.75) - 1  # so that the first rate is alpha^(-1/4)
+        self.advance_schedule(0)
         self.row_copy = take_zeros(self.scratch, self.width if self.X.is_dense else 0)
-        self.products, self.masses = take_zeros(self.scratch, self.k), take_zeros(self.scratch, self.k)
-        self.models = <Model*>self.scratch.take(self.k * sizeof(Model))
+        self.products = take_zeros(self.scratch, self.n_models)
+        self.batch_weights = take_zeros(self.scratch, self.n_models)
+        self.models = <Model*>self.scratch.take(self.n_models * sizeof(Model))
 
-        # The models' entries for a feature lie together, if sparse rows touch more entries than a sweep of them does.
+        # Interleave the models feature by feature, if the sparse rows touch more entries than a sweep over them all.
         cdef bint interleaves = self.is_lazy and self.X.n_stored > self.X.n_features
-        cdef Py_ssize_t size = self.width + DOUBLE_LANES, gap = 1 if interleaves else size, c
-        cdef bint has_moments = rule.moments.optimizer != PLAIN
-        cdef bint[6] needs = [True, not self.is_by_row, has_moments, has_moments, rule.average_from > 0, rule.l1 > 0]
+        cdef Py_ssize_t size = self.width + DOUBLE_LANES, c, at
+        cdef bint has_moments = optimizer.update.method != PLAIN
+        cdef bint[6] is_needed = [  # for each of the arrays of `Model`
+            True, not self.is_by_row, has_moments, has_moments, optimizer.average_from > 0, optimizer.l1 > 0]
         cdef double* arrays[6]
         for c in range(6):
-            arrays[c] = take_zeros(self.scratch, self.k * (size if needs[c] else 0))
-        for c in range(self.k):
+            arrays[c] = take_zeros(self.scratch, self.n_models * (size if is_needed[c] else 0))
+        for c in range(self.n_models):
+            at = c if interleaves else c * size
             self.models[c] = Model(
-                self.width, self.k if interleaves else 1, arrays[0] + c * gap, arrays[1] + c * gap,
-                arrays[2] + c * gap, arrays[3] + c * gap, arrays[4] + c * gap, arrays[5] + c * gap, 0, 1, 0, 0, 0,
-                pow(rule.moments.first_decay, self.tallies[c].n_steps),
-                pow(rule.moments.second_decay, self.tallies[c].n_steps))
+                width=self.width, stride=self.n_models if interleaves else 1,
+                weights=arrays[0] + at, gradient=arrays[1] + at, first=arrays[2] + at, second=arrays[3] + at,
+                sums=arrays[4] + at, l1_applied=arrays[5] + at,
+                l1_accrued=0, scale=1, scale_sum=0, square_norm=0, l1_norm=0,
+                first_power=pow(optimizer.update.first_decay, self.stats[c].n_steps),
+                second_power=pow(optimizer.update.second_decay, self.stats[c].n_steps))
 
     cdef double* array_of(self, str name, Py_ssize_t c) except NULL:
         if name == "iterate":
             return self.models[c].weights
-        if name == "sums" and self.rule.average_from > 0:
+        if name == "sums" and self.optimizer.average_from > 0:
             return self.models[c].sums
-        if name == "taken" and self.rule.l1 > 0:
-            return self.models[c].taken
+        if name == "l1_applied" and self.optimizer.l1 > 0:
+            return self.models[c].l1_applied
         if name == "gradient" and not self.is_by_row:
             return self.models[c].gradient
-        if name in ("first", "second") and self.rule.moments.optimizer != PLAIN:
+        if name in ("first", "second") and self.optimizer.update.method != PLAIN:
             return self.models[c].first if name == "first" else self.models[c].second
         raise ValueError(f"This descent has no {name}.")
 
-    def exchange(self, str name, double[:, :] values not None, bint loads):
-        """Copy one of the models' arrays in or out. `values` has a row for each, with the intercept last.
+    def copy_array(self, str name, double[:, :] values not None, bint loads):
+        """Copy a named array into the models if `loads`, else out. `values` has a row for each, intercept last.
 
-        The L1 penalty takes nothing from the intercept, so that place in "taken" holds what is owed.
+        The L1 penalty does not apply to the intercept, so its place in "l1_applied" holds `l1_accrued`.
         """
         cdef Py_ssize_t n_features = self.X.n_features, c, feature
-        cdef double* own
+        cdef double* array
         cdef double* entry
-        cdef bint is_taken = name == "taken"
-        if values.shape[0] != self.k or values.shape[1] != n_features + 1:
+        cdef bint is_l1 = name == "l1_applied"
+        if values.shape[0] != self.n_models or values.shape[1] != n_features + 1:
             raise ValueError(f"The model's {name} does not fit the columns and classes of this data.")
-        for c in range(self.k):
-            own = self.array_of(name, c)
+        for c in range(self.n_models):
+            array = self.array_of(name, c)
             for feature in range(n_features + 1):
-                entry = own + (feature if feature < n_features else self.width) * self.models[c].step
-                if is_taken and feature == n_features:
-                    entry = &self.models[c].owed
+                entry = array + (feature if feature < n_features else self.width) * self.models[c].stride
+                if is_l1 and feature == n_features:
+                    entry = &self.models[c].l1_accrued
                 if loads:
                     entry[0] = values[c, feature]
                 else:
                     values[c, feature] = entry[0]
 
-    def settle(self):
-        """Call it after loading, and before anything is copied out. Returns the sum of the iterate's sizes."""
+    def apply_scales(self):
+        """Apply each model's scale, after a load or before a copy out. Return the L1 norm of all parameters."""
         cdef Py_ssize_t c
-        cdef double size = 0
+        cdef double norm = 0
         with nogil:
-            for c in range(self.k):
-                settle(self.models + c)
-                size += self.models[c].absolutes + abs(self.intercept_of(c)[0])
-        return size
+            for c in range(self.n_models):
+                apply_scale(self.models + c)
+                norm += self.models[c].l1_norm + abs(self.intercept_of(c)[0])
+        return norm
 
     def run(self, const int64_t[::1] order not None, Py_ssize_t start, Py_ssize_t stop):
-        """A part of an epoch. `order` must hold rows of X."""
+        """Train on the rows `order[start:stop]` of an epoch. The row numbers are not checked."""
         cdef Py_ssize_t n = order.shape[0], at, later
         with nogil:
             for at in range(start, min(stop, n)):
                 if at % BURST == 0:
                     for later in range(at + BURST, min(at + 2 * BURST, n)):
-                        self.locate(order[later])
-                self.fetch(order[min(at + AHEAD, n - 1)], 0)
-                self.read(order[at])
-                self.fetch(order[min(at + AHEAD, n - 1)], 1)
-                self.learn(&self.goal, order[at], &order[0], at, n)
+                        self.prefetch_pages(order[later])
+                self.prefetch_row(order[min(at + AHEAD, n - 1)], 0)
+                self.load_row(order[at])
+                self.prefetch_row(order[min(at + AHEAD, n - 1)], 1)
+                self.train_on_row(&self.loss, order[at], &order[0], at, n)
 
-    def run_gathered(self, const double[:, ::1] rows not None, goal, Py_ssize_t start, Py_ssize_t n_rows):
-        """The same for a dense X's rows from `start` on in an epoch of `n_rows`, padded to `width` with zeros."""
-        cdef Goal own = view_goal(goal, rows.shape[0], self.k)
+    def run_gathered(self, const double[:, ::1] rows not None, targets, weights, loss, Py_ssize_t start,
+                     Py_ssize_t n_rows):
+        """Train on copies of dense rows, padded to `width` with zeros, from position `start` of `n_rows` on."""
+        cdef LossView view = view_loss(loss, targets, weights, rows.shape[0], self.n_models)
         cdef Py_ssize_t row
         if rows.shape[1] != self.width or not self.X.is_dense:
             raise ValueError("The rows do not fit the models.")
         with nogil:
             for row in range(rows.shape[0]):
                 self.multiply(&rows[row, 0])
-                self.learn(&own, row, NULL, start + row, n_rows)
+                self.train_on_row(&view, row, NULL, start + row, n_rows)
 
-    def step_by_all(self, const double[:, ::1] totals not None):
-        """With the loaded gradient, and the totals that `sum_errors` gave with it."""
+    def step_by_full_batch(self, const double[:, ::1] totals not None):
+        """Take one step along the loaded gradient, given the totals that `add_loss_and_gradient` gave with it."""
         cdef Py_ssize_t c
-        if totals.shape[0] != self.k or totals.shape[1] != 3 or self.rule.batch_size:
+        if totals.shape[0] != self.n_models or totals.shape[1] != 3 or self.optimizer.batch_size:
             raise ValueError("The totals do not fit the models.")
         with nogil:
-            for c in range(self.k):
-                self.masses[c] = totals[c, 2]
-                self.count(c, Error(totals[c, 0] / totals[c, 2] if totals[c, 2] else 0.0, 0, totals[c, 2]))
+            for c in range(self.n_models):
+                self.batch_weights[c] = totals[c, 2]
+                self.record_loss(c, LossTerm(totals[c, 0] / totals[c, 2] if totals[c, 2] else 0.0, 0, totals[c, 2]))
             self.step_by_batch(NULL, 0)
 
     cdef inline double* intercept_of(self, Py_ssize_t c) noexcept nogil:
-        return self.models[c].weights + self.width * self.models[c].step
+        return self.models[c].weights + self.width * self.models[c].stride
 
-    cdef inline void locate(self, Py_ssize_t row) noexcept nogil:
+    cdef inline void prefetch_pages(self, Py_ssize_t row) noexcept nogil:
+        """Touch the pages of a row, its target and its weight, so that their addresses are translated early."""
         cdef const Source* X = &self.X
-        prefetch(target_address(&self.goal, row, 0))
-        if self.goal.weights != NULL:
-            prefetch(self.goal.weights + row)
+        prefetch(target_address(&self.loss, row, 0))
+        if self.loss.weights != NULL:
+            prefetch(self.loss.weights + row)
         if X.is_dense:
             prefetch(X.dense.data + row * X.dense.row_stride)
             prefetch(X.dense.data + row * X.dense.row_stride + (X.n_features - 1) * X.dense.feature_stride)
         else:
             prefetch(<const char*>X.sparse.offsets + row * (8 if X.sparse.has_long_indices else 4))
 
-    cdef inline void fetch(self, Py_ssize_t row, Py_ssize_t half) noexcept nogil:
-        """In two halves with work between them, since a processor drops the prefetches that it has no room for."""
+    cdef inline void prefetch_row(self, Py_ssize_t row, Py_ssize_t half) noexcept nogil:
+        """Prefetch half of a row. A processor drops prefetches that it has no room for, so work goes between."""
         cdef const Source* X = &self.X
         cdef Py_ssize_t i, at, step = X.dense.feature_stride, count = min(X.n_features, 256)
         if X.is_dense:
@@ -219,12 +230,12 @@ cdef class Descent:
     cdef inline void multiply(self, const double* row) noexcept nogil:
         cdef Py_ssize_t c
         self.row, self.row_square = row, dot(row, row, self.width)
-        for c in range(self.k):
-            if self.tallies[c].eta:
+        for c in range(self.n_models):
+            if self.stats[c].eta:
                 self.products[c] = dot(row, self.models[c].weights, self.width)
 
-    cdef inline void read(self, Py_ssize_t row) noexcept nogil:
-        """The row's square, and its product with each model."""
+    cdef inline void load_row(self, Py_ssize_t row) noexcept nogil:
+        """Make this the current row, and compute its squared norm and its product with each model."""
         cdef Py_ssize_t at
         cdef double square = 0
         if self.X.is_dense:
@@ -232,170 +243,175 @@ cdef class Descent:
             self.multiply(self.row_copy)
             return
         self.first_value, self.stop_value = row_start(&self.X, row), row_start(&self.X, row + 1)
-        multiply_sparse_row(&self.X, row, self.models[0].weights, self.models[0].step,
-                            1 if self.models[0].step > 1 else self.width + DOUBLE_LANES, self.k, self.products)
-        for at in range(self.first_value, self.stop_value if self.rule.schedule >= PA1 else 0):
+        multiply_sparse_row(&self.X, row, self.models[0].weights, self.models[0].stride,
+                            1 if self.models[0].stride > 1 else self.width + DOUBLE_LANES, self.n_models, self.products)
+        for at in range(self.first_value, self.stop_value if self.optimizer.schedule >= PA1 else 0):
             square += value_at(&self.X.sparse, at) ** 2
         self.row_square = square
 
-    cdef inline void learn(self, const Goal* goal, Py_ssize_t row, const int64_t* order, Py_ssize_t at,
-                           Py_ssize_t n_rows) noexcept nogil:
-        """From the row that was just read, which is number `at` of its epoch. Only sparse rows need the `order`."""
+    cdef inline void train_on_row(self, const LossView* loss, Py_ssize_t row, const int64_t* order, Py_ssize_t at,
+                                  Py_ssize_t n_rows) noexcept nogil:
+        """Train on the current row, which is at position `at` of its epoch. Only sparse rows need the `order`."""
         cdef Py_ssize_t c, count
         if self.is_by_row:
-            self.step_by_row(goal, row)
+            self.step_by_row(loss, row)
             return
-        for c in range(self.k):
-            if self.tallies[c].eta:
-                self.gather(goal, c, row)
-        count = at % self.rule.batch_size + 1
-        if count == self.rule.batch_size or at + 1 == n_rows:
+        for c in range(self.n_models):
+            if self.stats[c].eta:
+                self.add_to_gradient(loss, c, row)
+        count = at % self.optimizer.batch_size + 1
+        if count == self.optimizer.batch_size or at + 1 == n_rows:
             self.step_by_batch(order + at + 1 - count if self.is_lazy else NULL, count)
 
-    cdef inline void count(self, Py_ssize_t c, Error error) noexcept nogil:
+    cdef inline void record_loss(self, Py_ssize_t c, LossTerm term) noexcept nogil:
         cdef const Model* model = self.models + c
-        cdef Tally* tally = self.tallies + c
-        tally.losses += error.loss
-        tally.weighted_losses += error.weight * error.loss
-        tally.weight += error.weight
-        tally.penalties += model.scale * self.rule.l2 / 2 * model.scale * model.squares
-        if self.rule.schedule < PA1:
-            tally.penalties += model.scale * self.rule.l1 * model.absolutes
+        cdef Stats* stats = self.stats + c
+        stats.losses += term.value
+        stats.weighted_losses += term.weight * term.value
+        stats.weight += term.weight
+        stats.penalties += model.scale * self.optimizer.l2 / 2 * model.scale * model.square_norm
+        if self.optimizer.schedule < PA1:
+            stats.penalties += model.scale * self.optimizer.l1 * model.l1_norm
 
-    cdef inline Error error_of(self, const Goal* goal, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
+    cdef inline LossTerm evaluate_loss(self, const LossView* loss, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
         cdef double prediction = self.models[c].scale * self.products[c] + self.intercept_of(c)[0]
-        cdef Error error = error_at(goal, row, c, prediction)
-        self.count(c, error)
-        return error
+        cdef LossTerm term = loss_at(loss, row, c, prediction)
+        self.record_loss(c, term)
+        return term
 
-    cdef inline void advance(self, bint has_stepped) noexcept nogil:
-        """The next rate is worked out now, so that its roots are taken while the next row is multiplied."""
+    cdef inline void advance_schedule(self, bint has_stepped) noexcept nogil:
+        """Compute the next step's rate early, so that its square roots overlap with the next row's products."""
         self.t += has_stepped
-        if self.rule.schedule == OPTIMAL:
-            self.slowdown = 1 / (self.rule.alpha * (self.optimal_start + self.t))
-        elif self.rule.schedule == INVSCALING:
-            self.slowdown = 1 / (sqrt(sqrt(self.t)) if self.rule.power == 0.25 else pow(self.t, self.rule.power))
+        if self.optimizer.schedule == OPTIMAL:
+            self.rate_factor = 1 / (self.optimizer.alpha * (self.optimal_start + self.t))
+        elif self.optimizer.schedule == INVSCALING:
+            self.rate_factor = 1 / (sqrt(sqrt(self.t)) if self.optimizer.power == 0.25
+                                    else pow(self.t, self.optimizer.power))
         else:
-            self.slowdown = 1
+            self.rate_factor = 1
 
-    cdef inline void shrink(self, Py_ssize_t c, double eta) noexcept nogil:
+    cdef inline void apply_penalties(self, Py_ssize_t c, double eta) noexcept nogil:
         cdef Model* model = self.models + c
-        model.scale *= max(1 - eta * self.rule.decay, 0.0)
-        model.owed += eta * self.rule.l1
-        if model.scale < (1e-6 if self.rule.average_from else 1e-30):  # the two parts of the iterates' sum cancel
+        model.scale *= max(1 - eta * self.optimizer.weight_decay, 0.0)
+        model.l1_accrued += eta * self.optimizer.l1
+        # With averaging, a small scale would make the two terms of the iterates' sum cancel.
+        if model.scale < (1e-6 if self.optimizer.average_from else 1e-30):
             self.products[c] *= model.scale
-            settle(model)
+            apply_scale(model)
 
     cdef inline void end_step(self, Py_ssize_t c) noexcept nogil:
         cdef Model* model = self.models + c
-        self.tallies[c].n_steps += 1
-        if 0 < self.rule.average_from <= self.t:
-            self.tallies[c].n_averaged += 1
-            model.sums[self.width * model.step] += self.intercept_of(c)[0]
-            if self.rule.moments.optimizer == PLAIN:
+        self.stats[c].n_steps += 1
+        if 0 < self.optimizer.average_from <= self.t:
+            self.stats[c].n_averaged += 1
+            model.sums[self.width * model.stride] += self.intercept_of(c)[0]
+            if self.optimizer.update.method == PLAIN:
                 model.scale_sum += model.scale
             else:
                 add_multiple(model.sums, model.weights, 1, self.width)
 
-    cdef inline void step_by_row(self, const Goal* goal, Py_ssize_t row) noexcept nogil:
-        cdef double slowdown = self.slowdown, eta, change
-        cdef bint is_idle = self.rule.schedule == PA1 and self.row_square == 0
+    cdef inline void step_by_row(self, const LossView* loss, Py_ssize_t row) noexcept nogil:
+        cdef double rate_factor = self.rate_factor, eta, change
+        cdef bint skips_row = self.optimizer.schedule == PA1 and self.row_square == 0
         cdef Py_ssize_t c
         cdef Model* model
-        cdef Error error
-        for c in range(self.k):
-            model, eta = self.models + c, self.tallies[c].eta * slowdown
-            if self.tallies[c].eta == 0:
+        cdef LossTerm term
+        for c in range(self.n_models):
+            model, eta = self.models + c, self.stats[c].eta * rate_factor
+            if self.stats[c].eta == 0:
                 continue
-            error = self.error_of(goal, c, row)
-            if is_idle:
+            term = self.evaluate_loss(loss, c, row)
+            if skips_row:
                 continue
-            if self.rule.schedule == PA1:
-                change = -copysign(min(error.loss / self.row_square, eta), error.slope) * error.weight
-            elif self.rule.schedule == PA2:
-                change = -copysign(error.loss / (self.row_square + 0.5 / eta), error.slope) * error.weight
+            if self.optimizer.schedule == PA1:
+                change = -copysign(min(term.value / self.row_square, eta), term.slope) * term.weight
+            elif self.optimizer.schedule == PA2:
+                change = -copysign(term.value / (self.row_square + 0.5 / eta), term.slope) * term.weight
             else:
-                change = -eta * error.slope * error.weight
-            self.shrink(c, eta)
+                change = -eta * term.slope * term.weight
+            self.apply_penalties(c, eta)
             if change:
-                self.intercept_of(c)[0] += change * self.rule.intercept_rate
+                self.intercept_of(c)[0] += change * self.optimizer.intercept_rate
                 change /= model.scale
                 if self.X.is_dense:
-                    add_vector(model, self.row, change)
-                    model.squares += change * (2 * self.products[c] + change * self.row_square)
-            if not self.X.is_dense and (change or self.rule.l1):
+                    add_to_weights(model, self.row, change)
+                    model.square_norm += change * (2 * self.products[c] + change * self.row_square)
+            if not self.X.is_dense and (change or self.optimizer.l1):
                 self.add_sparse_row(model, change)
-            elif self.rule.l1:
+            elif self.optimizer.l1:
                 truncate_all(model)
-                measure(model)
+                update_norms(model)
             self.end_step(c)
-        self.advance(not is_idle)
+        self.advance_schedule(not skips_row)
 
     cdef void add_sparse_row(self, Model* target, double factor) noexcept nogil:
         cdef Source X = self.X
         cdef Model model = target[0]  # a copy, whose norms stay in registers
-        cdef bint truncates = self.rule.l1 > 0
+        cdef bint truncates = self.optimizer.l1 > 0
         cdef Py_ssize_t at
         for at in range(self.first_value, self.stop_value):
-            nudge(&model, feature_at(&X, at), factor * value_at(&X.sparse, at))
+            add_to_weight(&model, feature_at(&X, at), factor * value_at(&X.sparse, at))
             if truncates:
                 truncate_one(&model, feature_at(&X, at))
-        target.squares, target.absolutes = model.squares, model.absolutes
+        target.square_norm, target.l1_norm = model.square_norm, model.l1_norm
 
-    cdef inline void gather(self, const Goal* goal, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
+    cdef inline void add_to_gradient(self, const LossView* loss, Py_ssize_t c, Py_ssize_t row) noexcept nogil:
         cdef Model* model = self.models + c
-        cdef Error error = self.error_of(goal, c, row)
-        cdef double factor = error.weight * error.slope
+        cdef LossTerm term = self.evaluate_loss(loss, c, row)
+        cdef double factor = term.weight * term.slope
         cdef Py_ssize_t at
-        self.masses[c] += error.weight if self.rule.batch_size > 1 else 1.0  # or a lone row's weight would cancel
+        # A batch of one row is not divided by its weight, which would cancel that weight.
+        self.batch_weights[c] += term.weight if self.optimizer.batch_size > 1 else 1.0
         if factor == 0:
             return
-        model.gradient[self.width * model.step] += factor
+        model.gradient[self.width * model.stride] += factor
         if self.X.is_dense:
             add_multiple(model.gradient, self.row, factor, self.width)
         else:
             for at in range(self.first_value, self.stop_value):
-                model.gradient[feature_at(&self.X, at) * model.step] += factor * value_at(&self.X.sparse, at)
+                model.gradient[feature_at(&self.X, at) * model.stride] += factor * value_at(&self.X.sparse, at)
 
     cdef void step_by_batch(self, const int64_t* rows, Py_ssize_t count) noexcept nogil:
-        cdef double slowdown = self.slowdown, eta, share
+        cdef double rate_factor = self.rate_factor, eta, share
         cdef Py_ssize_t width = self.width, c
-        cdef Moments moments = self.rule.moments
+        cdef UpdateRule update = self.optimizer.update
         cdef Model* model
-        for c in range(self.k):
-            model, eta = self.models + c, self.tallies[c].eta * slowdown
-            share, self.masses[c] = 1 / self.masses[c] if self.masses[c] else 0.0, 0
-            if self.tallies[c].eta == 0:
+        for c in range(self.n_models):
+            model, eta = self.models + c, self.stats[c].eta * rate_factor
+            share, self.batch_weights[c] = 1 / self.batch_weights[c] if self.batch_weights[c] else 0.0, 0
+            if self.stats[c].eta == 0:
                 continue
-            if moments.optimizer == PLAIN:
-                self.shrink(c, eta)
-                self.add_gradient(model, -eta * share / model.scale, rows, count)
-                self.intercept_of(c)[0] -= eta * share * model.gradient[width * model.step] * self.rule.intercept_rate
-                model.gradient[width * model.step] = 0
+            if update.method == PLAIN:
+                self.apply_penalties(c, eta)
+                self.apply_gradient(model, -eta * share / model.scale, rows, count)
+                self.intercept_of(c)[0] -= (eta * share * model.gradient[width * model.stride]
+                                            * self.optimizer.intercept_rate)
+                model.gradient[width * model.stride] = 0
             else:
-                model.first_power *= moments.first_decay * (model.first_power > 1e-20)
-                model.second_power *= moments.second_decay * (model.second_power > 1e-20)
-                follow_moments(model, moments, 0, width, share, eta, self.rule.l1, self.rule.l2, self.rule.decay)
-                follow_moments(model, moments, width, width + DOUBLE_LANES, share * self.rule.intercept_rate,
-                               eta * self.rule.intercept_rate, 0, 0, 0)
-            if not self.is_lazy and (self.rule.l1 or self.rule.l2):
-                measure(model)
+                model.first_power *= update.first_decay * (model.first_power > 1e-20)
+                model.second_power *= update.second_decay * (model.second_power > 1e-20)
+                step_with_moments(model, update, 0, width, share, eta, self.optimizer.l1, self.optimizer.l2,
+                                  self.optimizer.weight_decay)
+                step_with_moments(model, update, width, width + DOUBLE_LANES, share * self.optimizer.intercept_rate,
+                                  eta * self.optimizer.intercept_rate, 0, 0, 0)
+            if not self.is_lazy and (self.optimizer.l1 or self.optimizer.l2):
+                update_norms(model)
             self.end_step(c)
-        self.advance(1)
+        self.advance_schedule(1)
 
-    cdef void add_gradient(self, Model* model, double factor, const int64_t* rows, Py_ssize_t count) noexcept nogil:
-        """And clear it. Sparse rows say where it is not 0."""
+    cdef void apply_gradient(self, Model* model, double factor, const int64_t* rows, Py_ssize_t count) noexcept nogil:
+        """Add `factor` times the gradient to the weights, and clear it. If lazy, only at the features of `rows`."""
         cdef Py_ssize_t i, at, feature
         if not self.is_lazy:
-            add_vector(model, model.gradient, factor)
+            add_to_weights(model, model.gradient, factor)
             memset(model.gradient, 0, self.width * sizeof(double))
-            if self.rule.l1:
+            if self.optimizer.l1:
                 truncate_all(model)
             return
         for i in range(count):
             for at in range(row_start(&self.X, rows[i]), row_start(&self.X, rows[i] + 1)):
                 feature = feature_at(&self.X, at)
-                nudge(model, feature, factor * model.gradient[feature * model.step])
-                model.gradient[feature * model.step] = 0
-                if self.rule.l1:
+                add_to_weight(model, feature, factor * model.gradient[feature * model.stride])
+                model.gradient[feature * model.stride] = 0
+                if self.optimizer.l1:
                     truncate_one(model, feature)

@@ -1,11 +1,11 @@
-"""Whether a sparse matrix can do without being sorted."""
+"""Finds duplicate entries in a sparse matrix without sorting it."""
 
 from ..common.scratch cimport Scratch
 from ..common.sparse cimport Sparse, index_at, view_sparse
 
 
 def has_duplicates(matrix):
-    """Whether a row of a well-formed CSR matrix stores a column twice, in whatever order its indices are."""
+    """Return whether a row of a well-formed CSR matrix stores a column twice, in whatever order its indices are."""
     cdef Sparse X = view_sparse(matrix)
     cdef Scratch scratch = Scratch()
     cdef Py_ssize_t* last_rows = <Py_ssize_t*>scratch.take(X.n_features * sizeof(Py_ssize_t))

@@ -1,9 +1,14 @@
-from typing import Any
-
 import numpy as np
 
+from .losses import LossSettings
 from .products import Products
 
-def sum_errors(
-    products: Products, goal: Any, intercepts: np.ndarray, totals: np.ndarray, gradient: np.ndarray | None
+def add_loss_and_gradient(
+    products: Products,
+    loss: LossSettings,
+    targets: np.ndarray,
+    weights: np.ndarray | None,
+    intercepts: np.ndarray,
+    totals: np.ndarray,
+    gradient: np.ndarray | None,
 ) -> bool: ...

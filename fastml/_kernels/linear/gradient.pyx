@@ -4,65 +4,67 @@
 from libc.string cimport memset
 
 from ..common.logarithm cimport natural_log
-from .losses cimport CROSS_ENTROPY, Error, Goal, error_at, target_at, view_goal
+from .losses cimport CROSS_ENTROPY, LossTerm, LossView, loss_at, target_at, view_loss
 from .products cimport Products
 from .scores cimport STRIP, exponentiate, fill_scores
 from ..common.scratch cimport Scratch
 from ..common.source cimport take_zeros
 
 
-cdef inline void separate_errors(const Goal* goal, Py_ssize_t first, Py_ssize_t count, Py_ssize_t n_models,
-                                 const double* scores, double* factors, Error* totals) noexcept nogil:
+cdef inline void add_separate_losses(const LossView* loss, Py_ssize_t first, Py_ssize_t count, Py_ssize_t n_models,
+                                     const double* scores, double* factors, LossTerm* totals) noexcept nogil:
+    """Add a strip's losses to each model's totals, and write the weighted derivatives to `factors`."""
     cdef Py_ssize_t model, i
-    cdef Error error, total
+    cdef LossTerm term, total
     for model in range(n_models):
-        total = Error(0, 0, 0)
+        total = LossTerm(0, 0, 0)
         for i in range(count):
-            error = error_at(goal, first + i, model, scores[model * STRIP + i])
-            factors[model * STRIP + i] = error.weight * error.slope
-            total = Error(total.loss + error.weight * error.loss, total.slope + error.weight * error.slope,
-                          total.weight + error.weight)
-        totals[model] = Error(totals[model].loss + total.loss, totals[model].slope + total.slope,
-                              totals[model].weight + total.weight)
+            term = loss_at(loss, first + i, model, scores[model * STRIP + i])
+            factors[model * STRIP + i] = term.weight * term.slope
+            total = LossTerm(total.value + term.weight * term.value, total.slope + term.weight * term.slope,
+                             total.weight + term.weight)
+        totals[model] = LossTerm(totals[model].value + total.value, totals[model].slope + total.slope,
+                                 totals[model].weight + total.weight)
 
 
-cdef inline void joint_errors(const Goal* goal, Py_ssize_t first, Py_ssize_t count, Py_ssize_t n_classes,
-                              double* scores, double* factors, Error* total) noexcept nogil:
-    """The targets are the classes' numbers."""
-    cdef double shares[STRIP]
+cdef inline void add_cross_entropy(const LossView* loss, Py_ssize_t first, Py_ssize_t count, Py_ssize_t n_classes,
+                                   double* scores, double* factors, LossTerm* total) noexcept nogil:
+    """Add a strip's cross-entropy to `total`, and write the weighted derivatives to `factors`. Targets are codes."""
+    cdef double normalisers[STRIP]
     cdef double weights[STRIP]
     cdef Py_ssize_t labels[STRIP]
     cdef Py_ssize_t c, i
-    cdef double loss = 0
-    exponentiate(scores, n_classes, factors, shares)
+    cdef double value = 0
+    exponentiate(scores, n_classes, factors, normalisers)
     for i in range(count):
-        labels[i] = min(max(<Py_ssize_t>target_at(goal, first + i, 0), 0), n_classes - 1)
-        weights[i] = 1.0 if goal.weights == NULL else goal.weights[first + i]
-        loss += weights[i] * (natural_log(shares[i]) - scores[labels[i] * STRIP + i])
-        shares[i] = weights[i] / shares[i]
+        labels[i] = min(max(<Py_ssize_t>target_at(loss, first + i, 0), 0), n_classes - 1)
+        weights[i] = 1.0 if loss.weights == NULL else loss.weights[first + i]
+        value += weights[i] * (natural_log(normalisers[i]) - scores[labels[i] * STRIP + i])
+        normalisers[i] = weights[i] / normalisers[i]
     for c in range(n_classes):
         for i in range(count):
-            factors[c * STRIP + i] *= shares[i]
+            factors[c * STRIP + i] *= normalisers[i]
     for i in range(count):
         factors[labels[i] * STRIP + i] -= weights[i]
         total.weight += weights[i]
-    total.loss += loss
+    total.value += value
 
 
-def sum_errors(Products products not None, goal, const double[::1] intercepts, double[:, ::1] totals, gradient):
-    """Add to each model's weighted sums of loss, slope and 1 in `totals`, and of slope times row in `gradient`.
+def add_loss_and_gradient(Products products not None, loss, targets, weights, const double[::1] intercepts,
+                          double[:, ::1] totals, gradient):
+    """Add the rows' weighted losses, derivatives and weights to `totals`, and their gradients to `gradient`.
 
-    That is in C order for dense rows and in Fortran order for sparse ones, or None. Cross-entropy's loss and weight
-    go to the first model. Returns False if the rows may hold a value that is not finite.
+    Both have a row for each model. `gradient` is in C order for dense rows, in Fortran order for sparse ones, or None.
+    The loss and weight of cross-entropy go to the first model. Return False if a value of the rows may not be finite.
     """
     cdef Py_ssize_t n_rows = products.X.n_rows, k = products.n_classes, first = 0, count, model, i
-    cdef Goal view = view_goal(goal, n_rows, k)
-    cdef bint is_dense = products.X.is_dense, is_clean = True, wants_gradient = gradient is not None
+    cdef LossView view = view_loss(loss, targets, weights, n_rows, k)
+    cdef bint is_dense = products.X.is_dense, is_finite = True, wants_gradient = gradient is not None
     if intercepts.shape[0] != k or totals.shape[0] != k or totals.shape[1] != 3 or (
             wants_gradient and gradient.shape != (k, products.X.n_features)):
         raise ValueError("The sums do not fit the models.")
     cdef double[:, ::1] out = None if not wants_gradient else gradient if is_dense else gradient.T
-    cdef Py_ssize_t n_zeros = view.loss == CROSS_ENTROPY and k == 1  # two classes have one score, beside a 0
+    cdef Py_ssize_t n_zeros = view.kind == CROSS_ENTROPY and k == 1  # of two classes, the first always scores 0
     cdef Scratch scratch = Scratch()
     cdef double* scores = take_zeros(scratch, (n_zeros + k) * STRIP)
     # Sparse rows are all scored before any is added, so that coefficients and gradient take turns in the cache.
@@ -72,23 +74,23 @@ def sum_errors(Products products not None, goal, const double[::1] intercepts, d
     cdef double* sums = NULL
     if wants_gradient:
         sums = take_zeros(scratch, k * products.width) if is_dense else &out[0, 0]
-    cdef Error* errors = <Error*>&totals[0, 0]
+    cdef LossTerm* model_totals = <LossTerm*>&totals[0, 0]
     cdef double slope
     with nogil:
         while first < n_rows:
             count = min(STRIP, n_rows - first)
             memset(scores, 0, n_zeros * STRIP * sizeof(double))
             fill_scores(scores + n_zeros * STRIP, &intercepts[0], k)
-            is_clean &= products.add(first, count, scores + n_zeros * STRIP)
-            if view.loss == CROSS_ENTROPY:
-                joint_errors(&view, first, count, n_zeros + k, scores, factors, errors)
+            is_finite &= products.add(first, count, scores + n_zeros * STRIP)
+            if view.kind == CROSS_ENTROPY:
+                add_cross_entropy(&view, first, count, n_zeros + k, scores, factors, model_totals)
                 for model in range(k):
                     slope = 0
                     for i in range(count):
                         slope += factors[(n_zeros + model) * STRIP + i]
-                    errors[model].slope += slope
+                    model_totals[model].slope += slope
             else:
-                separate_errors(&view, first, count, k, scores, factors, errors)
+                add_separate_losses(&view, first, count, k, scores, factors, model_totals)
             if n_deferred:
                 factors += (n_zeros + k) * STRIP
             elif wants_gradient:
@@ -100,4 +102,4 @@ def sum_errors(Products products not None, goal, const double[::1] intercepts, d
         for model in range(k if wants_gradient and is_dense else 0):
             for i in range(products.X.n_features):
                 out[model, i] += sums[model * products.width + i]
-    return is_clean
+    return is_finite

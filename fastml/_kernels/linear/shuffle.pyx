@@ -1,4 +1,4 @@
-"""The order of an epoch, and its rows in that order."""
+"""Shuffles the rows of an epoch, and copies rows in the shuffled order."""
 
 from libc.stdint cimport int64_t, uint32_t
 
@@ -6,12 +6,12 @@ from ..common.dense cimport Dense, view_dense
 from ..common.simd cimport prefetch, real
 
 cdef enum:
-    BATCH = 32  # of draws, whose rows are fetched together
-    VALUES_AHEAD = 48
+    BATCH = 32  # random draws whose entries of `order` are prefetched together
+    PREFETCH_DISTANCE = 48  # values
 
 
 def shuffle(int64_t[::1] order, uint32_t seed):
-    """Fisher and Yates's shuffle on Marsaglia's xorshift (13, 17, 5), which gives scikit-learn's order for a seed."""
+    """Shuffle in place, by Fisher-Yates on Marsaglia's xorshift (13, 17, 5). A seed gives scikit-learn's order."""
     cdef Py_ssize_t n = order.shape[0], first = 0, count, i
     cdef Py_ssize_t partners[BATCH]
     seed = seed or 1
@@ -33,14 +33,14 @@ cdef void gather_column(const real* column, Py_ssize_t stride, const int64_t* ro
                         Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t i
     for i in range(count):
-        prefetch(<const char*>column + rows[min(i + VALUES_AHEAD, count - 1)] * stride)
+        prefetch(<const char*>column + rows[min(i + PREFETCH_DISTANCE, count - 1)] * stride)
         out[i * width] = (<const real*>(<const char*>column + rows[i] * stride))[0]
 
 
 def gather_rows(matrix, const int64_t[::1] rows not None, double[:, ::1] out not None):
-    """Into the first columns of `out`, a column at a time, so that few pages of a Fortran-ordered matrix are in use.
+    """Copy these rows, whose numbers are not checked, into the first columns of `out`.
 
-    `rows` must be rows of the matrix.
+    It copies a column at a time, so that few pages of a Fortran-ordered matrix are in use at once.
     """
     cdef Dense X = view_dense(matrix)
     cdef Py_ssize_t count = rows.shape[0], width = out.shape[1], i

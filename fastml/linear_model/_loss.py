@@ -1,0 +1,86 @@
+"""A linear model's loss function, and its value and gradient over the training data."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.parallel.blocks import fold_blocks
+from .._core.validation.arrays import float_block
+from .._kernels.linear.gradient import add_loss_and_gradient
+from .._kernels.linear.losses import LossKind
+from .._kernels.linear.products import Products
+from ._data import Chunk, TrainingData
+from ._scoring import laid_out_for, scoring_spans
+
+_SPARSE_VALUES_PER_FEATURE = 4  # in a block, so that clearing and merging its gradient is the smaller cost
+
+
+class Loss(NamedTuple):
+    """A loss function for several models that train together. y has a column for each model, or one for all."""
+
+    kind: LossKind
+    epsilon: float = 0.0  # the residual at which the Huber and epsilon-insensitive losses change form
+    gradient_clip: float = math.inf  # the largest size of a row's derivative
+    one_vs_rest: np.ndarray | None = None  # for each model: its class, the weight of the rest, and its class's weight
+
+    def of_models(self, models: slice) -> "Loss":
+        return self if self.one_vs_rest is None else self._replace(one_vs_rest=self.one_vs_rest[models])
+
+
+class LossSums(NamedTuple):
+    """Weighted sums over the rows. Each array has a row for each model."""
+
+    totals: np.ndarray  # of the loss, of its derivative with respect to the prediction, and of 1
+    gradient: np.ndarray  # with respect to the coefficients
+
+    @property
+    def losses(self) -> np.ndarray:
+        return self.totals[:, 0]
+
+    @property
+    def intercept_gradient(self) -> np.ndarray:
+        return self.totals[:, 1]
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.totals[:, 2]
+
+    def merge(self, other: "LossSums") -> "LossSums":
+        return LossSums(self.totals + other.totals, self.gradient + other.gradient)
+
+
+def loss_and_gradient(
+    data: TrainingData, loss: Loss, coefficients: np.ndarray, intercepts: np.ndarray, origin: np.ndarray | None = None
+) -> LossSums:
+    """Sum each model's loss and gradient in one pass. Any `origin` is first subtracted from the rows."""
+    return data.reduce(functools.partial(_sum_chunk, loss, coefficients, intercepts, origin), LossSums.merge)
+
+
+def _sum_chunk(
+    loss: Loss, coefficients: np.ndarray, intercepts: np.ndarray, origin: np.ndarray | None, chunk: Chunk
+) -> LossSums:
+    X, Y, weights, is_sparse = chunk.X, chunk.Y, chunk.weights, chunk.is_sparse
+    if origin is not None and is_sparse:  # shifting sparse rows would make them dense
+        sums = _sum_chunk(loss, coefficients, intercepts - coefficients @ origin, None, chunk)
+        return sums._replace(gradient=sums.gradient - np.outer(sums.intercept_gradient, origin))
+    coefficients, intercepts = laid_out_for(X, coefficients), np.ascontiguousarray(intercepts, np.float64)
+    merged: list[LossSums] = []  # the first block's sums, to which the others are added in place
+
+    def summarise(rows: slice) -> LossSums:
+        part = LossSums(np.zeros((len(intercepts), 3)), np.zeros(coefficients.shape, order="F" if is_sparse else "C"))
+        products = Products(float_block(X, rows), coefficients, origin)
+        add_loss_and_gradient(products, loss, Y[rows], None if weights is None else weights[rows], intercepts, *part)
+        return part
+
+    def absorb(part: LossSums) -> None:
+        if not merged:
+            merged.append(part)
+            return
+        for total, more in zip(merged[0], part, strict=True):
+            total += more
+
+    blocks = scoring_spans(X, len(intercepts), _SPARSE_VALUES_PER_FEATURE * X.shape[1])
+    fold_blocks(summarise, blocks, absorb, chunk.n_jobs, "Summing errors")
+    return merged[0]
