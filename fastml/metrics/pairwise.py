@@ -1,4 +1,4 @@
-"""Distances between every row of X and every row of Y."""
+"""Distances and similarities between every row of X and every row of Y."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -11,9 +11,10 @@ from .._core.config import setting
 from .._core.parallel.blocks import spans
 from .._core.validation.arrays import Finite, Matrix
 from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
+from .._core.validation.sparse import SparseMatrix
 from .._distances import index_for, table
 from .._kernels.distances.metric import Kind, Metric
-from ._pairs import Pairs, check_pair, check_widths, common_type
+from ._pairwise_distances import PairwiseDistances, check_pair, check_same_n_features, common_dtype
 
 __all__ = [
     "cosine_distances",
@@ -32,12 +33,9 @@ _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(di
 
 
 def _is_text(X: Any) -> bool:
+    """Return whether X is a non-empty sequence of strings."""
     is_sequence = isinstance(X, (list, tuple)) or getattr(X, "ndim", None) == 1
     return is_sequence and len(X) > 0 and all(isinstance(item, (str, bytes)) for item in X)
-
-
-def _whole_table(pairs: Pairs) -> Matrix:
-    return pairs.table(slice(0, pairs.X.shape[0]))
 
 
 @constrained(n_jobs=N_JOBS, ensure_all_finite=[BOOL, one_of("allow-nan")])
@@ -50,42 +48,86 @@ def pairwise_distances(
     ensure_all_finite: Finite = True,
     **kwds: Any,
 ) -> np.ndarray:
-    """The distance from each row of X to each row of Y.
+    """Compute the distance from each row of X to each row of Y.
+
+    The result takes memory in proportion to the number of pairs. If that is too much, `pairwise_distances_chunked`
+    gives it in pieces, and `pairwise_distances_argmin_min` finds only the nearest rows.
 
     Parameters
     ----------
-    X : array, table or sparse matrix of shape (n_samples_X, n_features)
-        Or a list of strings, for a callable metric, which then runs as Python.
-    Y : array, table or sparse matrix of shape (n_samples_Y, n_features), default=None
-        None means X.
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows. For `metric="precomputed"`, the distances themselves, of shape (n_samples_X,
+        n_samples_Y). For a callable metric it may also be a list of strings, and the callable then runs as Python.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
     metric : str or callable, default="euclidean"
-        "euclidean" ("l2"), "sqeuclidean", "manhattan" ("cityblock", "l1"), "chebyshev" ("infinity"), "minkowski"
-        ("p"), "cosine", "hamming", "seuclidean", "precomputed", or a function of two rows, which Numba compiles. So it
-        does "braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "dice", "jaccard",
-        "rogerstanimoto", "russellrao", "sokalsneath" and "yule", which take dense rows.
+        The distance between two rows. These take dense or sparse rows:
+
+        - "euclidean" or "l2": the root of the sum of squared differences. "sqeuclidean" omits the root.
+        - "manhattan", "cityblock" or "l1": the sum of absolute differences.
+        - "chebyshev" or "infinity": the largest absolute difference.
+        - "minkowski" or "p": the p-th root of the sum of the absolute differences to the power p.
+        - "seuclidean": the Euclidean distance after each feature is divided by its standard deviation.
+        - "cosine": one minus the cosine of the angle between the rows.
+        - "hamming": the fraction of features that differ.
+
+        These take dense rows, and Numba compiles each on first use:
+
+        - "braycurtis", "canberra", "correlation" and "mahalanobis".
+        - "haversine": the angle between two points on a sphere, each given as latitude and longitude in radians.
+        - "nan_euclidean": the Euclidean distance over the features that both rows have, scaled up to all features.
+        - "dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath" and "yule", which read rows as booleans.
+
+        "precomputed" checks X and returns it. A callable takes two rows and returns a float. Numba compiles it if it
+        can, and otherwise it runs as Python, with a `PerformanceWarning`.
     n_jobs : int, default=None
-        Threads. None means all that the configuration allows.
+        The number of threads. None means as many as the configuration allows. It does not affect the result.
     ensure_all_finite : bool or "allow-nan", default=True
-        Whether to refuse NaN and infinity. If let in, they reach a callable and count as unequal in "hamming".
-        Other metrics give NaN for a row that holds one.
-    **kwds
-        The metric's parameters: `p` for "minkowski", feature weights `w` for it, its named powers and "hamming", `V`
-        for "seuclidean", `VI` for "mahalanobis", or the callable's own. Without Y, `V` and `VI` default to X's.
+        True refuses NaN and infinity, "allow-nan" refuses only infinity, and False refuses neither. "nan_euclidean"
+        always accepts NaN. Values that are let in reach a callable, and NaN counts as a difference in "hamming". The
+        other metrics for dense or sparse rows give NaN for every row that holds one.
+    **kwds : dict
+        The metric's parameters:
+
+        - `p` for "minkowski": the power, above 0. The default is 2.
+        - `w` for "minkowski", the Euclidean, Manhattan and Chebyshev metrics and "hamming": a weight for each feature.
+        - `V` for "seuclidean": the variance of each feature. Without Y, the default is X's own.
+        - `VI` for "mahalanobis": the inverse of the covariance matrix. Without Y, the default is X's own.
+        - `squared` for "euclidean" and "nan_euclidean": whether to omit the root.
+        - `missing_values` for "nan_euclidean": a value that counts as missing, beside NaN.
+        - For a callable, any further arguments that it takes.
 
     Returns
     -------
     ndarray of shape (n_samples_X, n_samples_Y)
+        The distances. They are float64, except that float32 X and Y give float32 for "euclidean", "l2", "cosine",
+        "nan_euclidean", "precomputed" and a callable. A sparse precomputed X stays sparse.
+
+    See Also
+    --------
+    pairwise_distances_chunked : The same matrix, a few rows at a time.
+    pairwise_distances_argmin_min : Only the nearest row and its distance.
+    fastml.neighbors.NearestNeighbors : The k nearest rows, or those within a radius.
+
+    Notes
+    -----
+    The time grows with `n_samples_X * n_samples_Y * n_features`. A result that is too large for memory raises a
+    MemoryError before the work starts.
 
     Examples
     --------
-    >>> pairwise_distances([[0, 0]], [[3, 4], [1, 1]], metric="manhattan")
+    >>> from fastml.metrics import pairwise_distances
+    >>> pairwise_distances([[0, 0], [3, 4]])
+    array([[0., 5.],
+           [5., 0.]])
+    >>> pairwise_distances([[0, 0]], [[3, 4], [1, 1]], metric="minkowski", p=1)
     array([[7., 2.]])
     """
     if callable(metric) and _is_text(X):
         others = X if Y is None else Y
         return np.array([[metric(one, other, **kwds) for other in others] for one in X], np.float64)
     finite = ensure_all_finite if isinstance(ensure_all_finite, str) else bool(ensure_all_finite)
-    return _whole_table(Pairs("pairwise_distances", X, Y, metric, kwds, n_jobs, finite))
+    return PairwiseDistances("pairwise_distances", X, Y, metric, kwds, n_jobs, finite).matrix()
 
 
 @constrained(reduce_func=[CALLABLE, NONE], n_jobs=N_JOBS, working_memory=[real(0, math.inf), NONE])
@@ -99,41 +141,69 @@ def pairwise_distances_chunked(
     working_memory: float | None = None,
     **kwds: Any,
 ) -> Iterator[Any]:
-    """The matrix of `pairwise_distances`, a few rows at a time.
+    """Generate the matrix of distances between the rows of X and Y, a few rows at a time.
+
+    Use it when the whole matrix would not fit in memory. With `reduce_func`, each chunk is reduced to what you need
+    before the next is computed. The arguments are checked when the first chunk is asked for.
 
     Parameters
     ----------
-    X, Y, metric, n_jobs, **kwds
-        As for `pairwise_distances`.
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows. For `metric="precomputed"`, the distances themselves, of shape (n_samples_X,
+        n_samples_Y).
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
     reduce_func : callable, default=None
-        Called as `reduce_func(chunk, start)`. It returns None, a sequence with an item for each row of the
-        chunk, or a tuple of such sequences, and that is yielded in place of the chunk.
+        Called as `reduce_func(chunk, start)`, where `start` is the row of X at which the chunk begins. It must return
+        None, a sequence with an item for each row of the chunk, or a tuple of such sequences. None yields the chunks
+        themselves.
+    metric : str or callable, default="euclidean"
+        The distance between two rows: a name such as "euclidean", "manhattan", "chebyshev", "minkowski" or "cosine"
+        (`pairwise_distances` lists them all), "precomputed" if X holds the distances, or a function of two rows, which
+        Numba compiles.
+    n_jobs : int, default=None
+        The number of threads. None means as many as the configuration allows. It does not affect the result.
     working_memory : float, default=None
-        MiB for a chunk, which has at least one row. None takes it from the configuration.
+        The size of a chunk in MiB, at 8 bytes for each distance. A chunk has at least one row. None takes the
+        `working_memory` setting of the configuration.
+    **kwds : dict
+        The metric's parameters: `p` for "minkowski", feature weights `w`, `V` for "seuclidean", `VI` for "mahalanobis",
+        or a callable's own arguments.
 
     Yields
     ------
     ndarray of shape (n_chunk_rows, n_samples_Y), or what `reduce_func` returns
+        The distances from consecutive rows of X to all of Y, in order. Without `reduce_func`, a precomputed matrix is
+        yielded whole.
+
+    See Also
+    --------
+    pairwise_distances : The whole matrix at once.
 
     Examples
     --------
-    >>> next(pairwise_distances_chunked([[0], [3], [4]], reduce_func=lambda chunk, start: chunk.max(axis=1)))
+    >>> from fastml.metrics import pairwise_distances_chunked
+    >>> X = [[0], [3], [4]]
+    >>> [chunk.shape for chunk in pairwise_distances_chunked(X, working_memory=0)]
+    [(1, 3), (1, 3), (1, 3)]
+    >>> next(pairwise_distances_chunked(X, reduce_func=lambda chunk, start: chunk.max(axis=1)))
     array([4., 3., 4.])
     """
     finite = kwds.pop("ensure_all_finite", True)
-    pairs = Pairs("pairwise_distances_chunked", X, Y, metric, kwds, n_jobs, finite)
-    budget = 2**20 * (setting("working_memory") if working_memory is None else working_memory)
-    if pairs.metric == "precomputed" and reduce_func is None:  # it is in memory already
-        yield pairs.X
+    distances = PairwiseDistances("pairwise_distances_chunked", X, Y, metric, kwds, n_jobs, finite)
+    chunk_bytes = 2**20 * (setting("working_memory") if working_memory is None else working_memory)
+    if distances.metric == "precomputed" and reduce_func is None:  # the whole matrix is in memory already
+        yield distances.X
         return
-    for rows in spans(pairs.X.shape[0], max(int(budget // (8 * pairs.Y.shape[0])), 1)):
+    for rows in spans(distances.X.shape[0], max(int(chunk_bytes // (8 * distances.Y.shape[0])), 1)):
         if reduce_func is None:
-            yield pairs.table(rows)
+            yield distances.block(rows)
         else:
-            yield _checked_reduction(reduce_func(pairs.table(rows), rows.start), rows.stop - rows.start)
+            yield _check_reduction(reduce_func(distances.block(rows), rows.start), rows.stop - rows.start)
 
 
-def _checked_reduction(reduced: Any, n_rows: int) -> Any:
+def _check_reduction(reduced: Any, n_rows: int) -> Any:
+    """Return what `reduce_func` gave, once it is known to have an item for each row of its chunk."""
     if reduced is None:
         return None
     parts = reduced if isinstance(reduced, tuple) else (reduced,)
@@ -146,129 +216,263 @@ def _checked_reduction(reduced: Any, n_rows: int) -> Any:
     return reduced
 
 
-def _closest(
+def _argmin_min(
     owner: str, X: Any, Y: Any, axis: int, metric: _MetricArgument, parameters: dict[str, Any] | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    pairs = Pairs(owner, X, Y, metric, parameters or {})
+    distances = PairwiseDistances(owner, X, Y, metric, parameters or {})
     if axis == 0:
-        pairs.swap()
-    return pairs.closest()
+        distances.transpose()
+    return distances.argmin_min()
 
 
 @constrained(**_ARGMIN_CONSTRAINTS)
 def pairwise_distances_argmin_min(
     X: Any, Y: Any, *, axis: int = 1, metric: _MetricArgument = "euclidean", metric_kwargs: dict[str, Any] | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of X, the nearest row of Y and its distance, without the whole matrix. Ties go to the lowest.
+    """Find the nearest row of Y for each row of X, and the distance to it.
+
+    The matrix of distances is never stored. Of rows that are equally near, the one with the lowest index is chosen.
 
     Parameters
     ----------
-    X, Y, metric
-        As for `pairwise_distances`.
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows. For `metric="precomputed"`, the distances themselves, of shape (n_samples_X,
+        n_samples_Y).
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features)
+        The second set of rows.
     axis : {0, 1}, default=1
-        With 0, the nearest row of X for each row of Y.
+        With 1, find the nearest row of Y for each row of X. With 0, find the nearest row of X for each row of Y.
+    metric : str or callable, default="euclidean"
+        The distance between two rows: a name such as "euclidean", "manhattan", "chebyshev", "minkowski" or "cosine"
+        (`pairwise_distances` lists them all), "precomputed" if X holds the distances, or a function of two rows, which
+        Numba compiles.
     metric_kwargs : dict, default=None
-        The metric's parameters.
+        The metric's parameters: `p` for "minkowski", feature weights `w`, `V` for "seuclidean", `VI` for "mahalanobis",
+        or a callable's own arguments.
 
     Returns
     -------
-    argmin, distances : ndarray
+    argmin : ndarray of shape (n_samples_X,)
+        The index of each nearest row. With `axis=0` there are n_samples_Y of them.
+    distances : ndarray of shape (n_samples_X,)
+        The distance to each of those rows.
+
+    See Also
+    --------
+    pairwise_distances_argmin : Only the indices.
+    fastml.neighbors.NearestNeighbors : Several nearest rows, and repeated searches of the same rows.
 
     Examples
     --------
+    >>> from fastml.metrics import pairwise_distances_argmin_min
     >>> pairwise_distances_argmin_min([[0], [9]], [[10], [2]])
     (array([1, 0]), array([2., 1.]))
     """
-    return _closest("pairwise_distances_argmin_min", X, Y, axis, metric, metric_kwargs)
+    return _argmin_min("pairwise_distances_argmin_min", X, Y, axis, metric, metric_kwargs)
 
 
 @constrained(**_ARGMIN_CONSTRAINTS)
 def pairwise_distances_argmin(
     X: Any, Y: Any, *, axis: int = 1, metric: _MetricArgument = "euclidean", metric_kwargs: dict[str, Any] | None = None
 ) -> np.ndarray:
-    """The rows that `pairwise_distances_argmin_min` finds, without their distances.
+    """Find the nearest row of Y for each row of X.
+
+    For example, it assigns samples to the nearest of some cluster centres. The matrix of distances is never stored. Of
+    rows that are equally near, the one with the lowest index is chosen.
+
+    Parameters
+    ----------
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows. For `metric="precomputed"`, the distances themselves, of shape (n_samples_X,
+        n_samples_Y).
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features)
+        The second set of rows.
+    axis : {0, 1}, default=1
+        With 1, find the nearest row of Y for each row of X. With 0, find the nearest row of X for each row of Y.
+    metric : str or callable, default="euclidean"
+        The distance between two rows: a name such as "euclidean", "manhattan", "chebyshev", "minkowski" or "cosine"
+        (`pairwise_distances` lists them all), "precomputed" if X holds the distances, or a function of two rows, which
+        Numba compiles.
+    metric_kwargs : dict, default=None
+        The metric's parameters: `p` for "minkowski", feature weights `w`, `V` for "seuclidean", `VI` for "mahalanobis",
+        or a callable's own arguments.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X,)
+        The index of each nearest row. With `axis=0` there are n_samples_Y of them.
+
+    See Also
+    --------
+    pairwise_distances_argmin_min : The indices together with the distances.
 
     Examples
     --------
+    >>> from fastml.metrics import pairwise_distances_argmin
     >>> pairwise_distances_argmin([[0], [9]], [[10], [2]])
     array([1, 0])
     """
-    return _closest("pairwise_distances_argmin", X, Y, axis, metric, metric_kwargs)[0]
+    return _argmin_min("pairwise_distances_argmin", X, Y, axis, metric, metric_kwargs)[0]
 
 
 @constrained(squared=[BOOL])
 def euclidean_distances(
     X: Any, Y: Any = None, *, Y_norm_squared: Any = None, squared: bool = False, X_norm_squared: Any = None
 ) -> np.ndarray:
-    """`pairwise_distances` for the Euclidean metric, or its square if `squared`.
+    """Compute the Euclidean distance from each row of X to each row of Y.
 
-    `X_norm_squared` and `Y_norm_squared` are hints that go unused: the direct formula needs no norms.
+    The distance is the square root of the sum of the squared differences of the features.
+
+    Parameters
+    ----------
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
+    Y_norm_squared : array-like of shape (n_samples_Y,), default=None
+        The squared norms of the rows of Y. It is only a hint: its size is checked, and its values are not used.
+    squared : bool, default=False
+        If True, return the squared distances.
+    X_norm_squared : array-like of shape (n_samples_X,), default=None
+        The squared norms of the rows of X. It is only a hint: its size is checked, and its values are not used.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X, n_samples_Y)
+        The distances. They are float32 if X and Y both are, and otherwise float64.
+
+    See Also
+    --------
+    pairwise_distances : Distances under any metric.
+
+    Notes
+    -----
+    The differences are computed directly, and not from norms and dot products as in scikit-learn. So rows that are
+    close together but far from the origin lose no accuracy.
 
     Examples
     --------
+    >>> from fastml.metrics import euclidean_distances
     >>> euclidean_distances([[1e9, 1e9]], [[1e9 + 3, 1e9 + 4]])
     array([[5.]])
     """
-    pairs = Pairs("euclidean_distances", X, Y, "euclidean", {"squared": squared})
-    for name, rows, norms in [("X", pairs.X, X_norm_squared), ("Y", pairs.Y, Y_norm_squared)]:
+    distances = PairwiseDistances("euclidean_distances", X, Y, "euclidean", {"squared": squared})
+    for name, rows, norms in [("X", distances.X, X_norm_squared), ("Y", distances.Y, Y_norm_squared)]:
         if norms is not None and np.size(norms) != rows.shape[0]:
             raise ValueError(f"Incompatible dimensions for {name}: {rows.shape[0]} rows and {np.size(norms)} norms.")
-    return _whole_table(pairs)
+    return distances.matrix()
 
 
 def manhattan_distances(X: Any, Y: Any = None) -> np.ndarray:
-    """`pairwise_distances` for the sum of absolute differences.
+    """Compute the Manhattan distance from each row of X to each row of Y.
+
+    The distance, also called L1 or city block, is the sum of the absolute differences of the features.
+
+    Parameters
+    ----------
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X, n_samples_Y)
+        The distances, in float64.
+
+    See Also
+    --------
+    pairwise_distances : Distances under any metric.
 
     Examples
     --------
+    >>> from fastml.metrics import manhattan_distances
     >>> manhattan_distances([[0, 0]], [[3, 4]])
     array([[7.]])
     """
-    return _whole_table(Pairs("manhattan_distances", X, Y, "manhattan", {}))
+    return PairwiseDistances("manhattan_distances", X, Y, "manhattan", {}).matrix()
 
 
 def cosine_distances(X: Any, Y: Any = None) -> np.ndarray:
-    """`pairwise_distances` for one minus the cosine, from 0 to 2. A row of zeros is at 1 from every other row.
+    """Compute the cosine distance from each row of X to each row of Y.
+
+    The distance is one minus the cosine of the angle between two rows, so their lengths do not matter. It is 0 for the
+    same direction, 1 for perpendicular rows and 2 for opposite ones. A row of zeros is at 1 from every other row.
+
+    Parameters
+    ----------
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X, n_samples_Y)
+        The distances. They are float32 if X and Y both are, and otherwise float64.
+
+    See Also
+    --------
+    cosine_similarity : The cosine itself.
+    pairwise_distances : Distances under any metric.
 
     Examples
     --------
+    >>> from fastml.metrics import cosine_distances
     >>> cosine_distances([[1, 0]], [[2, 0], [0, 3], [-1, 0]])
     array([[0., 1., 2.]])
     """
-    return _whole_table(Pairs("cosine_distances", X, Y, "cosine", {}))
+    return PairwiseDistances("cosine_distances", X, Y, "cosine", {}).matrix()
 
 
 @constrained(dense_output=[BOOL])
 def cosine_similarity(X: Any, Y: Any = None, dense_output: bool = True) -> Matrix:
-    """The cosine between each row of X and each row of Y, from -1 to 1. It is 0 for a row of zeros.
+    """Compute the cosine of the angle between each row of X and each row of Y.
+
+    It is the dot product of two rows divided by the product of their norms. It ranges from -1, for opposite directions,
+    to 1, for the same direction. It is 0 for a row of zeros.
 
     Parameters
     ----------
-    X, Y
-        As for `pairwise_distances`.
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
     dense_output : bool, default=True
-        If False, and X and Y are both sparse, so is the result.
+        If False and both X and Y are sparse, the result is sparse too, which saves time and memory where few pairs of
+        rows share a feature.
+
+    Returns
+    -------
+    ndarray or sparse matrix of shape (n_samples_X, n_samples_Y)
+        The cosines. They are float32 if X and Y both are, and otherwise float64.
+
+    See Also
+    --------
+    cosine_distances : One minus the cosine.
 
     Examples
     --------
-    >>> cosine_similarity([[1, 0]], [[2, 0], [0, 3]])
-    array([[1., 0.]])
+    >>> from fastml.metrics import cosine_similarity
+    >>> cosine_similarity([[1, 0]], [[2, 0], [0, 3], [-1, 0]])
+    array([[ 1.,  0., -1.]])
     """
     X, Y = check_pair(X, Y)
-    check_widths(X, Y)
+    check_same_n_features(X, Y)
     if dense_output or isinstance(X, np.ndarray) or isinstance(Y, np.ndarray):
-        return table(index_for(Y, Metric(Kind.COSINE_SIMILARITY, X.shape[1])), X, common_type(X, Y), None)
-    cosines = _unit_rows(X) @ _unit_rows(Y).T  # in time that follows the non-zeros of the result
+        return table(index_for(Y, Metric(Kind.COSINE_SIMILARITY, X.shape[1])), X, common_dtype(X, Y), None)
+    cosines = _normalize_rows(X) @ _normalize_rows(Y).T  # a sparse product never visits the pairs that share no feature
     np.clip(cosines.data, -1, 1, out=cosines.data)
-    return cosines.astype(common_type(X, Y), copy=False)
+    return cosines.astype(common_dtype(X, Y), copy=False)
 
 
-def _unit_rows(X: Matrix) -> Matrix:
+def _normalize_rows(X: SparseMatrix) -> SparseMatrix:
+    """Return a float64 copy of X in which every non-zero row has a Euclidean norm of 1."""
     unit = X.astype(np.float64)
     unit.eliminate_zeros()
     counts = np.diff(unit.indptr)
-    lengths = np.hypot.reduceat(np.abs(unit.data), unit.indptr[:-1][counts > 0])  # which cannot overflow
-    unit.data /= np.repeat(lengths, counts[counts > 0])
+    norms = np.hypot.reduceat(np.abs(unit.data), unit.indptr[:-1][counts > 0])  # no square is formed, so none overflows
+    unit.data /= np.repeat(norms, counts[counts > 0])
     return unit
 
 

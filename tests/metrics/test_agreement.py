@@ -25,7 +25,7 @@ CASES = [
 
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
 @pytest.mark.parametrize(("name", "true", "given", "options"), CASES)
-def test_scores_of_classes(name, true, given, options, weights):
+def test_classification_scores_match_scikit_learn(name, true, given, options, weights):
     ours, theirs = (
         getattr(library, name)(true, given, sample_weight=weights, **options) for library in (metrics, sklearn.metrics)
     )
@@ -34,11 +34,11 @@ def test_scores_of_classes(name, true, given, options, weights):
 
 @pytest.mark.parametrize("name", ["rand_score", "fowlkes_mallows_score"])
 @pytest.mark.parametrize("labels", [(TRUE, PREDICTED), ([0], [1]), ([0, 1, 2], [0, 1, 2])])
-def test_scores_of_pairs(name, labels):
+def test_pair_counting_scores_match_scikit_learn(name, labels):
     assert getattr(metrics, name)(*labels) == pytest.approx(getattr(sklearn.metrics, name)(*labels), rel=1e-12)
 
 
 @pytest.mark.parametrize("weights", [[1e300, 1e300], [1e-300, 1e-300], [1, 1e-20]])
-def test_correlation_holds_at_extreme_weights(weights):
+def test_matthews_correlation_holds_at_extreme_weights(weights):
     assert metrics.matthews_corrcoef([0, 1], [0, 1], sample_weight=weights) == 1
     assert metrics.matthews_corrcoef([0, 1], [1, 0], sample_weight=weights) == -1

@@ -49,10 +49,10 @@ def test_the_reports_text_when_weighted_or_all_wrong(weights, y_pred):
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
-@pytest.mark.parametrize("weights", [*WEIGHTS, np.arange(60)], ids=["plain", "weighted", "whole"])
+@pytest.mark.parametrize("weights", [*WEIGHTS, np.arange(60)], ids=["plain", "weighted", "integer"])
 @pytest.mark.parametrize("normalize", [None, "true", "pred", "all"])
 @pytest.mark.parametrize("labels", [None, ["猫", "absent", "b"]])
-def test_confusion_matches_scikit_learn(weights, normalize, labels):
+def test_confusion_matrix_and_balanced_accuracy_match_scikit_learn(weights, normalize, labels):
     y = TARGETS["text"]
     assert_twins(
         lambda library: library.confusion_matrix(*y, labels=labels, sample_weight=weights, normalize=normalize)
@@ -133,12 +133,12 @@ def test_undefined_scores_warn():
         (lambda: metrics.roc_auc_score([0, 1, 2], np.eye(3)), "multi_class"),
     ],
 )
-def test_refusals(call, message):
+def test_invalid_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
 
 
-def test_boolean_truth_names_the_classes():
+def test_a_boolean_y_true_gives_the_report_boolean_class_names():
     assert_twins(lambda library: library.classification_report([True, False, True], [1, 0, 0]))
 
 

@@ -18,7 +18,7 @@ X, LABELS = make_blobs([700, 1, 2, 241, 300], 5, cluster_std=5, random_state=0)
 @pytest.mark.parametrize(
     "labels", [LABELS, np.array(list("zyxwv"))[LABELS], np.arange(len(X)) % 400], ids=["few", "text", "many"]
 )
-def test_silhouettes_are_scikit_learns(metric, form, labels):
+def test_silhouettes_match_scikit_learn(metric, form, labels):
     assert_twins(lambda library: library.silhouette_samples(form(X), labels, metric=metric), rtol=1e-9)
 
 
@@ -61,7 +61,7 @@ def test_silhouettes_hold_no_matrix_and_threads_change_no_bit(rng, n_labels):
 
 
 @pytest.mark.parametrize("name", ["calinski_harabasz_score", "davies_bouldin_score"])
-def test_scores_from_centres_are_scikit_learns_at_any_place_and_scale(name):
+def test_scores_from_centres_match_scikit_learn_at_any_offset_and_scale(name):
     score, rows = getattr(metrics, name), np.round(X * 64) / 64
     assert_twins(lambda library: getattr(library, name)(X, LABELS), rtol=1e-7)
     for moved in (rows + 2.0**30, rows * 1e200, rows * 1e-200, sparse.csr_matrix(rows)):
@@ -71,11 +71,11 @@ def test_scores_from_centres_are_scikit_learns_at_any_place_and_scale(name):
 @pytest.mark.parametrize(
     "pair", [(LABELS, LABELS[::-1]), (LABELS, LABELS % 2), ([0, 0], [1, 1]), ([0, 1], [0, 0]), ([], [])]
 )
-def test_the_rand_index_is_scikit_learns(pair):
+def test_the_rand_index_matches_scikit_learn(pair):
     assert_twins(lambda library: library.adjusted_rand_score(*pair))
 
 
-def test_counts_that_overflow():
+def test_pair_counts_do_not_overflow():
     rows = np.arange(400_000)
     assert metrics.adjusted_rand_score(rows % 2, rows // 2 % 2) == -1 / 399_998
 
@@ -87,7 +87,7 @@ def test_counts_that_overflow():
     ("labels", "message"),
     [([0, 0, 0], "Number of labels is 1"), ([0, 1, 2], "is 3"), ([0, 1], "labels has 2"), ([0, 1, np.nan], "NaN")],
 )
-def test_refusals(score, labels, message):
+def test_invalid_input_is_refused(score, labels, message):
     with pytest.raises(ValueError, match=message):
         score([[0], [1], [5]], labels)
 

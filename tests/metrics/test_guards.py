@@ -16,7 +16,7 @@ def test_log_loss_warns_of_labels_out_of_order():
         assert metrics.log_loss(["a"], [[0.25, 0.75]], labels=["b", "a"]) == pytest.approx(np.log(4))
 
 
-def test_whole_weights_cannot_overflow_a_confusion_matrix():
+def test_integer_weights_cannot_overflow_a_confusion_matrix():
     assert metrics.confusion_matrix(y, y, sample_weight=[2**62] * 4)[0, 0] == 2.0**63
 
 
@@ -36,12 +36,12 @@ def test_a_confusion_matrix_of_one_class_warns():
         (lambda: metrics.get_scorer("neg_log_loss")(KNeighborsClassifier(1).fit(X, [0] * 4), X, y), "two classes"),
     ],
 )
-def test_refusals(call, message):
+def test_invalid_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
 
 
-def test_several_scorers_in_one():
+def test_a_multi_metric_scorer_survives_pickling_and_reports_failures():
     model = KNeighborsClassifier(1).fit(X, [0, 0, 0, 1])
     scorer = pickle.loads(pickle.dumps(metrics.check_scoring(model, ["accuracy", "recall"])))
     assert scorer(model, X, y, sample_weight=[1, 1, 3, 1]) == {"accuracy": 0.5, "recall": 0.25}
@@ -49,3 +49,9 @@ def test_several_scorers_in_one():
     assert "ZeroDivisionError" in metrics.check_scoring(model, failing, raise_exc=False)(model, X, y)["broken"]
     with pytest.raises(ZeroDivisionError):
         metrics.check_scoring(model, failing)(model, X, y)
+
+
+def test_a_silhouette_that_overflows_names_its_row_in_the_users_order():
+    far_apart = [[0], [1], [2], [3], [7e153], [-7e153]]  # only the squared distance between the last two overflows
+    with pytest.raises(ValueError, match="The distances from row 4 do not have a finite sum"):
+        metrics.silhouette_samples(far_apart, [0, 0, 1, 1, 0, 0], metric="sqeuclidean")

@@ -25,7 +25,7 @@ def rows_for(metric):
 
 
 @pytest.mark.parametrize("metric", [*NUMERIC, *BOOLEAN_METRICS])
-def test_distances_neighbours_and_silhouettes(metric):
+def test_distances_neighbours_and_silhouettes_agree_with_scikit_learn(metric):
     X, labels = rows_for(metric), np.arange(40) % 3
     distances = pairwise_distances(X, metric=metric)
     expected = sklearn.metrics.pairwise_distances(X, metric=metric)
@@ -48,7 +48,7 @@ def test_rows_of_zeros_are_at_zero(metric):
     assert pairwise_distances([[0, 0]], [[0, 0]], metric=metric) == 0
 
 
-def test_correlation_is_free_of_offset_and_scale():
+def test_correlation_is_invariant_to_offset_and_scale():
     X = np.array([[1.0, 2, 4], [4, 1, 3]])
     for moved in (X + 1e15, X * 1e200, X * 1e-200):
         assert_allclose(pairwise_distances(moved, metric="correlation"), 1 - np.corrcoef(X), atol=1e-15)
@@ -86,14 +86,14 @@ def test_bad_input_is_named(X, options, message):
 
 
 @pytest.mark.parametrize("kind", [sparse.bsr_array, sparse.dia_array, sparse.dok_array])
-def test_formats_that_blur_stored_zeros_cannot_hold_distances(kind):
+def test_formats_that_do_not_preserve_explicit_zeros_cannot_hold_distances(kind):
     model = NearestNeighbors(metric="precomputed").fit(1 - np.eye(2))
     for call in (model.fit, model.kneighbors):
         with pytest.raises(TypeError, match="explicit zeros"):
             call(kind(1 - np.eye(2)))
 
 
-def test_a_tree_of_scikit_learn_stands_for_its_rows():
+def test_a_scikit_learn_tree_is_accepted_in_place_of_its_rows():
     model = NearestNeighbors(n_neighbors=1).fit(sklearn.neighbors.KDTree([[0, 0], [3, 4], [9, 9]]))
     assert [part.tolist() for part in model.kneighbors([[3, 3]])] == [[[1]], [[1]]]
 

@@ -36,7 +36,7 @@ def assert_like(ours, theirs, X):
 
 
 @pytest.mark.parametrize("metric", NAMES)
-def test_values_and_types_are_scikit_learns(pair, metric):
+def test_values_and_types_match_scikit_learn(pair, metric):
     X, Y = pair
     for other in (Y, None):
         theirs = sklearn.metrics.pairwise_distances(X, other, metric)
@@ -46,7 +46,7 @@ def test_values_and_types_are_scikit_learns(pair, metric):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 @pytest.mark.parametrize("form", FORMS)
-def test_the_named_functions_are_scikit_learns(pair, name, form):
+def test_the_named_functions_match_scikit_learn(pair, name, form):
     X, Y = pair
     assert getattr(metrics, name) is getattr(metrics.pairwise, name)
     assert_like(getattr(metrics, name)(form(X), form(Y)), getattr(sklearn.metrics.pairwise, name)(X, Y), X)
@@ -59,7 +59,7 @@ def test_sparse_cosines_can_stay_sparse(pair):
 
 
 @pytest.mark.parametrize("p", [0.5, 1, 2, 2.5, np.inf])
-def test_weights_are_scipys(rng, pair, p):
+def test_feature_weights_match_scipy(rng, pair, p):
     w = np.r_[0, rng.random(8)]
     assert_allclose(pairwise_distances(*pair, "minkowski", p=p, w=w), cdist(*pair, "minkowski", p=p, w=w), rtol=1e-13)
 

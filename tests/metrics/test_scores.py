@@ -11,7 +11,7 @@ from fastml.exceptions import UndefinedMetricWarning
 @pytest.mark.parametrize("shape", [(50,), (50, 1), (50, 3)])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("normalize", [False, True])
-def test_accuracy_is_scikit_learns(rng, shape, weighted, normalize):
+def test_accuracy_matches_scikit_learn(rng, shape, weighted, normalize):
     y = rng.integers(0, 2, (2, *shape))
     options = {"normalize": normalize, "sample_weight": rng.random(50) if weighted else None}
     assert metrics.accuracy_score(*y, **options) == pytest.approx(sklearn.metrics.accuracy_score(*y, **options))
@@ -31,7 +31,7 @@ def test_predictions_that_cannot_be_scored(y_pred, message):
 
 @pytest.mark.parametrize("multioutput", ["raw_values", "uniform_average", "variance_weighted", [1, 2, 3]])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_r2_is_scikit_learns(rng, multioutput, weighted):
+def test_r2_matches_scikit_learn(rng, multioutput, weighted):
     y = rng.normal(size=(2, 50, 3)) * [1, 10, 100]
     options = {"multioutput": multioutput, "sample_weight": rng.random(50) if weighted else None}
     assert_allclose(metrics.r2_score(*y, **options), sklearn.metrics.r2_score(*y, **options), rtol=1e-13)
@@ -53,7 +53,7 @@ def test_r2_of_a_constant():
 
 @pytest.mark.parametrize("name", ["mean_squared_error", "root_mean_squared_error", "mean_absolute_error"])
 @pytest.mark.parametrize("multioutput", ["raw_values", "uniform_average", [1, 2, 3]])
-def test_errors_are_scikit_learns(rng, name, multioutput):
+def test_errors_match_scikit_learn(rng, name, multioutput):
     y, options = rng.normal(size=(2, 50, 3)), {"multioutput": multioutput, "sample_weight": rng.random(50)}
     assert_allclose(getattr(metrics, name)(*y, **options), getattr(sklearn.metrics, name)(*y, **options), rtol=1e-14)
 
