@@ -91,7 +91,7 @@ def test_verbose_prints_each_step(capsys):
         (lambda: Pipeline([("a__b", StandardScaler())]).fit(X), "'a__b'"),
     ],
 )
-def test_refusals(call, message):
+def test_invalid_arguments_are_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
 

@@ -1,4 +1,4 @@
-"""Each set of columns through its own transformer."""
+"""Applying a different transformer to each set of columns."""
 
 import re
 from collections import Counter
@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._composite import _Composite, fit_transform_calls, fit_transform_one, timed_step
+from .._composite import BaseComposite, fit_transform_calls, fit_transform_one, timed_step
 from .._core.compat.bridge import Traits, traits_of
 from .._core.compat.bunch import Bunch
 from .._core.compat.routing import ByMethod, as_router
@@ -23,7 +23,7 @@ from .._core.validation.sparse import canonical_csr, is_sparse
 from .._core.validation.tables import as_table, column_names
 from ..base import TransformerMixin, clone
 from ..preprocessing import FunctionTransformer
-from ._selection import positions_of, selection_kind
+from ._selection import column_positions, selection_kind
 from ._stacking import density, stack_dense, stack_frames, stack_sparse
 
 
@@ -31,13 +31,17 @@ def _is_transformer(step: Any) -> bool:
     return not isinstance(step, type) and hasattr(step, "fit") and hasattr(step, "transform")
 
 
-def _indexable(X: Any) -> Any:
+def _as_indexable(X: Any) -> Any:
+    """Return X as a table, a two-dimensional array or a CSR matrix, from which columns can be taken."""
     if is_sparse(X):
         return canonical_csr(X, "X", X.dtype)
     return as_2d_array(X) if as_table(X) is None else X
 
 
-def _fit_step(owner: Any, message: str, transformer: Any, X: Any, y: Any, params: ByMethod) -> tuple[Any, Any]:
+def _fit_step(
+    owner: BaseComposite, message: str, transformer: Any, X: Any, y: Any, params: ByMethod
+) -> tuple[Any, Any]:
+    """Fit one transformer, and return its output and itself. An error about one-dimensional input is explained."""
     with timed_step(owner, message):
         try:
             return fit_transform_one(transformer, X, y, params)
@@ -49,44 +53,90 @@ def _fit_step(owner: Any, message: str, transformer: Any, X: Any, y: Any, params
             ) from error
 
 
-class ColumnTransformer(TransformerMixin, _Composite):
-    """Passes each set of columns through its own transformer, and puts the results side by side.
+class ColumnTransformer(TransformerMixin, BaseComposite):
+    """Apply a different transformer to each set of columns, and join the results side by side.
 
-    After fitting on a table, columns are found by name, so their order and any extra ones do not matter.
+    Use it for a table of mixed types, for instance to scale the numbers and one-hot encode the categories, usually as
+    the first step of a `Pipeline`. The outputs follow the order of `transformers`, and a column may go to several.
+
+    A transformer's parameters are named `name__parameter` in `set_params` and in a search. After fitting, indexing by
+    name gives a fitted transformer.
 
     Parameters
     ----------
-    transformers : list of (name, transformer, columns)
-        A transformer may be "passthrough" or "drop". Columns are names or positions, in a list or a slice, or a
-        boolean mask, or a function of X that gives one of those. A single name or position gives one dimension.
+    transformers : list of (str, transformer, columns)
+        Each entry has a unique name without "__", a transformer, and the columns that it receives. The transformer is
+        cloned before it is fitted. In its place, "passthrough" keeps the columns unchanged and "drop" leaves them out.
+        The columns are one of:
+
+        - A list or slice of positions, or of a table's column names. A slice of names includes its end.
+        - A boolean mask with an item for each column.
+        - One name or position, which passes that column as a vector, as a text vectoriser needs.
+        - A function of X that returns one of these during `fit`, such as a `make_column_selector`.
     remainder : {"drop", "passthrough"} or transformer, default="drop"
-        For the columns that no transformer gets.
+        What to do with the columns that no transformer selects: leave them out, keep them unchanged, or give them to
+        this transformer. Their output comes last.
     sparse_threshold : float, default=0.3
-        If any output is sparse, the result is too where its density is below this.
+        If any transformer's output is sparse, the result is a CSR matrix when its fraction of stored values is below
+        this, and dense otherwise. Every value of a dense output counts as stored. 0 always gives a dense result.
     n_jobs : int, default=None
-        Transformers to run at once, through joblib.
+        How many transformers run at once, through joblib. -1 uses every core. None means one at a time, unless
+        `joblib.parallel_config` says otherwise; each transformer still uses its own threads.
     transformer_weights : dict, default=None
-        A factor for each named transformer's output.
+        Factors by which to multiply the transformers' outputs, by name. Those not named are left unscaled.
     verbose : bool, default=False
+        Whether to print how long each transformer takes to fit.
     verbose_feature_names_out : bool, str or callable, default=True
-        True names a column "transformer__feature", and False just "feature". A format string has the fields
-        `transformer_name` and `feature_name`, and a callable takes those two.
+        How to name the output columns.
+
+        - True gives "transformer__feature".
+        - False gives just "feature", and raises an error if names then repeat.
+        - A str is a format with the fields `{transformer_name}` and `{feature_name}`.
+        - A callable takes the transformer's name and the feature's, and returns the column's name.
 
     Attributes
     ----------
-    transformers_ : list of (name, fitted transformer, columns)
+    transformers_ : list of (str, transformer, columns)
+        The fitted transformers with their columns, and last an entry named "remainder" if any columns are left over.
+        "passthrough" becomes a `FunctionTransformer`. A transformer that selects no columns stays unfitted.
     named_transformers_ : Bunch
-    output_indices_ : dict
-        Each transformer's slice of the output.
+        The fitted transformers by name, as keys and as attributes.
+    output_indices_ : dict of slice
+        By name, the columns of the result that each transformer produces. The slice is empty if there are none.
     sparse_output_ : bool
-    n_features_in_, feature_names_in_
+        Whether the result is a sparse matrix, as decided from the training data and `sparse_threshold`.
+    n_features_in_ : int
+        The number of columns in the training data.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns, if the training data was a table whose names are all strings.
+
+    See Also
+    --------
+    make_column_transformer : Builds one and names its transformers automatically.
+    make_column_selector : Selects columns by their type or by a pattern in their names.
+    fastml.pipeline.Pipeline : Applies transformers one after another.
+
+    Notes
+    -----
+    After fitting on a table, `transform` finds columns by name, in a table from any library. Their order may differ,
+    and unused columns may be added or missing.
+
+    Unlike in scikit-learn, the rows of the outputs are matched by position and never by a pandas index, and `fit`
+    accepts `name__argument` without metadata routing.
+
+    Each transformer receives a copy of its columns in memory, even from a mapped file. Dask collections are refused.
 
     Examples
     --------
-    >>> from fastml.preprocessing import StandardScaler
-    >>> ColumnTransformer([("z", StandardScaler(), [1])], remainder="passthrough").fit_transform([[7, 0], [8, 2]])
-    array([[-1.,  7.],
-           [ 1.,  8.]])
+    >>> import pandas as pd
+    >>> from fastml.preprocessing import OneHotEncoder, StandardScaler
+    >>> X = pd.DataFrame({"age": [20, 40], "city": ["Oslo", "Rome"], "id": [7, 8]})
+    >>> columns = ColumnTransformer([("scale", StandardScaler(), ["age"]), ("encode", OneHotEncoder(), ["city"])])
+    >>> columns.fit_transform(X)
+    array([[-1.,  1.,  0.],
+           [ 1.,  0.,  1.]])
+    >>> columns.get_feature_names_out().tolist()
+    ['scale__age', 'encode__city_Oslo', 'encode__city_Rome']
     """
 
     _steps_parameter = "transformers"
@@ -99,6 +149,9 @@ class ColumnTransformer(TransformerMixin, _Composite):
         "verbose": [BOOL, instance_of(int)],
         "verbose_feature_names_out": [BOOL, instance_of(str), CALLABLE],
     }
+
+    # By transformer's name, the positions of its input columns. An int selects one column as a vector.
+    _positions: dict[str, list[int] | int]
 
     def __init__(
         self,
@@ -120,11 +173,12 @@ class ColumnTransformer(TransformerMixin, _Composite):
         self.verbose_feature_names_out = verbose_feature_names_out
 
     def _traits(self) -> Traits:
-        sparse = all(isinstance(step, str) or traits_of(step).sparse for step in self._named_steps().values())
+        sparse = all(isinstance(step, str) or traits_of(step).sparse for step in self._steps_by_name().values())
         return super()._traits()._replace(sparse=sparse)
 
     @property
     def named_transformers_(self) -> Bunch:
+        """The fitted transformers by name, as a `Bunch` whose keys are also attributes."""
         return Bunch((name, transformer) for name, transformer, _ in self.transformers_)
 
     def __getitem__(self, name: str) -> Any:
@@ -139,71 +193,104 @@ class ColumnTransformer(TransformerMixin, _Composite):
             raise ValueError(
                 f"Each of the transformers must be (name, transformer, columns). Got {self.transformers!r}."
             )
-        self._check_names_and_classes()
+        self._check_step_names_and_instances()
         for name, step, _ in self.transformers:
             if not (step in ("drop", "passthrough") if isinstance(step, str) else _is_transformer(step)):
                 raise TypeError(
                     "All estimators should implement fit and transform, or can be 'drop' or 'passthrough' specifiers. "
                     f"{name!r}, {step!r}, doesn't."
                 )
-        for name in (self.transformer_weights or {}).keys() - {*self._named_steps(), "remainder"}:
+        for name in (self.transformer_weights or {}).keys() - {*self._steps_by_name(), "remainder"}:
             raise ValueError(f"transformer_weights names {name!r}, which is not among the transformers.")
 
     def _select_columns(self, X: Any) -> None:
-        """Set `transformers_`, unfitted, and the positions of each one's columns."""
+        """Resolve the selected columns into `_positions`, and list the unfitted transformers in `transformers_`."""
         names, width = vars(self).get("feature_names_in_"), self.n_features_in_
         entries = [
             (name, step, columns(X) if callable(columns) else columns) for name, step, columns in self.transformers
         ]
-        self._positions = {name: positions_of(columns, width, names) for name, _, columns in entries}
+        self._positions = {name: column_positions(columns, width, names) for name, _, columns in entries}
         unused = np.ones(width, bool)
         for positions in self._positions.values():
             unused[positions] = False
         if unused.any():
             self._positions["remainder"] = np.flatnonzero(unused).tolist()
             kinds = {None if callable(columns) else selection_kind(columns) for _, _, columns in self.transformers}
-            shown = (
-                self.feature_names_in_[unused]
-                if kinds == {"name"}
-                else unused
-                if kinds == {"mask"}
-                else np.flatnonzero(unused)
-            )
-            entries.append(("remainder", self.remainder, shown.tolist()))
+            # The remainder's columns are listed in the same way as the others, if those all agree.
+            if kinds == {"name"}:
+                remaining = self.feature_names_in_[unused]
+            else:
+                remaining = unused if kinds == {"mask"} else np.flatnonzero(unused)
+            entries.append(("remainder", self.remainder, remaining.tolist()))
         self.transformers_ = entries
 
-    def _active(self) -> list[tuple[str, Any]]:
+    def _active_transformers(self) -> list[tuple[str, Any]]:
+        """Return the name and transformer of each entry that is not dropped and has at least one column."""
         return [
             (name, step)
             for name, step, _ in self.transformers_
             if not (isinstance(step, str) and step == "drop") and self._positions[name] != []
         ]
 
-    def _fresh(self, step: Any) -> Any:
+    def _clone_transformer(self, step: Any) -> Any:
+        """Return an unfitted copy of a transformer, or an identity transformer for "passthrough"."""
         if not isinstance(step, str):
             return clone(step)
         identity = FunctionTransformer(accept_sparse=True, check_inverse=False, feature_names_out="one-to-one")
         return identity.set_output(transform=container_of(self))
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
-        """Fit a clone of each transformer on its columns. Parameters go to one as `name__parameter`, or by routing."""
+        """Fit a clone of each transformer on its columns of X.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+            The training data. To select columns by name, it must be a pandas, polars or Arrow table.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            The targets, which every transformer receives.
+        **params : dict
+            Arguments for fitting the transformers, each named `name__argument`. With scikit-learn's metadata routing,
+            they have no prefix, and go to the transformers that request them.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         self.fit_transform(X, y, **params)
         return self
 
     @fitting
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
-        """`fit`, returning the transformers' outputs."""
+        """Fit a clone of each transformer on its columns of X, and return their outputs side by side.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+            The training data. To select columns by name, it must be a pandas, polars or Arrow table.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            The targets, which every transformer receives.
+        **params : dict
+            Arguments for fitting the transformers, each named `name__argument`. With scikit-learn's metadata routing,
+            they have no prefix, and go to the transformers that request them.
+
+        Returns
+        -------
+        {ndarray, sparse matrix, dataframe} of shape (n_samples, n_features_out)
+            The transformers' outputs side by side. It is sparse if `sparse_output_` is True, and otherwise in the
+            container that `set_output` chose.
+        """
         self._check_transformers()
-        routed, X = self._route("fit_transform", params), _indexable(X)
+        routed, X = self._route_params("fit_transform", params), _as_indexable(X)
         self._record_features(X, X.shape[1])
         self._select_columns(X)
-        active = self._active()
+        active = self._active_transformers()
         jobs = (
             partial(
                 _fit_step,
                 self,
                 f"({count} of {len(active)}) Processing {name}",
-                self._fresh(step),
+                self._clone_transformer(step),
                 take_columns(X, self._positions[name]),
                 y,
                 routed.get(name, {}),
@@ -214,33 +301,50 @@ class ColumnTransformer(TransformerMixin, _Composite):
         self.transformers_ = [
             (name, results[name][1] if name in results else step, columns) for name, step, columns in self.transformers_
         ]
-        parts = self._checked({name: output for name, (output, _) in results.items()}, X)
+        outputs = self._check_and_weight({name: output for name, (output, _) in results.items()}, X)
         self.sparse_output_ = (
-            any(map(is_sparse, parts.values())) and density(list(parts.values())) < self.sparse_threshold
+            any(map(is_sparse, outputs.values())) and density(list(outputs.values())) < self.sparse_threshold
         )
-        self.output_indices_, start = {name: slice(0, 0) for name in [*self._named_steps(), "remainder"]}, 0
-        for name, part in parts.items():
-            self.output_indices_[name] = slice(start, start + np.shape(part)[1])
+        self.output_indices_, start = {name: slice(0, 0) for name in [*self._steps_by_name(), "remainder"]}, 0
+        for name, output in outputs.items():
+            self.output_indices_[name] = slice(start, start + np.shape(output)[1])
             start = self.output_indices_[name].stop
-        return self._stack(parts, X)
+        return self._stack(outputs, X)
 
     def transform(self, X: Any, **params: Any) -> Any:
-        """The transformers' outputs, side by side."""
+        """Transform each set of columns, and return the outputs side by side.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+            The data. If both it and the training data have column names, it needs only the columns that are used, in
+            any order. Otherwise it must have the training data's columns in the same order.
+        **params : dict
+            Metadata for the transformers that request it. It is accepted only with scikit-learn's metadata routing.
+
+        Returns
+        -------
+        {ndarray, sparse matrix, dataframe} of shape (n_samples, n_features_out)
+            The transformers' outputs side by side. It is sparse if `sparse_output_` is True, and otherwise in the
+            container that `set_output` chose.
+        """
         check_fitted(self)
-        routed, X, active = self._route("transform", params), _indexable(X), self._active()
-        places = self._find_columns(X, [name for name, _ in active])
+        routed, X, active = self._route_params("transform", params), _as_indexable(X), self._active_transformers()
+        positions_in_X = self._locate_columns(X, [name for name, _ in active])
         jobs = (
             partial(
                 step.transform,
-                take_columns(X, places[self._positions[name]].tolist()),
+                take_columns(X, positions_in_X[self._positions[name]].tolist()),
                 **routed.get(name, {}).get("transform", {}),
             )
             for name, step in active
         )
-        return self._stack(self._checked(dict(zip(dict(active), run_jobs(jobs, self.n_jobs), strict=True)), X), X)
+        return self._stack(
+            self._check_and_weight(dict(zip(dict(active), run_jobs(jobs, self.n_jobs), strict=True)), X), X
+        )
 
-    def _find_columns(self, X: Any, active: list[str]) -> np.ndarray:
-        """Where each fitted column is in X."""
+    def _locate_columns(self, X: Any, active: list[str]) -> np.ndarray:
+        """Return the position in X of each column of the training data, or -1 for an unused one that X lacks."""
         fitted, given = vars(self).get("feature_names_in_"), column_names(X)
         if fitted is None or given is None:
             if any(selection_kind(columns) == "name" for name, _, columns in self.transformers_ if name in active):
@@ -255,35 +359,38 @@ class ColumnTransformer(TransformerMixin, _Composite):
             raise ValueError(f"columns are missing: {missing}")
         return np.array([by_name.get(name, -1) for name in fitted])
 
-    def _checked(self, parts: dict[str, Any], X: Any) -> dict[str, Any]:
-        for name, part in parts.items():
-            shape = part.shape if hasattr(part, "shape") else np.shape(part)
-            if shape == (0, 0):  # polars forgets the height of a frame that has no columns
-                parts[name] = np.empty((row_count(X), 0), bool)
+    def _check_and_weight(self, outputs: dict[str, Any], X: Any) -> dict[str, Any]:
+        """Check that each output is a matrix with the rows of X, and multiply it by its transformer's weight."""
+        for name, output in outputs.items():
+            shape = output.shape if hasattr(output, "shape") else np.shape(output)
+            if shape == (0, 0):  # a polars frame without columns has no rows either
+                outputs[name] = np.empty((row_count(X), 0), bool)
             elif len(shape) != 2 or shape[0] != row_count(X):
                 raise ValueError(
                     f"The output of the {name!r} transformer should be 2D with {row_count(X)} rows, not {shape}."
                 )
         weights = self.transformer_weights or {}
-        return {name: part * weights[name] if name in weights else part for name, part in parts.items()}
+        return {name: output * weights[name] if name in weights else output for name, output in outputs.items()}
 
-    def _stack(self, parts: dict[str, Any], X: Any) -> Any:
+    def _stack(self, outputs: dict[str, Any], X: Any) -> Any:
+        """Join the outputs into a sparse matrix, an array or a dataframe with named columns."""
         container = container_of(self)
         if self.sparse_output_:
-            return stack_sparse(parts)
-        if container == "default" or not parts:
-            return stack_dense(parts, row_count(X))
-        parts = {name: part.toarray() if is_sparse(part) else part for name, part in parts.items()}
-        if all(hasattr(step, "get_feature_names_out") for _, step in self._active()):
-            with suppress(AttributeError):  # from a pipeline, one of whose steps has no names
-                return as_frame(stack_frames(parts, container, X), container, self.get_feature_names_out(), None)
+            return stack_sparse(outputs)
+        if container == "default" or not outputs:
+            return stack_dense(outputs, row_count(X))
+        outputs = {name: output.toarray() if is_sparse(output) else output for name, output in outputs.items()}
+        if all(hasattr(step, "get_feature_names_out") for _, step in self._active_transformers()):
+            with suppress(AttributeError):  # raised by a pipeline with a step that cannot name its output
+                return as_frame(stack_frames(outputs, container, X), container, self.get_feature_names_out(), None)
         features = {}
-        for name, part in parts.items():
-            place, is_named = self.output_indices_[name], column_names(part) is not None
-            features[name] = column_names(part) if is_named else [f"x{i}" for i in range(place.start, place.stop)]
-        return as_frame(stack_frames(parts, container, X), container, self._output_names(features), None)
+        for name, output in outputs.items():
+            columns, is_named = self.output_indices_[name], column_names(output) is not None
+            features[name] = column_names(output) if is_named else [f"x{i}" for i in range(columns.start, columns.stop)]
+        return as_frame(stack_frames(outputs, container, X), container, self._format_names(features), None)
 
-    def _output_names(self, features: dict[str, Any]) -> np.ndarray:
+    def _format_names(self, features: dict[str, Any]) -> np.ndarray:
+        """Return the output's column names, given the feature names of each transformer."""
         style = self.verbose_feature_names_out
 
         def name_of(step: str, feature: Any) -> Any:
@@ -291,7 +398,7 @@ class ColumnTransformer(TransformerMixin, _Composite):
                 return style.format(transformer_name=step, feature_name=feature)
             return style(step, feature) if callable(style) else f"{step}__{feature}" if style else str(feature)
 
-        names = [name_of(step, feature) for step, own in features.items() for feature in own]
+        names = [name_of(step, feature) for step, step_features in features.items() for feature in step_features]
         if not style and (repeated := [name for name, count in Counter(names).items() if count > 1]):
             raise ValueError(
                 f"Output feature names: {sorted(repeated)[:5]} are not unique. Set verbose_feature_names_out=True to "
@@ -300,29 +407,65 @@ class ColumnTransformer(TransformerMixin, _Composite):
         return np.array(names, dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Each transformer's output names, as `verbose_feature_names_out` styles them."""
+        """Return the names of the output columns.
+
+        Every transformer that receives columns must have this method too.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input columns, which must equal `feature_names_in_` if that exists. None uses those
+            names, or else x0, x1 and so on.
+
+        Returns
+        -------
+        ndarray of str objects
+            Each transformer's output names in turn, formatted as `verbose_feature_names_out` says.
+        """
         names, features = self._input_feature_names(input_features), {}
-        for name, step in self._active():
+        for name, step in self._active_transformers():
             if not hasattr(step, "get_feature_names_out"):
                 raise AttributeError(
                     f"Transformer {name} (type {type(step).__name__}) does not provide get_feature_names_out."
                 )
             features[name] = step.get_feature_names_out(names[np.atleast_1d(self._positions[name])])
-        return self._output_names(features)
+        return self._format_names(features)
 
     def get_metadata_routing(self) -> Any:
-        """Where metadata goes when scikit-learn's routing is on. Transformers that get no columns are included."""
+        """Return how metadata reaches the transformers, for scikit-learn's metadata routing.
+
+        Transformers that select no columns are included, since that is not known before a fit.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+            Which method of which inner object receives each piece of metadata. scikit-learn must be installed.
+        """
         routes = {
             name: (step, [*fit_transform_calls(step, "fit", "fit_transform"), ("transform", "transform")])
-            for name, step in (self._named_steps() | {"remainder": self.remainder}).items()
+            for name, step in (self._steps_by_name() | {"remainder": self.remainder}).items()
         }
         return as_router(type(self).__name__, routes)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose what `transform` returns, here and in every transformer: "default", "pandas" or "polars"."""
+        """Choose the container that this transformer returns, and every transformer inside it.
+
+        In a dataframe each column keeps its own type. Transformers must then give dense output.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"}, default=None
+            "pandas" and "polars" give a dataframe with named columns, and "default" gives the usual array or sparse
+            matrix. None leaves the setting as it is.
+
+        Returns
+        -------
+        self
+            This transformer.
+        """
         self._choose_container(transform)
         fitted = [step for _, step, _ in vars(self).get("transformers_", [])]
-        for step in [*self._named_steps().values(), self.remainder, *fitted]:
+        for step in [*self._steps_by_name().values(), self.remainder, *fitted]:
             set_step_output(step, transform)
         return self
 
@@ -335,12 +478,53 @@ def make_column_transformer(
     verbose: bool = False,
     verbose_feature_names_out: Any = True,
 ) -> ColumnTransformer:
-    """A `ColumnTransformer` from (transformer, columns) pairs, named after their classes.
+    """Build a `ColumnTransformer` whose transformers are named after their classes.
+
+    A name is the class's name in lower case. If a class occurs more than once, its names end in "-1", "-2" and so on.
+
+    Parameters
+    ----------
+    *transformers : tuples of (transformer, columns)
+        The transformer may also be "passthrough" or "drop". The columns are a list or slice of names or positions, a
+        boolean mask, one name or position to pass a vector, or a function of X that returns one of these.
+    remainder : {"drop", "passthrough"} or transformer, default="drop"
+        What to do with the columns that no transformer selects: leave them out, keep them unchanged, or give them to
+        this transformer. Their output comes last.
+    sparse_threshold : float, default=0.3
+        If any transformer's output is sparse, the result is a CSR matrix when its fraction of stored values is below
+        this, and dense otherwise. Every value of a dense output counts as stored. 0 always gives a dense result.
+    n_jobs : int, default=None
+        How many transformers run at once, through joblib. -1 uses every core. None means one at a time, unless
+        `joblib.parallel_config` says otherwise; each transformer still uses its own threads.
+    verbose : bool, default=False
+        Whether to print how long each transformer takes to fit.
+    verbose_feature_names_out : bool, str or callable, default=True
+        How to name the output columns.
+
+        - True gives "transformer__feature".
+        - False gives just "feature", and raises an error if names then repeat.
+        - A str is a format with the fields `{transformer_name}` and `{feature_name}`.
+        - A callable takes the transformer's name and the feature's, and returns the column's name.
+
+    Returns
+    -------
+    ColumnTransformer
+        The unfitted transformer.
+
+    See Also
+    --------
+    ColumnTransformer : Takes names of your own choice, and weights.
+    make_column_selector : Selects columns by their type or by a pattern in their names.
 
     Examples
     --------
-    >>> make_column_transformer(("passthrough", [0]))
-    ColumnTransformer(transformers=[('passthrough', 'passthrough', [0])])
+    >>> from fastml.preprocessing import StandardScaler
+    >>> columns = make_column_transformer((StandardScaler(), [1]), remainder="passthrough")
+    >>> columns.fit_transform([[7, 0], [8, 2]])
+    array([[-1.,  7.],
+           [ 1.,  8.]])
+    >>> list(columns.named_transformers_)
+    ['standardscaler', 'remainder']
     """
     names = ColumnTransformer._default_names([transformer for transformer, _ in transformers])
     return ColumnTransformer(

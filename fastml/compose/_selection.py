@@ -1,30 +1,44 @@
-"""The ways to say which columns a transformer gets."""
+"""Selecting columns by name, position, mask, type or pattern."""
 
 import re
 from typing import Any
 
 import numpy as np
 
+from .._core.compat.state import SavedState
 from .._core.validation.constraints import is_integer
 from .._core.validation.tables import as_table
 
 
-class make_column_selector:
-    """Picks a table's columns by name or type, when a `ColumnTransformer` is fitted.
+class make_column_selector(SavedState):
+    """A callable that selects a table's columns by their type, by a pattern in their names, or by both.
+
+    Give it as the columns of a `ColumnTransformer`, which calls it on the training data. It takes a pandas, polars or
+    Arrow table, and returns the names of the columns that meet every condition, in the table's order.
 
     Parameters
     ----------
     pattern : str, default=None
-        A regular expression that a name must contain.
-    dtype_include, dtype_exclude : a type or a list of types, default=None
-        As for pandas' `select_dtypes`. For polars and Arrow tables they may be "number", "bool", "object" or
-        "string", "category" and "datetime", or NumPy's types.
+        A regular expression that must match somewhere in a column's name. None accepts every name.
+    dtype_include : dtype, str or list of them, default=None
+        The types to select. None accepts every type. For pandas, it is anything that `DataFrame.select_dtypes` takes.
+        For polars and Arrow, it is "number", "int", "float", "bool", "object" or "string", "category", "datetime", or
+        a NumPy scalar type such as `np.float32`.
+    dtype_exclude : dtype, str or list of them, default=None
+        The types to leave out, written in the same ways. None leaves out no type.
+
+    See Also
+    --------
+    ColumnTransformer : Applies a transformer to the selected columns.
 
     Examples
     --------
     >>> import pandas as pd
-    >>> make_column_selector(dtype_include="number")(pd.DataFrame({"age": [1], "city": ["Oslo"]}))
-    ['age']
+    >>> X = pd.DataFrame({"age": [30], "income_2020": [1.5], "city": ["Oslo"]})
+    >>> make_column_selector(dtype_include="number")(X)
+    ['age', 'income_2020']
+    >>> make_column_selector("^income")(X)
+    ['income_2020']
     """
 
     def __init__(self, pattern: str | None = None, *, dtype_include: Any = None, dtype_exclude: Any = None) -> None:
@@ -33,6 +47,18 @@ class make_column_selector:
         self.dtype_exclude = dtype_exclude
 
     def __call__(self, df: Any) -> list[Any]:
+        """Return the names of the selected columns.
+
+        Parameters
+        ----------
+        df : dataframe
+            A pandas, polars or Arrow table.
+
+        Returns
+        -------
+        list
+            The names of the columns that meet every condition, in the table's order.
+        """
         if (table := as_table(df)) is None:
             raise ValueError("make_column_selector can only be applied to pandas dataframes and other tables.")
         if self.dtype_include is None and self.dtype_exclude is None:
@@ -43,8 +69,8 @@ class make_column_selector:
             names = [
                 name
                 for name, dtype in table.schema.items()
-                if (self.dtype_include is None or _is_among(dtype, self.dtype_include))
-                and not (self.dtype_exclude is not None and _is_among(dtype, self.dtype_exclude))
+                if (self.dtype_include is None or _dtype_matches(dtype, self.dtype_include))
+                and not (self.dtype_exclude is not None and _dtype_matches(dtype, self.dtype_exclude))
             ]
         return [name for name in names if self.pattern is None or re.search(self.pattern, str(name))]
 
@@ -53,8 +79,8 @@ class make_column_selector:
         return f"make_column_selector({given})"
 
 
-def _is_among(dtype: Any, wanted: Any) -> bool:
-    """Whether a narwhals type is one of those that pandas would be told to select."""
+def _dtype_matches(dtype: Any, wanted: Any) -> bool:
+    """Return whether a narwhals type is among those `wanted`, which are written as for pandas' `select_dtypes`."""
     name = type(dtype).__name__.lower()
     aliases = {
         "boolean": ("bool", bool, np.bool_),
@@ -71,23 +97,22 @@ def _is_among(dtype: Any, wanted: Any) -> bool:
     return any(kind in aliases for kind in (wanted if isinstance(wanted, (list, tuple, set)) else [wanted]))
 
 
+def _item_kind(item: Any) -> str:
+    if isinstance(item, str):
+        return "name"
+    if isinstance(item, (bool, np.bool_)):
+        return "mask"
+    return "position" if is_integer(item) else "invalid"
+
+
 def selection_kind(selection: Any) -> str | None:
-    """Whether it is by "name", "position" or "mask", or None where nothing in the selection tells."""
+    """Return whether columns are selected by "name", "position" or "mask", or None for an empty list or open slice."""
     if isinstance(selection, slice):
         items = [end for end in (selection.start, selection.stop) if end is not None]
     else:
         items = list(selection) if np.ndim(selection) == 1 else [selection]
-    kinds = {
-        "name"
-        if isinstance(item, str)
-        else "mask"
-        if isinstance(item, (bool, np.bool_))
-        else "position"
-        if is_integer(item)
-        else "?"
-        for item in items
-    }
-    if len(kinds) > 1 or "?" in kinds or (kinds == {"mask"} and np.ndim(selection) != 1):
+    kinds = set(map(_item_kind, items))
+    if len(kinds) > 1 or "invalid" in kinds or (kinds == {"mask"} and np.ndim(selection) != 1):
         raise ValueError(
             f"No valid specification of the columns: {selection!r}. Give a name or a position, a list or slice of "
             "either, or a boolean mask."
@@ -95,8 +120,8 @@ def selection_kind(selection: Any) -> str | None:
     return kinds.pop() if kinds else None
 
 
-def positions_of(selection: Any, n_columns: int, names: np.ndarray | None) -> list[int] | int:
-    """A single name or position gives a single position. A slice of names includes its end."""
+def column_positions(selection: Any, n_columns: int, names: np.ndarray | None) -> list[int] | int:
+    """Return the positions of the selected columns, or an int for a single one. A slice of names includes its end."""
     kind = selection_kind(selection)
     if kind == "name":
         if names is None:

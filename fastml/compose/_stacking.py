@@ -7,36 +7,41 @@ import numpy as np
 
 from .._core.data.output import as_frame
 from .._core.validation.arrays import as_array, as_objects, to_floats
-from .._core.validation.sparse import is_sparse
+from .._core.validation.sparse import SparseMatrix, is_sparse
 
 _NUMBERS_ONLY = "For a sparse output, all columns should be numeric, so the output of"
 
 
-def density(parts: list[Any]) -> float:
-    stored = sum(part.nnz if is_sparse(part) else math.prod(np.shape(part)) for part in parts)
-    return stored / max(sum(math.prod(np.shape(part)) for part in parts), 1)
+def density(outputs: list[Any]) -> float:
+    """Return the fraction of the outputs' values that are stored, counting every value of a dense one."""
+    stored = sum(output.nnz if is_sparse(output) else math.prod(np.shape(output)) for output in outputs)
+    return stored / max(sum(math.prod(np.shape(output)) for output in outputs), 1)
 
 
-def stack_sparse(parts: dict[str, Any]) -> Any:
+def stack_sparse(outputs: dict[str, Any]) -> SparseMatrix:
+    """Join the outputs into a CSR matrix."""
     from scipy import sparse
 
     blocks = [
-        part if is_sparse(part) else sparse.csr_matrix(to_floats(as_array(part, name), f"{_NUMBERS_ONLY} {name!r}"))
-        for name, part in parts.items()
+        output
+        if is_sparse(output)
+        else sparse.csr_matrix(to_floats(as_array(output, name), f"{_NUMBERS_ONLY} {name!r}"))
+        for name, output in outputs.items()
     ]
     return sparse.hstack(blocks, format="csr")
 
 
-def stack_dense(parts: dict[str, Any], n_rows: int) -> np.ndarray:
-    arrays = [part.toarray() if is_sparse(part) else as_array(part, name) for name, part in parts.items()]
+def stack_dense(outputs: dict[str, Any], n_rows: int) -> np.ndarray:
+    """Join the outputs into an array, which holds objects unless every output is numeric."""
+    arrays = [output.toarray() if is_sparse(output) else as_array(output, name) for name, output in outputs.items()]
     if not all(array.dtype.kind in "biuf" for array in arrays):
         arrays = list(map(as_objects, arrays))
     return np.hstack(arrays) if arrays else np.zeros((n_rows, 0))
 
 
-def stack_frames(parts: dict[str, Any], container: str, source: Any) -> Any:
-    """Each column keeps its own type. Rows are matched by position, and the columns are yet to be named."""
-    frames = [as_frame(part, container, None, source) for part in parts.values()]
+def stack_frames(outputs: dict[str, Any], container: str, source: Any) -> Any:
+    """Join the outputs into a dataframe with numbered columns that keep their types. Rows are matched by position."""
+    frames = [as_frame(output, container, None, source) for output in outputs.values()]
     if container == "pandas":
         import pandas
 

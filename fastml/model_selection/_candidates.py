@@ -1,4 +1,4 @@
-"""The settings that a search tries."""
+"""The parameter combinations that a search tries: a full grid, or a random sample."""
 
 import itertools
 import math
@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from .._core.compat.state import SavedState
 from .._core.validation.constraints import random_state_from
 from .._core.warn import warn
 
 
-def _checked_grids(grids: Any, allow_distributions: bool) -> list[Mapping[str, Any]]:
+def _check_grids(grids: Any, allow_distributions: bool) -> list[Mapping[str, Any]]:
+    """Return one grid or several as a list of dicts, after checking their values."""
     if not isinstance(grids, (Mapping, Iterable)) or isinstance(grids, str):
         raise TypeError(f"Parameter grid should be a dict or a list, got: {grids!r} of type {type(grids).__name__}")
     grids = [grids] if isinstance(grids, Mapping) else list(grids)
@@ -33,21 +35,35 @@ def _checked_grids(grids: Any, allow_distributions: bool) -> list[Mapping[str, A
     return grids
 
 
-class ParameterGrid:
-    """Every combination of some parameters' values, as dictionaries. The last name in sorted order varies fastest.
+class ParameterGrid(SavedState):
+    """Every combination of the given parameter values, each as a dict.
+
+    It is the set of candidates that `GridSearchCV` tries. It can be iterated over, indexed and measured with `len`,
+    and it never stores the combinations. Names are taken in sorted order, and the last one varies fastest.
 
     Parameters
     ----------
-    param_grid : dict from name to list of values, or a list of such dicts
+    param_grid : dict or list of dict
+        A mapping from each parameter's name to a non-empty sequence of its values. A list of mappings gives their
+        grids one after another, which avoids combinations that make no sense. An empty dict gives one combination
+        that sets nothing.
+
+    See Also
+    --------
+    ParameterSampler : Draws combinations at random.
+    GridSearchCV : Cross-validates an estimator with every combination.
 
     Examples
     --------
-    >>> list(ParameterGrid({"a": [1, 2], "b": ["x"]}))
-    [{'a': 1, 'b': 'x'}, {'a': 2, 'b': 'x'}]
+    >>> grid = ParameterGrid([{"k": [1, 5], "p": [2]}, {"radius": [0.5]}])
+    >>> list(grid)
+    [{'k': 1, 'p': 2}, {'k': 5, 'p': 2}, {'radius': 0.5}]
+    >>> len(grid), grid[2]
+    (3, {'radius': 0.5})
     """
 
     def __init__(self, param_grid: Any) -> None:
-        self.param_grid = _checked_grids(param_grid, allow_distributions=False)
+        self.param_grid = _check_grids(param_grid, allow_distributions=False)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         for grid in self.param_grid:
@@ -62,17 +78,21 @@ class ParameterGrid:
         for grid in self.param_grid:
             size = math.prod(map(len, grid.values()))
             if 0 <= position < size:
-                setting = {}
+                combination = {}
                 for name in sorted(grid, reverse=True):
                     position, choice = divmod(position, len(grid[name]))
-                    setting[name] = grid[name][choice]
-                return setting
+                    combination[name] = grid[name][choice]
+                return combination
             position -= size
         raise IndexError("ParameterGrid index out of range")
 
 
-def _distinct_draws(size: int, count: int, random: Any) -> list[int]:
-    """`count` of range(size), by the method that scikit-learn takes for that share, so that a seed agrees."""
+def _sample_without_replacement(size: int, count: int, random: "np.random.RandomState") -> list[int]:
+    """Draw `count` distinct integers from `range(size)`.
+
+    The method (a permutation, rejection or reservoir sampling) is the one that scikit-learn uses for the same ratio of
+    `count` to `size`, so that a seed gives the same candidates.
+    """
     if 0.01 < count / size < 0.99:
         return random.permutation(size)[:count].tolist()
     if count / size < 0.2:
@@ -87,42 +107,62 @@ def _distinct_draws(size: int, count: int, random: Any) -> list[int]:
     return reservoir
 
 
-class ParameterSampler:
-    """Random settings. If every parameter has a list of values, none is drawn twice.
+class ParameterSampler(SavedState):
+    """Random combinations of parameter values, each as a dict.
+
+    It is the set of candidates that `RandomizedSearchCV` tries. It can be iterated over and measured with `len`. If
+    every parameter has a list of values, combinations are drawn from their grid without replacement. If any has a
+    distribution, each combination is drawn independently, so one may repeat.
 
     Parameters
     ----------
-    param_distributions : dict from name to a list or an object with `rvs`, or a list of such dicts
+    param_distributions : dict or list of dict
+        A mapping from each parameter's name to a sequence of equally likely values, or to a distribution with an
+        `rvs` method, such as those of `scipy.stats`. From a list of mappings that holds a distribution, each draw
+        first picks one mapping uniformly.
     n_iter : int
-    random_state : int or RandomState, default=None
+        The number of combinations. If it exceeds the size of a finite grid, the whole grid is given, with a warning.
+    random_state : int, RandomState instance or None, default=None
+        The source of randomness. An int gives the same result on every call, and the one that scikit-learn gives. A
+        `RandomState` advances with each call, as does NumPy's global generator, which None selects.
+
+    See Also
+    --------
+    ParameterGrid : Gives every combination.
+    RandomizedSearchCV : Cross-validates an estimator with each sampled combination.
 
     Examples
     --------
-    >>> len(list(ParameterSampler({"k": range(100)}, n_iter=3)))
-    3
+    >>> from scipy.stats import loguniform
+    >>> sampler = ParameterSampler({"alpha": loguniform(0.01, 100), "positive": [True, False]}, n_iter=3)
+    >>> len(sampler), all(0.01 <= candidate["alpha"] <= 100 for candidate in sampler)
+    (3, True)
     """
 
     def __init__(self, param_distributions: Any, n_iter: int, *, random_state: Any = None) -> None:
-        self.param_distributions = _checked_grids(param_distributions, allow_distributions=True)
+        self.param_distributions = _check_grids(param_distributions, allow_distributions=True)
         self.n_iter = n_iter
         self.random_state = random_state
 
-    def _grid(self) -> ParameterGrid | None:
+    def _finite_grid(self) -> ParameterGrid | None:
+        """Return the grid of all combinations, or None if some parameter has a distribution."""
         finite = not any(hasattr(values, "rvs") for grid in self.param_distributions for values in grid.values())
         return ParameterGrid(self.param_distributions) if finite else None
 
     def __len__(self) -> int:
-        grid = self._grid()
+        grid = self._finite_grid()
         return self.n_iter if grid is None else min(self.n_iter, len(grid))
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        random, grid = random_state_from(self.random_state), self._grid()
+        random, grid = random_state_from(self.random_state), self._finite_grid()
         if grid is not None:
             if len(grid) < self.n_iter:
                 warn(
                     f"The total space of parameters {len(grid)} is smaller than n_iter={self.n_iter}. Trying them all."
                 )
-            yield from map(grid.__getitem__, _distinct_draws(len(grid), len(self), random) if len(grid) else [])
+            yield from map(
+                grid.__getitem__, _sample_without_replacement(len(grid), len(self), random) if len(grid) else []
+            )
             return
         for _ in range(self.n_iter):
             chosen = self.param_distributions[random.randint(len(self.param_distributions))]

@@ -1,4 +1,4 @@
-"""Which of a cross-validation's parameters go to the estimator, the splitter and each scorer."""
+"""Routing a cross-validation's extra arguments to the estimator, the splitter and each scorer."""
 
 from typing import Any, NamedTuple
 
@@ -7,13 +7,16 @@ from ..metrics._scoring import metadata_by_scorer, scorers_router
 
 
 class Metadata(NamedTuple):
+    """The keyword arguments for the estimator's `fit`, the splitter's `split` and the scorers."""
+
     fit: dict[str, Any]
     split: dict[str, Any]
-    score: dict[str, dict[str, Any]]  # by scorer
-    is_routed: bool = False
+    score: dict[str, dict[str, Any]]  # by the scorer's name
+    is_routed: bool = False  # whether scikit-learn's router assigned them
 
 
 def validation_router(owner: str, estimator: Any, cv: Any, scorers: dict[str, Any]) -> Any:
+    """Return scikit-learn's `MetadataRouter` for a cross-validation or a search."""
     routes: dict[str, Route] = {
         "estimator": (estimator, [("fit", "fit")]),
         "splitter": (cv, [("fit", "split")]),
@@ -22,10 +25,10 @@ def validation_router(owner: str, estimator: Any, cv: Any, scorers: dict[str, An
     return as_router(owner, routes)
 
 
-def share_out(
+def route_metadata(
     owner: str, estimator: Any, cv: Any, scorers: dict[str, Any], params: dict[str, Any] | None, groups: Any = None
 ) -> Metadata:
-    """As requested if routing is on. Otherwise the splitter gets the groups, and `fit` all the parameters."""
+    """Assign `params` as requested if routing is on. Otherwise `fit` gets all of them, and the splitter `groups`."""
     if not is_routing():
         return Metadata(params or {}, {} if groups is None else {"groups": groups}, {})
     if groups is not None:

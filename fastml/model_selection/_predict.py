@@ -1,4 +1,4 @@
-"""Each row's prediction from the fit that did not see it."""
+"""Out-of-fold predictions."""
 
 from functools import partial
 from typing import Any
@@ -13,40 +13,44 @@ from .._core.validation.sparse import is_sparse
 from .._core.validation.targets import check_labels, encode_labels
 from .._core.warn import warn
 from ..base import clone
-from ._data import SplitData
-from ._metadata import share_out
+from ._metadata import route_metadata
+from ._split_data import SplitData
 from ._validate import COMMON_CONSTRAINTS
 
 
-def _fit_and_predict(estimator: Any, train: tuple[Any, Any], params: dict[str, Any], X: Any, method: str) -> Any:
+def _fit_and_predict(
+    estimator: Any, train: tuple[Any, Any], params: dict[str, Any], X: Any, method: str
+) -> tuple[Any, Any]:
+    """Fit a clone on the (X, y) in `train`, and return its predictions for X and its `classes_`, if it has any."""
     model = clone(estimator)
     model.fit(*train[: 1 if train[1] is None else 2], **params)
     return getattr(model, method)(X), getattr(model, "classes_", None)
 
 
-def _for_all_classes(scores: np.ndarray, seen: Any, classes: np.ndarray, method: str) -> np.ndarray:
-    """A class that a split's training rows lack gets a column that says it is impossible."""
-    if seen is None or len(seen) == len(classes):
+def _add_missing_classes(scores: np.ndarray, fold_classes: Any, classes: np.ndarray, method: str) -> np.ndarray:
+    """Add a column of the lowest possible score for each class that the fold's training rows lack."""
+    if fold_classes is None or len(fold_classes) == len(classes):
         return scores
     problem = (
-        f"Number of classes in training fold ({len(seen)}) does not match total number of classes ({len(classes)})."
+        f"Number of classes in training fold ({len(fold_classes)}) does not match total number of classes "
+        f"({len(classes)})."
     )
-    if scores.shape[1:] != (len(seen),):
+    if scores.shape[1:] != (len(fold_classes),):
         raise ValueError(f"{problem} {method} then has no column for each class. Use stratified folds.")
     warn(f"{problem} Stratified folds would avoid this.", RuntimeWarning)
     full = np.full(
         (len(scores), len(classes)), 0 if method == "predict_proba" else np.finfo(scores.dtype).min, scores.dtype
     )
-    full[:, find_codes(np.asarray(seen), classes, "y")] = scores
+    full[:, find_codes(np.asarray(fold_classes), classes, "y")] = scores
     return full
 
 
 def _has_several_outputs(y: Any) -> bool:
-    """Their labels are then numbered, since some multilabel classifiers take only zeros and ones."""
     return not is_sparse(y) and np.shape(y)[1:] > (1,)
 
 
-def _join(parts: list[Any], order: np.ndarray) -> Any:
+def _concatenate_in_order(parts: list[Any], order: np.ndarray) -> Any:
+    """Stack the folds' predictions, and put their rows back in the order of X."""
     if is_sparse(parts[0]):
         from scipy.sparse import vstack
 
@@ -70,15 +74,61 @@ def cross_val_predict(
     pre_dispatch: int | str = "2*n_jobs",
     method: str = "predict",
 ) -> Any:
-    """Each row's prediction, from a clone of the estimator that was fitted without it.
+    """Predict each row with a clone of the estimator that was fitted without it.
+
+    Out-of-fold predictions suit a confusion matrix, a plot of residuals, or the input of a stacked model. To estimate
+    a score, use `cross_val_score`: a metric of the pooled predictions is in general not the mean over the folds.
 
     Parameters
     ----------
-    estimator, X, y, groups, n_jobs, verbose, params, pre_dispatch
-        As for `cross_validate`.
-    cv : int, splitter or iterable of (train, test), default=None
-        It must test each row exactly once.
+    estimator : estimator
+        Any object with `fit` and `get_params`, from fastml, scikit-learn or elsewhere. Only clones of it are fitted.
+    X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+        The data to split. If the estimator takes precomputed distances or a kernel, X is square, and each split
+        keeps the columns of its training rows. Dask collections are refused.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+        The targets, or None for an unsupervised estimator.
+    groups : array-like of shape (n_samples,), default=None
+        Each row's group, for a splitter that keeps groups together, such as scikit-learn's `GroupKFold`. With
+        metadata routing, put it in `params` instead.
+    cv : int, splitter or iterable, default=None
+        How to split the rows.
+
+        - An int is a number of folds, and None means 5. They are stratified for a classifier with one label for each
+          row, and are not shuffled.
+        - A splitter is an object with a `split` method, such as `KFold`.
+        - An iterable gives (train, test) pairs, each of row indices or a boolean mask.
+
+        Every row must be in exactly one test set.
+    n_jobs : int, default=None
+        How many fits run at once, through joblib. -1 uses every core. None means one at a time, unless
+        `joblib.parallel_config` says otherwise; each fit still uses its own threads.
+    verbose : int, default=0
+        From 2, print a line for each split.
+    params : dict, default=None
+        Arguments for the estimator's `fit`. With scikit-learn's metadata routing, each goes instead to the estimator
+        or splitter that requests it. Those with a value for each row are split with X.
+    pre_dispatch : int or str, default="2*n_jobs"
+        How many jobs are prepared ahead of the workers: a number, an expression in `n_jobs`, or "all". Each may hold
+        a copy of its split's rows, so a smaller value saves memory.
     method : {"predict", "predict_proba", "predict_log_proba", "decision_function"}, default="predict"
+        The estimator's method to call on the test rows.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,) or (n_samples, n_columns), or list of ndarray
+        What `method` returns, with rows in the order of X. Columns for classes are in sorted order. A classifier
+        whose `method` gives a list, with an array for each output, gives such a list here too.
+
+    See Also
+    --------
+    cross_val_score : Returns a score for each split.
+    cross_validate : Returns several scores, times and the fitted models.
+
+    Notes
+    -----
+    If a split's training rows lack a class, there is a warning, and that class's column holds 0 for "predict_proba" and
+    the most negative float for "predict_log_proba" and "decision_function". Stratified folds avoid this.
 
     Examples
     --------
@@ -86,21 +136,22 @@ def cross_val_predict(
     >>> cross_val_predict(KNeighborsRegressor(1), [[0], [1], [9]], [0, 10, 90], cv=3)
     array([10.,  0., 10.])
     """
-    metadata = share_out("cross_val_predict", estimator, cv, {}, params, groups)
+    metadata = route_metadata("cross_val_predict", estimator, cv, {}, params, groups)
     data, pairwise = SplitData(estimator, X, y, cv, metadata), traits_of(estimator).pairwise
-    tested = np.concatenate([test for _, test in data.splits])
-    order = np.argsort(tested)
-    if not np.array_equal(tested[order], np.arange(data.n_rows)):
+    test_rows = np.concatenate([test for _, test in data.splits])
+    order = np.argsort(test_rows)
+    if not np.array_equal(test_rows[order], np.arange(data.n_rows)):
         raise ValueError("cross_val_predict only works for partitions: cv must test each row exactly once.")
     if method != "predict" and traits_of(estimator).kind == "classifier" and _has_several_outputs(y):
+        # Encode the labels, since some multilabel classifiers take only zeros and ones.
         data.y = np.column_stack([encode_labels(column)[1] for column in check_labels(y).T])
     jobs = (
         partial(
             _fit_and_predict,
             estimator,
-            data.rows(train, train, pairwise),
-            data.params_for(train, metadata.fit),
-            data.rows(test, train, pairwise)[0],
+            data.take(train, train, pairwise),
+            data.take_params(train, metadata.fit),
+            data.take(test, train, pairwise)[0],
             method,
         )
         for train, test in data.splits
@@ -111,15 +162,21 @@ def cross_val_predict(
         if verbose > 1:
             print(f"[CV {len(results)}/{len(data.splits)}] END")
     if method == "predict" or y is None or results[0][1] is None:
-        return _join([prediction for prediction, _ in results], order)
+        return _concatenate_in_order([prediction for prediction, _ in results], order)
 
     labels = check_labels(data.y)
-    outputs = [encode_labels(column)[0] for column in labels.reshape(len(labels), -1).T]
+    classes_by_output = [encode_labels(column)[0] for column in labels.reshape(len(labels), -1).T]
     if isinstance(results[0][0], list):
         return [
-            _join([_for_all_classes(scores[i], seen[i], classes, method) for scores, seen in results], order)
-            for i, classes in enumerate(outputs)
+            _concatenate_in_order(
+                [_add_missing_classes(scores[i], fold_classes[i], classes, method) for scores, fold_classes in results],
+                order,
+            )
+            for i, classes in enumerate(classes_by_output)
         ]
-    if len(outputs) > 1:  # a column for each label
-        return _join([scores for scores, _ in results], order)
-    return _join([_for_all_classes(scores, seen, outputs[0], method) for scores, seen in results], order)
+    if len(classes_by_output) > 1:  # multilabel scores have a column for each label, not each class
+        return _concatenate_in_order([scores for scores, _ in results], order)
+    return _concatenate_in_order(
+        [_add_missing_classes(scores, fold_classes, classes_by_output[0], method) for scores, fold_classes in results],
+        order,
+    )

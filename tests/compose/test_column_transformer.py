@@ -104,7 +104,7 @@ def test_one_name_gives_one_dimension_as_a_vectoriser_wants():
         ({"pattern": "^p", "dtype_include": "number"}, ["pay"]),
     ],
 )
-def test_the_selector_serves_every_table(options, names):
+def test_the_selector_works_on_every_kind_of_table(options, names):
     for table in (TABLE, pl.from_pandas(TABLE), pa.table(TABLE.reset_index(drop=True))):
         assert make_column_selector(**options)(table) == names
 
@@ -163,11 +163,11 @@ def test_a_polars_output_may_have_no_columns(container):
     assert np.asarray(model.fit_transform(pl.DataFrame({"a": [1, 2]}))).tolist() == [[1], [2]]
 
 
-def test_a_style_of_ones_own_may_repeat_names():
+def test_a_custom_name_format_may_repeat_names():
     model = make_column_transformer(*[("passthrough", ["age"])] * 2, verbose_feature_names_out="{feature_name}")
     assert model.fit(TABLE).get_feature_names_out().tolist() == ["age", "age"]
 
 
-def test_a_bare_column_for_a_transformer_of_tables_is_explained():
+def test_a_single_column_for_a_transformer_that_needs_2d_input_is_explained():
     with pytest.raises(ValueError, match="Put its column in a list"):
         make_column_transformer((StandardScaler(), "age")).fit(TABLE)

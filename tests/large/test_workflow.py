@@ -78,3 +78,22 @@ def test_a_search_spreads_through_joblib(client):
     with joblib.parallel_config(backend="dask"):
         assert_array_equal(search.set_params(n_jobs=-1).fit(X, LABELS).cv_results_["mean_test_score"], expected)
     assert client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks) > n_tasks
+
+
+def test_a_split_is_lazy_even_if_only_a_later_array_is_on_dask():
+    ids = np.arange(200)
+    with forbidding_work():
+        _, test_ids, _, test_X = train_test_split(ids.tolist(), uneven(X), random_state=0)
+    assert_array_equal(test_X.compute(), X[test_ids.compute()])
+
+
+@pytest.mark.parametrize(
+    ("others", "options", "message"),
+    [
+        ([LABELS[:9]], {}, "the first Dask array has 200, array 0 has 9"),
+        ([], {"stratify": LABELS}, "cannot take stratify with Dask input"),
+    ],
+)
+def test_a_split_that_dask_cannot_make_is_refused(others, options, message):
+    with pytest.raises(ValueError, match=message):
+        train_test_split(*others, uneven(X), **options)

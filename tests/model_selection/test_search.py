@@ -23,7 +23,7 @@ X, y = load_wine(return_X_y=True)
 
 
 class Spy(TransformerMixin, BaseEstimator):
-    """Column 0 names the row. It also overwrites its input, as a step with copy=False may."""
+    """Records the ids, in column 0, of its training rows. It overwrites its input, as a step with copy=False may."""
 
     fits = []
 
@@ -103,12 +103,12 @@ def test_nothing_is_learned_from_validation_rows():
         search.fit(np.arange(8)[:, None], [0, 1] * 4)
 
 
-class Contrary(KNeighborsClassifier):
+class PredictsItsK(KNeighborsClassifier):
     def fit(self, X, y):
         return super().fit(X, y * 0 + self.n_neighbors)
 
 
-class WhereAmI(BaseEstimator):
+class ProcessIdScorer(BaseEstimator):
     def __init__(self, unused=0):
         self.unused = unused
 
@@ -120,13 +120,13 @@ class WhereAmI(BaseEstimator):
         return os.getpid()
 
 
-def test_a_subclass_takes_the_plain_route():
-    search = GridSearchCV(Contrary(), {"n_neighbors": [1, 2, 3]}, cv=KFold(2)).fit(X, y)
+def test_a_subclass_is_fitted_separately_for_each_candidate():
+    search = GridSearchCV(PredictsItsK(), {"n_neighbors": [1, 2, 3]}, cv=KFold(2)).fit(X, y)
     assert_same(search.cv_results_["mean_test_score"], np.array([71, 48, 0]) / 178)
 
 
 def test_other_estimators_go_to_workers_when_asked():
-    model, grid = make_pipeline(StandardScaler(), WhereAmI()), {"whereami__unused": [0, 1]}
+    model, grid = make_pipeline(StandardScaler(), ProcessIdScorer()), {"processidscorer__unused": [0, 1]}
     for n_jobs in (None, 2):
         results = GridSearchCV(model, grid, n_jobs=n_jobs).fit(X, y).cv_results_
         assert (os.getpid() in results["split0_test_score"]) == (n_jobs is None)
@@ -238,7 +238,7 @@ def test_a_search_that_cannot_run_says_why_and_keeps_its_last_result(options, me
     assert search.best_params_ == {"n_neighbors": 3}
 
 
-def test_verbose(capsys):
+def test_verbose_prints_a_line_for_each_fit(capsys):
     GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 2]}, cv=2, verbose=3).fit(X, y)
     lines = capsys.readouterr().out.splitlines()
     assert lines[0] == "Fitting 2 folds for each of 2 candidates, totalling 4 fits"
@@ -261,17 +261,17 @@ class Centring(BaseEstimator):
         return self.mean_ + y.mean()
 
 
-def test_a_candidate_that_edits_y_or_its_parameters_harms_no_other():
+def test_a_candidate_that_edits_y_or_its_parameters_does_not_affect_the_others():
     search = GridSearchCV(Centring(), {"unused": [1, 2, 3]}, refit=False).fit(X, y * 1.0, offsets=np.zeros(len(y)))
     assert len(set(search.cv_results_["mean_test_score"])) == 1
 
 
-def note_process(X):
+def process_id_column(X):
     return np.full((len(X), 1), os.getpid())
 
 
-def test_other_peoples_transformers_run_in_the_workers():
-    model = make_pipeline(FunctionTransformer(note_process), KNeighborsRegressor())
+def test_transformers_with_user_code_run_in_the_workers():
+    model = make_pipeline(FunctionTransformer(process_id_column), KNeighborsRegressor())
     search = GridSearchCV(
         model,
         {"kneighborsregressor__n_neighbors": [1, 2]},
@@ -281,7 +281,7 @@ def test_other_peoples_transformers_run_in_the_workers():
     assert os.getpid() not in search.fit(X, y).cv_results_["split0_test_score"]
 
 
-def test_a_scorer_that_drops_the_weights_is_warned_of():
+def test_a_scorer_that_ignores_weights_gives_a_warning():
     search = GridSearchCV(Ridge(), {"alpha": [1]}, scoring=lambda model, X, y: 0.0, cv=2)
     with pytest.warns(UserWarning, match="does not support sample_weight"):
         search.fit(X, y, sample_weight=np.ones(len(y)))

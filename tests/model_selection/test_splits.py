@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,7 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
-from fastml.model_selection import KFold, ParameterGrid, StratifiedKFold, train_test_split
+from fastml.model_selection import (
+    KFold,
+    ParameterGrid,
+    ParameterSampler,
+    ShuffleSplit,
+    StratifiedKFold,
+    train_test_split,
+)
 from tests.twins import assert_twins
 
 
@@ -15,7 +24,7 @@ from tests.twins import assert_twins
 @given(
     seed=st.integers(0, 10**6), sizes=st.lists(st.integers(2, 30), min_size=1, max_size=5), share=st.floats(0.3, 0.6)
 )
-def test_a_seed_gives_scikit_learns_very_rows(seed, sizes, share):
+def test_a_seed_gives_the_same_rows_as_scikit_learn(seed, sizes, share):
     y = np.random.default_rng(seed).permutation(np.repeat(list("zaqbmc")[: len(sizes) + 1], [*sizes, 12]))
 
     def call(library):
@@ -66,16 +75,23 @@ def test_a_seed_gives_scikit_learns_candidates(n_iter):
         (lambda: ParameterGrid({"k": 3}), "'k' needs to be a list"),
     ],
 )
-def test_refusals(call, message):
+def test_invalid_arguments_are_refused(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
 
 
-def test_groups_that_are_ignored_are_warned_of():
+def test_ignored_groups_give_a_warning():
     with pytest.warns(UserWarning, match="groups parameter is ignored by KFold"):
         KFold(2).split(range(4), groups=[0, 0, 1, 1])
 
 
-def test_shares_above_the_whole_are_refused_even_if_the_rounded_sizes_fit():
+def test_fractions_that_sum_above_one_are_refused_even_if_the_rounded_sizes_fit():
     with pytest.raises(ValueError, match="more than 1"):
         train_test_split(range(3), test_size=0.6, train_size=0.6)
+
+
+@pytest.mark.parametrize("saved", [KFold(), ShuffleSplit(), ParameterGrid({"k": [1]}), ParameterSampler({"k": [1]}, 1)])
+def test_splitters_and_grids_are_saved_with_a_version(saved):
+    assert vars(pickle.loads(pickle.dumps(saved))) == vars(saved)
+    with pytest.raises(ValueError, match="saved in format 99"):
+        saved.__setstate__(saved.__getstate__() | {"_fastml_format": 99})

@@ -1,0 +1,161 @@
+"""K-fold splitters, which put each row in exactly one test set."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._core.validation.constraints import BOOL, SEED, check_parameters, integer, is_integer, random_state_from
+from .._core.validation.targets import as_one_column, check_labels, encode_labels
+from .._core.warn import warn
+from ._splitter import BaseSplitter, Split
+
+
+class _BaseKFold(BaseSplitter):
+    def __init__(self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None) -> None:
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.random_state = random_state
+        if is_integer(n_splits) and n_splits < 2:
+            raise ValueError(
+                f"n_splits={n_splits} is too few: k-fold cross-validation requires at least one train/test split."
+            )
+        constraints = {"n_splits": [integer(2)], "shuffle": [BOOL], "random_state": SEED}
+        check_parameters(type(self).__name__, constraints, vars(self))
+        if not shuffle and random_state is not None:
+            raise ValueError("Setting a random_state has no effect since shuffle is False. Set shuffle=True.")
+
+    def _iter_splits(self, n_rows: int, y: Any) -> Iterator[Split]:
+        if self.n_splits > n_rows:
+            raise ValueError(
+                f"Cannot have number of splits n_splits={self.n_splits} greater than the number of samples: "
+                f"n_samples={n_rows}."
+            )
+        folds = self._assign_folds(n_rows, y)
+        for fold in range(self.n_splits):
+            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+
+    def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
+        """Return the test fold of each row."""
+        raise NotImplementedError
+
+    def _round_robin(self, first: int, count: int) -> np.ndarray:
+        """Assign `count` rows to the folds in turn, starting at fold `first`, and return those folds sorted."""
+        return np.sort(np.arange(first, first + count) % self.n_splits)
+
+
+class KFold(_BaseKFold):
+    """K-fold cross-validation: divide the rows into folds, and test on each fold after training on the others.
+
+    Every row is tested exactly once. The folds' sizes differ by at most one, with the larger ones first. Without
+    shuffling, each fold is a run of consecutive rows, so shuffle data that is sorted by its target.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2.
+    shuffle : bool, default=False
+        Whether to assign rows to folds at random. The indices within a fold are in ascending order either way.
+    random_state : int, RandomState instance or None, default=None
+        The source of the shuffle, so it needs `shuffle=True`. An int gives the same folds on every call of `split`,
+        and those that scikit-learn gives. A `RandomState` advances with each call, as does NumPy's global generator,
+        which None selects.
+
+    See Also
+    --------
+    StratifiedKFold : Keeps the proportions of the classes in every fold.
+    ShuffleSplit : Draws independent random splits of any size.
+
+    Examples
+    --------
+    >>> for train, test in KFold(3).split(range(7)):
+    ...     print(train, test)
+    [3 4 5 6] [0 1 2]
+    [0 1 2 5 6] [3 4]
+    [0 1 2 3 4] [5 6]
+    """
+
+    def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
+        folds = self._round_robin(0, n_rows)
+        if self.shuffle:
+            folds[random_state_from(self.random_state).permutation(n_rows)] = folds.copy()
+        return folds
+
+
+class StratifiedKFold(_BaseKFold):
+    """K-fold cross-validation in which every fold has nearly the same proportions of the classes as y.
+
+    Every row is tested exactly once. Between two folds, the count of any class differs by at most one, and so does the
+    total size. This is the default for classifiers, since it keeps a rare class from being concentrated in one fold.
+    `split` warns if some class has fewer rows than there are folds, and raises an error if every class does.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+        The number of folds, at least 2.
+    shuffle : bool, default=False
+        Whether to assign each class's rows to folds at random, instead of in order. The indices within a fold are in
+        ascending order either way.
+    random_state : int, RandomState instance or None, default=None
+        The source of the shuffle, so it needs `shuffle=True`. An int gives the same folds on every call of `split`,
+        and those that scikit-learn gives. A `RandomState` advances with each call, as does NumPy's global generator,
+        which None selects.
+
+    See Also
+    --------
+    KFold : Ignores the targets.
+    StratifiedShuffleSplit : Draws independent stratified splits of any size.
+
+    Examples
+    --------
+    >>> y = ["a", "a", "a", "a", "b", "b"]
+    >>> for train, test in StratifiedKFold(2).split(range(6), y):
+    ...     print(train, test)
+    [2 3 5] [0 1 4]
+    [0 1 4] [2 3 5]
+    """
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:  # type: ignore[override]
+        """Generate the row indices of each split, keeping the proportions of the classes.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, dataframe} of shape (n_samples, n_features)
+            The data. Only its number of rows is used.
+        y : array-like of shape (n_samples,)
+            The class of each row. Continuous and multilabel targets are refused.
+        groups : array-like of shape (n_samples,), default=None
+            Ignored with a warning, since a group's rows may fall on both sides of a split.
+
+        Returns
+        -------
+        iterator of (ndarray, ndarray)
+            For each split, the indices of the training rows and those of the test rows.
+        """
+        return super().split(X, y, groups)
+
+    def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
+        labels = check_labels(y)
+        if labels.shape[1:] > (1,):
+            raise ValueError(
+                f"Supported target types are: ('binary', 'multiclass'). Got 'multilabel', of shape {labels.shape}. "
+                "Use KFold."
+            )
+        codes = encode_labels(as_one_column(labels))[1]
+        sizes = np.bincount(codes)
+        if sizes.max() < self.n_splits:
+            raise ValueError(f"n_splits={self.n_splits} cannot be greater than the number of members in each class.")
+        if sizes.min() < self.n_splits:
+            warn(
+                f"The least populated class in y has only {sizes.min()} members, which is less than "
+                f"n_splits={self.n_splits}."
+            )
+        random = random_state_from(self.random_state) if self.shuffle else None
+        rows_by_class = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+        folds, n_assigned = np.empty(n_rows, np.int64), 0
+        # Classes are taken in order of first appearance, so that renaming them does not change the folds.
+        for rows in sorted(rows_by_class, key=lambda rows: rows[0]):
+            class_folds = self._round_robin(n_assigned, len(rows))
+            folds[rows] = class_folds if random is None else random.permutation(class_folds)
+            n_assigned += len(rows)
+        return folds
