@@ -23,6 +23,8 @@ from ._scoring import laid_out_for, linked_scores
 
 
 class _LinearModel(BaseEstimator):
+    """A model whose scores are `X @ coef_.T + intercept_`."""
+
     # Users may set these by hand, to a list, a scalar or a sparse matrix.
     coef_: Any
     intercept_: Any
@@ -60,11 +62,11 @@ class _LinearModel(BaseEstimator):
             # The kernels take sparse indices in any order, so sorting is only worth it to sum duplicates.
             return check_matrix(matrix, finite=finite) if is_sparse(matrix) and has_duplicates(matrix) else matrix
 
-        return dispatch(
-            as_dataset(X, y=y, sample_weight=sample_weight),
-            local=lambda rows: LocalBackend(check(rows), y, sample_weight, n_jobs),
-            distributed=lambda rows: DistributedBackend(rows, check, n_jobs),
-        )
+        def local(rows: MemoryDataset) -> Backend:
+            return LocalBackend(check(rows), y, sample_weight, n_jobs)
+
+        data = as_dataset(X, y=y, sample_weight=sample_weight)
+        return dispatch(data, local=local, distributed=lambda rows: DistributedBackend(rows, check, n_jobs))
 
     def _coefficients(self) -> np.ndarray:
         """Return `coef_` as a dense array with a row for each score."""
@@ -102,7 +104,16 @@ class _SparseCoefficients(_LinearModel):
     _is_flat: ClassVar[bool] = False  # whether `coef_` has one dimension
 
     def sparsify(self) -> Self:
-        """Hold `coef_` as a CSR matrix, which is smaller to save if most of it is 0."""
+        """Convert `coef_` to a SciPy CSR matrix.
+
+        This makes a saved model smaller if most coefficients are 0, as after an L1 penalty. Predictions stay the same,
+        and are no faster.
+
+        Returns
+        -------
+        self
+            The estimator, with a sparse `coef_`.
+        """
         from scipy.sparse import csr_matrix
 
         check_fitted(self)
@@ -110,7 +121,15 @@ class _SparseCoefficients(_LinearModel):
         return self
 
     def densify(self) -> Self:
-        """Hold `coef_` as an array again."""
+        """Convert `coef_` back to a NumPy array, after `sparsify`.
+
+        It does nothing if `coef_` is dense already.
+
+        Returns
+        -------
+        self
+            The estimator, with a dense `coef_`.
+        """
         check_fitted(self)
         if is_sparse(self.coef_):
             self.coef_ = self._coefficients().ravel() if self._is_flat else self._coefficients()
@@ -118,6 +137,8 @@ class _SparseCoefficients(_LinearModel):
 
 
 class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
+    """A linear model with a score for each class, or a single score for two classes."""
+
     classes_: np.ndarray
 
     def _learn_classes(self, labels: np.ndarray, encode: LabelEncoder = encode_labels) -> tuple[np.ndarray, np.ndarray]:
@@ -133,12 +154,37 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
 
     @row_by_row_streaming
     def decision_function(self, X: Any) -> np.ndarray:
-        """Each class's score. With two classes there is one score, which is above 0 for the second."""
+        """Return each row's linear score for each class, `X @ coef_.T + intercept_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            The scores, in the order of `classes_`. With two classes a row has one score, and a positive one predicts
+            `classes_[1]`.
+        """
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     @row_by_row_streaming
     def predict(self, X: Any) -> np.ndarray:
-        """The class with the highest score. A tie goes to the first."""
+        """Return the class with the highest score for each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Labels from `classes_`. A tie goes to the class that comes first there.
+        """
         winners = self._scores(X, Link.WINNER)
         return np.asarray(self.classes_)[winners]

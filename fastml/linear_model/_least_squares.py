@@ -20,6 +20,8 @@ from ._problem import Problem, Solution, Statistics
 
 
 class _LeastSquares(RegressorMixin, _LinearModel):
+    """What `LinearRegression` and `Ridge` share: solving, and keeping the solution."""
+
     _constraints = {"fit_intercept": [BOOL], "copy_X": [BOOL], "positive": [BOOL], "tol": [real(0.0, math.inf)]}
 
     fit_intercept: bool
@@ -57,42 +59,92 @@ class _LeastSquares(RegressorMixin, _LinearModel):
 
     @row_by_row_streaming
     def predict(self, X: Any) -> np.ndarray:
-        """X @ coef_.T + intercept_."""
+        """Return the predicted targets, `X @ coef_.T + intercept_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions. They have one dimension if `coef_` has.
+        """
         scores = self._scores(X)
         return scores[:, 0] if np.ndim(self.coef_) == 1 else scores
 
 
 class LinearRegression(_LeastSquares):
-    """The coefficients with the least sum of squared errors. Of several that are as good, the shortest.
+    """Ordinary least squares: the linear model with the smallest sum of squared errors.
+
+    Choose it as a first model for regression, or when you want coefficients with standard errors. If several sets of
+    coefficients fit equally well, as with collinear columns, it returns the one of minimum norm. With many or strongly
+    correlated columns, `Ridge` usually predicts better.
 
     Parameters
     ----------
     fit_intercept : bool, default=True
+        Whether to learn a constant term. If False, the fit passes through the origin.
     copy_X : bool, default=True
-        A hint. X is never changed.
+        A hint that has no effect, since X is never modified.
     tol : float, default=1e-6
-        For the iterative solver, which only large sparse X takes. It has no say in the rank.
+        The factor by which the iterative solver must shrink the gradient. Only large sparse X takes that solver. It has
+        no effect on the rank.
     n_jobs : int, default=None
-        Threads. None means all cores.
+        The number of threads. None means all cores. The result does not depend on it.
     positive : bool, default=False
-        Whether to keep the coefficients at or above 0.
+        Whether to constrain every coefficient to be at least 0. The intercept stays free.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The coefficients, with two dimensions if y had. They are float32 if X was, and otherwise float64.
     intercept_ : float or ndarray of shape (n_targets,)
-    coef_std_errors_, intercept_std_error_
-        Shaped like those two. A weight counts as the inverse of its row's variance. They are NaN where no residual is
-        left to judge by, with `positive`, and from the iterative solver.
-    rank_, singular_
-        Of centred X. Not set with `positive` or by the iterative solver.
-    n_features_in_, feature_names_in_
+        The constant term, or 0.0 without `fit_intercept`.
+    coef_std_errors_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The standard error of each coefficient, taking a row's weight as the inverse of its variance. They are NaN if
+        the residuals have no degrees of freedom, with `positive`, and after the iterative solver.
+    intercept_std_error_ : float or ndarray of shape (n_targets,)
+        The standard error of the intercept. It is NaN in the same cases, and 0.0 without `fit_intercept`.
+    rank_ : int
+        The rank of X, after weighting and any centring. It is not set with `positive`, or by the iterative solver.
+    singular_ : ndarray of shape (min(n_samples, n_features),)
+        The singular values of that matrix, largest first. They are set whenever `rank_` is.
+    n_features_in_ : int
+        The number of columns of X in the fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    Ridge : Least squares with an L2 penalty.
+    SGDRegressor : A linear model that learns batch by batch, and has robust losses.
+
+    Notes
+    -----
+    Tall data takes one pass for the Gram matrix, in O(n_samples * n_features**2) time, and then a Cholesky
+    factorisation. If that would lose digits, a second pass refines the answer or switches to QR and the SVD. Wide data
+    is solved in the dual form, and large sparse data by conjugate gradients. All arithmetic is in float64.
+
+    Unlike scikit-learn, it judges rank on scaled columns at the precision of the input, so a column's units do not
+    matter. The standard errors are an addition.
+
+    A memory-mapped file is read in blocks, unless it is wide and either ill-conditioned or fitted with `positive`. On
+    Dask, each chunk sends a summary of n_features**2 numbers, which must fit in memory.
+
+    References
+    ----------
+    .. [1] C. L. Lawson and R. J. Hanson, Solving Least Squares Problems, Prentice-Hall, 1974.
 
     Examples
     --------
     >>> model = LinearRegression().fit([[0], [1], [2], [3]], [1, 2, 5, 6])
     >>> print(f"{model.coef_[0]:.2f} +- {model.coef_std_errors_[0]:.2f}")
     1.80 +- 0.28
+    >>> model.predict([[4]]).round(2)
+    array([8.])
     """
 
     _constraints = {**_LeastSquares._constraints, "n_jobs": N_JOBS}
@@ -114,7 +166,22 @@ class LinearRegression(_LeastSquares):
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """y may have a column for each target."""
+        """Compute the least-squares coefficients and their standard errors.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, which must be finite. They may also be a memory-mapped file, or a Dask array or frame.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The targets. Each column gets its own coefficients.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         data, (solution,) = self._solve(X, y, sample_weight, [np.zeros], wants_statistics=not self.positive)
         self._set_coefficients(solution, data)
         errors, is_flat = self._standard_errors(data, solution.statistics), not data.target_shape
@@ -138,37 +205,77 @@ class LinearRegression(_LeastSquares):
 
 
 class Ridge(_LeastSquares):
-    """Least squares plus `alpha` times the sum of the squared coefficients, which steadies collinear columns.
+    """Least squares with an L2 penalty, which shrinks the coefficients towards 0.
+
+    It minimises `||y - X @ w - b||**2 + alpha * ||w||**2`. Choose it when columns are correlated, or are many for the
+    number of rows. The penalty depends on the columns' units, so scale them first.
 
     Parameters
     ----------
-    alpha : float or array of shape (n_targets,), default=1.0
+    alpha : float or array-like of shape (n_targets,), default=1.0
+        The strength of the penalty, for all targets or for each. It must be at least 0, and 0 gives ordinary least
+        squares. The intercept is not penalised.
     fit_intercept : bool, default=True
+        Whether to learn a constant term. If False, the fit passes through the origin.
     copy_X : bool, default=True
-        A hint. X is never changed.
+        A hint that has no effect, since X is never modified.
     max_iter : int, default=None
+        The most iterations of an iterative solver. Those take large sparse X, and wide X of more than 1,024 columns
+        with `positive`. None means 4 times the shorter side of X, and at least 1,000.
     tol : float, default=1e-4
-        These two are for the iterative solver, which takes large sparse X, and wide X with `positive`.
-    solver : str, default="auto"
-        A hint, as is `random_state`. The route is chosen from X's shape and condition.
+        The factor by which an iterative solver must shrink the gradient. The direct solvers ignore it.
+    solver : {"auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs"}, default="auto"
+        A hint that changes only `solver_` and `n_iter_`. The method is always chosen from the shape, density and
+        condition of X.
     positive : bool, default=False
-        Whether to keep the coefficients at or above 0.
+        Whether to constrain every coefficient to be at least 0. The intercept stays free.
     random_state : int or RandomState, default=None
+        A hint that has no effect, since no solver is random.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_targets, n_features)
+        The coefficients, with two dimensions for several targets. They are float32 if X was, and otherwise float64.
     intercept_ : float or ndarray of shape (n_targets,)
+        The constant term, or 0.0 without `fit_intercept`.
     solver_ : str
-        `solver`, as in scikit-learn. For "auto" it names the route: "cholesky", "svd", "sparse_cg" or "lbfgs".
-    n_iter_ : ndarray of shape (n_targets,), or None
-        A direct route gives None, or ones if `solver` is one whose iterations scikit-learn counts.
-    n_features_in_, feature_names_in_
+        The value of `solver`. For "auto" it is the method that was used: "cholesky", "svd", "sparse_cg" or "lbfgs".
+    n_iter_ : ndarray of shape (n_targets,) or None
+        The iterations for each target. A direct method gives None, or ones if `solver` is "lsqr", "sag" or "saga", for
+        which scikit-learn reports a count.
+    n_features_in_ : int
+        The number of columns of X in the fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    LinearRegression : Least squares without a penalty, with standard errors.
+    SGDRegressor : A linear model that learns batch by batch, and has an L1 penalty too.
+
+    Notes
+    -----
+    Dense data costs O(n_samples * n_features * min(n_samples, n_features)) time, in float64. A grid search over `alpha`
+    computes one Gram matrix for each fold, which all the candidates share. Unlike in scikit-learn, every `solver` takes
+    sparse X and `positive`.
+
+    A memory-mapped file is read in blocks, unless it is wide and either ill-conditioned or fitted with `positive`. On
+    Dask, each chunk sends a summary of n_features**2 numbers, which must fit in memory.
+
+    References
+    ----------
+    .. [1] A. E. Hoerl and R. W. Kennard, "Ridge Regression: Biased Estimation for Nonorthogonal Problems",
+       Technometrics 12(1), 1970.
 
     Examples
     --------
-    >>> Ridge(alpha=2).fit([[-1], [1]], [0, 4]).coef_
+    The unpenalised slope would be 2.
+
+    >>> model = Ridge(alpha=2).fit([[-1], [1]], [0, 4])
+    >>> model.coef_
     array([1.])
+    >>> model.predict([[3]])
+    array([5.])
     """
 
     _constraints = {
@@ -219,7 +326,23 @@ class Ridge(_LeastSquares):
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """y may have a column for each target."""
+        """Compute the coefficients that minimise the squared errors plus the penalty.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, which must be finite. They may also be a memory-mapped file, or a Dask array or frame.
+        y : array-like of shape (n_samples,) or (n_samples, n_targets)
+            The targets. Each column gets its own coefficients.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1. The weights are not
+            normalised, so larger ones weaken the penalty.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         vars(self).update(vars(self._fit_together([self], X, y, sample_weight)[0]))
         return self
 

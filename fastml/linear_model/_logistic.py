@@ -32,41 +32,85 @@ _CONVERGENCE_MESSAGES = {  # how each solver's warning begins in scikit-learn, s
 
 
 class LogisticRegression(_LinearClassifier):
-    """Class probabilities from linear scores, fitted by maximum likelihood. Several classes are multinomial.
+    """A linear classifier that models class probabilities, fitted by penalised maximum likelihood.
+
+    Two classes take the logistic function of one linear score, and more take the softmax of a score each. Choose it as
+    a first classifier, for sparse text, or when you need probabilities and coefficients that can be read. It minimises
+    `C` times the summed cross-entropy, plus `l1_ratio * ||w||_1 + (1 - l1_ratio) * ||w||**2 / 2`.
 
     Parameters
     ----------
-    penalty : {"l1", "l2", "elasticnet", None}, optional
-        The older way to choose the penalty. "l1" and "l2" override `l1_ratio`, and None overrides `C`.
+    penalty : {"l1", "l2", "elasticnet", "deprecated"} or None, default="deprecated"
+        The older way to choose the penalty. The default and "elasticnet" follow `l1_ratio`. "l1" and "l2" override
+        `l1_ratio`, and None overrides `C`, with a warning if they conflict.
     C : float, default=1.0
-        The inverse strength of the penalty. Infinity means none.
-    l1_ratio : float, default=0.0
-        The share of the penalty that is L1, which sets coefficients to exactly 0. The rest is L2.
+        The inverse strength of the penalty. Smaller values shrink the coefficients more, and infinity means no penalty.
+    l1_ratio : float or None, default=0.0
+        The share of the penalty that is L1, from 0 to 1. L1 sets some coefficients to exactly 0. The rest of the
+        penalty is L2, and None means 0.
     dual : bool, default=False
-        A hint, as is `random_state`.
+        A hint that has no effect. The primal problem is always the one solved.
     tol : float, default=1e-4
-        The largest entry of the gradient at which to stop.
+        The fit stops when no entry of the gradient is larger than this. In standardised coordinates it aims for a tenth
+        of it.
     fit_intercept : bool, default=True
+        Whether to add a constant term to each score.
     intercept_scaling : float, default=1
-        With "liblinear" and two classes, the intercept divided by this is penalised like a coefficient.
+        With `solver="liblinear"` and two classes, the intercept divided by this is penalised like a coefficient.
+        Otherwise the intercept is not penalised, and this has no effect.
     class_weight : dict or "balanced", default=None
+        A factor on the weight of each class's rows. A dict maps labels to factors, and a class that it leaves out gets
+        1. "balanced" gives every class the same total weight.
     random_state : int or RandomState, default=None
-    solver : str, default="lbfgs"
-        It is always L-BFGS, and every name takes every penalty. Without L1, "lbfgs" takes scikit-learn's steps.
-        Otherwise they are taken in standardised coordinates, which needs far fewer on unscaled data.
+        A hint that has no effect, since the fit is not random.
+    solver : {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}, default="lbfgs"
+        Every name runs L-BFGS, and takes every penalty. Without L1, "lbfgs" takes the same steps as scikit-learn. In
+        every other case the steps are taken in standardised coordinates, which needs far fewer of them on unscaled
+        data.
     max_iter : int, default=100
-        An iteration is one step, or up to ten for "liblinear" and the Newton solvers.
+        The most iterations. One is a step of L-BFGS, or up to ten for "liblinear" and the Newton solvers. A fit that
+        has not converged by then gives a `ConvergenceWarning`.
     verbose : int, default=0
+        Any positive value prints the objective after each iteration.
     warm_start : bool, default=False
+        Whether `fit` starts from the current coefficients instead of zeros.
     n_jobs : int, default=None
-        Threads. None means all cores.
+        The number of threads that share each pass over X. None means all cores. The result does not depend on it.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (1, n_features) for two classes, or (n_classes, n_features)
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The coefficients of each class's score. Two classes have one row, for the log-odds of `classes_[1]`.
     intercept_ : ndarray of shape (1,) or (n_classes,)
+        The constant term of each score, or zeros without `fit_intercept`.
     n_iter_ : ndarray of shape (1,)
-    classes_, n_features_in_, feature_names_in_
+        The number of iterations that were run.
+    n_features_in_ : int
+        The number of columns of X in the fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    SGDClassifier : With `loss="log_loss"`, a logistic model that learns batch by batch.
+    Perceptron : A linear classifier that learns only from its mistakes.
+
+    Notes
+    -----
+    A step costs about one pass over X, which gives the loss and its gradient together in float64. An L1 penalty is
+    handled one orthant at a time, so its zeros are exact. Unlike in scikit-learn, every solver takes every penalty and
+    any number of classes.
+
+    A memory-mapped file is read in blocks. On Dask, each evaluation of the loss is one round of tasks, so persist the
+    data first.
+
+    References
+    ----------
+    .. [1] D. C. Liu and J. Nocedal, "On the limited memory BFGS method for large scale optimization", Mathematical
+       Programming 45, 1989.
+    .. [2] G. Andrew and J. Gao, "Scalable training of L1-regularized log-linear models", ICML 2007.
 
     Examples
     --------
@@ -74,6 +118,9 @@ class LogisticRegression(_LinearClassifier):
     >>> model.predict_proba([[0], [3]]).round(2)
     array([[0.5 , 0.5 ],
            [0.05, 0.95]])
+
+    An L1 penalty drops the second column.
+
     >>> LogisticRegression(l1_ratio=1).fit([[-2, 1], [-1, 0], [1, 1], [2, 1]], [0, 0, 1, 1]).coef_.round(2)
     array([[1.01, 0.  ]])
     """
@@ -130,7 +177,23 @@ class LogisticRegression(_LinearClassifier):
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find the most likely coefficients, less the penalty."""
+        """Find the coefficients that minimise the cross-entropy plus the penalty.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, which must be finite. They may also be a memory-mapped file, or a Dask array or frame.
+        y : array-like of shape (n_samples,)
+            The class labels, as whole numbers or text. There must be at least two classes.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1. It is multiplied by
+            `class_weight`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         C, l1_share = self._penalty()
         data, total_weight = self._read(X, y, sample_weight)
         d = data.shape[1]
@@ -205,10 +268,34 @@ class LogisticRegression(_LinearClassifier):
 
     @row_by_row_streaming
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's probability, in the order of `classes_`."""
+        """Return the probability of each class for each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`. Each row sums to 1.
+        """
         return self._scores(X, Link.SOFTMAX)
 
     @row_by_row_streaming
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Their logarithms, which stay finite where a probability rounds to 0."""
+        """Return the natural logarithm of each class's probability for each row.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The logarithms, in the order of `classes_`. They stay finite where a probability would round to 0.
+        """
         return self._scores(X, Link.LOG_SOFTMAX)

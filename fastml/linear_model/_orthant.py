@@ -51,14 +51,13 @@ def _direction(current: Iterate, l1: np.ndarray, history: deque[_Correction], ra
 
     A coordinate that a gradient step would take past 0 goes straight to 0, so that the others do not rely on it.
     """
-    goes_to_zero = (
-        (l1 > 0) & (current.point * current.subgradient > 0) & (abs(current.point) <= rate * abs(current.subgradient))
-    )
-    is_free = ((current.point != 0) | (current.subgradient != 0) | (l1 == 0)) & ~goes_to_zero
+    point, subgradient = current.point, current.subgradient
+    goes_to_zero = (l1 > 0) & (point * subgradient > 0) & (abs(point) <= rate * abs(subgradient))
+    is_free = ((point != 0) | (subgradient != 0) | (l1 == 0)) & ~goes_to_zero
     free = slice(None) if is_free.all() else np.flatnonzero(is_free)
-    direction = np.where(goes_to_zero, -current.point, 0)
-    direction[free] = _lbfgs_step(current.subgradient[free], [(s[free], y[free]) for s, y in history], rate)
-    direction[(l1 > 0) & (current.point == 0) & (direction * current.subgradient >= 0)] = 0
+    direction = np.where(goes_to_zero, -point, 0)
+    direction[free] = _lbfgs_step(subgradient[free], [(s[free], y[free]) for s, y in history], rate)
+    direction[(l1 > 0) & (point == 0) & (direction * subgradient >= 0)] = 0
     return direction
 
 

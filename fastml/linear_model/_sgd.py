@@ -33,6 +33,8 @@ class RandomChoices(NamedTuple):
 
 
 class _SGD(OptimizerParameters, _SparseCoefficients):
+    """A linear model that is fitted by gradient descent. Subclasses say how to read y and how to draw from a seed."""
+
     _constraints = {
         "penalty": [one_of("l2", "l1", "elasticnet"), NONE],
         "alpha": [real(0.0, math.inf)],
@@ -191,7 +193,8 @@ class _SGD(OptimizerParameters, _SparseCoefficients):
         if choices.validation_rows is not None:
             validation = ValidationSet(epochs.rows, epochs.loss, choices.validation_rows)
             epochs.hold_out(choices.validation_rows)
-        overshoot = math.ceil(momentum_horizon(epochs.optimizer) / epochs.n_steps)  # epochs that it can raise the loss
+        # Momentum overshoots, which can raise the loss for this many epochs.
+        overshoot = math.ceil(momentum_horizon(epochs.optimizer) / epochs.n_steps)
         patience = Patience(len(stats), self.tol or 0, self.n_iter_no_change * overshoot, is_adaptive)
         final_rate = math.inf
         if self._is_plain_sgd():

@@ -40,14 +40,59 @@ class _OneVersusRest(_LinearClassifier, _SGD):
 
     @fitting
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
-        """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
+        """Run epochs of gradient descent until every class's model stops improving, or for `max_iter` of them.
+
+        The descent starts from `coef_init` and `intercept_init` where they are given. Otherwise it starts from zeros
+        or, with `warm_start`, from the last fit.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, which must be finite. They may also be a memory-mapped file, or a Dask array or frame.
+        y : array-like of shape (n_samples,)
+            The class labels, as whole numbers or text. There must be at least two classes.
+        coef_init : array-like of shape (n_classes, n_features), default=None
+            The coefficients to start from. Two classes take a single row.
+        intercept_init : array-like of shape (n_classes,), default=None
+            The intercepts to start from. Two classes take a single one.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1. It is multiplied by
+            `class_weight`.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         backend = self._prepare(X, y, sample_weight, is_partial=False)
         self._train(backend, *self._read(backend, encode_labels), False, coef_init, intercept_init)
         return self
 
     @fitting
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """One more epoch, on these rows. The first call needs all the `classes` that there will be."""
+        """Run one epoch over a batch of rows, continuing from the current model.
+
+        The learning rate's schedule, the optimizer's moments and any average carry on from the last call, even after
+        pickling. Convergence is not checked.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The next batch of rows, with the same columns as earlier ones. It may also be a memory-mapped file, or a
+            Dask array or frame.
+        y : array-like of shape (n_samples,)
+            The class labels. A batch need not hold every class.
+        classes : array-like of shape (n_classes,), default=None
+            Every label that any batch will hold. The first call needs it, and later calls may leave it out.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1. It is multiplied by
+            `class_weight`.
+
+        Returns
+        -------
+        self
+            The updated estimator.
+        """
         if self.class_weight == "balanced":
             raise ValueError(
                 "class_weight 'balanced' is not supported for partial_fit, since one batch does not show the classes' "
@@ -90,34 +135,162 @@ def _has_probabilities(model: _OneVersusRest) -> bool:
 
 
 class SGDClassifier(_OneVersusRest):
-    """A linear classifier that takes a step down the loss for each row, or each batch. Scale the features first.
+    """A linear classifier fitted by stochastic gradient descent.
 
-    The parameters that are not described here are those of `SGDRegressor`.
+    The loss makes it a linear support vector machine, a logistic regression or a perceptron. More than two classes get
+    a model each, against the rest. Choose it for data that arrives in batches, or for very many rows or sparse columns.
+    It is sensitive to the scale of the features, so standardise them first.
 
     Parameters
     ----------
     loss : str, default="hinge"
-        "hinge" makes a support vector machine and "log_loss" a logistic regression. The others are "modified_huber",
-        "squared_hinge", "perceptron" and the losses of `SGDRegressor`.
-    learning_rate : str, default="optimal"
-        It starts near 10, which suits only plain steps. For another `optimizer`, choose "constant" and an `eta0`.
-    power_t : float, default=0.5
-    class_weight : dict or "balanced", default=None
+        The loss of a row:
+
+        - "hinge" gives a linear support vector machine.
+        - "log_loss" gives logistic regression, and enables `predict_proba`.
+        - "squared_hinge" is the square of the hinge loss.
+        - "modified_huber" is the squared hinge, but linear for bad mistakes. It also enables `predict_proba`.
+        - "perceptron" counts only the rows that are on the wrong side of the boundary, or on it.
+        - "squared_error", "huber", "epsilon_insensitive" and "squared_epsilon_insensitive" are regression losses, with
+          the targets -1 and 1.
+    penalty : {"l2", "l1", "elasticnet"} or None, default="l2"
+        The penalty on the coefficients. "l2" shrinks them, "l1" pulls some to 0, and "elasticnet" mixes the two. L1
+        gives exact zeros only with `optimizer="sgd"`.
+    alpha : float, default=0.0001
+        The strength of the penalty, which is added to the mean loss. It also sets the "optimal" learning rate.
+    l1_ratio : float or None, default=0.15
+        The share of "elasticnet" that is L1, from 0 to 1. The other penalties ignore it.
+    fit_intercept : bool, default=True
+        Whether to learn a constant term. It is never penalised.
+    max_iter : int, default=1000
+        The most epochs, or passes over the rows, that `fit` runs. `partial_fit` always runs one.
+    tol : float or None, default=0.001
+        An epoch makes no progress unless it improves on the best objective so far by this much. With `early_stopping`,
+        it applies to the validation score instead. None runs all `max_iter` epochs.
+    shuffle : bool, default=True
+        Whether to visit the rows in a new random order in each epoch.
+    verbose : int, default=0
+        Any positive value prints the loss and the objective after each epoch.
+    epsilon : float, default=0.1
+        The size of error at which "huber" becomes linear, and up to which the two epsilon-insensitive losses are 0. The
+        other losses ignore it.
     n_jobs : int, default=None
-        Threads, among which the classes or a full batch's rows are shared. None means all cores.
+        The number of threads, which share out the classes or the rows of a full batch. None means all cores. The result
+        does not depend on it.
+    random_state : int or RandomState, default=None
+        The seed of the shuffle and of the choice of validation rows. An int makes the fit repeatable.
+    learning_rate : {"constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"}, default="optimal"
+        The rate of step number t:
+
+        - "constant" is `eta0`.
+        - "optimal" is `1 / (alpha * (t + t0))`, which starts at `alpha ** -0.25`. That suits only plain steps, so
+          choose "constant" with another `optimizer`.
+        - "invscaling" is `eta0 / t ** power_t`.
+        - "adaptive" starts at `eta0`. Whenever the fit would stop, it is divided by 5 instead, down to 1e-6.
+        - "pa1" and "pa2" are the passive-aggressive rules, with aggressiveness `eta0`. They need `loss="hinge"`,
+          `optimizer="sgd"` and `batch_size=1`.
+    eta0 : float, default=0.01
+        The initial learning rate. The "optimal" schedule ignores it.
+    power_t : float, default=0.5
+        The exponent of the "invscaling" schedule.
+    early_stopping : bool, default=False
+        Whether to hold out some rows, and judge progress by accuracy on them. It cannot be used with `partial_fit` or
+        Dask input.
+    validation_fraction : float, default=0.1
+        The share of the rows that `early_stopping` holds out, stratified by class.
+    n_iter_no_change : int, default=5
+        The number of epochs in a row without progress after which the fit stops. With momentum or Adam it is lengthened
+        if an overshoot could last more than an epoch.
+    class_weight : dict or "balanced", default=None
+        A factor on the weight of each class's rows. A dict maps labels to factors, and a class that it leaves out gets
+        1. "balanced" makes each inversely proportional to its number of rows, and cannot be used with `partial_fit`.
+        With more than two classes, a factor applies only in its own class's model.
+    warm_start : bool, default=False
+        Whether `fit` starts from the current coefficients instead of zeros. The step count and the optimizer's state
+        still start afresh.
+    average : bool or int, default=False
+        Whether the fitted model is the average of the parameters after every step, which reduces noise. An int starts
+        the average at that step.
+    optimizer : {"sgd", "momentum", "adam", "adamw", "rmsprop"}, default="sgd"
+        How a gradient becomes a step, by PyTorch's rules. "sgd" follows it directly, and "momentum" follows a decaying
+        sum of gradients. "rmsprop" divides each entry by its recent size, and "adam" does both. "adamw" is Adam with
+        the L2 penalty applied as weight decay, apart from the gradient.
+    batch_size : int or None, default=1
+        The number of rows in each step, whose gradient is their weighted mean. None takes all the rows, on several
+        threads.
+    momentum : float, default=0.9
+        The decay of the sum of gradients, for `optimizer="momentum"`.
+    beta_1 : float, default=0.9
+        The decay of the mean gradient, for "adam" and "adamw".
+    beta_2 : float, default=0.999
+        The decay of the mean squared gradient, for "adam" and "adamw".
+    rho : float, default=0.99
+        The decay of the mean squared gradient, for "rmsprop".
+    optimizer_epsilon : float, default=1e-8
+        What "adam", "adamw" and "rmsprop" add to the root mean squared gradient before dividing by it.
+    record_path : bool, default=False
+        Whether to keep the parameters after every epoch, in `coef_path_` and `intercept_path_`.
 
     Attributes
     ----------
-    coef_ : ndarray of shape (1, n_features) for two classes, or (n_classes, n_features)
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, sorted.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The coefficients of each class's model. Two classes have one model, which scores `classes_[1]`.
     intercept_ : ndarray of shape (1,) or (n_classes,)
+        The constant term of each model.
+    n_iter_ : int
+        The number of epochs in the last call, for the class that took the most.
+    t_ : float
+        The number of the next step, counting from 1. `partial_fit` continues from it.
     loss_curve_ : list of float
-        Summed over the classes' models.
-    classes_, coef_path_, intercept_path_, n_iter_, t_, n_features_in_, feature_names_in_
+        The mean loss plus the penalty during each epoch, summed over the models. `partial_fit` appends to it.
+    coef_path_ : ndarray of shape (n_epochs + 1, n_models, n_features)
+        The coefficients at the start and after each epoch. It is set only with `record_path`.
+    intercept_path_ : ndarray of shape (n_epochs + 1, n_models)
+        The intercept at the same points. It is set only with `record_path`.
+    n_features_in_ : int
+        The number of columns of X in the fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    LogisticRegression : A multinomial model solved to a tolerance, with no learning rate to tune.
+    Perceptron : The special case of the perceptron loss at a constant rate.
+    SGDRegressor : The same descent for regression.
+
+    Notes
+    -----
+    An epoch of plain steps takes time proportional to the stored values of X times the number of models. The other
+    optimizers update every coefficient in each step, so give them batches on sparse data.
+
+    `optimizer`, its constants, `batch_size` and `record_path` are additions to scikit-learn's parameters. With their
+    defaults, a seed gives scikit-learn's steps, except that all classes share the first one's order of rows. With
+    "squared_hinge" or a regression loss, a fit that diverges gives a `ConvergenceWarning`.
+
+    A memory-mapped file is never copied whole, but shuffling one that does not fit in memory is slow. On Dask, a full
+    batch is summed in parallel. Smaller batches visit the chunks in turn and shuffle only within each, so do not sort
+    the rows by y.
+
+    References
+    ----------
+    .. [1] L. Bottou, "Large-Scale Machine Learning with Stochastic Gradient Descent", COMPSTAT 2010.
+    .. [2] Y. Tsuruoka, J. Tsujii and S. Ananiadou, "Stochastic Gradient Descent Training for L1-regularized Log-linear
+       Models with Cumulative Penalty", ACL-IJCNLP 2009.
+    .. [3] D. P. Kingma and J. Ba, "Adam: A Method for Stochastic Optimization", ICLR 2015.
 
     Examples
     --------
-    >>> SGDClassifier(random_state=0).fit([[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]).predict([[3]]).tolist()
+    >>> X, y = [[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"]
+    >>> SGDClassifier(random_state=0).fit(X, y).predict([[3]]).tolist()
     ['yes']
+
+    To learn from a stream, name all the classes with the first batch.
+
+    >>> model = SGDClassifier(random_state=0).partial_fit(X[:2], y[:2], classes=["no", "yes"])
+    >>> model.partial_fit(X[2:], y[2:]).predict([[-3], [3]]).tolist()
+    ['no', 'yes']
     """
 
     def __init__(
@@ -186,7 +359,22 @@ class SGDClassifier(_OneVersusRest):
     @available_if(_has_probabilities)
     @row_by_row_streaming
     def predict_proba(self, X: Any) -> np.ndarray:
-        """For "log_loss" and "modified_huber": each class's chance against the rest, scaled to sum to 1."""
+        """Return the probability of each class for each row.
+
+        It exists only for two losses. "log_loss" takes the logistic function of each score, and "modified_huber" takes
+        `(clip(score, -1, 1) + 1) / 2`. With more than two classes, these are then divided by their sum.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`. Each row sums to 1.
+        """
         if self.loss == "log_loss":
             return np.exp(self.predict_log_proba(X))
         probabilities = (self._scores(X).clip(-1, 1) + 1) / 2
@@ -198,7 +386,21 @@ class SGDClassifier(_OneVersusRest):
     @available_if(_has_probabilities)
     @row_by_row_streaming
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The logarithm of `predict_proba`."""
+        """Return the natural logarithm of each class's probability for each row.
+
+        It exists only for the losses "log_loss" and "modified_huber".
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The logarithms, in the order of `classes_`. With "modified_huber" a probability can be 0, which gives -inf.
+        """
         if self.loss != "log_loss":
             with np.errstate(divide="ignore"):
                 return np.log(self.predict_proba(X))

@@ -16,64 +16,137 @@ from ._sgd import _SGD, MAX_SEED, REGRESSION_LOSSES, RandomChoices
 
 
 class SGDRegressor(RegressorMixin, _SGD):
-    """A linear model that takes a step down the loss for each row, or each batch. Scale the features first.
+    """A linear regression model fitted by stochastic gradient descent.
+
+    Choose it for data that arrives in batches, for very many sparse columns, or for a loss that resists outliers. It
+    takes a step for each row or batch, and is sensitive to the scale of the features, so standardise them first.
 
     Parameters
     ----------
-    loss : {"squared_error", "huber", "epsilon_insensitive", "squared_epsilon_insensitive"}, default="squared_error"
-        The squared error is halved.
-    penalty : {"l2", "l1", "elasticnet", None}, default="l2"
+    loss : str, default="squared_error"
+        The loss of a row, as a function of its error:
+
+        - "squared_error" is half its square, as in least squares.
+        - "huber" is the same up to `epsilon` and linear beyond, so outliers count less.
+        - "epsilon_insensitive" is 0 up to `epsilon` and linear beyond, as in support vector regression.
+        - "squared_epsilon_insensitive" is the square of that.
+    penalty : {"l2", "l1", "elasticnet"} or None, default="l2"
+        The penalty on the coefficients. "l2" shrinks them, "l1" pulls some to 0, and "elasticnet" mixes the two. L1
+        gives exact zeros only with `optimizer="sgd"`.
     alpha : float, default=0.0001
-        The penalty's strength.
-    l1_ratio : float, default=0.15
-        L1's share of "elasticnet".
+        The strength of the penalty, which is added to the mean loss. It also sets the "optimal" learning rate.
+    l1_ratio : float or None, default=0.15
+        The share of "elasticnet" that is L1, from 0 to 1. The other penalties ignore it.
     fit_intercept : bool, default=True
+        Whether to learn a constant term. It is never penalised.
     max_iter : int, default=1000
-        Epochs.
-    tol : float or None, default=1e-3
-        The fit ends when `n_iter_no_change` epochs in a row improve on the best by less than this.
+        The most epochs, or passes over the rows, that `fit` runs. `partial_fit` always runs one.
+    tol : float or None, default=0.001
+        An epoch makes no progress unless it improves on the best objective so far by this much. With `early_stopping`,
+        it applies to the validation score instead. None runs all `max_iter` epochs.
     shuffle : bool, default=True
+        Whether to visit the rows in a new random order in each epoch.
     verbose : int, default=0
+        Any positive value prints the loss and the objective after each epoch.
     epsilon : float, default=0.1
-        The error at which the last three losses change form.
+        The size of error at which "huber" becomes linear, and up to which the two epsilon-insensitive losses are 0. The
+        other losses ignore it.
     random_state : int or RandomState, default=None
-    learning_rate : {"invscaling", "constant", "optimal", "adaptive", "pa1", "pa2"}, default="invscaling"
-        At step t: `eta0 / t ** power_t`; `eta0`; `1 / (alpha * (t + t0))`; `eta0`, divided by 5 at each stall; or the
-        two passive-aggressive rules.
+        The seed of the shuffle and of the choice of validation rows. An int makes the fit repeatable.
+    learning_rate : {"constant", "optimal", "invscaling", "adaptive", "pa1", "pa2"}, default="invscaling"
+        The rate of step number t:
+
+        - "constant" is `eta0`.
+        - "optimal" is `1 / (alpha * (t + t0))`, which starts at `alpha ** -0.25`. That suits only plain steps, so
+          choose "constant" with another `optimizer`.
+        - "invscaling" is `eta0 / t ** power_t`.
+        - "adaptive" starts at `eta0`. Whenever the fit would stop, it is divided by 5 instead, down to 1e-6.
+        - "pa1" and "pa2" are the passive-aggressive rules, with aggressiveness `eta0`. They need
+          `loss="epsilon_insensitive"`, `optimizer="sgd"` and `batch_size=1`.
     eta0 : float, default=0.01
+        The initial learning rate. The "optimal" schedule ignores it.
     power_t : float, default=0.25
+        The exponent of the "invscaling" schedule.
     early_stopping : bool, default=False
-        Whether to judge progress by the score on a `validation_fraction` of the rows, which are held out.
+        Whether to hold out some rows, and judge progress by R² on them. It cannot be used with `partial_fit` or Dask
+        input.
     validation_fraction : float, default=0.1
+        The share of the rows that `early_stopping` holds out.
     n_iter_no_change : int, default=5
+        The number of epochs in a row without progress after which the fit stops. With momentum or Adam it is lengthened
+        if an overshoot could last more than an epoch.
     warm_start : bool, default=False
+        Whether `fit` starts from the current coefficients instead of zeros. The step count and the optimizer's state
+        still start afresh.
     average : bool or int, default=False
-        Whether to answer with the mean of all the steps' results, or from which step on.
+        Whether the fitted model is the average of the parameters after every step, which reduces noise. An int starts
+        the average at that step.
     optimizer : {"sgd", "momentum", "adam", "adamw", "rmsprop"}, default="sgd"
-        "adamw" applies the L2 penalty as a decay, apart from the gradient.
+        How a gradient becomes a step, by PyTorch's rules. "sgd" follows it directly, and "momentum" follows a decaying
+        sum of gradients. "rmsprop" divides each entry by its recent size, and "adam" does both. "adamw" is Adam with
+        the L2 penalty applied as weight decay, apart from the gradient.
     batch_size : int or None, default=1
-        Rows for each step, whose gradient is their weighted mean. None means all.
+        The number of rows in each step, whose gradient is their weighted mean. None takes all the rows, on several
+        threads.
     momentum : float, default=0.9
-    beta_1, beta_2 : float, default=0.9 and 0.999
-        Adam's and AdamW's decay of the gradient's mean, and of its square's.
+        The decay of the sum of gradients, for `optimizer="momentum"`.
+    beta_1 : float, default=0.9
+        The decay of the mean gradient, for "adam" and "adamw".
+    beta_2 : float, default=0.999
+        The decay of the mean squared gradient, for "adam" and "adamw".
     rho : float, default=0.99
-        RMSprop's decay of the square's mean.
+        The decay of the mean squared gradient, for "rmsprop".
     optimizer_epsilon : float, default=1e-8
-        What those three add to the root of that mean.
+        What "adam", "adamw" and "rmsprop" add to the root mean squared gradient before dividing by it.
     record_path : bool, default=False
+        Whether to keep the parameters after every epoch, in `coef_path_` and `intercept_path_`.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,)
+        The coefficients. They are float32 if X was, and otherwise float64.
     intercept_ : ndarray of shape (1,)
-    loss_curve_ : list of float
-        The mean loss plus the penalty, during each epoch.
-    coef_path_, intercept_path_ : ndarray
-        With `record_path`, those two at the start and after each epoch.
+        The constant term.
     n_iter_ : int
+        The number of epochs in the last call.
     t_ : float
-        The number of the next step.
-    n_features_in_, feature_names_in_
+        The number of the next step, counting from 1. `partial_fit` continues from it.
+    loss_curve_ : list of float
+        The mean loss plus the penalty during each epoch. `partial_fit` appends to it.
+    coef_path_ : ndarray of shape (n_epochs + 1, n_features)
+        The coefficients at the start and after each epoch. It is set only with `record_path`.
+    intercept_path_ : ndarray of shape (n_epochs + 1, 1)
+        The intercept at the same points. It is set only with `record_path`.
+    n_features_in_ : int
+        The number of columns of X in the fit.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    LinearRegression : Exact least squares, with no learning rate to tune.
+    Ridge : Exact least squares with an L2 penalty.
+    SGDClassifier : The same descent for classification.
+
+    Notes
+    -----
+    An epoch of plain steps takes time proportional to the stored values of X. The other optimizers update every
+    coefficient in each step, so give them batches on sparse data.
+
+    `optimizer`, its constants, `batch_size` and `record_path` are additions to scikit-learn's parameters. With their
+    defaults, a seed gives scikit-learn's steps. A fit whose loss ends 100 times above that of not learning at all gives
+    a `ConvergenceWarning`.
+
+    A memory-mapped file is never copied whole, but shuffling one that does not fit in memory is slow. On Dask, a full
+    batch is summed in parallel. Smaller batches visit the chunks in turn and shuffle only within each, so do not sort
+    the rows by y.
+
+    References
+    ----------
+    .. [1] L. Bottou, "Large-Scale Machine Learning with Stochastic Gradient Descent", COMPSTAT 2010.
+    .. [2] Y. Tsuruoka, J. Tsujii and S. Ananiadou, "Stochastic Gradient Descent Training for L1-regularized Log-linear
+       Models with Cumulative Penalty", ACL-IJCNLP 2009.
+    .. [3] D. P. Kingma and J. Ba, "Adam: A Method for Stochastic Optimization", ICLR 2015.
 
     Examples
     --------
@@ -147,14 +220,55 @@ class SGDRegressor(RegressorMixin, _SGD):
 
     @fitting
     def fit(self, X: Any, y: Any, coef_init: Any = None, intercept_init: Any = None, sample_weight: Any = None) -> Self:
-        """Descend from zeros, from the given start or, with `warm_start`, from the last fit."""
+        """Run epochs of gradient descent until the fit stops improving, or for `max_iter` of them.
+
+        The descent starts from `coef_init` and `intercept_init` where they are given. Otherwise it starts from zeros
+        or, with `warm_start`, from the last fit.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The training rows, which must be finite. They may also be a memory-mapped file, or a Dask array or frame.
+        y : array-like of shape (n_samples,)
+            The targets.
+        coef_init : array-like of shape (n_features,), default=None
+            The coefficients to start from.
+        intercept_init : float or array-like of shape (1,), default=None
+            The intercept to start from.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         backend = self._prepare(X, y, sample_weight, is_partial=False)
         self._train(backend, *self._read(backend), False, coef_init, intercept_init)
         return self
 
     @fitting
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """One more epoch, on these rows."""
+        """Run one epoch over a batch of rows, continuing from the current model.
+
+        The learning rate's schedule, the optimizer's moments and any average carry on from the last call, even after
+        pickling. Convergence is not checked.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The next batch of rows, with the same columns as earlier ones. It may also be a memory-mapped file, or a
+            Dask array or frame.
+        y : array-like of shape (n_samples,)
+            The targets.
+        sample_weight : float or array-like of shape (n_samples,), default=None
+            A factor of at least 0 on each row's loss. None gives every row the weight 1.
+
+        Returns
+        -------
+        self
+            The updated estimator.
+        """
         backend = self._prepare(X, y, sample_weight, is_partial=True)
         self._train(backend, *self._read(backend), is_partial=True)
         return self
@@ -177,5 +291,17 @@ class SGDRegressor(RegressorMixin, _SGD):
 
     @row_by_row_streaming
     def predict(self, X: Any) -> Any:
-        """X @ coef_ + intercept_."""
+        """Return the predicted targets, `X @ coef_ + intercept_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predictions.
+        """
         return self._scores(X)[:, 0]

@@ -10,6 +10,7 @@ from sklearn import linear_model
 import fastml
 from fastml.exceptions import ConvergenceWarning
 from fastml.linear_model import Perceptron, SGDClassifier, SGDRegressor
+from tests.programs import run
 from tests.twins import THEIRS, assert_twins
 
 pytestmark = pytest.mark.kernels
@@ -342,3 +343,13 @@ def test_rows_that_other_threads_gather_give_the_same_bits(layout, options, rng,
     monkeypatch.setattr("fastml.linear_model._epochs._GATHERED_VALUES", 300)
     monkeypatch.setattr("fastml.linear_model._epochs.Epochs._run_in_place", None)
     assert_array_equal(model.fit(rows, y, sample_weight=weights).coef_, in_place)
+
+
+def test_descent_loads_neither_scipy_nor_dask():
+    program = """
+import sys
+from fastml.linear_model import SGDRegressor
+SGDRegressor(max_iter=2, tol=None).fit([[0], [1]], [0, 1]).predict([[2]])
+print(sorted({"scipy", "dask"} & sys.modules.keys()))
+"""
+    assert run("-c", program).stdout.strip() == "[]"
