@@ -1,8 +1,7 @@
-"""K-Means clustering."""
+"""Clustering: grouping rows that lie close together, without labels."""
 
 from .._core.compat.public import publish
-from ._kmeans import KMeans
-from ._seeding import kmeans_plusplus
+from ._kmeans import KMeans, kmeans_plusplus
 
 __all__ = ["KMeans", "kmeans_plusplus"]
 

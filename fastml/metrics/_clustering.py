@@ -1,22 +1,27 @@
-"""Scores for a clustering: from its centres, or against another."""
+"""Scores for a clustering: from the rows' dispersion about their clusters' means, or against another clustering."""
 
+import functools
 import math
-from typing import Any
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.parallel.blocks import spans
+from .._core.data.summation import grouped_sum_blocks, pass_blocks, squaring_scale
+from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import FLOAT64, Matrix, as_array, check_finite, check_matrix, check_same_length
 from .._core.validation.categories import factorize
+from .._core.validation.sparse import row_block
 from .._core.validation.targets import as_one_column
 from .._distances import index_for, table
-from .._distances.centroids import Points
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.kmeans.centroids import RowReader, squared_distances, update_sums
 
 _DISTANCES_PER_BLOCK = 1 << 20
 
 
-def number_clusters(labels: Any, name: str = "labels") -> np.ndarray:
+def _encode_clusters(labels: Any, name: str = "labels") -> np.ndarray:
+    """Return each row's cluster as a number from 0, whatever the type of the labels."""
     column = as_array(labels, name)
     if column.ndim == 0 or column.shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} must be 1D: shape is {column.shape}.")
@@ -26,8 +31,8 @@ def number_clusters(labels: Any, name: str = "labels") -> np.ndarray:
 
 
 def check_clusters(X: Matrix, labels: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cluster, numbered from 0, and each cluster's size."""
-    codes = number_clusters(labels)
+    """Return each row's cluster, numbered from 0, and each cluster's size. There must be 2 to n_samples - 1."""
+    codes = _encode_clusters(labels)
     check_same_length(X=X.shape[0], labels=len(codes))
     sizes = np.bincount(codes)
     if not 1 < len(sizes) < len(codes):
@@ -38,69 +43,177 @@ def check_clusters(X: Matrix, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     return codes, sizes
 
 
-def _spread(X: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Codes, sizes, the clusters' means from a common origin, and each row's squared distance to its own.
+class _Dispersion(NamedTuple):
+    """How rows lie about their clusters' means. Lengths are scaled by a power of two, which no score depends on."""
 
-    The last two are in one unit, which the scores do not depend on.
-    """
-    points = Points(check_matrix(X))
-    codes, sizes = check_clusters(points.X, labels)
-    anchors = points.by_cluster(points.dense_rows(np.unique(codes, return_index=True)[1])) if points.is_dense else None
-    offsets = points.sums(codes, len(sizes), anchors).totals / sizes[:, None]
-    if anchors is None:
-        return codes, sizes, offsets * points.unit, points.squares(codes, points.by_cluster(offsets))
-    return codes, sizes, (anchors - anchors[0] + offsets) * points.unit, points.squares(codes, anchors + offsets)
+    codes: np.ndarray  # each row's cluster
+    sizes: np.ndarray  # the number of rows in each cluster
+    means: np.ndarray  # relative to a common origin
+    squared_distances: np.ndarray  # from each row to the mean of its cluster
+
+
+def _dispersion(X: Any, labels: Any) -> _Dispersion:
+    matrix = check_matrix(X)
+    codes, sizes = check_clusters(matrix, labels)
+    if isinstance(matrix, np.ndarray):  # summed relative to each cluster's first row, so that an offset costs no digits
+        origins = np.ascontiguousarray(matrix[np.unique(codes, return_index=True)[1]], FLOAT64)
+        offsets = _cluster_sums(matrix, codes, len(sizes), origins) / sizes[:, None]
+        centres, means = origins + offsets, origins - origins[0] + offsets
+    else:
+        centres = means = _cluster_sums(matrix, codes, len(sizes), None) / sizes[:, None]
+    scale = squaring_scale(matrix)
+    return _Dispersion(codes, sizes, means * scale, _squared_distances(matrix, codes, centres, scale))
+
+
+def _cluster_sums(X: Matrix, codes: np.ndarray, n_clusters: int, origins: np.ndarray | None) -> np.ndarray:
+    """Return the sum of each cluster's rows, each less the cluster's origin if there are origins."""
+
+    def sum_block(rows: slice) -> np.ndarray:
+        totals = np.zeros((n_clusters, X.shape[1]), order="C" if isinstance(X, np.ndarray) else "F")
+        weights, counts = np.zeros(n_clusters), np.zeros(n_clusters, np.int64)
+        update_sums(RowReader(row_block(X, rows), False), None, codes[rows], None, origins, totals, weights, counts)
+        return totals
+
+    return functools.reduce(operator.iadd, map_blocks(sum_block, grouped_sum_blocks(X, n_clusters)))
+
+
+def _squared_distances(X: Matrix, codes: np.ndarray, centres: np.ndarray, scale: float) -> np.ndarray:
+    """Return (distance * scale)^2 from each row to its cluster's centre."""
+    scaled = centres * scale
+    squared_norms, squares = np.einsum("ij,ij->i", scaled, scaled), np.empty(len(codes))
+
+    def measure(rows: slice) -> None:
+        reader = RowReader(row_block(X, rows), False)
+        squared_distances(reader, codes[rows], centres, squared_norms, scale, squares[rows])
+
+    map_blocks(measure, pass_blocks(X))
+    return squares
 
 
 def calinski_harabasz_score(X: Any, labels: Any) -> float:
-    """The variance between clusters over that within them, each per degree of freedom. Greater is better.
+    """Return the ratio of the variance between clusters to the variance within them. Higher is better.
+
+    Each sum of squares is divided by its degrees of freedom, so clusterings with different numbers of clusters can be
+    compared. The score needs no known classes, takes two passes over X, and favours compact, round clusters.
+
+    Parameters
+    ----------
+    X : {array-like, table, sparse matrix} of shape (n_samples, n_features)
+        The rows that were clustered.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row. There must be at least 2 clusters, and fewer clusters than rows.
+
+    Returns
+    -------
+    float
+        The ratio, which is 0 or more. It is 1 if every row lies exactly on its cluster's mean.
+
+    See Also
+    --------
+    davies_bouldin_score : Compares each cluster with the one that it overlaps most.
+    silhouette_score : Compares distances between all pairs of rows, in any metric.
+
+    References
+    ----------
+    .. [1] T. Calinski and J. Harabasz, "A Dendrite Method for Cluster Analysis", Communications in Statistics, 1974.
 
     Examples
     --------
     >>> calinski_harabasz_score([[0], [2], [8], [10]], [0, 0, 1, 1])
     32.0
     """
-    codes, sizes, means, squares = _spread(X, labels)
+    codes, sizes, means, squares = _dispersion(X, labels)
     between = (np.square(means - np.average(means, axis=0, weights=sizes)).sum(axis=1) * sizes).sum()
     within = squares.sum()
     return 1.0 if within == 0 else float(between * (len(codes) - len(sizes)) / (within * (len(sizes) - 1)))
 
 
 def davies_bouldin_score(X: Any, labels: Any) -> float:
-    """The mean over clusters of the worst ratio of two clusters' radii to the distance between them. Less is better.
+    """Return how much each cluster overlaps the one most like it, on average. Lower is better.
+
+    A cluster's radius is the mean Euclidean distance from its rows to their mean. The overlap of two clusters is the
+    sum of their radii over the distance between their means. The score needs no known classes. It takes two passes over
+    X, and measures every pair of means.
+
+    Parameters
+    ----------
+    X : {array-like, table, sparse matrix} of shape (n_samples, n_features)
+        The rows that were clustered.
+    labels : array-like of shape (n_samples,)
+        The cluster of each row. There must be at least 2 clusters, and fewer clusters than rows.
+
+    Returns
+    -------
+    float
+        The mean of each cluster's largest overlap, which is 0 or more. Clusters with equal means are not compared.
+
+    See Also
+    --------
+    calinski_harabasz_score : Compares the variance between clusters with that within them.
+    silhouette_score : Compares distances between all pairs of rows, in any metric.
+
+    References
+    ----------
+    .. [1] D. L. Davies and D. W. Bouldin, "A Cluster Separation Measure", IEEE Transactions on Pattern Analysis and
+       Machine Intelligence, 1979.
 
     Examples
     --------
     >>> davies_bouldin_score([[0], [2], [8], [10]], [0, 0, 1, 1])
     0.25
     """
-    codes, sizes, means, squares = _spread(X, labels)
+    codes, sizes, means, squares = _dispersion(X, labels)
     radii = np.bincount(codes, np.sqrt(squares)) / sizes
     index, worst = index_for(means, Metric(Kind.EUCLIDEAN, means.shape[1])), []
     for rows in spans(len(means), max(_DISTANCES_PER_BLOCK // len(means), 1)):
-        gaps = table(index, means[rows], FLOAT64, None)
-        worst.append(((radii[rows, None] + radii) / np.where(gaps == 0, np.inf, gaps)).max(axis=1))
+        separations = table(index, means[rows], FLOAT64, None)
+        worst.append(((radii[rows, None] + radii) / np.where(separations == 0, np.inf, separations)).max(axis=1))
     return float(np.concatenate(worst).mean())
 
 
 def _pairs_within(codes: np.ndarray) -> int:
+    """Return the number of pairs of rows that have the same code."""
     sizes, repeats = np.unique(np.unique(codes, return_counts=True)[1], return_counts=True)
     return sum(size * (size - 1) // 2 * count for size, count in zip(sizes.tolist(), repeats.tolist(), strict=True))
 
 
 def _count_pairs(labels_true: Any, labels_pred: Any) -> tuple[int, int, int, int]:
-    """The pairs of rows that are together in the first clustering, in the second and in both, and all pairs.
+    """Count the pairs of rows that share a cluster in the first clustering, in the second and in both, and all pairs.
 
-    They are Python's integers, since their products pass 2^63 from about 100,000 rows.
+    The counts are Python integers, since their products exceed 2^63 from about 100,000 rows.
     """
-    true, predicted = number_clusters(labels_true, "labels_true"), number_clusters(labels_pred, "labels_pred")
+    true, predicted = _encode_clusters(labels_true, "labels_true"), _encode_clusters(labels_pred, "labels_pred")
     check_same_length(labels_true=len(true), labels_pred=len(predicted))
     in_both = _pairs_within(true.astype(np.int64) * len(true) + predicted)
     return _pairs_within(true), _pairs_within(predicted), in_both, len(true) * (len(true) - 1) // 2
 
 
 def rand_score(labels_true: Any, labels_pred: Any) -> float:
-    """The share of pairs of rows that two clusterings both join or both part.
+    """Return the fraction of pairs of rows on which two clusterings agree.
+
+    They agree on a pair if both put its rows in one cluster, or both put them in different clusters. With many clusters
+    most pairs are apart in both, so even unrelated clusterings score near 1.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The known class of each row, or its cluster in a reference clustering.
+    labels_pred : array-like of shape (n_samples,)
+        The cluster of each row. Only the grouping matters, so the labels need not match those of `labels_true`.
+
+    Returns
+    -------
+    float
+        The Rand index, from 0 to 1. It is 1 for identical groupings, and for fewer than two rows.
+
+    See Also
+    --------
+    adjusted_rand_score : Corrects this score for chance.
+
+    References
+    ----------
+    .. [1] W. M. Rand, "Objective Criteria for the Evaluation of Clustering Methods", Journal of the American
+       Statistical Association, 1971.
 
     Examples
     --------
@@ -112,7 +225,31 @@ def rand_score(labels_true: Any, labels_pred: Any) -> float:
 
 
 def fowlkes_mallows_score(labels_true: Any, labels_pred: Any) -> float:
-    """The geometric mean of precision and recall, over the pairs of rows that a clustering joins.
+    """Return the geometric mean of precision and recall, over the pairs of rows that share a cluster.
+
+    Precision is the fraction of the pairs that are together in `labels_pred` that are also together in `labels_true`,
+    and recall is the reverse. Pairs that are apart in both do not count.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The known class of each row, or its cluster in a reference clustering.
+    labels_pred : array-like of shape (n_samples,)
+        The cluster of each row. Only the grouping matters, so the labels need not match those of `labels_true`.
+
+    Returns
+    -------
+    float
+        The score, from 0 to 1, where higher is better. It is 0 if no pair is together in both clusterings.
+
+    See Also
+    --------
+    adjusted_rand_score : Counts all pairs, and corrects for chance.
+
+    References
+    ----------
+    .. [1] E. B. Fowlkes and C. L. Mallows, "A Method for Comparing Two Hierarchical Clusterings", Journal of the
+       American Statistical Association, 1983.
 
     Examples
     --------
@@ -124,7 +261,31 @@ def fowlkes_mallows_score(labels_true: Any, labels_pred: Any) -> float:
 
 
 def adjusted_rand_score(labels_true: Any, labels_pred: Any) -> float:
-    """How far two clusterings agree on which pairs of rows belong together: 1 for wholly, and about 0 for chance.
+    """Return how far two clusterings agree on which pairs of rows belong together, corrected for chance.
+
+    It is the Rand index, shifted and scaled so that random clusterings with the same cluster sizes score 0 on average.
+    That makes it the usual way to compare a clustering with known classes. The two arguments can be swapped.
+
+    Parameters
+    ----------
+    labels_true : array-like of shape (n_samples,)
+        The known class of each row, or its cluster in a reference clustering.
+    labels_pred : array-like of shape (n_samples,)
+        The cluster of each row. Only the grouping matters, so the labels need not match those of `labels_true`.
+
+    Returns
+    -------
+    float
+        The score: 1 for identical groupings, about 0 for unrelated ones, and negative for worse than chance.
+
+    See Also
+    --------
+    rand_score : The same agreement, without the correction.
+    fowlkes_mallows_score : Counts only the pairs that share a cluster.
+
+    References
+    ----------
+    .. [1] L. Hubert and P. Arabie, "Comparing Partitions", Journal of Classification, 1985.
 
     Examples
     --------

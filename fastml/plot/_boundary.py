@@ -59,6 +59,7 @@ def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> A
     ['0', '1']
     """
     points = check_matrix(X, sparse=False)
+    assert isinstance(points, np.ndarray)
     if points.shape[1] != 2:
         raise ValueError(f"A decision boundary is drawn for two columns, but X has {points.shape[1]}.")
     labels = as_one_column(check_labels(model.predict(X) if y is None else y))

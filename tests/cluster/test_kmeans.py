@@ -35,7 +35,7 @@ WEIGHTS = np.random.default_rng(0).random(len(X)) * (np.arange(len(X)) % 5 > 0)
         },
     ],
 )
-def test_a_fit_is_scikit_learns(form, weights, options):
+def test_a_fit_matches_scikit_learn(form, weights, options):
     def call(library):
         model = library.KMeans(random_state=3, **options)
         distances = model.fit_transform(form(X), sample_weight=weights)
@@ -110,7 +110,7 @@ def test_an_empty_cluster_takes_the_farthest_row_that_has_weight():
     assert model.cluster_centers_.tolist() == [[0.75], [5]]
 
 
-def test_spherical_clusters_ignore_length_and_pass_over_rows_of_zeros(rng):
+def test_spherical_clusters_ignore_length_and_rows_of_zeros(rng):
     rows = np.r_[X, np.zeros((3, 6))]
     plain = KMeans(5, metric="cosine", random_state=0).fit(rows)
     for scaled in (rows * np.ldexp(1.0, rng.integers(-600, 600, (len(rows), 1))), sparse.csr_matrix(rows)):
@@ -168,7 +168,7 @@ def test_an_empty_spherical_cluster_takes_no_row_of_zeros(is_dense):
         ({}, {"X": [[0], [np.nan]]}, "NaN.*row 1"),
     ],
 )
-def test_a_refusal_names_the_cause_and_leaves_the_model(options, fit_arguments, message):
+def test_a_refusal_names_the_cause_and_leaves_the_model_unchanged(options, fit_arguments, message):
     model = KMeans(2, init=[[0], [9]]).fit([[0], [9]])
     with pytest.raises(ValueError, match=message):
         model.set_params(**{"init": "k-means++", **options}).fit(**{"X": [[0], [1], [2]], **fit_arguments})

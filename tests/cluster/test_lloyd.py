@@ -1,4 +1,4 @@
-"""Bounds and screens change no label."""
+"""Lloyd's algorithm gives the same result with distance bounds and low-precision screens as without."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastml import config_context
-from fastml._distances.centroids import Points
-from fastml.cluster import KMeans, _assignment, _lloyd, _members
+from fastml.cluster import KMeans
+from fastml.cluster._kmeans import _assignment, _lloyd, _partition
+from fastml.cluster._kmeans._points import Points
 from fastml.datasets import make_blobs
 from tests import naive
 from tests.distances.cases import DATA
@@ -30,21 +31,19 @@ pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::fastml.ex
     group_words=st.sampled_from([None, 1, 200]),
     seed=st.integers(0, 1000),
 )
-def test_pruned_iteration_is_plain_iteration(
-    data, n_rows, n_features, k, dtype, form, spherical, weighted, group_words, seed
-):
+def test_pruning_changes_no_result(data, n_rows, n_features, k, dtype, form, spherical, weighted, group_words, seed):
     rng = np.random.default_rng(seed)
     X = DATA[data](rng, (n_rows, n_features)).astype(dtype)
     points = Points(form(X), rng.choice([0, 0.5, 3], n_rows) if weighted else None, spherical)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_assignment, "_FEWEST_SCREENED_TERMS", 0)
-        patch.setattr(_assignment, "_FEWEST_GROUPED_TERMS", 0)
-        patch.setattr(_assignment, "_FEWEST_GROUPED_CENTRES", 0 if group_words else np.inf)
+        patch.setattr(_assignment, "_MIN_SCREENED_TERMS", 0)
+        patch.setattr(_assignment, "_MIN_YINYANG_TERMS", 0)
+        patch.setattr(_assignment, "_MIN_YINYANG_CENTRES", 0 if group_words else np.inf)
         patch.setattr(_assignment, "_WORDS_PER_GROUP", group_words)
-        pruned = _lloyd.lloyd(_members.Members(points, k), X[:k], 12, 0)
+        pruned = _lloyd.lloyd(_partition.LocalPartition(points, k), X[:k], 12, 0)
         # The base class sends every row to the exact search.
-        patch.setattr(_members, "assignment_for", lambda points, k, keeps_bounds: _assignment.Assignment(points, k))
-        plain = _lloyd.lloyd(_members.Members(points, k), X[:k], 12, 0)
+        patch.setattr(_partition, "assignment_for", lambda points, k, is_iterated: _assignment.Assignment(points, k))
+        plain = _lloyd.lloyd(_partition.LocalPartition(points, k), X[:k], 12, 0)
     np.testing.assert_equal(tuple(pruned), tuple(plain))
     assert_array_equal(
         pruned.labels, naive.distances(pruned.centres, X, "cosine" if spherical else "euclidean").argmin(axis=0)
@@ -53,7 +52,7 @@ def test_pruned_iteration_is_plain_iteration(
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-def test_iteration_is_the_textbooks(rng, form, metric):
+def test_lloyd_matches_a_naive_implementation(rng, form, metric):
     X, weights = rng.normal(size=(3000, 12)), rng.random(3000)
     rows = X / np.linalg.norm(X, axis=1, keepdims=True) if metric == "cosine" else X
     centres = rows[:20]
@@ -71,12 +70,12 @@ def test_iteration_is_the_textbooks(rng, form, metric):
 
 
 @pytest.mark.parametrize(("n_features", "is_grouped"), [(40, False), (100, True)])
-def test_bounds_spare_most_rows_of_clustered_data(n_features, is_grouped):
+def test_bounds_skip_most_rows_of_clustered_data(n_features, is_grouped):
     X = make_blobs(20_000, n_features, centers=100, random_state=0)[0]
     centres = KMeans(100, random_state=0).fit(X).cluster_centers_
-    assignment = _assignment.assignment_for(Points(X), 100, keeps_bounds=True)
-    assignment.aim(centres)
-    _members.assign_all(assignment)
+    assignment = _assignment.assignment_for(Points(X), 100, is_iterated=True)
+    assignment.set_centres(centres)
+    assignment.assign_all()
     assert (assignment.lower.shape[1] > 1) == is_grouped
     assert np.mean(assignment.lower.min(axis=1) > 2 * assignment.upper) > 0.8
 
@@ -93,7 +92,7 @@ def test_threads_change_no_bit(rng, n_rows, k):
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 @pytest.mark.parametrize(("offset", "exponent"), [(2.0**40, 0), (0, -700), (0, 700), (0, 100)])
-def test_data_clusters_alike_at_any_place_and_scale(rng, form, offset, exponent):
+def test_data_clusters_alike_at_any_offset_and_scale(rng, form, offset, exponent):
     X = rng.integers(0, 2**10, (4000, 3)) / 8
     moved, plain = (KMeans(6, random_state=0).fit(form(rows)) for rows in (np.ldexp(X, exponent) + offset, X))
     assert_array_equal(moved.labels_, plain.labels_)
@@ -115,13 +114,13 @@ def test_rows_too_large_for_the_screen_get_their_exact_labels(rng, dtype, n_feat
 def test_sparse_rows_tell_apart_centres_closer_than_their_rounding(rng, spherical, exponent, gap):
     """Rows that point along the centres are the worst case for the bound."""
     centres, X = (1 + gap * rng.normal(size=(count, 2)) for count in (37, 500))
-    labels = _members.labels_for(
+    labels = _assignment.nearest_centres(
         Points(sparse.csr_matrix(np.ldexp(X, exponent)), None, spherical), np.ldexp(centres, exponent)
     )
     assert_array_equal(labels, naive.distances(centres, X, "cosine" if spherical else "euclidean").argmin(axis=0))
 
 
-def test_an_outlier_that_passes_through_a_cluster_leaves_no_trace(rng):
+def test_an_outlier_that_changes_cluster_leaves_no_rounding_error(rng):
     X = np.r_[rng.normal(size=(3000, 4)), np.full((1, 4), 1e17)]
     model = KMeans(4, init=X[:4], tol=0).fit(X)
     means = [X[model.labels_ == j].mean(axis=0) for j in range(4)]

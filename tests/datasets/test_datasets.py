@@ -9,7 +9,7 @@ from fastml import datasets
 @pytest.mark.parametrize(
     ("name", "options"), [("load_iris", {}), ("load_wine", {}), ("load_digits", {}), ("load_digits", {"n_class": 3})]
 )
-def test_bundled_data_is_scikit_learns(name, options):
+def test_bundled_data_matches_scikit_learn(name, options):
     load, load_theirs = getattr(datasets, name), getattr(sklearn.datasets, name)
     ours, theirs = load(**options), load_theirs(**options)
     assert ours.keys() == theirs.keys()

@@ -15,13 +15,15 @@ X = make_blobs(3000, 6, centers=12, cluster_std=3, random_state=0)[0]
 
 
 def assert_fits_alike(X, chunks, weights=None, **options):
-    alone, spread = (KMeans(len(options["init"]), **options).fit(rows, sample_weight=weights) for rows in (X, chunks))
-    assert spread.n_iter_ == alone.n_iter_
-    assert spread.cluster_centers_.dtype == alone.cluster_centers_.dtype
-    assert_allclose(spread.cluster_centers_, alone.cluster_centers_, rtol=1e-12, atol=1e-13 * np.abs(X).max())
-    assert_allclose(spread.inertia_, alone.inertia_, rtol=1e-12)
-    assert_array_equal(spread.labels_.compute(), alone.labels_)
-    return spread
+    local, distributed = (
+        KMeans(len(options["init"]), **options).fit(rows, sample_weight=weights) for rows in (X, chunks)
+    )
+    assert distributed.n_iter_ == local.n_iter_
+    assert distributed.cluster_centers_.dtype == local.cluster_centers_.dtype
+    assert_allclose(distributed.cluster_centers_, local.cluster_centers_, rtol=1e-12, atol=1e-13 * np.abs(X).max())
+    assert_allclose(distributed.inertia_, local.inertia_, rtol=1e-12)
+    assert_array_equal(distributed.labels_.compute(), local.labels_)
+    return distributed
 
 
 def test_the_same_start_gives_the_same_model(chunked):
@@ -50,7 +52,7 @@ def test_on_a_cluster(client):
         (np.tile(X, 20), {"init": np.tile(X[:70], 20)}),  # bounds for each group of centres
     ],
 )
-def test_every_kind_of_run(rows, options):
+def test_dask_matches_memory_on_every_code_path(rows, options):
     assert_fits_alike(rows, uneven(rows), **{"init": rows[:7], "max_iter": 5, **options})
 
 
@@ -74,7 +76,25 @@ def test_a_score_without_weight_is_refused_as_on_one_machine():
             model.score(rows, sample_weight=np.zeros(len(X)))
 
 
-def test_parallel_seeding_finds_every_blob_again_and_again():
+def test_a_score_checks_the_features_and_names_the_bad_row():
+    model, bad = KMeans(3, random_state=0).fit(X), X.copy()
+    bad[2500, 2] = np.nan
+    with pytest.raises(ValueError, match="expecting 6 features"):
+        model.score(uneven(X[:, :2]))
+    with pytest.raises(ValueError, match="row 2500, column 2"):
+        model.score(uneven(bad))
+
+
+def test_a_file_of_integers_is_clustered_and_scored_as_in_memory(tmp_path):
+    rows = np.tile(X, (50, 1)).astype(np.int16)  # several blocks
+    np.save(tmp_path / "X.npy", rows)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    local, streamed = (KMeans(5, max_iter=3, random_state=0).fit(data) for data in (rows, mapped))
+    np.testing.assert_equal(vars(streamed), vars(local))
+    assert streamed.score(mapped) == -local.inertia_
+
+
+def test_parallel_seeding_finds_every_blob_and_is_repeatable():
     rows, blobs = make_blobs(4000, 8, centers=20, cluster_std=0.1, random_state=1)
     first, second = (KMeans(20, random_state=0).fit(uneven(rows[np.argsort(blobs)])) for _ in range(2))
     assert len(set(zip(first.predict(rows), blobs, strict=True))) == len(set(first.predict(rows))) == 20
@@ -94,11 +114,11 @@ def test_answers_are_lazy_and_outlive_a_refit(chunked):
     model, bad = KMeans(4, random_state=0).fit(X), X.copy()
     expected, bad[2500, 2] = model.predict(X), np.inf
     with forbidding_work():
-        labels, doomed = model.predict(chunked(X)), model.predict(chunked(bad))
+        labels, failing = model.predict(chunked(X)), model.predict(chunked(bad))
         with pytest.raises(ValueError, match="expecting 6 features"):
             model.predict(chunked(X[:, :2]))
     model.fit(-X)
     assert isinstance(labels, da.Array)
     assert_array_equal(labels.compute(), expected, strict=True)
     with pytest.raises(ValueError, match=r"row (2500|\d+ of chunk \d), column 2"):
-        doomed.compute()
+        failing.compute()

@@ -1,12 +1,12 @@
 # build: simd
-"""Each sparse row's nearest dense centre, in time that follows the row's non-zeros.
+"""Assigns sparse rows to the nearest dense centre, in time proportional to their non-zeros.
 
-Centre j scores `halves[j] - factors[j] * x.c`, with `halves` half its squared norm. With m features, a score and the
-exact formula together err by less than (m + 8) 2^-50 (|x|^2 + |c|^2) / 2.
+Centre j scores `biases[j] - factors[j] * x.c`, where its bias is half its squared norm. With m features, a score and
+the exact formula together err by less than (m + 8) 2^-50 (|x|^2 + |c|^2) / 2.
 
-Reading the centres is the limit, so a first round reads them as 16-bit floats, with 8 significant bits, and sums a
-row's n products in float32. That adds under (2^-8 + (n + 8) 2^-22) |x| |c|, and n 2^-133 (1 + |x| + |c|) by underflow.
-The few centres that it leaves close are scored again in float64.
+Reading the centres is the bottleneck, so a first round reads them as bfloat16, with 8 significant bits, and sums a
+row's n products in float32. That adds an error below (2^-8 + (n + 8) 2^-22) |x| |c|, and n 2^-133 (1 + |x| + |c|) by
+underflow. The few centres that it cannot rule out are scored again in float64.
 """
 
 cimport cython
@@ -14,28 +14,28 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport int32_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from ..distances.norms cimport normalize, sum_of_squares
 from ..common.scratch cimport Scratch
 from ..common.simd cimport FLOAT_LANES, prefetch, veven_halves, vf, vload, vmuladd, vodd_halves, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
+from ..distances.norms cimport normalize, sum_of_squares
 
 cdef enum:
-    STEP = 8  # non-zeros that share one pass over the sums
-    RUN = 2 * FLOAT_LANES  # centres in a vector; the last one reads on into the next feature
+    UNROLL = 8  # non-zeros that share one pass over the sums
+    WIDTH = 2 * FLOAT_LANES  # bfloat16 centres in a vector; a feature's last vector reads on into the next feature
     PREFETCH_LINES = 5
-    LONGEST_ROUGH_ROW = 1 << 20  # keeps float32's error linear in n
-    IN_DOUBT = -1
+    MAX_APPROXIMATE_NNZ = 1 << 20  # keeps float32's error linear in n
+    UNDECIDED = -1
 
-SPARE_VALUES = RUN
+PADDING = WIDTH
 
 
 cdef union Bits:
     float value
-    uint32_t whole
+    uint32_t integer
 
 
-def narrow(const double[:, ::1] by_feature, uint16_t[:, ::1] out, double[::1] squares):
-    """Round some features of the centres to 16 bits, and add their squares to each centre's."""
+def to_bfloat16(const double[:, ::1] by_feature, uint16_t[:, ::1] out, double[::1] squares):
+    """Round some features of the centres to bfloat16, and add their squares to each centre's entry of `squares`."""
     cdef Py_ssize_t k = squares.shape[0], feature, j
     cdef Bits bits
     if not (by_feature.shape[1] == out.shape[1] == k and by_feature.shape[0] == out.shape[0]):
@@ -44,38 +44,39 @@ def narrow(const double[:, ::1] by_feature, uint16_t[:, ::1] out, double[::1] sq
         for feature in range(out.shape[0]):
             for j in range(k):
                 bits.value = <float>by_feature[feature, j]
-                out[feature, j] = (bits.whole + 0x8000) >> 16
+                out[feature, j] = (bits.integer + 0x8000) >> 16
                 squares[j] += by_feature[feature, j] * by_feature[feature, j]
 
 
-cdef inline void sum_roughly(const SparseRow* row, const uint16_t* narrowed, Py_ssize_t k, float* sums) noexcept nogil:
-    """Each run of sums holds its even centres and then its odd ones."""
-    cdef Py_ssize_t n_runs = (k + RUN - 1) // RUN, step, at, i, run
-    cdef const uint16_t* columns[STEP]
+cdef inline void approximate_dots(const SparseRow* row, const uint16_t* rounded, Py_ssize_t k,
+                                  float* sums) noexcept nogil:
+    """Compute the row's dot product with every centre. Each WIDTH of `sums` has the even centres, then the odd ones."""
+    cdef Py_ssize_t n_vectors = (k + WIDTH - 1) // WIDTH, step, at, i, v
+    cdef const uint16_t* columns[UNROLL]
     cdef const uint16_t* upcoming
-    cdef vf values[STEP]
+    cdef vf values[UNROLL]
     cdef vf pairs, even, odd
-    memset(sums, 0, n_runs * RUN * sizeof(float))
-    for step in range((row.count + STEP - 1) // STEP):
-        for i in range(STEP):
-            at = step * STEP + i
-            upcoming = narrowed + row.features[min(at + 2 * STEP, row.count - 1)] * k
-            for run in range(PREFETCH_LINES):
-                prefetch(upcoming + min(32 * run, k - 1))
+    memset(sums, 0, n_vectors * WIDTH * sizeof(float))
+    for step in range((row.count + UNROLL - 1) // UNROLL):
+        for i in range(UNROLL):
+            at = step * UNROLL + i
+            upcoming = rounded + row.features[min(at + 2 * UNROLL, row.count - 1)] * k
+            for v in range(PREFETCH_LINES):
+                prefetch(upcoming + min(32 * v, k - 1))
             values[i] = vsplat(<float>row.values[min(at, row.count)])
-            columns[i] = narrowed + row.features[min(at, row.count - 1)] * k
-        for run in range(n_runs):
-            even = vload(sums + run * RUN)
-            odd = vload(sums + run * RUN + FLOAT_LANES)
-            for i in range(STEP):
-                memcpy(&pairs, columns[i] + run * RUN, sizeof(vf))
+            columns[i] = rounded + row.features[min(at, row.count - 1)] * k
+        for v in range(n_vectors):
+            even = vload(sums + v * WIDTH)
+            odd = vload(sums + v * WIDTH + FLOAT_LANES)
+            for i in range(UNROLL):
+                memcpy(&pairs, columns[i] + v * WIDTH, sizeof(vf))
                 even = vmuladd(values[i], veven_halves(pairs), even)
                 odd = vmuladd(values[i], vodd_halves(pairs), odd)
-            vstore(sums + run * RUN, even)
-            vstore(sums + run * RUN + FLOAT_LANES, odd)
+            vstore(sums + v * WIDTH, even)
+            vstore(sums + v * WIDTH + FLOAT_LANES, odd)
 
 
-cdef inline double sum_closely(const SparseRow* row, const double* centre, Py_ssize_t step) noexcept nogil:
+cdef inline double float64_dot(const SparseRow* row, const double* centre, Py_ssize_t step) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t i
     for i in range(row.count):
@@ -85,62 +86,66 @@ cdef inline double sum_closely(const SparseRow* row, const double* centre, Py_ss
 
 @cython.final
 cdef class SparseAssigner:
-    """Both tables go by feature and then by centre. `narrowed` ends with SPARE_VALUES more."""
+    """The centres of one iteration, against which blocks of rows are assigned.
+
+    `centres` and its bfloat16 copy `rounded` are indexed by feature and then by centre. `rounded` is flat, and ends
+    with PADDING extra values.
+    """
 
     cdef const double[:, ::1] centres
-    cdef const uint16_t[::1] narrowed
-    cdef const double[::1] halves
+    cdef const uint16_t[::1] rounded
+    cdef const double[::1] biases
     cdef const double[::1] factors
-    cdef const double[::1] lengths
+    cdef const double[::1] norms
     cdef bint spherical
 
-    def __init__(self, centres, narrowed, halves, factors, bint spherical):
-        self.centres, self.narrowed, self.spherical = centres, narrowed, spherical
-        self.halves, self.factors, self.lengths = halves, factors, (2 * halves) ** 0.5
-        if len(narrowed) != centres.size + RUN or not 0 < centres.shape[1] == len(halves) == len(factors):
+    def __init__(self, centres, rounded, biases, factors, bint spherical):
+        self.centres, self.rounded, self.spherical = centres, rounded, spherical
+        self.biases, self.factors, self.norms = biases, factors, (2 * biases) ** 0.5
+        if len(rounded) != centres.size + WIDTH or not 0 < centres.shape[1] == len(biases) == len(factors):
             raise ValueError("The centres' arrays do not fit each other.")
 
-    cdef Py_ssize_t rule_out(self, double* scores, double square, double roughness) noexcept nogil:
-        """Make infinite the scores that are surely not the least. Returns the winner, if only one is left."""
-        cdef Py_ssize_t k = self.halves.shape[0], j, best = 0, n_close = 0
-        cdef double least = INFINITY, error = (self.centres.shape[0] + 8) / <double>(1LL << 50)
-        cdef double per_length = roughness * sqrt(square), underflow = roughness * 1e-30 * (1 + square) + 1e-270
+    cdef Py_ssize_t prune(self, double* scores, double square, double dot_error) noexcept nogil:
+        """Set to infinity the scores that cannot be the lowest. Return the only centre left, or else UNDECIDED."""
+        cdef Py_ssize_t k = self.biases.shape[0], j, best = 0, n_candidates = 0
+        cdef double limit = INFINITY, error = (self.centres.shape[0] + 8) / <double>(1LL << 50)
+        cdef double per_norm = dot_error * sqrt(square), underflow = dot_error * 1e-30 * (1 + square) + 1e-270
         for j in range(k):
-            if scores[j] < least:
-                best, least = j, scores[j]
-        least += error * (self.halves[best] + square) + per_length * self.lengths[best] + underflow
+            if scores[j] < limit:
+                best, limit = j, scores[j]
+        limit += error * (self.biases[best] + square) + per_norm * self.norms[best] + underflow
         for j in range(k):
-            if scores[j] - error * self.halves[j] - per_length * self.lengths[j] > least:  # never a NaN
+            if scores[j] - error * self.biases[j] - per_norm * self.norms[j] > limit:  # false for NaN, which is kept
                 scores[j] = INFINITY
             else:
-                n_close += 1
-        return best if n_close == 1 else IN_DOUBT
+                n_candidates += 1
+        return best if n_candidates == 1 else UNDECIDED
 
     def assign(self, rows, int32_t[::1] labels):
-        """-1 marks a doubt."""
+        """Write each row's label, or UNDECIDED where rounding leaves several centres possible."""
         cdef Sparse X = view_sparse(rows)
-        cdef Py_ssize_t k = self.halves.shape[0], position, j
+        cdef Py_ssize_t k = self.biases.shape[0], position, j
         if self.centres.shape[0] != X.n_features or labels.shape[0] != X.n_rows:
             raise ValueError("The centres do not fit the rows.")
         cdef Scratch scratch = Scratch()
         cdef SparseRow row = take_sparse_row(scratch, longest_row(&X))
-        cdef float* sums = <float*>scratch.take((k + RUN) * sizeof(float))
+        cdef float* sums = <float*>scratch.take((k + WIDTH) * sizeof(float))
         cdef double* scores = <double*>scratch.take(k * sizeof(double))
-        cdef double square, roughness, total
+        cdef double square, dot_error, total
         with nogil:
             for position in range(X.n_rows):
                 read_sparse_row(&X, position, &row)
                 if self.spherical:
                     normalize(row.values, row.count)
                 square = sum_of_squares(row.values, row.count)
-                roughness = 1.0 / 256 + (row.count + 8.0) / (1 << 22) if row.count < LONGEST_ROUGH_ROW else INFINITY
-                sum_roughly(&row, &self.narrowed[0], k, sums)
+                dot_error = 1.0 / 256 + (row.count + 8.0) / (1 << 22) if row.count < MAX_APPROXIMATE_NNZ else INFINITY
+                approximate_dots(&row, &self.rounded[0], k, sums)
                 for j in range(k):
-                    total = sums[j // RUN * RUN + j % 2 * FLOAT_LANES + j % RUN // 2]
-                    scores[j] = self.halves[j] - self.factors[j] * total + (total - total)  # NaN after an overflow
-                labels[position] = self.rule_out(scores, square, roughness)
-                if labels[position] == IN_DOUBT:
+                    total = sums[j // WIDTH * WIDTH + j % 2 * FLOAT_LANES + j % WIDTH // 2]
+                    scores[j] = self.biases[j] - self.factors[j] * total + (total - total)  # NaN after an overflow
+                labels[position] = self.prune(scores, square, dot_error)
+                if labels[position] == UNDECIDED:
                     for j in range(k):
                         if scores[j] != INFINITY:
-                            scores[j] = self.halves[j] - self.factors[j] * sum_closely(&row, &self.centres[0, j], k)
-                    labels[position] = self.rule_out(scores, square, 0)
+                            scores[j] = self.biases[j] - self.factors[j] * float64_dot(&row, &self.centres[0, j], k)
+                    labels[position] = self.prune(scores, square, 0)

@@ -1,61 +1,67 @@
-"""What the dense K-Means kernels share.
+"""What the dense assignment kernels share: distance bounds, and the tests that decide a row's label.
 
-A row keeps an upper bound on its distance to its own centre, and lower bounds on its distance to the others; when
-centres move, the triangle inequality loosens both. The rows that survive are scored in float32 under the screen's
-bracket (see shortlist.pxd).
+Each row keeps an upper bound on its distance to its own centre, and lower bounds on its distances to the others. When
+centres move, the triangle inequality loosens both. A row whose upper bound stays below its lower bounds keeps its
+label. The others are *active*: they are scored in float32, as |c|^2 / 2 - q.c for a row q and a centre c. Half the
+squared norm of either is its *bias*.
 
-A second test is far sharper where the centres lie closer together than the rows, as they do in many dimensions. With e
-the error of a sum and c the longest centre, any score of a row q errs by less than e (|c|^2 / 2 + |q| |c|), so a lead
-of twice that decides. Where both tests leave two centres in doubt, the row is marked for the exact search.
+Two tests can prove that the best score belongs to the nearest centre:
+
+1. The screen's bracket (see ../distances/shortlist.pxd) turns scores into bounds on distances, which may not overlap.
+2. With e the relative error of a sum and c the longest centre, any score errs by less than e (|c|^2 / 2 + |q| |c|), so
+   a margin of twice that over the second best decides. This is far sharper where the centres lie closer together than
+   the rows, as they do in many dimensions.
+
+A row that passes neither is labelled UNDECIDED, and the caller searches for its centre exactly.
 """
 
 from libc.math cimport sqrt
 
-from ..distances.quantize cimport Code, Encoder, encode_for_dot, encode_for_dot32
 from ..common.dense cimport Dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport vf, vif_less, vmax, vmin
+from ..distances.quantize cimport Code, Encoder, encode_for_dot, encode_for_dot32
 
 cdef extern from *:
     const float ROUND_UP "(1 + 0x1p-21f)"  # covers the rounding of a bound's few float32 operations
     const float ROUND_DOWN "(1 - 0x1p-21f)"
 
 cdef enum:
-    IN_DOUBT = -1
+    UNDECIDED = -1
 
 
-cdef struct Leaders:  # in each lane, the two least scores and where the least came from
-    vf least
+cdef struct TopTwo:  # in each lane, the two lowest scores so far and the index of the lowest
+    vf best
     vf second
-    vf places
+    vf index
 
 
-cdef inline void follow(Leaders* leaders, vf score, vf place) noexcept nogil:
-    leaders.places = vif_less(score, leaders.least, place, leaders.places)
-    leaders.second = vmin(leaders.second, vmax(leaders.least, score))
-    leaders.least = vmin(leaders.least, score)
+cdef inline void update_top_two(TopTwo* top, vf score, vf index) noexcept nogil:
+    top.index = vif_less(score, top.best, index, top.index)
+    top.second = vmin(top.second, vmax(top.best, score))
+    top.best = vmin(top.best, score)
 
 
-cdef struct Lead:  # decides if it is above least + per_root * sqrt(share) + per_share * share, for a row's share
-    float least
-    float per_root
-    float per_share
+cdef struct Margin:  # constant + per_root_bias * sqrt(bias) + per_bias * bias, for a row's bias
+    float constant
+    float per_root_bias
+    float per_bias
 
 
-cdef inline Lead deciding_lead(double e, double largest_share, double least_slack) noexcept nogil:
-    """The part that grows with the share covers the rounding of the exact formula itself."""
-    cdef Lead lead
-    lead.least, lead.per_root = 2.1 * (e * largest_share + least_slack), 4.2 * e * sqrt(largest_share)
-    lead.per_share = 1e-6 * e
-    return lead
+cdef inline Margin decisive_margin(double e, double max_bias, double min_slack) noexcept nogil:
+    """Return the margin of the second test. Its `per_bias` term covers the rounding of the exact formula itself."""
+    cdef Margin margin
+    margin.constant, margin.per_root_bias = 2.1 * (e * max_bias + min_slack), 4.2 * e * sqrt(max_bias)
+    margin.per_bias = 1e-6 * e
+    return margin
 
 
-cdef struct RowEncoder:  # rows are encoded again in every iteration, so the usual cases are inlined
+cdef struct RowEncoder:  # rows are encoded again in every iteration, so the common cases bypass the Encoder's methods
     Dense X
-    double* z
-    const float* centre  # NULL unless the rows stay in floats
+    double* z  # scratch space for one row
+    const float* centre  # NULL unless the rows are encoded in float32 arithmetic
     float factor
-    bint is_direct_double
+    bint is_direct_double  # whether the rows are float64, and are read in place
 
 
 cdef inline RowEncoder row_encoder(Encoder encoder, Dense X, Scratch scratch) except *:
@@ -70,6 +76,7 @@ cdef inline RowEncoder row_encoder(Encoder encoder, Dense X, Scratch scratch) ex
 
 
 cdef inline Code encode_row(Encoder encoder, const RowEncoder* rows, Py_ssize_t row, float* words) noexcept nogil:
+    """Write a row's float32 words, negated so that a dot product gives -q.c, and return its bias and magnitude."""
     cdef const char* values = rows.X.data + row * rows.X.row_stride
     if rows.is_direct_double:
         return encode_for_dot(<const double*>values, rows.X.n_features, &encoder.centre[0], &encoder.factors[0], -1.0,

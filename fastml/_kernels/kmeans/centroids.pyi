@@ -2,27 +2,27 @@ from typing import Any
 
 import numpy as np
 
-class Rows:
+class RowReader:
     def __init__(self, rows: Any, spherical: bool) -> None: ...
 
-def add_moves(
-    rows: Rows,
-    before: np.ndarray | None,
-    after: np.ndarray,
+def update_sums(
+    rows: RowReader,
+    old_labels: np.ndarray | None,
+    new_labels: np.ndarray,
     weights: np.ndarray | None,
-    anchors: np.ndarray | None,
+    origins: np.ndarray | None,
     sums: np.ndarray,
-    masses: np.ndarray,
+    cluster_weights: np.ndarray,
     counts: np.ndarray,
 ) -> int: ...
-def recentre(
+def update_centres(
     sums: np.ndarray,
     divisors: np.ndarray,
-    anchors: np.ndarray | None,
-    unit: float,
+    origins: np.ndarray | None,
+    scale: float,
     centres: np.ndarray,
-    shifts: np.ndarray,
+    squared_moves: np.ndarray,
 ) -> None: ...
-def own_squares(
-    rows: Rows, labels: np.ndarray, centres: np.ndarray, centre_squares: np.ndarray, unit: float, out: np.ndarray
+def squared_distances(
+    rows: RowReader, labels: np.ndarray, centres: np.ndarray, squared_norms: np.ndarray, scale: float, out: np.ndarray
 ) -> None: ...

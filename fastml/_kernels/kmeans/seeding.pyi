@@ -2,13 +2,13 @@ import numpy as np
 
 LANES: int
 
-def score_trials(
+def trial_potentials(
     rows: np.ndarray,
     panels: np.ndarray,
     weights: np.ndarray | None,
-    unit: float,
+    scale: float,
     spherical: bool,
     closest: np.ndarray,
-    chunk_rows: int,
+    segment_rows: int,
     potentials: np.ndarray,
 ) -> None: ...

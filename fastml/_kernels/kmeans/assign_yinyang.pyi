@@ -6,14 +6,14 @@ from ..distances.quantize import Encoder
 
 LANES: int
 
-class Assigner:
+class YinyangAssigner:
     def __init__(
         self,
         encoder: Encoder,
         bracket: Any,
         error: float,
         panels: np.ndarray,
-        centres: np.ndarray,
+        slot_labels: np.ndarray,
         groups: np.ndarray,
         group_vectors: int,
         drifts: np.ndarray,

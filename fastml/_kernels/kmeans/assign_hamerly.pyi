@@ -4,9 +4,9 @@ import numpy as np
 
 from ..distances.quantize import Encoder
 
-HEIGHT: int
+TILE_HEIGHT: int
 
-class FewAssigner:
+class HamerlyAssigner:
     def __init__(
         self, encoder: Encoder, bracket: Any, error: float, centres: np.ndarray, drifts: np.ndarray
     ) -> None: ...

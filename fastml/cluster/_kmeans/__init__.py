@@ -1,0 +1,17 @@
+"""K-Means.
+
+From the top down:
+
+- `_estimator` checks the input, and keeps the best of several runs.
+- `_training_set` is what a fit needs from its rows, wherever they lie.
+- `_seeding` chooses starting centres by k-means++, and `_lloyd` improves them.
+- `_partition` keeps the rows' labels and the clusters' sums.
+- `_assignment` finds each row's nearest centre, and `_points` sums and measures rows.
+
+The `_distributed` files do the same on Dask, where k-means|| replaces k-means++.
+"""
+
+from ._estimator import KMeans
+from ._seeding import kmeans_plusplus
+
+__all__ = ["KMeans", "kmeans_plusplus"]

@@ -1,0 +1,184 @@
+"""Weighted rows, their sums by cluster, and their distances to their own centres."""
+
+import math
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from ..._core.data.summation import grouped_sum_blocks, pass_blocks, squaring_scale
+from ..._core.parallel.blocks import map_blocks, spans
+from ..._core.validation.arrays import FLOAT64, BlockReader, Matrix, float_type
+from ..._core.validation.sparse import row_block
+from ..._kernels.distances.metric import Kind, Metric
+from ..._kernels.kmeans.centroids import RowReader, squared_distances, update_sums
+
+_CENTRE_VALUES_PER_BLOCK = 1 << 17
+
+
+class ClusterSums:
+    """What the update step needs to know of each cluster."""
+
+    def __init__(self, totals: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
+        self.totals = totals  # the weighted sum of its rows, relative to its origin if there are origins
+        self.weights = weights  # the sum of its rows' weights
+        self.counts = counts  # the number of its rows whose weight is positive
+
+    def __add__(self, other: "ClusterSums") -> "ClusterSums":
+        return ClusterSums(self.totals + other.totals, self.weights + other.weights, self.counts + other.counts)
+
+    def __iadd__(self, other: "ClusterSums") -> Self:
+        self.totals += other.totals
+        self.weights += other.weights
+        self.counts += other.counts
+        return self
+
+
+class Scaling(NamedTuple):
+    """Powers of two that keep sums within float64's range without rounding. Both nearly always change nothing."""
+
+    scale: float  # distances are multiplied by it before they are squared
+    weight_exponent: int  # weights are divided by 2 to this power
+
+
+def scaling_for(X: Matrix, max_weight: float) -> Scaling:
+    return Scaling(squaring_scale(X), 0 if 1e-30 < max_weight < 1e30 else math.frexp(max_weight)[1])
+
+
+class Points:
+    """Rows to be clustered, with their weights. If `spherical`, each row counts as if it had unit length.
+
+    A dense X may have any numeric type, and is read as floats a block at a time. Weights and squared distances are
+    scaled as `Scaling` describes. Their weighted sum is the *potential*, which `inertia` turns into the user's units.
+    """
+
+    def __init__(
+        self, X: Matrix, weights: np.ndarray | None = None, spherical: bool = False, scaling: Scaling | None = None
+    ) -> None:
+        scale, self.weight_exponent = scaling or scaling_for(X, 1.0 if weights is None else float(weights.max()))
+        if weights is not None and self.weight_exponent:
+            with np.errstate(under="ignore"):
+                weights = np.ldexp(weights, -self.weight_exponent)
+        self.X, self.weights, self.spherical = X, weights, spherical
+        self.n_rows, self.n_features = X.shape
+        self.is_dense = isinstance(X, np.ndarray)
+        self.scale, self.dtype = 1.0 if spherical else scale, float_type(X.dtype)
+        self.block = BlockReader(X)
+
+    @property
+    def metric(self) -> Metric:
+        return Metric(Kind.COSINE if self.spherical else Kind.EUCLIDEAN, self.n_features)
+
+    @property
+    def dense_X(self) -> np.ndarray:
+        """X, for code that is chosen only for dense rows."""
+        assert isinstance(self.X, np.ndarray)
+        return self.X
+
+    def dense_block(self, rows: slice) -> np.ndarray:
+        """Return `block(rows)`, for code that is chosen only for dense rows."""
+        block = self.block(rows)
+        assert isinstance(block, np.ndarray)
+        return block
+
+    def take(self, rows: np.ndarray) -> Matrix:
+        """Return a copy of the rows at these indices, as floats."""
+        return self.X[rows].astype(self.dtype, copy=False)
+
+    def take_dense(self, rows: np.ndarray) -> np.ndarray:
+        taken = self.take(rows)
+        return taken if isinstance(taken, np.ndarray) else taken.toarray()
+
+    def is_zero(self) -> np.ndarray:
+        """Return whether each row holds only zeros."""
+
+        def find(rows: slice) -> np.ndarray:
+            block = row_block(self.X, rows)
+            return ~block.any(axis=1) if self.is_dense else np.diff((block != 0).indptr) == 0
+
+        return np.concatenate(map_blocks(find, pass_blocks(self.X)))
+
+    @property
+    def _centre_order(self) -> Literal["C", "F"]:
+        """A dense row reads one whole centre, and a sparse row reads a few features of all of them."""
+        return "C" if self.is_dense else "F"
+
+    def in_centre_layout(self, centres: np.ndarray) -> np.ndarray:
+        """Return a float64 copy of the centres, in the memory order that the kernels need for these rows."""
+        return copy_centres(centres, FLOAT64, self._centre_order)
+
+    def as_centres(self, rows: np.ndarray) -> np.ndarray:
+        """Return `in_centre_layout` of the rows, normalised first if the points are spherical."""
+        return self.in_centre_layout(normalize_rows(rows) if self.spherical else rows)
+
+    def zero_sums(self, k: int) -> ClusterSums:
+        return ClusterSums(np.zeros((k, self.n_features), order=self._centre_order), np.zeros(k), np.zeros(k, np.int64))
+
+    def update_sums(
+        self,
+        sums: ClusterSums,
+        rows: slice,
+        old_labels: np.ndarray | None,
+        new_labels: np.ndarray,
+        origins: np.ndarray | None,
+    ) -> int:
+        """Move a block's rows from their old clusters, if any, to their new ones. Return how many changed cluster."""
+        reader = RowReader(self.block(rows), self.spherical)
+        weights = None if self.weights is None else self.weights[rows]
+        return update_sums(reader, old_labels, new_labels, weights, origins, sums.totals, sums.weights, sums.counts)
+
+    def cluster_sums(self, labels: np.ndarray, k: int, origins: np.ndarray | None) -> ClusterSums:
+        """Return the sums of all the rows by label."""
+
+        def sum_block(rows: slice) -> ClusterSums:
+            sums = self.zero_sums(k)
+            self.update_sums(sums, rows, None, labels[rows], origins)
+            return sums
+
+        total, *others = map_blocks(sum_block, grouped_sum_blocks(self.X, k))
+        for part in others:
+            total += part
+        return total
+
+    def squared_distances(self, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        """Return (distance * scale)^2 from each row to its own centre. The centres must be `in_centre_layout`."""
+        scaled = centres if self.scale == 1 else centres * self.scale
+        squared_norms, squares = np.einsum("ij,ij->i", scaled, scaled), np.empty(self.n_rows)
+
+        def measure(rows: slice) -> None:
+            reader = RowReader(self.block(rows), self.spherical)
+            squared_distances(reader, labels[rows], centres, squared_norms, self.scale, squares[rows])
+
+        map_blocks(measure, pass_blocks(self.X))
+        return squares
+
+    def potential(self, labels: np.ndarray, centres: np.ndarray) -> float:
+        """Return the weighted sum of `squared_distances`. Spherical centres need not have unit length."""
+        squares = self.squared_distances(labels, self.as_centres(centres) if self.spherical else centres)
+        if self.weights is not None:  # a row without weight adds nothing, even at an infinite distance
+            squares = np.multiply(squares, self.weights, out=np.zeros_like(squares), where=self.weights > 0)
+        return float(squares.sum())
+
+    def inertia(self, potential: float) -> float:
+        """Undo a potential's scaling. If spherical, also halve it, which turns squared distances into cosine ones."""
+        exponent = self.weight_exponent - (1 if self.spherical else 2 * round(math.log2(self.scale)))
+        with np.errstate(over="ignore", under="ignore"):
+            return float(np.ldexp(potential, exponent))
+
+
+def feature_blocks(centres: np.ndarray) -> list[slice]:
+    """Return blocks of columns, for work on all the centres that threads share."""
+    return spans(centres.shape[1], max(_CENTRE_VALUES_PER_BLOCK // len(centres), 1))
+
+
+def copy_centres(centres: np.ndarray, dtype: np.dtype, order: Literal["C", "F"]) -> np.ndarray:
+    """Return a copy in this type and memory order. Blocks make transposing very wide centres several times quicker."""
+    copy = np.empty(centres.shape, dtype, order)
+    map_blocks(lambda features: np.copyto(copy[:, features], centres[:, features]), feature_blocks(centres))
+    return copy
+
+
+def normalize_rows(rows: np.ndarray) -> np.ndarray:
+    """Return the rows at unit length, in float64 and without overflow. A row of zeros stays as it is."""
+    largest = np.abs(rows).max(axis=1, keepdims=True).astype(np.float64)
+    scaled = rows / np.where(largest == 0, 1, largest)
+    return scaled / np.maximum(np.sqrt(np.einsum("ij,ij->i", scaled, scaled)), 1)[:, None]

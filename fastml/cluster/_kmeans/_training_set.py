@@ -1,0 +1,61 @@
+"""What a fit needs from its rows: their variance, starting centres, and a partition to iterate on."""
+
+from typing import Protocol
+
+import numpy as np
+
+from ..._core.data.memory import MemoryDataset
+from ..._core.data.moments import Moments, column_moments
+from ..._core.validation.arrays import check_weights
+from ._partition import LocalPartition, Partition
+from ._points import Points
+from ._seeding import plusplus_indices, random_indices
+
+
+class TrainingSet(Protocol):
+    """The checked rows and weights of a fit, in this process or on Dask."""
+
+    @property
+    def X(self) -> object:
+        """The rows as a callable `init` receives them: a checked matrix, or the user's Dask collection."""
+
+    @property
+    def n_rows(self) -> int: ...
+
+    @property
+    def points(self) -> Points:
+        """The rows, or a sample of them with the same layout, type and scaling."""
+
+    def moments(self) -> Moments:
+        """Return the unweighted moments of the columns."""
+
+    def random_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+        """Return k rows drawn by weight without replacement, or fewer if fewer have a positive weight."""
+
+    def plusplus_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+        """Return k well-spread centres, by k-means++ or k-means||."""
+
+    def partition(self, k: int) -> Partition:
+        """Return a new partition into k clusters, whose rows have not been assigned yet."""
+
+
+class LocalTrainingSet:
+    """A `TrainingSet` in memory or in a mapped file."""
+
+    def __init__(self, data: MemoryDataset, spherical: bool) -> None:
+        _, sample_weight = data.arguments
+        self.X = data.matrix()
+        self.n_rows = self.X.shape[0]
+        self.points = Points(self.X, check_weights(sample_weight, self.n_rows), spherical)
+
+    def moments(self) -> Moments:
+        return column_moments(self.X)
+
+    def random_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+        return self.points.take_dense(random_indices(self.points, k, random))
+
+    def plusplus_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+        return self.points.take_dense(plusplus_indices(self.points, k, random))
+
+    def partition(self, k: int) -> LocalPartition:
+        return LocalPartition(self.points, k)
