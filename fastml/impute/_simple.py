@@ -174,7 +174,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         indicators = None if self.indicator_ is None else self.indicator_.transform(X)
         kept = self._kept()
         if not kept.all():
-            warn(f"Skipping features without any observed values: {self._input_names(None)[~kept]}.")
+            warn(f"Skipping features without any observed values: {self._input_feature_names(None)[~kept]}.")
 
         fills = np.where(kept, self.statistics_, 0)
         dtype = values.dtype if all(map(is_real, fills)) else np.dtype(object)

@@ -1,4 +1,4 @@
-"""A model's scores, classes or probabilities, a block of rows at a time."""
+"""The parallel loop that gives a model's scores, classes or probabilities, a block of rows at a time."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,16 +12,17 @@ from .._core.validation.sparse import row_spans
 from .._kernels.linear.scores import Link, Terms, link_scores
 
 _PRODUCTS_PER_BLOCK = 1 << 22
-_FEWEST_CLASSES = 8  # with fewer, reading a value costs more than multiplying it
-_FEWEST_ROWS = 256  # each block takes its own copy of the model
+_MIN_CLASSES = 8  # fewer count as this many, since reading a value then costs more than multiplying it
+_MIN_ROWS = 256  # in a block, which must repay its own copy of the model
 
 
 def scoring_spans(X: Matrix, n_classes: int, fewest_values: int = 0) -> list[slice]:
-    return row_spans(X, max(_PRODUCTS_PER_BLOCK // max(n_classes, _FEWEST_CLASSES), fewest_values), _FEWEST_ROWS)
+    """Return blocks of rows that each take about the same number of multiplications to score."""
+    return row_spans(X, max(_PRODUCTS_PER_BLOCK // max(n_classes, _MIN_CLASSES), fewest_values), _MIN_ROWS)
 
 
 def laid_out_for(X: Matrix, coefficients: np.ndarray) -> np.ndarray:
-    """In float64, and with each feature's together where there are enough sparse values to repay the copy."""
+    """Return the coefficients in float64, and in Fortran order if X has enough sparse values to repay the copy."""
     by_feature = not isinstance(X, np.ndarray) and X.nnz > X.shape[1]
     return np.require(coefficients, np.float64, ["A", "F"] if by_feature else ["A"])
 
@@ -36,7 +37,11 @@ def linked_scores(
     n_columns: int | None = None,
     n_jobs: int | None = None,
 ) -> np.ndarray:
-    """`link` of the offsets plus each block's terms. `check` is called only if X may hold a value to refuse."""
+    """Return the link function of each row's scores, which are the offsets plus the terms of its block.
+
+    `check` raises the error for an invalid value, and is called only if the kernel suspects one. `n_columns` is 2 to
+    get both classes' probabilities from a binary model's single score.
+    """
     shape = (X.shape[0],) if link == Link.WINNER else (X.shape[0], n_columns or len(offsets))
     if link != Link.WINNER:
         require_memory(X.shape[0] * shape[-1] * np.dtype(dtype).itemsize, "The scores", "Pass fewer rows at a time.")

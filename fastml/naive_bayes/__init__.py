@@ -1,4 +1,4 @@
-"""Classifiers that take the features to be independent within each class."""
+"""Classifiers that assume the features to be independent within each class."""
 
 from .._core.compat.public import publish
 from ._bernoulli import BernoulliNB

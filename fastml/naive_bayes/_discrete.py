@@ -1,4 +1,4 @@
-"""What the models of counts and categories share: smoothing, priors, and totals by class."""
+"""Base classes of the models of counts and categories, which share their smoothing and their priors."""
 
 import math
 from typing import Any
@@ -6,63 +6,20 @@ from typing import Any
 import numpy as np
 
 from .._core.compat.bridge import Traits
-from .._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
-from .._core.parallel.machine import require_memory
-from .._core.validation.arrays import Matrix, as_array, check_matrix, first_where, float_block, to_floats
+from .._core.validation.arrays import Matrix, check_matrix, first_where
 from .._core.validation.constraints import ARRAY, BOOL, NONE, real
-from .._core.validation.sparse import row_spans
+from .._core.validation.errors import row_error
 from .._core.warn import warn
-from .._kernels.bayes import counts
-from ._base import Batch, Seen, _NaiveBayes, checked_priors, logarithm, shares
+from ._base import Statistics, Summary, _NaiveBayes
+from ._probabilities import check_alpha, check_priors, proportions, quiet_log
+from ._statistics import Labels, sums_by_class
 
-_LEAST_ALPHA = 1e-10  # without `force_alpha`
-_VALUES_PER_BLOCK = 1 << 18  # a block that has to be converted stays in the cache
-_ROWS_PER_CLASS = 32  # in a block, so that its summary is the smaller cost
-_SPARSE_VALUES_PER_CALL = 1 << 24
+_MIN_ALPHA = 1e-10  # unless `force_alpha` is set
 
 
-def summary_spans(X: Matrix, n_classes: int) -> list[slice]:
-    return row_spans(X, _VALUES_PER_BLOCK, _ROWS_PER_CLASS * n_classes)
+class _DiscreteNB(_NaiveBayes[Statistics]):
+    """A model with additive smoothing, whose features are never negative."""
 
-
-def alphas_of(alpha: Any, n_features: int) -> np.ndarray:
-    alphas = to_floats(as_array(alpha, "alpha"), "alpha").astype(np.float64)
-    if alphas.shape not in ((), (n_features,)):
-        raise ValueError(
-            f"When alpha is an array, it should contains `n_features`. Got {alphas.size} elements instead of "
-            f"{n_features}."
-        )
-    if not (np.isfinite(alphas) & (alphas >= 0)).all():
-        raise ValueError("All values in alpha must be greater than 0, or equal to it, and finite.")
-    return np.broadcast_to(alphas, n_features)
-
-
-def add_totals(X: Matrix, batch: Batch, threshold: float | None, totals: np.ndarray) -> bool:
-    """Of each column, by class. Returns False if a value may be negative or not finite."""
-    verdicts = []
-
-    def summarise(rows: slice) -> np.ndarray:
-        part, own = np.zeros(totals.shape), batch.of_rows(rows)
-        verdicts.append(counts.add_dense(float_block(X, rows), own.codes, own.weights, threshold, part))
-        return part
-
-    def add_classes(classes: slice) -> None:  # since a summary for each block could outweigh a sparse X
-        for rows in row_spans(X, _SPARSE_VALUES_PER_CALL):
-            checkpoint()
-            codes, weights, *_ = batch.of_rows(rows)
-            block = float_block(X, rows)
-            verdicts.append(counts.add_sparse(block, codes - classes.start, weights, threshold, totals[classes]))
-
-    if isinstance(X, np.ndarray):
-        with np.errstate(over="ignore", invalid="ignore"):
-            fold_blocks(summarise, summary_spans(X, batch.n_classes), totals.__iadd__, label="Counting")
-    else:
-        n_groups = min(available_threads(None), X.nnz // _VALUES_PER_BLOCK + 1)
-        map_blocks(add_classes, spans(batch.n_classes, math.ceil(batch.n_classes / n_groups)), label="Counting")
-    return all(verdicts)
-
-
-class _Discrete(_NaiveBayes):
     _constraints = {
         "alpha": [real(0.0, math.inf), ARRAY],
         "force_alpha": [BOOL],
@@ -75,63 +32,68 @@ class _Discrete(_NaiveBayes):
     fit_prior: bool
     class_prior: Any
     class_count_: np.ndarray
-    feature_log_prob_: Any
+    class_log_prior_: np.ndarray
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(poor_score=True)
 
     def _alphas(self) -> np.ndarray:
-        alphas = alphas_of(self.alpha, self.n_features_in_)
-        if self.force_alpha or alphas.min() >= _LEAST_ALPHA:
+        """Return the smoothing of each feature."""
+        alphas = check_alpha(self.alpha, self.n_features_in_)
+        if self.force_alpha or alphas.min() >= _MIN_ALPHA:
             return alphas
         warn(
-            f"alpha too small will result in numeric errors, setting alpha = {_LEAST_ALPHA:.1e}. "
+            f"alpha too small will result in numeric errors, setting alpha = {_MIN_ALPHA:.1e}. "
             "Use `force_alpha=True` to keep alpha unchanged."
         )
-        return alphas.clip(_LEAST_ALPHA)
+        return alphas.clip(_MIN_ALPHA)
 
-    def _learn_priors(self, seen: Seen) -> None:
-        self.class_count_ = seen.class_totals + (self.class_count_ if seen.goes_on else 0)
-        fitted = shares(self.class_count_ * self.fit_prior)
-        self.class_log_prior_ = logarithm(
-            fitted if self.class_prior is None else checked_priors(self.class_prior, len(fitted))
-        )
+    def _update_priors(self, class_totals: np.ndarray, is_incremental: bool) -> None:
+        self.class_count_ = class_totals + (self.class_count_ if is_incremental else 0)
+        priors = proportions(self.class_count_ * self.fit_prior)  # uniform without `fit_prior`
+        if self.class_prior is not None:
+            priors = check_priors(self.class_prior, len(priors))
+        self.class_log_prior_ = quiet_log(priors)
 
-    def _refuse_negative(self, X: Matrix, what: str) -> None:
+    def _check_non_negative(self, X: Matrix, expected: str) -> None:
         if found := first_where(X, lambda values: values < 0):
             row, column, value = found
-            raise ValueError(
+            raise row_error(
+                ValueError,
                 f"Negative values in data passed to {type(self).__name__} (input X): column "
-                f"{self._column_name(column)!r} has {value:g} at row {row}. It takes {what}. Standardised data suits "
-                "GaussianNB."
+                f"{self._column_name(column)!r} has {value:g} at ",
+                row,
+                f". It takes {expected}. Standardised data suits GaussianNB.",
             )
 
 
-class _Counts(_Discrete):
+class _CountNB(_DiscreteNB[np.ndarray]):
+    """A model whose sufficient statistics are the sums of each feature by class."""
+
     feature_count_: np.ndarray
+    feature_log_prob_: np.ndarray
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(sparse=True)
 
     def _threshold(self, X: Matrix) -> float | None:
+        """Return the value above which a feature counts as 1, or None if features count as they are."""
         return None
 
-    def _summarise(self, X: Matrix, batch: Batch) -> np.ndarray:
-        shape = batch.n_classes, X.shape[1]
-        require_memory(
-            32 * math.prod(shape), f"Counts for {shape[0]:,} classes and {shape[1]:,} features", "Use fewer."
-        )
-        totals = np.zeros(shape)
-        if not add_totals(X, batch, self._threshold(X), totals):
-            self._refuse_bad_values(X)
-            self._refuse_negative(X if isinstance(X, np.ndarray) else check_matrix(X), "counts")  # duplicates summed
-        return totals
+    def _summarise(self, X: Matrix, labels: Labels) -> np.ndarray:
+        sums, is_valid = sums_by_class(X, labels, self._threshold(X))
+        if not is_valid:
+            self._check_values(X)
+            # A negative sparse entry is no error if its duplicates make up for it, so they are summed first.
+            self._check_non_negative(X if isinstance(X, np.ndarray) else check_matrix(X), "counts")
+        return sums
 
     @staticmethod
-    def _merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):  # `shares` refuses that
+    def _merge(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):  # `proportions` reports an overflow
             return first + second
 
-    def _count(self, totals: np.ndarray, seen: Seen) -> None:
-        self._learn_priors(seen)
-        self.feature_count_ = self._merged(self.feature_count_, totals) if seen.goes_on else totals
+    def _update_counts(self, summary: Summary[np.ndarray], is_incremental: bool) -> None:
+        self._update_priors(summary.class_totals, is_incremental)
+        sums = summary.statistics
+        self.feature_count_ = self._merge(self.feature_count_, sums) if is_incremental else sums

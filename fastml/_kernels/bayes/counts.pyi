@@ -12,7 +12,7 @@ def add_categories(
     rows: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray | None,
-    starts: np.ndarray,
+    offsets: np.ndarray,
     table: np.ndarray,
-    greatest: np.ndarray,
+    maxima: np.ndarray,
 ) -> bool: ...

@@ -1,5 +1,5 @@
 # build: simd
-"""The products of rows with each class's coefficients, and the transposed product that makes a gradient."""
+"""The dot products of rows with each class's coefficients, and the transposed product that makes a gradient."""
 
 from .scores cimport STRIP, TILE_HEIGHT
 from ..common.simd cimport DOUBLE_LANES, vadd_four_sums, vd, vheld, vif_less, vload, vmuladd, vsplat, vstore, vsum
@@ -9,12 +9,15 @@ from .sparse_products cimport add_sparse_row_to, multiply_sparse_row
 cdef enum:
     TILE_CLASSES = 3
     TILE_VECTORS = 4
-    TILE_SIZE = 12
+    TILE_SIZE = 12  # accumulators, which stay in registers
 
 
 cdef inline double multiply_tile(const double* rows, const double* coefficients, Py_ssize_t n_classes, Py_ssize_t width,
                                  double* scores) noexcept nogil:
-    """`n_classes` must be a constant. Returns the sum of the first class's products."""
+    """Add the dot products of TILE_HEIGHT rows with `n_classes` classes to the scores.
+
+    `n_classes` must be a compile-time constant. Return the sum of the first class's products, to check it for NaN.
+    """
     cdef vd totals[TILE_SIZE]
     cdef vd values
     cdef Py_ssize_t v, i, c
@@ -33,6 +36,7 @@ cdef inline double multiply_tile(const double* rows, const double* coefficients,
 
 cdef inline void gather_tile(const double* rows, Py_ssize_t count, Py_ssize_t width, const double* factors,
                              Py_ssize_t n_classes, Py_ssize_t n_vectors, double* sums) noexcept nogil:
+    """Add `factors @ rows` to `sums`, for `n_vectors` vectors of features. It and `n_classes` must be constants."""
     cdef vd totals[TILE_SIZE]
     cdef vd values
     cdef Py_ssize_t v, i, c
@@ -51,6 +55,7 @@ cdef inline void gather_tile(const double* rows, Py_ssize_t count, Py_ssize_t wi
 
 cdef inline void gather_classes(const double* rows, Py_ssize_t count, Py_ssize_t width, const double* factors,
                                 Py_ssize_t n_classes, double* sums) noexcept nogil:
+    """Add `factors @ rows` to `sums`, for all the features and up to TILE_CLASSES classes."""
     cdef Py_ssize_t at = 0
     while at + TILE_VECTORS * DOUBLE_LANES <= width:
         gather_tile(rows + at, count, width, factors, n_classes, TILE_VECTORS, sums + at)
@@ -61,8 +66,9 @@ cdef inline void gather_classes(const double* rows, Py_ssize_t count, Py_ssize_t
 
 
 cdef class Products(Terms):
-    """Dense rows may count from an `origin`. With a `threshold`, their values are 1 above it and otherwise 0.
+    """Adds the dot product of a row with each class's coefficients to that class's score.
 
+    Dense rows may first be centred on an `origin`, or binarised: 1 above a `threshold`, and otherwise 0.
     Sparse rows are quickest with `coefficients` in Fortran order.
     """
 
@@ -81,7 +87,7 @@ cdef class Products(Terms):
                 padded_origin[feature] = origin[feature]
 
     cdef bint add(self, Py_ssize_t first, Py_ssize_t count, double* scores) noexcept nogil:
-        """Even 0 times infinity is NaN, so one class's products show any value that is not finite."""
+        # Even 0 times infinity is NaN, so one class's products reveal any value that is not finite.
         cdef double total = (
             self.add_dense(first, count, scores) if self.X.is_dense else self.add_sparse(first, count, scores))
         return total - total == 0
@@ -131,9 +137,10 @@ cdef class Products(Terms):
 
     cdef void add_transposed(self, Py_ssize_t first, Py_ssize_t count, const double* factors,
                              double* sums) noexcept nogil:
-        """Add the rows that were last scored, each times its factor, which lie as scores do.
+        """Add to each class's `sums` the rows that were last scored, each times its factor for that class.
 
-        Dense rows' sums are by class, `width` apart, and sparse rows' by feature.
+        `factors` are laid out as scores are. The layout of the result is `sums[class * width + feature]` for dense
+        rows, and `sums[feature * n_classes + class]` for sparse ones.
         """
         cdef Py_ssize_t k = self.n_classes, width = self.width, c = 0, i
         while self.X.is_dense and c < k:

@@ -1,4 +1,8 @@
-"""A strip's scores lie by class and then by row, `scores[class * STRIP + row]`, so that a lane is a row."""
+"""The layout of class scores, and their softmax.
+
+Rows are scored a strip of STRIP at a time. The scores are stored as `scores[class * STRIP + row]`, so that each lane of
+a vector belongs to one row.
+"""
 
 from libc.math cimport INFINITY
 
@@ -7,21 +11,21 @@ from ..common.simd cimport DOUBLE_LANES, vd, vif_less, vload, vmax, vmuladd, vpo
 from ..common.source cimport Source
 
 cdef enum:
-    STRIP = 32
-    TILE_HEIGHT = 4  # rows, whose products with three classes fill twelve registers
+    STRIP = 32  # rows
+    TILE_HEIGHT = 4  # rows; their dot products with three classes fill twelve registers
 
 
 cpdef enum Link:
-    RAW
-    WINNER
+    RAW  # the scores themselves
+    WINNER  # the position of the greatest score, or of the first of several
     SOFTMAX
     LOG_SOFTMAX
 
 
 cdef class Terms:
-    cdef object rows
+    cdef object rows  # keeps the memory of X alive
     cdef Source X
-    cdef Py_ssize_t n_classes, width
+    cdef Py_ssize_t n_classes, width  # `width` is the number of features, padded to whole vectors
     cdef Scratch scratch
     cdef double* strip  # the dense rows that were last read
 
@@ -31,6 +35,7 @@ cdef class Terms:
 
 
 cdef inline void fill_scores(double* scores, const double* offsets, Py_ssize_t n_classes) noexcept nogil:
+    """Set every row's score for each class to that class's offset."""
     cdef Py_ssize_t c, v
     for c in range(n_classes):
         for v in range(STRIP // DOUBLE_LANES):
@@ -38,7 +43,11 @@ cdef inline void fill_scores(double* scores, const double* offsets, Py_ssize_t n
 
 
 cdef inline vd exponential(vd x) noexcept nogil:
-    """For x <= 0, and 0 where it would be subnormal. x = n ln 2 + r, and Taylor's series in r ends below 1e-17."""
+    """Return exp(x) for x <= 0, or 0 where that would be subnormal.
+
+    With x = n ln 2 + r and |r| <= ln 2 / 2, it is 2^n times the Taylor series of exp(r), whose terms beyond degree 13
+    are below 1e-17. Adding and subtracting 1.5 * 2^52 rounds to an integer, and ln 2 is split in two for accuracy.
+    """
     cdef vd rounder = vsplat(6755399441055744.0), floor = vsplat(-708.0), clamped = vmax(floor, x)
     cdef vd n = (clamped * vsplat(1.4426950408889634) + rounder) - rounder
     cdef vd r = (clamped - n * vsplat(0.6931471803691238)) - n * vsplat(1.9082149292705877e-10)
@@ -52,7 +61,7 @@ cdef inline vd exponential(vd x) noexcept nogil:
 
 
 cdef inline void exponentiate(double* scores, Py_ssize_t n_classes, double* powers, double* totals) noexcept nogil:
-    """Take each row's greatest from its scores, and give their exponentials and the totals of those."""
+    """Subtract each row's maximum from its scores. Write their exponentials to `powers`, and row sums to `totals`."""
     cdef Py_ssize_t v, c, at
     cdef vd top, total, value
     for v in range(STRIP // DOUBLE_LANES):

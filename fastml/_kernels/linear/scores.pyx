@@ -1,5 +1,8 @@
 # build: simd
-"""From the terms of a model's scores to what is asked of it, a strip at a time, with no matrix in between."""
+"""Sums a model's terms into class scores and applies a link function, such as argmax or softmax.
+
+It works on a strip of rows at a time, so the scores of all the rows are never stored unless they are the result.
+"""
 
 from libc.math cimport log
 from libc.stdint cimport int64_t
@@ -10,9 +13,10 @@ from ..common.source cimport padded, take_zeros, view_source
 
 
 cdef class Terms:
-    """What some columns of a block of rows add to each class's score."""
+    """Base class of one additive part of each class's score, for a block of rows. A subclass overrides `add`."""
 
     cdef int bind(self, rows, Py_ssize_t n_classes, Py_ssize_t n_features) except -1:
+        """Attach the rows, check them against the model's shape, and allocate a strip if they are dense."""
         self.rows, self.X, self.n_classes, self.scratch = rows, view_source(rows), n_classes, Scratch()
         if n_features != self.X.n_features or n_classes == 0:
             raise ValueError(f"The model's arrays are for {n_features} features, but X has {self.X.n_features}.")
@@ -22,6 +26,7 @@ cdef class Terms:
         return 0
 
     cdef double* copy_padded(self, const double[:, :] by_class) except NULL:
+        """Return a copy of an array by class and feature, with each class's row padded with zeros to `width`."""
         if by_class.shape[0] != self.n_classes or by_class.shape[1] != self.X.n_features:
             raise ValueError("The model's arrays do not fit each other.")
         cdef double* copy = take_zeros(self.scratch, self.n_classes * self.width)
@@ -32,12 +37,13 @@ cdef class Terms:
         return copy
 
     cdef bint add(self, Py_ssize_t first, Py_ssize_t count, double* scores) noexcept nogil:
-        """Returns False if the rows may hold a value that the caller should refuse."""
+        """Add the terms of `count` rows from `first` on to a strip's scores. Return False if a value may be invalid."""
         return True
 
 
 cdef inline void write_scores(const Dense* out, Py_ssize_t first, Py_ssize_t count,
                               const double* scores) noexcept nogil:
+    """Copy a strip's scores to the rows of `out` from `first` on, in its float type."""
     cdef Py_ssize_t i, c, n_classes = out.n_features
     for i in range(count):
         for c in range(n_classes):
@@ -49,6 +55,7 @@ cdef inline void write_scores(const Dense* out, Py_ssize_t first, Py_ssize_t cou
 
 cdef inline void write_winners(int64_t* out, Py_ssize_t count, const double* scores,
                                Py_ssize_t n_classes) noexcept nogil:
+    """Write the position of each row's greatest score. A tie goes to the first."""
     cdef double winners[STRIP]
     cdef Py_ssize_t v, c, i
     cdef vd best, winner, value
@@ -64,6 +71,7 @@ cdef inline void write_winners(int64_t* out, Py_ssize_t count, const double* sco
 
 
 cdef inline void normalise(double* scores, Py_ssize_t n_classes, double* powers, bint as_logs) noexcept nogil:
+    """Replace a strip's scores by their softmax, or by its logarithm. `powers` is working space."""
     cdef double totals[STRIP]
     cdef Py_ssize_t i, c
     exponentiate(scores, n_classes, powers, totals)
@@ -75,9 +83,11 @@ cdef inline void normalise(double* scores, Py_ssize_t n_classes, double* powers,
 
 
 def link_scores(list parts not None, const double[::1] offsets, Link link, out):
-    """Returns False if the rows may hold a bad value. One score under a link is the second class's, beside a 0.
+    """Write the link of `offsets` plus the `parts` to `out`. Return False if a value in the rows may be invalid.
 
-    The `parts` are terms for the same rows, added in order. `out` has a row for each of those, or for WINNER a number.
+    The parts are `Terms` for the same rows, and are added in order. `out` has a row for each of those rows, or for
+    WINNER an integer. A binary model may have a single score. For WINNER, or if `out` has two columns, it is then the
+    second class's, and the first class scores 0.
     """
     cdef Py_ssize_t n_rows = len(out), n_classes = offsets.shape[0], n_parts = len(parts), first = 0, count, part
     cdef bint is_clean = True

@@ -1,4 +1,4 @@
-"""A sparse row against a table that has an entry for each feature and class."""
+"""Products of one sparse row with a dense table that has an entry for each feature and each of k classes."""
 
 from libc.string cimport memset
 
@@ -7,12 +7,12 @@ from ..common.source cimport Source, feature_at, row_start
 from ..common.sparse cimport value_at
 
 cdef enum:
-    SPARSE_AHEAD = 12  # stored values; a table for text is far larger than the L2 cache
-    FEWEST_TOGETHER = 4  # classes; fewer are quicker with a pass over the row for each
+    SPARSE_AHEAD = 12  # the prefetch distance in stored values; a table for text is far larger than the L2 cache
+    FEWEST_TOGETHER = 4  # with fewer classes, a separate pass over the row for each is quicker
 
 
 cdef inline void add_scaled(double* out, const double* values, double factor, Py_ssize_t count) noexcept nogil:
-    """Not fused, so that an entry rounds alike in a vector and alone."""
+    """Add `factor * values` to `out`. The multiply-add is not fused, so the vector and scalar loops round alike."""
     cdef Py_ssize_t at = 0
     while at + DOUBLE_LANES <= count:
         vstore(out + at, vload(out + at) + vsplat(factor) * vload(values + at))
@@ -23,7 +23,7 @@ cdef inline void add_scaled(double* out, const double* values, double factor, Py
 
 
 cdef inline void prefetch_entries(const Source* X, Py_ssize_t at, const double* table, Py_ssize_t k) noexcept nogil:
-    """Those that a later stored value will need, in a table of k for each feature."""
+    """Prefetch the k entries that the stored value SPARSE_AHEAD positions after `at` will need."""
     cdef const double* entries = table + feature_at(X, min(at + SPARSE_AHEAD, X.n_stored - 1)) * k
     cdef Py_ssize_t line
     for line in range(min(k // 8 + 1, 8)):
@@ -33,7 +33,10 @@ cdef inline void prefetch_entries(const Source* X, Py_ssize_t at, const double* 
 
 cdef inline double dot_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* entries,
                               Py_ssize_t step) noexcept nogil:
-    """With one class's entries. This and `add_stored` are quicker where `step` is a constant 1."""
+    """Return the dot product of the stored values from `start` to `stop` with one class's entries, `step` apart.
+
+    This and `add_stored` are quicker where `step` is a compile-time 1.
+    """
     cdef double total = 0
     cdef Py_ssize_t at
     for at in range(start, stop):
@@ -43,6 +46,7 @@ cdef inline double dot_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop
 
 cdef inline void add_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, double factor, double* entries,
                             Py_ssize_t step) noexcept nogil:
+    """Add `factor` times the stored values from `start` to `stop` to one class's entries, `step` apart."""
     cdef Py_ssize_t at
     for at in range(start, stop):
         entries[feature_at(X, at) * step] += value_at(&X.sparse, at) * factor
@@ -50,8 +54,8 @@ cdef inline void add_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, 
 
 cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const double* table, Py_ssize_t feature_step,
                                      Py_ssize_t class_step, Py_ssize_t k, double* products) noexcept nogil:
-    """With each of k classes' entries in a table. Every layout sums in the same order."""
-    cdef Source X = source[0]  # a copy, so that the compiler takes its types out of the loops
+    """Write a row's dot product with each class's entries. Every layout of the table sums in the same order."""
+    cdef Source X = source[0]  # a copy, so that the compiler hoists the tests of its types out of the loops
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     cdef const double* entries
     cdef double value
@@ -71,7 +75,7 @@ cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const
 
 cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const double* factors, Py_ssize_t k,
                                    double* table) noexcept nogil:
-    """Times each of k factors, to a table of k entries for each feature."""
+    """Add the outer product of a row and k factors to a table that is laid out as `table[feature * k + class]`."""
     cdef Source X = source[0]
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     if k == 1:

@@ -1,5 +1,8 @@
 # build: simd
-"""(x - shift) / divisor * factor + offset, column by column, in float64. The loops are left for C to vectorise."""
+"""Computes (x - shift) / divisor * factor + offset in float64, with four coefficients for each column.
+
+They are the four rows of `terms`, in that order. The C compiler vectorises the loops.
+"""
 
 from libc.math cimport INFINITY, fabs
 
@@ -7,9 +10,12 @@ from ..common.dense cimport Dense, view_dense
 from ..common.simd cimport real
 
 
-cdef inline bint map_run(const real* values, real* out, Py_ssize_t count, const double* terms, Py_ssize_t n_features,
-                         Py_ssize_t step) noexcept nogil:
-    """`step` is a constant: 1 along a row, 0 down a column."""
+cdef inline bint map_line(const real* values, real* out, Py_ssize_t count, const double* terms, Py_ssize_t n_features,
+                          Py_ssize_t step) noexcept nogil:
+    """Transform `count` contiguous values, and return whether none was infinite.
+
+    `step` must be a compile-time constant: 1 if the values are a row, and 0 if they are a column.
+    """
     cdef Py_ssize_t i, n_infinite = 0
     cdef double value
     for i in range(count):
@@ -20,22 +26,26 @@ cdef inline bint map_run(const real* values, real* out, Py_ssize_t count, const 
     return n_infinite == 0
 
 
-cdef bint map_runs(const Dense* X, const Dense* out, const real* data, const double* terms) noexcept nogil:
+cdef bint map_lines(const Dense* X, const Dense* out, const real* data, const double* terms) noexcept nogil:
+    """Transform X along whichever axis is contiguous. `data` only selects the float type."""
     cdef Py_ssize_t i
     cdef bint finite = True
     if X.n_features > 1 and X.feature_stride == out.feature_stride == sizeof(real):
         for i in range(X.n_rows):
-            finite &= map_run(<const real*>(X.data + i * X.row_stride), <real*>(out.data + i * out.row_stride),
-                              X.n_features, terms, X.n_features, 1)
+            finite &= map_line(<const real*>(X.data + i * X.row_stride), <real*>(out.data + i * out.row_stride),
+                               X.n_features, terms, X.n_features, 1)
     else:
         for i in range(X.n_features):
-            finite &= map_run(<const real*>(X.data + i * X.feature_stride), <real*>(out.data + i * out.feature_stride),
-                              X.n_rows, terms + i, X.n_features, 0)
+            finite &= map_line(<const real*>(X.data + i * X.feature_stride), <real*>(out.data + i * out.feature_stride),
+                               X.n_rows, terms + i, X.n_features, 0)
     return finite
 
 
 def map_columns(rows, const double[:, ::1] terms, result):
-    """Returns whether no value was infinite. `rows` and `result` may be one array, and share a contiguous axis."""
+    """Write the transformed rows to `result`, and return whether no value was infinite.
+
+    The two must have the same type and be contiguous along the same axis. They may be one array.
+    """
     cdef Dense X = view_dense(rows), out = view_dense(result)
     cdef Py_ssize_t size = rows.itemsize
     cdef bint finite
@@ -46,7 +56,7 @@ def map_columns(rows, const double[:, ::1] terms, result):
         raise ValueError("The rows, terms and result do not fit each other.")
     with nogil:
         if X.is_double:
-            finite = map_runs(&X, &out, <const double*>X.data, &terms[0, 0])
+            finite = map_lines(&X, &out, <const double*>X.data, &terms[0, 0])
         else:
-            finite = map_runs(&X, &out, <const float*>X.data, &terms[0, 0])
+            finite = map_lines(&X, &out, <const float*>X.data, &terms[0, 0])
     return finite
