@@ -52,6 +52,8 @@ class _BaseSearch(BaseEstimator):
     error_score: Any
     return_train_score: bool
 
+    scorer_: Any  # the user's scorer, or a dict of them
+
     def _candidate_params(self) -> list[dict[str, Any]]:
         raise NotImplementedError
 
@@ -342,7 +344,7 @@ class _BaseSearch(BaseEstimator):
             )
         if self.multimetric_ and not isinstance(self.refit, str):
             raise ValueError("With several scorers and a callable refit, no one scorer is the search's. Use `scorer_`.")
-        scorer = self.scorer_[str(self.refit)] if isinstance(self.scorer_, dict) else self.scorer_
+        scorer = self.scorer_[self.refit] if isinstance(self.scorer_, dict) else self.scorer_
         if params and is_routing():
             scorers = self.scorer_ if isinstance(self.scorer_, dict) else {SINGLE_SCORE: self.scorer_}
             params = metadata_by_scorer(scorers, params)[str(self.refit) if scorers is self.scorer_ else SINGLE_SCORE]
