@@ -7,9 +7,10 @@ from ..._core.data.moments import Moments
 from ._distributed_partition import DistributedPartition
 from ._distributed_points import DistributedPoints
 from ._distributed_seeding import kmeans_parallel, random_rows
+from ._training_set import TrainingSet
 
 
-class DistributedTrainingSet:
+class DistributedTrainingSet(TrainingSet):
     """A `TrainingSet` whose rows stay on Dask's workers. Only centres, sums and a few sampled rows travel."""
 
     def __init__(self, data: DaskDataset, spherical: bool) -> None:

@@ -183,7 +183,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """
         self._spherical, k = self.metric == "cosine", self.n_clusters
         data = as_dataset(X, sample_weight=sample_weight)
-        training: TrainingSet = dispatch(
+        training = dispatch(
             data,
             local=lambda rows: LocalTrainingSet(rows, self._spherical),
             distributed=lambda chunks: DistributedTrainingSet(chunks, self._spherical),

@@ -15,16 +15,9 @@ from ._seeding import plusplus_indices, random_indices
 class TrainingSet(Protocol):
     """The checked rows and weights of a fit, in this process or on Dask."""
 
-    @property
-    def X(self) -> object:
-        """The rows as a callable `init` receives them: a checked matrix, or the user's Dask collection."""
-
-    @property
-    def n_rows(self) -> int: ...
-
-    @property
-    def points(self) -> Points:
-        """The rows, or a sample of them with the same layout, type and scaling."""
+    X: object  # the rows as a callable `init` receives them: a checked matrix, or the user's Dask collection
+    n_rows: int
+    points: Points  # the rows, or a sample of them with the same layout, type and scaling
 
     def moments(self) -> Moments:
         """Return the unweighted moments of the columns."""
@@ -39,17 +32,17 @@ class TrainingSet(Protocol):
         """Return a new partition into k clusters, whose rows have not been assigned yet."""
 
 
-class LocalTrainingSet:
+class LocalTrainingSet(TrainingSet):
     """A `TrainingSet` in memory or in a mapped file."""
 
     def __init__(self, data: MemoryDataset, spherical: bool) -> None:
         _, sample_weight = data.arguments
-        self.X = data.matrix()
-        self.n_rows = self.X.shape[0]
-        self.points = Points(self.X, check_weights(sample_weight, self.n_rows), spherical)
+        X = data.matrix()
+        self.X, self.n_rows = X, X.shape[0]
+        self.points = Points(X, check_weights(sample_weight, self.n_rows), spherical)
 
     def moments(self) -> Moments:
-        return column_moments(self.X)
+        return column_moments(self.points.X)
 
     def random_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
         return self.points.take_dense(random_indices(self.points, k, random))
