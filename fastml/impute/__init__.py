@@ -1,4 +1,4 @@
-"""Filling in missing values."""
+"""Transformers that fill in missing values, or mark where they are."""
 
 from .._core.compat.public import publish
 from ._indicator import MissingIndicator

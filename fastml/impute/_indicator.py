@@ -1,4 +1,4 @@
-"""Columns that tell where values were missing."""
+"""Indicator columns that mark missing values."""
 
 from typing import Any, Self
 
@@ -10,37 +10,58 @@ from .._core.validation.categories import is_nan
 from .._core.validation.constraints import BOOL, one_of
 from .._core.validation.fitting import check_fitted, fitting
 from ..base import BaseEstimator, TransformerMixin
-from ._missing import MARKERS, find_gaps, read
+from ._missing import MISSING_VALUES, missing_mask, read_values
 
 
 class MissingIndicator(TransformerMixin, BaseEstimator):
-    """A boolean column for each column with missing values, true where they are.
+    """Mark the missing values of X with a boolean column for each column that has any.
+
+    That a value is missing can itself help a prediction, and imputing it would erase that. Put this transformer beside
+    an imputer, or use the `add_indicator` option of `SimpleImputer`. X may hold numbers or text.
 
     Parameters
     ----------
-    missing_values : number, str or None, default=np.nan
+    missing_values : int, float, str or None, default=np.nan
+        The value that marks an entry as missing. In an array of objects, NaN, None and `pandas.NA` stand for each
+        other. A null in a table is read as NaN. For sparse input it cannot be 0.
     features : {"missing-only", "all"}, default="missing-only"
-        Whether only the columns that had gaps in `fit` get an indicator.
+        Which columns get an indicator: those that had a missing value in fitting, or all of them.
     sparse : bool or "auto", default="auto"
-        Whether the result is sparse. "auto" follows the input.
+        Whether the result is a CSC matrix, rather than an array. "auto" makes it sparse if X is.
     error_on_new : bool, default=True
-        Whether a gap in a column that has no indicator is an error.
+        Whether `transform` raises a `ValueError` for a missing value in a column that has no indicator.
 
     Attributes
     ----------
-    features_ : ndarray
-        The columns that have an indicator.
-    n_features_in_, feature_names_in_
+    features_ : ndarray of shape (n_indicators,)
+        The positions of the columns that have an indicator, ascending.
+    n_features_in_ : int
+        The number of columns seen in fitting.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    SimpleImputer : Fills in missing values, and can append these indicators.
+
+    Notes
+    -----
+    Unlike in scikit-learn, None among objects counts as NaN, and an array of NumPy strings is accepted if
+    `missing_values` is text. Dask input is refused.
 
     Examples
     --------
     >>> import numpy as np
-    >>> MissingIndicator().fit_transform([[1, np.nan], [2, 3]]).tolist()
+    >>> from fastml.impute import MissingIndicator
+    >>> indicator = MissingIndicator()
+    >>> indicator.fit_transform([[1, np.nan], [2, 3]]).tolist()
     [[True], [False]]
+    >>> indicator.features_.tolist()
+    [1]
     """
 
     _constraints = {
-        "missing_values": MARKERS,
+        "missing_values": MISSING_VALUES,
         "features": [one_of("missing-only", "all")],
         "sparse": [BOOL, one_of("auto")],
         "error_on_new": [BOOL],
@@ -60,52 +81,87 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         self.error_on_new = error_on_new
 
     def _traits(self) -> Traits:
-        return (
-            super()
-            ._traits()
-            ._replace(sparse=True, allow_nan=is_nan(self.missing_values), preserved_dtypes=(), text=True)
-        )
+        allow_nan = is_nan(self.missing_values)
+        return super()._traits()._replace(sparse=True, allow_nan=allow_nan, preserved_dtypes=(), text=True)
 
-    def _gaps(self, X: Any) -> Matrix:
-        values = read(X, self.missing_values, numeric=False, owner=type(self).__name__)
+    def _missing_mask(self, X: Any) -> Matrix:
+        """Return a boolean matrix that is true where X is missing. It is sparse if X is."""
+        values = read_values(X, self.missing_values, numeric=False, owner=type(self).__name__)
         if isinstance(values, np.ndarray):
-            return find_gaps(values, self.missing_values)
-        gaps = values.astype(bool)
-        gaps.data = find_gaps(values.data, self.missing_values)
-        gaps.eliminate_zeros()
-        return gaps
+            return missing_mask(values, self.missing_values)
+        mask = values.astype(bool)
+        mask.data = missing_mask(values.data, self.missing_values)
+        mask.eliminate_zeros()
+        return mask
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the columns that have gaps."""
-        gaps = self._gaps(X)
-        self._record_features(X, gaps.shape[1])
-        self.features_ = np.arange(gaps.shape[1]) if self.features == "all" else np.flatnonzero(gaps.sum(axis=0))
+        """Choose the columns that get an indicator.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            Numbers or text, some of which may be missing.
+        y : None
+            Ignored. It is accepted so that the transformer can be a step of a pipeline.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        mask = self._missing_mask(X)
+        self._record_features(X, mask.shape[1])
+        self.features_ = np.arange(mask.shape[1]) if self.features == "all" else np.flatnonzero(mask.sum(axis=0))
         return self
 
-    def _check_learned(self) -> None:
+    def _check_state(self) -> None:
         check_fitted(self)
         features = np.asarray(self.features_)
-        is_inside = ((features >= 0) & (features < self.n_features_in_)).all()
-        self._require_consistent("features_", features.ndim == 1 and is_inside and (np.diff(features) > 0).all())
+        in_range = ((features >= 0) & (features < self.n_features_in_)).all()
+        self._require_consistent("features_", features.ndim == 1 and in_range and (np.diff(features) > 0).all())
 
     def transform(self, X: Any) -> Any:
-        """The indicators."""
-        self._check_learned()
+        """Return the indicators of the missing values.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            Numbers or text, some of which may be missing.
+
+        Returns
+        -------
+        ndarray or CSC matrix of bool of shape (n_samples, n_indicators)
+            True where a value is missing, for the columns in `features_`.
+        """
+        self._check_state()
         self._require_feature_names(X)
-        gaps = self._gaps(X)
-        self._require_n_features(gaps.shape[1])
-        if self.error_on_new and len(new := np.setdiff1d(np.flatnonzero(gaps.sum(axis=0)), self.features_)):
+        mask = self._missing_mask(X)
+        self._require_n_features(mask.shape[1])
+        if self.error_on_new and len(new := np.setdiff1d(np.flatnonzero(mask.sum(axis=0)), self.features_)):
             raise ValueError(f"The features {new} have missing values in transform but have no missing values in fit.")
-        gaps = gaps[:, self.features_]
-        is_dense = isinstance(gaps, np.ndarray)
-        if self.sparse == "auto" or not self.sparse:
-            return gaps if is_dense else gaps.tocsc() if self.sparse else gaps.toarray()
+        mask = mask[:, self.features_]
+        if self.sparse == "auto":
+            return mask if isinstance(mask, np.ndarray) else mask.tocsc()
+        if not self.sparse:
+            return mask if isinstance(mask, np.ndarray) else mask.toarray()
         from scipy.sparse import csc_matrix
 
-        return csc_matrix(gaps)
+        return csc_matrix(mask)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the indicated columns, after "missingindicator_"."""
+        """Return the name of each indicator column.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input columns. They must equal `feature_names_in_` if that is set. None means
+            `feature_names_in_`, or else "x0", "x1" and so on.
+
+        Returns
+        -------
+        ndarray of str objects of shape (n_indicators,)
+            "missingindicator_" followed by the name of each column in `features_`.
+        """
         names = self._input_feature_names(input_features)[self.features_]
         return np.array([f"missingindicator_{name}" for name in names], dtype=object)

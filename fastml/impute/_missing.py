@@ -1,4 +1,4 @@
-"""Reading data that has gaps, and finding them."""
+"""Reading data that has missing values, and finding them. The `marker` is the `missing_values` parameter."""
 
 from typing import Any
 
@@ -10,15 +10,15 @@ from .._core.validation.constraints import NONE, Constraint, is_real
 from .._core.validation.sparse import is_sparse
 from .._core.validation.tables import as_table
 
-MARKERS = [
+MISSING_VALUES = [
     Constraint("a number", lambda value: is_real(value) or is_nan(value)),
     Constraint("a str", lambda value: isinstance(value, str)),
     NONE,
 ]
 
 
-def read(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
-    """Floats if `numeric`, and otherwise the values in their own type."""
+def read_values(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
+    """Return X as floats if it is sparse, or if `numeric` and the marker is not text, and otherwise in its own type."""
     is_null = is_nan(marker) or marker is None
     if is_sparse(X):
         if not is_null and marker == 0:
@@ -35,26 +35,26 @@ def read(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
             raise ValueError(
                 f"Only 'most_frequent' and 'constant' impute non-numeric data:\n{error.__context__}\n{error}"
             ) from None
-    grid, table = as_2d_array(X), as_table(X)
-    if grid.dtype.kind in "US":
+    array, table = as_2d_array(X), as_table(X)
+    if array.dtype.kind in "US":
         if table is None and not isinstance(marker, str):
             raise ValueError(
-                f"{owner} does not support data with dtype {grid.dtype} unless missing_values is text, since such an "
+                f"{owner} does not support data with dtype {array.dtype} unless missing_values is text, since such an "
                 f"array cannot hold {marker}. Build it with dtype=object."
             )
-        grid = grid.astype(object)
-    if grid.dtype.kind == "f":
-        return check_matrix(X if table is not None else grid, finite="allow-nan" if is_null else True)
-    if grid.dtype.kind not in "biuO":
-        raise ValueError(f"{owner} does not support data with dtype {grid.dtype}. Use numbers or text.")
-    return grid
+        array = array.astype(object)
+    if array.dtype.kind == "f":
+        return check_matrix(X if table is not None else array, finite="allow-nan" if is_null else True)
+    if array.dtype.kind not in "biuO":
+        raise ValueError(f"{owner} does not support data with dtype {array.dtype}. Use numbers or text.")
+    return array
 
 
-def find_gaps(values: np.ndarray, marker: Any) -> np.ndarray:
-    """Among objects, NaN, None and pandas' NA all mean the same."""
+def missing_mask(values: np.ndarray, marker: Any) -> np.ndarray:
+    """Return whether each value is missing. Among objects, NaN, None and pandas' NA stand for each other."""
     if not (is_nan(marker) or marker is None):
         return np.asarray(values == marker)
     if values.dtype != object:
         return np.isnan(values)
-    gaps = (type(value) is not str and (value is None or is_nan(value)) for value in values.flat)
-    return np.fromiter(gaps, bool, values.size).reshape(values.shape)
+    is_missing = (type(value) is not str and (value is None or is_nan(value)) for value in values.flat)
+    return np.fromiter(is_missing, bool, values.size).reshape(values.shape)

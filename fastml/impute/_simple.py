@@ -1,6 +1,6 @@
-"""One value for each column's gaps."""
+"""Univariate imputation: one fill value for each column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -14,44 +14,70 @@ from .._core.validation.fitting import check_fitted, fitting
 from .._core.warn import warn
 from ..base import BaseEstimator, TransformerMixin
 from ._indicator import MissingIndicator
-from ._missing import MARKERS, find_gaps, read
+from ._missing import MISSING_VALUES, missing_mask, read_values
 
 
 class SimpleImputer(TransformerMixin, BaseEstimator):
-    """Fills each column's missing values with one statistic of the others.
+    """Fill in each column's missing values with one value, such as the mean of the others.
+
+    Use it before a model that refuses NaN. Each column is treated alone. Numbers can take any strategy, and text the
+    most frequent value or a constant.
 
     Parameters
     ----------
-    missing_values : number, str or None, default=np.nan
-        What marks a gap. Among objects, NaN, None and pandas' NA stand for each other.
+    missing_values : int, float, str or None, default=np.nan
+        The value that marks an entry as missing. In an array of objects, NaN, None and `pandas.NA` stand for each
+        other. A null in a table is read as NaN. For sparse input it cannot be 0.
     strategy : {"mean", "median", "most_frequent", "constant"} or callable, default="mean"
-        The last two names also serve text. A tie for most frequent goes to the least. A callable gets a column's
-        present values.
-    fill_value : default=None
-        For "constant". None means 0 for numbers and "missing_value" for text.
+        What fills a column. "mean" and "median" need numbers. "most_frequent" takes the commonest value, or the
+        smallest of several. "constant" takes `fill_value`. A callable gets a one-dimensional array of the column's
+        numbers that are not missing, and returns a number.
+    fill_value : number or str, default=None
+        The value for "constant". None means 0 for numbers, and "missing_value" for text and other objects.
     copy : bool, default=True
-        If False, gaps are filled in place where that is possible.
+        If False, `transform` fills a writable array or CSR matrix in place, provided that its type can stay as it is.
+        Always use the returned value.
     add_indicator : bool, default=False
-        Whether the columns of a `MissingIndicator` are appended.
+        Whether `transform` appends an indicator for each column that had a missing value in fitting.
     keep_empty_features : bool, default=False
-        Whether a column with no value at all is filled with 0, or `fill_value`, instead of dropped.
+        What becomes of a column that had no value at all in fitting. If True, it is filled with 0, or under "constant"
+        with `fill_value`. If False, `transform` drops it with a warning.
 
     Attributes
     ----------
     statistics_ : ndarray of shape (n_features,)
-        NaN for a column that is dropped.
+        The fill value of each column, or NaN for a column that is dropped.
     indicator_ : MissingIndicator or None
-    n_features_in_, feature_names_in_
+        The transformer that makes the appended indicators. It is None unless `add_indicator` is set.
+    n_features_in_ : int
+        The number of columns seen in fitting.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    MissingIndicator : Marks missing values without filling them.
+    fastml.naive_bayes.MixedNB : A classifier that takes missing values as they are.
+
+    Notes
+    -----
+    The zeros that a sparse matrix does not store count as values. Dask input is refused.
+
+    Unlike in scikit-learn, None among objects counts as NaN, and the output's type is widened if it could not hold a
+    fill value.
 
     Examples
     --------
     >>> import numpy as np
-    >>> SimpleImputer().fit_transform([[1], [np.nan], [3]]).ravel()
-    array([1., 2., 3.])
+    >>> from fastml.impute import SimpleImputer
+    >>> SimpleImputer().fit_transform([[1], [np.nan], [3]]).tolist()
+    [[1.0], [2.0], [3.0]]
+    >>> SimpleImputer(strategy="most_frequent").fit_transform([["a"], [None], ["a"], ["b"]]).tolist()
+    [['a'], ['a'], ['a'], ['b']]
     """
 
     _constraints = {
-        "missing_values": MARKERS,
+        "missing_values": MISSING_VALUES,
         "strategy": [one_of("mean", "median", "most_frequent", "constant"), CALLABLE],
         "copy": [BOOL],
         "add_indicator": [BOOL],
@@ -78,39 +104,51 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
     def _traits(self) -> Traits:
         return super()._traits()._replace(sparse=True, allow_nan=is_nan(self.missing_values))
 
-    def _read(self, X: Any, learn: bool = False) -> tuple[Matrix, np.ndarray]:
-        """The values, and which of them are gaps. For a sparse X, that is of its stored values."""
+    def _read(self, X: Any, is_training: bool = False) -> tuple[Matrix, np.ndarray]:
+        """Return X's values, and whether each is missing. For a sparse X, the mask covers its stored values."""
         numeric = self.strategy not in ("most_frequent", "constant")
-        values = read(X, self.missing_values, numeric, type(self).__name__)
-        if learn and isinstance(self.missing_values, str) and values.dtype != object:
+        values = read_values(X, self.missing_values, numeric, type(self).__name__)
+        if is_training and isinstance(self.missing_values, str) and values.dtype != object:
             raise ValueError(
                 f"X holds numbers, so it cannot hold missing_values={self.missing_values!r}: the two types are "
                 "expected to be both numerical."
             )
-        gaps = find_gaps(values if isinstance(values, np.ndarray) else values.data, self.missing_values)
+        is_missing = missing_mask(_stored(values), self.missing_values)
         if numeric and values.dtype.kind != "f":  # the marker is text
-            values = check_matrix(np.where(gaps, 0, values))
-        return values, gaps
+            values = check_matrix(np.where(is_missing, 0, _stored(values)))
+        return values, is_missing
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn each column's statistic."""
-        values, gaps = self._read(X, learn=True)
+        """Learn the fill value of each column.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            The data, some of whose values may be missing.
+        y : None
+            Ignored. It is accepted so that the transformer can be a step of a pipeline.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
+        values, is_missing = self._read(X, is_training=True)
         self._record_features(X, values.shape[1])
         if self.strategy == "mean":
             if not is_nan(self.missing_values):
                 values = values.copy()
-                (values if isinstance(values, np.ndarray) else values.data)[gaps] = np.nan
+                _stored(values)[is_missing] = np.nan
             statistics = column_moments(values).mean
         else:
             constant = self._constant_for(values.dtype)
-            found = (self._statistic(constant, *column) for column in self._present_values(values, gaps))
+            found = (self._statistic(constant, *column) for column in self._present_values(values, is_missing))
             holds_objects = values.dtype == object or self.strategy == "constant"
             statistics = np.fromiter(found, object if holds_objects else np.float64)
         if self.keep_empty_features:
-            statistics[find_gaps(statistics, np.nan)] = (
-                self._constant_for(values.dtype) if self.strategy == "constant" else 0
-            )
+            fallback = self._constant_for(values.dtype) if self.strategy == "constant" else 0
+            statistics[missing_mask(statistics, np.nan)] = fallback
         self.statistics_ = statistics
         self.indicator_ = None
         if self.add_indicator:
@@ -127,18 +165,20 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             )
         return self.fill_value
 
-    def _present_values(self, values: Matrix, gaps: np.ndarray) -> Any:
-        """For each column: its name, its values that are no gaps, and the number of zeros that are not stored."""
+    def _present_values(self, values: Matrix, is_missing: np.ndarray) -> Iterator[tuple[str, np.ndarray, int]]:
+        """Yield each column's description, its values that are not missing, and its number of implicit zeros."""
         names = vars(self).get("feature_names_in_", range(values.shape[1]))
         if isinstance(values, np.ndarray):
-            for name, column, is_gap in zip(names, values.T, gaps.T, strict=True):
-                yield f"column {name!r}", column[~is_gap], 0
+            for name, column, column_mask in zip(names, values.T, is_missing.T, strict=True):
+                yield f"column {name!r}", column[~column_mask], 0
         else:
             by_column = values.tocsc()
             for name, column in zip(names, np.split(by_column.data, by_column.indptr[1:-1]), strict=True):
-                yield f"column {name!r}", column[~find_gaps(column, self.missing_values)], values.shape[0] - len(column)
+                present = column[~missing_mask(column, self.missing_values)]
+                yield f"column {name!r}", present, values.shape[0] - len(column)
 
     def _statistic(self, constant: Any, label: str, present: np.ndarray, n_zeros: int) -> Any:
+        """Return a column's fill value under any strategy but the mean, or NaN if it has no value."""
         if len(present) + n_zeros == 0:
             return np.nan
         if self.strategy == "constant":
@@ -151,28 +191,41 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         if self.strategy == "median" and n_zeros == 0:
             return np.median(present.astype(np.float64))
         distinct, counts = np.unique(np.append(present, present.dtype.type(0)), return_counts=True)
-        counts[distinct == 0] += n_zeros - 1
+        counts[distinct == 0] += n_zeros - 1  # one zero was appended, so that 0 is among the distinct values
         if self.strategy == "most_frequent":
             return distinct[counts.argmax()]
         middles = [(counts.sum() - 1) // 2, counts.sum() // 2]
         return distinct[np.searchsorted(np.cumsum(counts), middles, side="right")].mean(dtype=np.float64)
 
-    def _check_learned(self) -> None:
+    def _check_state(self) -> None:
         check_fitted(self)
         self._require_consistent("statistics_", np.shape(self.statistics_) == (self.n_features_in_,))
 
-    def _kept(self) -> np.ndarray:
+    def _kept_columns(self) -> np.ndarray:
+        """Return whether each input column is in the output."""
         fills_with_nan = self.strategy == "constant" and is_nan(self.fill_value)
-        return ~find_gaps(self.statistics_, np.nan) | fills_with_nan
+        return ~missing_mask(self.statistics_, np.nan) | fills_with_nan
 
     def transform(self, X: Any) -> Any:
-        """X with its gaps filled."""
-        self._check_learned()
+        """Replace each missing value by its column's entry in `statistics_`.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            The data to complete.
+
+        Returns
+        -------
+        ndarray or CSC matrix of shape (n_samples, n_features_out)
+            The completed columns, without any that are dropped, followed by any indicators. It is sparse if X is.
+            `set_output` can make a dense result a table.
+        """
+        self._check_state()
         self._require_feature_names(X)
-        values, gaps = self._read(X)
+        values, is_missing = self._read(X)
         self._require_n_features(values.shape[1])
         indicators = None if self.indicator_ is None else self.indicator_.transform(X)
-        kept = self._kept()
+        kept = self._kept_columns()
         if not kept.all():
             warn(f"Skipping features without any observed values: {self._input_feature_names(None)[~kept]}.")
 
@@ -180,27 +233,38 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         dtype = values.dtype if all(map(is_real, fills)) else np.dtype(object)
         if dtype.kind in "biu" and (fills.astype(np.float64).astype(dtype) != fills).any():
             dtype = np.dtype(np.float64)
-        is_dense = isinstance(values, np.ndarray)
-        values = values.astype(dtype, copy=self.copy or not (values if is_dense else values.data).flags.writeable)
-        if is_dense:
-            np.copyto(values, fills.astype(dtype), where=gaps)
+        values = values.astype(dtype, copy=self.copy or not _stored(values).flags.writeable)
+        if isinstance(values, np.ndarray):
+            np.copyto(values, fills.astype(dtype), where=is_missing)
         else:
-            values.data[gaps] = fills[values.indices[gaps]]
+            values.data[is_missing] = fills[values.indices[is_missing]]
         values = values if kept.all() else values[:, kept]
-        if is_dense:
+        if isinstance(values, np.ndarray):
             return values if indicators is None else np.hstack([values, indicators])
         from scipy.sparse import hstack
 
         return (values if indicators is None else hstack([values, indicators])).tocsc()
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """X with its gaps put back where its indicator columns show them. It needs `add_indicator=True`."""
-        self._check_learned()
+        """Put the missing values back where the indicator columns show them, which needs `add_indicator=True`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features_out)
+            Dense output of `transform`, with its indicator columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_features)
+            The original columns, with `missing_values` wherever an indicator is set and throughout a dropped column. A
+            column with no indicator keeps its fill values.
+        """
+        self._check_state()
         if self.indicator_ is None:
             raise ValueError(
                 f"'inverse_transform' needs 'add_indicator=True'. Got 'add_indicator={self.add_indicator}'."
             )
-        values, kept, features = as_array(X, "X"), self._kept(), self.indicator_.features_
+        values, kept, features = as_array(X, "X"), self._kept_columns(), self.indicator_.features_
         if values.shape[1:] != (kept.sum() + len(features),):
             raise ValueError(f"X has shape {values.shape}, but transform gives {kept.sum() + len(features)} columns.")
         dtype = np.result_type(values, np.float32) if is_real(self.missing_values) else object
@@ -211,7 +275,24 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
         return result
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns that are kept, and then those of the indicators."""
+        """Return the names of the output's columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input columns. They must equal `feature_names_in_` if that is set. None means
+            `feature_names_in_`, or else "x0", "x1" and so on.
+
+        Returns
+        -------
+        ndarray of str objects of shape (n_features_out,)
+            The names of the columns that are kept, followed by those of any indicators.
+        """
         names = self._input_feature_names(input_features)
         indicators = [] if self.indicator_ is None else self.indicator_.get_feature_names_out(names)
-        return np.array([*names[self._kept()], *indicators], dtype=object)
+        return np.array([*names[self._kept_columns()], *indicators], dtype=object)
+
+
+def _stored(values: Matrix) -> np.ndarray:
+    """Return an array itself, or the stored values of a sparse matrix."""
+    return values if isinstance(values, np.ndarray) else values.data

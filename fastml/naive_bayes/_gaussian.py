@@ -150,7 +150,7 @@ def estimate_gaussians(by_class: np.ndarray, var_smoothing: float, names: Sequen
     if largest < 1e20 * _MIN_VARIANCE:  # otherwise smoothing outweighs any variance that underflows
         is_out_of_range |= moments.deviation > 0
     if is_out_of_range.any():
-        name = names[np.argmax(is_out_of_range) % len(names)]
+        name = names[int(np.argmax(is_out_of_range)) % len(names)]
         raise ValueError(f"The variance of column {name!r} of X is beyond the range of float64. Rescale it first.")
     return GaussianEstimates(means[:-1], variances[:-1], var_smoothing * largest)
 

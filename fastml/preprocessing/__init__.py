@@ -1,4 +1,4 @@
-"""Scaling, encoding and expanding columns."""
+"""Transformers that scale, encode and expand columns."""
 
 from .._core.compat.public import publish
 from ._function import FunctionTransformer

@@ -1,45 +1,64 @@
-"""Applying a shift and a scale to each column."""
+"""The parallel loop that shifts and scales each column."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import Matrix, check_finite, float_type, is_own_copy
+from .._core.validation.sparse import SparseMatrix
 from .._kernels.preprocessing.affine import map_columns
 
 _VALUES_PER_BLOCK = 1 << 20
 
 
-def apply_terms(X: Matrix, source: Any, terms: tuple[Any, Any, Any, Any], copy: bool, names: Any) -> Matrix:
-    """(X - shift) / divisor * factor + offset. `source` is what the user passed for X."""
-    table = np.empty((4, X.shape[1]))
-    table[0], table[1], table[2], table[3] = terms
+class AffineMap(NamedTuple):
+    """The map (x - shift) / divisor * factor + offset. Each coefficient is a number, or has one for each column.
+
+    They are kept apart because a single multiplier and addend would lose digits on a column far from zero.
+    """
+
+    shift: np.ndarray | float = 0
+    divisor: np.ndarray | float = 1
+    factor: np.ndarray | float = 1
+    offset: np.ndarray | float = 0
+
+    def inverse(self) -> "AffineMap":
+        return AffineMap(shift=self.offset, divisor=self.factor, factor=self.divisor, offset=self.shift)
+
+
+def apply_affine(X: Matrix, original: Any, affine: AffineMap, copy: bool, names: np.ndarray | None) -> Matrix:
+    """Return the mapped X, and refuse infinity. A sparse X is only scaled. The columns' names are for messages.
+
+    `original` is what the user passed. If X is a private copy of it, X is overwritten even with `copy`.
+    """
+    coefficients = np.empty((4, X.shape[1]))
+    coefficients[0], coefficients[1], coefficients[2], coefficients[3] = affine
     if not isinstance(X, np.ndarray):
-        return _scale_sparse(X, table, copy, names)
+        return _scale_sparse(X, coefficients, copy, names)
 
     dtype = float_type(X.dtype)
-    contiguous = (X.flags.c_contiguous or X.flags.f_contiguous) and X.flags.aligned and X.dtype == dtype
-    in_place = contiguous and X.flags.writeable and (not copy or is_own_copy(X, source))
-    if in_place:  # a refusal must find X unchanged
+    is_contiguous = (X.flags.c_contiguous or X.flags.f_contiguous) and X.flags.aligned and X.dtype == dtype
+    in_place = is_contiguous and X.flags.writeable and (not copy or is_own_copy(X, original))
+    if in_place:  # checked first, so that an error leaves X unchanged
         check_finite(X, "X", allow_nan=True, columns=names)
     result = X if in_place else np.empty(X.shape, dtype, order="F" if X.flags.f_contiguous else "C")
 
     def apply(rows: slice) -> bool:
-        if not contiguous:
+        if not is_contiguous:
             result[rows] = X[rows]
-        return map_columns((X if contiguous else result)[rows], table, result[rows])
+        return map_columns((X if is_contiguous else result)[rows], coefficients, result[rows])
 
-    n_rows = max(_VALUES_PER_BLOCK // X.shape[1], 512 if X.flags.f_contiguous else 1)
-    if not all(map_blocks(apply, spans(len(X), n_rows), label="Scaling")):
+    rows_per_block = max(_VALUES_PER_BLOCK // X.shape[1], 512 if X.flags.f_contiguous else 1)
+    if not all(map_blocks(apply, spans(len(X), rows_per_block), label="Scaling")):
         check_finite(X, "X", allow_nan=True, columns=names)
     return result
 
 
-def _scale_sparse(X: Matrix, table: np.ndarray, copy: bool, names: Any) -> Matrix:
+def _scale_sparse(X: SparseMatrix, coefficients: np.ndarray, copy: bool, names: np.ndarray | None) -> SparseMatrix:
     check_finite(X, "X", allow_nan=True, columns=names)
     result = X.copy() if copy or not X.data.flags.writeable else X
     for block in spans(X.nnz, _VALUES_PER_BLOCK // 16):
         columns = X.indices[block]
-        result.data[block] = X.data[block] / table[1, columns] * table[2, columns]
+        result.data[block] = X.data[block] / coefficients[1, columns] * coefficients[2, columns]
     return result

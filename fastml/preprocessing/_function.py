@@ -1,5 +1,6 @@
-"""A plain function as a step of a pipeline."""
+"""A transformer that applies a user's function."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -17,30 +18,64 @@ from .._core.validation.tables import as_table
 from .._core.warn import warn
 from ..base import BaseEstimator, TransformerMixin
 
+_MAX_CHECKED_ROWS = 100  # for `check_inverse`
+
 
 class FunctionTransformer(TransformerMixin, BaseEstimator):
-    """Calls a function on X. It learns nothing but X's columns.
+    """Turn a function into a transformer, so that it can be a step of a pipeline.
+
+    Use it for a step that learns nothing from the data, such as taking logarithms or selecting columns. `transform`
+    works without `fit`, which only records the columns and checks the inverse.
 
     Parameters
     ----------
-    func, inverse_func : callable, default=None
-        None passes X through.
+    func : callable, default=None
+        What `transform` calls, as `func(X, **kw_args)`. None returns X unchanged.
+    inverse_func : callable, default=None
+        What `inverse_transform` calls, as `inverse_func(X, **inv_kw_args)`. None returns X unchanged.
     validate : bool, default=False
-        Whether X is first checked and turned into a float matrix.
+        If True, X is first converted to a two-dimensional float matrix, and must be finite. If False, the functions get
+        X as it is, of any type.
     accept_sparse : bool, default=False
-        Whether that check lets a sparse X through.
+        Whether validation accepts a sparse X, which it converts to CSR. It has no effect unless `validate` is True.
     check_inverse : bool, default=True
-        Whether `fit` tries both functions on up to 100 rows, and warns if they do not undo each other.
-    feature_names_out : "one-to-one" or callable, default=None
-        A callable gets the transformer and the input's names. With None there is no `get_feature_names_out`.
-    kw_args, inv_kw_args : dict, default=None
-        More arguments for each function.
+        If both functions are given, whether `fit` tries them on up to 100 rows, and warns unless `inverse_func` undoes
+        `func`. X must then hold numbers.
+    feature_names_out : "one-to-one", callable or None, default=None
+        How the output's columns are named. "one-to-one" keeps the input's names. A callable gets the transformer and
+        the input's names, and returns the output's. With None, there is no `get_feature_names_out`.
+    kw_args : dict, default=None
+        Keyword arguments for `func`.
+    inv_kw_args : dict, default=None
+        Keyword arguments for `inverse_func`.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns seen in fitting. It is set only if X had columns.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    PolynomialFeatures : Adds products of the columns.
+    fastml.compose.ColumnTransformer : Applies a transformer to some of the columns only.
+
+    Notes
+    -----
+    The transformer can be pickled only if its functions can, which a lambda cannot. Without validation, `transform`
+    hands a memory-mapped file or Dask input to `func` as it is. With it, integers become float64, whereas scikit-learn
+    keeps their type.
 
     Examples
     --------
     >>> import numpy as np
-    >>> FunctionTransformer(np.sqrt).transform(np.array([[4, 9]]))
+    >>> from fastml.preprocessing import FunctionTransformer
+    >>> roots = FunctionTransformer(np.sqrt, inverse_func=np.square)
+    >>> roots.transform(np.array([[4, 9]]))
     array([[2., 3.]])
+    >>> roots.inverse_transform(np.array([[2, 3]]))
+    array([[4, 9]])
     """
 
     _constraints = {
@@ -81,16 +116,30 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Note the columns of X, if it has any."""
+        """Record the columns of X, if it has any, and check the inverse if `check_inverse` asks.
+
+        Parameters
+        ----------
+        X : object
+            Data of any type that `func` takes. With `validate`, it must be a matrix of finite numbers.
+        y : None
+            Ignored. It is accepted so that the transformer can be a step of a pipeline.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         if self.validate:
             X = self._training_matrix(X, sparse=self.accept_sparse)
-        elif (width := _width(X)) is not None:
-            self._record_features(X, width)
+        elif (n_columns := _count_columns(X)) is not None:
+            self._record_features(X, n_columns)
         if self.check_inverse and self.func is not None and self.inverse_func is not None:
-            self._try_inverse(take_rows(X, np.arange(0, row_count(X), -(-row_count(X) // 100) or 1)))
+            n_rows = row_count(X)
+            self._check_round_trip(take_rows(X, np.arange(0, n_rows, math.ceil(n_rows / _MAX_CHECKED_ROWS) or 1)))
         return self
 
-    def _try_inverse(self, sample: Any) -> None:
+    def _check_round_trip(self, sample: Any) -> None:
         returned = self.inverse_transform(self._apply(copy_data(sample)))
         before, after = (X.toarray() if is_sparse(X) else as_array(X, "X") for X in (sample, returned))
         if before.dtype.kind not in "biuf":
@@ -102,7 +151,18 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         return X if self.func is None else self.func(X, **(self.kw_args or {}))
 
     def transform(self, X: Any) -> Any:
-        """`func` of X."""
+        """Call `func` on X.
+
+        Parameters
+        ----------
+        X : object
+            Data of any type that `func` takes. With `validate`, it must be a matrix of finite numbers.
+
+        Returns
+        -------
+        object
+            What `func` returns. If that is a table, its columns are renamed as `feature_names_out` says.
+        """
         if self.validate:
             check = self._query_matrix if hasattr(self, "n_features_in_") else check_matrix
             X = check(X, sparse=self.accept_sparse)
@@ -117,9 +177,8 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         elif table is not None and hasattr(self, "n_features_in_"):
             names = list(self.get_feature_names_out())
             if table.columns != names:
-                if table.columns != list(self._input_feature_names(None)) and all(
-                    isinstance(n, str) for n in table.columns
-                ):
+                keeps_input_names = table.columns == list(self._input_feature_names(None))
+                if not keeps_input_names and all(isinstance(name, str) for name in table.columns):
                     raise ValueError(
                         f"The output generated by `func` have different column names ({table.columns}) than "
                         f"`feature_names_out` gives ({names})."
@@ -128,14 +187,37 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         return result
 
     def inverse_transform(self, X: Any) -> Any:
-        """`inverse_func` of X."""
+        """Call `inverse_func` on X.
+
+        Parameters
+        ----------
+        X : object
+            Data of any type that `inverse_func` takes. With `validate`, it must be a matrix of finite numbers.
+
+        Returns
+        -------
+        object
+            What `inverse_func` returns.
+        """
         if self.validate:
             X = check_matrix(X, sparse=self.accept_sparse)
         return X if self.inverse_func is None else self.inverse_func(X, **(self.inv_kw_args or {}))
 
     @available_if(lambda self: self.feature_names_out is not None)
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names that `feature_names_out` gives."""
+        """Return the names of the output's columns. The method exists only if `feature_names_out` is set.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input columns. They must equal `feature_names_in_` if that is set. None means
+            `feature_names_in_`, or else "x0", "x1" and so on.
+
+        Returns
+        -------
+        ndarray of str objects
+            The input's names for "one-to-one", and otherwise what the callable makes of them.
+        """
         if hasattr(self, "n_features_in_") or input_features is not None:
             input_features = self._input_feature_names(input_features)
         names = self.feature_names_out(self, input_features) if callable(self.feature_names_out) else input_features
@@ -144,11 +226,26 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         return np.asarray(names, dtype=object)
 
     def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose what `transform` returns. Without `feature_names_out`, `func` must return that itself."""
+        """Choose the kind of container that `transform` and `fit_transform` return.
+
+        Without `feature_names_out` nothing is converted, and `transform` warns unless `func` returns that kind itself.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas", "polars"} or None, default=None
+            "default" leaves the result of `func` as it is, and the others ask for that library's data frame. None keeps
+            the present choice.
+
+        Returns
+        -------
+        self
+            The transformer.
+        """
         return self._choose_container(transform)
 
 
-def _width(X: Any) -> int | None:
+def _count_columns(X: Any) -> int | None:
+    """Return the number of columns of an unchecked X, or None if it is not two-dimensional."""
     if hasattr(X, "shape"):
         return X.shape[1] if len(X.shape) > 1 else None
     return len(X[0]) if isinstance(X, (list, tuple)) and X and isinstance(X[0], (list, tuple, np.ndarray)) else None

@@ -1,4 +1,4 @@
-"""Products of columns, in order of degree and then of their factors."""
+"""Polynomial features. The monomials are ordered by degree, and within a degree lexicographically by their factors."""
 
 import itertools
 import math
@@ -10,10 +10,9 @@ import numpy as np
 from .._core.compat.bridge import Traits
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.parallel.machine import require_memory
-from .._core.validation.arrays import Matrix
 from .._core.validation.constraints import ARRAY, BOOL, integer, is_integer, one_of
 from .._core.validation.fitting import check_fitted, fitting
-from .._core.validation.sparse import is_sparse
+from .._core.validation.sparse import SparseMatrix, is_sparse
 from ..base import BaseEstimator, TransformerMixin
 
 _VALUES_PER_BLOCK = 1 << 18
@@ -22,29 +21,53 @@ _TOO_WIDE = f"The output would have too many features to be indexed. {_REMEDY}"
 
 
 class PolynomialFeatures(TransformerMixin, BaseEstimator):
-    """Every product of the columns up to a degree.
+    """Expand the columns into all their products up to a given degree.
+
+    A linear model on the result can fit curves and interactions. Two columns a and b give 1, a, b, a^2, ab and b^2 at
+    degree 2. The width grows quickly, and large values give huge products, so scale the columns first.
 
     Parameters
     ----------
-    degree : int or (int, int), default=2
-        The highest degree, or the lowest and the highest.
+    degree : int or tuple of (int, int), default=2
+        The highest number of factors in a product, or the lowest and the highest. Only `include_bias` decides on the
+        product of degree 0.
     interaction_only : bool, default=False
-        Whether no product holds a column twice.
+        Whether to leave out the products in which a column occurs more than once, such as a^2 and a^2 b.
     include_bias : bool, default=True
-        Whether the first column is all ones.
+        Whether the first output column is all ones, which serves a linear model as an intercept.
     order : {"C", "F"}, default="C"
-        The memory order of a dense result.
+        The memory layout of a dense result: by rows or by columns.
 
     Attributes
     ----------
     powers_ : ndarray of shape (n_output_features_, n_features_in_)
+        The exponent of each input column in each output column.
     n_output_features_ : int
-    n_features_in_, feature_names_in_
+        The number of output columns.
+    n_features_in_ : int
+        The number of columns seen in fitting.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those columns. It is set only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    StandardScaler : Brings the columns to one scale, before or after the expansion.
+    FunctionTransformer : Applies any other function to the columns.
+
+    Notes
+    -----
+    With d columns, degree k gives `math.comb(d + k, k)` products, the bias included. A sparse X gives a sparse result
+    at any degree, with products of its stored values only. A result too large for memory is refused before it is
+    allocated. Dask input is refused.
 
     Examples
     --------
-    >>> PolynomialFeatures().fit_transform([[2, 3]])
+    >>> from fastml.preprocessing import PolynomialFeatures
+    >>> expansion = PolynomialFeatures(degree=2)
+    >>> expansion.fit_transform([[2, 3]])
     array([[1., 2., 3., 4., 6., 9.]])
+    >>> expansion.get_feature_names_out(["a", "b"]).tolist()
+    ['1', 'a', 'b', 'a^2', 'a b', 'b^2']
     """
 
     _constraints = {
@@ -53,6 +76,9 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         "include_bias": [BOOL],
         "order": [one_of("C", "F")],
     }
+
+    _degrees: list[int]  # saved: the degrees in the output, ascending, with 0 for the bias
+    _distinct_factors: bool  # saved: `interaction_only` as it was in fitting
 
     def __init__(
         self, degree: Any = 2, *, interaction_only: bool = False, include_bias: bool = True, order: str = "C"
@@ -67,26 +93,40 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Count the output's columns."""
+        """Record the columns of X, and work out which products the output will have.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            Finite numbers. Nothing is learned from their values.
+        y : None
+            Ignored. It is accepted so that the transformer can be a step of a pipeline.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         n_features = self._training_matrix(X).shape[1]
-        ends = (0, self.degree) if is_integer(self.degree) else tuple(self.degree)
-        if len(ends) != 2:
-            raise ValueError(f"degree must be an int or tuple (min_degree, max_degree), got {ends}.")
-        if ends[1] == 0 and not self.include_bias:
+        bounds = (0, self.degree) if is_integer(self.degree) else tuple(self.degree)
+        if len(bounds) != 2:
+            raise ValueError(f"degree must be an int or tuple (min_degree, max_degree), got {bounds}.")
+        if bounds[1] == 0 and not self.include_bias:
             raise ValueError("A highest degree of 0 needs include_bias=True, or the output would have no column.")
-        if not all(map(is_integer, ends)) or not 0 <= ends[0] <= ends[1]:
-            raise ValueError(f"degree=(min_degree, max_degree) must be non-negative integers in order, got {ends}.")
+        if not all(map(is_integer, bounds)) or not 0 <= bounds[0] <= bounds[1]:
+            raise ValueError(f"degree=(min_degree, max_degree) must be non-negative integers in order, got {bounds}.")
         self._distinct_factors = bool(self.interaction_only)
-        highest = min(ends[1], n_features) if self.interaction_only else ends[1]
+        highest = min(bounds[1], n_features) if self.interaction_only else bounds[1]
         if highest > 10_000 or (highest > 0 and self._count(n_features, highest) >= 2**62):
             raise ValueError(_TOO_WIDE)
-        self._degrees = [0] * self.include_bias + list(range(max(ends[0], 1), highest + 1))
+        self._degrees = [0] * self.include_bias + list(range(max(bounds[0], 1), highest + 1))
         self.n_output_features_ = sum(self._count(n_features, degree) for degree in self._degrees)
         if self.n_output_features_ >= 2**62:
             raise ValueError(_TOO_WIDE)
         return self
 
-    def _check_learned(self) -> None:
+    def _check_state(self) -> None:
+        """Raise an error unless the transformer is fitted, with attributes that agree with each other."""
         check_fitted(self)
         degrees = self._degrees
         self._require_consistent("degree", degrees == sorted(set(degrees)) and min(degrees, default=0) >= 0)
@@ -94,35 +134,64 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         self._require_consistent("n_output_features_", self.n_output_features_ == width)
 
     def _count(self, n_features: int, degree: int) -> int:
+        """Return the number of monomials of exactly this degree."""
         return math.comb(n_features if self._distinct_factors else max(n_features + degree - 1, 0), degree)
 
-    def _products(self, n_features: int, degree: int) -> Iterator[tuple[int, ...]]:
+    def _monomials(self, n_features: int, degree: int) -> Iterator[tuple[int, ...]]:
+        """Yield the monomials of one degree in order, each as the ascending positions of its factors."""
         choose = itertools.combinations if self._distinct_factors else itertools.combinations_with_replacement
         return choose(range(n_features), degree)
 
-    def _all_products(self) -> Iterator[tuple[int, ...]]:
-        self._check_learned()
+    def _all_monomials(self) -> Iterator[tuple[int, ...]]:
+        self._check_state()
         require_memory(64 * self.n_output_features_, "A list of the output's columns", _REMEDY)
-        return itertools.chain.from_iterable(self._products(self.n_features_in_, degree) for degree in self._degrees)
+        return itertools.chain.from_iterable(self._monomials(self.n_features_in_, degree) for degree in self._degrees)
 
     @property
     def powers_(self) -> np.ndarray:
-        powers = [np.bincount(np.array(p, int), minlength=self.n_features_in_) for p in self._all_products()]
+        """The exponent of each input column in each output column, of shape (n_output_features_, n_features_in_)."""
+        powers = [
+            np.bincount(np.array(factors, int), minlength=self.n_features_in_) for factors in self._all_monomials()
+        ]
         return np.array(powers, np.int64).reshape(-1, self.n_features_in_)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Names such as "1", "x0" and "x0^2 x1"."""
+        """Return the name of each product.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The names of the input columns. They must equal `feature_names_in_` if that is set. None means
+            `feature_names_in_`, or else "x0", "x1" and so on.
+
+        Returns
+        -------
+        ndarray of str objects of shape (n_output_features_,)
+            Names such as "1", "x0" and "x0^2 x1".
+        """
         names = self._input_feature_names(input_features)
 
-        def name_of(product: tuple[int, ...]) -> str:
-            powers = {feature: product.count(feature) for feature in product}
+        def name_monomial(monomial: tuple[int, ...]) -> str:
+            powers = {feature: monomial.count(feature) for feature in monomial}
             return " ".join(f"{names[i]}^{power}" if power > 1 else names[i] for i, power in powers.items()) or "1"
 
-        return np.array(list(map(name_of, self._all_products())), dtype=object)
+        return np.array(list(map(name_monomial, self._all_monomials())), dtype=object)
 
     def transform(self, X: Any) -> Any:
-        """The products. A sparse X gives a sparse result."""
-        self._check_learned()
+        """Compute the products for each row.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            Finite numbers.
+
+        Returns
+        -------
+        ndarray or sparse matrix of shape (n_samples, n_output_features_)
+            The products, in float32 if X is float32 and otherwise in float64. A CSC matrix gives CSC, and any other
+            sparse one CSR.
+        """
+        self._check_state()
         matrix = self._query_matrix(X)
         if not isinstance(matrix, np.ndarray):
             return self._expand_sparse(matrix).asformat("csc" if is_sparse(X) and X.format == "csc" else "csr")
@@ -136,7 +205,11 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         return result
 
     def _expand_dense(self, X: np.ndarray, out: np.ndarray) -> None:
-        """A feature times the last products of the degree below, those with no earlier factor, starts the next."""
+        """Write the monomials of a block of rows to `out`, building each degree from the one below.
+
+        The monomials whose first factor is a given feature are that feature times those of the degree below that have
+        no earlier factor. In lexicographic order, the latter are a suffix.
+        """
         columns, written = np.ascontiguousarray(X.T), 0
         n_features, products = len(columns), np.ones((1, len(X)), X.dtype)
         for degree in range(self._degrees[-1] + 1):
@@ -150,8 +223,8 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
                 out[:, written : written + len(products)] = products.T
                 written += len(products)
 
-    def _expand_sparse(self, X: Matrix) -> Matrix:
-        """Rows with as many non-zeros have the same products of them, so they are expanded together."""
+    def _expand_sparse(self, X: SparseMatrix) -> SparseMatrix:
+        """Return the monomials of a CSR matrix. Rows with equally many stored values are expanded together."""
         lengths, by_length = np.unique(np.diff(X.indptr), return_inverse=True)
         sizes = [sum(self._count(int(length), degree) for degree in self._degrees) for length in lengths]
         n_values = sum(size * int(count) for size, count in zip(sizes, np.bincount(by_length), strict=True))
@@ -163,7 +236,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
             written, first_column = offsets[rows, None], 0
             for degree in self._degrees:
                 count = self._count(length, degree)
-                products = np.array(list(self._products(length, degree)), np.int64).reshape(count, degree)
+                products = np.array(list(self._monomials(length, degree)), np.int64).reshape(count, degree)
                 factors, slots = X.indptr[rows, None, None] + products, written + np.arange(count)
                 values[slots] = X.data[factors[..., ::-1]].prod(axis=2)
                 columns[slots] = first_column + self._rank(X.indices[factors])
@@ -171,7 +244,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         return type(X)((values, columns, offsets), (X.shape[0], self.n_output_features_))
 
     def _rank(self, features: np.ndarray) -> np.ndarray:
-        """The position of each product among those of its degree: the last, less those that follow it."""
+        """Return each monomial's position within its degree, which is the last position less the number after it."""
         degree = features.shape[2]
         rank = np.full(features.shape[:2], self._count(self.n_features_in_, degree) - 1)
         for factor in range(degree):

@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..validation.arrays import Matrix, check_matrix
 from ..validation.targets import check_label_column
+from .dask import refuse_sparse_chunk
 from .dataset import Dataset
 from .labels import chunk_codes, find_classes
 from .memory import MemoryDataset
@@ -26,6 +28,16 @@ def reusing_template(data: Dataset, result: Result, read: Callable[[Any], Result
     """
     template = data.template
     return lambda X: result if X is template else read(X)
+
+
+def dense_chunk_reader(owner: str) -> Callable[[Any], Matrix]:
+    """Return a reader that refuses a sparse chunk of Dask input, and leaves a dense one's values unchecked."""
+
+    def read(X: Any) -> Matrix:
+        refuse_sparse_chunk(X, owner)
+        return check_matrix(X, finite=False, convert=False)
+
+    return read
 
 
 def label_reader(data: Dataset, y: Any, encode: LabelEncoding) -> Callable[[Any, int], EncodedLabels]:
