@@ -36,7 +36,7 @@ class OneHotEncoder(_Encoder):
     handle_unknown : {"error", "ignore", "infrequent_if_exist", "warn"}, default="error"
         What becomes of a value that is not among a column's categories. "error" raises a `ValueError`. "ignore" gives
         all zeros. "infrequent_if_exist" counts it as infrequent, or gives all zeros if the column has no infrequent
-        category. "warn" does the same, with a warning.
+        category. "warn" does the same, with a warning. With `drop`, every choice but "error" warns.
     min_frequency : int or float, default=None
         A category is infrequent if it has fewer training rows than this int, or a smaller share of them than this
         float. A column's infrequent categories share one indicator, which comes last. None sets no minimum.
@@ -201,8 +201,8 @@ class OneHotEncoder(_Encoder):
         if unknown_columns and (self.handle_unknown == "warn" or self.drop is not None):
             as_infrequent = "the infrequent category. A column that has none gives all zeros."
             warn(
-                f"Found unknown categories in columns {unknown_columns} during transform. These unknown categories will "
-                f"be encoded as {'all zeros.' if self.handle_unknown == 'ignore' else as_infrequent}"
+                f"Found unknown categories in columns {unknown_columns} during transform. These unknown categories "
+                f"will be encoded as {'all zeros.' if self.handle_unknown == 'ignore' else as_infrequent}"
             )
         return self._indicator_matrix(indices, width)
 

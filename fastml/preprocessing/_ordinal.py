@@ -137,15 +137,14 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
     def _check_code(self, name: str, code: Any, n_taken: int, position: int) -> None:
         """Raise an error if an output number is among the first `n_taken`, or does not fit `dtype`."""
         if 0 <= code < n_taken:
-            raise ValueError(
-                f"{name} ({code}) is already used to encode a known category in features: {[self._column_name(position)]}."
-            )
+            features = [self._column_name(position)]
+            raise ValueError(f"{name} ({code}) is already used to encode a known category in features: {features}.")
         with np.errstate(all="ignore"):
             stored = np.array(code).astype(self.dtype).item()
         if stored != code and not (is_nan(stored) and is_nan(code)):
             raise ValueError(
-                f"{name} ({code}) of {self._describe_column(position)} does not fit dtype {np.dtype(self.dtype)}. The dtype "
-                f"parameter should be a {'float dtype' if is_nan(code) else 'wider one'}."
+                f"{name} ({code}) of {self._describe_column(position)} does not fit dtype {np.dtype(self.dtype)}. "
+                f"The dtype parameter should be a {'float dtype' if is_nan(code) else 'wider one'}."
             )
 
     def _has_nan(self, position: int) -> bool:
@@ -196,6 +195,7 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
         """
         self._check_state()
         matrix = check_matrix(as_2d_array(X), finite="allow-nan")
+        assert isinstance(matrix, np.ndarray)
         if matrix.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"Shape of the passed X data is not correct. Expected {self.n_features_in_} columns, "

@@ -31,7 +31,7 @@ def test_numbers_match_scikit_learn(rng, strategy, form, marker, options):
 
 
 @pytest.mark.parametrize("keep", [False, True])
-def test_indicators_put_the_gaps_back(keep):
+def test_indicators_put_the_missing_values_back(keep):
     X = np.array([[1, np.nan, np.nan, 4], [2, np.nan, 3, 5]])
     imputer = SimpleImputer(add_indicator=True, keep_empty_features=keep)
     assert_same(imputer.inverse_transform(imputer.fit_transform(X)), X)
@@ -44,6 +44,11 @@ def test_text_matches_scikit_learn_from_any_table(strategy):
     imputer = SimpleImputer(strategy=strategy)
     for other in (pl.from_pandas(table), table.convert_dtypes(), table.astype({"pet": "category"})):
         assert_same(imputer.fit_transform(other), imputer.fit_transform(table))
+
+
+def test_a_dropped_column_is_named_in_a_warning():
+    with pytest.warns(UserWarning, match=r"without any observed values: \['empty'\]"):
+        assert SimpleImputer().fit_transform(pd.DataFrame({"empty": [np.nan], "full": [1.0]})).tolist() == [[1]]
 
 
 def test_markers_of_other_kinds():
@@ -63,7 +68,7 @@ def test_markers_of_other_kinds():
         ({"missing_values": 0}, sparse.eye(2), "Sparse input"),
     ],
 )
-def test_refusals(options, X, message):
+def test_invalid_input_is_refused(options, X, message):
     with pytest.raises((ValueError, TypeError), match=message):
         SimpleImputer(**options).fit(X)
 

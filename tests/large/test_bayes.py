@@ -29,10 +29,10 @@ MODELS = [
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 
 
-def assert_alike(spread, alone, X=X):
-    assert_array_equal(spread.classes_, alone.classes_)
-    assert_allclose(spread.class_count_, alone.class_count_, rtol=1e-12, strict=True)
-    assert_allclose(spread.predict_joint_log_proba(X), alone.predict_joint_log_proba(X), rtol=1e-11, strict=True)
+def assert_alike(on_dask, in_memory, X=X):
+    assert_array_equal(on_dask.classes_, in_memory.classes_)
+    assert_allclose(on_dask.class_count_, in_memory.class_count_, rtol=1e-12, strict=True)
+    assert_allclose(on_dask.predict_joint_log_proba(X), in_memory.predict_joint_log_proba(X), rtol=1e-11, strict=True)
 
 
 @each_model
@@ -43,46 +43,46 @@ def test_every_form_gives_the_model_of_one_machine(model, chunked):
 
 def test_on_a_cluster(client):
     for model in MODELS:
-        spread = clone(model).fit(X[:, ::-1], np.arange(600) % 5).fit(uneven(X), uneven(Y))
-        assert_alike(spread, clone(model).fit(X, Y))
-        assert b"dask" not in pickle.dumps(spread)
-    assert_array_equal(spread.predict(uneven(X)).compute(), spread.predict(X))
+        on_dask = clone(model).fit(X[:, ::-1], np.arange(600) % 5).fit(uneven(X), uneven(Y))
+        assert_alike(on_dask, clone(model).fit(X, Y))
+        assert b"dask" not in pickle.dumps(on_dask)
+    assert_array_equal(on_dask.predict(uneven(X)).compute(), on_dask.predict(X))
 
 
 @pytest.mark.parametrize("rows", [X + 1e9, X.astype(np.float32)])
 def test_moments_keep_their_digits_and_type(rows):
-    spread, alone = GaussianNB().fit(uneven(rows), Y), GaussianNB().fit(rows, Y)
-    assert_allclose(spread.var_, alone.var_, rtol=1e-12, strict=True)
+    on_dask, in_memory = GaussianNB().fit(uneven(rows), Y), GaussianNB().fit(rows, Y)
+    assert_allclose(on_dask.var_, in_memory.var_, rtol=1e-12, strict=True)
 
 
 @each_model
-def test_partial_fit_goes_on(model):
-    spread = clone(model)
+def test_partial_fit_accumulates_batches(model):
+    on_dask = clone(model)
     for rows in (slice(100), slice(100, None)):
-        spread.partial_fit(uneven(X[rows]), uneven(Y[rows]), ["a", "b", "c"])
-    assert_alike(spread, clone(model).fit(X, Y))
+        on_dask.partial_fit(uneven(X[rows]), uneven(Y[rows]), ["a", "b", "c"])
+    assert_alike(on_dask, clone(model).fit(X, Y))
 
 
 @each_model
-def test_answers_are_lazy(model):
+def test_predictions_are_lazy(model):
     model = clone(model).fit(X, Y)
     for method in (model.predict, model.predict_proba, model.predict_log_proba, model.predict_joint_log_proba):
         with forbidding_work():
-            answer = method(uneven(X))
-        assert_array_equal(answer.compute(), method(X), strict=True)
+            prediction = method(uneven(X))
+        assert_array_equal(prediction.compute(), method(X), strict=True)
 
 
 def test_a_frame_brings_its_names_and_kinds_of_column():
     table = pd.DataFrame({"size": X[:, 0], "is_odd": X[:, 1] % 2 == 1})
     chunks, labels = dd.from_pandas(table, 4), dd.from_pandas(pd.Series(Y, dtype="category"), 4)
-    spread = MixedNB().fit(chunks, labels)
-    assert spread.is_categorical_.tolist() == [False, True]
-    assert_alike(spread, MixedNB().fit(table, Y), table)
+    on_dask = MixedNB().fit(chunks, labels)
+    assert on_dask.is_categorical_.tolist() == [False, True]
+    assert_alike(on_dask, MixedNB().fit(table, Y), table)
     with pytest.raises(ValueError, match="must hold numbers, but column 'name'"):
         MixedNB().fit(chunks.assign(name=labels), labels)
 
 
-def spoilt(value):
+def with_bad_value(value):
     rows = X.astype(float)
     rows[433, 2] = value
     return uneven(rows)
@@ -91,11 +91,11 @@ def spoilt(value):
 def test_bad_input_is_reported_as_on_one_machine():
     for model in MODELS:
         with pytest.raises(ValueError, match=r"infinity .* at row 433, column 2"):
-            clone(model).fit(spoilt(np.inf), Y)
+            clone(model).fit(with_bad_value(np.inf), Y)
     with pytest.raises(ValueError, match="column 2 has -1 at row 433"):
-        MultinomialNB().fit(spoilt(-1), Y)
+        MultinomialNB().fit(with_bad_value(-1), Y)
     with pytest.warns(DataConversionWarning, match="category 0.5 at row 433"):
-        CategoricalNB().fit(spoilt(0.5), Y)
+        CategoricalNB().fit(with_bad_value(0.5), Y)
     with pytest.raises(ValueError, match="at least one non-zero"):
         GaussianNB().fit(uneven(X), Y, 0)
     with pytest.raises(ValueError, match="Unknown label type: continuous"):
@@ -105,13 +105,19 @@ def test_bad_input_is_reported_as_on_one_machine():
 
 
 @pytest.mark.parametrize("categories", [[7, 8, 9], ["x", "y", "z"], [True, False, True]])
-def test_a_lazy_answer_does_not_need_zero_among_the_categories(categories):
+def test_a_lazy_prediction_does_not_need_zero_among_the_categories(categories):
     rows = X.astype(object)
     rows[:, 1] = np.array(categories, object)[X[:, 1] % 3]
     model = MixedNB(categorical_features=[1]).fit(rows, Y)
     with forbidding_work():
         lazy = model.predict_proba(da.from_array(rows, (200, 4)))
     assert_array_equal(lazy.compute(), model.predict_proba(rows))
+
+
+def test_a_lazy_prediction_numbers_a_bad_row_within_the_whole():
+    model = CategoricalNB().fit(X, Y)
+    with pytest.raises(ValueError, match=r"category 99 at row 433\. It was fitted on codes below"):
+        model.predict(with_bad_value(99)).compute()
 
 
 def test_numbers_written_as_text():
@@ -135,9 +141,17 @@ def test_a_file_of_any_type_gives_the_model_of_its_values(dtype, tmp_path):
 
 
 @each_model
+def test_a_bad_value_in_a_late_block_of_a_file_is_named(model, tmp_path):
+    values, y = np.ones((150_000, 4), np.float32), np.arange(150_000) % 2
+    values[149_000, 2] = np.inf
+    with pytest.raises(ValueError, match="at row 149000, column 2"):
+        clone(model).fit(mapped(values, tmp_path), y)
+
+
+@each_model
 def test_a_file_is_never_copied_whole(model, rng, tmp_path):
     values, y = rng.integers(4, size=(100_000, 100), dtype=np.int8), rng.integers(2, size=100_000)
     rows = mapped(values, tmp_path)
-    chances, peak = with_peak(lambda: clone(model).fit(rows, y).predict_proba(rows))
+    probabilities, peak = with_peak(lambda: clone(model).fit(rows, y).predict_proba(rows))
     assert peak < 8 * rows.size / 3
-    assert_allclose(chances, clone(model).fit(values, y).predict_proba(values), rtol=1e-10)
+    assert_allclose(probabilities, clone(model).fit(values, y).predict_proba(values), rtol=1e-10)

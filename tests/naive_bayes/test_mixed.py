@@ -33,11 +33,11 @@ def test_it_is_the_product_of_the_two_models(form):
 
 
 def test_missing_values_are_left_out_of_fitting():
-    holes = TABLE.mask(RNG.random(TABLE.shape) < 0.3)
-    model = MixedNB(var_smoothing=0).fit(holes, Y)
-    assert_allclose(model.theta_, holes[["a", "b"]].groupby(Y).mean())
-    assert_allclose(model.var_, holes[["a", "b"]].groupby(Y).var(ddof=0))
-    assert_allclose(model.category_count_[0], pd.crosstab(Y, holes["word"]))
+    incomplete = TABLE.mask(RNG.random(TABLE.shape) < 0.3)
+    model = MixedNB(var_smoothing=0).fit(incomplete, Y)
+    assert_allclose(model.theta_, incomplete[["a", "b"]].groupby(Y).mean())
+    assert_allclose(model.var_, incomplete[["a", "b"]].groupby(Y).var(ddof=0))
+    assert_allclose(model.category_count_[0], pd.crosstab(Y, incomplete["word"]))
     assert_allclose(model.class_count_, np.bincount(Y))
 
 

@@ -48,7 +48,7 @@ def attributes(model):
     form=st.sampled_from([np.asarray, np.float64, lambda X: np.asfortranarray(X, float), sparse.csr_matrix]),
     weighted=st.booleans(),
 )
-def test_models_are_scikit_learns(name, options, n, d, k, form, weighted):
+def test_models_match_scikit_learn(name, options, n, d, k, form, weighted):
     rng = np.random.default_rng(n * d * k)
     X, y, weights = rng.poisson(1.5, (n, d)), np.array(list("abcdefghi"))[np.arange(n) % k], rng.random(n) + 0.5
     X = X if form is sparse.csr_matrix and name in ("GaussianNB", "CategoricalNB") else form(X)
@@ -93,6 +93,25 @@ def test_any_batches_give_the_model_of_one_fit(kind, cuts, weighted):
         )
         assert np.isfinite(model.predict_proba(X[rows])).all()
     assert_same(attributes(model), attributes(whole), 1e-12)
+
+
+class CountingRows:
+    """An array-like that counts how often it is converted."""
+
+    def __init__(self, values):
+        self.values, self.n_reads = np.array(values), 0
+
+    def __array__(self, dtype=None, copy=None):
+        self.n_reads += 1
+        return self.values
+
+
+@pytest.mark.parametrize("kind", [*COUNT_MODELS, CategoricalNB, GaussianNB])
+def test_a_fit_in_memory_reads_each_argument_once(kind):
+    arguments = [CountingRows(values) for values in ([[0, 1], [2, 0]], ["a", "b"], [1.0, 2.0])]
+    X, y, weights = arguments
+    kind().fit(X, y, weights).partial_fit(X, y, sample_weight=weights)
+    assert [argument.n_reads for argument in arguments] == [2, 2, 2]
 
 
 def test_batches_share_one_smoothing():
@@ -142,16 +161,18 @@ def test_text_matches_scikit_learn(data_folder, read):
 @pytest.mark.parametrize(
     "model", [MultinomialNB(), BernoulliNB(), ComplementNB(), ComplementNB(norm=True), CategoricalNB()], ids=repr
 )
-def test_no_smoothing_is_the_limit_of_little(model, form):
+def test_no_smoothing_is_the_limit_of_small_alpha(model, form):
     X = np.array([[2, 0, 1, 0], [1, 0, 0, 0], [1, 1, 1, 0], [2, 0, 1, 0], [1, 0, 1, 0], [1, 0, 0, 0], [1, 0, 0, 0]])
     X, y = X if isinstance(model, CategoricalNB) else form(X), [0, 0, 1, 1, 1, 2, 2]
     if isinstance(model, ComplementNB):
         X = X[:, :3]
-    none, little = (fastml.clone(model).set_params(alpha=alpha).fit(X, y) for alpha in (0, 1e-300))
-    assert_allclose(none.predict_proba(X), little.predict_proba(X), atol=2e-3 if getattr(model, "norm", 0) else 1e-12)
+    unsmoothed, smoothed = (fastml.clone(model).set_params(alpha=alpha).fit(X, y) for alpha in (0, 1e-300))
+    assert_allclose(
+        unsmoothed.predict_proba(X), smoothed.predict_proba(X), atol=2e-3 if getattr(model, "norm", 0) else 1e-12
+    )
     if not isinstance(model, ComplementNB):
-        assert none.predict_joint_log_proba(X)[2].tolist()[::2] == [-np.inf, -np.inf]
-        assert_allclose(special.softmax(none.predict_joint_log_proba(X), axis=1), none.predict_proba(X))
+        assert unsmoothed.predict_joint_log_proba(X)[2].tolist()[::2] == [-np.inf, -np.inf]
+        assert_allclose(special.softmax(unsmoothed.predict_joint_log_proba(X), axis=1), unsmoothed.predict_proba(X))
 
 
 @pytest.mark.parametrize("kind", [GaussianNB, MixedNB])
@@ -205,7 +226,7 @@ def test_a_bad_value_is_named_and_the_model_kept(kind, form, value):
         (lambda: GaussianNB().partial_fit([[0]], [2], [0, 1]), r"label\(s\) \[2\]"),
     ],
 )
-def test_refusals(call, message):
+def test_invalid_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
 
@@ -222,7 +243,7 @@ def test_the_threshold_is_in_the_datas_own_precision(form):
     assert model.feature_count_.tolist() == [[0], [1]]
 
 
-def test_fractional_categories_are_never_cut_in_silence():
+def test_fractional_categories_are_truncated_with_a_warning():
     with pytest.warns(DataConversionWarning, match="category 1.5 at row 1"):
         model = CategoricalNB().fit([[0], [1.5]], ["a", "b"])
     with pytest.warns(DataConversionWarning, match="category 0.9 at row 0"):

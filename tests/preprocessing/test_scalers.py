@@ -24,13 +24,13 @@ LAYOUTS = {"C": np.ascontiguousarray, "F": np.asfortranarray, "strided": lambda 
     layout=st.sampled_from(list(LAYOUTS)),
     dtype=st.sampled_from([np.float32, np.float64]),
     weighted=st.booleans(),
-    gaps=st.sampled_from([0, 0.1, 0.95]),
+    has_nan=st.sampled_from([0, 0.1, 0.95]),
     n_batches=st.integers(1, 3),
 )
-def test_moments_of_any_shape_in_any_batches(n_rows, n_features, layout, dtype, weighted, gaps, n_batches):
+def test_moments_of_any_shape_in_any_batches(n_rows, n_features, layout, dtype, weighted, has_nan, n_batches):
     rng = np.random.default_rng(n_rows)
     X = rng.normal(3, 2, (n_rows, n_features)).astype(dtype)
-    X[1:][rng.random(X[1:].shape) < gaps] = np.nan
+    X[1:][rng.random(X[1:].shape) < has_nan] = np.nan
     weights = rng.choice([0, 0.5, 3], n_rows) if weighted else np.ones(n_rows)
     edges = np.unique(np.linspace(0, n_rows, n_batches + 1).astype(int))
     weights[edges[:-1]] = 1
@@ -121,7 +121,7 @@ def test_threads_change_no_bit(rng):
     "form", [np.asarray, np.asfortranarray, lambda X: X.astype(int), lambda X: pd.DataFrame(X).astype({0: int})]
 )
 @pytest.mark.parametrize("scaler", [StandardScaler, MinMaxScaler])
-def test_scaling_needs_little_beyond_its_output_and_spares_its_input(rng, form, scaler):
+def test_scaling_needs_little_beyond_its_output_and_leaves_its_input_unchanged(rng, form, scaler):
     X = form(rng.normal(size=(100_000, 30)))
     before = X.copy()
     scaler().fit_transform(X[:9])
@@ -153,7 +153,7 @@ def test_without_a_copy_x_is_scaled_in_place_or_not_at_all():
     ],
 )
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-def test_a_bad_batch_is_named_and_forgotten(X, message):
+def test_a_bad_batch_is_named_and_leaves_the_scaler_unchanged(X, message):
     scaler = StandardScaler().fit(pd.DataFrame({"a": [0, 2]}))
     with pytest.raises(ValueError, match=message):
         scaler.partial_fit(X)
