@@ -1,4 +1,4 @@
-"""The one distance engine. An index produces distances, a collector keeps some, and `search` spreads the work."""
+"""The distance engine. An index produces distances, a collector keeps some of them, and `search` runs the threads."""
 
 from .choose import index_for
 from .index import Index

@@ -1,10 +1,9 @@
-"""Which index serves a metric and its rows."""
+"""Choosing the index for a metric and its rows."""
 
 from functools import partial
 
 import numpy as np
 
-from .._core.data.mapped import outgrows_memory
 from .._core.validation.arrays import Matrix
 from .brute import BruteIndex
 from .index import Index
@@ -15,12 +14,15 @@ from .streamed import StreamedIndex
 
 
 def index_for(
-    X: Matrix, metric: AnyMetric, algorithm: str = "brute", n_jobs: int | None = None, may_stream: bool = False
+    X: Matrix, metric: AnyMetric, algorithm: str = "brute", n_jobs: int | None = None, streamed: bool = False
 ) -> Index:
-    """`algorithm` is a hint: every index gives the same answer."""
+    """Return an index over the rows of X. `algorithm` is only a hint, since every index gives the same answer.
+
+    A `streamed` X is never converted or indexed whole, so it may be a file larger than memory.
+    """
     if isinstance(metric, str):
         return PrecomputedIndex(X.shape[0])
-    if may_stream and outgrows_memory(X):
+    if streamed and isinstance(X, np.ndarray):
         return StreamedIndex(X, partial(index_for, metric=metric, algorithm=algorithm, n_jobs=n_jobs))
     if isinstance(metric, UserMetric):
         from .user import UserIndex

@@ -7,11 +7,11 @@ import numpy as np
 
 
 def braycurtis(x: np.ndarray, y: np.ndarray) -> float:
-    apart = together = 0.0
+    differences = sums = 0.0
     for i in range(len(x)):
-        apart += abs(x[i] - y[i])
-        together += abs(x[i] + y[i])
-    return apart / together if apart else 0.0
+        differences += abs(x[i] - y[i])
+        sums += abs(x[i] + y[i])
+    return differences / sums if differences else 0.0
 
 
 def canberra(x: np.ndarray, y: np.ndarray) -> float:
@@ -23,20 +23,20 @@ def canberra(x: np.ndarray, y: np.ndarray) -> float:
 
 
 @numba.njit
-def _centre_and_reach(x: np.ndarray) -> tuple[float, float]:
-    """The mean and the largest size of `x - x[0]`, which is exactly 0 for a constant row."""
-    total = reach = 0.0
+def _shifted_mean_and_scale(x: np.ndarray) -> tuple[float, float]:
+    """Return the mean and the largest absolute value of `x - x[0]`. Both are exactly 0 for a constant row."""
+    total = scale = 0.0
     for value in x:
         total += value - x[0]
-        reach = max(reach, abs(value - x[0]))
-    return total / len(x), reach
+        scale = max(scale, abs(value - x[0]))
+    return total / len(x), scale
 
 
 def correlation(x: np.ndarray, y: np.ndarray) -> float:
-    (x_centre, x_reach), (y_centre, y_reach) = _centre_and_reach(x), _centre_and_reach(y)
+    (x_centre, x_scale), (y_centre, y_scale) = _shifted_mean_and_scale(x), _shifted_mean_and_scale(y)
     xy = xx = yy = 0.0
     for i in range(len(x)):
-        a, b = (x[i] - x[0] - x_centre) / x_reach, (y[i] - y[0] - y_centre) / y_reach
+        a, b = (x[i] - x[0] - x_centre) / x_scale, (y[i] - y[0] - y_centre) / y_scale
         xy, xx, yy = xy + a * b, xx + a * a, yy + b * b
     return 1 - np.minimum(np.maximum(xy / math.sqrt(xx * yy), -1.0), 1.0)
 
@@ -68,8 +68,8 @@ def nan_euclidean(x: np.ndarray, y: np.ndarray, squared: bool = False, missing_v
 
 
 @numba.njit
-def _overlap(x: np.ndarray, y: np.ndarray) -> tuple[int, int, int]:
-    """How many features are non-zero in both rows, in x alone, and in y alone."""
+def _contingency(x: np.ndarray, y: np.ndarray) -> tuple[int, int, int]:
+    """Return how many features are non-zero in both rows, in x alone, and in y alone."""
     both = in_x = in_y = 0
     for i in range(len(x)):
         both += (x[i] != 0) & (y[i] != 0)
@@ -79,29 +79,29 @@ def _overlap(x: np.ndarray, y: np.ndarray) -> tuple[int, int, int]:
 
 
 def jaccard(x: np.ndarray, y: np.ndarray) -> float:
-    both, only_x, only_y = _overlap(x, y)
+    both, only_x, only_y = _contingency(x, y)
     return (only_x + only_y) / max(both + only_x + only_y, 1)
 
 
 def dice(x: np.ndarray, y: np.ndarray) -> float:
-    both, only_x, only_y = _overlap(x, y)
+    both, only_x, only_y = _contingency(x, y)
     return (only_x + only_y) / max(2 * both + only_x + only_y, 1)
 
 
 def rogerstanimoto(x: np.ndarray, y: np.ndarray) -> float:
-    _, only_x, only_y = _overlap(x, y)
+    _, only_x, only_y = _contingency(x, y)
     return 2 * (only_x + only_y) / (len(x) + only_x + only_y)
 
 
 def russellrao(x: np.ndarray, y: np.ndarray) -> float:
-    return (len(x) - _overlap(x, y)[0]) / len(x)
+    return (len(x) - _contingency(x, y)[0]) / len(x)
 
 
 def sokalsneath(x: np.ndarray, y: np.ndarray) -> float:
-    both, only_x, only_y = _overlap(x, y)
+    both, only_x, only_y = _contingency(x, y)
     return 2 * (only_x + only_y) / max(both + 2 * (only_x + only_y), 1)
 
 
 def yule(x: np.ndarray, y: np.ndarray) -> float:
-    both, only_x, only_y = _overlap(x, y)
+    both, only_x, only_y = _contingency(x, y)
     return 2 * only_x * only_y / max(both * (len(x) - both - only_x - only_y) + only_x * only_y, 1)

@@ -1,42 +1,51 @@
-"""What every source of distances offers."""
+"""The base class of indexes."""
 
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from .._core.validation.arrays import Matrix
+from .._core.validation.arrays import Matrix, as_floats
 from .._kernels.distances.collect import Collector
 
 
 class Index:
-    """Rows that can be searched. Whatever the route, a collector ends up with the same answer."""
+    """Rows that can be searched. Every kind of index leaves a collector with the same answer."""
 
     n_rows: int
-    pair_nanoseconds: float  # roughly, for one query and one row; it only sizes blocks
+    pair_nanoseconds: float  # the approximate cost of one query against one row; it only sizes blocks
     row_step: int = 1  # a scan starts at a multiple of this
-    scans_part = True  # whether a scan can cover some of the rows
-    is_parallel = True
-    keeps_sparse = False  # or makes each block of sparse queries dense
+    scans_ranges = True  # whether a scan can cover a range of the rows, rather than all
+    is_parallel = True  # whether several threads may scan at once
+    keeps_sparse = False  # whether sparse queries stay sparse, rather than becoming dense a block at a time
 
     def specialized_for(self, queries: Matrix) -> "Index":
-        """This index, or another over the same rows that suits these queries better."""
+        """Return this index, or another over the same rows that is quicker for these queries."""
         return self
 
     def parts(self) -> "Iterator[tuple[Index, int]] | None":
-        """Indexes to search in turn for the nearest rows, each with its first row's number, if this is no one index."""
+        """Return indexes to search in turn, each with the number of its first row, or None to scan this one."""
         return None
 
     def deduplicated(self, n_queries: int, k: int, n_jobs: int | None) -> "tuple[Index, np.ndarray] | None":
-        """An index over a part of the rows that holds any query's k nearest, and their numbers here, if that pays."""
+        """Return an index with only k copies of each row, and its rows' numbers here, or None if that saves little."""
         return None
 
     def query_order(self, queries: Matrix, n_jobs: int | None) -> np.ndarray | None:
-        """An order in which each query finds its rows in the cache, if there is one."""
+        """Return an order of the queries that makes better use of the cache, or None."""
         return None
 
-    def prepare(self, queries: Matrix, k: int, collector_for: Callable[[int], Collector], n_jobs: int | None) -> None:
-        """Build whatever this search can pay for. `k` is 0 by radius; `collector_for(n_queries)` serves a trial."""
+    def prepare(self, queries: Matrix, k: int, make_collector: Callable[[int], Collector], n_jobs: int | None) -> None:
+        """Build whatever makes this search quicker overall.
+
+        `k` is 0 for a search by radius. `make_collector(n_queries)` gives a collector for a trial on a few queries.
+        """
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        """Offer the collector every distance to these rows that it may want."""
+        """Offer the collector every distance to these rows that it may accept."""
         raise NotImplementedError
+
+
+def as_dense(queries: Matrix) -> np.ndarray:
+    """Return a block of queries as a dense array of floats."""
+    floats = as_floats(queries)
+    return floats if isinstance(floats, np.ndarray) else floats.toarray()

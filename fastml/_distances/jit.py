@@ -15,11 +15,11 @@ _ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
 
 
 class CannotCompile(Exception):
-    pass
+    """Numba cannot compile a metric. The message gives the reason."""
 
 
 def compile_table(metric: UserMetric) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None]:
-    """A function that fills `out` with the distances from `queries` to `rows`, without the GIL."""
+    """Return a function that fills `out` with the distances from `queries` to `rows`, without the GIL."""
     function, parameters, _ = metric
     while isinstance(function, functools.partial) and not function.args:
         parameters = {**function.keywords, **parameters}
@@ -44,7 +44,7 @@ def compile_table(metric: UserMetric) -> Callable[[np.ndarray, np.ndarray, np.nd
 
 @functools.lru_cache(maxsize=32)
 def _compile(function: Any, extra_types: Any, frozen: tuple[Any, ...]) -> Any:
-    """The compiled loop, or why there is none. `frozen` is only a key to the cache."""
+    """Return the compiled loop, or the reason that compilation failed. `frozen` serves only as a key of the cache."""
     distance = function if hasattr(function, "py_func") else numba.njit(function, boundscheck=True, error_model="numpy")
 
     def fill(queries: np.ndarray, rows: np.ndarray, out: np.ndarray, extras: tuple[Any, ...]) -> None:
@@ -68,6 +68,7 @@ def _is_list_of_numbers(value: Any) -> bool:
 
 
 def _names(code: CodeType) -> Iterator[str]:
+    """Yield the global and attribute names that a function uses, in nested functions too."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -75,7 +76,7 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _frozen_values(function: FunctionType) -> Iterator[Any]:
-    """What Numba takes for constants. If one changes, the function must be compiled again."""
+    """Yield the globals and closure values that Numba treats as constants. A change needs a new compilation."""
     names = list(_names(function.__code__))
     reached = [cell.cell_contents for cell in function.__closure__ or ()] + list(map(function.__globals__.get, names))
     for value in reached:
@@ -83,6 +84,7 @@ def _frozen_values(function: FunctionType) -> Iterator[Any]:
 
 
 def _fingerprint(value: Any) -> Any:
+    """Return a hashable value that changes when the given one does."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, hash(value.tobytes())
     if isinstance(value, tuple):

@@ -10,36 +10,39 @@ from .._kernels.distances import kdsearch
 from .._kernels.distances.collect import Collector
 from .._kernels.distances.kdtree import KDTree
 from .._kernels.distances.metric import Kind, Metric
-from .brute import as_dense
-from .index import Index
+from .index import Index, as_dense
 from .metrics import feature_scales, term_nanoseconds
 
 _LEAF_SIZE = 64
-_MOST_FEATURES = 32  # beyond this a tree visits every row, so a request for one is not followed
+_MAX_FEATURES = 32  # beyond this a tree visits every row, so a request for one is ignored
 _ROWS_PER_BLOCK = 1 << 16
-_SCAN_NANOSECONDS = 2e7
-_FEWEST_ORDERED_QUERIES = 5000  # fewer, or a tree small enough for the cache, gain nothing from their order
+_SCAN_NANOSECONDS = 2e7  # between two checks for Ctrl-C
+_MIN_ORDERED_QUERIES = 5000  # sorting fewer gains nothing, and neither does it if the tree fits in the cache
 
 
-def _decades_from_one(X: np.ndarray) -> float:
+def _log_range(X: np.ndarray) -> float:
+    """Return how many orders of magnitude the range of a sample's values is from 1."""
     sample = X[:: -(-len(X) // 100)]
     return abs(math.log10(max(float(sample.max()) - float(sample.min()), 1e-300)))
 
 
 def suits_tree(X: np.ndarray, metric: Metric, requested: bool) -> bool:
+    """Return whether to use a kd-tree. One that the user `requested` is accepted for more features."""
     n_rows, n_features = X.shape
-    if metric.kind in (Kind.COSINE, Kind.HAMMING) or not metric.is_moderate or n_rows >= 2**31:
+    if metric.kind in (Kind.COSINE, Kind.HAMMING) or not metric.allows_bounds or n_rows >= 2**31:
         return False
-    if metric.p > 4 and metric.p * (_decades_from_one(X) + 6) > 250:  # powers of gaps would leave float64's range
+    if metric.p > 4 and metric.p * (_log_range(X) + 6) > 250:  # powers of differences would leave float64's range
         return False
     if requested:
-        return n_features <= _MOST_FEATURES
+        return n_features <= _MAX_FEATURES
     # On normal data, the tree beats brute force up to 4 features in 1,000 rows, 6 in 10,000 and 8 in 100,000.
     return n_features <= min(2 * math.log10(n_rows) - 2, 9)
 
 
 class KDTreeIndex(Index):
-    scans_part = False
+    """An index that skips every node of a kd-tree whose box is beyond the collector's bound."""
+
+    scans_ranges = False
 
     def __init__(self, X: np.ndarray, metric: Metric, n_jobs: int | None) -> None:
         self.metric, self.n_rows = metric, len(X)
@@ -49,7 +52,7 @@ class KDTreeIndex(Index):
         frontier = [0]
         while frontier:
             frontier = [node for nodes in map_blocks(self.tree.grow, frontier, n_jobs, "Indexing") for node in nodes]
-        # For rows of 8 bytes or fewer, columns and order together would pass 1.5 times the size of X.
+        # For rows of 8 bytes or fewer, columns and order together would exceed 1.5 times the size of X.
         self.tree.finish(keep_columns=X.shape[1] * X.itemsize > 8)
 
         row_nanoseconds = 5 + X.shape[1] * term_nanoseconds(metric)
@@ -57,7 +60,7 @@ class KDTreeIndex(Index):
         self.pair_nanoseconds = row_nanoseconds * min(_LEAF_SIZE * 2 ** X.shape[1] / len(X), 1)
 
     def query_order(self, queries: Matrix, n_jobs: int | None) -> np.ndarray | None:
-        if not isinstance(queries, np.ndarray) or min(len(queries), self.n_rows // 4) < _FEWEST_ORDERED_QUERIES:
+        if not isinstance(queries, np.ndarray) or min(len(queries), self.n_rows // 4) < _MIN_ORDERED_QUERIES:
             return None
         paths, blocks = np.empty(len(queries), np.uint16), spans(len(queries), _ROWS_PER_BLOCK // 4)
         map_blocks(lambda block: kdsearch.locate(self.tree, as_dense(queries[block]), paths[block]), blocks, n_jobs)

@@ -1,4 +1,4 @@
-"""From a metric's name and parameters to its definition, which is in _kernels/distances/metric.pxd or formulas.py."""
+"""Resolving a metric's name and parameters to its definition, in _kernels/distances/metric.pxd or formulas.py."""
 
 import math
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _KINDS = {
     "cosine": Kind.COSINE,
 }
 BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
-_OTHERS = {  # and their parameters
+_OTHER_METRICS = {  # the names that are not in _KINDS, each with its parameters
     **dict.fromkeys(("braycurtis", "canberra", "correlation", "haversine", *BOOLEAN_METRICS), frozenset[str]()),
     "mahalanobis": {"V", "VI"},
     "nan_euclidean": {"missing_values", "squared"},
@@ -44,23 +44,26 @@ _CONSTRAINTS = {"p": [real(0, math.inf, "(]")], "squared": [BOOL], "missing_valu
 
 
 class UserMetric(NamedTuple):
-    function: Any  # of two rows, or an object whose `pairwise` takes two matrices, as a `DistanceMetric` does
+    """A metric without a kernel, which is called on every pair."""
+
+    function: Any  # a function of two rows, or an object such as a `DistanceMetric` with a `pairwise` method
     parameters: Mapping[str, Any]
-    is_formula: bool = False  # one of ours
+    is_formula: bool = False  # whether it comes from formulas.py
 
 
 AnyMetric = Metric | UserMetric | Literal["precomputed"]
 
 
 def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, owner: str) -> AnyMetric:
+    """Check a metric and its parameters, and return its definition. `owner` names the caller in messages."""
     if callable(metric) or hasattr(metric, "pairwise"):
         return UserMetric(metric, parameters)
-    if not isinstance(metric, str) or (metric not in _OTHERS and metric not in _KINDS):
+    if not isinstance(metric, str) or (metric not in _OTHER_METRICS and metric not in _KINDS):
         raise InvalidParameterError(
-            f"The 'metric' parameter of {owner} must be one of {sorted([*_KINDS, *_OTHERS])} or a callable. "
+            f"The 'metric' parameter of {owner} must be one of {sorted([*_KINDS, *_OTHER_METRICS])} or a callable. "
             f"Got {metric!r} instead. Any other distance can be given as a function of two rows, which is compiled."
         )
-    allowed = _OTHERS[metric] if metric in _OTHERS else _PARAMETERS.get(_KINDS[metric], {"w"})
+    allowed = _OTHER_METRICS[metric] if metric in _OTHER_METRICS else _PARAMETERS.get(_KINDS[metric], {"w"})
     for name in sorted(parameters.keys() - allowed):
         raise TypeError(f"{owner} got an unexpected argument {name!r}. The {metric} metric takes {sorted(allowed)}.")
     if metric == "precomputed":
@@ -68,14 +71,14 @@ def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, 
 
     check_parameters(owner, _CONSTRAINTS, parameters)
     if metric == "seuclidean":
-        variances = _required(parameters, "V", (n_features,), metric)
+        variances = _required_array(parameters, "V", (n_features,), metric)
         if variances.min() < np.finfo(FLOAT64).tiny:
             raise ValueError(
                 f"seuclidean needs variances above 0, but V has {variances.min()} at {variances.argmin()}."
             )
         return Metric(Kind.EUCLIDEAN, n_features, 2, 1 / variances)
-    if metric in _OTHERS:
-        return _formula(metric, parameters, n_features)
+    if metric in _OTHER_METRICS:
+        return _formula_metric(metric, parameters, n_features)
     kind, p = _KINDS[metric], float(parameters.get("p", 2))
     if kind == Kind.MINKOWSKI:
         kind = _NAMED_POWERS.get(p, kind)
@@ -84,19 +87,19 @@ def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, 
     return Metric(kind, n_features, p, _feature_weights(parameters.get("w"), kind, n_features))
 
 
-def _formula(name: str, parameters: Mapping[str, Any], n_features: int) -> UserMetric:
+def _formula_metric(name: str, parameters: Mapping[str, Any], n_features: int) -> UserMetric:
     from . import formulas
 
     if name == "haversine" and n_features != 2:
         raise ValueError(f"Haversine distance only valid in 2 dimensions, latitude and longitude. Got {n_features}.")
     if name == "mahalanobis":
         key = "V" if parameters.get("VI") is None and "V" in parameters else "VI"
-        matrix = _required(parameters, key, (n_features, n_features), name)
+        matrix = _required_array(parameters, key, (n_features, n_features), name)
         parameters = {"VI": matrix if key == "VI" else _inverse_covariance(matrix)}
     return UserMetric(getattr(formulas, name), parameters, is_formula=True)
 
 
-def _required(parameters: Mapping[str, Any], name: str, shape: tuple[int, ...], metric: str) -> np.ndarray:
+def _required_array(parameters: Mapping[str, Any], name: str, shape: tuple[int, ...], metric: str) -> np.ndarray:
     if parameters.get(name) is None:
         raise ValueError(f"The {name!r} parameter is required for the {metric} metric between two sets of rows.")
     values = np.array(to_floats(as_array(parameters[name], name), name), FLOAT64, order="C")
@@ -115,7 +118,7 @@ def _inverse_covariance(covariance: np.ndarray) -> np.ndarray:
 
 
 def with_estimates(metric: Any, parameters: Mapping[str, Any], X: Matrix) -> Mapping[str, Any]:
-    """Among the rows of X alone, a variance or covariance that is not given is X's own."""
+    """Return the parameters, with V estimated from X if the metric needs it and the user gave neither V nor VI."""
     if metric not in ("seuclidean", "mahalanobis") or any(parameters.get(name) is not None for name in ("V", "VI")):
         return parameters
     n_rows = X.shape[0]
@@ -123,17 +126,20 @@ def with_estimates(metric: Any, parameters: Mapping[str, Any], X: Matrix) -> Map
         raise ValueError(f"The {metric} metric cannot estimate V from one row. Pass V.")
     if metric == "seuclidean":
         return {**parameters, "V": np.square(column_moments(X).deviation) * (n_rows / (n_rows - 1))}
-    require_dense(X, metric)
+    rows = require_dense(X, metric)
     with one_blas_thread:
-        return {**parameters, "V": np.atleast_2d(np.cov(X, rowvar=False, dtype=FLOAT64))}
+        return {**parameters, "V": np.atleast_2d(np.cov(rows, rowvar=False, dtype=FLOAT64))}
 
 
-def require_dense(X: Matrix, metric: str) -> None:
+def require_dense(X: Matrix, metric: str) -> np.ndarray:
+    """Return X, or raise an error if it is sparse."""
     if not isinstance(X, np.ndarray):
         raise InvalidParameterError(f"Metric {metric!r} not valid for sparse input. Use X.toarray().")
+    return X
 
 
 def finite_for(metric: Any, wanted: Finite = True) -> Finite:
+    """Return the `finite` option of `check_matrix` for a metric. Only nan_euclidean accepts NaN."""
     return "allow-nan" if wanted is True and metric == "nan_euclidean" else wanted
 
 
@@ -146,21 +152,22 @@ def _feature_weights(w: Any, kind: Kind, n_features: int) -> np.ndarray | None:
     check_finite(weights, "w")
     if weights.min() < 0 or not weights.any():
         raise ValueError("w cannot contain negative weights, and needs at least one above zero.")
-    # As p grows, w^(1/p) tends to 1: all that is left of a weight is whether it is zero.
+    # As p grows, w^(1/p) tends to 1, so it only matters whether a weight is zero.
     return np.sign(weights) if kind == Kind.CHEBYSHEV else weights
 
 
 def feature_scales(metric: Metric) -> np.ndarray:
-    """Factors on the features that have the effect of the metric's weights."""
+    """Return factors for the features that have the same effect as the metric's weights."""
     return np.ones(metric.n_features) if metric.weights is None else metric.weights ** (1 / metric.p)
 
 
 def term_nanoseconds(metric: Metric) -> float:
-    """Roughly what one feature of one pair costs, exactly computed. It only sizes blocks."""
+    """Return the approximate cost of one feature of one exact distance. It only sizes blocks."""
     return 0.1 if metric.p in (1, 2, 3) else 1 if metric.p == 0.5 or metric.p in range(17) else 20
 
 
 def check_precomputed(distances: Matrix, n_rows: int) -> None:
+    """Raise an error unless the distances are non-negative, with a column for each of `n_rows` fitted rows."""
     if distances.shape[1] != n_rows:
         raise ValueError(
             f"Precomputed metric requires shape (n_queries, n_indexed). Got {distances.shape} for {n_rows} indexed."

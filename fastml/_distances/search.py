@@ -1,4 +1,4 @@
-"""Spreads a search over threads. The answer is defined, so the blocks may follow the number of threads."""
+"""Running a search on threads. The answer does not depend on the blocks, so they may depend on the thread count."""
 
 import math
 from collections.abc import Iterator
@@ -13,19 +13,19 @@ from .._core.validation.sparse import row_block
 from .._kernels.distances.collect import Collector, Nearest, Table, Within
 from .index import Index
 
-_SERIAL_NANOSECONDS = 3e5  # less is not worth waking a thread for
-_BLOCK_NANOSECONDS = 4e6  # hides the cost of Python around a block
-_SCAN_NANOSECONDS = 1e8  # between two looks for Ctrl-C
-_QUERY_NANOSECONDS = 500  # what a query costs beside its pairs
-_AMORTISING_QUERIES = 504  # enough to hide one pass over the rows in memory
-_FEW_QUERIES = 48  # for each thread; below this the threads share out the rows instead
+_SERIAL_NANOSECONDS = 3e5  # less work than this is not worth waking a thread for
+_BLOCK_NANOSECONDS = 4e6  # long enough to hide Python's cost for each block
+_SCAN_NANOSECONDS = 1e8  # between two checks for Ctrl-C
+_QUERY_NANOSECONDS = 500  # the cost of a query, apart from its pairs
+_MIN_BLOCK_QUERIES = 504  # enough to amortise reading the rows from memory
+_FEW_QUERIES = 48  # for each thread; below this the threads divide the rows instead
 _BLOCK_BYTES = 1 << 21  # of queries and their candidates
 _BYTES_PER_MATCH = 48  # at the peak of a search by radius
 _TILE_QUERIES = 12  # a multiple of every tile's height
 
 
 class Lists(NamedTuple):
-    """Query i has the entries from `offsets[i]` to `offsets[i + 1]`."""
+    """A list of neighbours for each query, as in CSR: query i has the entries from `offsets[i]` to `offsets[i + 1]`."""
 
     offsets: np.ndarray
     rows: np.ndarray
@@ -33,7 +33,7 @@ class Lists(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """Either several blocks of queries or several stripes of rows, never both."""
+    """How a search is divided: into several blocks of queries or several stripes of rows, never both."""
 
     blocks: list[slice]
     stripes: list[slice]
@@ -57,23 +57,24 @@ def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
 
     n_threads = available_threads(n_jobs) if index.is_parallel else 1
     width = queries.nnz / n_queries if index.keeps_sparse and not isinstance(queries, np.ndarray) else n_features
-    most = max(_BLOCK_BYTES / (64 + 4 * width + 40 * k), _TILE_QUERIES if k < 1 << 16 else 1)
+    max_size = max(_BLOCK_BYTES / (64 + 4 * width + 40 * k), _TILE_QUERIES if k < 1 << 16 else 1)
     if (
-        index.scans_part
-        and n_queries <= min(_FEW_QUERIES * n_threads, most)
+        index.scans_ranges
+        and n_queries <= min(_FEW_QUERIES * n_threads, max_size)
         and index.n_rows > 64 * n_threads * (k + 1)
     ):
         return _Plan(all_queries, spans(index.n_rows, _round_up(index.n_rows / n_threads, index.row_step)), n_threads)
 
-    size = min(max(_BLOCK_NANOSECONDS / query_cost, _AMORTISING_QUERIES if index.is_parallel else 1), most)
-    size = n_queries / _round_up(n_queries / size, n_threads)  # equal shares
+    size = min(max(_BLOCK_NANOSECONDS / query_cost, _MIN_BLOCK_QUERIES if index.is_parallel else 1), max_size)
+    size = n_queries / _round_up(n_queries / size, n_threads)  # so that every thread gets as many blocks
     return _Plan(spans(n_queries, _round_up(size, _TILE_QUERIES if size > _TILE_QUERIES else 1)), all_rows, n_threads)
 
 
 def scan_in_steps(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
+    """Scan a stripe of rows in steps that are short enough for Ctrl-C to be noticed."""
     queries = as_floats(queries)
     affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * index.pair_nanoseconds)
-    if not index.scans_part or stripe.stop - stripe.start <= affordable_rows:
+    if not index.scans_ranges or stripe.stop - stripe.start <= affordable_rows:
         index.scan(queries, stripe, collector)
         return
     step = _round_up(affordable_rows, index.row_step)
@@ -83,18 +84,19 @@ def scan_in_steps(index: Index, queries: Matrix, stripe: slice, collector: Colle
 
 
 def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """The distances and rows of each query's k nearest rows, nearest first, ties to the lowest row."""
+    """Return the distances and indices of each query's k nearest rows, nearest first. Ties go to the lowest index."""
     n_queries = queries.shape[0]
     require_memory(16 * n_queries * k, "The neighbours", "Search in batches of queries, or ask for fewer.")
     index = index.specialized_for(queries)
     if parts := index.parts():
         return _nearest_of_parts(parts, queries, k, n_jobs)
     if deduplicated := index.deduplicated(n_queries, k, n_jobs):
-        distances, rows = nearest(deduplicated[0], queries, k, n_jobs)
-        return distances, deduplicated[1][rows]
+        subset, original_rows = deduplicated
+        distances, rows = nearest(subset, queries, k, n_jobs)
+        return distances, original_rows[rows]
     index.prepare(queries, k, lambda count: Nearest(np.empty((count, k)), np.empty((count, k), np.int64)), n_jobs)
     distances, rows = np.empty((n_queries, k)), np.empty((n_queries, k), np.int64)
-    if n_queries * _query_cost(index, k) < _SERIAL_NANOSECONDS:  # blocks would cost a single query a quarter more
+    if n_queries * _query_cost(index, k) < _SERIAL_NANOSECONDS:  # planning blocks would slow one query by a quarter
         collector = Nearest(distances, rows)
         index.scan(as_floats(queries), slice(0, index.n_rows), collector)
         collector.finish()
@@ -106,6 +108,7 @@ def nearest(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> tuple[
 def _nearest_in_blocks(
     index: Index, queries: Matrix, distances: np.ndarray, rows: np.ndarray, n_jobs: int | None
 ) -> None:
+    """Fill `distances` and `rows` on several threads."""
     k = rows.shape[1]
     blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
     order = index.query_order(queries, n_jobs)
@@ -136,6 +139,7 @@ def _nearest_in_blocks(
 def _nearest_of_parts(
     parts: Iterator[tuple[Index, int]], queries: Matrix, k: int, n_jobs: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Search each part in turn, and merge the results."""
     best = np.empty((queries.shape[0], k)), np.empty((queries.shape[0], k), np.int64)
     merged = Nearest(*best)
     for index, first_row in parts:
@@ -153,22 +157,22 @@ def _lists_of(collector: Within, by_distance: bool) -> Lists:
 
 
 def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, n_jobs: int | None) -> Lists:
-    """The rows within each query's radius, its edge included, in order of distance or else of row."""
-    index, most = index.specialized_for(queries), memory_limit() // _BYTES_PER_MATCH
-    index.prepare(queries, 0, lambda count: Within(radii[:count], most), n_jobs)
+    """Return the rows within each query's radius, boundary included, sorted by distance or else by index."""
+    index, max_matches = index.specialized_for(queries), memory_limit() // _BYTES_PER_MATCH
+    index.prepare(queries, 0, lambda count: Within(radii[:count], max_matches), n_jobs)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
     counts: list[int] = []
 
     def search(cell: tuple[slice, slice]) -> Lists:
         block, stripe = cell
-        collector = Within(radii[block], (most - sum(counts)) // n_threads)
+        collector = Within(radii[block], (max_matches - sum(counts)) // n_threads)
         scan_in_steps(index, row_block(queries, block), stripe, collector)
         counts.append(collector.n_matches)
         return _lists_of(collector, by_distance)
 
     parts = map_blocks(search, [(block, stripe) for block in blocks for stripe in stripes], n_threads, "Searching")
     if len(stripes) > 1:
-        merged = Within(radii, most)
+        merged = Within(radii, max_matches)
         for lists in parts:
             merged.offer_lists(*lists)
         return _lists_of(merged, by_distance)
@@ -178,7 +182,7 @@ def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, 
 
 
 def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
-    """Every distance, with a line for each query."""
+    """Return the matrix of all distances, with a row for each query."""
     shape = (queries.shape[0], index.n_rows)
     require_memory(
         math.prod(shape) * dtype.itemsize,

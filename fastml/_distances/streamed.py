@@ -1,4 +1,4 @@
-"""Rows in a file too large to index. Each search reads it once, and indexes a part at a time."""
+"""Search of a file that is too large to index. Each search reads it once, and indexes one part at a time."""
 
 from collections.abc import Callable, Iterator
 
@@ -16,7 +16,9 @@ _DISTANCES_PER_STEP = 1 << 18
 
 
 class StreamedIndex(Index):
-    def __init__(self, X: np.ndarray, index_for: Callable[[np.ndarray], Index]) -> None:
+    """An index that keeps only X. `index_for` builds the temporary index of a part."""
+
+    def __init__(self, X: np.ndarray, index_for: Callable[[Matrix], Index]) -> None:
         self.X, self.index_for, self.n_rows = X, index_for, len(X)
         self.pair_nanoseconds = index_for(float_block(X, slice(0, 1))).pair_nanoseconds
 

@@ -1,4 +1,4 @@
-"""A metric that the user wrote: compiled if Numba can, and otherwise run as Python."""
+"""Search under a metric that is a Python function: compiled if Numba can, and otherwise interpreted."""
 
 import time
 from collections.abc import Callable
@@ -10,13 +10,12 @@ from .._core.validation.arrays import Matrix
 from .._core.warn import warn
 from .._kernels.distances.collect import Collector
 from ..exceptions import PerformanceWarning
-from .brute import as_dense
-from .index import Index
+from .index import Index, as_dense
 from .jit import CannotCompile, compile_table
 from .metrics import UserMetric, require_dense
 
 _VALUES_PER_STRIP = 1 << 14
-_FILL_SECONDS = 0.05
+_FILL_SECONDS = 0.05  # between two checks for Ctrl-C
 
 
 def _read_only_doubles(rows: np.ndarray) -> np.ndarray:
@@ -26,6 +25,8 @@ def _read_only_doubles(rows: np.ndarray) -> np.ndarray:
 
 
 class UserIndex(Index):
+    """An index that calls the metric on every pair."""
+
     def __init__(self, X: Matrix, metric: UserMetric) -> None:
         self.X, self.metric, self.n_rows = X, metric, X.shape[0]
         self.is_dense = isinstance(X, np.ndarray)
@@ -39,7 +40,8 @@ class UserIndex(Index):
         try:
             if not self.is_dense:
                 raise CannotCompile("it is given sparse rows")
-            self.fill = compile_table(metric)
+            compiled = compile_table(metric)
+            self.fill = lambda queries, rows, out: compiled(as_dense(queries), as_dense(rows), out)
             self.pair_nanoseconds = 50 + 5 * X.shape[1]
         except CannotCompile as reason:
             name = getattr(metric.function, "__name__", metric.function)
@@ -57,7 +59,11 @@ class UserIndex(Index):
             line[:] = [np.asarray(function(query, row, **parameters), np.float64).item() for row in right]
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        queries = _read_only_doubles(as_dense(queries)) if self.is_dense else type(self.X)(queries)
+        if self.is_dense:
+            queries = _read_only_doubles(as_dense(queries))
+        else:
+            sparse_class: Callable[[Matrix], Matrix] = type(self.X)
+            queries = sparse_class(queries)
         first = rows.start
         while first < rows.stop:
             block = self.X[first : min(first + min(self.pairs_per_fill, self.strip_rows), rows.stop)]
@@ -69,7 +75,10 @@ class UserIndex(Index):
             first += block.shape[0]
 
     def _measure(self, queries: Matrix, rows: Matrix) -> np.ndarray:
-        """Only a clock can tell what the function costs, and so how much of it fits between looks for Ctrl-C."""
+        """Return all distances from the queries to the rows.
+
+        The function's cost is unknown, so each call is timed to size the next, which keeps Ctrl-C responsive.
+        """
         distances, first = np.empty((queries.shape[0], rows.shape[0])), 0
         while first < len(distances):
             checkpoint()

@@ -2,8 +2,9 @@
 
 from .._core.compat.public import publish
 from ._classifier import KNeighborsClassifier
+from ._graph import kneighbors_graph, radius_neighbors_graph
 from ._regressor import KNeighborsRegressor
-from ._unsupervised import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
+from ._unsupervised import NearestNeighbors
 
 __all__ = [
     "KNeighborsClassifier",

@@ -1,31 +1,33 @@
-"""What the classifier and the regressor share: their parameters, and the weight of each neighbour."""
+"""The base class of the classifier and the regressor, which predict from the targets of each query's neighbours."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._core.compat.bridge import Traits
 from .._core.compat.state import snapshot
-from .._core.data.mapped import is_mapped
-from .._core.parallel.blocks import spans
-from .._core.validation.arrays import FLOAT64, check_same_length
-from .._core.validation.constraints import CALLABLE, NONE, check_parameters, one_of
-from .._kernels.neighbors.vote import inverse_distances
+from .._core.validation.arrays import check_same_length
+from .._core.validation.constraints import check_parameters
 from ._base import _Neighbors
-from ._chunked import Shards
+from ._searcher import Neighbors, Request
+from ._weights import WEIGHTS_CONSTRAINTS, Weighting, neighbor_weights
 
-_NEIGHBOURS_PER_BATCH = 1 << 19
+# It turns the neighbours' targets, and their weights or None if those are uniform, into predictions.
+Aggregate = Callable[[np.ndarray, np.ndarray | None], Any]
+
+_VALUES_PER_NEIGHBOR = 8  # its distance, index, target and weight, and temporary copies of them
 
 
 class _SharedSearch:
-    """Remembers the neighbours of the last two sets of queries: a split's test rows and its training rows."""
+    """A search at the largest k of several models, cached for the last two inputs: a split's test and training rows."""
 
     def __init__(self, model: _Neighbors) -> None:
         self.model, self.k = model, 0
-        self.recent: list[tuple[Any, Any]] = []
+        self.recent: list[tuple[Any, tuple[np.ndarray, np.ndarray]]] = []
 
-    def kneighbors(self, X: Any) -> Any:
+    def kneighbors(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         for queries, found in self.recent:
             if queries is X:
                 return found
@@ -35,10 +37,12 @@ class _SharedSearch:
 
 class _SupervisedNeighbors(_Neighbors):
     _unsaved = (*_Neighbors._unsaved, "_shared_search")
-    _constraints = {**_Neighbors._constraints, "weights": [one_of("uniform", "distance"), CALLABLE, NONE]}
+    _constraints = {**_Neighbors._constraints, **WEIGHTS_CONSTRAINTS}
+    _shared_parameters: ClassVar[tuple[str, ...]]  # those in which the candidates of `_fit_together` may differ
 
-    _y: np.ndarray
-    _shared_search: "_SharedSearch | None" = None
+    fit: Callable[..., Self]
+    _y: np.ndarray  # each fitted row's targets, or their positions in `classes_`; Dask's workers hold their own
+    _shared_search: _SharedSearch | None = None
 
     def __init__(
         self,
@@ -64,32 +68,12 @@ class _SupervisedNeighbors(_Neighbors):
     def _traits(self) -> Traits:
         return super()._traits()._replace(multi_output=True)
 
-    def _build_index(self) -> None:
+    def _fitted_targets(self) -> np.ndarray:
         check_same_length(X=self.n_samples_fit_, y=len(self._y))
-        super()._build_index()
+        return self._y
 
-    def _weighted_neighbours(self, X: Any) -> tuple[np.ndarray, np.ndarray | None]:
-        """The targets of each query's nearest rows, and their weights unless those are all equal."""
-        shared, k = self._shared_search, self.n_neighbors
-        if isinstance(getattr(self, "_index", None), Shards):
-            distances, _, targets = self._nearest(queries := self._queries(X), k, without_self=False)
-            return targets, self._weights_for(self._as_reported(distances, queries))
-        if shared is None or k is None or k > shared.k or X is None:
-            distances, rows = self.kneighbors(X)
-        else:  # ties have one order, so the k nearest are the first k of any more
-            distances, rows = (np.array(part[:, :k]) for part in shared.kneighbors(X))
-        return self._y[rows], self._weights_for(distances)
-
-    def _answers(self, answer: Callable[[np.ndarray, np.ndarray | None], list[np.ndarray]], X: Any) -> list[np.ndarray]:
-        """For each output. A file goes in batches, since its neighbours could outweigh it."""
-        if not is_mapped(X):
-            return answer(*self._weighted_neighbours(X))
-        batches = spans(len(self._queries(X)), max(_NEIGHBOURS_PER_BATCH // (self.n_neighbors or 1), 1))
-        answers = [answer(*self._weighted_neighbours(X[rows])) for rows in batches]
-        return list(map(np.concatenate, zip(*answers, strict=True)))
-
-    def _fit_together(self: Any, candidates: list[Any], X: Any, y: Any) -> list[Any]:
-        """A fitted model for each candidate, all on this one's index and on one search at their largest k."""
+    def _fit_together(self, candidates: list[Self], X: Any, y: Any) -> list[Self]:
+        """Return a fitted model for each candidate. All share this model's index, and one search at their largest k."""
         self.fit(X, y)
         shared, models = _SharedSearch(self), []
         for candidate in candidates:
@@ -97,29 +81,28 @@ class _SupervisedNeighbors(_Neighbors):
             check_parameters(type(self).__name__, self._constraints, own)
             if candidate.n_neighbors is not None and shared.k < candidate.n_neighbors <= self.n_samples_fit_:
                 shared.k = candidate.n_neighbors
-            models.append(snapshot(self))
-            vars(models[-1]).update(own, _shared_search=shared)
+            models.append(snapshot(self, **own, _shared_search=shared))
         return models
 
-    def _weights_for(self, distances: np.ndarray) -> np.ndarray | None:
-        if self.weights is None or self.weights == "uniform":
-            return None
-        if self.weights == "distance":
-            weights = np.empty(distances.shape)
-            inverse_distances(distances.astype(FLOAT64, copy=False), weights)
-            return weights
-        check_parameters(type(self).__name__, self._constraints, {"weights": self.weights})
-        assert callable(self.weights)
-        weights = np.ascontiguousarray(self.weights(distances), FLOAT64)
-        if weights.shape != distances.shape:
-            raise ValueError(f"weights returned shape {weights.shape} for distances of shape {distances.shape}.")
-        if np.isnan(weights).any() or weights.min() == -np.inf:
-            raise ValueError(f"weights returned NaN or -inf for query {np.argmin((weights > -np.inf).all(axis=1))}.")
-        is_infinite = np.isinf(weights)  # as from 1 / 0: those neighbours share the whole vote
-        weights = np.where(is_infinite.any(axis=1, keepdims=True), is_infinite, weights)
-        if not weights.any(axis=1).all():
-            raise ValueError(
-                f"All neighbors of some sample is getting zero weights: query {np.argmin(weights.any(axis=1))}. "
-                "Change weights so that each query has one above zero."
-            )
-        return weights
+    def _predict(self, X: Any, aggregate: Aggregate) -> Any:
+        """Return the aggregate of each query's neighbours. A file goes in blocks, since they may be larger than it."""
+        k, owner = self.n_neighbors, type(self).__name__
+        answer = example_answer = partial(_weigh_and_aggregate, aggregate, self.weights, owner)
+        if callable(self.weights):
+            example_answer = partial(_weigh_and_aggregate, aggregate, "distance", owner)
+        working_values = _VALUES_PER_NEIGHBOR * int(k) if isinstance(k, (int, np.integer)) and k > 0 else 0
+        request = Request(k, answer, example_answer, _SupervisedNeighbors._search_with_targets, working_values)
+        return self._searcher.map_neighbors(self, X, request)
+
+    def _search_with_targets(self, X: Any, k: int | None) -> Neighbors:
+        """Return the neighbours that `kneighbors` gives, which a subclass may override, with their targets."""
+        shared = self._shared_search
+        if shared is None or k is None or k > shared.k or X is None:
+            distances, indices = self.kneighbors(X)
+        else:  # ties are always broken the same way, so the k nearest are the first k of any longer list
+            distances, indices = (np.array(part[:, :k]) for part in shared.kneighbors(X))
+        return Neighbors(distances, indices, self._y[indices])
+
+
+def _weigh_and_aggregate(aggregate: Aggregate, weighting: Weighting, owner: str, neighbors: Neighbors) -> Any:
+    return aggregate(neighbors.targets, neighbor_weights(neighbors.distances, weighting, owner))

@@ -1,4 +1,4 @@
-"""Searching without labels: by count or by radius, as lists or as graphs."""
+"""Search without targets: for the k nearest rows, or for all rows within a radius."""
 
 import math
 from itertools import pairwise
@@ -6,57 +6,104 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.data.dask import DaskDataset
-from .._core.validation.constraints import BOOL, NONE, check_parameters, constrained, one_of, real
-from .._core.validation.dask_input import is_dask
-from .._core.validation.fitting import fitting
+from .._core.validation.arrays import Matrix
+from .._core.validation.constraints import NONE, check_parameters, real
+from .._core.validation.fitting import check_fitted, fitting
 from .._distances import Lists, within
 from ._base import GRAPH_CONSTRAINTS, _Neighbors
 
-_RADIUS = real(0, math.inf, "[]")
-
 
 class NearestNeighbors(_Neighbors):
-    """Finds the fitted rows nearest to each query.
+    """Exact search for the fitted rows that are nearest to a query, or within a radius of it.
 
-    The answer is the same for every algorithm, batch, thread count and processor: distances come from the direct
-    formula in float64, and ties go to the lowest index.
+    Use it to retrieve similar items, to find near-duplicates, or to build the neighbourhood graph for another
+    algorithm. It takes dense or sparse rows, and any of many metrics.
 
     Parameters
     ----------
     n_neighbors : int, default=5
-        For `kneighbors`.
+        How many neighbours `kneighbors` and `kneighbors_graph` find, unless the call gives another number.
     radius : float, default=1.0
-        For `radius_neighbors`.
+        How far `radius_neighbors` and `radius_neighbors_graph` search, unless the call gives another radius.
     algorithm : {"auto", "kd_tree", "ball_tree", "brute"}, default="auto"
-        A hint. Both trees mean a kd-tree, wherever the data and the metric allow one.
+        A hint about the index, which never changes the result. "brute" compares each query with every row. "kd_tree"
+        and "ball_tree" both use a kd-tree, if the rows are dense with at most 32 features and the metric allows one.
+        "auto" uses the tree where it is expected to be quicker: for at most 9 features, and fewer if there are few
+        rows.
     leaf_size : int, default=30
-        A hint that goes unused: leaves are sized for the vector kernels.
+        Accepted for compatibility, and not used: the size of a leaf is chosen to suit the vector instructions.
     metric : str or callable, default="minkowski"
-        As for `fastml.metrics.pairwise_distances`.
+        The distance between two rows.
+
+        - "minkowski", "euclidean", "sqeuclidean", "seuclidean", "manhattan", "chebyshev", "cosine" and "hamming" are
+          the quickest, and take dense or sparse rows. "l1", "l2", "cityblock", "infinity" and "p" are aliases.
+        - "braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "dice", "jaccard",
+          "rogerstanimoto", "russellrao", "sokalsneath" and "yule" are compiled on first use, and need dense rows.
+        - "precomputed" means that X holds distances to the fitted rows, and is square in `fit`. If it is sparse, only
+          its stored entries can be neighbours.
+        - A function takes two rows and returns a number. Numba compiles it if it can. Otherwise it runs as Python, with
+          a `PerformanceWarning`.
     p : float, default=2
-        The power of "minkowski", above 0 and up to infinity.
+        The power of the "minkowski" metric, above 0 and up to `numpy.inf`: 1 is Manhattan distance, 2 Euclidean and
+        infinity Chebyshev. Other metrics ignore it.
     metric_params : dict, default=None
-        Feature weights as `{"w": weights}`, or the callable's own parameters.
+        The metric's own arguments: feature weights "w" for the Minkowski family and "hamming", variances "V" for
+        "seuclidean", "V" or "VI" for "mahalanobis", or a function's keyword arguments.
     n_jobs : int, default=None
-        Threads. None means all that the configuration allows.
+        The number of threads that build the index and search it. None means all that fastml's configuration allows.
+        The result does not depend on it.
 
     Attributes
     ----------
     effective_metric_ : str or callable
+        The metric in use. It is `metric`, except that unweighted "minkowski" with a p of 1, 2 or infinity becomes
+        "manhattan", "euclidean" or "chebyshev".
     effective_metric_params_ : dict
+        The arguments of `effective_metric_`: those of `metric_params`, with "p" and "w" if it is "minkowski".
     n_features_in_ : int
+        The number of columns of the X given to `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
-        Only after fitting a table whose column names are strings.
+        The names of those columns. It is set only if X was a data frame whose column names are all strings.
     n_samples_fit_ : int
+        The number of fitted rows.
+
+    See Also
+    --------
+    KNeighborsClassifier : Predicts classes by the vote of the nearest rows.
+    KNeighborsRegressor : Predicts numbers by the average of the nearest rows.
+    kneighbors_graph : Builds the graph of one set of rows in a single call.
+    fastml.metrics.pairwise_distances : Computes every distance.
+
+    Notes
+    -----
+    The search is exact. Distances come from the direct formula in float64, and equally distant rows are taken in order
+    of index, so the neighbours are the same for every algorithm, batch size and number of threads. In scikit-learn,
+    ties depend on the algorithm.
+
+    Without a tree, a query takes time proportional to `n_samples_fit_ * n_features_in_`. The model keeps X, without a
+    copy if it is float32 or float64, so do not edit X after `fit`. The index of dense rows adds at most 1.5 times
+    their size as floats.
+
+    X may be a memory-mapped file. One that is too large to index is read again for each call, so send queries in large
+    batches. A Dask array or frame is indexed chunk by chunk on its workers, and gives the same neighbours. Call
+    `gather` before pickling such a model, searching by radius or querying with `X=None`.
+
+    References
+    ----------
+    J. H. Friedman, J. L. Bentley and R. A. Finkel, "An algorithm for finding best matches in logarithmic expected
+    time", ACM Transactions on Mathematical Software 3(3), 1977.
 
     Examples
     --------
-    >>> NearestNeighbors(n_neighbors=2).fit([[0, 0], [3, 4], [9, 9]]).kneighbors([[0, 0]])
+    >>> from fastml.neighbors import NearestNeighbors
+    >>> model = NearestNeighbors(n_neighbors=2).fit([[0, 0], [3, 4], [9, 9]])
+    >>> model.kneighbors([[0, 0]])
     (array([[0., 5.]]), array([[0, 1]]))
+    >>> model.radius_neighbors([[8, 8]], radius=7, return_distance=False)[0]
+    array([1, 2])
     """
 
-    _constraints = {**_Neighbors._constraints, "radius": [_RADIUS, NONE]}
+    _constraints = {**_Neighbors._constraints, "radius": [real(0, math.inf, "[]"), NONE]}
 
     def __init__(
         self,
@@ -81,135 +128,106 @@ class NearestNeighbors(_Neighbors):
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Index the rows of X. A float array is kept, not copied, so do not edit it afterwards."""
-        if is_dask(X):
-            return self._fit_chunks(DaskDataset({"X": X, "y": None}))
-        self._fit_rows(X)
-        self._build_index()
-        return self
+        """Index the rows of X.
 
-    def _within(self, X: Any, radius: Any, by_distance: bool) -> Lists:
-        self._require_own_rows("search by radius")
-        queries, radius = self._queries(X), self.radius if radius is None else radius
+        A float32 or float64 array is kept rather than copied, so do not edit it afterwards.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to search among, which may be in a memory-mapped file or on Dask. With `metric="precomputed"`,
+            their distances to each other, of shape (n_samples, n_samples).
+        y : None
+            Ignored. It is accepted so that the estimator can be a step of a pipeline.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        return self._fit(X, None)
+
+    def _check_radii(self, radius: Any, queries: Matrix) -> np.ndarray:
+        """Return a float64 radius for each query."""
         radii = np.asarray(radius)
         if radii.dtype.kind not in "iuf" or radii.shape not in ((), queries.shape[:1]) or not (radii >= 0).all():
             raise ValueError(
                 f"The 'radius' parameter must be a number from 0 up, or one for each query. Got {radius!r}."
             )
-        if self._reports_float32(queries):  # a distance that is reported as the radius is within it
+        if self._reports_float32(queries):  # widen it to every float64 distance that is reported as the radius
             with np.errstate(over="ignore"):
-                edge = radii.astype(np.float32)
-                radii = np.nextafter((edge.astype(np.float64) + np.nextafter(edge, np.inf)) / 2, 0)
-        radii = np.broadcast_to(radii.astype(np.float64), queries.shape[0])
-        offsets, rows, distances = within(self._index, queries, radii, by_distance, self.n_jobs)
+                rounded = radii.astype(np.float32)
+                radii = np.nextafter((rounded.astype(np.float64) + np.nextafter(rounded, np.inf)) / 2, 0)
+        return np.broadcast_to(radii.astype(np.float64), queries.shape[0])
+
+    def _search_radius(self, X: Any, radius: Any, by_distance: bool) -> Lists:
+        check_fitted(self)
+        index = self._searcher.require_local("search by radius").index
+        queries = self._check_queries(X)
+        radii = self._check_radii(self.radius if radius is None else radius, queries)
+        offsets, indices, distances = within(index, queries, radii, by_distance, self.n_jobs)
         if X is None:
-            others = rows != np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-            offsets = offsets - np.searchsorted(np.flatnonzero(~others), offsets)
-            rows, distances = rows[others], distances[others]
-        return Lists(offsets, rows, self._as_reported(distances, queries))
+            is_other = indices != np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+            offsets = offsets - np.searchsorted(np.flatnonzero(~is_other), offsets)
+            indices, distances = indices[is_other], distances[is_other]
+        return Lists(offsets, indices, self._as_reported(distances, queries))
 
     def radius_neighbors(
         self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
     ) -> Any:
-        """The fitted rows within a radius of each query, its edge included.
+        """Find all fitted rows within a radius of each query.
+
+        A row at exactly the radius is included. Queries have different numbers of neighbours, so each result is an
+        array of objects that holds an array for each query.
 
         Parameters
         ----------
-        X : array, table or sparse matrix of shape (n_queries, n_features), default=None
-            None means the fitted rows, none of which is then its own neighbour.
-        radius : float, or array-like of shape (n_queries,), default=None
-            None means the estimator's.
+        X : array-like or sparse matrix of shape (n_queries, n_features), default=None
+            The queries, which cannot be on Dask. With `metric="precomputed"`, their distances to the fitted rows. None
+            queries the fitted rows, and no row is then its own neighbour.
+        radius : float or array-like of shape (n_queries,), default=None
+            The largest distance of a neighbour, for all queries or for each. None means the estimator's `radius`.
         return_distance : bool, default=True
+            Whether to return the distances as well as the indices.
         sort_results : bool, default=False
-            Whether each list is in order of distance. Otherwise it is in order of index.
+            Whether each query's neighbours come nearest first. Otherwise they are in order of index.
 
         Returns
         -------
         distances : ndarray of shape (n_queries,), holding arrays
-            Only if `return_distance`.
+            The distances to each query's neighbours, returned only if `return_distance`.
         indices : ndarray of shape (n_queries,), holding arrays
+            The positions of each query's neighbours among the fitted rows.
         """
-        offsets, rows, distances = self._within(X, radius, sort_results)
+        offsets, indices, distances = self._search_radius(X, radius, sort_results)
 
         def split(values: np.ndarray) -> np.ndarray:
             parts = (values[start:stop] for start, stop in pairwise(offsets.tolist()))
             return np.fromiter(parts, object, len(offsets) - 1)
 
-        return (split(distances), split(rows)) if return_distance else split(rows)
+        return (split(distances), split(indices)) if return_distance else split(indices)
 
     def radius_neighbors_graph(
         self, X: Any = None, radius: float | None = None, mode: str = "connectivity", sort_results: bool = False
     ) -> Any:
-        """`radius_neighbors` as a CSR matrix of shape (n_queries, n_samples_fit).
+        """Build the sparse graph that links each query to the fitted rows within a radius.
 
-        Its entries are 1 if `mode` is "connectivity", and the distances if it is "distance".
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_queries, n_features), default=None
+            The queries, which cannot be on Dask. With `metric="precomputed"`, their distances to the fitted rows. None
+            queries the fitted rows, and no row is then its own neighbour.
+        radius : float or array-like of shape (n_queries,), default=None
+            The largest distance of a neighbour, for all queries or for each. None means the estimator's `radius`.
+        mode : {"connectivity", "distance"}, default="connectivity"
+            The value of an edge: 1 for "connectivity", and its length for "distance".
+        sort_results : bool, default=False
+            With `mode="distance"`, whether each row's entries come nearest first. Otherwise they are in order of index.
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_queries, n_samples_fit)
+            Entry (i, j) is stored if fitted row j is within the radius of query i, boundary included.
         """
         check_parameters("radius_neighbors_graph", GRAPH_CONSTRAINTS, {"mode": mode})
-        return self._graph(self._within(X, radius, sort_results and mode == "distance"), mode)
-
-
-def _model_and_queries(X: Any, mode: str, include_self: bool | str, **parameters: Any) -> tuple[Any, Any]:
-    if isinstance(X, _Neighbors):
-        model = X
-        for name in ("metric", "p", "metric_params"):
-            if getattr(model, name) != parameters[name]:
-                raise ValueError(f"Got {parameters[name]} for {name}, while the estimator has {getattr(model, name)}.")
-    else:
-        model = NearestNeighbors(**parameters).fit(X)
-    if include_self == "auto":
-        include_self = mode == "connectivity"
-    return model, (model._queries(None) if model is X else X) if include_self else None
-
-
-@constrained(include_self=[BOOL, one_of("auto")])
-def kneighbors_graph(
-    X: Any,
-    n_neighbors: int,
-    *,
-    mode: str = "connectivity",
-    metric: Any = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
-    include_self: bool | str = False,
-    n_jobs: int | None = None,
-) -> Any:
-    """The graph from each row of X to its nearest rows, as `NearestNeighbors.kneighbors_graph` gives it.
-
-    `include_self` lets a row be its own neighbour; "auto" does so for "connectivity" alone.
-
-    Examples
-    --------
-    >>> kneighbors_graph([[0], [1], [5]], 1).indices.tolist()
-    [1, 0, 1]
-    """
-    model, queries = _model_and_queries(
-        X, mode, include_self, n_neighbors=n_neighbors, metric=metric, p=p, metric_params=metric_params, n_jobs=n_jobs
-    )
-    return model.kneighbors_graph(queries, n_neighbors, mode)
-
-
-@constrained(include_self=[BOOL, one_of("auto")])
-def radius_neighbors_graph(
-    X: Any,
-    radius: float,
-    *,
-    mode: str = "connectivity",
-    metric: Any = "minkowski",
-    p: float = 2,
-    metric_params: dict[str, Any] | None = None,
-    include_self: bool | str = False,
-    n_jobs: int | None = None,
-) -> Any:
-    """The graph from each row of X to those within a radius, as `NearestNeighbors.radius_neighbors_graph` gives it.
-
-    `include_self` lets a row be its own neighbour; "auto" does so for "connectivity" alone.
-
-    Examples
-    --------
-    >>> radius_neighbors_graph([[0], [1], [5]], 1.5).nnz
-    2
-    """
-    model, queries = _model_and_queries(
-        X, mode, include_self, radius=radius, metric=metric, p=p, metric_params=metric_params, n_jobs=n_jobs
-    )
-    return model.radius_neighbors_graph(queries, radius, mode)
+        return self._as_graph(self._search_radius(X, radius, sort_results and mode == "distance"), mode)

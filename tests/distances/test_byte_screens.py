@@ -72,7 +72,7 @@ def low_rank(rng, n_rows, n_features, noise=0.02):
 
 
 @pytest.mark.parametrize("metric", BY_DOT_PRODUCT)
-def test_the_projection_serves_rows_of_low_rank_and_declines_noise(rng, metric):
+def test_a_projection_is_built_for_rows_of_low_rank_and_not_for_noise(rng, metric):
     X, Q = low_rank(rng, 6000, 300), low_rank(rng, 12, 300)
     assert rows_screened(index_on("projection", X, *METRICS[metric]), Q) == len(X)
     assert index_on("projection", rng.normal(size=X.shape), *METRICS[metric]).screen is None
@@ -98,7 +98,7 @@ def test_the_projection_loses_no_neighbour(metric, data, query_scale, n_features
     if weighted and name != "cosine":
         parameters = {"w": rng.choice([0, 0.01, 1, 30], n_features)}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(projection, "_MOST_SURVIVORS", 1)  # whether or not it pays
+        patch.setattr(projection, "_MAX_PASS_RATE", 1)  # whether or not it is effective
         index = index_on("projection", X, name, parameters)
     assert index.screen or data in ("copies", "tight clusters", "far from the origin")
     assert_exact(index, Q, name, parameters, k)

@@ -117,7 +117,7 @@ def test_extreme_rows_among_ordinary_ones(rng, metric):
 
 @pytest.mark.parametrize("n_queries", [1, 5, 1100])
 @pytest.mark.parametrize("route", ["exact", "floats", "tree", "sparse"])
-def test_threads_change_nothing(rng, route, n_queries):
+def test_the_answer_is_the_same_at_any_thread_count(rng, route, n_queries):
     X = rng.integers(0, 12, (3000 if n_queries > 5 else 700_000, 4)).astype(np.float32)
     Q = rng.integers(0, 24, (n_queries, 4)) / 2
     distances, index = naive.distances(Q, X), index_on(route, X, "euclidean", {})
@@ -128,13 +128,13 @@ def test_threads_change_nothing(rng, route, n_queries):
 
 
 @pytest.mark.parametrize("metric", [metric for metric in METRICS if metric not in ("hamming", "p=0.1")])
-def test_the_screen_serves_ordinary_data_to_the_last_row(rng, metric):
+def test_the_float_screen_scans_ordinary_data_to_the_last_row(rng, metric):
     X, Q = rng.normal(size=(20_000, 6)), rng.normal(size=(12, 6))
     collector = Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))
     assert index_on("floats", X, *METRICS[metric]).screen.scan(Q, 0, len(X), collector) == len(X)
 
 
-def test_a_screen_that_rules_out_too_little_hands_over(rng):
+def test_a_screen_that_rules_out_too_little_stops_early(rng):
     X, Q = DATA["tight clusters"](rng, (40_000, 6)), DATA["tight clusters"](rng, (12, 6))
     index = index_on("floats", X, "euclidean", {})
     assert 0 < index.screen.scan(Q, 0, len(X), Nearest(np.empty((12, 3)), np.empty((12, 3), np.int64))) < len(X)
@@ -197,7 +197,7 @@ def test_an_index_adds_at_most_one_and_a_half_times_its_rows(rng, route, n_featu
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "hamming"])
-def test_only_the_first_copies_of_a_row_are_searched(rng, metric):
+def test_only_the_first_k_duplicates_of_a_row_are_searched(rng, metric):
     distinct = rng.integers(0, 3, (30, 6)).astype(float)
     X, Q = distinct[rng.integers(0, 30, 25_000)], rng.integers(0, 3, (400, 6)).astype(float)
     X[-1], X[-2] = Q[0], Q[1] + 1e-13

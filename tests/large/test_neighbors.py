@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
+from fastml._distances import nearest
 from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from tests.large.forms import forbidding_work, uneven
 
@@ -63,3 +64,27 @@ def test_a_row_of_zeros_need_not_be_a_valid_query():
     model = KNeighborsRegressor(1, weights=lambda distances: 1.0 * (distances < 0.5))
     for rows in (X + 100, uneven(X + 100)):
         assert (model.fit(rows, X[:, 0]).predict(uneven(X + 100)).compute() == X[:, 0]).all()
+
+
+@pytest.mark.parametrize("hold", [np.asarray, uneven])
+def test_a_later_fit_does_not_change_a_lazy_prediction(hold):
+    model = KNeighborsClassifier().fit(hold(X), LABELS)
+    expected, lazy = model.predict(Q), model.predict(uneven(Q))
+    model.set_params(n_neighbors=1, weights="distance").fit(X[:9], np.arange(9))
+    np.testing.assert_array_equal(lazy.compute(), expected, strict=True)
+
+
+@pytest.mark.parametrize("hold", [np.asarray, uneven])
+def test_a_bad_call_on_lazy_queries_is_refused_before_any_work(hold):
+    model = NearestNeighbors().fit(hold(X))
+    with forbidding_work():
+        with pytest.raises(ValueError, match="n_neighbors = 301"):
+            model.kneighbors(uneven(Q), 301)
+        with pytest.raises(ValueError, match="X has 3 features"):
+            model.kneighbors(uneven(Q[:, :3]))
+
+
+def test_a_shard_that_moves_to_another_worker_rebuilds_its_index():
+    shard = NearestNeighbors(algorithm="kd_tree").fit(uneven(X))._searcher.shards[0].compute()
+    moved = pickle.loads(pickle.dumps(shard))
+    np.testing.assert_equal(nearest(moved.index, Q, 3, None), nearest(shard.index, Q, 3, None))

@@ -71,3 +71,14 @@ def test_a_misspelt_keyword_is_an_error():
 def test_infinite_weights_share_the_whole_vote():
     model = KNeighborsRegressor(3, weights=lambda d: np.where(d == 0, np.inf, 1)).fit([[5], [5], [6]], [10, 20, 900])
     assert model.predict([[5]]) == [15]
+
+
+def test_predictions_use_the_kneighbors_of_a_subclass():
+    class SecondNearest(KNeighborsRegressor):
+        def kneighbors(self, X):
+            self.found = [part[:, 1:] for part in super().kneighbors(X, 2)]
+            return self.found
+
+    model = SecondNearest(1).fit([[0], [1], [9]], [10, 20, 90])
+    assert model.predict([[0.1]]).tolist() == [20]
+    assert model.found[1].tolist() == [[1]]

@@ -49,7 +49,7 @@ def test_the_graph_functions_match_scikit_learn(rng, name, include_self):
         assert_array_equal(getattr(neighbors, name)(source, 2, include_self=include_self).toarray(), expected)
 
 
-def test_a_row_is_not_its_own_neighbour_but_its_copies_are():
+def test_a_row_is_not_its_own_neighbour_but_its_duplicates_are():
     model = NearestNeighbors(n_neighbors=2).fit([[1]] * 5)
     assert model.kneighbors(return_distance=False).tolist() == [[1, 2], [0, 2], [0, 1], [0, 1], [0, 1]]
     assert model.radius_neighbors(radius=0)[1][2].tolist() == [0, 1, 3, 4]
@@ -170,7 +170,7 @@ def test_a_radius_that_matches_more_than_memory_holds_is_refused(monkeypatch):
 
 def test_a_tree_is_not_chosen_where_powers_overflow(rng):
     X = rng.random((5000, 3))
-    assert [type(NearestNeighbors(p=20).fit(X * scale)._index).__name__ for scale in (1, 1e12)] == [
+    assert [type(NearestNeighbors(p=20).fit(X * scale)._searcher.index).__name__ for scale in (1, 1e12)] == [
         "KDTreeIndex",
         "BruteIndex",
     ]

@@ -1,4 +1,4 @@
-"""Metrics, the exact tile, the screens that come before it, the kd-tree, and the collectors that receive distances."""
+"""Kernels of the distance engine: metrics, exact scans, screens, the kd-tree, the inverted index and collectors."""
 
 from .. import add_level_folders
 

@@ -4,5 +4,10 @@ from .collect import Collector
 
 class ClusterSums(Collector):
     def __init__(
-        self, labels: np.ndarray, run_ends: np.ndarray, first_query: int, sums: np.ndarray, mirror: np.ndarray | None
+        self,
+        labels: np.ndarray,
+        run_ends: np.ndarray,
+        first_query: int,
+        sums: np.ndarray,
+        transposed_sums: np.ndarray | None,
     ) -> None: ...

@@ -1,4 +1,4 @@
-"""Where distances go. Any search can feed any collector, in any order of rows."""
+"""Collectors, which receive the distances of a search. Any search can feed any collector, in any order of rows."""
 
 cimport cython
 from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
@@ -10,6 +10,8 @@ from ..common.scratch cimport Scratch
 
 
 cdef class Collector:
+    """The base class. It holds a bound for each query, which tells a search which rows it may skip."""
+
     def __init__(self, Py_ssize_t n_queries, double bound):
         cdef Scratch scratch = Scratch()
         cdef Py_ssize_t query
@@ -20,31 +22,34 @@ cdef class Collector:
             self.bounds[query], self.tie_rows[query] = bound, INT64_MAX
 
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
+        """Store a distance that is within the query's bound, and tighten the bound if possible."""
         pass
 
     cdef void offer_run(self, Py_ssize_t query, int64_t first_row, const double* distances,
                         Py_ssize_t count) noexcept nogil:
+        """Offer one query its distances to `count` consecutive rows."""
         cdef Py_ssize_t i
         for i in range(count):
             offer(self, query, first_row + i, distances[i])
 
-    cdef int expect(self, Py_ssize_t n_queries, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_rows) except -1:
+    cdef int check_range(self, Py_ssize_t n_queries, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_rows) except -1:
         """Check that a search of rows `start` to `stop`, out of `n_rows`, stays inside every array."""
         if n_queries != self.n_queries or not 0 <= start <= stop <= n_rows:
             raise ValueError("The search does not fit its collector.")
         return 0
 
     def offer_table(self, const double[:, ::1] distances, Py_ssize_t first_row):
+        """Offer a matrix of distances, from every query to consecutive rows that start at `first_row`."""
         cdef Py_ssize_t query, count = distances.shape[1]
-        self.expect(distances.shape[0], first_row, first_row + count, first_row + count)
+        self.check_range(distances.shape[0], first_row, first_row + count, first_row + count)
         with nogil:
             for query in range(self.n_queries):
                 self.offer_run(query, first_row, &distances[query, 0], count)
 
     def offer_lists(self, const int64_t[::1] offsets, const int64_t[::1] rows, const double[::1] distances):
-        """Query i is offered the entries from `offsets[i]` to `offsets[i + 1]`."""
+        """Offer query i the entries from `offsets[i]` to `offsets[i + 1]`."""
         cdef Py_ssize_t query, i, n_entries = min(rows.shape[0], distances.shape[0])
-        self.expect(offsets.shape[0] - 1, 0, 0, 0)
+        self.check_range(offsets.shape[0] - 1, 0, 0, 0)
         with nogil:
             for query in range(self.n_queries):
                 for i in range(max(offsets[query], 0), min(offsets[query + 1], n_entries)):
@@ -58,14 +63,15 @@ cdef struct Neighbours:
 
 cdef inline bint precedes(double distance, int64_t row, double other_distance, int64_t other_row,
                           bint by_distance) noexcept nogil:
+    """Return whether one entry sorts before another: by distance and then by row, or by row alone."""
     if by_distance:
         return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
     return row < other_row
 
 
-cdef inline void replace_top(Neighbours heap, Py_ssize_t size, Py_ssize_t hole, double distance, int64_t row,
-                             bint by_distance) noexcept nogil:
-    """Sink an entry from `hole` in a heap whose top is the last in order."""
+cdef inline void sift_down(Neighbours heap, Py_ssize_t size, Py_ssize_t hole, double distance, int64_t row,
+                           bint by_distance) noexcept nogil:
+    """Place an entry in a max-heap, starting at the free position `hole`."""
     cdef Py_ssize_t child = 2 * hole + 1
     while child < size:
         if child + 1 < size:
@@ -79,6 +85,7 @@ cdef inline void replace_top(Neighbours heap, Py_ssize_t size, Py_ssize_t hole, 
 
 
 cdef inline void sort(Neighbours items, Py_ssize_t size, bint by_distance) noexcept nogil:
+    """Sort the entries by heapsort, unless they are already in order."""
     cdef Py_ssize_t i
     cdef double distance
     cdef int64_t row
@@ -88,15 +95,15 @@ cdef inline void sort(Neighbours items, Py_ssize_t size, bint by_distance) noexc
     else:
         return
     for i in range(size // 2 - 1, -1, -1):
-        replace_top(items, size, i, items.distances[i], items.rows[i], by_distance)
+        sift_down(items, size, i, items.distances[i], items.rows[i], by_distance)
     for i in range(size - 1, 0, -1):
         distance, row = items.distances[i], items.rows[i]
         items.distances[i], items.rows[i] = items.distances[0], items.rows[0]
-        replace_top(items, i, 0, distance, row, by_distance)
+        sift_down(items, i, 0, distance, row, by_distance)
 
 
 cdef enum:
-    LONGEST_SORTED_LIST = 48  # insertion beats a heap up to about here
+    MAX_INSERTION_K = 48  # up to about this k, insertion into a sorted list is quicker than a heap
 
 
 @cython.final
@@ -119,25 +126,25 @@ cdef class Nearest(Collector):
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
         cdef Neighbours best = Neighbours(&self.distances[query, 0], &self.rows[query, 0])
         cdef Py_ssize_t slot = self.k - 1, worst = 0
-        if self.k <= LONGEST_SORTED_LIST:
+        if self.k <= MAX_INSERTION_K:
             while slot > 0 and precedes(distance, row, best.distances[slot - 1], best.rows[slot - 1], True):
                 best.distances[slot], best.rows[slot] = best.distances[slot - 1], best.rows[slot - 1]
                 slot -= 1
             best.distances[slot], best.rows[slot] = distance, row
             worst = self.k - 1
         else:
-            replace_top(best, self.k, 0, distance, row, True)
+            sift_down(best, self.k, 0, distance, row, True)
         self.bounds[query], self.tie_rows[query] = best.distances[worst], best.rows[worst]
 
     def finish(self):
         """Put each query's neighbours in order, nearest first."""
         cdef Py_ssize_t query
-        if self.k > LONGEST_SORTED_LIST:
+        if self.k > MAX_INSERTION_K:
             with nogil:
                 for query in range(self.n_queries):
                     sort(Neighbours(&self.distances[query, 0], &self.rows[query, 0]), self.k, True)
         for query in range(self.n_queries):
-            if self.rows[query, self.k - 1] == INT64_MAX:  # only a NaN is never kept
+            if self.rows[query, self.k - 1] == INT64_MAX:  # a slot stays empty only if distances were NaN
                 raise ValueError("Some distances are NaN: the fitted data has been edited since fit. Fit it again.")
 
 
@@ -149,20 +156,20 @@ cdef struct Match:
 
 @cython.final
 cdef class Within(Collector):
-    """Every row within a radius of each query. Nobody knows their number beforehand, so the list grows."""
+    """Every row within a radius of each query, in a buffer that grows as matches arrive."""
 
     cdef Match* matches
-    cdef Py_ssize_t capacity, most
+    cdef Py_ssize_t capacity, max_matches
     cdef bint out_of_memory
     cdef readonly Py_ssize_t n_matches
 
-    def __init__(self, const double[:] radii, Py_ssize_t most):
-        """More than `most` matches count as running out of memory."""
+    def __init__(self, const double[:] radii, Py_ssize_t max_matches):
+        """Finding more than `max_matches` is treated as running out of memory."""
         Collector.__init__(self, radii.shape[0], 0)
         cdef Py_ssize_t query
         for query in range(self.n_queries):
             self.bounds[query] = radii[query]
-        self.most = most
+        self.max_matches = max_matches
 
     def __dealloc__(self):
         PyMem_RawFree(self.matches)
@@ -170,7 +177,7 @@ cdef class Within(Collector):
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
         cdef void* grown
         if self.n_matches == self.capacity:
-            grown = NULL if self.out_of_memory or self.capacity > self.most else PyMem_RawRealloc(
+            grown = NULL if self.out_of_memory or self.capacity > self.max_matches else PyMem_RawRealloc(
                 self.matches, (2 * self.capacity + 1024) * sizeof(Match))
             if grown == NULL:
                 self.out_of_memory = True
@@ -217,8 +224,8 @@ cdef class Table(Collector):
         Collector.__init__(self, self.out.n_rows, INFINITY)
         self.wants_all = True
 
-    cdef int expect(self, Py_ssize_t n_queries, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_rows) except -1:
-        return Collector.expect(self, n_queries, start, stop, min(n_rows, self.out.n_features))
+    cdef int check_range(self, Py_ssize_t n_queries, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_rows) except -1:
+        return Collector.check_range(self, n_queries, start, stop, min(n_rows, self.out.n_features))
 
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
         if 0 <= row < self.out.n_features:

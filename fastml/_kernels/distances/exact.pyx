@@ -9,7 +9,7 @@ from .collect cimport Collector
 from ..common.dense cimport prefetch_row, read_row, view_dense
 from .metric cimport (
     CHEBYSHEV, HAMMING, Absolute, Cube, FusedSquare, Largest, Metric, Power, Product, Square, Term, Unequal,
-    accumulate, finish, is_angular, is_safe_square, least_safe_total, measure, squared_norm,
+    accumulate, finish, is_angular, is_safe_square, min_safe_total, pair_distance, squared_norm,
 )
 from ..common.simd cimport (
     DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, real, transpose_four, vat_most, vd,
@@ -19,7 +19,7 @@ from .tile cimport tile
 
 cdef enum:
     STRIP_BYTES = 128 * 1024  # the panels that a block of queries shares stay in the L2 cache
-    STRIP_ROWS = 256  # and a tile's distances to them in L1
+    STRIP_ROWS = 256  # a tile's distances to this many rows stay in the L1 cache
 
 
 cdef struct Panel:
@@ -31,8 +31,8 @@ cdef inline Py_ssize_t panel_bytes(Py_ssize_t n_features) noexcept nogil:
     return (n_features + 1) * DOUBLE_PANEL * sizeof(double)
 
 
-cdef double* take_panels(Scratch scratch, Py_ssize_t count, Py_ssize_t n_features) except NULL:
-    """Only the last may never be filled. It is cleared, since stray denormals would slow the lanes that count."""
+cdef double* allocate_panels(Scratch scratch, Py_ssize_t count, Py_ssize_t n_features) except NULL:
+    """Allocate panels. The last may be only partly filled, so it is zeroed: denormals in unused lanes are slow."""
     cdef double* memory = <double*>scratch.take(count * panel_bytes(n_features))
     memset(panel_at(memory, count - 1, n_features).values, 0, panel_bytes(n_features))
     return memory
@@ -43,13 +43,14 @@ cdef inline Panel panel_at(double* memory, Py_ssize_t position, Py_ssize_t n_fea
     return Panel(values, values + n_features * DOUBLE_PANEL)
 
 
-cdef inline double usable_square(double square) noexcept nogil:
-    """A norm that needs rescaling becomes NaN, which sends all of its row's pairs to `measure`."""
+cdef inline double safe_square_or_nan(double square) noexcept nogil:
+    """Return NaN for a squared norm that needs rescaling, which sends all of its row's pairs to `pair_distance`."""
     return square if is_safe_square(square) else NAN
 
 
 cdef inline void pack_four(const real* tag, const Dense* X, const int64_t* rows, Py_ssize_t count,
                            double* out) noexcept nogil:
+    """Transpose up to four contiguous rows into four lanes of a panel."""
     cdef const real* lines[4]
     cdef Py_ssize_t i, at, n_features = X.n_features
     for i in range(4):
@@ -60,9 +61,9 @@ cdef inline void pack_four(const real* tag, const Dense* X, const int64_t* rows,
                        DOUBLE_PANEL)
 
 
-cdef void pack(const Formula* formula, const Dense* X, const int64_t* rows, Py_ssize_t count,
-               Panel panel) noexcept nogil:
-    """Lanes beyond `count` keep what they held, or take a copy of the last row."""
+cdef void pack_panel(const Formula* formula, const Dense* X, const int64_t* rows, Py_ssize_t count,
+                     Panel panel) noexcept nogil:
+    """Transpose `count` rows into a panel. The other lanes keep their values, or get a copy of the last row."""
     cdef Py_ssize_t lane, feature, v
     cdef vd column
     cdef vd squares[TILE_VECTORS]
@@ -86,7 +87,7 @@ cdef void pack(const Formula* formula, const Dense* X, const int64_t* rows, Py_s
     for v in range(TILE_VECTORS):
         vstore(panel.squares + v * DOUBLE_LANES, squares[v])
     for lane in range(DOUBLE_PANEL):
-        panel.squares[lane] = usable_square(panel.squares[lane])
+        panel.squares[lane] = safe_square_or_nan(panel.squares[lane])
 
 
 cdef inline void sum_tile(Term* term, const Formula* formula, const double* queries, Py_ssize_t height, Panel panel,
@@ -102,8 +103,9 @@ cdef inline void sum_tile(Term* term, const Formula* formula, const double* quer
 
 cdef inline void sum_rows(Term* term, const Formula* formula, const double* queries, Py_ssize_t height, Panel panel,
                           Py_ssize_t n_features, vd* totals) noexcept nogil:
+    """Compute the totals from `height` queries to a panel, as one full tile if possible and otherwise row by row."""
     cdef Py_ssize_t row
-    if Term is not Power:  # which is slow enough to gain nothing from a taller tile
+    if Term is not Power:  # `pow` is too slow to gain from a taller tile
         if height == TILE_ROWS and formula.weights == NULL:
             sum_tile(term, formula, queries, TILE_ROWS, panel, n_features, NULL, totals)
             return
@@ -115,24 +117,24 @@ cdef inline void sum_rows(Term* term, const Formula* formula, const double* quer
 cdef void measure_panel(const Formula* formula, const double* queries, const double* query_squares, Py_ssize_t height,
                         Panel panel, Py_ssize_t count, Py_ssize_t n_features, double* out,
                         Py_ssize_t out_stride) noexcept nogil:
-    """Distances from up to TILE_ROWS queries to the first `count` rows of a panel."""
+    """Write the distances from up to TILE_ROWS queries to the first `count` rows of a panel."""
     cdef vd totals[TILE_SIZE]
-    cdef vd total, squares, least = vsplat(least_safe_total(formula))
+    cdef vd total, squares, min_total = vsplat(min_safe_total(formula))
     cdef Py_ssize_t row, v, lane
-    cdef unsigned long long safe, doubtful
+    cdef unsigned long long safe, unsafe
     if is_angular(formula):
         sum_rows(<Product*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.kind == CHEBYSHEV:
         sum_rows(<Largest*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.kind == HAMMING:
         sum_rows(<Unequal*>NULL, formula, queries, height, panel, n_features, totals)
-    elif formula.whole_p == 1:
+    elif formula.integer_p == 1:
         sum_rows(<Absolute*>NULL, formula, queries, height, panel, n_features, totals)
-    elif formula.whole_p == 2 and formula.may_fuse and formula.weights == NULL:
+    elif formula.integer_p == 2 and formula.may_fuse and formula.weights == NULL:
         sum_rows(<FusedSquare*>NULL, formula, queries, height, panel, n_features, totals)
-    elif formula.whole_p == 2:
+    elif formula.integer_p == 2:
         sum_rows(<Square*>NULL, formula, queries, height, panel, n_features, totals)
-    elif formula.whole_p == 3:
+    elif formula.integer_p == 3:
         sum_rows(<Cube*>NULL, formula, queries, height, panel, n_features, totals)
     else:
         sum_rows(<Power*>NULL, formula, queries, height, panel, n_features, totals)
@@ -143,29 +145,29 @@ cdef void measure_panel(const Formula* formula, const double* queries, const dou
             total = squares = totals[row * TILE_VECTORS + v]
             if is_angular(formula):
                 squares = vsplat(query_squares[row]) * vload(panel.squares + v * DOUBLE_LANES)
-            safe |= (<unsigned long long>(vat_most(least, squares) & vat_most(squares, vfill(least, DBL_MAX)))
+            safe |= (<unsigned long long>(vat_most(min_total, squares) & vat_most(squares, vfill(min_total, DBL_MAX)))
                      << v * DOUBLE_LANES)
             vstore(out + row * out_stride + v * DOUBLE_LANES, finish(formula, total, squares))
-        doubtful = ~safe & ((1ULL << count) - 1)
-        while doubtful:
-            lane = lowest_bit(doubtful)
-            doubtful &= doubtful - 1
-            out[row * out_stride + lane] = measure(formula, queries + row * n_features, panel.values + lane,
-                                                   DOUBLE_PANEL, formula.weights, n_features)
+        unsafe = ~safe & ((1ULL << count) - 1)
+        while unsafe:
+            lane = lowest_bit(unsafe)
+            unsafe &= unsafe - 1
+            out[row * out_stride + lane] = pair_distance(formula, queries + row * n_features, panel.values + lane,
+                                                         DOUBLE_PANEL, formula.weights, n_features)
 
 
 cdef void measure_rows(const Formula* formula, const double* query, const Dense* X, const int64_t* rows,
                        Py_ssize_t count, double* memory, double* distances) noexcept nogil:
-    """Distances from one query to scattered rows. `distances` has DOUBLE_PANEL values to spare."""
+    """Write the distances from one query to scattered rows. `distances` needs DOUBLE_PANEL values of padding."""
     cdef Panel panel = panel_at(memory, 0, X.n_features)
-    cdef double square = usable_square(squared_norm(query, 1, X.n_features)) if is_angular(formula) else 0
-    cdef Py_ssize_t first = 0, asked = 0, width
+    cdef double square = safe_square_or_nan(squared_norm(query, 1, X.n_features)) if is_angular(formula) else 0
+    cdef Py_ssize_t first = 0, n_prefetched = 0, width
     while first < count:
-        while asked < min(count, first + 2 * DOUBLE_PANEL):
-            prefetch_row(X, rows[asked])
-            asked += 1
+        while n_prefetched < min(count, first + 2 * DOUBLE_PANEL):
+            prefetch_row(X, rows[n_prefetched])
+            n_prefetched += 1
         width = min(count - first, DOUBLE_PANEL)
-        pack(formula, X, rows + first, width, panel)
+        pack_panel(formula, X, rows + first, width, panel)
         measure_panel(formula, query, &square, 1, panel, width, X.n_features, distances + first, 0)
         first += width
 
@@ -179,22 +181,22 @@ def scan(Metric metric not None, queries, rows, Py_ssize_t start, Py_ssize_t sto
     cdef Py_ssize_t n_features = metric.n_features, first, count, query, height, position, lane, width
     if not Q.n_features == X.n_features == n_features:
         raise ValueError("The rows do not fit the metric.")
-    collector.expect(Q.n_rows, start, stop, X.n_rows)
+    collector.check_range(Q.n_rows, start, stop, X.n_rows)
 
     cdef Py_ssize_t n_panels = (min(stop - start, STRIP_ROWS) + DOUBLE_PANEL - 1) // DOUBLE_PANEL
     n_panels = max(min(n_panels, STRIP_BYTES // panel_bytes(n_features)), 1)
     cdef Scratch scratch = Scratch()
-    cdef double* wide_queries = <double*>scratch.take(Q.n_rows * (n_features + 1) * sizeof(double))
-    cdef double* query_squares = wide_queries + Q.n_rows * n_features
-    cdef double* strip = take_panels(scratch, n_panels, n_features)
+    cdef double* queries64 = <double*>scratch.take(Q.n_rows * (n_features + 1) * sizeof(double))
+    cdef double* query_squares = queries64 + Q.n_rows * n_features
+    cdef double* strip = allocate_panels(scratch, n_panels, n_features)
     cdef double distances[TILE_ROWS * STRIP_ROWS]
     cdef int64_t panel_rows[DOUBLE_PANEL]
 
     with nogil:
         for query in range(Q.n_rows):
-            read_row(&Q, query, wide_queries + query * n_features, 1)
+            read_row(&Q, query, queries64 + query * n_features, 1)
             if is_angular(formula):
-                query_squares[query] = usable_square(squared_norm(wide_queries + query * n_features, 1, n_features))
+                query_squares[query] = safe_square_or_nan(squared_norm(queries64 + query * n_features, 1, n_features))
         first = start
         while first < stop:
             count = min(stop - first, n_panels * DOUBLE_PANEL)
@@ -206,8 +208,8 @@ def scan(Metric metric not None, queries, rows, Py_ssize_t start, Py_ssize_t sto
                     if query == 0:
                         for lane in range(width):
                             panel_rows[lane] = first + position * DOUBLE_PANEL + lane
-                        pack(formula, &X, panel_rows, width, panel_at(strip, position, n_features))
-                    measure_panel(formula, wide_queries + query * n_features, query_squares + query, height,
+                        pack_panel(formula, &X, panel_rows, width, panel_at(strip, position, n_features))
+                    measure_panel(formula, queries64 + query * n_features, query_squares + query, height,
                                   panel_at(strip, position, n_features), width, n_features,
                                   distances + position * DOUBLE_PANEL, STRIP_ROWS)
                 for lane in range(height):

@@ -1,13 +1,14 @@
-"""Rows rounded to a grid, a byte for each feature, and the tiles that score them in whole numbers.
+"""Scalar quantisation: rows rounded to a grid with one byte per feature, and the tiles that score them as integers.
 
-For sums and maxima of gaps, a code is just the levels. For dot products, it is runs of levels, each behind a word of
-shares. A row's levels u are stored as they are, and a query's v as the signed H - v, with H the middle level. Then,
-over any set of features,
+For sums and maxima of absolute differences, a row's code is just its levels on the grid. For dot products, the code is
+cut into runs of levels, each preceded by a word of biases. A row's levels u are stored as they are, and a query's
+levels v as the signed H - v, where H is the middle level. Then, over any set of features,
 
     |u - v|^2 / 2 = (|u|^2 / 2 - H sum(u)) + u.(H - v) + |v|^2 / 2
 
-so each of a lane's sums starts from the two shares and ends as a half square of its own. One that wraps around in
-16 bits comes out too small, never too large, so it can let a row through but cannot rule one out.
+The first and last terms are the row's and the query's bias. Each sum in a lane starts from the two biases, and so ends
+as half the squared distance over its own features. A sum that wraps around in 16 bits comes out too small, never too
+large, so it can let a row through but cannot rule one out.
 """
 
 from libc.math cimport ceil, floor, sqrt
@@ -23,18 +24,18 @@ from ..common.simd cimport (
 from .tile cimport tile
 
 cdef enum:
-    SHORT_RUN = 16  # words; 32 features to a sum, which wraps only where gaps are half the grid on average
-    ONLY_RUN = 1 << 20
-    SUM_BIAS = 1 << 15  # makes an int16 of an unsigned sum
+    SHORT_RUN = 16  # in words: 32 features to a sum, which wraps only if differences average half the grid
+    UNLIMITED_RUN = 1 << 20  # 32-bit sums cannot wrap, so one run holds all features
+    SUM_BIAS = 1 << 15  # shifts an unsigned 16-bit sum into the range of int16
 
 
-cdef struct Residual:  # from a row, clipped to the grid's box, to its point of the grid
-    double squares
-    double total
+cdef struct Residual:  # the rounding error of a row, after clipping to the grid's box
+    double squares  # its squared Euclidean norm
+    double total  # its 1-norm
 
 
 cdef inline Py_ssize_t run_words() noexcept nogil:
-    return ONLY_RUN if LANE_SUMS == 1 else SHORT_RUN
+    return UNLIMITED_RUN if LANE_SUMS == 1 else SHORT_RUN
 
 
 cdef inline Py_ssize_t count_runs(Py_ssize_t n_features) noexcept nogil:
@@ -42,7 +43,7 @@ cdef inline Py_ssize_t count_runs(Py_ssize_t n_features) noexcept nogil:
 
 
 cdef inline Residual round_to_grid(double* z, Py_ssize_t count, int n_levels) noexcept nogil:
-    """z is padded with zeros."""
+    """Clip z to the grid and round it to levels, in place. z must be padded with zeros to a whole vector."""
     cdef vd value, level, zero = vsplat(0.0), rounder = vsplat(6755399441055744.0)  # 1.5 * 2^52
     cdef vd squares = zero, total = zero
     cdef Py_ssize_t i
@@ -57,35 +58,37 @@ cdef inline Residual round_to_grid(double* z, Py_ssize_t count, int n_levels) no
 
 cdef inline void write_levels(const double* levels, Py_ssize_t n_words, int first, int step,
                               float* words) noexcept nogil:
+    """Store `first + step * level` as one byte for each level."""
     cdef Py_ssize_t i
     for i in range(4 * n_words):
         (<uint8_t*>words)[i] = first + step * <int>levels[i]
 
 
 cdef inline double write_runs(const double* levels, Py_ssize_t n_features, bint is_query, float* words) noexcept nogil:
-    """Returns what a query adds to its scores to bring them to a half square, or to just below."""
+    """Store a dot-product code. Return what a query adds to its scores to bound half the squared distance from below.
+    """
     cdef int middle = DOT_LEVELS // 2 - 1
     cdef Py_ssize_t left = (n_features + 3) // 4, n_words, i
     cdef vd level, terms, half = vsplat(0.5), offset = vsplat(0.0 if is_query else -<double>middle)
-    cdef double shares[2]
-    cdef double whole, shift = 0
-    cdef uint16_t short_shares[2]
-    cdef int32_t long_share
+    cdef double biases[2]
+    cdef double rounded, shift = 0
+    cdef uint16_t short_biases[2]
+    cdef int32_t long_bias
     while left:
         n_words, terms = min(left, run_words()), vsplat(0.0)
         for i in range((4 * n_words + DOUBLE_LANES - 1) // DOUBLE_LANES):
             level = vload(levels + i * DOUBLE_LANES)
             terms = vmuladd(level, vmuladd(level, half, offset), terms)
-        shares[0] = shares[1] = 0
+        biases[0] = biases[1] = 0
         for i in range(DOUBLE_LANES):
-            shares[i // 2 % LANE_SUMS] += vlane(terms, i)
+            biases[i // 2 % LANE_SUMS] += vlane(terms, i)
         for i in range(LANE_SUMS):
-            # Rounded opposite ways, since a sum of -1 would wrap upwards.
-            whole = ceil(shares[i]) if is_query else floor(shares[i])
-            shift += shares[i] - whole + (0 if LANE_SUMS == 1 else SUM_BIAS)
-            long_share = <int32_t>whole
-            short_shares[i] = <uint16_t>(long_share - SUM_BIAS * is_query)
-        memcpy(words, <void*>&long_share if LANE_SUMS == 1 else <void*>short_shares, sizeof(float))
+            # The two biases are rounded in opposite directions, since a sum of -1 would wrap to a large value.
+            rounded = ceil(biases[i]) if is_query else floor(biases[i])
+            shift += biases[i] - rounded + (0 if LANE_SUMS == 1 else SUM_BIAS)
+            long_bias = <int32_t>rounded
+            short_biases[i] = <uint16_t>(long_bias - SUM_BIAS * is_query)
+        memcpy(words, <void*>&long_bias if LANE_SUMS == 1 else <void*>short_biases, sizeof(float))
         write_levels(levels, n_words, middle * is_query, 1 - 2 * is_query, words + 1)
         levels, words, left = levels + 4 * n_words, words + n_words + 1, left - n_words
     return shift
@@ -93,6 +96,7 @@ cdef inline double write_runs(const double* levels, Py_ssize_t n_features, bint 
 
 cdef inline void add_run(vf* totals, bint is_first, const float* queries, Py_ssize_t stride, Py_ssize_t height,
                          const float* panel, Py_ssize_t n_words) noexcept nogil:
+    """Add one run's sums to the totals, or start the totals from them if the run `is_first`."""
     cdef vf sums[TILE_SIZE]
     cdef Py_ssize_t row, v, i
     for row in range(height):
@@ -108,6 +112,7 @@ cdef inline void add_run(vf* totals, bint is_first, const float* queries, Py_ssi
 
 cdef inline void dot_tile(vf* totals, const float* queries, Py_ssize_t height, const float* panel,
                           Py_ssize_t n_words) noexcept nogil:
+    """Score a tile by half the squared distance between grid points."""
     cdef Py_ssize_t at = min(n_words, run_words() + 1)
     add_run(totals, True, queries, n_words, height, panel, at - 1)
     while LANE_SUMS > 1 and at < n_words:
@@ -118,7 +123,7 @@ cdef inline void dot_tile(vf* totals, const float* queries, Py_ssize_t height, c
 
 cdef inline void gap_sum_tile(vf* totals, const float* queries, Py_ssize_t height, const float* panel,
                               Py_ssize_t n_words) noexcept nogil:
-    """A row needs a lane of 64 bits, so the panel holds its even rows and then its odd ones."""
+    """Score a tile by Manhattan distance. A sum takes a 64-bit lane, so a panel has its even rows and then its odd."""
     cdef vd even[TILE_SIZE]
     cdef vd odd[TILE_SIZE]
     cdef const double* pairs = <const double*>panel
@@ -134,6 +139,7 @@ cdef inline void gap_sum_tile(vf* totals, const float* queries, Py_ssize_t heigh
 
 cdef inline void largest_gap_tile(vf* totals, const float* queries, Py_ssize_t height, const float* panel,
                                   Py_ssize_t n_words) noexcept nogil:
+    """Score a tile by the Chebyshev distance between grid points."""
     cdef Py_ssize_t i
     for i in range(height * TILE_VECTORS):
         totals[i] = vsplat(<float>0)

@@ -5,20 +5,20 @@ from libc.stdint cimport int32_t, uint16_t
 
 from .collect cimport Collector, offer
 from ..common.dense cimport Dense, read_row, view_dense
-from .kdtree cimport FLAT, LEAF, KDTree, Node
+from .kdtree cimport DUPLICATES, LEAF, KDTree, Node
 from .metric cimport (
     CHEBYSHEV, HAMMING, Absolute, Formula, Largest, Metric, Power, Square, accumulate, finish, is_angular,
-    is_safe_total, measure, sum_terms, total_limit,
+    is_safe_total, pair_distance, sum_terms, total_limit,
 )
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, lowest_bit, prefetch, real, vat_most, vd, vload_doubles, vsplat, vstore
 
 cdef enum:
-    PATH_TURNS = 12
+    PATH_DEPTH = 12
     RUN_VECTORS = 4
     RUN = RUN_VECTORS * DOUBLE_LANES  # rows measured at once; no more than the tree's PADDING
 
-ctypedef fused Gap:
+ctypedef fused TreeTerm:
     Absolute
     Square
     Power
@@ -34,24 +34,25 @@ cdef struct Search:
     Py_ssize_t column_length
     Py_ssize_t query
     double* point
-    double* corner  # of the current node's box, the point nearest the query
-    double* gathered
-    double limit  # the largest total that the collector may want
-    Py_ssize_t n_visited  # rows
+    double* corner  # the point of the current node's box that is nearest to the query
+    double* gathered  # a run of rows, transposed, for a tree without columns
+    double limit  # the largest total that the collector may accept
+    Py_ssize_t n_visited  # rows, counted against the budget
 
 
 cdef inline double measure_row(Search* search, Py_ssize_t row) noexcept nogil:
     cdef double* values = search.gathered + RUN * search.X.n_features
     read_row(&search.X, row, values, 1)
-    return measure(&search.formula, search.point, values, 1, search.formula.weights, search.X.n_features)
+    return pair_distance(&search.formula, search.point, values, 1, search.formula.weights, search.X.n_features)
 
 
-cdef inline void follow(Search* search, Collector collector) noexcept nogil:
+cdef inline void update_limit(Search* search, Collector collector) noexcept nogil:
     search.limit = total_limit(&search.formula, collector.bounds[search.query])
 
 
-cdef inline void scan_run(Gap* term, Search* search, Collector collector, const real* columns, Py_ssize_t step,
-                          const int32_t* rows, Py_ssize_t count) noexcept nogil:
+cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, const real* columns,
+                          Py_ssize_t step, const int32_t* rows, Py_ssize_t count) noexcept nogil:
+    """Compute the totals of up to RUN rows, and offer the distances of those within the limit."""
     cdef vd totals[RUN_VECTORS]
     cdef vd value, column
     cdef double lane_totals[RUN]
@@ -77,10 +78,10 @@ cdef inline void scan_run(Gap* term, Search* search, Collector collector, const 
                 collector, search.query, rows[lane],
                 finish(&search.formula, total, total) if is_safe_total(&search.formula, total)
                 else measure_row(search, rows[lane])):
-            follow(search, collector)
+            update_limit(search, collector)
 
 
-cdef inline void scan_leaf(Gap* term, Search* search, Collector collector, const Node* leaf) noexcept nogil:
+cdef inline void scan_leaf(TreeTerm* term, Search* search, Collector collector, const Node* leaf) noexcept nogil:
     cdef Py_ssize_t first = leaf.start, count, lane
     cdef const int32_t* rows
     search.n_visited += leaf.stop - leaf.start
@@ -98,36 +99,36 @@ cdef inline void scan_leaf(Gap* term, Search* search, Collector collector, const
         first += count
 
 
-cdef void scan_copies(Search* search, Collector collector, const Node* leaf) noexcept nogil:
-    """The rows rise and tie, so the first that is refused speaks for the rest."""
+cdef void scan_duplicates(Search* search, Collector collector, const Node* leaf) noexcept nogil:
+    """Offer a leaf of equal rows. They are in increasing order, so once one loses the tie, the rest do too."""
     cdef double distance = measure_row(search, search.order[leaf.start])
     cdef Py_ssize_t position
     for position in range(leaf.start, leaf.stop):
         if not offer(collector, search.query, search.order[position], distance):
             break
         search.n_visited += 1
-    follow(search, collector)
+    update_limit(search, collector)
 
 
-cdef void visit(Gap* term, Search* search, Collector collector, const Node* node) noexcept nogil:
+cdef void visit(TreeTerm* term, Search* search, Collector collector, const Node* node) noexcept nogil:
     if node.feature == LEAF:
         scan_leaf(term, search, collector, node)
         return
-    if node.feature == FLAT:
-        scan_copies(search, collector, node)
+    if node.feature == DUPLICATES:
+        scan_duplicates(search, collector, node)
         return
-    cdef double value = search.point[node.feature], outer_edge = search.corner[node.feature]
-    cdef bint right_first = value - node.left_edge > node.right_edge - value
+    cdef double value = search.point[node.feature], previous = search.corner[node.feature]
+    cdef bint right_first = value - node.left_max > node.right_min - value
     visit(term, search, collector, search.nodes + node.left + right_first)
-    search.corner[node.feature] = node.left_edge if right_first else node.right_edge
+    search.corner[node.feature] = node.left_max if right_first else node.right_min
     if sum_terms(term, &search.formula, search.point, search.corner, 1, search.formula.weights,
                  search.X.n_features) <= search.limit:
         visit(term, search, collector, search.nodes + node.left + 1 - right_first)
-    search.corner[node.feature] = outer_edge
+    search.corner[node.feature] = previous
 
 
 def locate(KDTree tree not None, queries, uint16_t[::1] paths):
-    """Each query's first turns from the root, as bits, so that queries in order of path lie close together."""
+    """Write each query's path from the root as bits. Sorting by path puts nearby queries together."""
     cdef Dense Q = view_dense(queries)
     if Q.n_features != tree.n_features or paths.shape[0] != Q.n_rows:
         raise ValueError("The queries do not fit the tree.")
@@ -135,24 +136,24 @@ def locate(KDTree tree not None, queries, uint16_t[::1] paths):
     cdef double* point = <double*>scratch.take(Q.n_features * sizeof(double))
     cdef const Node* node
     cdef Py_ssize_t query, level
-    cdef bint turn
+    cdef bint goes_right
     with nogil:
         for query in range(Q.n_rows):
             read_row(&Q, query, point, 1)
             node, paths[query] = tree.nodes, 0
-            for level in range(PATH_TURNS):
-                if node.feature == LEAF or node.feature == FLAT:
+            for level in range(PATH_DEPTH):
+                if node.feature == LEAF or node.feature == DUPLICATES:
                     break
-                turn = point[node.feature] > node.left_edge
-                paths[query] |= turn << PATH_TURNS - 1 - level
-                node = tree.nodes + node.left + turn
+                goes_right = point[node.feature] > node.left_max
+                paths[query] |= goes_right << PATH_DEPTH - 1 - level
+                node = tree.nodes + node.left + goes_right
 
 
 def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box, queries, Py_ssize_t query,
          Py_ssize_t budget, Collector collector not None):
-    """Search from `query` on, until `budget` rows have been visited, and return the query reached.
+    """Search from `query` on until `budget` rows have been visited, and return the next query to search.
 
-    `box` holds each feature's least and greatest value.
+    `box` holds each feature's minimum and maximum.
     """
     cdef Dense Q = view_dense(queries)
     cdef Py_ssize_t n_features = tree.n_features, feature
@@ -160,7 +161,7 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
         raise ValueError("The queries do not fit the tree.")
     if is_angular(&metric.formula) or metric.formula.kind == HAMMING:
         raise ValueError("A kd-tree cannot serve this metric.")
-    collector.expect(Q.n_rows, 0, tree.n_rows, tree.n_rows)
+    collector.check_range(Q.n_rows, 0, tree.n_rows, tree.n_rows)
 
     cdef Scratch scratch = Scratch()
     cdef double* memory = <double*>scratch.take((RUN + 3) * n_features * sizeof(double))
@@ -174,12 +175,12 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
             read_row(&Q, query, search.point, 1)
             for feature in range(n_features):
                 search.corner[feature] = min(max(search.point[feature], box[0, feature]), box[1, feature])
-            follow(&search, collector)
+            update_limit(&search, collector)
             if search.formula.kind == CHEBYSHEV:
                 visit(<Largest*>NULL, &search, collector, tree.nodes)
-            elif search.formula.whole_p == 1:
+            elif search.formula.integer_p == 1:
                 visit(<Absolute*>NULL, &search, collector, tree.nodes)
-            elif search.formula.whole_p == 2:
+            elif search.formula.integer_p == 2:
                 visit(<Square*>NULL, &search, collector, tree.nodes)
             else:
                 visit(<Power*>NULL, &search, collector, tree.nodes)

@@ -1,4 +1,4 @@
-"""Building a kd-tree. Splits are by value, near a sampled median, so copies of a row stay together."""
+"""Building a kd-tree. Splits are by value, near a sampled median, so duplicate rows stay together."""
 
 import numpy as np
 
@@ -12,11 +12,11 @@ from ..common.select cimport select
 from ..common.simd cimport real
 
 cdef extern from *:
-    Py_ssize_t claim "__sync_fetch_and_add"(Py_ssize_t* counter, Py_ssize_t count) nogil
+    Py_ssize_t fetch_add "__sync_fetch_and_add"(Py_ssize_t* counter, Py_ssize_t count) nogil
 
 cdef enum:
-    LARGEST_SAMPLE = 63
-    DEEPEST = 200  # bounds the stack; sampled medians of 2^31 rows stay far above it
+    MAX_SAMPLE = 63
+    MAX_DEPTH = 200  # bounds the recursion; splits at sampled medians need far fewer levels for 2^31 rows
     SUBTREE_ROWS = 1 << 16  # a node this small is grown whole by one thread, in its cache
 
 ctypedef fused item:
@@ -25,26 +25,26 @@ ctypedef fused item:
     double
 
 
-cdef struct Cut:
-    Py_ssize_t feature  # or FLAT
+cdef struct Split:
+    Py_ssize_t feature  # or DUPLICATES
     double value
-    bint includes_value  # on the left
+    bint includes_value  # whether rows equal to the value go left
 
 
-cdef inline void partition(item* values, const uint8_t* goes_left, Py_ssize_t count, item* spare) noexcept nogil:
-    """Stable, and without a branch."""
+cdef inline void partition(item* values, const uint8_t* goes_left, Py_ssize_t count, item* buffer) noexcept nogil:
+    """Move the values that go left to the front, keeping their order. The loop has no branch."""
     cdef Py_ssize_t i, n_left = 0
     cdef item value
     for i in range(count):
         value = values[i]
         values[n_left] = value
-        spare[i - n_left] = value
+        buffer[i - n_left] = value
         n_left += goes_left[i]
-    memcpy(values + n_left, spare, (count - n_left) * sizeof(item))
+    memcpy(values + n_left, buffer, (count - n_left) * sizeof(item))
 
 
 cdef inline real extreme(const real* values, Py_ssize_t count, real sign) noexcept nogil:
-    """The largest value for a sign of 1, and the smallest for -1. Four chains hide the latency."""
+    """Return the largest value if `sign` is 1, and the smallest if it is -1. Four accumulators hide the latency."""
     cdef real best[4]
     cdef Py_ssize_t i, chain
     for chain in range(4):
@@ -57,15 +57,15 @@ cdef inline real extreme(const real* values, Py_ssize_t count, real sign) noexce
     return sign * max(max(best[0], best[1]), max(best[2], best[3]))
 
 
-cdef Cut choose_cut(KDTree tree, const real* columns, Py_ssize_t count) noexcept nogil:
-    """Across the feature where a sample of the rows spreads most. Neither side comes out empty."""
-    cdef Py_ssize_t n_sampled = min(count // 8, LARGEST_SAMPLE) | 1, i, feature
-    cdef Py_ssize_t positions[LARGEST_SAMPLE]
-    cdef double sample[3 * LARGEST_SAMPLE]
+cdef Split choose_split(KDTree tree, const real* columns, Py_ssize_t count) noexcept nogil:
+    """Return a split at the sample's median, on the feature where it spreads most. Neither side is empty."""
+    cdef Py_ssize_t n_sampled = min(count // 8, MAX_SAMPLE) | 1, i, feature
+    cdef Py_ssize_t positions[MAX_SAMPLE]
+    cdef double sample[3 * MAX_SAMPLE]
     cdef uint64_t state = count
     cdef const real* column
     cdef double spread, widest = 0
-    cdef Cut cut = Cut(FLAT, 0, False)
+    cdef Split split = Split(DUPLICATES, 0, False)
     for i in range(n_sampled):
         state = state * 6364136223846793005ULL + 1442695040888963407ULL
         positions[i] = ((state >> 32) * count) >> 32
@@ -74,60 +74,62 @@ cdef Cut choose_cut(KDTree tree, const real* columns, Py_ssize_t count) noexcept
         for i in range(1, n_sampled):
             spread += abs(<double>column[positions[i]] - column[positions[i - 1]])
         if spread * tree.scales[feature] > widest:
-            widest, cut.feature = spread * tree.scales[feature], feature
-    if cut.feature != FLAT:
+            widest, split.feature = spread * tree.scales[feature], feature
+    if split.feature != DUPLICATES:
         for i in range(n_sampled):
-            sample[i] = columns[cut.feature * tree.column_length + positions[i]]
-        cut.value = select[double](sample, n_sampled, n_sampled // 2, sample + n_sampled)
-        cut.includes_value = cut.value == extreme[double](sample, n_sampled, -1)
-        return cut
-    for feature in range(tree.n_features):  # the sample is one point, so part it from any row that differs
+            sample[i] = columns[split.feature * tree.column_length + positions[i]]
+        split.value = select[double](sample, n_sampled, n_sampled // 2, sample + n_sampled)
+        split.includes_value = split.value == extreme[double](sample, n_sampled, -1)
+        return split
+    for feature in range(tree.n_features):  # the sampled rows are all equal, so look for any row that differs
         column = columns + feature * tree.column_length
         if tree.scales[feature] > 0:
             for i in range(count):
                 if column[i] != column[positions[0]]:
-                    return Cut(feature, column[positions[0]], column[i] > column[positions[0]])
-    return cut
+                    return Split(feature, column[positions[0]], column[i] > column[positions[0]])
+    return split
 
 
-cdef bint split(KDTree tree, Node* node, real* spare, uint8_t* goes_left) noexcept nogil:
+cdef bint split_node(KDTree tree, Node* node, real* buffer, uint8_t* goes_left) noexcept nogil:
+    """Split a node in two and partition its rows. Return False if it stays a leaf."""
     cdef real* columns = <real*>tree.columns + node.start
     cdef Py_ssize_t count = node.stop - node.start, i, feature, left, n_left = 0
     if count <= tree.leaf_size:
         return False
-    cdef Cut cut = choose_cut(tree, <const real*>columns, count)
-    if cut.feature == FLAT:
-        node.feature = FLAT
+    cdef Split split = choose_split(tree, <const real*>columns, count)
+    if split.feature == DUPLICATES:
+        node.feature = DUPLICATES
         return False
-    left = claim(&tree.n_nodes, 2)
-    if left + 2 > tree.capacity:  # a large leaf is slower, but right
+    left = fetch_add(&tree.n_nodes, 2)
+    if left + 2 > tree.capacity:  # out of nodes: a large leaf is slower, but still correct
         return False
 
-    cdef const real* column = columns + cut.feature * tree.column_length
-    cdef real value = <real>cut.value, one = 1
+    cdef const real* column = columns + split.feature * tree.column_length
+    cdef real value = <real>split.value, one = 1
     for i in range(count):
-        goes_left[i] = (column[i] < value) | (cut.includes_value & (column[i] == value))
+        goes_left[i] = (column[i] < value) | (split.includes_value & (column[i] == value))
         n_left += goes_left[i]
     for feature in range(tree.n_features):
-        partition(columns + feature * tree.column_length, goes_left, count, spare)
-    partition(tree.order + node.start, goes_left, count, <int32_t*>spare)
+        partition(columns + feature * tree.column_length, goes_left, count, buffer)
+    partition(tree.order + node.start, goes_left, count, <int32_t*>buffer)
 
-    node.feature, node.left = cut.feature, left
-    node.left_edge = value if cut.includes_value else extreme(column, n_left, one)
-    node.right_edge = extreme(column + n_left, count - n_left, -one) if cut.includes_value else value
+    node.feature, node.left = split.feature, left
+    node.left_max = value if split.includes_value else extreme(column, n_left, one)
+    node.right_min = extreme(column + n_left, count - n_left, -one) if split.includes_value else value
     tree.nodes[left] = Node(node.start, node.start + n_left, LEAF, 0, 0, 0)
     tree.nodes[left + 1] = Node(node.start + n_left, node.stop, LEAF, 0, 0, 0)
     return True
 
 
-cdef void grow(KDTree tree, Node* node, real* spare, uint8_t* goes_left, int levels) noexcept nogil:
-    if levels > 0 and split(tree, node, spare, goes_left):
-        grow(tree, tree.nodes + node.left, spare, goes_left, levels - 1)
-        grow(tree, tree.nodes + node.left + 1, spare, goes_left, levels - 1)
+cdef void grow(KDTree tree, Node* node, real* buffer, uint8_t* goes_left, int levels) noexcept nogil:
+    if levels > 0 and split_node(tree, node, buffer, goes_left):
+        grow(tree, tree.nodes + node.left, buffer, goes_left, levels - 1)
+        grow(tree, tree.nodes + node.left + 1, buffer, goes_left, levels - 1)
 
 
 cdef void transpose(KDTree tree, const Dense* X, real* columns, Py_ssize_t start, Py_ssize_t stop,
                     double* box) noexcept nogil:
+    """Copy rows into the tree's columns, and write their bounding box."""
     cdef Py_ssize_t row, feature
     cdef real one = 1
     for row in range(start, stop):
@@ -142,7 +144,8 @@ cdef void transpose(KDTree tree, const Dense* X, real* columns, Py_ssize_t start
 
 
 cdef class KDTree:
-    """Built by `load` on every row, `grow` from node 0 on, and `finish`. `scales` weigh the features."""
+    """To build one, call `load` on all rows, `grow` from node 0 down, and then `finish`. `scales` weigh the features.
+    """
 
     def __init__(self, rows, const double[::1] scales, Py_ssize_t leaf_size):
         cdef Dense X = view_dense(rows)
@@ -163,7 +166,7 @@ cdef class KDTree:
             memset(self.columns + (feature * self.column_length + X.n_rows) * itemsize, 0, PADDING * itemsize)
 
     def load(self, Py_ssize_t start, Py_ssize_t stop):
-        """Copy some rows in, and return their least and greatest value of each feature."""
+        """Copy rows `start` to `stop` into the tree, and return each feature's minimum and maximum over them."""
         cdef Dense X = view_dense(self.rows)
         cdef double[:, ::1] box = np.empty((2, self.n_features))
         start, stop = max(start, 0), min(stop, self.n_rows)
@@ -175,22 +178,22 @@ cdef class KDTree:
         return box.base
 
     def grow(self, Py_ssize_t index):
-        """Grow a small node whole, or split a large one once. Returns the nodes that are left to grow."""
+        """Grow a small node's whole subtree, or split a large node once. Return the nodes that are left to grow."""
         cdef Node* node = self.nodes + index
         cdef Py_ssize_t count = node.stop - node.start
-        cdef int levels = DEEPEST if count <= SUBTREE_ROWS else 1
+        cdef int levels = MAX_DEPTH if count <= SUBTREE_ROWS else 1
         cdef Scratch scratch = Scratch()
-        cdef void* spare = scratch.take(count * self.rows.itemsize)
+        cdef void* buffer = scratch.take(count * self.rows.itemsize)
         cdef uint8_t* goes_left = <uint8_t*>scratch.take(count)
         with nogil:
             if self.is_double:
-                grow(self, node, <double*>spare, goes_left, levels)
+                grow(self, node, <double*>buffer, goes_left, levels)
             else:
-                grow(self, node, <float*>spare, goes_left, levels)
+                grow(self, node, <float*>buffer, goes_left, levels)
         return [node.left, node.left + 1] if levels == 1 and node.feature >= 0 else []
 
     def finish(self, bint keep_columns):
-        """Give back spare nodes. Without its columns, a search gathers each leaf from the rows."""
+        """Free the unused nodes, and optionally the columns. Without them, a search gathers each leaf from the rows."""
         self.n_nodes = self.capacity = min(self.n_nodes, self.capacity)
         self.node_memory = self.node_memory[:self.n_nodes * sizeof(Node)].copy()
         self.nodes = <Node*>address(self.node_memory)

@@ -1,9 +1,10 @@
-"""The built-in metrics: the one place that says what a distance is.
+"""The definition of every built-in metric.
 
-A distance is `finish` of a total that `accumulate` builds feature by feature, first to last, in float64
-and without fused multiply-adds. The same lines serve scalars and vectors, one pair to a lane, so every
-route and every instruction set gives the same bits. A feature that is zero in both rows adds exactly
-nothing, so sparse rows give them too.
+`accumulate` builds a pair's *total* feature by feature, first to last, in float64 and without fused multiply-adds, and
+`finish` turns the total into the distance. For the Euclidean metric, the total is the sum of the squared differences.
+
+The same code serves scalars and vectors, one pair to a lane, so every algorithm and every instruction set gives the
+same bits. A feature that is zero in both rows adds exactly nothing, so sparse rows give those bits too.
 """
 
 from libc.float cimport DBL_MAX
@@ -28,11 +29,11 @@ cpdef enum Kind:
 
 cdef struct Formula:
     Kind kind
-    double p  # the power of the gaps in the total
-    int whole_p  # p where it is a small whole number, otherwise 0
+    double p  # the power to which differences are raised
+    int integer_p  # p if it is a small integer, otherwise 0
     const double* weights  # one per feature, or NULL
     double total_weight
-    bint may_fuse  # where distances are only summed, and the sum's rounding is free to differ between processors
+    bint may_fuse  # set where distances are only summed, so that their rounding may differ between processors
 
 
 cdef class Metric:
@@ -46,25 +47,25 @@ cdef struct Product:  # a * b
     char unused
 cdef struct Absolute:  # |a - b|
     char unused
-cdef struct Square:
+cdef struct Square:  # (a - b)^2
     char unused
-cdef struct FusedSquare:  # quicker, but it rounds differently on different processors
+cdef struct FusedSquare:  # (a - b)^2 by a fused multiply-add: quicker, but its rounding depends on the processor
     char unused
-cdef struct Cube:
+cdef struct Cube:  # |a - b|^3
     char unused
-cdef struct Power:
+cdef struct Power:  # |a - b|^p
     char unused
-cdef struct Largest:  # |a - b|, with a maximum for a sum
+cdef struct Largest:  # |a - b|, reduced by a maximum instead of a sum
     char unused
-cdef struct Unequal:
+cdef struct Unequal:  # 1 if a != b, otherwise 0
     char unused
 cdef struct Larger:  # max(a, b), for the Manhattan screen
     char unused
-cdef struct ByteProduct:  # four of them; this and the next two are for the byte screens
+cdef struct ByteProduct:  # four products of bytes; this and the next two serve the byte screens
     char unused
-cdef struct ByteAbsolute:  # eight of them
+cdef struct ByteAbsolute:  # eight absolute differences of bytes
     char unused
-cdef struct ByteLargest:
+cdef struct ByteLargest:  # four absolute differences of bytes, reduced by a maximum
     char unused
 
 ctypedef fused Term:
@@ -82,8 +83,8 @@ ctypedef fused Term:
     FusedSquare
 
 
-cdef inline vf rough_power(vf base, double p) noexcept nogil:
-    """base^p for screens, within 2^-13 max(p, 1) of it while both lie between 2^-126 and 2^126.
+cdef inline vf approximate_power(vf base, double p) noexcept nogil:
+    """Return base^p for screens, within a relative 2^-13 max(p, 1) while both lie between 2^-126 and 2^126.
 
     With base = m 2^e and t = (m - 1) / (m + 1), |t| < 0.172, so three terms of the series for log2(m) leave
     under 2e-6. Rounding p log2(base) adds under 3e-5. Five terms of 2^f, |f| <= 1/2, leave under 6e-5.
@@ -102,24 +103,26 @@ cdef inline vf rough_power(vf base, double p) noexcept nogil:
 
 
 cdef inline number power(const Formula* formula, number base) noexcept nogil:
+    """Return base^p, by multiplication or a square root where p allows."""
     cdef number result = base
     cdef int _
-    if formula.whole_p:
-        for _ in range(formula.whole_p - 1):
+    if formula.integer_p:
+        for _ in range(formula.integer_p - 1):
             result = result * base
         return result
     if formula.p == 0.5:
         return vsqrt(base)
     if number is vf:
-        return rough_power(base, formula.p)
+        return approximate_power(base, formula.p)
     else:
         return vpow(base, formula.p)
 
 
 cdef inline number accumulate(Term* term, const Formula* formula, number total, number a, number b,
                               const double* weights, Py_ssize_t feature) noexcept nogil:
+    """Return the total with one more feature's term, for the values a and b. `weights` may be NULL."""
     cdef number value, gap = a - b
-    if number is vf and Term is Product:  # float32 only ever screens, so it may fuse
+    if number is vf and Term is Product:  # float32 is used only by screens, so it may fuse
         return vmuladd(a, b, total)
     elif number is vf and Term is ByteProduct:
         return vdot_bytes(total, a, b)
@@ -147,7 +150,7 @@ cdef inline number accumulate(Term* term, const Formula* formula, number total, 
         else:
             value = vabs(gap)
         if weights != NULL:
-            if weights[feature] == 0:  # silences even a term that overflows
+            if weights[feature] == 0:  # skip the term, which may be infinite
                 return total
             value = value * vfill(value, weights[feature])
         if Term is Largest:
@@ -161,7 +164,7 @@ cdef inline bint is_angular(const Formula* formula) noexcept nogil:
 
 
 cdef inline number finish(const Formula* formula, number total, number squares) noexcept nogil:
-    """The distance for a total. `squares` is the product of the rows' squared norms, which cosines need."""
+    """Return the distance for a total. Cosines also need `squares`, the product of the rows' squared norms."""
     cdef number cosine
     if number is not vf:
         if formula.kind == EUCLIDEAN:
@@ -178,20 +181,21 @@ cdef inline number finish(const Formula* formula, number total, number squares) 
     return total
 
 
-cdef inline double least_safe_total(const Formula* formula) noexcept nogil:
-    """Below this, as above DBL_MAX, powers may have left float64's range, and `measure` must rescale."""
+cdef inline double min_safe_total(const Formula* formula) noexcept nogil:
+    """Return the smallest total that no underflow can have spoiled. `pair_distance` rescales smaller ones."""
     return 1e-270 if formula.kind == EUCLIDEAN or formula.kind == MINKOWSKI else 0
 
 
 cdef inline bint is_safe_square(double squared_norm) noexcept nogil:
-    """Whether a row's cosines need no rescaling."""
+    """Return whether the cosines of a row with this squared norm can be computed without rescaling."""
     return 1e-130 <= squared_norm <= 1e130
 
 
 cdef inline double total_limit(const Formula* formula, double distance) noexcept nogil:
-    """No pair within `distance` has a larger total, in any order of summation; for moderate metrics.
+    """Return an upper bound on the total of any pair within `distance`, in any order of summation.
 
-    The margin of 2^-20 covers the rounding of the root and of two sums of 2^30 terms.
+    It holds where `Metric.allows_bounds`. The margin of 2^-20 covers the rounding of the root and of two sums of 2^30
+    terms.
     """
     cdef double total = distance
     if distance < 0:
@@ -204,11 +208,13 @@ cdef inline double total_limit(const Formula* formula, double distance) noexcept
 
 
 cdef inline bint is_safe_total(const Formula* formula, double total) noexcept nogil:
-    return least_safe_total(formula) <= total <= DBL_MAX
+    """Return whether a total is free of underflow and overflow, so that `finish` gives the distance."""
+    return min_safe_total(formula) <= total <= DBL_MAX
 
 
 cdef inline double sum_terms(Term* term, const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
                              const double* weights, Py_ssize_t count) noexcept nogil:
+    """Return the total between rows a and b. The values of b are `b_step` apart."""
     cdef double total = 0
     cdef Py_ssize_t i
     for i in range(count):
@@ -217,5 +223,5 @@ cdef inline double sum_terms(Term* term, const Formula* formula, const double* a
 
 
 cdef double squared_norm(const double* a, Py_ssize_t step, Py_ssize_t count) noexcept nogil
-cdef double measure(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
-                    const double* weights, Py_ssize_t count) noexcept nogil
+cdef double pair_distance(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
+                          const double* weights, Py_ssize_t count) noexcept nogil

@@ -17,5 +17,5 @@ class Metric:
     p: float
     weights: np.ndarray | None
     n_features: int
-    is_moderate: bool
+    allows_bounds: bool
     def __init__(self, kind: Kind, n_features: int, p: float = 2, weights: np.ndarray | None = None) -> None: ...

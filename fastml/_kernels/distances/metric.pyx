@@ -3,7 +3,7 @@
 from libc.math cimport fabs, frexp, isinf, ldexp
 
 cdef enum:
-    LARGEST_WHOLE_P = 16  # repeated multiplication is as quick as one `pow` up to about here
+    MAX_INTEGER_P = 16  # repeated multiplication is as quick as one `pow` up to about here
 
 
 cdef class Metric:
@@ -15,7 +15,7 @@ cdef class Metric:
             raise ValueError("A metric needs at least one feature.")
         if kind != MINKOWSKI:
             p = 1 if kind == MANHATTAN or kind == CHEBYSHEV or kind == HAMMING else 2
-        self.formula = Formula(kind, p, <int>p if p <= LARGEST_WHOLE_P and p == <int>p else 0, NULL, n_features, False)
+        self.formula = Formula(kind, p, <int>p if p <= MAX_INTEGER_P and p == <int>p else 0, NULL, n_features, False)
         self.n_features = n_features
         if weights is not None:
             values = self.weights = weights.copy()
@@ -33,8 +33,8 @@ cdef class Metric:
         return self.formula.p
 
     @property
-    def is_moderate(self):
-        """Whether p and the weights are tame enough for bounds on the total to rule rows out."""
+    def allows_bounds(self):
+        """Whether p and the weights are moderate enough for the error bounds that rule rows out to hold."""
         if self.weights is not None and ((self.weights > 1e30) | (self.weights < 1e-30) & (self.weights > 0)).any():
             return False
         return 0.25 <= self.formula.p <= 1000
@@ -50,7 +50,7 @@ cdef double squared_norm(const double* a, Py_ssize_t step, Py_ssize_t count) noe
 
 cdef double rescaled_norm(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
                           const double* weights, Py_ssize_t count) noexcept nogil:
-    """A Minkowski distance in units of its largest gap, where no power can overflow or all underflow."""
+    """Return a Minkowski distance, computed in units of the largest difference so that the powers stay in range."""
     cdef double largest = 0, total = 0, zero = 0
     cdef Py_ssize_t i
     for i in range(count):
@@ -64,6 +64,7 @@ cdef double rescaled_norm(const Formula* formula, const double* a, const double*
 
 
 cdef int largest_exponent(const double* a, Py_ssize_t step, Py_ssize_t count) noexcept nogil:
+    """Return the binary exponent of the largest absolute value."""
     cdef double largest = 0
     cdef int exponent
     cdef Py_ssize_t i
@@ -73,8 +74,9 @@ cdef int largest_exponent(const double* a, Py_ssize_t step, Py_ssize_t count) no
     return exponent
 
 
-cdef double measure_angle(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
-                          Py_ssize_t count) noexcept nogil:
+cdef double angular_distance(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
+                             Py_ssize_t count) noexcept nogil:
+    """Return the cosine distance or similarity. Rows of extreme norm are first scaled by a power of two."""
     cdef double a_square = squared_norm(a, 1, count), b_square = squared_norm(b, b_step, count)
     cdef double x, y, product = 0
     cdef int a_shift, b_shift
@@ -91,22 +93,22 @@ cdef double measure_angle(const Formula* formula, const double* a, const double*
     return finish[double](formula, product, a_square * b_square if a_square > 0 and b_square > 0 else 1)
 
 
-cdef double measure(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
-                    const double* weights, Py_ssize_t count) noexcept nogil:
-    """The distance between `a` and `b`; the weights line up with them."""
+cdef double pair_distance(const Formula* formula, const double* a, const double* b, Py_ssize_t b_step,
+                          const double* weights, Py_ssize_t count) noexcept nogil:
+    """Return the exact distance between rows a and b. `weights` has an entry for each of their values, or is NULL."""
     cdef double total
     if is_angular(formula):
-        return measure_angle(formula, a, b, b_step, count)
+        return angular_distance(formula, a, b, b_step, count)
     if formula.kind == CHEBYSHEV:
         total = sum_terms(<Largest*>NULL, formula, a, b, b_step, weights, count)
     elif formula.kind == HAMMING:
         total = sum_terms(<Unequal*>NULL, formula, a, b, b_step, weights, count)
-    elif formula.whole_p == 1:
+    elif formula.integer_p == 1:
         total = sum_terms(<Absolute*>NULL, formula, a, b, b_step, weights, count)
-    elif formula.whole_p == 2:
+    elif formula.integer_p == 2:
         total = sum_terms(<Square*>NULL, formula, a, b, b_step, weights, count)
     else:
         total = sum_terms(<Power*>NULL, formula, a, b, b_step, weights, count)
-    if least_safe_total(formula) > 0 and not is_safe_total(formula, total):
+    if min_safe_total(formula) > 0 and not is_safe_total(formula, total):
         return rescaled_norm(formula, a, b, b_step, weights, count)
     return finish(formula, total, total)

@@ -1,11 +1,11 @@
-"""Sums of squares in a fixed order that compilers can vectorise, and rows of unit length."""
+"""Sums of squares, in a fixed order that compilers can vectorise, and normalisation of rows."""
 
 from libc.math cimport fabs, sqrt
 
 from .metric cimport is_safe_square
 
 cdef enum:
-    CHAINS = 8
+    CHAINS = 8  # independent partial sums
 
 
 cdef inline double sum_of_squares(const double* values, Py_ssize_t count) noexcept nogil:
@@ -25,7 +25,7 @@ cdef inline double sum_of_squares(const double* values, Py_ssize_t count) noexce
 
 
 cdef inline bint normalize(double* values, Py_ssize_t count) noexcept nogil:
-    """Returns False for a row of zeros, which stays as it is."""
+    """Scale a row to unit norm in place. Return False for a row of zeros, which is left unchanged."""
     cdef double square = sum_of_squares(values, count), largest = 0, factor
     cdef Py_ssize_t i
     if not is_safe_square(square):

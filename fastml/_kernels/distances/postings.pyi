@@ -5,10 +5,10 @@ import numpy as np
 from .collect import Collector
 from .metric import Metric
 
-SIZE_PADDING: int
+NORM_PADDING: int
 
 class Postings:
-    has_sizes: bool
+    has_norms: bool
     def __init__(
         self,
         metric: Metric,

@@ -1,15 +1,15 @@
 # build: simd
-"""Distances between sparse rows, through each feature's list of the rows that have it.
+"""Distances between sparse rows, through an inverted index: each feature's posting list of the rows that have it.
 
-Walking a query's lists gives every row its `overlap`, a sum over the features that the two share.
-For cosines that is the dot product, in feature order, so the distance follows exactly. For a sum of terms t,
+Traversing a query's lists gives every row its *overlap*, a sum over the features that the two share. For cosines that
+is the dot product, in feature order, so the distance follows exactly. For a metric that sums terms t,
 
-    total = size(q) + size(x) + overlap,    size(x) = sum of t(x, 0),    overlap = sum of t(q, x) - t(q, 0) - t(x, 0)
+    total = norm(q) + norm(x) + overlap,    norm(x) = sum of t(x, 0),    overlap = sum of t(q, x) - t(q, 0) - t(x, 0)
 
-which can cancel: with under 2^30 terms it errs by less than 2^-22 (total + 2 size(q) + 2 size(x)). A search
-uses it only to rule rows out, and measures the others by merging the two rows.
+This can cancel: with under 2^30 terms it errs by less than 2^-22 (total + 2 norm(q) + 2 norm(x)). So a search uses it
+only to rule rows out, and computes the other distances by merging the two rows.
 
-Dense rows need no lists to meet a sparse query: their overlaps are read from the rows themselves.
+Dense rows need no lists to be compared with a sparse query: their overlaps are read from the rows themselves.
 """
 
 cimport cython
@@ -21,20 +21,20 @@ from .collect cimport Collector, offer
 from ..common.dense cimport Dense, read_row, view_dense
 from .metric cimport (
     CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Metric, Power, Product, Square, Unequal, accumulate, finish,
-    is_angular, is_safe_square, measure, total_limit,
+    is_angular, is_safe_square, pair_distance, total_limit,
 )
 from ..common.scratch cimport Scratch
 from ..common.select cimport select
 from ..common.simd cimport DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse
 
-SIZE_PADDING = DOUBLE_LANES
+NORM_PADDING = DOUBLE_LANES
 
 cdef enum:
-    STRIPE_ROWS = 1 << 15  # their overlaps stay in the L2 cache
+    STRIPE_ROWS = 1 << 15  # the overlaps of this many rows stay in the L2 cache
     RUN_VECTORS = 16
 
-ctypedef fused Sum:
+ctypedef fused SumTerm:
     Product
     Absolute
     Square
@@ -49,41 +49,43 @@ cdef struct Cursor:
 
 cdef struct Workspace:
     Py_ssize_t query
-    SparseRow point
-    double size
+    SparseRow point  # the query's values
+    double norm
     Cursor* cursors  # one for each of the point's features
     double* overlaps
-    double* leasts
+    double* minima  # for `kth_bound`
     SparseRow row
     double* merged  # the point's values, the row's and the weights, over the features that either has
 
 
-cdef inline double lone_term(Sum* term, const Formula* formula, double value, Py_ssize_t feature) noexcept nogil:
+cdef inline double norm_term(SumTerm* term, const Formula* formula, double value, Py_ssize_t feature) noexcept nogil:
+    """Return one value's contribution to its row's norm."""
     cdef double zero = 0
-    return accumulate(term, formula, zero, value, value if Sum is Product else zero, formula.weights, feature)
+    return accumulate(term, formula, zero, value, value if SumTerm is Product else zero, formula.weights, feature)
 
 
-cdef inline double sum_lone_terms(Sum* term, const Formula* formula, const SparseRow* row) noexcept nogil:
+cdef inline double sum_norm_terms(SumTerm* term, const Formula* formula, const SparseRow* row) noexcept nogil:
     cdef double total = 0
     cdef Py_ssize_t i
     for i in range(row.count):
-        total += lone_term(term, formula, row.values[i], row.features[i])
+        total += norm_term(term, formula, row.values[i], row.features[i])
     return total
 
 
-cdef inline double overlap_term(Sum* term, const Formula* formula, double value, double other,
+cdef inline double overlap_term(SumTerm* term, const Formula* formula, double value, double other,
                                 Py_ssize_t feature) noexcept nogil:
+    """Return one shared feature's contribution to the overlap."""
     cdef double zero = 0
-    if Sum is Product:
+    if SumTerm is Product:
         return value * other
     else:
         return accumulate(term, formula, zero, value, other, formula.weights, feature) - (
-            lone_term(term, formula, value, feature) + lone_term(term, formula, other, feature))
+            norm_term(term, formula, value, feature) + norm_term(term, formula, other, feature))
 
 
-cdef inline void add_overlaps(Sum* term, const Formula* formula, Workspace* work, const int32_t* rows,
+cdef inline void add_overlaps(SumTerm* term, const Formula* formula, Workspace* work, const int32_t* rows,
                               const real* values, const Dense* X, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """From lists of `rows` and `values`, or else from the dense X."""
+    """Add the query's overlaps with rows `start` to `stop`, from the dense X if given and otherwise from the lists."""
     cdef double* overlaps = work.overlaps - start
     cdef double value
     cdef Py_ssize_t i, position, feature, end
@@ -96,7 +98,7 @@ cdef inline void add_overlaps(Sum* term, const Formula* formula, Workspace* work
         return
     for i in range(work.point.count):
         value, feature, position = work.point.values[i], work.point.features[i], work.cursors[i].position
-        end = work.cursors[i].position = first_at_least(rows, position, work.cursors[i].stop, stop)
+        end = work.cursors[i].position = lower_bound(rows, position, work.cursors[i].stop, stop)
         for position in range(position, end):
             overlaps[rows[position]] += overlap_term(term, formula, value, values[position], feature)
 
@@ -106,41 +108,43 @@ ctypedef fused index:
     int64_t
 
 
-cdef inline Py_ssize_t first_at_least(const index* rising, Py_ssize_t start, Py_ssize_t stop,
-                                      Py_ssize_t target) noexcept nogil:
+cdef inline Py_ssize_t lower_bound(const index* increasing, Py_ssize_t start, Py_ssize_t stop,
+                                   Py_ssize_t target) noexcept nogil:
+    """Return the first position from `start` whose value is at least `target`, or else `stop`."""
     cdef Py_ssize_t half, count = stop - start
-    if count == 0 or rising[start] >= target:
+    if count == 0 or increasing[start] >= target:
         return start
-    if rising[stop - 1] < target:
+    if increasing[stop - 1] < target:
         return stop
     while count > 1:
         half = count // 2
-        start += half * (rising[start + half] < target)
+        start += half * (increasing[start + half] < target)
         count -= half
     return start + 1
 
 
 @cython.final
 cdef class Postings:
-    """Feature `features[i]` is in the rows `list_rows[offsets[i]:offsets[i + 1]]`, with values `list_values[0]`.
+    """An inverted index. Feature `features[i]` is in the rows `list_rows[offsets[i]:offsets[i + 1]]`.
 
-    Dense rows are given as `list_values`, with None for `rows` and no features.
+    `list_values[0]` holds the matching values. For dense rows, pass them as `list_values`, with None for `rows` and no
+    features. `norms` is filled by the constructor.
     """
 
     cdef Metric metric
     cdef object arrays
     cdef Sparse X
     cdef Py_ssize_t longest
-    cdef readonly bint has_sizes
+    cdef readonly bint has_norms
     cdef bint is_dense
     cdef const int64_t[::1] features
     cdef const int64_t[::1] offsets
     cdef const int32_t[::1] list_rows
     cdef Dense list_values
-    cdef double[::1] sizes
+    cdef double[::1] norms
 
     def __init__(self, Metric metric not None, rows, const int64_t[::1] features, const int64_t[::1] offsets,
-                 const int32_t[::1] list_rows, list_values, double[::1] sizes):
+                 const int32_t[::1] list_rows, list_values, double[::1] norms):
         self.metric, self.is_dense, self.list_values = metric, rows is None, view_dense(list_values)
         if self.is_dense:
             self.arrays = list_values
@@ -149,12 +153,12 @@ cdef class Postings:
         else:
             self.arrays, self.X = (rows.indptr, rows.indices, rows.data, list_values), view_sparse(rows)
             self.longest = longest_row(&self.X)
-        self.features, self.offsets, self.list_rows, self.sizes = features, offsets, list_rows, sizes
-        if (self.X.n_features != metric.n_features or sizes.shape[0] != self.X.n_rows + DOUBLE_LANES
+        self.features, self.offsets, self.list_rows, self.norms = features, offsets, list_rows, norms
+        if (self.X.n_features != metric.n_features or norms.shape[0] != self.X.n_rows + DOUBLE_LANES
                 or offsets.shape[0] != features.shape[0] + 1
                 or not (self.is_dense or list_rows.shape[0] == self.list_values.n_features)):
             raise ValueError("The lists do not fit their rows.")
-        self.has_sizes = metric.is_moderate and metric.formula.kind != CHEBYSHEV
+        self.has_norms = metric.allows_bounds and metric.formula.kind != CHEBYSHEV
 
         cdef Scratch scratch = Scratch()
         cdef SparseRow values = take_sparse_row(scratch, self.longest)
@@ -162,7 +166,7 @@ cdef class Postings:
         with nogil:
             for row in range(self.X.n_rows):
                 self.read(row, &values)
-                sizes[row] = self.size_of(&values)
+                norms[row] = self.norm_of(&values)
 
     cdef void read(self, Py_ssize_t row, SparseRow* out) noexcept nogil:
         cdef Py_ssize_t feature
@@ -179,22 +183,23 @@ cdef class Postings:
         cdef const Sparse* X = &self.X
         return not self.is_dense and index_at(X, X.offsets, row) == index_at(X, X.offsets, row + 1)
 
-    cdef double size_of(self, const SparseRow* row) noexcept nogil:
-        """NaN where sizes are of no use, which sends all of the row's pairs to `merge`."""
+    cdef double norm_of(self, const SparseRow* row) noexcept nogil:
+        """Return a row's norm, or NaN if it gives no bound, which sends all of the row's pairs to `merge_rows`."""
         cdef const Formula* formula = &self.metric.formula
-        cdef double size
-        if not self.has_sizes:
+        cdef double norm
+        if not self.has_norms:
             return NAN
         if is_angular(formula):
-            size = sum_lone_terms(<Product*>NULL, formula, row) if row.count else 1  # its dot products are all 0
-            return size if is_safe_square(size) else NAN
+            norm = sum_norm_terms(<Product*>NULL, formula, row) if row.count else 1  # an empty row's products are 0
+            return norm if is_safe_square(norm) else NAN
         if formula.kind == HAMMING:
-            size = sum_lone_terms(<Unequal*>NULL, formula, row)
+            norm = sum_norm_terms(<Unequal*>NULL, formula, row)
         else:
-            size = sum_lone_terms(<Power*>NULL, formula, row)
-        return size if size < 1e270 else NAN
+            norm = sum_norm_terms(<Power*>NULL, formula, row)
+        return norm if norm < 1e270 else NAN
 
-    cdef double merge(self, Workspace* work, Py_ssize_t row) noexcept nogil:
+    cdef double merge_rows(self, Workspace* work, Py_ssize_t row) noexcept nogil:
+        """Return the exact distance from the query to a row, by merging their features."""
         cdef const Formula* formula = &self.metric.formula
         cdef Py_ssize_t capacity = work.point.capacity + work.row.capacity, i = 0, j = 0, count = 0, feature
         cdef double* weights = work.merged + 2 * capacity if formula.weights != NULL else NULL
@@ -204,7 +209,7 @@ cdef class Postings:
             for i in range(work.point.count):
                 work.merged[work.point.features[i]] = work.point.values[i]
             read_row(&self.list_values, row, work.row.values, 1)
-            return measure(formula, work.merged, work.row.values, 1, formula.weights, self.X.n_features)
+            return pair_distance(formula, work.merged, work.row.values, 1, formula.weights, self.X.n_features)
         read_sparse_row(&self.X, row, &work.row)
         while i + j < work.point.count + work.row.count:
             feature = min(work.point.features[i], work.row.features[j])
@@ -214,127 +219,134 @@ cdef class Postings:
             if weights != NULL:
                 weights[count] = formula.weights[feature]
             i, j, count = i + in_point, j + in_row, count + 1
-        return measure(formula, work.merged, work.merged + capacity, 1, weights, count)
+        return pair_distance(formula, work.merged, work.merged + capacity, 1, weights, count)
 
-    cdef void begin(self, Workspace* work, Py_ssize_t start) noexcept nogil:
+    cdef void open_cursors(self, Workspace* work, Py_ssize_t start) noexcept nogil:
+        """Compute the query's norm, and position a cursor at row `start` in the list of each of its features."""
         cdef Py_ssize_t i, found = 0, n_lists = self.features.shape[0]
-        work.size = self.size_of(&work.point)
+        work.norm = self.norm_of(&work.point)
         for i in range(work.point.count):
             if n_lists == self.X.n_features:
                 found = work.point.features[i]
             elif n_lists:
-                found = first_at_least(&self.features[0], found, n_lists, work.point.features[i])
+                found = lower_bound(&self.features[0], found, n_lists, work.point.features[i])
             work.cursors[i] = Cursor(0, 0)
-            if self.has_sizes and self.list_rows.shape[0] and found < n_lists and (
+            if self.has_norms and self.list_rows.shape[0] and found < n_lists and (
                     self.features[found] == work.point.features[i]):
                 work.cursors[i].stop = self.offsets[found + 1]
-                work.cursors[i].position = first_at_least(
+                work.cursors[i].position = lower_bound(
                     &self.list_rows[0], self.offsets[found], self.offsets[found + 1], start)
 
-    cdef void walk(self, Workspace* work, const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef void fill_overlaps(self, Workspace* work, const real* values, Py_ssize_t start,
+                            Py_ssize_t stop) noexcept nogil:
+        """Compute the query's overlaps with rows `start` to `stop`, and advance the cursors."""
         cdef Formula formula = self.metric.formula
         cdef const int32_t* rows = &self.list_rows[0] if self.list_rows.shape[0] else NULL
         cdef const Dense* X = NULL
-        if self.is_dense and self.has_sizes:
+        if self.is_dense and self.has_norms:
             X = &self.list_values
         memset(work.overlaps, 0, (stop - start + DOUBLE_LANES) * sizeof(double))
         if is_angular(&formula):
             add_overlaps(<Product*>NULL, &formula, work, rows, values, X, start, stop)
         elif formula.kind == HAMMING:
             add_overlaps(<Unequal*>NULL, &formula, work, rows, values, X, start, stop)
-        elif formula.whole_p == 1:
+        elif formula.integer_p == 1:
             add_overlaps(<Absolute*>NULL, &formula, work, rows, values, X, start, stop)
-        elif formula.whole_p == 2:
+        elif formula.integer_p == 2:
             add_overlaps(<Square*>NULL, &formula, work, rows, values, X, start, stop)
         else:
             add_overlaps(<Power*>NULL, &formula, work, rows, values, X, start, stop)
 
-    cdef double threshold(self, const Workspace* work, double bound, double ceiling) noexcept nogil:
+    cdef double threshold(self, const Workspace* work, double bound, double kth_bound) noexcept nogil:
+        """Return the value against which `offer_nearby` tests rows, or NaN if none can be ruled out."""
         cdef double cosine = 1 - bound - 1e-9, limit
         if self.metric.formula.kind == COSINE:
-            return cosine * fabs(cosine) * work.size
-        limit = min(total_limit(&self.metric.formula, bound), ceiling)
+            return cosine * fabs(cosine) * work.norm
+        limit = min(total_limit(&self.metric.formula, bound), kth_bound)
         return limit if limit < INFINITY and not is_angular(&self.metric.formula) else NAN
 
-    cdef double ceiling(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t k) noexcept nogil:
-        """A total that k rows are sure to be within, from the least in each lane of each run. It spares most merges."""
+    cdef double kth_bound(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t k) noexcept nogil:
+        """Return an upper bound on the k-th smallest total, from each lane's minimum in each run. It saves most merges.
+        """
         cdef Py_ssize_t n_runs = (stop - start) // (RUN_VECTORS * DOUBLE_LANES), run, _, at = 0
-        cdef vd total, least, slack = vsplat(1 + 1.0 / (1 << 19))
+        cdef vd total, minimum, slack = vsplat(1 + 1.0 / (1 << 19))
         if not 0 < k <= n_runs * DOUBLE_LANES or is_angular(&self.metric.formula):
             return INFINITY
         for run in range(n_runs):
-            least = vfill(slack, INFINITY)
+            minimum = vfill(slack, INFINITY)
             for _ in range(RUN_VECTORS):
-                total = (vload(&self.sizes[start + at]) + vsplat(work.size)) * slack + vload(work.overlaps + at)
-                least = vif_less(total, least, total, least)
+                total = (vload(&self.norms[start + at]) + vsplat(work.norm)) * slack + vload(work.overlaps + at)
+                minimum = vif_less(total, minimum, total, minimum)
                 at += DOUBLE_LANES
-            vstore(work.leasts + run * DOUBLE_LANES, least)
+            vstore(work.minima + run * DOUBLE_LANES, minimum)
         at = n_runs * DOUBLE_LANES
-        return select[double](work.leasts, at, k - 1, work.leasts + at) * (1 + 1.0 / (1 << 19)) + 1e-270
+        return select[double](work.minima, at, k - 1, work.minima + at) * (1 + 1.0 / (1 << 19)) + 1e-270
 
-    cdef void select_rows(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
-        """Measure the rows that their overlaps do not rule out. A NaN rules nothing out."""
+    cdef void offer_nearby(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop,
+                           Collector collector) noexcept nogil:
+        """Offer the exact distances of the rows that their overlaps do not rule out. A NaN rules nothing out."""
         cdef const Formula* formula = &self.metric.formula
         cdef bint angular = is_angular(formula)
-        cdef const double* sizes = &self.sizes[0]
-        cdef double ceiling = self.ceiling(work, start, stop, collector.k)
-        cdef vd overlap, size, threshold = vsplat(self.threshold(work, collector.bounds[work.query], ceiling))
+        cdef const double* norms = &self.norms[0]
+        cdef double kth_bound = self.kth_bound(work, start, stop, collector.k)
+        cdef vd overlap, norm, threshold = vsplat(self.threshold(work, collector.bounds[work.query], kth_bound))
         cdef Py_ssize_t first = start, row
         cdef unsigned hits
         cdef double squares, distance, to_empty = -1
         while first < stop:
             overlap = vload(work.overlaps + first - start)
-            size = vload(sizes + first)
-            if angular:  # both sides squared, keeping their signs
-                hits = ~vat_most(overlap * vabs(overlap), threshold * size)
+            norm = vload(norms + first)
+            if angular:  # both sides are squared, keeping their signs
+                hits = ~vat_most(overlap * vabs(overlap), threshold * norm)
             else:
-                hits = ~vat_most(threshold, (size + vsplat(work.size)) * vfill(size, 1 - 1.0 / (1 << 20)) + overlap)
+                hits = ~vat_most(threshold, (norm + vsplat(work.norm)) * vfill(norm, 1 - 1.0 / (1 << 20)) + overlap)
             hits &= (1u << min(stop - first, DOUBLE_LANES)) - 1
             while hits:
                 row = first + lowest_bit(hits)
                 hits &= hits - 1
-                squares = work.size * sizes[row]
+                squares = work.norm * norms[row]
                 if angular and squares > 0:
                     distance = finish(formula, work.overlaps[row - start], squares)
-                elif self.is_empty(row):  # such rows all tie, and in text they are often the nearest
-                    distance = to_empty = self.merge(work, row) if to_empty < 0 else to_empty
+                elif self.is_empty(row):  # empty rows all tie, and in text they are often the nearest
+                    distance = to_empty = self.merge_rows(work, row) if to_empty < 0 else to_empty
                 else:
-                    distance = self.merge(work, row)
+                    distance = self.merge_rows(work, row)
                 if offer(collector, work.query, row, distance):
-                    threshold = vsplat(self.threshold(work, collector.bounds[work.query], ceiling))
+                    threshold = vsplat(self.threshold(work, collector.bounds[work.query], kth_bound))
             first += DOUBLE_LANES
 
-    cdef void tabulate(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
-        """Where a total keeps a quarter of its sizes, it is as accurate as a direct sum, and it stands."""
+    cdef void offer_all(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
+        """Offer every distance. A total that keeps a quarter of its norms is as accurate as a direct sum, and is used.
+        """
         cdef const Formula* formula = &self.metric.formula
-        cdef vd total, size, least = vsplat(1e-270)
+        cdef vd total, norm, minimum = vsplat(1e-270)
         cdef Py_ssize_t first = start, lane
-        cdef unsigned doubtful
+        cdef unsigned unsafe
         while first < stop:
             total = vload(work.overlaps + first - start)
-            size = vload(&self.sizes[first])
+            norm = vload(&self.norms[first])
             if is_angular(formula):
-                size = size * vsplat(work.size)
-                doubtful = ~vat_most(least, size)
+                norm = norm * vsplat(work.norm)
+                unsafe = ~vat_most(minimum, norm)
             else:
-                size = size + vsplat(work.size)
-                total = total + size
-                doubtful = ~(vat_most(size * vfill(size, 0.25) + least, total) & vat_most(total, vfill(size, 1e300)))
-            vstore(work.overlaps + first - start, finish(formula, total, size))
-            doubtful &= (1u << min(stop - first, DOUBLE_LANES)) - 1
-            while doubtful:
-                lane = lowest_bit(doubtful)
-                doubtful &= doubtful - 1
-                work.overlaps[first - start + lane] = self.merge(work, first + lane)
+                norm = norm + vsplat(work.norm)
+                total = total + norm
+                unsafe = ~(vat_most(norm * vfill(norm, 0.25) + minimum, total) & vat_most(total, vfill(norm, 1e300)))
+            vstore(work.overlaps + first - start, finish(formula, total, norm))
+            unsafe &= (1u << min(stop - first, DOUBLE_LANES)) - 1
+            while unsafe:
+                lane = lowest_bit(unsafe)
+                unsafe &= unsafe - 1
+                work.overlaps[first - start + lane] = self.merge_rows(work, first + lane)
             first += DOUBLE_LANES
         collector.offer_run(work.query, start, work.overlaps, stop - start)
 
     def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None):
-        """Offer the collector what it may want of rows `start` to `stop`."""
+        """Offer the collector every distance to rows `start` to `stop` that it may accept."""
         cdef Sparse Q = view_sparse(queries)
         if Q.n_features != self.X.n_features:
             raise ValueError("The queries do not fit the lists.")
-        collector.expect(Q.n_rows, start, stop, self.X.n_rows)
+        collector.check_range(Q.n_rows, start, stop, self.X.n_rows)
 
         cdef Scratch scratch = Scratch()
         cdef Py_ssize_t longest = longest_row(&Q), query, first, last
@@ -342,21 +354,21 @@ cdef class Postings:
         work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
         work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
         work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
-        work.leasts = <double*>scratch.take(3 * STRIPE_ROWS // RUN_VECTORS * sizeof(double))
+        work.minima = <double*>scratch.take(3 * STRIPE_ROWS // RUN_VECTORS * sizeof(double))
         work.merged = <double*>scratch.take(3 * (longest + self.longest) * sizeof(double))
         with nogil:
             for query in range(Q.n_rows):
                 work.query, first = query, start
                 read_sparse_row(&Q, query, &work.point)
-                self.begin(&work, start)
+                self.open_cursors(&work, start)
                 while first < stop:
                     last = min(first + STRIPE_ROWS, stop)
                     if self.list_values.is_double:
-                        self.walk(&work, <const double*>self.list_values.data, first, last)
+                        self.fill_overlaps(&work, <const double*>self.list_values.data, first, last)
                     else:
-                        self.walk(&work, <const float*>self.list_values.data, first, last)
+                        self.fill_overlaps(&work, <const float*>self.list_values.data, first, last)
                     if collector.wants_all:
-                        self.tabulate(&work, first, last, collector)
+                        self.offer_all(&work, first, last, collector)
                     else:
-                        self.select_rows(&work, first, last, collector)
+                        self.offer_nearby(&work, first, last, collector)
                     first = last

@@ -10,23 +10,23 @@ from ..common.simd cimport (
 
 
 cdef extern from *:
-    const double MAX_SQUARED_NORM "1e28"  # of a row's length, below which no score can overflow
+    const double MAX_SQUARED_NORM "1e28"  # no score of rows below this can overflow
 
 
 cpdef enum Score:
-    DOT  # |x|^2 / 2 - q.x, which is |q - x|^2 / 2 less the query's share
-    MAXIMA  # sum of max(q, x) - x / 2, which is half the Manhattan distance less the query's share
-    LARGEST_GAP
-    POWERS
-    BYTE_DOT  # this and the next two are between the nearest points of a grid: see grid.pxd
+    DOT  # |x|^2 / 2 - q.x, which is |q - x|^2 / 2 less the query's bias
+    MAXIMA  # sum of max(q, x) - x / 2, which is half the Manhattan distance less the query's bias
+    LARGEST_GAP  # max |q - x|
+    POWERS  # sum of |q - x|^p
+    BYTE_DOT  # this and the next two compare rows rounded to a grid: see grid.pxd
     BYTE_GAP_SUM
     BYTE_LARGEST_GAP
 
 
-cdef struct Code:
-    bint in_range  # so that no score can be NaN
-    double bias  # the row's own part of a score
-    double magnitude  # of its distance from the centre, or from its point of the grid
+cdef struct Code:  # what encoding a row gives, beside its words
+    bint in_range  # whether the row is small enough that no score can be NaN
+    double bias  # the term of a score that depends on this row alone
+    double magnitude  # how far it is from the centre, or from its grid point; error bounds grow with it
 
 
 @cython.final
@@ -35,11 +35,11 @@ cdef class Encoder:
     cdef Score score
     cdef int n_levels
     cdef readonly Py_ssize_t n_words
-    cdef readonly Py_ssize_t n_lines  # of a panel: the words, below a line of shares if they are floats
+    cdef readonly Py_ssize_t n_lines  # of a panel: one for each word, after a line of biases if the words are floats
     cdef const double[::1] centre
     cdef const double[::1] factors
-    cdef const float[::1] float_centre  # where it and `float_factor`, for all features, are exact as floats
-    cdef float float_factor  # otherwise 0
+    cdef const float[::1] float_centre  # set if the centre is exact in float32, and all factors are equal
+    cdef float float_factor  # that factor if it is a power of two, otherwise 0
 
     cdef double* allocate_row(self, Scratch scratch) except NULL
     cdef bint reads_in_place(self, const Dense* X) noexcept nogil
@@ -48,13 +48,13 @@ cdef class Encoder:
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil
 
 
-cdef inline bint fits_a_float(double square) noexcept nogil:
+cdef inline bint is_in_range(double square) noexcept nogil:
     return square < MAX_SQUARED_NORM
 
 
 cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const double* centre, const double* factors,
                                 double sign, float* words) noexcept nogil:
-    """The usual case, in one pass."""
+    """Encode a contiguous row for the DOT score, in one pass."""
     cdef vd z, squares = vsplat(0.0)
     cdef Py_ssize_t i, at
     cdef double value, square = 0
@@ -68,12 +68,12 @@ cdef inline Code encode_for_dot(const real* values, Py_ssize_t count, const doub
         square += value * value
         words[i] = <float>(sign * value)
     square += vsum(squares)
-    return Code(fits_a_float(square), square / 2, square / 2)
+    return Code(is_in_range(square), square / 2, square / 2)
 
 
 cdef inline Code encode_for_dot32(const float* values, Py_ssize_t count, const float* centre, float factor,
                                   float* words) noexcept nogil:
-    """The same for float32 rows. The factor is a power of two, so a word is still rounded only once."""
+    """Like `encode_for_dot`, in float32. The factor is a power of two, so each word is still rounded only once."""
     cdef vf z, squares = vsplat(<float>0)
     cdef Py_ssize_t i, at
     cdef float square = 0
@@ -86,4 +86,4 @@ cdef inline Code encode_for_dot32(const float* values, Py_ssize_t count, const f
         words[i] = (values[i] - centre[i]) * factor
         square += words[i] * words[i]
     square += vsum_floats(squares)
-    return Code(fits_a_float(square), square / 2, square / 2)
+    return Code(is_in_range(square), square / 2, square / 2)

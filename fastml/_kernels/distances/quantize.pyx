@@ -1,8 +1,8 @@
 # build: simd, vnni
-"""Rows as the 32-bit words that a screen reads: one float each, or four bytes.
+"""Encoding rows as the 32-bit words that a screen reads: one float32 each, or four bytes.
 
-A row x becomes z = (x - centre) * factors, after scaling to unit length for cosines. The brackets that tie
-a score to the exact distance are derived in _distances/screen.py.
+A row x becomes z = (x - centre) * factors, after scaling to unit norm for cosines. The error bounds that relate a score
+to the exact distance are derived in _distances/screen.py and _distances/grid.py.
 """
 
 from math import frexp
@@ -24,14 +24,15 @@ from .tile cimport tile
 
 PANEL_WIDTH = FLOAT_PANEL
 GRID_LEVELS = {BYTE_DOT: DOT_LEVELS, BYTE_GAP_SUM: 256, BYTE_LARGEST_GAP: 128} if HAS_BYTE_TILES else {}
-WRAPPING_RUN = 4 * SHORT_RUN if LANE_SUMS > 1 else 0  # features whose dot product is kept in two 16-bit sums
+INT16_RUN_FEATURES = 4 * SHORT_RUN if LANE_SUMS > 1 else 0  # features per pair of 16-bit sums, if any
 
 cdef enum:
-    PROJECTED_ROWS = 8 * TILE_ROWS  # that meet a panel while it is in the cache
+    PROJECTED_ROWS = 8 * TILE_ROWS  # rows multiplied by a panel while it is in the cache
 
 
-cdef inline double fold(Term* term, const Formula* formula, const double* values, Py_ssize_t count) noexcept nogil:
-    """The total between a zero-padded row and the origin, in no particular order."""
+cdef inline double total_from_zero(Term* term, const Formula* formula, const double* values,
+                                   Py_ssize_t count) noexcept nogil:
+    """Return the total between a zero-padded row and the origin, summed in no particular order."""
     cdef vd totals[TILE_VECTORS]
     cdef vd part, zero = vsplat(0.0)
     cdef Py_ssize_t step, v
@@ -57,6 +58,8 @@ cdef inline double fold(Term* term, const Formula* formula, const double* values
 
 @cython.final
 cdef class Encoder:
+    """Encodes rows and queries for one kind of score."""
+
     def __init__(self, Metric metric not None, Score score, const double[::1] centre, const double[::1] factors):
         if not metric.n_features == centre.shape[0] == factors.shape[0]:
             raise ValueError("The centre and factors do not fit the metric.")
@@ -74,6 +77,7 @@ cdef class Encoder:
             self.float_centre, self.float_factor = rounded, factors[0] * (frexp(factors[0])[0] == 0.5)
 
     cdef double* allocate_row(self, Scratch scratch) except NULL:
+        """Allocate the zero-padded buffer that `encode` takes as z."""
         cdef Py_ssize_t n_features = self.metric.n_features, i
         cdef double* values = <double*>scratch.take((n_features + DOUBLE_PANEL) * sizeof(double))
         for i in range(DOUBLE_PANEL):
@@ -81,15 +85,16 @@ cdef class Encoder:
         return values
 
     cdef bint reads_in_place(self, const Dense* X) noexcept nogil:
-        """Whether `encode_for_dot` can read its rows."""
+        """Return whether `encode_for_dot` can read the rows of X where they are."""
         return (self.score == DOT and not is_angular(&self.metric.formula)
                 and X.feature_stride == (8 if X.is_double else 4))
 
     cdef bint reads_float32_in_place(self, const Dense* X) noexcept nogil:
-        """Whether `encode_for_dot32` can."""
+        """Return whether `encode_for_dot32` can read the rows of X where they are."""
         return self.reads_in_place(X) and not X.is_double and self.float_factor > 0
 
     cdef Code encode_bytes(self, double* z, bint is_query, float* words) noexcept nogil:
+        """Round z to the grid, and write its words."""
         cdef Py_ssize_t n_features = self.metric.n_features
         cdef Residual residual = round_to_grid(z, n_features, self.n_levels)
         if self.score == BYTE_DOT:
@@ -98,11 +103,13 @@ cdef class Encoder:
         return Code(True, 0, residual.total if self.score == BYTE_GAP_SUM else 0.5)
 
     cdef Code encode(self, const Dense* X, Py_ssize_t row, bint is_query, double* z, float* words) noexcept nogil:
+        """Write one row's words. z is a buffer from `allocate_row`."""
         cdef const Formula* formula = &self.metric.formula
         cdef const double* centre = &self.centre[0]
         cdef const double* factors = &self.factors[0]
         cdef Py_ssize_t feature, n_features = X.n_features
-        cdef double square, size, length_factor = 1, zero_share = 0, sign = -1 if is_query and self.score == DOT else 1
+        cdef double square, magnitude, norm_factor = 1, zero_bias = 0
+        cdef double sign = -1 if is_query and self.score == DOT else 1
         cdef const char* first = X.data + row * X.row_stride
         if self.reads_float32_in_place(X):
             return encode_for_dot32(<const float*>first, n_features, &self.float_centre[0],
@@ -113,17 +120,17 @@ cdef class Encoder:
             return encode_for_dot(<const float*>first, n_features, centre, factors, sign, words)
         read_row(X, row, z, 1)
         if is_angular(formula):
-            square = fold(<Square*>NULL, formula, z, n_features)
+            square = total_from_zero(<Square*>NULL, formula, z, n_features)
             if is_safe_square(square):
-                length_factor = 1 / sqrt(square)
-            elif fold(<Largest*>NULL, formula, z, n_features) == 0:
-                zero_share = factors[0] * factors[0] / 2  # as if it had unit length, along an axis of its own
+                norm_factor = 1 / sqrt(square)
+            elif total_from_zero(<Largest*>NULL, formula, z, n_features) == 0:
+                zero_bias = factors[0] * factors[0] / 2  # treat it as a unit vector along an extra axis
             else:
                 return Code(False, 0, 0)
         for feature in range(n_features):
-            z[feature] = (z[feature] * length_factor - centre[feature]) * factors[feature]
-        square = fold(<Square*>NULL, formula, z, n_features)
-        if not fits_a_float(square):
+            z[feature] = (z[feature] * norm_factor - centre[feature]) * factors[feature]
+        square = total_from_zero(<Square*>NULL, formula, z, n_features)
+        if not is_in_range(square):
             return Code(False, 0, 0)
         if self.score >= BYTE_DOT:
             return self.encode_bytes(z, is_query, words)
@@ -131,18 +138,18 @@ cdef class Encoder:
         for feature in range(n_features):
             words[feature] = <float>(sign * z[feature])
         if self.score == DOT:
-            return Code(True, square / 2 + zero_share, square / 2)
+            return Code(True, square / 2 + zero_bias, square / 2)
         if self.score == MAXIMA:
-            size = fold(<Absolute*>NULL, formula, z, n_features) / 2
-            return Code(True, size - fold(<Larger*>NULL, formula, z, n_features), size)
-        if not is_query:  # whose size alone enters the bracket
+            magnitude = total_from_zero(<Absolute*>NULL, formula, z, n_features) / 2
+            return Code(True, magnitude - total_from_zero(<Larger*>NULL, formula, z, n_features), magnitude)
+        if not is_query:  # only the query's magnitude enters these brackets
             return Code(True, 0, 0)
         if self.score == LARGEST_GAP:
-            return Code(True, 0, fold(<Largest*>NULL, formula, z, n_features))
-        return Code(True, 0, fold(<Power*>NULL, formula, z, n_features))
+            return Code(True, 0, total_from_zero(<Largest*>NULL, formula, z, n_features))
+        return Code(True, 0, total_from_zero(<Power*>NULL, formula, z, n_features))
 
     def pack(self, rows, float[:, :, ::1] panels):
-        """Fill the panels. Returns the largest size, or infinity if a row is out of range."""
+        """Encode the rows into panels. Return their largest magnitude, or infinity if one is out of range."""
         cdef Dense X = view_dense(rows)
         if (X.n_features != self.metric.n_features or X.n_rows == 0 or panels.shape[1] != self.n_lines
                 or panels.shape[2] != FLOAT_PANEL):
@@ -171,12 +178,12 @@ cdef class Encoder:
                     memcpy(panel + word * FLOAT_PANEL + lane, words + word, sizeof(float))
         return largest
 
-    def project(self, rows, const float[:, :, ::1] directions, float[:, ::1] images):
-        """Multiply the rows' floats by panels of directions. Returns what `pack` does."""
+    def project(self, rows, const float[:, :, ::1] directions, float[:, ::1] projected):
+        """Multiply the encoded rows by panels of directions. Return their largest magnitude, as `pack` does."""
         cdef Dense X = view_dense(rows)
         cdef Py_ssize_t n_words = self.n_words, first = 0, count, row, at, panel, i
-        if (self.score != DOT or not X.n_features == n_words == directions.shape[1] or images.shape[0] != X.n_rows
-                or directions.shape[2] != FLOAT_PANEL or images.shape[1] != directions.shape[0] * FLOAT_PANEL):
+        if (self.score != DOT or not X.n_features == n_words == directions.shape[1] or projected.shape[0] != X.n_rows
+                or directions.shape[2] != FLOAT_PANEL or projected.shape[1] != directions.shape[0] * FLOAT_PANEL):
             raise ValueError("The directions do not fit the rows.")
         cdef Scratch scratch = Scratch()
         cdef double* z = self.allocate_row(scratch)
@@ -198,8 +205,8 @@ cdef class Encoder:
                         tile(<Product*>NULL, NULL, &totals[0], <const float*>words + at * n_words, n_words, TILE_ROWS,
                              &directions[panel, 0, 0], n_words, NULL)
                         for i in range(TILE_SIZE):
-                            vstore(&images[first + min(at + i // TILE_VECTORS, count - 1),
-                                           panel * FLOAT_PANEL + i % TILE_VECTORS * FLOAT_LANES], totals[i])
+                            vstore(&projected[first + min(at + i // TILE_VECTORS, count - 1),
+                                              panel * FLOAT_PANEL + i % TILE_VECTORS * FLOAT_LANES], totals[i])
                         at += TILE_ROWS
                 first += count
         return largest

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
@@ -6,9 +6,29 @@ from .collect import Collector
 from .metric import Metric
 from .quantize import Encoder
 
+class _Bracket(Protocol):
+    @property
+    def lower(self) -> float: ...
+    @property
+    def upper(self) -> float: ...
+    @property
+    def scale(self) -> float: ...
+    @property
+    def exponent(self) -> float: ...
+    @property
+    def slack_per_magnitude(self) -> float: ...
+    @property
+    def min_slack(self) -> float: ...
+
 class Screen:
     def __init__(
-        self, metric: Metric, encoder: Encoder, rows: np.ndarray, panels: np.ndarray, bracket: Any, room: int = 1
+        self,
+        metric: Metric,
+        encoder: Encoder,
+        rows: np.ndarray,
+        panels: np.ndarray,
+        bracket: _Bracket,
+        capacity_factor: int = 1,
     ) -> None: ...
     def scan(
         self,
@@ -16,6 +36,6 @@ class Screen:
         start: int,
         stop: int,
         collector: Collector,
-        images: np.ndarray | None = None,
-        image_slack: float = 0,
+        projected: np.ndarray | None = None,
+        extra_slack: float = 0,
     ) -> int: ...

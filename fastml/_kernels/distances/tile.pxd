@@ -1,4 +1,4 @@
-"""The register tile: a few rows against one panel, with every total held in a register.
+"""The micro-kernel: a tile of a few rows against one panel, with every total held in a register.
 
 A panel is TILE_VECTORS vectors' worth of rows, transposed so that each row has a lane:
 
@@ -15,13 +15,14 @@ from ..common.simd cimport TILE_VECTORS, assume, real, vd, vec, vf, vload, vspla
 cdef inline void tile(Term* term, const Formula* formula, vec* totals, const real* rows, Py_ssize_t row_stride,
                       Py_ssize_t height, const real* panel, Py_ssize_t n_features,
                       const double* weights) noexcept nogil:
-    """Add to `totals[row * TILE_VECTORS + v]`.
+    """Add the terms between `height` rows and a panel to `totals[row * TILE_VECTORS + v]`.
 
-    `height` must be a constant, `n_features` positive, and `weights` NULL if it can.
+    `height` must be a compile-time constant and `n_features` positive. A constant NULL for `weights` removes their test
+    from the loop.
     """
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
-    assume(n_features > 0)  # a path around the loop would make the compiler keep the totals in memory too
+    assume(n_features > 0)  # if the loop could be skipped, the compiler would also keep the totals in memory
     if (real is float and vec is vf) or (real is double and vec is vd):
         for feature in range(n_features):
             for row in range(height):
@@ -35,13 +36,13 @@ cdef inline void tile(Term* term, const Formula* formula, vec* totals, const rea
 cdef inline void narrow_tile(Term* term, const Formula* formula, vec* totals, const real** rows, Py_ssize_t height,
                              const real* panel, Py_ssize_t width, Py_ssize_t stride,
                              Py_ssize_t n_features) noexcept nogil:
-    """The same for scattered rows and panels one vector wide, which waste few lanes on few centres.
+    """Like `tile`, for scattered rows and for panels one vector wide, which waste fewer lanes on few centres.
 
-    It takes `width` panels, `stride` apart, and adds to `totals[row * width + v]`.
+    It reads `width` panels, `stride` values apart, and adds to `totals[row * width + v]`.
     """
     cdef Py_ssize_t lanes = sizeof(vec) // sizeof(real), feature, row, v
     cdef vec value, column
-    assume(n_features > 0)  # a path around the loop would make the compiler keep the totals in memory too
+    assume(n_features > 0)  # if the loop could be skipped, the compiler would also keep the totals in memory
     if (real is float and vec is vf) or (real is double and vec is vd):
         for feature in range(n_features):
             for row in range(height):

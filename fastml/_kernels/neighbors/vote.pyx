@@ -7,8 +7,11 @@ from libc.string cimport memset
 from ..common.scratch cimport Scratch
 
 
-def inverse_distances(const double[:, :] distances, double[:, ::1] weights):
-    """Weights in proportion to 1 / distance. Neighbours at the least distance share all of it, if that is 0 or inf."""
+def inverse_distance_weights(const double[:, :] distances, double[:, ::1] weights):
+    """Write weights proportional to 1 / distance.
+
+    If a query's smallest distance is 0 or infinite, the neighbours at that distance get 1 and the others 0.
+    """
     cdef Py_ssize_t query, slot
     cdef double nearest, unit
     cdef int exponent
@@ -18,7 +21,7 @@ def inverse_distances(const double[:, :] distances, double[:, ::1] weights):
         for query in range(distances.shape[0]):
             nearest = distances[query, 0]
             frexp(nearest, &exponent)
-            unit = ldexp(0.5, exponent)  # a power of two rounds as 1 does, and cannot overflow
+            unit = ldexp(0.5, exponent)  # rounds as 1 / distance would, but cannot overflow
             for slot in range(distances.shape[1]):
                 if nearest == 0 or isinf(nearest):
                     weights[query, slot] = distances[query, slot] == nearest
@@ -26,8 +29,9 @@ def inverse_distances(const double[:, :] distances, double[:, ::1] weights):
                     weights[query, slot] = unit / distances[query, slot]
 
 
-cdef int check(const int64_t[:, ::1] labels, const double[:, ::1] weights, Py_ssize_t n_queries,
-               Py_ssize_t n_classes) except -1:
+cdef int check_votes(const int64_t[:, ::1] labels, const double[:, ::1] weights, Py_ssize_t n_queries,
+                     Py_ssize_t n_classes) except -1:
+    """Raise an error unless the shapes agree and every label is a class's index."""
     cdef Py_ssize_t query, slot
     cdef bint fits = labels.shape[0] == n_queries and labels.shape[1] > 0 and (
         weights is None or (weights.shape[0] == n_queries and weights.shape[1] == labels.shape[1]))
@@ -39,22 +43,23 @@ cdef int check(const int64_t[:, ::1] labels, const double[:, ::1] weights, Py_ss
     return 0
 
 
-def tally(const int64_t[:, ::1] labels, const double[:, ::1] weights, double[:, ::1] votes):
+def count_votes(const int64_t[:, ::1] labels, const double[:, ::1] weights, double[:, ::1] votes):
     """Add each neighbour's weight, or 1, to the votes for its class."""
     cdef Py_ssize_t query, slot
     cdef bint weighted = weights is not None
-    check(labels, weights, votes.shape[0], votes.shape[1])
+    check_votes(labels, weights, votes.shape[0], votes.shape[1])
     with nogil:
         for query in range(labels.shape[0]):
             for slot in range(labels.shape[1]):
                 votes[query, labels[query, slot]] += weights[query, slot] if weighted else 1
 
 
-def elect(const int64_t[:, ::1] labels, const double[:, ::1] weights, Py_ssize_t n_classes, int64_t[::1] winners):
-    """Each query's class with the most votes, ties to the lowest, in time that does not grow with the classes."""
+def majority_vote(const int64_t[:, ::1] labels, const double[:, ::1] weights, Py_ssize_t n_classes,
+                  int64_t[::1] winners):
+    """Write each query's class with the most votes, ties to the lowest. A query costs O(k), however many classes."""
     cdef Py_ssize_t query, slot, label, best
     cdef bint weighted = weights is not None
-    check(labels, weights, winners.shape[0], n_classes)
+    check_votes(labels, weights, winners.shape[0], n_classes)
     cdef Scratch scratch = Scratch()
     cdef double* votes = <double*>scratch.take(n_classes * sizeof(double))
     with nogil:
