@@ -2,11 +2,11 @@
 
 from .._core.compat.public import publish
 from ._classifier import DecisionTreeClassifier
-from ._drawing import plot_tree
 from ._graphviz import export_graphviz
-from ._information import entropy, gini, gini_index, information_gain
+from ._impurity import entropy, gini, gini_index, information_gain
+from ._plotting import plot_tree
 from ._regressor import DecisionTreeRegressor
-from ._rules import export_text
+from ._text import export_text
 from ._tree import Tree as Tree  # pickles look for it here
 
 __all__ = [

@@ -11,63 +11,134 @@ from .._core.validation.constraints import NONE, instance_of, one_of
 from .._kernels.tree.targets import Criterion
 from ..base import ClassifierMixin
 from ._base import _DecisionTree
-from ._targets import Census, Reader, read_labels
+from ._targets import ClassCounts, TargetEncoder, encode_class_targets
 
 
 class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
-    """Splits the rows again and again, each time where the classes' impurity falls most.
+    """Classify rows with a binary decision tree (CART).
 
-    Without `max_bins`, every threshold is considered, in up to float64's precision. Dense X may hold NaN, which goes to
-    the better side.
+    The tree splits the training rows recursively, each time by the one feature and threshold that make the classes on
+    the two sides purest. A row is given the most common class of the leaf that it reaches.
+
+    Choose it for a model that can be read as rules, and that needs no scaling, imputation or encoding. A fully grown
+    tree overfits, so tune `max_depth`, `min_samples_leaf` or `ccp_alpha`.
 
     Parameters
     ----------
     criterion : {"gini", "entropy", "log_loss"}, default="gini"
-        The last two are the same.
+        The impurity that splits minimise: Gini impurity, or Shannon entropy in bits. "log_loss" is another name for
+        "entropy".
     splitter : {"best", "random"}, default="best"
-        "random" draws one threshold for each column, evenly between its extremes in the node, and takes the best.
+        How the threshold of a feature is chosen. "best" tries every one. "random" draws one uniformly between the
+        feature's extremes in the node. Either way, the best of the features' splits is taken.
     max_depth : int, default=None
+        The largest number of splits between the root and a leaf. With None, nodes are split until they are pure or
+        another limit stops them.
     min_samples_split : int or float, default=2
-        The fewest rows in a node that is split. A float is a share of all the rows.
+        The fewest rows that a node needs in order to be split. A float is a fraction of the training rows, rounded up.
     min_samples_leaf : int or float, default=1
+        The fewest rows that a split may leave on either side. A float is a fraction of the training rows, rounded up.
     min_weight_fraction_leaf : float, default=0.0
-    max_features : int, float, {"sqrt", "log2"} or None, default=None
-        Columns drawn at each node. If none of them can be split, more are drawn.
+        The smallest fraction of the total weight, from 0 to 0.5, that a split may leave on either side. Without
+        weights, each row weighs 1.
+    max_features : int, float or {"sqrt", "log2"}, default=None
+        How many features are drawn at random and searched at each node. A float is a fraction of the features, "sqrt"
+        and "log2" are those functions of their number, and None is all of them. Each is rounded down, to at least 1. If
+        none of the drawn features can be split, more are drawn until one can.
     random_state : int or RandomState, default=None
-        With a node's place in the tree, it decides the draw and chooses among equally good columns.
+        The seed for drawing features and random thresholds, and for choosing among features whose splits are equally
+        good. Such ties are common in small nodes, so pass an integer for a repeatable tree even with the default
+        options.
     max_leaf_nodes : int, default=None
-        If given, the best split anywhere in the tree is made first.
+        The largest number of leaves. If it is given, the tree grows best first: the next split is always the one that
+        lowers the impurity most.
     min_impurity_decrease : float, default=0.0
-        What a split must take off the whole tree's weighted impurity.
+        The least by which a split must lower the tree's impurity. That decrease is the node's impurity less the
+        weighted mean of its children's, times the node's fraction of the total weight.
     class_weight : dict, list of dict or "balanced", default=None
+        A weight for each class, as `{label: weight}`, which multiplies `sample_weight`. "balanced" weights each class
+        in inverse proportion to its number of rows. Several outputs take a list with a dict for each, and a row's
+        weights in all outputs are multiplied.
     ccp_alpha : float, default=0.0
-        The price of a leaf in cost-complexity pruning.
+        The cost of a leaf in minimal cost-complexity pruning. The grown tree is pruned to the smallest subtree that
+        minimises the weighted impurity of its leaves plus `ccp_alpha` times their number. 0 prunes nothing.
+        `cost_complexity_pruning_path` lists the values at which the result changes.
     monotonic_cst : array-like of shape (n_features,), default=None
-        1 where the prediction may only rise with a column, -1 where it may only fall, and otherwise 0. For one output;
-        of two classes, it holds for the second's probability.
-    categorical_features : "from_dtype", or a list of names, positions or booleans, default=None
-        Columns that are split by sets of categories. "from_dtype" takes text and a table's categorical types. An
-        unseen category goes the way of missing values.
-    max_bins : int from 2 to 255, default=None
-        If given, each numeric column is cut into at most so many bins at its quantiles, and split only between them.
-        This is an approximation. Dask input needs it.
+        For each feature: 1 if the probability of the second class may only rise with it, -1 if it may only fall, and 0
+        for no constraint. It needs one output with two classes. A categorical feature must have 0.
+    categorical_features : "from_dtype" or array-like of str, int or bool, default=None
+        The features that are split into two sets of categories, with no need for encoding. Give their names, their
+        positions or a mask. "from_dtype" selects text columns and a table's categorical columns. Missing values form a
+        category, and a category that a node never saw goes the same way as they do.
+    max_bins : int, default=None
+        If given, from 2 to 255: each numeric feature is cut at its quantiles into at most this many bins, and split
+        only between them. This is an approximation, which Dask input requires. It cannot be combined with sparse X or
+        `splitter="random"`. With None, every threshold is considered.
 
     Attributes
     ----------
-    classes_, n_classes_
-        With several outputs, one for each.
-    tree_
-        Plain arrays by node: `children_left`, `children_right`, `feature`, `threshold`, `missing_go_to_left`,
-        `impurity`, `n_node_samples`, `weighted_n_node_samples` and `value`.
-    categories_ : list or None
-        Each categorical column's values, and None for a numeric one.
-    feature_importances_, max_features_, n_outputs_, n_features_in_, feature_names_in_
+    classes_ : ndarray of shape (n_classes,), or list of ndarray
+        The sorted class labels. Several outputs have an array each.
+    n_classes_ : int, or ndarray of shape (n_outputs,)
+        The number of classes, for each output if there are several.
+    tree_ : Tree
+        The fitted tree, as arrays indexed by node: `children_left`, `children_right`, `feature`, `threshold`,
+        `missing_go_to_left`, `impurity`, `n_node_samples`, `weighted_n_node_samples` and `value`, which holds each
+        class's share of the node's weight. Node 0 is the root. See `help(model.tree_)`.
+    categories_ : list of (ndarray or None), or None
+        The sorted categories of each categorical feature, and None for each numeric one. It is None itself if no
+        feature is categorical.
+    feature_importances_ : ndarray of shape (n_features,)
+        Each feature's share of the total decrease in impurity.
+    max_features_ : int
+        The number of features that `max_features` stands for.
+    n_outputs_ : int
+        The number of columns of y.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The names of those features. It exists only if X was a table whose column names are all strings.
+
+    See Also
+    --------
+    DecisionTreeRegressor : The same tree for numeric targets.
+    export_text : Write the rules of a fitted tree as text.
+    plot_tree : Draw a fitted tree.
+
+    Notes
+    -----
+    Each column is sorted once and stays sorted through the splits, so a level of the tree typically costs O(n_samples *
+    n_features). Columns of few distinct values are searched through exact histograms. All cores are used, and a seed
+    gives the same tree on any processor and any number of threads.
+
+    NaN in dense X goes to whichever side of a split scores better. At a node that saw none in training, it goes to the
+    side with more rows. For two classes, the best set of categories is found exactly, unless a limit on leaf size
+    excludes it. For more classes the search is a heuristic.
+
+    scikit-learn rounds X to float32, whereas float64 input keeps its precision here. The random draws differ too, so
+    the same seed may break a tie differently. `max_bins` is an addition.
+
+    A fit on a memory-mapped file holds the sorted or binned columns in memory, and prediction reads the file in blocks.
+    With `max_bins`, a fit on Dask grows the tree level by level from histograms. It refuses `splitter="random"`,
+    `max_leaf_nodes`, `monotonic_cst`, `categorical_features` and sparse chunks. Predictions for Dask input are lazy.
+
+    References
+    ----------
+    .. [1] L. Breiman, J. Friedman, R. Olshen and C. Stone, "Classification and Regression Trees", Wadsworth, 1984.
 
     Examples
     --------
+    >>> from fastml.tree import DecisionTreeClassifier
     >>> model = DecisionTreeClassifier().fit([[1], [2], [8], [9]], ["low", "low", "high", "high"])
     >>> model.predict([[4.9], [5.1]]).tolist()
     ['low', 'high']
+
+    Categories need no encoding:
+
+    >>> X = [["sunny", 30], ["rain", 18], ["overcast", 21], ["sunny", 19]]
+    >>> model = DecisionTreeClassifier(categorical_features=[0]).fit(X, ["stay", "play", "play", "stay"])
+    >>> model.predict([["rain", 25]]).tolist()
+    ['play']
     """
 
     _criteria = {"gini": Criterion.GINI, "entropy": Criterion.ENTROPY, "log_loss": Criterion.ENTROPY}
@@ -116,21 +187,23 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
         self.categorical_features = categorical_features
         self.max_bins = max_bins
 
-    def _reader(self) -> Reader:
-        return read_labels
+    def _target_encoder(self) -> TargetEncoder:
+        return encode_class_targets
 
-    def _learn_targets(self, census: Census) -> tuple[np.ndarray, list[np.ndarray]]:
-        classes = [own for own, _ in census]
+    def _record_targets(self, class_counts: list[ClassCounts]) -> tuple[np.ndarray, list[np.ndarray]]:
+        classes = [output.classes for output in class_counts]
+        self.n_outputs_ = len(classes)
         n_classes = np.array(list(map(len, classes)))
         self.classes_, self.n_classes_ = (classes, n_classes) if len(classes) > 1 else (classes[0], n_classes[0])
         if self.class_weight is None:
             return n_classes, []
-        outputs = zip(self._class_weights(len(classes)), census, strict=True)
+        outputs = zip(self._class_weight_by_output(len(classes)), class_counts, strict=True)
         return n_classes, [
-            weights_by_class(given, own, np.arange(len(own)), counts) for given, (own, counts) in outputs
+            weights_by_class(given, labels, np.arange(len(labels)), counts) for given, (labels, counts) in outputs
         ]
 
-    def _class_weights(self, n_outputs: int) -> list[Any]:
+    def _class_weight_by_output(self, n_outputs: int) -> list[Any]:
+        """Return `class_weight` as a list with one dict, or "balanced", for each output."""
         given = self.class_weight
         if isinstance(given, str) or (n_outputs == 1 and isinstance(given, dict)):
             return [given] * n_outputs
@@ -145,23 +218,61 @@ class DecisionTreeClassifier(ClassifierMixin, _DecisionTree):
 
     @row_by_row
     def predict(self, X: Any, check_input: bool = True) -> np.ndarray:
-        """The heaviest class in each row's leaf. A tie goes to the first."""
+        """Predict the class with the most weight in each row's leaf.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows, with the features seen in `fit`. Dask input gives a lazy result.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predicted labels. A tie goes to the class that comes first in `classes_`.
+        """
         leaves, value = self.apply(X), self.tree_.value
-        winners = value.argmax(axis=2)[leaves] if len(leaves) > len(value) else value[leaves].argmax(axis=2)
+        class_indices = value.argmax(axis=2)[leaves] if len(leaves) > len(value) else value[leaves].argmax(axis=2)
         if self.n_outputs_ == 1:
-            return self.classes_[winners[:, 0]]
-        return stack_columns([classes[codes] for classes, codes in zip(self.classes_, winners.T, strict=True)])
+            return self.classes_[class_indices[:, 0]]
+        return stack_columns([classes[codes] for classes, codes in zip(self.classes_, class_indices.T, strict=True)])
 
     @row_by_row
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """Each class's share of the weight in each row's leaf. Several outputs give a list."""
+        """Predict class probabilities, as each class's share of the training weight in the row's leaf.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows, with the features seen in `fit`. Dask input gives a lazy result.
+        check_input : bool, default=True
+            Accepted for compatibility with scikit-learn. The input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or list of ndarray
+            The probabilities, in the order of `classes_`. Several outputs have an array each.
+        """
         leaves, value = self.apply(X), self.tree_.value
-        shares = [value[leaves, output, :count] for output, count in enumerate(self.tree_.n_classes)]
-        return shares[0] if self.n_outputs_ == 1 else shares
+        probabilities = [value[leaves, output, :count] for output, count in enumerate(self.tree_.n_classes)]
+        return probabilities[0] if self.n_outputs_ == 1 else probabilities
 
     @row_by_row
     def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
-        shares = self.predict_proba(X)
+        """Predict the natural logarithms of the class probabilities.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows, with the features seen in `fit`. Dask input gives a lazy result.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or list of ndarray
+            The logarithms, in the order of `classes_`, with -inf for a class that is absent from the row's leaf.
+            Several outputs have an array each.
+        """
+        probabilities = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            return np.log(shares) if self.n_outputs_ == 1 else list(map(np.log, shares))
+            return np.log(probabilities) if self.n_outputs_ == 1 else list(map(np.log, probabilities))

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastml.base import clone
-from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor, _bins, _chunked, _levels
+from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor, _binning, _distributed, _distributed_rows
 from tests.large.forms import forbidding_work, uneven
 from tests.tree.test_splits import tree_for
 
@@ -40,7 +40,7 @@ def assert_same_tree(model, *data, chunked=uneven, rtol=1e-10):
 
 @pytest.mark.parametrize(("n_arguments", "n_outputs"), [(2, 1), (3, 1), (2, 2)])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_a_full_tree_equals_one_machines(criterion, n_arguments, n_outputs):
+def test_a_full_tree_equals_the_local_one(criterion, n_arguments, n_outputs):
     data = problem(criterion, 60, n_outputs)[:n_arguments]
     assert assert_same_tree(tree_for(criterion, max_bins=16), *data).get_depth() > 4
 
@@ -71,18 +71,20 @@ def test_classes_need_not_be_in_every_chunk(chunked, class_weight):
 
 
 @pytest.mark.parametrize("change", [lambda y: y + 1e6, lambda y: y * 1e90, lambda y: np.append(y[1:], 1e30), np.ceil])
-def test_awkward_targets_equal_one_machines(change):
+def test_awkward_targets_give_the_local_tree(change):
     X, y, _ = problem("squared_error")
     assert_same_tree(tree_for("squared_error", max_bins=32, max_depth=3), X, change(y), rtol=1e-6)
 
 
 def test_sampling_and_batches_do_not_depend_on_the_chunks(chunked, monkeypatch):
-    monkeypatch.setattr(_bins, "_MOST_SAMPLED_ROWS", 70)
-    monkeypatch.setattr(_levels, "_TABULATED_COUNTS", 20)
-    monkeypatch.setattr(_levels, "_BATCH_BYTES", 3 * 6 * 9 * 3 * 8)
-    batches, histograms = [], _chunked.ChunkedRows.histograms
+    monkeypatch.setattr(_binning, "_MAX_SAMPLED_ROWS", 70)
+    monkeypatch.setattr(_distributed, "_TABULATED_COUNTS", 20)
+    monkeypatch.setattr(_distributed, "_BATCH_BYTES", 3 * 6 * 9 * 3 * 8)
+    batches, histograms = [], _distributed_rows.DistributedRows.histograms
     monkeypatch.setattr(
-        _chunked.ChunkedRows, "histograms", lambda *given: batches.append(len(given[1])) or histograms(*given)
+        _distributed_rows.DistributedRows,
+        "histograms",
+        lambda *given: batches.append(len(given[1])) or histograms(*given),
     )
     assert_same_tree(tree_for("entropy", max_bins=8, max_depth=3), *problem("entropy")[:2], chunked=chunked)
     assert batches == [1, 2, 3, 1]

@@ -42,7 +42,7 @@ def split_risk(criterion, Y, w, left):
     return risk(criterion, Y[left], w[left]) + risk(criterion, Y[~left], w[~left])
 
 
-def partings(x, is_categorical):
+def left_masks(x, is_categorical):
     present, missing = np.unique(x[~np.isnan(x)]), np.isnan(x)
     if is_categorical:
         subsets = (subset for size in range(len(present)) for subset in itertools.combinations(present, size + 1))
@@ -54,11 +54,11 @@ def partings(x, is_categorical):
             yield (x <= value) | missing
 
 
-def least_risk(criterion, X, Y, w, least_rows=1, least_weight=0, categorical=()):
+def min_risk(criterion, X, Y, w, min_rows=1, min_weight=0, categorical=()):
     risks = [np.inf]
     for feature, x in enumerate(X.T):
-        for left in partings(x, feature in categorical):
-            if min(left.sum(), (~left).sum()) >= least_rows and min(w[left].sum(), w[~left].sum()) >= least_weight:
+        for left in left_masks(x, feature in categorical):
+            if min(left.sum(), (~left).sum()) >= min_rows and min(w[left].sum(), w[~left].sum()) >= min_weight:
                 risks.append(split_risk(criterion, Y, w, left))
     return min(risks)
 

@@ -119,8 +119,8 @@ def test_each_alpha_of_the_path_prunes_to_its_impurity():
 def test_a_search_grows_once_a_fold_and_scores_as_if_alone(monkeypatch, model, y):
     model.set_params(random_state=0)
     rows, grid = X.round(1), {"max_depth": [2, 5, None], "min_samples_split": [2, 0.1], "ccp_alpha": [0, 0.01]}
-    calls, grow = [], _base.grow
-    monkeypatch.setattr(_base, "grow", lambda *arguments: calls.append(1) or grow(*arguments))
+    calls, grow = [], _base.grow_tree
+    monkeypatch.setattr(_base, "grow_tree", lambda *arguments: calls.append(1) or grow(*arguments))
     results = GridSearchCV(model, grid, cv=3, refit=False).fit(rows, y).cv_results_
     assert len(calls) == (36 if model.max_leaf_nodes else 3)
     candidates = [clone(model).set_params(**settings) for settings in results["params"]]
@@ -172,7 +172,7 @@ def test_large_integer_categories_stay_apart_beside_a_null(form):
     assert model.fit(form({"id": ids[:3]}), y[:3]).predict(form({"id": ids}))[:3].tolist() == y[:3]
 
 
-def test_a_chain_50_000_deep():
+def test_a_tree_of_depth_50_000_needs_no_recursion():
     rows = np.arange(50_001)
     model = pickle.loads(pickle.dumps(DecisionTreeClassifier().fit(rows[:, None], rows % 2)))
     assert model.get_depth() == 50_000
@@ -313,7 +313,7 @@ def test_a_refusal_names_the_cause_and_leaves_the_model(options, arguments, mess
     assert model.predict([[8, 0]]) == [4]
 
 
-def test_the_measures_of_a_split():
+def test_impurity_measures_match_their_definitions():
     weather, play = ["sunny", "sunny", None, np.nan, "rain", "rain"], list("ynyyyn")
     assert_allclose([entropy(play), gini(play)], [np.log2(3) - 2 / 3, 4 / 9])
     assert_allclose(
@@ -325,3 +325,15 @@ def test_the_measures_of_a_split():
         gini_index([0, 1], play)
     with pytest.raises(TypeError, match=r"^x must hold only text or only numbers, but has \['int', 'str'\]"):
         information_gain([1, "a", None], [0, 1, 1])
+
+
+def test_a_tree_is_saved_under_its_own_version(monkeypatch):
+    model = DecisionTreeRegressor(max_depth=2).fit(X, NUMBERS)
+    older = pickle.dumps(model)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(model.tree_), "_migrations", (lambda state: state | {"is_migrated": True},))
+        loaded, newer = pickle.loads(older), pickle.dumps(model)
+    assert loaded.tree_.is_migrated
+    assert not hasattr(loaded, "is_migrated")
+    with pytest.raises(ValueError, match="This Tree was saved in format 2"):
+        pickle.loads(newer)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastml._kernels.tree.ranks import rank_words, write_words
+from fastml._kernels.tree.ranks import pack_sort_keys, rank_column
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -21,8 +21,8 @@ COLUMNS = {
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_a_column_is_ranked_by_value_and_then_by_position(rng, kind, n):
     X, rows, words = COLUMNS[kind](rng, n)[:, None], np.arange(n, dtype=np.int32), np.empty((2, n), np.uint64)
-    write_words(X, rows, np.zeros(1, np.int64), words[:1])
-    rank_words(X, rows, 0, *words)
+    pack_sort_keys(X, rows, np.zeros(1, np.int64), words[:1])
+    rank_column(X, rows, 0, *words)
     order = np.argsort(X[:, 0], kind="stable")
     assert_array_equal(words[0] % 2**32, order)
     assert_array_equal(words[0] >> 32, 1 + np.unique(X[order, 0], return_inverse=True)[1])

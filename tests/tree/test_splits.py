@@ -1,4 +1,4 @@
-"""Every node's split is the best one, whichever way its column is held."""
+"""Every node's split is the best one, whichever layout its column has."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastml import config_context
-from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor, _columns, _growth
+from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor, _columns, _grower
 from tests.tree import naive
 
 CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
@@ -53,7 +53,7 @@ def assert_best_splits(model, X, Y, weights, categorical=(), is_optimal=True):
             else:
                 is_median = criterion == "absolute_error"
                 assert_allclose(value, naive.median(y, w[rows]) if is_median else np.average(y, weights=w[rows]))
-        best = naive.least_risk(criterion, X[rows], Y[rows], w[rows], *limits)
+        best = naive.min_risk(criterion, X[rows], Y[rows], w[rows], *limits)
         if tree.children_left[node] >= 0:
             found = naive.split_risk(criterion, Y[rows], w[rows], members[rows, tree.children_left[node]])
             assert best - 1e-12 <= found <= (best if is_optimal else own) + 1e-12
@@ -79,7 +79,7 @@ def test_each_split_is_the_best_on_every_path(criterion, n_rows, n_values, missi
     weights, models = weights if weighted else None, []
     for rows_per_bin in (1, 10**9):  # as many binned columns as can be, and none
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(_columns, "_ROWS_PER_BIN", rows_per_bin)
+            patch.setattr(_columns, "_MIN_ROWS_PER_BIN", rows_per_bin)
             models.append(tree_for(criterion, **options).fit(X, Y, weights))
     if not missing:
         models.append(tree_for(criterion, **options).fit(sparse.csr_array(X), Y, weights))
@@ -121,10 +121,10 @@ def test_poisson_takes_the_best_cut_of_categories_that_leaves_no_side_at_zero():
 def test_threads_and_subtracted_histograms_change_no_bit(rng, monkeypatch, criterion, weighted, options):
     X = np.c_[table(rng, 6000, 8, missing=0.05), table(rng, 6000, 60), rng.normal(size=(6000, 3))]
     Y, weights = targets(rng, criterion, X), np.exp(8 * rng.random(len(X))) if weighted else None
-    monkeypatch.setattr(_growth, "_FEWEST_SHARED_ENTRIES", 100)
+    monkeypatch.setattr(_grower, "_MIN_PARALLEL_ENTRIES", 100)
     trees = []
     for n_threads, rows_per_bin in [(1, 10**9), (2, 4), (7, 4)]:
-        monkeypatch.setattr(_columns, "_ROWS_PER_BIN", rows_per_bin)
+        monkeypatch.setattr(_columns, "_MIN_ROWS_PER_BIN", rows_per_bin)
         with config_context(n_threads=n_threads):
             trees.append(tree_for(criterion, categorical_features=[1], **options).fit(X, Y, weights).tree_)
     naive.assert_same_tree(trees[0], trees[1])
@@ -133,28 +133,28 @@ def test_threads_and_subtracted_histograms_change_no_bit(rng, monkeypatch, crite
 
 @pytest.mark.parametrize("n_classes", [2, 12, 13])
 @pytest.mark.parametrize(
-    ("n_values", "missing", "holder"), [(200, 0.1, np.array), (900, 0.1, np.array), (900, 0, sparse.csr_array)]
+    ("n_values", "missing", "container"), [(200, 0.1, np.array), (900, 0.1, np.array), (900, 0, sparse.csr_array)]
 )
-def test_passing_over_blocks_loses_no_split(rng, n_values, missing, holder, n_classes):
+def test_skipping_blocks_loses_no_split(rng, n_values, missing, container, n_classes):
     """With weights, Gini scores every threshold."""
     X = table(rng, 4000, n_values, missing)
     y = np.where(
         rng.random(len(X)) < 0.05, rng.integers(n_classes, size=len(X)), np.nansum(X, axis=1) // 40 % n_classes
     )
-    plain, weighted = (tree_for("gini").fit(holder(X), y, weights).tree_ for weights in (None, np.ones(len(X))))
+    plain, weighted = (tree_for("gini").fit(container(X), y, weights).tree_ for weights in (None, np.ones(len(X))))
     assert_array_equal(plain.feature, weighted.feature)
     assert_array_equal(plain.threshold, weighted.threshold)
 
 
 @pytest.mark.parametrize("kind", ["smooth", "whole", "outlier", "far"])
-@pytest.mark.parametrize(("missing", "holder"), [(0.1, np.array), (0, sparse.csr_array)])
-def test_passing_weak_rows_loses_no_split(rng, missing, holder, kind):
-    """With weights, squared error scores every threshold. Whole targets tie, and an outlier fills the grid."""
+@pytest.mark.parametrize(("missing", "container"), [(0.1, np.array), (0, sparse.csr_array)])
+def test_skipping_rows_loses_no_split(rng, missing, container, kind):
+    """With weights, squared error scores every threshold. Integers tie, and an outlier sets the fixed-point scale."""
     X = table(rng, 4000, 3000, missing)
     X = np.column_stack([X, -X[:, 0]])  # whose every split ties with one of another column
     y = np.nansum(X, axis=1) / 100 + rng.normal(size=len(X))
     y = {"smooth": y, "whole": y // 2, "outlier": np.where(y == y.max(), 1e9, y), "far": y + 1e6 * (y > 0)}[kind]
-    plain, weighted = (tree_for("squared_error").fit(holder(X), y, w).tree_ for w in (None, np.ones(len(X))))
+    plain, weighted = (tree_for("squared_error").fit(container(X), y, w).tree_ for w in (None, np.ones(len(X))))
     assert_array_equal(plain.feature, weighted.feature)
     assert_array_equal(plain.threshold, weighted.threshold)
 
@@ -208,7 +208,7 @@ def public_table(folder, name):
         ("adult", "entropy"),
     ],
 )
-def test_beside_scikit_learn_every_first_difference_is_a_tie(data_folder, name, criterion):
+def test_every_first_difference_from_scikit_learn_is_a_tie(data_folder, name, criterion):
     X, y = public_table(data_folder, name)
     ours, theirs = (tree_for(criterion, library).fit(X, y).tree_ for library in (None, sklearn.tree))
 
@@ -273,7 +273,7 @@ def test_missing_values_take_the_better_side(x, y, criterion, copies):
 
 
 @pytest.mark.parametrize("criterion", ["squared_error", "absolute_error"])
-def test_targets_and_weights_of_any_place_and_scale_give_one_tree(rng, criterion):
+def test_targets_and_weights_of_any_offset_and_scale_give_one_tree(rng, criterion):
     X, y = rng.normal(size=(400, 3)), rng.integers(0, 1000, 400).astype(float)
     plain = tree_for(criterion).fit(X, y).apply(X)
     for moved, weight in [(y + 2.0**45, 1), (y * 2.0**-600, 2.0**-300), (y * 2.0**300, 2.0**300)]:
@@ -290,7 +290,7 @@ def test_poisson_finds_a_small_step_in_large_targets_on_every_path(rng, monkeypa
     model = tree_for("poisson").fit(X, Y, weights)
     assert model.get_n_leaves() == 3
     assert_array_equal(model.predict(X), Y.squeeze())
-    monkeypatch.setattr(_columns, "_ROWS_PER_BIN", 10**9)
+    monkeypatch.setattr(_columns, "_MIN_ROWS_PER_BIN", 10**9)
     for form in (np.asarray, sparse.csr_array):
         naive.assert_same_tree(tree_for("poisson").fit(form(X), Y, weights).tree_, model.tree_)
 
@@ -307,7 +307,7 @@ def test_poisson_splits_and_impurities_of_close_targets_are_those_of_exact_arith
     for node in np.flatnonzero(tree.children_left >= 0):
         rows, left = members[node], members[tree.children_left[node]]
         assert_allclose(tree.impurity[node] * w[rows].sum(), risk_of(rows), rtol=1e-12)
-        best = min(risk_of(rows & side, rows & ~side) for x in X.T for side in naive.partings(x, False))
+        best = min(risk_of(rows & side, rows & ~side) for x in X.T for side in naive.left_masks(x, False))
         assert risk_of(left, rows & ~left) == best
     decrease = (risk_of(members[0]) - risk_of(members[1], ~members[1])) / w.sum()
     for factor, n_leaves in [(1 - 1e-9, 2), (1 + 1e-9, 1)]:
@@ -325,7 +325,7 @@ def test_an_outlier_leaves_no_trace_once_it_is_split_off(rng, criterion):
     for node in np.flatnonzero(~members[0] & (tree.children_left >= 0)):
         rows = members[:, node]
         found = naive.split_risk(criterion, Y[rows], weights[rows], members[rows, tree.children_left[node]])
-        assert found == pytest.approx(naive.least_risk(criterion, X[rows], Y[rows], weights[rows]), abs=1e-12)
+        assert found == pytest.approx(naive.min_risk(criterion, X[rows], Y[rows], weights[rows]), abs=1e-12)
 
 
 @pytest.mark.parametrize("options", [{}, {"max_features": 2}])

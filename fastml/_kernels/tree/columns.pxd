@@ -1,11 +1,13 @@
-"""The columns of X while a tree grows, in four forms.
+"""The columns of X while a tree grows. A column is stored in one of four layouts.
 
-sorted   An entry for each row: its value's rank in the high half, its position in the low. A node's entries lie at
-         its own positions, in order of value with missing values last.
-binned   Few distinct values, so a byte by position: the value's rank. The last bin may be that of missing values.
-sparse   One list of entries for all the non-zeros, by feature and then by value, of which a node owns a range. Ranks
-         run on across features, and `segments[rank]` is twice the feature, plus one if the value is positive.
-unsorted X itself, of which a node sorts the few columns that it draws. Nothing moves.
+sorted    One 64-bit *entry* for each row: its value's rank in the high half, and its position in the low half. A
+          node's entries fill its range of positions, sorted by value with missing values last.
+binned    One byte for each position, the bin *code*, for a column of few distinct values or with `max_bins`. Codes
+          rise with the values. If any value is missing, the last bin holds those.
+sparse    One list of entries for all the non-zeros, sorted by feature and then by value, of which a node owns a
+          range. Ranks continue from one feature to the next. A *segment* is the negative or the positive values of
+          a feature: `segments[rank]` is twice the feature, plus one if the value is positive.
+unsorted  X itself, which is never partitioned. A node sorts only the few columns that it draws.
 """
 
 cimport cython
@@ -19,12 +21,13 @@ cdef extern from "<stdint.h>":
     const uint64_t NAN_KEY "UINT64_MAX"
 
 cdef enum:
-    MOST_BINS = 256
-    MISSING = 0x7fffffff  # as a rank
-    UNSORTED_SPARE_WORDS = 4  # for each row, to sort in
+    MAX_BINS = 256
+    TILE_ROWS = 256  # the cache lines of this many rows of X stay in L1 while each column of a block is read
+    MISSING = 0x7fffffff  # the rank of a missing value
+    UNSORTED_BUFFER_WORDS = 4  # the working memory for sorting a column, in words per row
 
 
-cdef struct Run:
+cdef struct EntryRange:
     const uint64_t* entries
     Py_ssize_t count
 
@@ -35,7 +38,7 @@ cdef inline double value_at(const Dense* X, Py_ssize_t row, Py_ssize_t feature) 
 
 
 cdef inline uint64_t key_at(const Dense* X, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
-    """Keys order as the values do, with NaN last. Both zeros have one key."""
+    """Return an integer that sorts as the value does, with NaN last. +0 and -0 have the same key."""
     cdef Bits value
     value.real = value_at(X, row, feature) + 0.0
     cdef uint64_t key = value.whole ^ ((value.whole >> 63) | (<uint64_t>1 << 63))
@@ -55,6 +58,7 @@ cdef inline Py_ssize_t position_of(uint64_t entry) noexcept nogil:
 
 
 cdef inline Py_ssize_t count_present(const uint64_t* entries, Py_ssize_t count) noexcept nogil:
+    """Return how many of these sorted entries are not missing."""
     while count and rank_of(entries[count - 1]) == MISSING:
         count -= 1
     return count
@@ -63,26 +67,26 @@ cdef inline Py_ssize_t count_present(const uint64_t* entries, Py_ssize_t count) 
 @cython.final
 cdef class Columns:
     cdef readonly Py_ssize_t n_features
-    cdef readonly Py_ssize_t n_parts  # that can be searched apart: the columns, or else the whole matrix
+    cdef readonly Py_ssize_t n_tasks  # the parts that threads can search separately: each column, or all as one
     cdef readonly bint is_sparse
     cdef bint is_unsorted
     cdef object matrix
     cdef Dense X
-    cdef const int32_t[::1] originals  # the rows of X by position, which the targets keep up to date
+    cdef const int32_t[::1] row_indices  # the row of X at each position; `Targets` keeps it up to date
     cdef uint64_t[:, ::1] entries
-    cdef const int64_t[::1] lines  # of `entries`, by feature
+    cdef const int64_t[::1] sorted_index  # for each sorted feature, its row of `entries`
     cdef uint8_t[:, ::1] codes
-    cdef uint32_t[::1] sources  # for moving codes: by position, its place in the parent before the latest split there
+    cdef uint32_t[::1] sources  # for each position, its offset in the parent before the latest split there
     cdef const int32_t[::1] n_bins  # -1 for a sorted column
     cdef const uint8_t[::1] has_missing
     cdef const uint8_t[::1] is_categorical
     cdef const int64_t[::1] segments
-    cdef public const double[::1] values  # by rank, from each feature's start. Only drawn thresholds need them.
-    cdef public const int64_t[::1] value_starts
+    cdef public const double[::1] values  # the value of each rank, kept only for random thresholds
+    cdef public const int64_t[::1] value_starts  # where each feature's ranks begin in `values`
 
     cdef bint varies(self, Py_ssize_t feature, const Node* node) noexcept nogil
-    cdef void note_split(self, const Node* parent, const int32_t* destinations) noexcept nogil
-    cdef void move(self, Py_ssize_t feature, const Node* parent, Node* children, const int32_t* destinations,
-                   uint64_t* spare) noexcept nogil
-    cdef const uint64_t* in_order(self, Py_ssize_t feature, const Node* node, uint64_t* spare) noexcept nogil
-    cdef Run segment(self, Py_ssize_t segment, const Node* node) noexcept nogil
+    cdef void prepare_split(self, const Node* parent, const int32_t* destinations) noexcept nogil
+    cdef void apply_split(self, Py_ssize_t feature, const Node* parent, Node* children, const int32_t* destinations,
+                          uint64_t* buffer) noexcept nogil
+    cdef const uint64_t* sorted_entries(self, Py_ssize_t feature, const Node* node, uint64_t* buffer) noexcept nogil
+    cdef EntryRange segment(self, Py_ssize_t segment, const Node* node) noexcept nogil

@@ -1,8 +1,10 @@
-"""The criteria, as a split's score while rows or bins move out of a node. Higher is better.
+"""The split criteria. Each updates its state as rows or bins move to one side, and scores the split. Higher is better.
 
-Each score is symmetric in the two sides, to the bit. The plain criteria are for one output without weights.
+Every score is symmetric in the two sides, to the bit. The *plain* criteria are faster special cases for one output with
+no weights and no monotonic constraints. Functions take the fused type `State`, so each is compiled once per criterion.
 
-A bin of a histogram is its sums by slot, then its weight unless plain, then its count unless the sums are counts.
+A bin of a histogram holds the sum of each slot, then the weight (unless the criterion is plain), then the number of
+rows (unless the sums are themselves counts).
 """
 
 from libc.math cimport INFINITY
@@ -10,24 +12,24 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from .node cimport Node, int128
-from .targets cimport Mass, Rows, absolute_loss, count_term, half_deviance, halfway, weight_term
+from .targets cimport RowData, Sums, absolute_loss, entropy_term, find_median, half_deviance, n_log_n
 
 cdef struct PlainGini:
-    int64_t squares  # of the moved sums
-    int64_t other_squares
+    int64_t squares  # the sum of squared class counts among the moved rows
+    int64_t rest_squares
 
 cdef struct PlainEntropy:
-    int64_t rise  # of the slots' terms on both sides, above the node's
+    int64_t term_change  # the entropy terms of both sides, less those of the node
 
 cdef struct PlainSquaredError:
-    int64_t amount
+    int64_t sum_y
 
 cdef struct Gini:
     int128 squares
-    int128 other_squares
+    int128 rest_squares
 
 cdef struct Entropy:
-    int64_t rise
+    int64_t term_change
 
 cdef struct SquaredError:
     char unused
@@ -49,109 +51,115 @@ ctypedef fused State:
     AbsoluteError
 
 
-cdef struct Moved:
+cdef struct MovedRows:
     Py_ssize_t count
     int64_t weight
     int64_t* sums  # by slot
-    int64_t* terms  # by slot, of both sides. Gini has none, and counts a block here.
-    Mass* fenwick  # by output; all zeros between scans
+    int64_t* terms  # entropy: the terms of both sides, by slot. Gini borrows it for the class counts of a block.
+    Sums* fenwick  # absolute error: a Fenwick tree for each output, all zeros between scans
 
 
 cdef inline double to_double(int128 value) noexcept nogil:
-    """For 0 <= value < 2^125. A cast would call the compiler's run-time library."""
+    """Convert 0 <= value < 2^125 to a double. A cast would call the compiler's run-time library."""
     return <int64_t>(value >> 62) * 4611686018427387904.0 + <int64_t>(value & ((<int128>1 << 62) - 1))
 
 
-cdef inline void begin(State* state, const Rows* rows, const Node* node, Moved* moved) noexcept nogil:
+cdef inline void reset(State* state, const RowData* rows, const Node* node, MovedRows* moved) noexcept nogil:
+    """Start a scan, with no rows moved."""
     moved.count = moved.weight = 0
     if State is PlainSquaredError:
-        state.amount = 0
+        state.sum_y = 0
     else:
         memset(moved.sums, 0, rows.n_slots * sizeof(int64_t))
     if State is PlainGini or State is Gini:
-        state.squares, state.other_squares = 0, node.squares
+        state.squares, state.rest_squares = 0, node.squares
     if State is PlainEntropy or State is Entropy:
-        state.rise = 0
+        state.term_change = 0
         memcpy(moved.terms, node.terms, rows.n_slots * sizeof(int64_t))
 
 
-cdef inline void add(State* state, const Rows* rows, const Node* node, Moved* moved, Py_ssize_t slot,
-                     int64_t amount) noexcept nogil:
-    cdef int64_t before, after, other, term
+cdef inline void add(State* state, const RowData* rows, const Node* node, MovedRows* moved, Py_ssize_t slot,
+                     int64_t increment) noexcept nogil:
+    """Move `increment` of one slot from the rest of the node to the moved side."""
+    cdef int64_t before, after, rest, term
     if State is PlainSquaredError:
-        state.amount += amount
+        state.sum_y += increment
     else:
         before = moved.sums[slot]
-        after = moved.sums[slot] = before + amount
-        other = node.totals[slot] - after
+        after = moved.sums[slot] = before + increment
+        rest = node.totals[slot] - after
     if State is PlainGini:
-        state.squares += amount * (before + after)
-        state.other_squares -= amount * (2 * other + amount)
+        state.squares += increment * (before + after)
+        state.rest_squares -= increment * (2 * rest + increment)
     elif State is Gini:
-        state.squares += <int128>amount * (before + after)
-        state.other_squares -= <int128>amount * (2 * other + amount)
+        state.squares += <int128>increment * (before + after)
+        state.rest_squares -= <int128>increment * (2 * rest + increment)
     elif State is PlainEntropy or State is Entropy:
         if State is PlainEntropy:
-            term = count_term(rows, after) + count_term(rows, other)
+            term = n_log_n(rows, after) + n_log_n(rows, rest)
         else:
-            term = weight_term(after, node.weight) + weight_term(other, node.weight)
-        state.rise += term - moved.terms[slot]
+            term = entropy_term(after, node.weight) + entropy_term(rest, node.weight)
+        state.term_change += term - moved.terms[slot]
         moved.terms[slot] = term
 
 
-cdef inline void move_row(State* state, const Rows* rows, const Node* node, Moved* moved,
+cdef inline void move_row(State* state, const RowData* rows, const Node* node, MovedRows* moved,
                           Py_ssize_t position) noexcept nogil:
-    cdef Py_ssize_t output, at, place
+    """Move one row to the moved side."""
+    cdef Py_ssize_t output, index, y_rank
     moved.count += 1
     if State is PlainGini or State is PlainEntropy:
         add(state, rows, node, moved, rows.slots[position], 1)
     elif State is PlainSquaredError:
-        add(state, rows, node, moved, 0, rows.amounts[position])
+        add(state, rows, node, moved, 0, rows.weighted_y[position])
     else:
         moved.weight += rows.weights[position]
         for output in range(rows.n_outputs):
-            at = position * rows.n_outputs + output
+            index = position * rows.n_outputs + output
             if State is Gini or State is Entropy:
-                add(state, rows, node, moved, rows.slots[at], rows.weights[position])
+                add(state, rows, node, moved, rows.slots[index], rows.weights[position])
             else:
-                add(state, rows, node, moved, output, rows.amounts[at])
+                add(state, rows, node, moved, output, rows.weighted_y[index])
             if State is AbsoluteError:
-                place = rows.places[at]
-                while place < node.count:
-                    moved.fenwick[output * node.count + place].weight += rows.weights[position]
-                    moved.fenwick[output * node.count + place].amount += rows.amounts[at]
-                    place |= place + 1
+                y_rank = rows.y_ranks[index]
+                while y_rank < node.count:
+                    moved.fenwick[output * node.count + y_rank].weight += rows.weights[position]
+                    moved.fenwick[output * node.count + y_rank].sum_y += rows.weighted_y[index]
+                    y_rank |= y_rank + 1
 
 
-cdef inline void forget_row(const Rows* rows, const Node* node, Moved* moved, Py_ssize_t position) noexcept nogil:
-    """Clear its path through the Fenwick trees, as far as another row has not."""
-    cdef Py_ssize_t output, place
+cdef inline void clear_fenwick_path(const RowData* rows, const Node* node, MovedRows* moved,
+                                    Py_ssize_t position) noexcept nogil:
+    """Zero a row's path through the Fenwick trees, stopping where another row's path has been cleared."""
+    cdef Py_ssize_t output, y_rank
     for output in range(rows.n_outputs):
-        place = rows.places[position * rows.n_outputs + output]
-        while place < node.count and moved.fenwick[output * node.count + place].weight:
-            moved.fenwick[output * node.count + place] = Mass(0, 0)
-            place |= place + 1
+        y_rank = rows.y_ranks[position * rows.n_outputs + output]
+        while y_rank < node.count and moved.fenwick[output * node.count + y_rank].weight:
+            moved.fenwick[output * node.count + y_rank] = Sums(0, 0)
+            y_rank |= y_rank + 1
 
 
-cdef inline void bin_row(State* state, const Rows* rows, int64_t* bin, Py_ssize_t position) noexcept nogil:
+cdef inline void bin_row(State* state, const RowData* rows, int64_t* bin, Py_ssize_t position) noexcept nogil:
+    """Add one row to a bin of a histogram."""
     cdef Py_ssize_t output
     if State is PlainGini or State is PlainEntropy:
         bin[rows.slots[position]] += 1
     elif State is PlainSquaredError:
-        bin[0] += rows.amounts[position]
+        bin[0] += rows.weighted_y[position]
         bin[1] += 1
     else:
         for output in range(rows.n_outputs):
             if State is Gini or State is Entropy:
                 bin[rows.slots[position * rows.n_outputs + output]] += rows.weights[position]
             else:
-                bin[output] += rows.amounts[position * rows.n_outputs + output]
+                bin[output] += rows.weighted_y[position * rows.n_outputs + output]
         bin[rows.n_slots] += rows.weights[position]
         bin[rows.n_slots + 1] += 1
 
 
-cdef inline void move_bin(State* state, const Rows* rows, const Node* node, Moved* moved,
+cdef inline void move_bin(State* state, const RowData* rows, const Node* node, MovedRows* moved,
                           const int64_t* bin) noexcept nogil:
+    """Move all the rows of a bin to the moved side."""
     cdef Py_ssize_t slot
     if State is PlainGini or State is PlainEntropy:
         for slot in range(rows.n_slots):
@@ -168,112 +176,129 @@ cdef inline void move_bin(State* state, const Rows* rows, const Node* node, Move
         moved.count += bin[rows.n_slots + 1]
 
 
-cdef inline bint pass_over(PlainGini* state, const Rows* rows, const Node* node, Moved* moved, const int64_t* more,
-                           double best) noexcept nogil:
-    """Move a block of rows, counted by class in `more`, if no threshold in it or at its end can reach `best`.
+cdef inline bint skip_block(PlainGini* state, const RowData* rows, const Node* node, MovedRows* moved,
+                            const int64_t* block_counts, double best) noexcept nogil:
+    """Move a whole block of rows if no threshold in it or at its end can reach `best`. Return whether it was moved.
 
-    The score is the node's rows less each side's rows times impurity, and that product never falls as a side gains a
-    row. So no threshold beats the moved side as it is before the block, with the other as it is after.
+    The score is the node's row count less, for each side, its row count times its impurity. That product never falls
+    when a side gains a row. So an upper bound on the block's scores pairs the moved side before the block with the rest
+    after it.
     """
-    cdef int64_t squares = 0, other_squares = 0, count = 0, after
+    cdef int64_t squares = 0, rest_squares = 0, count = 0, after
     cdef Py_ssize_t slot
     for slot in range(rows.n_slots):
-        after = moved.sums[slot] + more[slot]
+        after = moved.sums[slot] + block_counts[slot]
         count += after
         squares += after * after
-        other_squares += (node.totals[slot] - after) * (node.totals[slot] - after)
-    cdef double near = max(moved.count, 1), far = max(node.count - count, 1)
-    # The factor is far above the rounding of either side.
-    if state.squares * far + other_squares * near >= (best * (1 - 1e-12) - (count - moved.count)) * (near * far):
+        rest_squares += (node.totals[slot] - after) * (node.totals[slot] - after)
+    cdef double n_before = max(moved.count, 1), n_rest = max(node.count - count, 1)
+    # The margin of 1e-12 is far larger than the rounding error of either side.
+    cdef double needed = best * (1 - 1e-12) - (count - moved.count)
+    if state.squares * n_rest + rest_squares * n_before >= needed * (n_before * n_rest):
         return False
     for slot in range(rows.n_slots):
-        moved.sums[slot] += more[slot]
-    state.squares, state.other_squares, moved.count = squares, other_squares, count
+        moved.sums[slot] += block_counts[slot]
+    state.squares, state.rest_squares, moved.count = squares, rest_squares, count
     return True
 
 
-cdef inline double score(State* state, const Rows* rows, const Node* node, const Moved* moved) noexcept nogil:
-    cdef int64_t weight = moved.count, other_weight, whole, part, rest
+cdef inline double score(State* state, const RowData* rows, const Node* node, const MovedRows* moved) noexcept nogil:
+    """Return the score of the current split, or -inf if it is not allowed.
+
+    The score is a proxy that orders splits as the decrease in impurity does. `Targets.impurity_decrease` converts it.
+    """
+    cdef int64_t weight = moved.count, rest_weight, node_term, part, rest
     if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
         weight = moved.weight
-        if min(weight, node.weight - weight) < node.least_weight:
+        if min(weight, node.weight - weight) < node.min_weight_leaf:
             return -INFINITY
-    other_weight = node.weight - weight
-    cdef double near = weight, far = other_weight, total = 0, gap
+    rest_weight = node.weight - weight
+    cdef double w_moved = weight, w_rest = rest_weight, total = 0, gap
     cdef Py_ssize_t slot
 
     if State is PlainGini:
-        return (state.squares * far + state.other_squares * near) / (near * far)
+        return (state.squares * w_rest + state.rest_squares * w_moved) / (w_moved * w_rest)
     elif State is Gini:
-        return (to_double(state.squares) * far + to_double(state.other_squares) * near) / (near * far)
+        return (to_double(state.squares) * w_rest + to_double(state.rest_squares) * w_moved) / (w_moved * w_rest)
     elif State is PlainEntropy:
-        whole = count_term(rows, node.weight)
-        return state.rise + (whole - count_term(rows, weight) - count_term(rows, other_weight))
+        node_term = n_log_n(rows, node.weight)
+        return state.term_change + (node_term - n_log_n(rows, weight) - n_log_n(rows, rest_weight))
     elif State is Entropy:
-        return state.rise - rows.n_outputs * (weight_term(weight, node.weight) + weight_term(other_weight, node.weight))
+        return state.term_change - rows.n_outputs * (entropy_term(weight, node.weight)
+                                                     + entropy_term(rest_weight, node.weight))
     elif State is PlainSquaredError:
-        gap = state.amount * far - (node.totals[0] - state.amount) * near  # between the means, times both weights
-        return gap * gap / (near * far)
+        # The difference between the sides' means, times both weights.
+        gap = state.sum_y * w_rest - (node.totals[0] - state.sum_y) * w_moved
+        return gap * gap / (w_moved * w_rest)
     elif State is SquaredError:
         for slot in range(rows.n_slots):
-            gap = moved.sums[slot] * far - (node.totals[slot] - moved.sums[slot]) * near
+            gap = moved.sums[slot] * w_rest - (node.totals[slot] - moved.sums[slot]) * w_moved
             total += gap * gap
-        return total / (near * far)
+        return total / (w_moved * w_rest)
     elif State is Poisson:
         for slot in range(rows.n_slots):
             part, rest = moved.sums[slot], node.totals[slot] - moved.sums[slot]
             if not node.is_centred and (part == 0) != (rest == 0):  # a mean of 0 has infinite deviance on any count
                 return -INFINITY
-            gap = (part * far - rest * near) / node.weight  # the moved sum's excess over its share, from any centre
+            # The moved sum less its share of the total. Any centre cancels out.
+            gap = (part * w_rest - rest * w_moved) / node.weight
             if gap != 0:
-                total += (side_deviance(node, part, near * node.means[slot], gap)
-                          + side_deviance(node, rest, far * node.means[slot], -gap))
+                total += (side_deviance(node, part, w_moved * node.means[slot], gap)
+                          + side_deviance(node, rest, w_rest * node.means[slot], -gap))
         return total
     else:
         return node.loss - absolute_losses(rows, node, moved)
 
 
-cdef inline double side_deviance(const Node* node, int64_t amount, double expected, double excess) noexcept nogil:
-    return half_deviance(expected + excess if node.is_centred else <double>amount, expected, excess)
+cdef inline double side_deviance(const Node* node, int64_t sum_y, double expected, double excess) noexcept nogil:
+    """Return how much one side lowers the half Poisson deviance by predicting its own mean."""
+    return half_deviance(expected + excess if node.is_centred else <double>sum_y, expected, excess)
 
 
-cdef inline int64_t absolute_losses(const Rows* rows, const Node* node, const Moved* moved) noexcept nogil:
+cdef inline int64_t absolute_losses(const RowData* rows, const Node* node, const MovedRows* moved) noexcept nogil:
+    """Return the absolute error of both sides about their medians, summed over the outputs."""
     cdef Py_ssize_t output, first
-    cdef const Mass* own
+    cdef const Sums* moved_fenwick
     cdef int64_t loss = 0
     for output in range(rows.n_outputs):
-        first, own = output * rows.n_rows + node.start, moved.fenwick + output * node.count
-        loss += absolute_loss(rows.by_place + first, own, NULL, node.count, Mass(moved.weight, moved.sums[output]))
-        loss += absolute_loss(rows.by_place + first, rows.fenwick + first, own, node.count,
-                              Mass(node.weight - moved.weight, node.totals[output] - moved.sums[output]))
+        first, moved_fenwick = output * rows.n_rows + node.start, moved.fenwick + output * node.count
+        loss += absolute_loss(rows.by_y_rank + first, moved_fenwick, NULL, node.count,
+                              Sums(moved.weight, moved.sums[output]))
+        loss += absolute_loss(rows.by_y_rank + first, rows.fenwick + first, moved_fenwick, node.count,
+                              Sums(node.weight - moved.weight, node.totals[output] - moved.sums[output]))
     return loss
 
 
-cdef inline double on_grid(const Node* node, Mass mass) noexcept nogil:
-    return node.centre + <double>mass.amount / mass.weight * node.weight_scale / node.amount_scale
+cdef inline double unscaled_mean(const Node* node, Sums sums) noexcept nogil:
+    """Return the weighted mean that fixed-point sums stand for, in the units of y."""
+    return node.centre + <double>sums.sum_y / sums.weight * node.weight_scale / node.y_scale
 
 
-cdef inline double median_of(const Rows* rows, const Node* node, const Mass* fenwick, const Mass* without,
+cdef inline double median_of(const RowData* rows, const Node* node, const Sums* fenwick, const Sums* excluded,
                              int64_t weight) noexcept nogil:
-    cdef const Mass* by_place = rows.by_place + node.start
-    cdef Mass unused
-    return (on_grid(node, by_place[halfway(fenwick, without, node.count, weight, &unused)])
-            + on_grid(node, by_place[halfway(fenwick, without, node.count, weight + 1, &unused)])) / 2
+    """Return the weighted median of the rows that are in `fenwick` and not in `excluded`."""
+    cdef const Sums* by_y_rank = rows.by_y_rank + node.start
+    cdef Sums unused
+    return (unscaled_mean(node, by_y_rank[find_median(fenwick, excluded, node.count, weight, &unused)])
+            + unscaled_mean(node, by_y_rank[find_median(fenwick, excluded, node.count, weight + 1, &unused)])) / 2
 
 
-cdef inline bint is_monotonic(State* state, const Rows* rows, const Node* node, const Moved* moved,
+cdef inline bint is_monotonic(State* state, const RowData* rows, const Node* node, const MovedRows* moved,
                               int direction) noexcept nogil:
-    """Whether both sides' values are in the node's bounds, and go in `direction` from the moved rows to the rest."""
+    """Return whether both sides' values are within the node's bounds, and in the required order.
+
+    `direction` is the sign that the change from the moved side to the rest must have, or 0 for either.
+    """
     cdef Py_ssize_t slot = rows.n_slots - 1
-    cdef Mass part = Mass(moved.weight, moved.sums[slot])
-    cdef Mass rest = Mass(node.weight - part.weight, node.totals[slot] - part.amount)
-    cdef double near, far
+    cdef Sums part = Sums(moved.weight, moved.sums[slot])
+    cdef Sums rest = Sums(node.weight - part.weight, node.totals[slot] - part.sum_y)
+    cdef double moved_value, rest_value
     if State is Gini or State is Entropy:
-        near, far = <double>part.amount / part.weight, <double>rest.amount / rest.weight
+        moved_value, rest_value = <double>part.sum_y / part.weight, <double>rest.sum_y / rest.weight
     elif State is AbsoluteError:
-        near = median_of(rows, node, moved.fenwick, NULL, part.weight)
-        far = median_of(rows, node, rows.fenwick + node.start, moved.fenwick, rest.weight)
+        moved_value = median_of(rows, node, moved.fenwick, NULL, part.weight)
+        rest_value = median_of(rows, node, rows.fenwick + node.start, moved.fenwick, rest.weight)
     else:
-        near, far = on_grid(node, part), on_grid(node, rest)
-    return (node.value.lowest <= min(near, far) and max(near, far) <= node.value.highest
-            and direction * (far - near) >= 0)
+        moved_value, rest_value = unscaled_mean(node, part), unscaled_mean(node, rest)
+    return (node.bounded.lower <= min(moved_value, rest_value) and max(moved_value, rest_value) <= node.bounded.upper
+            and direction * (rest_value - moved_value) >= 0)

@@ -1,11 +1,17 @@
-"""A node of a growing tree.
+"""A node of a growing tree, its best split, and the terms that all the tree kernels use.
 
-Rows are known by position, and a node owns a range of positions. A split moves its left rows to the front of the
-range in their order, in every array at once, so whatever a node reads lies together.
+A row's *position* is its index in the working arrays, and a node owns a contiguous range of positions. A split
+partitions that range stably in every array, left rows first, so the data of a node stays contiguous.
 
-The split search sums whole numbers: counts, or weights and targets rounded to a grid on which the node's total nearly
-fills 64 bits. That is finer than float64 sums, and no order of adding changes it. So a histogram, a sorted column and
-a sparse one give the same score to the bit, and two columns that part the rows alike tie exactly.
+A *slot* is the index of one running sum: one for each class of each output, or one for each numeric output.
+
+The split search sums integers: counts, or weights and targets in *fixed point*, scaled so that the node's total nearly
+fills 64 bits. That is more precise than float64 sums, and independent of the order of addition. So a histogram, a
+sorted column and a sparse column give the same score to the bit, and two columns that divide the rows alike tie
+exactly.
+
+A *scan* tries the thresholds of a column by *moving* rows one at a time from the rest of the node to one side. Missing
+values and the zeros of a sparse column are never moved.
 """
 
 from libc.stdint cimport int64_t, uint64_t
@@ -13,77 +19,77 @@ from libc.stdint cimport int64_t, uint64_t
 cdef extern from *:
     ctypedef long long int128 "__int128"
 
-# A search moves rows, one after another, out of the rest. Missing values and a sparse column's zeros are never moved.
-# An order from 0 up is that of a column's categories, by their mean in that slot.
+# The order in which a scan moves rows. A value of 0 or more is a slot: the column is categorical, and its categories
+# are sorted by their mean in that slot.
 cdef enum:
     ASCENDING = -1
     DESCENDING = -2
 
 
 cdef struct Split:
-    Py_ssize_t turn  # 0 for the columns that `max_features` draws; later ones count only if those have no split
+    Py_ssize_t draw_round  # 0 for the columns that `max_features` draws. Later rounds count only if those fail.
     double score
-    uint64_t lot  # decides between equal scores
+    uint64_t tie_break  # random; the lowest wins among equal scores
     Py_ssize_t feature  # -1 until there is a split
     Py_ssize_t order
-    Py_ssize_t n_moved
-    double threshold  # only if it was drawn at random
+    Py_ssize_t n_moved  # how many rows the scan had moved at the threshold
+    double threshold  # set only for a random threshold
 
 
-cdef struct Bounded:
-    double own  # the one output's value, or the last class's share
-    double lowest  # for the node and all below it
-    double highest
+cdef struct BoundedValue:
+    double value  # the prediction, or the probability of the last class
+    double lower  # the bounds hold for the node and all its descendants
+    double upper
 
 
 cdef struct Node:
     Py_ssize_t start
     Py_ssize_t count
     Py_ssize_t depth
-    Py_ssize_t first_entry  # of a sparse matrix
+    Py_ssize_t first_entry  # the node's range in the entries of a sparse matrix
     Py_ssize_t n_entries
-    uint64_t key  # follows from the seed and the path from the root
-    bint is_open  # it may be split
+    uint64_t seed  # a hash of the tree's seed and the path from the root
+    bint is_splittable  # impure, and within the limits on depth and size
     Split split
-    Bounded value  # under monotonic constraints
+    BoundedValue bounded  # for monotonic constraints
 
-    double weight_scale  # the grid; a node keeps its parent's while that is fine enough
-    double amount_scale
-    double centre  # of the last output's amounts
-    bint has_new_grid
-    bint is_centred  # the amounts count from a centre near the targets, not from 0
+    double weight_scale  # fixed-point scales; a node keeps its parent's while they are precise enough
+    double y_scale
+    double centre  # subtracted from the targets of the last output
+    bint is_rescaled  # a scale differs from the parent's, whose histograms therefore cannot be reused
+    bint is_centred  # whether a centre near the targets is subtracted from them
 
-    # On the grid. A slot is a class of an output, or a numeric output. The arrays last only for the node's search.
+    # These are in fixed point. The arrays are valid only during the node's split search.
     int64_t weight
-    int64_t least_weight  # of a child
-    int64_t* totals  # by slot
-    int64_t* terms  # by slot, for entropy
-    double* means  # by slot, for Poisson: of the targets themselves, centred or not
-    int128 squares  # of the totals
-    int64_t loss  # absolute error
+    int64_t min_weight_leaf  # the least weight that a child may have
+    int64_t* totals  # the sum in each slot
+    int64_t* terms  # the entropy term of each slot
+    double* means  # for Poisson: the mean of each output, before any centring
+    int128 squares  # for Gini: the sum of the squared totals
+    int64_t loss  # for absolute error: the node's own loss
 
 
-cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:
-    """A bijection in which every bit affects every other, with SplitMix64's constants."""
+cdef inline uint64_t mix64(uint64_t bits) noexcept nogil:
+    """Hash 64 bits with SplitMix64's finalizer, a bijection in which every bit affects every other."""
     bits = (bits ^ bits >> 30) * <uint64_t>0xbf58476d1ce4e5b9ULL
     bits = (bits ^ bits >> 27) * <uint64_t>0x94d049bb133111ebULL
     return bits ^ bits >> 31
 
 
-cdef inline void offer(Node* node, const Split* split) noexcept nogil:
-    """Splits have a total order, so it does not matter which thread offers first."""
+cdef inline void update_best_split(Node* node, const Split* split) noexcept nogil:
+    """Keep the split if it beats the node's best. Splits are totally ordered, so threads may report in any order."""
     cdef const Split* best = &node.split
-    if split.turn != best.turn:
-        if split.turn < best.turn:
+    if split.draw_round != best.draw_round:
+        if split.draw_round < best.draw_round:
             node.split = split[0]
-    elif split.score > best.score or (split.score == best.score and split.lot < best.lot):
+    elif split.score > best.score or (split.score == best.score and split.tie_break < best.tie_break):
         node.split = split[0]
 
 
-cdef inline void pass_bounds(Bounded* left, Bounded* right, int direction) noexcept nogil:
-    """Siblings come with their parent's bounds. A constrained split parts those halfway between their values."""
-    cdef double middle = min(max((left.own + right.own) / 2, left.lowest), left.highest)
+cdef inline void propagate_bounds(BoundedValue* left, BoundedValue* right, int direction) noexcept nogil:
+    """Narrow the bounds that siblings inherit: a constrained split divides them at the midpoint of the two values."""
+    cdef double middle = min(max((left.value + right.value) / 2, left.lower), left.upper)
     if direction > 0:
-        left.highest = right.lowest = middle
+        left.upper = right.lower = middle
     elif direction < 0:
-        left.lowest = right.highest = middle
+        left.lower = right.upper = middle

@@ -1,34 +1,36 @@
+"""The interface through which the splitter calls the scans that were compiled for its criterion."""
+
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
-from .criteria cimport Moved
+from .criteria cimport MovedRows
 from .node cimport Node, Split
-from .targets cimport Rows, Targets
+from .targets cimport RowData, Targets
 
 cdef enum:
-    SPARE_BINS = 4  # that filling needs after a histogram
+    SPARE_BINS = 4  # working space that `fill_histogram` needs after the last bin
 
 
 cdef struct Scan:
-    const Rows* rows
-    Moved moved
-    Py_ssize_t least_count  # of a child
-    Py_ssize_t least_moved  # a drawn threshold gives a scan the rows that it moves, and asks for all of them
-    const int8_t* directions  # by feature, or NULL without monotonic constraints
-    Py_ssize_t bin_width
-    Split split  # its turn, feature and order are given
+    const RowData* rows
+    MovedRows moved
+    Py_ssize_t min_samples_leaf
+    Py_ssize_t min_moved  # for a random threshold, all the rows given to the scan, so that it scores one split
+    const int8_t* monotonic_cst  # by feature, or NULL without monotonic constraints
+    Py_ssize_t bin_width  # in 64-bit words
+    Split split  # the caller sets its draw round, feature and order
 
 
-# The first argument only picks the criterion at compile time, and is NULL.
+# The first argument is always NULL. Its type selects the criterion at compile time.
 ctypedef void (*ScanEntries)(void*, Scan*, Node*, const uint64_t* entries, Py_ssize_t count) noexcept nogil
-ctypedef void (*ScanBins)(void*, Scan*, Node*, const int64_t* histogram, Py_ssize_t n_bins) noexcept nogil
-ctypedef void (*FillBins)(void*, const Scan*, const Node*, const uint8_t* codes, Py_ssize_t n_bins,
-                          int64_t* histogram) noexcept nogil
+ctypedef void (*ScanHistogram)(void*, Scan*, Node*, const int64_t* histogram, Py_ssize_t n_bins) noexcept nogil
+ctypedef void (*FillHistogram)(void*, const Scan*, const Node*, const uint8_t* codes, Py_ssize_t n_bins,
+                               int64_t* histogram) noexcept nogil
 
 
-cdef struct Scans:
+cdef struct ScanFunctions:
     ScanEntries entries
-    ScanBins bins
-    FillBins fill
+    ScanHistogram histogram
+    FillHistogram fill
 
 
-cdef Scans scans_for(Targets targets) noexcept
+cdef ScanFunctions scans_for(Targets targets) noexcept

@@ -1,1 +1,1 @@
-# Only other kernels call this one.
+# This kernel has no Python interface. Only other kernels call it.

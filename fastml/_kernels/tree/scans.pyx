@@ -1,4 +1,4 @@
-"""Every threshold of one column in one node. The loops are written once, and compiled for each criterion."""
+"""Scans of all thresholds of one column in one node. Each loop is written once, and compiled for every criterion."""
 
 from libc.float cimport DBL_MAX
 from libc.math cimport sqrt
@@ -7,56 +7,57 @@ from libc.string cimport memset
 
 from .columns cimport position_of, rank_of
 from .criteria cimport (
-    AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, begin,
-    bin_row, forget_row, is_monotonic, move_bin, move_row, pass_over, score,
+    AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, bin_row,
+    clear_fenwick_path, is_monotonic, move_bin, move_row, reset, score, skip_block,
 )
-from .node cimport DESCENDING, offer, scramble
-from .targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, GRID_BITS, POISSON
+from .node cimport DESCENDING, mix64, update_best_split
+from .targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SCALE_BITS
 
 cdef enum:
-    BLOCK_ROWS = 16  # that are scored or passed over together; 24 measured the same for Gini
+    BLOCK_ROWS = 16  # rows are scored or skipped in blocks of this size; 24 measured the same for Gini
     BLOCK_BINS = 8  # 16 measured slower on Fashion-MNIST
-    FEWEST_BLOCKED_ROWS = 4 * BLOCK_ROWS
-    COUNTER_BITS = 5  # of each class in one word, which hold a block's rows
-    MOST_BLOCKED_CLASSES = 64 // COUNTER_BITS
-    SCORE_SLACK = 1 << 12  # the amounts' sizes sum to under 2^60, so a score's rounding is worth under 2^9 of excess
+    MIN_ROWS_TO_SKIP = 4 * BLOCK_ROWS
+    COUNTER_BITS = 5  # a block's count of each class is packed into this many bits of one word
+    MAX_PACKED_CLASSES = 64 // COUNTER_BITS
+    SCORE_SLACK = 1 << 12  # |weighted_y| sums to under 2^60, so a score's rounding is under 2^9 units of excess
 
 
-cdef struct Best:
+cdef struct BestInColumn:
     double score
     Py_ssize_t n_moved
-    bint takes_equal
+    bint accepts_tie
 
 
-cdef inline Best to_beat(const Scan* scan, const Node* node) noexcept nogil:
-    """Starting from the other columns' best makes the branch in `note` rare, and so predictable."""
-    return Best(node.split.score if node.split.turn == scan.split.turn else -DBL_MAX, 0, True)
+cdef inline BestInColumn initial_best(const Scan* scan, const Node* node) noexcept nogil:
+    """Start from the best score of earlier columns, so that the branch in `consider_split` is rarely taken."""
+    return BestInColumn(node.split.score if node.split.draw_round == scan.split.draw_round else -DBL_MAX, 0, True)
 
 
-cdef inline void note(State* state, const Rows* rows, const Node* node, const Moved* moved, const Scan* scan,
-                      Best* best) noexcept nogil:
-    """Among a column's equal splits the lowest threshold wins, in either direction."""
-    cdef double merit = score(state, rows, node, moved)
+cdef inline void consider_split(State* state, const RowData* rows, const Node* node, const MovedRows* moved,
+                                const Scan* scan, BestInColumn* best) noexcept nogil:
+    """Score the current split, and keep it if it is the best. In either order, the lowest threshold wins a tie."""
+    cdef double split_score = score(state, rows, node, moved)
     cdef int direction
-    if merit >= best.score and (merit > best.score or best.takes_equal):
+    if split_score >= best.score and (split_score > best.score or best.accepts_tie):
         if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
-            if scan.directions != NULL:
-                direction = scan.directions[scan.split.feature] * (-1 if scan.split.order == DESCENDING else 1)
+            if scan.monotonic_cst != NULL:
+                direction = scan.monotonic_cst[scan.split.feature] * (-1 if scan.split.order == DESCENDING else 1)
                 if not is_monotonic(state, rows, node, moved, direction):
                     return
-        best[0] = Best(merit, moved.count, scan.split.order == DESCENDING)
+        best[0] = BestInColumn(split_score, moved.count, scan.split.order == DESCENDING)
 
 
-cdef inline void finish(Scan* scan, Node* node, Best best) noexcept nogil:
+cdef inline void submit_best(Scan* scan, Node* node, BestInColumn best) noexcept nogil:
+    """Report the column's best split to the node, if the scan found one."""
     if best.n_moved:
         scan.split.score, scan.split.n_moved = best.score, best.n_moved
-        scan.split.lot = scramble(node.key + scramble(scan.split.feature + 1))
-        offer(node, &scan.split)
+        scan.split.tie_break = mix64(node.seed + mix64(scan.split.feature + 1))
+        update_best_split(node, &scan.split)
 
 
-cdef inline const int64_t* count_rows(const Rows* rows, const uint64_t* entries, Py_ssize_t step,
-                                      int64_t* counts) noexcept nogil:
-    """A block's classes. Counters in memory would each wait for their last store."""
+cdef inline const int64_t* count_classes_in_rows(const RowData* rows, const uint64_t* entries, Py_ssize_t step,
+                                                 int64_t* counts) noexcept nogil:
+    """Count the classes in a block of rows. The counters share a register: in memory each would wait on a store."""
     cdef uint64_t counters = 0
     cdef Py_ssize_t i
     for i in range(BLOCK_ROWS):
@@ -67,8 +68,9 @@ cdef inline const int64_t* count_rows(const Rows* rows, const uint64_t* entries,
     return counts
 
 
-cdef inline const int64_t* count_bins(const Rows* rows, const int64_t* bins, Py_ssize_t step,
-                                      int64_t* counts) noexcept nogil:
+cdef inline const int64_t* count_classes_in_bins(const RowData* rows, const int64_t* bins, Py_ssize_t step,
+                                                 int64_t* counts) noexcept nogil:
+    """Count the classes in a block of bins."""
     cdef Py_ssize_t slot, i
     cdef int64_t count
     for slot in range(rows.n_slots):
@@ -79,127 +81,140 @@ cdef inline const int64_t* count_bins(const Rows* rows, const int64_t* bins, Py_
     return counts
 
 
-cdef inline Py_ssize_t pass_weak_rows(PlainSquaredError* state, const Rows* rows, const Node* node, Moved* moved,
-                                      const uint64_t* entry, Py_ssize_t step, Py_ssize_t stop,
-                                      double best) noexcept nogil:
-    """Move rows, up to a count of `stop`, while the threshold after each cannot reach `best`. Returns how many.
+cdef inline Py_ssize_t skip_rows(PlainSquaredError* state, const RowData* rows, const Node* node, MovedRows* moved,
+                                 const uint64_t* entry, Py_ssize_t step, Py_ssize_t stop, double best) noexcept nogil:
+    """Move rows without scoring them, as long as no threshold can reach `best`. Return how many were moved.
 
-    The score is (n excess)^2 / (near far), for the moved amount's excess over its share of the node's. Over a stretch
-    of rows near far is least at an end, which gives them all one limit on the excess, to be tested in whole numbers.
+    It stops when `stop` rows are on the moved side. The score is (n excess)^2 / (n_moved n_rest), where the excess is
+    the moved sum less its share of the node's total. Over a stretch of rows the product n_moved n_rest is smallest at
+    one end. That gives the whole stretch one limit on the excess, which is tested in integers.
     """
     cdef Py_ssize_t n = node.count, first = moved.count, count = first, end
-    cdef int64_t mean = node.totals[0] // n, excess = state.amount - count * mean, after, limit
-    cdef double reach = sqrt(max(best, 0.0)) * (1 - 1e-12) / n, least_product
+    cdef int64_t mean = node.totals[0] // n, excess = state.sum_y - count * mean, after, limit
+    cdef double limit_factor = sqrt(max(best, 0.0)) * (1 - 1e-12) / n, min_product
     while count < stop:
-        end = min(count + min(count, (n - count) // 2) + BLOCK_ROWS, stop)  # so that near far changes about twofold
-        least_product = min((count + 1) * (n - count - 1), end * (n - end))
-        # The whole mean is off by under 1 a row.
-        limit = max(<int64_t>min(reach * sqrt(least_product), <double>(<int64_t>4 << GRID_BITS)) - n - SCORE_SLACK, 0)
+        end = min(count + min(count, (n - count) // 2) + BLOCK_ROWS, stop)  # the product changes about twofold
+        min_product = min((count + 1) * (n - count - 1), end * (n - end))
+        # The mean was rounded to an integer, which costs less than 1 for each row.
+        limit = <int64_t>min(limit_factor * sqrt(min_product), <double>(<int64_t>4 << SCALE_BITS))
+        limit = max(limit - n - SCORE_SLACK, 0)
         while count < end:
-            after = excess + (rows.amounts[position_of(entry[0])] - mean)
+            after = excess + (rows.weighted_y[position_of(entry[0])] - mean)
             if <uint64_t>(after + limit) >= <uint64_t>(2 * limit):
                 stop = count
                 break
             excess, count, entry = after, count + 1, entry + step
-    state.amount, moved.count = excess + count * mean, count
+    state.sum_y, moved.count = excess + count * mean, count
     return count - first
 
 
-cdef void scan_entries(State* tag, Scan* scan, Node* target, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
-    # Copies, which the compiler can see that no store to the sums changes.
-    cdef Rows rows = scan.rows[0]
-    cdef Node node = target[0]
-    cdef Moved moved = scan.moved
+cdef void scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
+    """Try every threshold between sorted entries, and update the best split of `result`."""
+    # With local copies, the compiler can see that stores to the sums do not change these.
+    cdef RowData rows = scan.rows[0]
+    cdef Node node = result[0]
+    cdef MovedRows moved = scan.moved
     cdef State state
-    cdef Best best = to_beat(scan, target)
-    cdef Py_ssize_t most = min(count, node.count - scan.least_count), step = 1, stop, i
-    cdef Py_ssize_t least = max(scan.least_count, scan.least_moved)
+    cdef BestInColumn best = initial_best(scan, result)
+    cdef Py_ssize_t max_moved = min(count, node.count - scan.min_samples_leaf), step = 1, stop, i
+    cdef Py_ssize_t min_moved = max(scan.min_samples_leaf, scan.min_moved)
     cdef const uint64_t* entry = entries
-    rows.last_term = SIZE_MAX  # whoever has the rows has the whole table. Saying so takes a test out of the loop.
-    if most < least:
+    rows.last_tabulated = SIZE_MAX  # the table covers all local rows, so this removes a test from the loop
+    if max_moved < min_moved:
         return
     if scan.split.order == DESCENDING:
         entry, step = entries + count - 1, -1
-    begin(&state, &rows, &node, &moved)
-    while moved.count < least - 1:
+    reset(&state, &rows, &node, &moved)
+    while moved.count < min_moved - 1:
         move_row(&state, &rows, &node, &moved, position_of(entry[0]))
         entry += step
-    while moved.count < most - 1:
-        stop = most - 1
+    while moved.count < max_moved - 1:
+        stop = max_moved - 1
         if State is PlainGini:
-            if node.count >= FEWEST_BLOCKED_ROWS and rows.n_slots <= MOST_BLOCKED_CLASSES:
-                while moved.count + BLOCK_ROWS <= stop and pass_over(
-                        &state, &rows, &node, &moved, count_rows(&rows, entry, step, moved.terms), best.score):
+            if node.count >= MIN_ROWS_TO_SKIP and rows.n_slots <= MAX_PACKED_CLASSES:
+                while moved.count + BLOCK_ROWS <= stop and skip_block(
+                        &state, &rows, &node, &moved, count_classes_in_rows(&rows, entry, step, moved.terms),
+                        best.score):
                     entry += BLOCK_ROWS * step
                 stop = min(stop, moved.count + BLOCK_ROWS)
         elif State is PlainSquaredError:
             if moved.count + BLOCK_ROWS <= stop:
-                entry += step * pass_weak_rows(&state, &rows, &node, &moved, entry, step, stop, best.score)
+                entry += step * skip_rows(&state, &rows, &node, &moved, entry, step, stop, best.score)
                 stop = min(stop, moved.count + BLOCK_ROWS)
         while moved.count < stop:
             move_row(&state, &rows, &node, &moved, position_of(entry[0]))
             if rank_of(entry[0] ^ entry[step]):
-                note(&state, &rows, &node, &moved, scan, &best)
+                consider_split(&state, &rows, &node, &moved, scan, &best)
             entry += step
     move_row(&state, &rows, &node, &moved, position_of(entry[0]))
-    if most == count or rank_of(entry[0] ^ entry[step]):
-        note(&state, &rows, &node, &moved, scan, &best)
+    if max_moved == count or rank_of(entry[0] ^ entry[step]):
+        consider_split(&state, &rows, &node, &moved, scan, &best)
     if State is AbsoluteError:
-        for i in range(most):
-            forget_row(&rows, &node, &moved, position_of(entry[-i * step]))
-    finish(scan, target, best)
+        for i in range(max_moved):
+            clear_fenwick_path(&rows, &node, &moved, position_of(entry[-i * step]))
+    submit_best(scan, result, best)
 
 
-cdef void scan_bins(State* tag, Scan* scan, Node* target, const int64_t* histogram, Py_ssize_t n_bins) noexcept nogil:
-    """An empty bin offers the last split again, which changes nothing."""
-    cdef Rows rows = scan.rows[0]
-    cdef Node node = target[0]
-    cdef Moved moved = scan.moved
+cdef void scan_histogram(State* tag, Scan* scan, Node* result, const int64_t* histogram,
+                         Py_ssize_t n_bins) noexcept nogil:
+    """Try the threshold after each bin, and update the best split of `result`.
+
+    An empty bin repeats the previous split, which changes nothing.
+    """
+    cdef RowData rows = scan.rows[0]
+    cdef Node node = result[0]
+    cdef MovedRows moved = scan.moved
     cdef State state
-    cdef Best best = to_beat(scan, target)
-    cdef Py_ssize_t least = scan.least_count, step = scan.bin_width, i = 0
+    cdef BestInColumn best = initial_best(scan, result)
+    cdef Py_ssize_t min_moved = scan.min_samples_leaf, step = scan.bin_width, i = 0
     if scan.split.order == DESCENDING:
         histogram, step = histogram + (n_bins - 1) * step, -step
-    begin(&state, &rows, &node, &moved)
+    reset(&state, &rows, &node, &moved)
     while i < n_bins:
         if State is PlainGini:
-            if i % BLOCK_BINS == 0 and i + BLOCK_BINS <= n_bins and pass_over(
-                    &state, &rows, &node, &moved, count_bins(&rows, histogram + i * step, step, moved.terms),
+            if i % BLOCK_BINS == 0 and i + BLOCK_BINS <= n_bins and skip_block(
+                    &state, &rows, &node, &moved, count_classes_in_bins(&rows, histogram + i * step, step, moved.terms),
                     best.score):
                 i += BLOCK_BINS
                 continue
         move_bin(&state, &rows, &node, &moved, histogram + i * step)
         i += 1
-        if moved.count > node.count - least:
+        if moved.count > node.count - min_moved:
             break
-        if moved.count >= least:
-            note(&state, &rows, &node, &moved, scan, &best)
-    finish(scan, target, best)
+        if moved.count >= min_moved:
+            consider_split(&state, &rows, &node, &moved, scan, &best)
+    submit_best(scan, result, best)
 
 
-cdef void fill_bins(State* tag, const Scan* scan, const Node* node, const uint8_t* codes, Py_ssize_t n_bins,
-                    int64_t* histogram) noexcept nogil:
-    """Rows of the lowest value take turns in the spare bins. A run of zeros would otherwise wait for each store."""
-    cdef Rows rows = scan.rows[0]
-    cdef Py_ssize_t width = scan.bin_width, position = node.start, stop = node.start + node.count, code, spare, word
+cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const uint8_t* codes, Py_ssize_t n_bins,
+                         int64_t* histogram) noexcept nogil:
+    """Build the histogram of one column over the node's rows.
+
+    Rows in bin 0 are spread over the spare bins and added up afterwards. Otherwise each zero in a run would wait for
+    the previous store.
+    """
+    cdef RowData rows = scan.rows[0]
+    cdef Py_ssize_t width = scan.bin_width, position = node.start, stop = node.start + node.count, code, spare_bin, word
     memset(histogram, 0, (n_bins + SPARE_BINS) * width * sizeof(int64_t))
     while position + SPARE_BINS <= stop:
-        for spare in range(SPARE_BINS):
+        for spare_bin in range(SPARE_BINS):
             code = codes[position]
-            bin_row(tag, &rows, histogram + (code if code else n_bins + spare) * width, position)
+            bin_row(tag, &rows, histogram + (code if code else n_bins + spare_bin) * width, position)
             position += 1
     for position in range(position, stop):
         bin_row(tag, &rows, histogram + codes[position] * width, position)
-    for spare in range(n_bins, n_bins + SPARE_BINS):
+    for spare_bin in range(n_bins, n_bins + SPARE_BINS):
         for word in range(width):
-            histogram[word] += histogram[spare * width + word]
+            histogram[word] += histogram[spare_bin * width + word]
 
 
-cdef Scans scans_of(State* tag) noexcept:
-    return Scans(<ScanEntries>scan_entries[State], <ScanBins>scan_bins[State], <FillBins>fill_bins[State])
+cdef ScanFunctions scans_of(State* tag) noexcept:
+    return ScanFunctions(<ScanEntries>scan_entries[State], <ScanHistogram>scan_histogram[State],
+                         <FillHistogram>fill_histogram[State])
 
 
-cdef Scans scans_for(Targets targets) noexcept:
+cdef ScanFunctions scans_for(Targets targets) noexcept:
+    """Return the scans that were compiled for the criterion of these targets."""
     if targets.criterion == GINI:
         return scans_of(<PlainGini*>NULL) if targets.is_plain else scans_of(<Gini*>NULL)
     if targets.criterion == ENTROPY:

@@ -1,3 +1,5 @@
+"""The targets and weights of a growing tree, and the arithmetic that the criteria share. See node.pxd for terms."""
+
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
@@ -7,8 +9,8 @@ from ..common.scratch cimport Scratch
 from .node cimport Node
 
 cpdef enum:
-    GRID_BITS = 59  # of a node's total on a new grid, which leaves room for the sums' multiples
-    LEAST_GRID_BITS = 51
+    SCALE_BITS = 59  # a new scale gives a node's total this many bits, which leaves room for small multiples
+    MIN_SCALE_BITS = 51  # a node whose total has fewer bits gets a new scale
 
 cpdef enum Criterion:
     GINI
@@ -18,134 +20,140 @@ cpdef enum Criterion:
     ABSOLUTE_ERROR
 
 
-cdef struct Mass:
+cdef struct Sums:
     int64_t weight
-    int64_t amount
+    int64_t sum_y
 
 
-cdef struct Rows:
+cdef struct RowData:
     Py_ssize_t n_rows
     Py_ssize_t n_outputs
     Py_ssize_t n_slots
-    const int64_t* count_terms  # for entropy, a table of `count_term` up to `last_term`
-    size_t last_term
-    double term_scale
+    const int64_t* n_log_n_table  # for entropy: `n_log_n` of each count up to `last_tabulated`
+    size_t last_tabulated
+    double entropy_scale
 
-    # By position, and then by output. Those that a criterion does without are NULL.
-    int32_t* originals  # the rows of X
-    int32_t* slots  # of the classes
-    int64_t* weights
-    int64_t* amounts  # weight * (y - a centre)
-    int32_t* places  # in the node's order of y
+    # These are indexed by position, and then by output. Those that the criterion does not use are NULL.
+    int32_t* row_indices  # the row of X
+    int32_t* slots  # the slot of the row's class
+    int64_t* weights  # in fixed point
+    int64_t* weighted_y  # weight * (y - centre), in fixed point
+    int32_t* y_ranks  # the rank of the row's y within its node
 
-    # For absolute error: by output, and then from the node's start by place.
-    Mass* by_place
-    Mass* fenwick
+    # For absolute error. These are indexed by output, and then by the node's start plus the rank of y.
+    Sums* by_y_rank
+    Sums* fenwick
 
 
-cdef struct Summary:
+cdef struct NodeSummary:
     double weight
     double impurity
     bint is_pure
 
 
-cdef struct Keyed:
+cdef struct SortItem:
     double key
     int32_t index
     int32_t count
 
 
-cdef void sort_keyed(Keyed* items, Py_ssize_t count) noexcept nogil
+cdef void sort_items(SortItem* items, Py_ssize_t count) noexcept nogil
 
 
 @cython.final
 cdef class Targets:
-    cdef Rows rows
+    cdef RowData rows
     cdef readonly Criterion criterion
-    cdef readonly bint is_plain
-    cdef readonly Py_ssize_t n_values
-    cdef readonly Py_ssize_t bin_width
+    cdef readonly bint is_plain  # whether a plain criterion applies (see criteria.pxd)
+    cdef readonly Py_ssize_t n_values  # the number of numeric outputs, or 0 for classes
+    cdef readonly Py_ssize_t bin_width  # the 64-bit words in a bin of a histogram
     cdef const double[:, ::1] y
     cdef const double[::1] weights
-    cdef double least_weight, total_weight
-    cdef Keyed* by_target
+    cdef double min_weight_leaf, total_weight
+    cdef SortItem* by_target
     cdef Scratch scratch
-    cdef readonly object originals
+    cdef readonly object row_indices
 
-    cdef void move(self, const Node* parent, const int32_t* destinations, void* spare) noexcept nogil
-    cdef Summary summarise(self, Node* node, double* values) noexcept nogil
+    cdef void apply_split(self, const Node* parent, const int32_t* destinations, void* buffer) noexcept nogil
+    cdef NodeSummary summarise(self, Node* node, double* values) noexcept nogil
     cdef void write_weights(self, const Node* node) noexcept nogil
-    cdef void write_amounts(self, const Node* node, Py_ssize_t output, double centre) noexcept nogil
-    cdef void weigh_classes(self, Node* node, Summary* summary) noexcept nogil
-    cdef double decrease(self, const Node* node) noexcept nogil
+    cdef void write_weighted_y(self, const Node* node, Py_ssize_t output, double centre) noexcept nogil
+    cdef void summarise_totals(self, Node* node, NodeSummary* summary) noexcept nogil
+    cdef double impurity_decrease(self, const Node* node) noexcept nogil
 
     cdef double weight_at(self, Py_ssize_t position) noexcept nogil
     cdef double target_at(self, Py_ssize_t position, Py_ssize_t output) noexcept nogil
-    cdef void round_weights(self, Node* node, double weight) noexcept nogil
-    cdef void summarise_classes(self, Node* node, Summary* summary) noexcept nogil
-    cdef void summarise_numbers(self, Node* node, Summary* summary, double* values) noexcept nogil
-    cdef double mean(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil
-    cdef double median(self, const Node* node, Py_ssize_t output, Summary* summary) noexcept nogil
-    cdef double spread(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil
-    cdef bint is_narrow(self, const Node* node, const double* means) noexcept nogil
-    cdef void round_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil
-    cdef void index_places(self, Node* node, Py_ssize_t output) noexcept nogil
+    cdef void quantize_weights(self, Node* node, double weight) noexcept nogil
+    cdef void summarise_classes(self, Node* node, NodeSummary* summary) noexcept nogil
+    cdef void summarise_regression(self, Node* node, NodeSummary* summary, double* values) noexcept nogil
+    cdef double mean(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil
+    cdef double median(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil
+    cdef double sum_deviations(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil
+    cdef bint is_near_mean(self, const Node* node, const double* means) noexcept nogil
+    cdef void quantize_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil
+    cdef void build_fenwick(self, Node* node, Py_ssize_t output) noexcept nogil
 
 
-cdef inline int64_t count_term(const Rows* rows, int64_t count) noexcept nogil:
-    if <size_t>count <= rows.last_term:
-        return rows.count_terms[count]
-    return <int64_t>(count * natural_log(count) * rows.term_scale)
+cdef inline int64_t n_log_n(const RowData* rows, int64_t count) noexcept nogil:
+    """Return count * ln(count) in fixed point."""
+    if <size_t>count <= rows.last_tabulated:
+        return rows.n_log_n_table[count]
+    return <int64_t>(count * natural_log(count) * rows.entropy_scale)
 
 
-cdef inline int64_t weight_term(int64_t part, int64_t whole) noexcept nogil:
-    """Entropy's term, whole so that a running sum is exact, and over 32 so that it cannot overflow."""
+cdef inline int64_t entropy_term(int64_t part, int64_t whole) noexcept nogil:
+    """Return part * ln(part / whole) / 32. An integer keeps running sums exact, and the 32 prevents overflow."""
     return <int64_t>(part * natural_log(<double>part / whole) / 32) if part else 0
 
 
-cdef inline double half_deviance(double seen, double expected, double excess) noexcept nogil:
-    """Poisson's seen ln(seen / expected) - excess. The caller knows the excess better than their difference gives it.
+cdef inline double half_deviance(double observed, double expected, double excess) noexcept nogil:
+    """Return half the Poisson deviance, observed * ln(observed / expected) - excess.
 
-    The two terms cancel where it is small. But with z = excess / (seen + expected) the logarithm is
-    2 (z + z^3 / 3 + ...), and 2 seen z - excess = excess z. For |z| < 1/16 the terms after z^13 are below rounding.
+    The excess is observed - expected, which the caller knows more precisely than that subtraction gives it. The two
+    terms cancel when it is small, so a series is used there. With z = excess / (observed + expected) the logarithm is
+    2 (z + z^3 / 3 + ...), and 2 observed z - excess = excess z. For |z| < 1/16 the terms after z^13 are below rounding.
     """
-    if seen <= 0:  # below only by the rounding of a negligible weight
+    if observed <= 0:  # negative only when a negligible weight was rounded
         return expected
-    if 16 * fabs(excess) >= seen + expected:
-        return seen * natural_log(seen / expected) - excess
-    cdef double z = excess / (seen + expected), s = z * z
+    if 16 * fabs(excess) >= observed + expected:
+        return observed * natural_log(observed / expected) - excess
+    cdef double z = excess / (observed + expected), s = z * z
     cdef double series = (2.0 / 3 + s * (2.0 / 5)) + s * s * ((2.0 / 7 + s * (2.0 / 9))
                                                               + s * s * (2.0 / 11 + s * (2.0 / 13)))
-    return z * (excess + seen * s * series)
+    return z * (excess + observed * s * series)
 
 
-cdef inline Py_ssize_t halfway(const Mass* fenwick, const Mass* without, Py_ssize_t count, int64_t weight,
-                               Mass* passed) noexcept nogil:
-    """The first place that reaches half of `weight`, among the rows that are in one Fenwick tree and not in another."""
-    cdef Py_ssize_t place = 0, step = 1
-    cdef Mass below = Mass(0, 0), part
+cdef inline Py_ssize_t find_median(const Sums* fenwick, const Sums* excluded, Py_ssize_t count, int64_t weight,
+                                   Sums* sums_below) noexcept nogil:
+    """Return the first rank of y at which the cumulative weight reaches half of `weight`.
+
+    It counts the rows that are in `fenwick` and not in `excluded`. `sums_below` receives the sums of lower ranks.
+    """
+    cdef Py_ssize_t y_rank = 0, step = 1
+    cdef Sums below = Sums(0, 0), part
     cdef int64_t takes
     while 2 * step < count:
         step *= 2
     while step:
-        if place + step < count:
-            part = fenwick[place + step - 1]
-            if without != NULL:
-                part.weight -= without[place + step - 1].weight
-                part.amount -= without[place + step - 1].amount
+        if y_rank + step < count:
+            part = fenwick[y_rank + step - 1]
+            if excluded != NULL:
+                part.weight -= excluded[y_rank + step - 1].weight
+                part.sum_y -= excluded[y_rank + step - 1].sum_y
             takes = -<int64_t>(2 * (below.weight + part.weight) < weight)
             below.weight += part.weight & takes
-            below.amount += part.amount & takes
-            place += step & takes
+            below.sum_y += part.sum_y & takes
+            y_rank += step & takes
         step //= 2
-    passed[0] = below
-    return place
+    sums_below[0] = below
+    return y_rank
 
 
-cdef inline int64_t absolute_loss(const Mass* by_place, const Mass* fenwick, const Mass* without, Py_ssize_t count,
-                                  Mass total) noexcept nogil:
-    """The upper half's amount less the lower half's."""
-    cdef Mass below
-    cdef Py_ssize_t place = halfway(fenwick, without, count, total.weight, &below)
-    cdef double excess = <double>(total.weight - 2 * below.weight) / by_place[place].weight  # of the median row
-    return total.amount - 2 * below.amount - <int64_t>(excess * by_place[place].amount)
+cdef inline int64_t absolute_loss(const Sums* by_y_rank, const Sums* fenwick, const Sums* excluded, Py_ssize_t count,
+                                  Sums total) noexcept nogil:
+    """Return the absolute error about the median: the weighted y of the upper half less that of the lower half."""
+    cdef Sums below
+    cdef Py_ssize_t y_rank = find_median(fenwick, excluded, count, total.weight, &below)
+    # The median row straddles the halves. This share of it counts, net, in the lower one.
+    cdef double excess = <double>(total.weight - 2 * below.weight) / by_y_rank[y_rank].weight
+    return total.sum_y - 2 * below.sum_y - <int64_t>(excess * by_y_rank[y_rank].sum_y)

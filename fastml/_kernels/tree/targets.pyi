@@ -2,8 +2,8 @@ from enum import IntEnum
 
 import numpy as np
 
-GRID_BITS: int
-LEAST_GRID_BITS: int
+SCALE_BITS: int
+MIN_SCALE_BITS: int
 
 class Criterion(IntEnum):
     GINI = 0
@@ -21,8 +21,8 @@ class Targets:
         targets: np.ndarray,
         n_slots: int,
         weights: np.ndarray | None,
-        originals: np.ndarray,
-        least_weight: float,
+        row_indices: np.ndarray,
+        min_weight_leaf: float,
         is_monotonic: bool,
     ) -> None: ...
-    def stand_for(self, n_rows: int, total_weight: float, n_terms: int) -> None: ...
+    def set_training_size(self, n_rows: int, total_weight: float, table_size: int) -> None: ...

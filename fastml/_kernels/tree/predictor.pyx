@@ -1,4 +1,4 @@
-"""Takes rows down a fitted tree. Users can edit its arrays, so each step checks the links that it follows."""
+"""Finds the leaf of each row in a fitted tree. Users can edit its arrays, so every step checks the link it follows."""
 
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
@@ -7,24 +7,25 @@ from ..common.dense cimport Dense, view_dense
 from ..common.sparse cimport Sparse, index_at, value_at, view_sparse
 
 cdef enum:
-    LANES = 12  # rows under way at once, whose cache misses overlap
+    LANES = 12  # this many rows descend at once, so that their cache misses overlap
     LEAF = -1
-    BROKEN = -2
+    INVALID = -2
 
 
-cdef struct Links:
+cdef struct TreeArrays:
     Py_ssize_t n_nodes
     const int64_t* left
     const int64_t* right
     const int64_t* features
-    const double* thresholds  # NaN where a node parts categories
+    const double* thresholds  # NaN at a categorical split
     const uint8_t* missing_goes_left
     const int64_t* category_offsets
     const int32_t* category_codes
     Py_ssize_t n_codes
 
 
-cdef bint is_listed(const Links* tree, Py_ssize_t node, double code) noexcept nogil:
+cdef bint lists_category(const TreeArrays* tree, Py_ssize_t node, double code) noexcept nogil:
+    """Return whether a category is in the node's sorted list."""
     cdef Py_ssize_t low = max(tree.category_offsets[node], 0), high = min(tree.category_offsets[node + 1], tree.n_codes)
     while low < high:
         if tree.category_codes[(low + high) // 2] == code:
@@ -36,16 +37,16 @@ cdef bint is_listed(const Links* tree, Py_ssize_t node, double code) noexcept no
     return False
 
 
-cdef inline Py_ssize_t child_for(const Links* tree, Py_ssize_t node, double value) noexcept nogil:
-    """A child comes after its parent, so every walk ends."""
+cdef inline Py_ssize_t child_for(const TreeArrays* tree, Py_ssize_t node, double value) noexcept nogil:
+    """Return the child that a value goes to, or INVALID. A child must follow its parent, so every descent ends."""
     cdef double threshold = tree.thresholds[node]
     cdef int64_t goes_left = value <= threshold
     if isnan(value) or isnan(threshold):
         if isnan(threshold) and tree.category_offsets[node] >= tree.category_offsets[node + 1]:
-            return BROKEN  # a node that parts categories lists at least one
-        goes_left = (tree.missing_goes_left[node] != 0) != (not isnan(value) and is_listed(tree, node, value))
+            return INVALID  # a categorical split must list at least one category
+        goes_left = (tree.missing_goes_left[node] != 0) != (not isnan(value) and lists_category(tree, node, value))
     cdef Py_ssize_t child = tree.right[node] ^ ((tree.left[node] ^ tree.right[node]) & -goes_left)
-    return child if node < child < tree.n_nodes else BROKEN
+    return child if node < child < tree.n_nodes else INVALID
 
 
 cdef inline double dense_value(const Dense* X, Py_ssize_t row, Py_ssize_t feature) noexcept nogil:
@@ -66,7 +67,8 @@ ctypedef fused Matrix:
     Sparse
 
 
-cdef bint walk(Links tree, Matrix X, int64_t* leaves) noexcept nogil:
+cdef bint descend(TreeArrays tree, Matrix X, int64_t* leaves) noexcept nogil:
+    """Write the leaf of each row. Return False if the tree is invalid."""
     cdef Py_ssize_t rows[LANES]
     cdef Py_ssize_t nodes[LANES]
     cdef Py_ssize_t n_lanes = min(LANES, X.n_rows), next_row = n_lanes, lane, node, feature
@@ -83,7 +85,7 @@ cdef bint walk(Links tree, Matrix X, int64_t* leaves) noexcept nogil:
                 nodes[lane] = child_for(&tree, node, dense_value(&X, rows[lane], feature))
             else:
                 nodes[lane] = child_for(&tree, node, sparse_value(&X, rows[lane], feature))
-            if nodes[lane] == BROKEN:
+            if nodes[lane] == INVALID:
                 return False
         else:
             leaves[rows[lane]] = node
@@ -97,26 +99,26 @@ cdef bint walk(Links tree, Matrix X, int64_t* leaves) noexcept nogil:
 
 
 def find_leaves(X, int64_t[::1] leaves, const int64_t[::1] left, const int64_t[::1] right, const int64_t[::1] features,
-                const double[::1] thresholds, const uint8_t[::1] missing_goes_left,
-                const int64_t[::1] category_offsets, const int32_t[::1] category_codes):
-    """Returns False if it meets a broken link."""
+                const double[::1] thresholds, const uint8_t[::1] missing_goes_left, const int64_t[::1] category_offsets,
+                const int32_t[::1] category_codes):
+    """Write the leaf of each row of a dense or CSR matrix. Return False if the tree is invalid."""
     cdef Py_ssize_t n = left.shape[0]
     cdef Dense dense
     cdef Sparse sparse
-    cdef bint is_whole
+    cdef bint is_valid
     if not (0 < n == right.shape[0] == features.shape[0] == thresholds.shape[0] == missing_goes_left.shape[0]
             == category_offsets.shape[0] - 1 and leaves.shape[0] == X.shape[0]):
         return False
-    cdef Links tree = Links(n, &left[0], &right[0], &features[0], &thresholds[0], &missing_goes_left[0],
-                            &category_offsets[0], NULL, category_codes.shape[0])
+    cdef TreeArrays tree = TreeArrays(n, &left[0], &right[0], &features[0], &thresholds[0], &missing_goes_left[0],
+                                      &category_offsets[0], NULL, category_codes.shape[0])
     if category_codes.shape[0]:
         tree.category_codes = &category_codes[0]
     if hasattr(X, "indptr"):
         sparse = view_sparse(X)
         with nogil:
-            is_whole = walk(tree, sparse, &leaves[0])
+            is_valid = descend(tree, sparse, &leaves[0])
     else:
         dense = view_dense(X)
         with nogil:
-            is_whole = walk(tree, dense, &leaves[0])
-    return is_whole
+            is_valid = descend(tree, dense, &leaves[0])
+    return is_valid

@@ -1,4 +1,4 @@
-"""What the exports say of a node, and its colour. The wording is scikit-learn's, since programs read it."""
+"""The text and colour of each node in a drawing. The wording matches scikit-learn's, since programs parse it."""
 
 import colorsys
 import re
@@ -12,12 +12,12 @@ import numpy as np
 
 from .._core.validation.constraints import ARRAY, BOOL, NONE, Constraint, Constraints, integer, one_of
 from .._core.validation.fitting import check_fitted
-from ._tree import LEAF, Tree, damaged
+from ._tree import LEAF, Tree, damaged_tree_error
 
 TREE_MODEL = Constraint(
     "a decision tree", lambda model: isinstance(model, Tree) or {"fit", "get_depth"} <= set(dir(model))
 )
-CAPTION_OPTIONS: Constraints = {
+LABEL_CONSTRAINTS: Constraints = {
     "decision_tree": [TREE_MODEL],
     "max_depth": [integer(0), NONE],
     "feature_names": [ARRAY, NONE],
@@ -29,14 +29,16 @@ CAPTION_OPTIONS: Constraints = {
 
 
 class Notation(NamedTuple):
-    escape: Callable[[str], str] = str  # for a user's text
+    """How an output format writes names and symbols."""
+
+    escape: Callable[[str], str] = str  # applied to names that the user supplied
     indexed: str = "{}[{}]"
     at_most: str = "<="
     number: str = "#"
 
 
-def tree_of(model: Any) -> Tree:
-    """scikit-learn's trees are taken too, such as those of its forests."""
+def get_tree(model: Any) -> Tree:
+    """Return a model's `Tree`. A scikit-learn tree, such as one from its forests, is converted."""
     if isinstance(model, Tree):
         return model
     check_fitted(model)
@@ -47,22 +49,24 @@ def tree_of(model: Any) -> Tree:
     return Tree(**arrays | {"category_offsets": offsets, "category_codes": offsets[:0]})  # type: ignore[arg-type]
 
 
-def category_tests(model: Any, tree: Tree, node: int) -> tuple[str, str]:
-    """What sends a row left at a node that parts categories, and what sends it right."""
+def category_conditions(model: Any, tree: Tree, node: int) -> tuple[str, str]:
+    """Return the conditions that send a row left and right at a categorical split, as text."""
     codes = tree.category_codes[tree.category_offsets[node] : tree.category_offsets[node + 1]]
     names = codes
     if hasattr(model, "categories_"):
         known = None if model.categories_ is None else model.categories_[tree.feature[node]]
         if known is None or codes.min() < 0 or codes.max() >= len(known):
-            raise damaged(f"node {node} parts categories that its feature does not have")
+            raise damaged_tree_error(f"node {node} parts categories that its feature does not have")
         names = known[codes]
     listed = f"in {{{', '.join(map(str, names))}}}"
     return (f"not {listed}", listed) if tree.missing_go_to_left[node] else (listed, f"not {listed}")
 
 
 @dataclass
-class Captions:
-    model: Any
+class NodeLabels:
+    """Formats the nodes of a tree, with the options that `plot_tree` and `export_graphviz` share."""
+
+    model: Any  # a fitted tree of fastml or scikit-learn, or a `Tree`
     max_depth: int | None
     feature_names: Any
     class_names: Any
@@ -74,7 +78,7 @@ class Captions:
     notation: Notation
 
     def __post_init__(self) -> None:
-        tree = self.tree = tree_of(self.model)
+        tree = self.tree = get_tree(self.model)
         self.has_classes = tree.n_classes[0] > 1
         if self.feature_names is not None:
             self.feature_names = list(map(str, self.feature_names))
@@ -94,7 +98,7 @@ class Captions:
                 raise ValueError(f"class_names has {len(self.class_names)} names, for {tree.n_classes[0]} classes.")
 
     def nodes(self) -> Iterator[tuple[int, int, int, bool]]:
-        """In preorder: each node's number, its parent's, its depth, and whether it stands for a hidden branch."""
+        """Yield (node, parent, depth, is_hidden) in preorder. A hidden node stands for a branch below `max_depth`."""
         last = sys.maxsize if self.max_depth is None else self.max_depth
         nodes, depths = self.tree._preorder(self.tree._preorder()[1] > last)
         parents = self.tree._parents()
@@ -104,14 +108,14 @@ class Captions:
     def _rounded(self, value: float) -> str:
         return str(value if self.precision is None else round(value, self.precision))
 
-    def _test(self, node: int) -> str:
+    def _condition(self, node: int) -> str:
         tree, notation = self.tree, self.notation
         feature, threshold = tree.feature[node], tree.threshold[node]
         name = notation.indexed.format("x", feature)
         if self.feature_names is not None:
             name = notation.escape(self.feature_names[feature])
         if np.isnan(threshold):
-            return f"{name} {notation.escape(category_tests(self.model, tree, node)[0])}"
+            return f"{name} {notation.escape(category_conditions(self.model, tree, node)[0])}"
         return f"{name} {notation.at_most} {self._rounded(threshold)}"
 
     def _value(self, node: int) -> str:
@@ -126,17 +130,18 @@ class Captions:
             value = value.round().astype(np.int64)
         elif self.precision is not None:
             value = value.round(self.precision)
-        text = np.array2string(value.astype("S32"), max_line_width=75, threshold=sys.maxsize)  # it wraps long lines
+        text = np.array2string(value.astype("S32"), max_line_width=75, threshold=sys.maxsize)  # for its line wrapping
         return re.sub(r"b?'", "", text.replace("' b'", ", ")).replace("\n ", "\n")
 
     def lines(self, node: int) -> list[str]:
+        """Return the lines of text in a node's box."""
         tree, is_labelled = self.tree, self.label == "all" or (self.label == "root" and node == 0)
         count = tree.n_node_samples[node]
         parts = []
         if self.node_ids:
             parts.append(("node ", f"{self.notation.number}{node}"))
         if tree.children_left[node] != LEAF:
-            parts.append(("", self._test(node)))
+            parts.append(("", self._condition(node)))
         if self.impurity:
             parts.append((f"{getattr(self.model, 'criterion', 'impurity')} = ", self._rounded(tree.impurity[node])))
         share = round(100.0 * count / tree.n_node_samples[0], 1)
@@ -146,18 +151,21 @@ class Captions:
         return "\n".join(name * is_labelled + text for name, text in parts).split("\n")
 
     @cached_property
-    def _strengths(self) -> np.ndarray:
-        """Of each node's colour: the lead of its first class, its value, or with several outputs its purity."""
+    def _colour_intensities(self) -> np.ndarray:
+        """The intensity of each node's colour, from 0 to 1.
+
+        It shows the majority class's margin, the predicted value, or for several outputs the purity.
+        """
         tree = self.tree
         if self.has_classes and tree.n_outputs == 1:
             second, first = np.sort(tree.value[:, 0], axis=1)[:, -2:].T
             return (first - second) / (1 - second)
-        heights = tree.value[:, 0, 0] if tree.n_outputs == 1 else -tree.impurity
-        return (heights - heights.min()) / (np.ptp(heights) or 1)
+        levels = tree.value[:, 0, 0] if tree.n_outputs == 1 else -tree.impurity
+        return (levels - levels.min()) / (np.ptp(levels) or 1)
 
     def colour(self, node: int) -> str:
-        """Classes are spaced evenly round the hues, from orange."""
+        """Return a node's colour as "#rrggbb". The classes have evenly spaced hues, starting from orange."""
         code = self.tree.value[node, 0].argmax() if self.tree.n_outputs == 1 else 0
         hue = int(25 + code * 360 / self.tree.n_classes[0]) % 360 / 360
         full = (int(255 * channel) for channel in colorsys.hsv_to_rgb(hue, 0.75, 0.9))
-        return "#" + "".join(f"{round(255 - self._strengths[node] * (255 - channel)):02x}" for channel in full)
+        return "#" + "".join(f"{round(255 - self._colour_intensities[node] * (255 - channel)):02x}" for channel in full)

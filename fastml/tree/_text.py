@@ -1,4 +1,4 @@
-"""A tree as indented text."""
+"""Exports a tree as indented text."""
 
 import sys
 from typing import Any
@@ -6,40 +6,44 @@ from typing import Any
 import numpy as np
 
 from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, integer
-from ._captions import TREE_MODEL, category_tests, tree_of
+from ._node_labels import TREE_MODEL, category_conditions, get_tree
 from ._tree import LEAF, Tree
 
 
 def _names_by_output(tree: Tree, class_names: Any) -> list[list[Any]]:
+    """Check `class_names`, and return a list of names for each output."""
     names = [class_names] if tree.n_outputs == 1 else list(class_names)
     if len(names) != tree.n_outputs or not all(map(ARRAY.accepts, names)):
         raise ValueError(
             f"The tree has {tree.n_outputs} outputs, so `class_names` should hold a list of names for each, as "
             "`decision_tree.classes_` does."
         )
-    for output, (own, count) in enumerate(zip(names, tree.n_classes, strict=True)):
-        if len(own) != count:
+    for output, (output_names, count) in enumerate(zip(names, tree.n_classes, strict=True)):
+        if len(output_names) != count:
             raise ValueError(
                 "When `class_names` is an array, it should contain as many items as `decision_tree.classes_`. Got "
-                f"{len(own)} while the tree was fitted with {count} classes"
+                f"{len(output_names)} while the tree was fitted with {count} classes"
                 + ("." if tree.n_outputs == 1 else f" in output {output}.")
             )
     return list(map(list, names))
 
 
-def _outcome(model: Any, tree: Tree, node: int, class_names: Any, number: str, show_weights: bool) -> str:
+def _leaf_text(model: Any, tree: Tree, node: int, class_names: Any, number_format: str, show_weights: bool) -> str:
+    """Return the text of what a leaf predicts."""
+
     def listed(values: np.ndarray) -> str:
-        return f"[{', '.join(format(value, number) for value in values)}]"
+        return f"[{', '.join(format(value, number_format) for value in values)}]"
 
     if not hasattr(model, "classes_"):
         return f"value: {listed(tree.value[node, :, 0])}"
     shares = [tree.value[node, output, :count] for output, count in enumerate(tree.n_classes)]
-    winners = ", ".join(str(own[share.argmax()]) for own, share in zip(class_names, shares, strict=True))
+    predicted = ", ".join(str(names[share.argmax()]) for names, share in zip(class_names, shares, strict=True))
     weights = ", ".join(listed(share * tree.weighted_n_node_samples[node]) for share in shares)
-    return f"weights: {weights} class: {winners}" if show_weights else f"class: {winners}"
+    return f"weights: {weights} class: {predicted}" if show_weights else f"class: {predicted}"
 
 
-def _heights(tree: Tree, nodes: np.ndarray) -> list[int]:
+def _subtree_heights(tree: Tree, nodes: np.ndarray) -> list[int]:
+    """Return the number of levels in each node's subtree, given the nodes in preorder."""
     heights, parents = [1] * tree.node_count, tree._parents().tolist()
     for node in nodes[:0:-1].tolist():
         heights[parents[node]] = max(heights[parents[node]], heights[node] + 1)
@@ -65,20 +69,39 @@ def export_text(
     decimals: int | None = 2,
     show_weights: bool = False,
 ) -> str:
-    """A fitted tree's rules.
+    """Return the rules of a fitted decision tree as indented text.
+
+    Each split gives two conditions, and below each is the subtree of the rows that meet it. It needs no plotting
+    library.
 
     Parameters
     ----------
     decision_tree : DecisionTreeClassifier or DecisionTreeRegressor
-    feature_names : list of str, default=None
-    class_names : list of str, default=None
-        In the order of `classes_`. Several outputs need a list each.
+        A fitted tree. scikit-learn's trees are accepted too, including those of its forests.
+    feature_names : array-like of str, default=None
+        A name for each feature. None gives "feature_0", "feature_1" and so on.
+    class_names : array-like of str, default=None
+        A name for each class, in the order of `classes_`. Several outputs need a list each. None uses `classes_`. A
+        regressor ignores it.
     max_depth : int or None, default=10
-        Deeper branches are only mentioned.
+        The depth of the deepest splits that are written, counting the root as 0. A branch below is summarised by its
+        depth. None writes the whole tree.
     spacing : int, default=3
+        The width of the indentation for each level.
     decimals : int or None, default=2
+        The number of decimals in thresholds, values and weights. None does not round them.
     show_weights : bool, default=False
-        Give each class's weight in a leaf.
+        Whether each leaf of a classifier also shows the training weight of each class.
+
+    Returns
+    -------
+    str
+        The rules, with one line for each condition and each leaf.
+
+    See Also
+    --------
+    plot_tree : Draw a tree with matplotlib.
+    export_graphviz : Describe a tree for Graphviz to draw.
 
     Examples
     --------
@@ -89,27 +112,29 @@ def export_text(
     |--- age >  5.00
     |   |--- class: high
     """
-    tree, classes = tree_of(decision_tree), getattr(decision_tree, "classes_", None)
+    tree, classes = get_tree(decision_tree), getattr(decision_tree, "classes_", None)
     names = [f"feature_{i}" for i in range(tree.n_features)] if feature_names is None else list(feature_names)
     if len(names) != tree.n_features:
         raise ValueError(f"feature_names must contain {tree.n_features} elements, got {len(names)}")
     if classes is not None:
         class_names = _names_by_output(tree, classes if class_names is None else class_names)
-    number, last = "" if decimals is None else f".{decimals}f", sys.maxsize if max_depth is None else max_depth
+    number_format = "" if decimals is None else f".{decimals}f"
+    depth_limit = sys.maxsize if max_depth is None else max_depth
     nodes, depths = tree._preorder()
-    parents, heights, lines = tree._parents(), _heights(tree, nodes), []
+    parents, heights, lines = tree._parents(), _subtree_heights(tree, nodes), []
 
     def write(depth: int, text: str) -> None:
         lines.append(f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} {text}\n")
 
-    for node in nodes[depths[nodes] - 1 <= last]:
+    for node in nodes[depths[nodes] - 1 <= depth_limit]:
         if (parent := parents[node]) >= 0:
             threshold = tree.threshold[parent]
-            tests = f"<= {threshold:{number}}", f">  {threshold:{number}}"
-            tests = category_tests(decision_tree, tree, parent) if np.isnan(threshold) else tests
-            write(depths[parent], f"{names[tree.feature[parent]]} {tests[int(node != tree.children_left[parent])]}")
+            conditions = f"<= {threshold:{number_format}}", f">  {threshold:{number_format}}"
+            conditions = category_conditions(decision_tree, tree, parent) if np.isnan(threshold) else conditions
+            side = int(node != tree.children_left[parent])
+            write(depths[parent], f"{names[tree.feature[parent]]} {conditions[side]}")
         if tree.children_left[node] == LEAF:
-            write(depths[node], _outcome(decision_tree, tree, node, class_names, number, show_weights))
-        elif depths[node] > last:
+            write(depths[node], _leaf_text(decision_tree, tree, node, class_names, number_format, show_weights))
+        elif depths[node] > depth_limit:
             write(depths[node], f"truncated branch of depth {heights[node]}")
     return "".join(lines)

@@ -1,4 +1,4 @@
-"""Splits that are drawn at random, or held to monotonic constraints."""
+"""Random thresholds and monotonic constraints."""
 
 import itertools
 
@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 from fastml import config_context
-from fastml.tree import DecisionTreeClassifier, _growth
+from fastml.tree import DecisionTreeClassifier, _grower
 from tests.tree import naive
 from tests.tree.test_splits import CRITERIA, table, targets, tree_for
 
@@ -36,7 +36,7 @@ def test_each_split_is_the_best_that_keeps_the_constraints(criterion, n_values, 
         assert low <= tree.value[node, 0, -1] <= high
         assert_allclose(tree.value[node, 0, -1], value_of(criterion, y[rows], w[rows]), atol=1e-12)
         for x, direction in zip(X[rows].T, directions, strict=True):
-            for left in naive.partings(x, False):
+            for left in naive.left_masks(x, False):
                 if not left.all():
                     a, b = (value_of(criterion, y[rows][side], w[rows][side]) for side in (left, ~left))
                     if min(a - low, b - low, high - a, high - b, direction * (b - a) if direction else 1) > 1e-9:
@@ -72,16 +72,16 @@ def test_sparse_rows_and_threads_change_nothing(criterion, n_values, options, mo
     X, y, _ = problem(criterion, n_values, n_rows=400)
     with config_context(n_threads=1):
         expected = tree_for(criterion, **options).fit(X, y).tree_
-    monkeypatch.setattr(_growth, "_FEWEST_SHARED_ENTRIES", 16)
+    monkeypatch.setattr(_grower, "_MIN_PARALLEL_ENTRIES", 16)
     with config_context(n_threads=3):
-        for held in (X, X.astype(np.float32), sparse.csr_array(X)):
-            naive.assert_same_tree(tree_for(criterion, **options).fit(held, y).tree_, expected)
+        for matrix in (X, X.astype(np.float32), sparse.csr_array(X)):
+            naive.assert_same_tree(tree_for(criterion, **options).fit(matrix, y).tree_, expected)
 
 
 @pytest.mark.parametrize("categorical", [None, [0, 2]])
 @pytest.mark.parametrize("n_values", [6, 1000])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error", "absolute_error"])
-def test_drawn_thresholds_part_the_rows_as_they_were_counted(criterion, n_values, categorical):
+def test_random_thresholds_divide_the_rows_as_they_were_counted(criterion, n_values, categorical):
     X, y, w = problem(criterion, n_values, missing=0.2)
     w[::9] = 0
     model = tree_for(criterion, splitter="random", categorical_features=categorical).fit(X, y, w)
@@ -91,14 +91,14 @@ def test_drawn_thresholds_part_the_rows_as_they_were_counted(criterion, n_values
         assert np.ptp(y[w > 0][rows]) == 0 or len(np.unique(np.nan_to_num(X[w > 0][rows], nan=1e9), axis=0)) == 1
 
 
-def test_thresholds_are_even_over_values_not_over_ranks():
+def test_thresholds_are_uniform_over_values_not_over_ranks():
     X, y = [[-2], [-1.9], [-1.8], [8]], [0, 1, 0, 1]
     models = (DecisionTreeClassifier(splitter="random", max_depth=1, random_state=seed) for seed in range(300))
     assert stats.kstest([model.fit(X, y).tree_.threshold[0] for model in models], "uniform", (-2, 10)).pvalue > 0.01
 
 
 @pytest.mark.parametrize("pair", [(1, np.nextafter(1, 2)), (-1.7e308, 1.7e308), (0, 5e-324)])
-def test_a_drawn_threshold_parts_any_two_values(pair):
+def test_a_random_threshold_separates_any_two_values(pair):
     for seed in range(10):
         X = np.array(pair)[:, None]
         assert DecisionTreeClassifier(splitter="random", random_state=seed).fit(X, [0, 1]).score(X, [0, 1]) == 1

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from fastml.tree import DecisionTreeRegressor, _bins
+from fastml.tree import DecisionTreeRegressor, _binning
 from tests.tree.test_splits import CRITERIA, table, targets, tree_for
 
 
@@ -20,7 +20,7 @@ def test_the_tree_is_the_exact_one_of_the_binned_columns(criterion, max_bins):
     rng = np.random.default_rng(max_bins)
     X = table(rng, 900, 600, 0.1)
     y, weights = targets(rng, criterion, X)[:, 0], rng.integers(0, 3, len(X))
-    edges = _bins.bin_edges(X, slice(None), max_bins)
+    edges = _binning.find_bin_edges(X, slice(None), max_bins)
     binned = np.where(np.isnan(X), np.nan, (edges < X[:, :, None]).sum(axis=2))
     model, exact = (
         tree_for(criterion, max_bins=max_bins).fit(X, y, weights),
@@ -59,7 +59,7 @@ def test_categories_are_not_binned(n_categories):
 
 
 @pytest.mark.parametrize(
-    ("options", "holder", "message"),
+    ("options", "container", "message"),
     [
         ({"max_bins": 1}, np.array, "max_bins"),
         ({"max_bins": 256}, np.array, "max_bins"),
@@ -67,6 +67,6 @@ def test_categories_are_not_binned(n_categories):
         ({"max_bins": 8}, sparse.csr_array, "max_bins must be None.*sparse"),
     ],
 )
-def test_refusals(options, holder, message):
+def test_invalid_uses_of_max_bins_are_refused(options, container, message):
     with pytest.raises(ValueError, match=message):
-        DecisionTreeRegressor(**options).fit(holder(np.eye(3)), [0, 1, 2])
+        DecisionTreeRegressor(**options).fit(container(np.eye(3)), [0, 1, 2])

@@ -1,9 +1,7 @@
-from typing import Any
-
 import numpy as np
 
 def find_leaves(
-    X: Any,
+    X: object,
     leaves: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,

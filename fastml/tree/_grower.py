@@ -1,0 +1,123 @@
+"""Grows a tree on all cores. Threads share the columns of each node near the root, and take whole subtrees below."""
+
+import heapq
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
+from .._kernels.tree.grower import Grower, Siblings, SplitCandidate
+from .._kernels.tree.splitter import SplitContext
+from .._kernels.tree.targets import Criterion, Targets
+from ._assembly import NodeRecords, assemble_tree
+from ._columns import make_columns
+from ._monotonic import enforce_monotonicity
+from ._targets import count_slots
+from ._training import GrowthParameters, TrainingSet
+from ._tree import Tree
+
+_MIN_PARALLEL_ENTRIES = 1 << 17  # about half a millisecond of work; less is not worth waking a thread for
+_SUBTREES_PER_THREAD = 4
+_MIN_COLUMNS_PER_THREAD = 3  # keeps the threads' working memory small beside X
+
+
+def grow_tree(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> Tree:
+    """Grow a CART tree, without pruning. The result does not depend on the number of threads."""
+    records = _grow_nodes(training, criterion, parameters, seed)  # frees the columns before the tree is allocated
+    tree = assemble_tree(records, training)
+    if parameters.monotonic_cst is not None:
+        enforce_monotonicity(tree, parameters.monotonic_cst)
+    return tree
+
+
+def _grow_nodes(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> NodeRecords:
+    X, weights = training.X, training.weights
+    rows = (np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)).astype(np.int32)
+    columns = make_columns(training, rows, parameters)
+    n_slots, is_monotonic = count_slots(training.n_classes), parameters.monotonic_cst is not None
+    targets = Targets(criterion, training.y, n_slots, weights, rows, parameters.min_weight_leaf, is_monotonic)
+    context = SplitContext(columns, targets, parameters, int(training.n_categories.max()) + 1)
+
+    pool = GrowerPool(context, columns.n_tasks)
+    candidates, split_order = pool.make_root(seed, X.size), None
+    if parameters.max_leaf_nodes is None:
+        _grow_depth_first(pool, candidates)
+    else:
+        split_order = _grow_best_first(pool, candidates, parameters.max_leaf_nodes)
+    return NodeRecords.collect(pool.growers, targets.n_values, rows, split_order)
+
+
+class GrowerPool:
+    """The growers of one tree. A thread borrows one for each piece of work, so no more are made than run at once."""
+
+    def __init__(self, context: SplitContext, n_columns: int) -> None:
+        self.context, self.n_columns = context, n_columns
+        self.growers: list[Grower] = []
+        self.idle: list[Grower] = []
+        self.n_threads = available_threads(None)
+        self.n_search_threads = min(self.n_threads, max(n_columns // _MIN_COLUMNS_PER_THREAD, 2))
+        self.column_blocks = spans(n_columns, -(-n_columns // (8 * self.n_search_threads)))
+
+    def make_root(self, seed: int, n_entries: int) -> list[SplitCandidate]:
+        """Record the root, and return its candidate if it can be split."""
+        with self._borrow() as grower:
+            root = grower.make_root(seed)
+        return self._find_splits(root, n_entries)
+
+    def split_node(self, candidate: SplitCandidate) -> list[SplitCandidate]:
+        """Apply one split, and return the candidates of the children that can be split in turn."""
+        with self._borrow() as grower:
+            children = grower.split_node(candidate)
+        return self._find_splits(children, candidate.size)
+
+    def grow_subtree(self, candidate: SplitCandidate) -> None:
+        """Grow everything below a node on the calling thread."""
+        with self._borrow() as grower:
+            grower.grow_subtree(candidate)
+
+    def _find_splits(self, siblings: Siblings, n_entries: int) -> list[SplitCandidate]:
+        def search(block: slice) -> None:
+            with self._borrow() as grower:
+                grower.search(siblings, block.start, block.stop)
+
+        blocks = self.column_blocks if n_entries >= _MIN_PARALLEL_ENTRIES else [slice(0, self.n_columns)]
+        map_blocks(search, blocks, self.n_search_threads, "Splitting")
+        return self.growers[0].candidates(siblings)
+
+    @contextmanager
+    def _borrow(self) -> Iterator[Grower]:
+        try:
+            grower = self.idle.pop()
+        except IndexError:
+            self.growers.append(grower := Grower(self.context, checkpoint))
+        yield grower
+        self.idle.append(grower)
+
+
+def _grow_depth_first(pool: GrowerPool, candidates: list[SplitCandidate]) -> None:
+    """Split large nodes one at a time until the subtrees can be balanced over the threads, and then grow those."""
+    subtree_size = sum(candidate.size for candidate in candidates) / (_SUBTREES_PER_THREAD * pool.n_threads)
+    subtrees = []
+    while candidates:
+        candidate = candidates.pop()
+        if pool.n_threads > 1 and candidate.size > max(subtree_size, _MIN_PARALLEL_ENTRIES):
+            candidates += pool.split_node(candidate)
+        else:
+            subtrees.append(candidate)
+    map_blocks(pool.grow_subtree, sorted(subtrees, key=lambda subtree: -subtree.size), label="Growing")
+
+
+def _grow_best_first(pool: GrowerPool, candidates: list[SplitCandidate], max_leaf_nodes: int) -> list[int]:
+    """Always split the leaf that lowers the impurity most. Return the nodes' keys in the order of their splits."""
+    heap: list[tuple[float, int, SplitCandidate]] = []
+    split_order: list[int] = []
+    counter = itertools.count()  # the earlier candidate wins a tie
+    while len(split_order) + 1 < max_leaf_nodes and (candidates or heap):
+        for candidate in candidates:
+            heapq.heappush(heap, (-candidate.impurity_decrease, next(counter), candidate))
+        best = heapq.heappop(heap)[2]
+        split_order.append(best.node_key)
+        candidates = pool.split_node(best)
+    return split_order
