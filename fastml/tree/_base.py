@@ -76,6 +76,7 @@ class _DecisionTree(BaseEstimator):
         "max_bins": [integer(2, MAX_BINS), NONE],
     }
     _criteria: ClassVar[dict[str, Criterion]]
+    _shared_parameters: ClassVar[tuple[str, ...]]  # those in which the candidates of `_fit_together` may differ
 
     criterion: str
     splitter: str
