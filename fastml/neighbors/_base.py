@@ -9,7 +9,7 @@ import numpy as np
 from .._core.compat.bridge import Traits
 from .._core.compat.state import State, snapshot
 from .._core.data.dataset import as_dataset, dispatch, local_dataset
-from .._core.validation.arrays import FLOAT32, Matrix, check_matrix, float_type
+from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_matrix, float_type
 from .._core.validation.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
 from .._core.validation.dask_input import refuse_dask
 from .._core.validation.fitting import check_fitted
@@ -169,7 +169,11 @@ class _Neighbors(BaseEstimator):
         if is_precomputed:
             _require_explicit_zeros(X)
         self._require_feature_names(X)
-        queries = local_dataset(X).matrix(finite=finite_for(self.effective_metric_), n_jobs=self.n_jobs)
+        finite = finite_for(self.effective_metric_)
+        if type(X) is np.ndarray and X.dtype in (FLOAT64, FLOAT32) and X.flags.aligned:  # nothing to convert
+            queries = check_matrix(X, finite=finite, n_jobs=self.n_jobs)
+        else:
+            queries = local_dataset(X).matrix(finite=finite, n_jobs=self.n_jobs)
         self._require_n_features(queries.shape[1])
         if is_precomputed:
             check_precomputed(queries, self.n_samples_fit_)

@@ -97,10 +97,13 @@ class _SupervisedNeighbors(_Neighbors):
     def _search_with_targets(self, X: Any, k: int | None) -> Neighbors:
         """Return the neighbours that `kneighbors` gives, which a subclass may override, with their targets."""
         shared = self._shared_search
-        if shared is None or k is None or k > shared.k or X is None:
-            distances, indices = self.kneighbors(X)
-        else:  # ties are always broken the same way, so the k nearest are the first k of any longer list
+        if shared is not None and k is not None and k <= shared.k and X is not None:
+            # Ties are always broken the same way, so the k nearest are the first k of any longer list.
             distances, indices = (np.array(part[:, :k]) for part in shared.kneighbors(X))
+        elif getattr(self.kneighbors, "__func__", None) is _Neighbors.kneighbors:
+            distances, indices, _ = self._search_index(X, k)  # a call on one row would notice the detour
+        else:
+            distances, indices = self.kneighbors(X)
         return Neighbors(distances, indices, self._y[indices])
 
 

@@ -65,7 +65,9 @@ cdef inline void write_levels(const double* levels, Py_ssize_t n_words, int firs
 
 
 cdef inline double write_runs(const double* levels, Py_ssize_t n_features, bint is_query, float* words) noexcept nogil:
-    """Store a dot-product code. Return what a query adds to its scores to bound half the squared distance from below.
+    """Store a dot-product code.
+
+    Return what a query adds to its scores to bound half the squared distance from below.
     """
     cdef int middle = DOT_LEVELS // 2 - 1
     cdef Py_ssize_t left = (n_features + 3) // 4, n_words, i

@@ -144,7 +144,9 @@ cdef void transpose(KDTree tree, const Dense* X, real* columns, Py_ssize_t start
 
 
 cdef class KDTree:
-    """To build one, call `load` on all rows, `grow` from node 0 down, and then `finish`. `scales` weigh the features.
+    """A kd-tree, built by `load` on all rows, `grow` from node 0 down, and then `finish`.
+
+    `scales` weigh the features when a split is chosen.
     """
 
     def __init__(self, rows, const double[::1] scales, Py_ssize_t leaf_size):

@@ -266,7 +266,9 @@ cdef class Postings:
         return limit if limit < INFINITY and not is_angular(&self.metric.formula) else NAN
 
     cdef double kth_bound(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t k) noexcept nogil:
-        """Return an upper bound on the k-th smallest total, from each lane's minimum in each run. It saves most merges.
+        """Return an upper bound on the k-th smallest total, which saves most merges.
+
+        It is the k-th smallest of the lanes' minima over runs of rows.
         """
         cdef Py_ssize_t n_runs = (stop - start) // (RUN_VECTORS * DOUBLE_LANES), run, _, at = 0
         cdef vd total, minimum, slack = vsplat(1 + 1.0 / (1 << 19))
@@ -316,7 +318,9 @@ cdef class Postings:
             first += DOUBLE_LANES
 
     cdef void offer_all(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
-        """Offer every distance. A total that keeps a quarter of its norms is as accurate as a direct sum, and is used.
+        """Offer every distance.
+
+        A total that is at least a quarter of its two norms is as accurate as a direct sum, so it needs no merge.
         """
         cdef const Formula* formula = &self.metric.formula
         cdef vd total, norm, minimum = vsplat(1e-270)

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, fabs, pow, sqrt
 
 from .collect cimport offer
 from ..common.dense cimport read_row
-from .exact cimport measure_rows, allocate_panels
+from .exact cimport allocate_panels, measure_rows
 from ..common.select cimport select
 from .prefilter cimport MIN_PREFILTER_FEATURES, prefilter
 from ..common.simd cimport DOUBLE_PANEL
@@ -70,7 +70,9 @@ cdef class Shortlists:
         shortlist.prune_at = min(max(2 * shortlist.count, self.base_size), self.capacity)
 
     cdef void flush_all(self) noexcept nogil:
-        """Measure every waiting row. Long lists go a strip of X at a time, so that the queries share it in the cache.
+        """Measure every waiting row.
+
+        Long lists go a strip of X at a time, so that the queries share it in the cache.
         """
         cdef Shortlist* shortlist
         cdef Py_ssize_t query, count, n_waiting = 0, stop = 0, step = self.X.n_rows
