@@ -35,7 +35,8 @@ cdef inline void subtract_squares(const double* columns, Py_ssize_t n_features, 
             deviation = vload(columns + feature * STRIP + v * DOUBLE_LANES) - vsplat(means[feature])
             deviation = deviation * vsplat(scales[feature])
             if skips_nan:
-                totals[v] = totals[v] + vnumber_or(vmuladd(deviation, deviation, vsplat(constants[feature])), vsplat(0.0))
+                totals[v] = totals[v] + vnumber_or(vmuladd(deviation, deviation, vsplat(constants[feature])),
+                                                   vsplat(0.0))
             else:
                 totals[v] = vmuladd(deviation, deviation, totals[v])
     for v in range(TILE_VECTORS):  # the sum is capped, so that a row that fits no class has probabilities
