@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.data.dataset import dispatch
+from .._core.data.dataset import as_positional_dataset, dispatch
 from .._core.data.indexing import take_rows
 from .._core.data.memory import MemoryDataset
-from .._core.data.positional import as_positional_dataset
 from .._core.validation.constraints import BOOL, SEED, constrained
 from .._core.validation.dask_input import refuse_dask
 from ._distributed import split_chunks

@@ -247,7 +247,7 @@ class _Neighbors(BaseEstimator):
         check_fitted(self)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         answer = _DISTANCES_AND_INDICES if return_distance else _INDICES
-        return self._searcher.map_neighbors(self, X, Request(k, answer, answer, _Neighbors._search_index, None))
+        return self._searcher.map_neighbors(self, X, Request(k, answer, answer, _Neighbors._search_index, 0))
 
     def kneighbors_graph(self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity") -> Any:
         """Build the sparse graph that links each query to its nearest fitted rows.

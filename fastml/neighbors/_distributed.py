@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.data.dask import DaskDataset, refuse_sparse_chunk
 from .._core.data.dataset import as_dataset
-from .._core.data.model_rows import map_rows_with_task
+from .._core.data.row_by_row import map_rows_with_task
 from .._core.data.tasks import Delayed, call_in_task, compute, persist, pluck, task, tree_reduce
 from .._core.validation.arrays import Finite, check_matrix
 from .._distances import nearest

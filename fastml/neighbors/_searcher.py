@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from .._core.data.dataset import local_dataset
-from .._core.data.model_rows import map_model_rows
+from .._core.data.row_by_row import map_model_rows
 from .._core.validation.arrays import Matrix, check_matrix
 from .._distances import check_precomputed, index_for, resolve_metric
 from .._distances.metrics import finite_for
@@ -39,7 +39,7 @@ class Request(NamedTuple, Generic[Model]):
     answer: Callable[[Neighbors], Any]  # it is sent to Dask's workers, so it must not refer to the model
     example_answer: Callable[[Neighbors], Any]  # like `answer`, but it never calls the user's code
     search_locally: Callable[[Model, Any, int | None], Neighbors]  # for a model whose rows are in this process
-    working_values: int | None  # for `Dataset.map_rows`
+    working_values: int  # for `Dataset.map_rows`
 
     def run_locally(self, model: Model, X: Any) -> Any:
         return self.answer(self.search_locally(model, X, self.k))

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.validation.arrays import FLOAT64
 from .._core.validation.constraints import CALLABLE, NONE, check_parameters, one_of
+from .._core.validation.errors import row_error
 from .._kernels.neighbors.vote import inverse_distance_weights
 
 Weighting = str | Callable[[np.ndarray], Any] | None
@@ -32,12 +33,11 @@ def _check_user_weights(weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
     if weights.shape != shape:
         raise ValueError(f"weights returned shape {weights.shape} for distances of shape {shape}.")
     if np.isnan(weights).any() or weights.min() == -np.inf:
-        raise ValueError(f"weights returned NaN or -inf for query {np.argmin((weights > -np.inf).all(axis=1))}.")
+        query = int(np.argmin((weights > -np.inf).all(axis=1)))
+        raise row_error(ValueError, "weights returned NaN or -inf for ", query, ".", noun="query")
     is_infinite = np.isinf(weights)
     weights = np.where(is_infinite.any(axis=1, keepdims=True), is_infinite, weights)
     if not weights.any(axis=1).all():
-        raise ValueError(
-            f"All neighbors of some sample is getting zero weights: query {np.argmin(weights.any(axis=1))}. "
-            "Change weights so that each query has one above zero."
-        )
+        query, remedy = int(np.argmin(weights.any(axis=1))), ". Change weights so that each query has one above zero."
+        raise row_error(ValueError, "All neighbors of some sample is getting zero weights: ", query, remedy, "query")
     return weights

@@ -115,7 +115,7 @@ class DaskDataset:
         function: Callable[..., Any],
         *,
         probe: Callable[[Any], Any] | None = None,
-        working_values: int | None = 0,
+        working_values: int | None = None,
         by_chunk: Sequence[Sequence[Delayed]] = (),
     ) -> Any:
         """`by_chunk` adds arguments to the function, each with a task for every chunk."""

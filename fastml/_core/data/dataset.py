@@ -8,7 +8,11 @@ the summaries, finish" runs on all three.
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
+
+from ..validation.arrays import as_array
 from ..validation.dask_input import is_dask
+from ..validation.sparse import is_sparse
 from .dask import DaskDataset
 from .mapped import MappedDataset, is_mapped
 from .memory import MemoryDataset
@@ -50,21 +54,23 @@ class Dataset(Protocol):
         function: Callable[[Any], Any],
         *,
         probe: Callable[[Any], Any] | None = None,
-        working_values: int | None = 0,
+        working_values: int | None = None,
     ) -> Any:
         """Apply a function whose answer for a row of X depends on no other row. On Dask the result is lazy.
 
         The function returns an array with a row for each row that it is given, or a tuple or list of such arrays.
 
         `probe` replaces it in the call on `template` that tells Dask the result's type and width.
-        `working_values` is how many numbers it holds for each row, beside a copy of the row. A file is passed in blocks
-        that keep the total small. None passes the whole file, to a function that reads it in blocks by itself.
+        `working_values` is how many numbers it holds for each row, and by default as many as a copy of the row. A file
+        is passed in blocks that keep the total small. With 0, for a function that streams X, it is passed whole.
         """
 
 
 def dataset_type(X: Any) -> type[MemoryDataset] | type[DaskDataset]:
     """Return the implementation that suits X."""
-    return MappedDataset if is_mapped(X) else DaskDataset if is_dask(X) else MemoryDataset
+    if isinstance(X, np.ndarray):
+        return MappedDataset if is_mapped(X) else MemoryDataset
+    return DaskDataset if is_dask(X) else MemoryDataset
 
 
 def as_dataset(X: Any, name: str = "X", /, **aligned: Any) -> Dataset:
@@ -79,6 +85,19 @@ def as_joint_dataset(**arguments: Any) -> Dataset:
     """Return the dataset of arguments of equal rank, such as `y_true` and `y_pred`. It is on Dask if any of them is."""
     leader = next((name for name, values in arguments.items() if is_dask(values)), None)
     return MemoryDataset(arguments) if leader is None else DaskDataset(arguments, leader)
+
+
+def as_positional_dataset(*arrays: Any) -> Dataset:
+    """Return `as_joint_dataset` of the arrays, under names that suit its messages.
+
+    If any is on Dask, the dense ones in memory become NumPy arrays. Otherwise all are left as they are.
+    """
+    names = [f"array {position}" for position in range(len(arrays))]
+    on_dask = list(map(is_dask, arrays))
+    if any(on_dask):
+        names[on_dask.index(True)] = "the first Dask array"
+        arrays = tuple(array if is_dask(array) or is_sparse(array) else as_array(array, "arrays") for array in arrays)
+    return as_joint_dataset(**dict(zip(names, arrays, strict=True)))
 
 
 def local_dataset(X: Any) -> MemoryDataset:

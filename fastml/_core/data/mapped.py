@@ -19,11 +19,10 @@ _VALUES_PER_BLOCK = 1 << 22
 
 def is_mapped(X: Any) -> bool:
     """Return whether X is a `numpy.memmap`, or any view of one."""
-    if not isinstance(X, np.ndarray):
-        return False
-    while hasattr(X, "base") and hasattr(X, "strides"):
-        X = X.base
-    return isinstance(getattr(X, "obj", X), mmap.mmap)
+    owner = X
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return owner is not X and isinstance(owner.obj if type(owner) is memoryview else owner, mmap.mmap)
 
 
 class MappedDataset(MemoryDataset):
@@ -45,11 +44,11 @@ class MappedDataset(MemoryDataset):
         function: Callable[[Any], Any],
         *,
         probe: Callable[[Any], Any] | None = None,
-        working_values: int | None = 0,
+        working_values: int | None = None,
     ) -> Any:
-        if working_values is None or self.X.ndim != 2 or self.X.size == 0:
-            return function(self.X)  # which refuses a wrong shape in its own words
-        blocks = spans(len(self.X), max(_VALUES_PER_BLOCK // (self.X.shape[1] + working_values), 1))
+        if working_values == 0 or self.X.ndim != 2 or self.X.size == 0:  # the function refuses a wrong shape itself
+            return function(self.X)
+        blocks = spans(len(self.X), max(_VALUES_PER_BLOCK // (working_values or self.X.shape[1]), 1))
         if len(blocks) < 2:
             return function(self.X)
         outputs: list[np.ndarray] = []
@@ -74,7 +73,3 @@ class MappedDataset(MemoryDataset):
     def _allocate(self, part: np.ndarray) -> np.ndarray:
         require_memory(part[:1].nbytes * len(self.X), "The result", "Pass fewer rows at a time.")
         return np.empty_like(part, shape=(len(self.X), *part.shape[1:]))
-
-
-def outgrows_memory(X: Any) -> bool:  # TRANSITIONAL
-    return is_mapped(X) and not MappedDataset({"X": X}).fits_in_memory

@@ -49,6 +49,6 @@ class MemoryDataset:
         function: Callable[[Any], Any],
         *,
         probe: Callable[[Any], Any] | None = None,
-        working_values: int | None = 0,
+        working_values: int | None = None,
     ) -> Any:
         return function(self.X)

@@ -30,7 +30,7 @@ def check_matrix(
     sparse: bool = True,
     finite: Finite = True,
     compact: bool = False,
-    convert: bool | Literal["in memory"] = True,
+    convert: bool = True,
     ordered: bool = True,
     n_jobs: int | None = None,
 ) -> Matrix:
@@ -54,21 +54,15 @@ def check_matrix(
         X = canonical_csr(X, name, float_type(X.dtype, compact), ordered)
     elif (table := as_table(X, name)) is not None:
         check_shape(table.shape, name)
-        X, columns = _table_to_floats(table, name, compact, bool(convert)), table.columns
+        X, columns = _table_to_floats(table, name, compact, convert), table.columns
     else:
         X = as_array(X, name)
         check_shape(X.shape, name)
-        if X.dtype.kind not in "biuf" or (not _is_mapped(X) if convert == "in memory" else convert):
+        if X.dtype.kind not in "biuf" or convert:
             X = to_floats(X, name, compact)
     if finite:
         check_finite(X, name, finite == "allow-nan", columns, n_jobs)
     return X
-
-
-def _is_mapped(X: Any) -> bool:  # TRANSITIONAL
-    from ..data.mapped import is_mapped
-
-    return is_mapped(X)
 
 
 def _suits_kernels(X: np.ndarray) -> bool:

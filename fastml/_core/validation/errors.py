@@ -9,10 +9,10 @@ from typing import TypeVar
 Error = TypeVar("Error", bound=Exception)
 
 
-def row_error(kind: type[Error], before: str, row: int, after: str = "") -> Error:
-    """Return an error whose message is `before`, then "row 12", then `after`."""
+def row_error(kind: type[Error], before: str, row: int, after: str = "", noun: str = "row") -> Error:
+    """Return an error whose message is `before`, then the noun and the number, as in "row 12", then `after`."""
     error = kind()
-    _set_message(error, before, int(row), after)
+    _set_message(error, f"{before}{noun} ", int(row), after)
     return error
 
 
@@ -31,5 +31,5 @@ def name_chunk(error: Exception, chunk: int) -> None:
 
 
 def _set_message(error: Exception, before: str, row: int, after: str) -> None:
-    error.args = (f"{before}row {row}{after}",)
+    error.args = (f"{before}{row}{after}",)
     vars(error)["_row_message"] = before, row, after  # a pickle keeps it, so it comes back from a worker

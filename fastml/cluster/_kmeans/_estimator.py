@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core.compat.bridge import Traits
 from ..._core.data.dataset import as_dataset, dispatch, local_dataset
-from ..._core.data.row_by_row import row_by_row
+from ..._core.data.row_by_row import row_by_row_streaming
 from ..._core.validation.arrays import FLOAT32, FLOAT64, check_matrix, check_weights
 from ..._core.validation.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, random_state_from, real
 from ..._core.validation.fitting import check_fitted, fitting
@@ -296,7 +296,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         """
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    @row_by_row
+    @row_by_row_streaming
     def predict(self, X: Any) -> np.ndarray:
         """Return the index of each row's nearest centre. A tie goes to the lowest index.
 
@@ -313,7 +313,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         self._check_query(X)
         return nearest_centres(*self._points_and_centres(X))
 
-    @row_by_row
+    @row_by_row_streaming
     def transform(self, X: Any) -> Any:
         """Return the distance from each row to each centre, which can serve as features for another model.
 

@@ -1,3 +1,5 @@
+"""Dask's implementation of the `Dataset` protocol."""
+
 import operator
 
 import dask.array as da
