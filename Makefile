@@ -3,8 +3,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(wildcard fastml/_kernels/*.pyx $(addprefix fastml/_kernels/*/*.,pyx pxd))
 KERNEL_SOURCES := setup.py fastml/_kernels/common/simd.h $(KERNELS)
-PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
-PIP_INSTALL := $(BIN)/python -m pip install -q
+# scikit-learn's and NumPy's idle threads would spin on the cores that the other test processes need.
+PYTEST := OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -q -n auto --dist worksteal
+# Python compiles and caches the few modules that are imported, which is quicker than having pip compile them all.
+PIP_INSTALL := $(BIN)/python -m pip install -q --no-compile
+unexport PYTHONDONTWRITEBYTECODE
 SIZE ?= 1
 PEERS ?= .venv/peers.done
 
@@ -20,12 +23,13 @@ demo: build
 
 test: build .venv/test.done
 	echo "Running the tests"
-	$(BIN)/python -m compileall -q fastml # for the programs that they start, even under PYTHONDONTWRITEBYTECODE
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-all: build-all test
 	echo "Running the kernel tests at the other instruction sets"
 	$(PYTEST) tests/other_levels.py
+	echo "Running the slow tests"
+	$(PYTEST) -m slow
 
 conformance: build .venv/test.done
 	echo "Running scikit-learn's tests on fastml"

@@ -113,6 +113,7 @@ def test_three_blobs(tmp_path):
     assert len(list(tmp_path.glob("*.png"))) == 2
 
 
+@pytest.mark.slow
 def test_newsgroups_vectorized_with_scikit_learn(data_folder):
     output = run(ROOT / "examples/newsgroups_clusters.py", data_folder / "newsgroups20.jsonl.bz2").stdout
     euclidean, cosine = map(float, re.findall(r"Rand index (\S+)", output))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -85,4 +85,4 @@ def _collection_like(source: Any, chunks: list[Delayed], sizes: list[int]) -> An
         raise ValueError("train_test_split needs a Dask frame to have the partitions of the first Dask argument.")
     import dask.dataframe
 
-    return dask.dataframe.from_delayed(chunks, meta=source._meta, verify_meta=False)
+    return dask.dataframe.from_delayed(cast(Any, chunks), meta=source._meta, verify_meta=False)

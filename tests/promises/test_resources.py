@@ -71,7 +71,6 @@ def traced_bytes():
 
     yield measure
     tracemalloc.stop()
-    gc.unfreeze()
 
 
 @pytest.mark.parametrize("name", SUBJECTS)

@@ -172,6 +172,7 @@ def test_large_integer_categories_stay_apart_beside_a_null(form):
     assert model.fit(form({"id": ids[:3]}), y[:3]).predict(form({"id": ids}))[:3].tolist() == y[:3]
 
 
+@pytest.mark.slow
 def test_a_tree_of_depth_50_000_needs_no_recursion():
     rows = np.arange(50_001)
     model = pickle.loads(pickle.dumps(DecisionTreeClassifier().fit(rows[:, None], rows % 2)))

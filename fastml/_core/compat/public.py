@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from .unimplemented import raise_unimplemented
 
+_FIRST_LINE = "__firstlineno__"  # Python 3.13 finds a class's source by it, and drops it when `__module__` is set
+
 
 class _PublicModuleName(str):
     """The `__module__` of a public class that is defined in a private file.
@@ -39,10 +41,10 @@ def set_public_module(member: Any, name: str) -> None:
     if not isinstance(member, type):
         member.__module__ = name  # a function's code knows its file
         return
-    first_line = vars(member).get("__firstlineno__")
+    first_line = vars(member).get(_FIRST_LINE)
     member.__module__ = _PublicModuleName(name, member.__module__)
-    if first_line is not None:  # Python 3.13 finds a class's source by it, and drops it when `__module__` is set
-        member.__firstlineno__ = first_line
+    if first_line is not None:
+        setattr(member, _FIRST_LINE, first_line)
 
 
 def publish(name: str) -> None:

@@ -45,12 +45,13 @@ def column_moments(
     n_rows, n_features = X.shape
     total = np.zeros((n_features, 7)) if earlier is None else earlier.copy()
 
-    def summarise(rows: slice) -> np.ndarray:
-        summary = np.zeros_like(total)
-        kernel.add_dense(float_block(X, rows), None if weights is None else weights[rows], summary)
-        return summary
-
     if isinstance(X, np.ndarray):
+
+        def summarise(rows: slice) -> np.ndarray:
+            summary = np.zeros_like(total)
+            kernel.add_dense(float_block(X, rows), None if weights is None else weights[rows], summary)
+            return summary
+
         blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS))
         fold_blocks(summarise, blocks, lambda part: kernel.merge(total, part))
     else:  # on one thread, since a summary for each block could outweigh X

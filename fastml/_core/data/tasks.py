@@ -5,21 +5,25 @@ A task's result may be None, for a chunk without rows, or a `Failure`. Both pass
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 
 from ..config import config_context
 
-if TYPE_CHECKING:
-    from dask.delayed import Delayed
-else:
-    Delayed = object  # Dask is optional, and slow to import
-
 Result = TypeVar("Result")
 
 _FAN_IN = 8  # of the tree of merges, whose shape depends on the number of chunks alone
+
+
+class Delayed(Protocol):
+    """What fastml uses of a `dask.delayed` task. Dask is optional, and slow to import."""
+
+    @property
+    def key(self) -> Hashable: ...
+    def __getitem__(self, index: int) -> "Delayed": ...
+    def compute(self, **options: Any) -> Any: ...
 
 
 class Failure(NamedTuple):
@@ -98,5 +102,5 @@ def stack_chunks(chunks: list[Delayed], sizes: Sequence[float], like: np.ndarray
 
     name, others = f"fastml-{tokenize([chunk.key for chunk in chunks])}", (0,) * (like.ndim - 1)
     layer: dict[Any, Any] = {(name, position, *others): chunk.key for position, chunk in enumerate(chunks)}
-    graph = HighLevelGraph.from_collections(name, layer, dependencies=chunks)
+    graph = HighLevelGraph.from_collections(name, layer, dependencies=cast(Any, chunks))
     return da.Array(graph, name, (tuple(sizes), *zip(like.shape[1:])), meta=like[:0])

@@ -5,7 +5,7 @@ Messages keep the phrases that scikit-learn's estimator checks look for.
 
 import threading
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .sparse import SparseMatrix, canonical_csr, is_sparse, row_block, row_spans
 from .tables import as_series, as_table, is_sparse_frame, plain_values, series_values
 
 Matrix = np.ndarray | SparseMatrix  # checked rows: a two-dimensional array, or a CSR matrix of float32 or float64
+SameMatrix = TypeVar("SameMatrix", np.ndarray, SparseMatrix, Matrix)  # dense for dense, and sparse for sparse
 Finite = bool | Literal["allow-nan"]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
@@ -69,12 +70,12 @@ def _suits_kernels(X: np.ndarray) -> bool:
     return X.dtype in (FLOAT64, FLOAT32) and X.flags.aligned
 
 
-def as_floats(X: Matrix) -> Matrix:
+def as_floats(X: SameMatrix) -> SameMatrix:
     """Return checked rows as aligned float32 or float64 values, which is what a kernel takes."""
     return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not _suits_kernels(X) else X
 
 
-def float_block(X: Matrix, rows: slice) -> Matrix:
+def float_block(X: SameMatrix, rows: slice) -> SameMatrix:
     """Return consecutive rows of a checked matrix as a kernel takes them, converting only those rows."""
     return as_floats(row_block(X, rows))
 
@@ -206,7 +207,7 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
             problem, remedy = "NaN.", "Impute missing values, or drop their rows."
         else:
             problem, remedy = f"infinity or a value too large for {matrix.dtype!r}.", "Replace it, or drop its row."
-        if values is not X:
+        if not isinstance(X, np.ndarray):
             row, column = int(np.searchsorted(X.indptr, row, side="right")) - 1, int(X.indices[row])
         position = (row, column if columns is None else columns[column])[: X.ndim]
         raise _error_at(ValueError, f"Input {name} contains {problem} The first is at ", position, f". {remedy}")
