@@ -62,7 +62,7 @@ bench: build .venv/test.done $(PEERS)
 	$(BIN)/python -m bench.report build/bench.json
 
 sweep: build .venv/test.done $(PEERS)
-	for part in sweep screens spread; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
+	for part in sweep screens on_dask; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
 
 bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs

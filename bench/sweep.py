@@ -1,4 +1,4 @@
-"""Looks for cliffs: every family over many shapes and kinds of data. python -m bench.sweep [--docs] [FAMILY ...]"""
+"""Times every family on many shapes and kinds of data: python -m bench.sweep [--docs] [FAMILY ...]"""
 
 import argparse
 import functools
@@ -128,7 +128,7 @@ FAMILIES: dict[str, tuple[Callable[[Library, Data], float], list[str]]] = {
 
 
 def timed(job: Callable[[], float], is_warm: bool) -> tuple[float, float]:
-    """The least seconds, and the answer. A slow job that needs no warm-up is run once."""
+    """Return the least time in seconds, and the answer. A slow job that needs no warm-up is run once."""
     durations: list[float] = []
     while len(durations) < 2 - is_warm or (sum(durations) < SECONDS_PER_CELL and len(durations) < 15):
         start = time.perf_counter()
@@ -138,8 +138,8 @@ def timed(job: Callable[[], float], is_warm: bool) -> tuple[float, float]:
     return min(durations), answer
 
 
-def race(family: str, data: Data) -> tuple[float, float, bool]:
-    """fastml's seconds, the least of any other library's, and whether that one's answer agrees."""
+def compare(family: str, data: Data) -> tuple[float, float, bool]:
+    """Return fastml's time, the fastest other library's, and whether their answers agree."""
     job, peers = FAMILIES[family]
     ours, expected = timed(functools.partial(job, Library("fastml"), data), is_warm=False)
     others = []
@@ -173,7 +173,7 @@ def main() -> None:
             continue
         for family in arguments.families:
             with threadpool_limits(case.n_threads), fastml.config_context(n_threads=case.n_threads):
-                ours, theirs, agrees = race(family, data)
+                ours, theirs, agrees = compare(family, data)
             gains.setdefault(name, []).append(times(theirs / ours).replace(" (slower)", "") + " †" * (not agrees))
             if name in GROWTH:
                 peak = peak_extra_bytes(functools.partial(FAMILIES[family][0], Library("fastml"), data))

@@ -27,6 +27,6 @@ test_kernels() {
 }
 
 # Emulation is slow, so it runs one case of each test, and none of those that need large data or a naive search.
-slow="threads or whichever_screens or needs_at_most or spare_most_rows or needs_the_memory or text_matches or chain_50"
+slow="threads or whichever_screens or needs_at_most or skip_most_rows or needs_the_memory or text_matches or depth_50"
 slow+=" or optimality or each_split_is_the_best or are_optimal or of_a_function"
 few=(--cases=1 -k "not ($slow)")

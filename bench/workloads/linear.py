@@ -48,7 +48,7 @@ def same_coefficients(within: float) -> Callable[..., None]:
 
 
 def same_hinge_loss(ours: Any, theirs: Any, X: Any, y: np.ndarray) -> None:
-    """The classes after the first take another order of rows, which matters more where there are few."""
+    """Compare the losses. Classes after the first see the rows in another order, which matters more with few rows."""
     signs = np.where(y[:, None] == ours.classes_, 1, -1)
     own, other = ((1 - signs * model.decision_function(X)).clip(0).mean() for model in (ours, theirs))
     assert_allclose(own, other, rtol=0.01 if len(y) > 10_000 else 0.3)
@@ -70,7 +70,7 @@ def adam(library: Library, X: np.ndarray, y: np.ndarray) -> Any:
 
 
 def same_squared_error(ours: Any, theirs: Any, X: np.ndarray, y: np.ndarray) -> None:
-    """The network starts from random weights, which few rows do not make up for."""
+    """Compare the errors. The network starts from random weights, which matters more with few rows."""
     own, other = (np.mean((model.predict(X) - y) ** 2) for model in (ours, theirs))
     assert_allclose(own, other, rtol=0.01 if len(y) > 100_000 else 0.3)
 

@@ -35,13 +35,13 @@ def first_rows(X: Any, y: np.ndarray, share: float) -> tuple[Any, ...]:
 
 
 def leaf_count(model: Any) -> int:
-    """Less those from splitting a node of one class, which scikit-learn does where weights round its impurity up."""
+    """Count the leaves, ignoring splits of pure nodes, which scikit-learn makes where weights round an impurity up."""
     inner = model.tree_.value[model.tree_.children_left >= 0, 0]
     return model.get_n_leaves() - (int(((inner > 0).sum(axis=1) == 1).sum()) if hasattr(model, "classes_") else 0)
 
 
 def same_size(ours: Any, theirs: Any, X: Any, *others: Any) -> None:
-    """In a tree of few rows, the handful of ties that fall differently is more than 1 %."""
+    """Compare the numbers of leaves. With few rows, the ties that fall differently can exceed 1 % of them."""
     own, other = leaf_count(ours), leaf_count(theirs)
     assert_allclose(own, other, rtol=0.01, atol=0 if X.shape[0] > 10_000 else other**0.5)
 

@@ -1,10 +1,10 @@
 """The steps of a fit that differ between one machine and a cluster, and their implementation for one machine."""
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
+from .._core.data.readers import LabelEncoding
 from .._core.validation.arrays import Matrix, check_same_length, check_weights
 from .._core.validation.targets import as_one_column, check_label_column, check_targets
 from ._data import Chunk, TrainingData
@@ -12,8 +12,6 @@ from ._epochs import Epochs, State
 from ._loss import Loss
 from ._optimizer import Optimizer
 from ._problem import Problem, Solution
-
-LabelEncoder = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # gives the classes, and each label's position
 
 
 class Backend(Protocol):
@@ -25,7 +23,7 @@ class Backend(Protocol):
     def read_regression(self) -> TrainingData:
         """Return the data, where y holds one number for each row."""
 
-    def read_classification(self, encode: LabelEncoder, allow_zero_weights: bool = False) -> TrainingData:
+    def read_classification(self, encode: LabelEncoding, allow_zero_weights: bool = False) -> TrainingData:
         """Return the data, where y holds one label for each row. `encode` is given an example of every class."""
 
     def read_least_squares(self, problem: Problem) -> TrainingData:
@@ -58,7 +56,7 @@ class LocalBackend:
     def read_regression(self) -> Chunk:
         return self._read(as_one_column(check_targets(self.y)))
 
-    def read_classification(self, encode: LabelEncoder, allow_zero_weights: bool = False) -> Chunk:
+    def read_classification(self, encode: LabelEncoding, allow_zero_weights: bool = False) -> Chunk:
         _, codes = encode(check_label_column(self.y, self.X.shape[0]))
         return self._read(codes.astype(np.float64), allow_zero_weights)
 

@@ -7,6 +7,7 @@ import numpy as np
 from .._core.compat.bridge import Traits
 from .._core.data.dataset import as_dataset, dispatch
 from .._core.data.memory import MemoryDataset
+from .._core.data.readers import LabelEncoding
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_finite, check_matrix
 from .._core.validation.categories import unbox
@@ -17,7 +18,7 @@ from .._kernels.linear.duplicates import has_duplicates
 from .._kernels.linear.products import Products
 from .._kernels.linear.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
-from ._backend import Backend, LabelEncoder, LocalBackend
+from ._backend import Backend, LocalBackend
 from ._distributed import DistributedBackend
 from ._scoring import laid_out_for, linked_scores
 
@@ -141,7 +142,9 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
 
     classes_: np.ndarray
 
-    def _learn_classes(self, labels: np.ndarray, encode: LabelEncoder = encode_labels) -> tuple[np.ndarray, np.ndarray]:
+    def _learn_classes(
+        self, labels: np.ndarray, encode: LabelEncoding = encode_labels
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Set `classes_`. Return the classes, and each label's position among them."""
         classes, codes = encode(labels)
         if len(classes) < 2:
@@ -186,5 +189,5 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
         ndarray of shape (n_samples,)
             Labels from `classes_`. A tie goes to the class that comes first there.
         """
-        winners = self._scores(X, Link.WINNER)
+        winners = self._scores(X, Link.ARGMAX)
         return np.asarray(self.classes_)[winners]

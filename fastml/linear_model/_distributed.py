@@ -9,10 +9,10 @@ from .._core.data.dask import DaskDataset
 from .._core.data.dataset import local_dataset
 from .._core.data.labels import find_classes
 from .._core.data.memory import MemoryDataset
+from .._core.data.readers import LabelEncoding
 from .._core.parallel.machine import require_memory
-from .._core.validation.targets import as_one_column
+from .._core.validation.targets import check_one_column
 from .._linalg.gram import Gram, merge_grams
-from ._backend import LabelEncoder
 from ._distributed_data import DistributedData
 from ._distributed_epochs import DistributedEpochs
 from ._epochs import State
@@ -41,11 +41,10 @@ class DistributedBackend:
 
     def read_regression(self) -> DistributedData:
         self.data = DistributedData.read(self.dataset)
-        # The shape of y is checked here, since nobody would see a worker's warning.
-        as_one_column(np.broadcast_to(0, (self.data.shape[0], *self.data.target_shape)))
+        check_one_column((self.data.shape[0], *self.data.target_shape))
         return self.data
 
-    def read_classification(self, encode: LabelEncoder, allow_zero_weights: bool = False) -> DistributedData:
+    def read_classification(self, encode: LabelEncoding, allow_zero_weights: bool = False) -> DistributedData:
         _, y, _ = self.dataset.arguments
         classes, _ = encode(find_classes(y))
         self.data = DistributedData.read(self.dataset, classes)

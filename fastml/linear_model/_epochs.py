@@ -182,5 +182,5 @@ def _is_readable(X: Matrix) -> bool:
 
 
 def _is_scattered(X: Matrix) -> bool:
-    """Return whether each value of a row is a separate cache miss. Contiguous rows gain nothing sure from gathering."""
+    """Return whether each value of a row is a separate cache miss. Only then does gathering rows reliably pay."""
     return isinstance(X, np.ndarray) and X.nbytes > _CACHED_BYTES and abs(X.strides[0]) < abs(X.strides[1])

@@ -81,7 +81,10 @@ class IterativeSolver:
         return coefficients, n_iter, not is_active.any()
 
     def _lbfgs_b(self, alphas: np.ndarray, diagonal: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
-        """Return the same for L-BFGS-B. Columns and targets are scaled so that the first gradient is at most 1."""
+        """Return L-BFGS-B's coefficients, its numbers of iterations, and whether it converged.
+
+        Columns and targets are scaled so that the first gradient is at most 1.
+        """
         from scipy.optimize import Bounds, minimize
 
         norms = np.sqrt(diagonal)

@@ -42,10 +42,10 @@ def linked_scores(
     `check` raises the error for an invalid value, and is called only if the kernel suspects one. `n_columns` is 2 to
     get both classes' probabilities from a binary model's single score.
     """
-    shape = (X.shape[0],) if link == Link.WINNER else (X.shape[0], n_columns or len(offsets))
-    if link != Link.WINNER:
+    shape = (X.shape[0],) if link == Link.ARGMAX else (X.shape[0], n_columns or len(offsets))
+    if link != Link.ARGMAX:
         require_memory(X.shape[0] * shape[-1] * np.dtype(dtype).itemsize, "The scores", "Pass fewer rows at a time.")
-    out = np.empty(shape, np.int64 if link == Link.WINNER else dtype)
+    out = np.empty(shape, np.int64 if link == Link.ARGMAX else dtype)
     offsets = np.require(offsets, np.float64, ["C", "A"])
 
     def score(rows: slice) -> bool:

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.compat.available_if import available_if
+from .._core.data.readers import LabelEncoding
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.data.sampling import Splits, stratified_splits
 from .._core.validation.constraints import N_JOBS, NONE, instance_of, one_of, random_state_from
 from .._core.validation.fitting import fitting
 from .._core.validation.targets import encode_batch, encode_labels
 from .._kernels.linear.scores import Link
-from ._backend import Backend, LabelEncoder
+from ._backend import Backend
 from ._base import _LinearClassifier
 from ._data import Chunk, TrainingData, resolve_class_weights
 from ._loss import Loss
@@ -103,7 +104,7 @@ class _OneVersusRest(_LinearClassifier, _SGD):
         self._train(backend, *self._read(backend, encode), is_partial=True)
         return self
 
-    def _read(self, backend: Backend, encode: LabelEncoder) -> tuple[TrainingData, Loss]:
+    def _read(self, backend: Backend, encode: LabelEncoding) -> tuple[TrainingData, Loss]:
         """Learn the classes, and return the data and the loss."""
         learn = functools.partial(self._learn_classes, encode=encode)
         # With early stopping, it is `ValidationSet` that refuses weights that are all 0.

@@ -15,7 +15,8 @@ _MIN_ADAPTIVE_RATE = 1e-6  # at or below it, "adaptive" stops instead of dividin
 _RATE_DIVISOR = 5
 _DIVERGENCE_FACTOR = 100  # times the baseline loss
 _QUADRATIC_LOSSES = (LossKind.SQUARED_ERROR, LossKind.SQUARED_EPSILON_INSENSITIVE, LossKind.SQUARED_HINGE)
-_CHECKED_LOSSES = (*_QUADRATIC_LOSSES, LossKind.HUBER, LossKind.EPSILON_INSENSITIVE)  # where huge scores are wrong
+# Under these losses a huge score means divergence. Under the others it may just be a confident, correct prediction.
+_CHECKED_LOSSES = (*_QUADRATIC_LOSSES, LossKind.HUBER, LossKind.EPSILON_INSENSITIVE)
 _FEW_STEPS = 100
 _VALUES_PER_BLOCK = 1 << 17
 

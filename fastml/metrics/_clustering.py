@@ -7,15 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.data.summation import grouped_sum_blocks, pass_blocks, squaring_scale
+from .._core.data.summation import grouped_sum_blocks, squaring_scale
 from .._core.parallel.blocks import map_blocks, spans
-from .._core.validation.arrays import FLOAT64, Matrix, as_array, check_finite, check_matrix, check_same_length
+from .._core.validation.arrays import (
+    FLOAT64,
+    BlockReader,
+    Matrix,
+    as_array,
+    check_finite,
+    check_matrix,
+    check_same_length,
+)
 from .._core.validation.categories import factorize
 from .._core.validation.sparse import row_block
 from .._core.validation.targets import as_one_column
 from .._distances import index_for, table
+from .._distances.centres import squared_distances_to_centres
 from .._kernels.distances.metric import Kind, Metric
-from .._kernels.kmeans.centroids import RowReader, squared_distances, update_sums
+from .._kernels.kmeans.centroids import RowReader, update_sums
 
 _DISTANCES_PER_BLOCK = 1 << 20
 
@@ -62,7 +71,9 @@ def _dispersion(X: Any, labels: Any) -> _Dispersion:
     else:
         centres = means = _cluster_sums(matrix, codes, len(sizes), None) / sizes[:, None]
     scale = squaring_scale(matrix)
-    return _Dispersion(codes, sizes, means * scale, _squared_distances(matrix, codes, centres, scale))
+    return _Dispersion(
+        codes, sizes, means * scale, squared_distances_to_centres(BlockReader(matrix), codes, centres, scale)
+    )
 
 
 def _cluster_sums(X: Matrix, codes: np.ndarray, n_clusters: int, origins: np.ndarray | None) -> np.ndarray:
@@ -75,19 +86,6 @@ def _cluster_sums(X: Matrix, codes: np.ndarray, n_clusters: int, origins: np.nda
         return totals
 
     return functools.reduce(operator.iadd, map_blocks(sum_block, grouped_sum_blocks(X, n_clusters)))
-
-
-def _squared_distances(X: Matrix, codes: np.ndarray, centres: np.ndarray, scale: float) -> np.ndarray:
-    """Return (distance * scale)^2 from each row to its cluster's centre."""
-    scaled = centres * scale
-    squared_norms, squares = np.einsum("ij,ij->i", scaled, scaled), np.empty(len(codes))
-
-    def measure(rows: slice) -> None:
-        reader = RowReader(row_block(X, rows), False)
-        squared_distances(reader, codes[rows], centres, squared_norms, scale, squares[rows])
-
-    map_blocks(measure, pass_blocks(X))
-    return squares
 
 
 def calinski_harabasz_score(X: Any, labels: Any) -> float:

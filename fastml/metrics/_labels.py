@@ -90,7 +90,7 @@ class Predictions:
         return true, predicted
 
     def counts(self, classes: np.ndarray, per_sample: bool = False) -> np.ndarray:
-        """Return three predictions of counts: true positives, predicted positives and actual positives.
+        """Return three rows of counts: true positives, predicted positives and actual positives.
 
         There is a column for each class, weighted by sample. With `per_sample`, which is for indicator matrices, there
         is an unweighted column for each sample instead.

@@ -193,7 +193,7 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator, Generic[Statistics]):
         """Return a link function of the joint log-likelihoods."""
         matrix = self._as_matrix(X)
         terms_of, offsets, dtype = self._likelihood(matrix, is_joint=link == Link.RAW)
-        if link == Link.WINNER and len(offsets) == 1:  # the kernel would take a single score for a binary decision
+        if link == Link.ARGMAX and len(offsets) == 1:  # the kernel would take a single score for a binary decision
             return np.zeros(len(self._scores(X, Link.RAW)), np.int64)
         scores = linked_scores(matrix, terms_of, offsets, link, lambda: self._check_values(matrix), dtype)
         if link in (Link.RAW, Link.LOG_SOFTMAX) and dtype == FLOAT64:  # float32 overflows to infinity by itself
@@ -216,7 +216,7 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator, Generic[Statistics]):
         ndarray of shape (n_samples,)
             A label from `classes_` for each row. A tie goes to the class that comes first there.
         """
-        codes = self._scores(X, Link.WINNER)
+        codes = self._scores(X, Link.ARGMAX)
         return np.asarray(self.classes_)[codes]
 
     @row_by_row_streaming

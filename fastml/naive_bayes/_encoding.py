@@ -55,4 +55,4 @@ def encode_table(X: Any, categories: Categories | None, owner: str) -> Matrix:
 def is_encoded_by_block(X: Any, categories: Categories | None) -> bool:
     """Return whether X holds numbers that need encoding, and memory may not be spent on a whole copy of them."""
     holds_numbers = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
-    return categories is not None and holds_numbers and local_dataset(X).working_share < 1
+    return categories is not None and holds_numbers and not local_dataset(X).may_copy

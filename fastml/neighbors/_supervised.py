@@ -101,7 +101,7 @@ class _SupervisedNeighbors(_Neighbors):
             # Ties are always broken the same way, so the k nearest are the first k of any longer list.
             distances, indices = (np.array(part[:, :k]) for part in shared.kneighbors(X))
         elif getattr(self.kneighbors, "__func__", None) is _Neighbors.kneighbors:
-            distances, indices, _ = self._search_index(X, k)  # a call on one row would notice the detour
+            distances, indices, _ = self._search_index(X, k)  # skips overhead that would dominate one row
         else:
             distances, indices = self.kneighbors(X)
         return Neighbors(distances, indices, self._y[indices])

@@ -163,7 +163,7 @@ class StandardScaler(_Scaler):
     def _fit(self, X: Any, sample_weight: Any, is_incremental: bool) -> Self:
         template, _, moments = self._update_moments(X, sample_weight, is_incremental, sparse=True)
         self._check_centring(template)
-        is_constant = moments.deviation <= 2 * np.finfo(np.float64).eps * np.abs(moments.mean)  # but for rounding
+        is_constant = moments.deviation <= 2 * np.finfo(np.float64).eps * np.abs(moments.mean)  # to within rounding
         self.mean_ = moments.mean if self.with_mean or self.with_std else None
         self.var_ = moments.variance if self.with_std else None
         self.scale_ = np.where(is_constant, 1, moments.deviation) if self.with_std else None

@@ -54,6 +54,19 @@ def test_reduce_and_fold_see_every_row_once_and_in_order(place):
     assert data.fold(lambda rows, *parts: rows + listed(*parts), []) == listed(X, Y, None)
 
 
+def test_a_summary_or_a_state_may_be_none(place):
+    def total(rows):  # as a Gram matrix reports an overflow
+        return None if (rows == 150).any() else rows.sum()
+
+    def add(first, second):
+        return None if first is None or second is None else first + second
+
+    data = as_dataset(place(X))
+    assert data.reduce(total, add) is None
+    assert data.fold(lambda state, rows: add(state, total(rows)), 0) is None
+    assert data.fold(lambda state, rows: (state or 0) + rows.sum(), None) == X.sum()
+
+
 def test_map_rows_joins_each_array_of_the_answer(place):
     sums, is_large = as_dataset(place(X)).map_rows(lambda rows: (rows.sum(axis=1), rows > 99))
     assert_array_equal(np.asarray(sums), X.sum(axis=1), strict=True)

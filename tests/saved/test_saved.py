@@ -66,6 +66,11 @@ def test_every_estimator_is_saved_in_each_of_its_versions(cls):
     assert folders == {f"format-{version + 1}" for version in range(cls._state_version())}
 
 
+@pytest.mark.parametrize("cls", public_estimators())
+def test_no_class_hides_a_migration_of_its_bases(cls):
+    assert {migration for base in cls.__mro__ for migration in vars(base).get("_migrations", ())} == {*cls._migrations}
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_pickle_names_no_private_module(name):
     assert type(PublicOnly(io.BytesIO(pickle.dumps(MODELS[name][0]()))).load()).__name__ == name

@@ -22,7 +22,7 @@ class DaskDataset:
     """A `Dataset` of many chunks. The `leader`, by default the first argument, sets how all of them are cut.
 
     Functions are not called on chunks without rows. Beyond the protocol, `map` and `merge` are the two halves of
-    `reduce`, for an algorithm that keeps results on the workers between rounds.
+    `reduce`, for an algorithm that keeps results on the workers between rounds. Its functions must not return None.
     """
 
     def __init__(self, arguments: dict[str, Any], leader: str | None = None) -> None:
@@ -94,13 +94,14 @@ class DaskDataset:
         return self._unwrap(compute(tree_reduce(summaries, merge)))
 
     def reduce(self, summarise: Callable[..., Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
-        return self.merge(self.map(summarise), merge)
+        # Summaries travel in tuples, because a task's None means a chunk without rows, and a summary may be None.
+        return self.merge(self.map(lambda *parts: (summarise(*parts),)), lambda a, b: (merge(a[0], b[0]),))[0]
 
     def fold(self, step: Callable[..., Summary], state: Summary) -> Summary:
-        stepping, passing = broadcast(functools.partial(_step, step)), broadcast(state)
+        stepping, passing = broadcast(functools.partial(_step, step)), broadcast((state,))  # a tuple, as in `reduce`
         for position, parts in enumerate(zip(*self.parts, strict=True)):
             passing = task(operator.call, stepping, position, passing, *parts)
-        return self._unwrap(compute(passing))
+        return self._unwrap(compute(passing))[0]
 
     def _unwrap(self, result: Any) -> Any:
         if isinstance(result, Failure):
@@ -175,8 +176,10 @@ def _attempt(function: Callable[..., Any], position: int, n_aligned: int, *parts
         return Failure(position, error)
 
 
-def _step(step: Callable[..., Any], position: int, state: Any, *parts: Any) -> Any:
-    result = _attempt(lambda *parts: step(parts[-1], *parts[:-1]), position, len(parts), *parts, state)
+def _step(step: Callable[..., Any], position: int, state: tuple[Any] | Failure, *parts: Any) -> tuple[Any] | Failure:
+    if isinstance(state, Failure):
+        return state
+    result = _attempt(lambda *parts: (call_in_task(step, *state, *parts),), position, len(parts), *parts)
     return state if result is None else result
 
 

@@ -82,7 +82,7 @@ def as_dataset(X: Any, name: str = "X", /, **aligned: Any) -> Dataset:
 
 
 def as_joint_dataset(**arguments: Any) -> Dataset:
-    """Return the dataset of arguments of equal rank, such as `y_true` and `y_pred`. It is on Dask if any of them is."""
+    """Return the dataset of aligned arguments, such as `y_true` and `y_pred`. It is on Dask if any of them is."""
     leader = next((name for name, values in arguments.items() if is_dask(values)), None)
     return MemoryDataset(arguments) if leader is None else DaskDataset(arguments, leader)
 

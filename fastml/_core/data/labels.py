@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..validation.targets import as_one_column, check_labels, encode_batch, encode_labels
+from ..validation.targets import check_labels, check_one_column, encode_batch, encode_labels
 from .dataset import as_dataset
 
 
@@ -33,7 +33,7 @@ def class_examples(y: Any) -> LabelSummary:
 def find_classes(y: Any) -> np.ndarray:
     """Return the sorted classes of a single output."""
     n_rows, examples = class_examples(y)
-    as_one_column(np.broadcast_to(0, (n_rows, *examples.shape[1:])))  # warns here, since a worker's warning is not seen
+    check_one_column((n_rows, *examples.shape[1:]))
     return examples.ravel()
 
 

@@ -29,6 +29,7 @@ class MappedDataset(MemoryDataset):
     """A `Dataset` of one chunk that is never copied whole. Its results equal those of the same array in memory."""
 
     working_share = 0.25
+    may_copy = False
 
     @property
     def fits_in_memory(self) -> bool:

@@ -15,6 +15,7 @@ class MemoryDataset:
     """
 
     working_share: ClassVar[float] = 1.0  # the memory that a fit may spend on speed alone, as a share of X's size
+    may_copy: ClassVar[bool] = True  # whether a fit may convert the whole of X at once
 
     def __init__(self, arguments: dict[str, Any]) -> None:
         self.name = next(iter(arguments))

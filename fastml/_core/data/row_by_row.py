@@ -51,7 +51,7 @@ def map_model_rows(
     working_values: int | None,
 ) -> Any:
     """Apply `function(model, rows)` as `Dataset.map_rows` does. A later fit of the model does not affect the result."""
-    if (kind := dataset_type(X)) is MemoryDataset:  # a call on one row would notice the cost of the rest
+    if (kind := dataset_type(X)) is MemoryDataset:  # the overhead below would dominate a call on one row
         return function(model, X)
     model = snapshot(model)
     return kind({"X": X}).map_rows(partial(function, model), probe=partial(probe, model), working_values=working_values)

@@ -49,7 +49,7 @@ def is_sparse(X: object) -> "TypeIs[SparseMatrix]":
     return type(X) is not np.ndarray and scipy_sparse is not None and scipy_sparse.issparse(X)
 
 
-def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> Any:
+def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> SparseMatrix:
     """Return X as CSR with sorted indices and no duplicates. It shares X's arrays where they are already so.
 
     Without `ordered`, the indices stay as they are, which saves a copy and a sort of vectorised text.

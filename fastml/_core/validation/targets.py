@@ -37,6 +37,11 @@ def as_one_column(y: np.ndarray) -> np.ndarray:
     return y
 
 
+def check_one_column(shape: tuple[int, ...]) -> None:
+    """Warn or raise as `as_one_column` does, for a y on Dask. Nobody would see the warning of a worker."""
+    as_one_column(np.broadcast_to(0, shape))
+
+
 def check_targets(y: Any, name: str = "y") -> np.ndarray:
     """Return finite float32 or float64 targets, with one dimension or with a column for each output."""
     y = to_floats(_as_targets(y, name), name)

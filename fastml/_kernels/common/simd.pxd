@@ -1,7 +1,7 @@
 """Declarations of simd.h.
 
 Cython takes a vector for a floating-point number, so + - * / reach the C compiler's vector operators.
-It knows no better: type every vector variable, and keep conditional expressions, tuple assignment and
+Therefore type every vector variable, and keep conditional expressions, tuple assignment and
 bare literals away from vectors (`vfill` makes a constant).
 """
 

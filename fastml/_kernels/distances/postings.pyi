@@ -1,7 +1,7 @@
-from typing import Any
-
 import numpy as np
 
+from ..._core.validation.arrays import Matrix
+from ..._core.validation.sparse import SparseMatrix
 from .collect import Collector
 from .metric import Metric
 
@@ -12,11 +12,11 @@ class Postings:
     def __init__(
         self,
         metric: Metric,
-        rows: Any,
+        rows: SparseMatrix | None,
         features: np.ndarray,
         offsets: np.ndarray,
         list_rows: np.ndarray,
         list_values: np.ndarray,
         sizes: np.ndarray,
     ) -> None: ...
-    def scan(self, queries: Any, start: int, stop: int, collector: Collector) -> None: ...
+    def scan(self, queries: Matrix, start: int, stop: int, collector: Collector) -> None: ...

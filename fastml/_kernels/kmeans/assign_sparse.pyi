@@ -1,6 +1,6 @@
-from typing import Any
-
 import numpy as np
+
+from ..._core.validation.arrays import Matrix
 
 PADDING: int
 
@@ -10,4 +10,4 @@ class SparseAssigner:
     def __init__(
         self, centres: np.ndarray, rounded: np.ndarray, biases: np.ndarray, factors: np.ndarray, spherical: bool
     ) -> None: ...
-    def assign(self, rows: Any, labels: np.ndarray) -> None: ...
+    def assign(self, rows: Matrix, labels: np.ndarray) -> None: ...

@@ -1,7 +1,6 @@
-from typing import Any
-
 import numpy as np
 
+from ..._distances.screen import Bracket
 from ..distances.quantize import Encoder
 
 LANES: int
@@ -10,7 +9,7 @@ class YinyangAssigner:
     def __init__(
         self,
         encoder: Encoder,
-        bracket: Any,
+        bracket: Bracket,
         error: float,
         panels: np.ndarray,
         slot_labels: np.ndarray,

@@ -1,9 +1,9 @@
-from typing import Any
-
 import numpy as np
 
+from ..._core.validation.arrays import Matrix
+
 class RowReader:
-    def __init__(self, rows: Any, spherical: bool) -> None: ...
+    def __init__(self, rows: Matrix, spherical: bool) -> None: ...
 
 def update_sums(
     rows: RowReader,

@@ -1,8 +1,8 @@
-from typing import Any
-
 import numpy as np
+
+from ..._core.validation.arrays import Matrix
 
 def gram_width(n_columns: int) -> int: ...
 def add_gram(
-    rows: Any, extra: np.ndarray, weights: np.ndarray | None, origin: np.ndarray, sums: np.ndarray
+    rows: Matrix, extra: np.ndarray, weights: np.ndarray | None, origin: np.ndarray, sums: np.ndarray
 ) -> None: ...

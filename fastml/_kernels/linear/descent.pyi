@@ -1,9 +1,9 @@
 from collections.abc import Mapping
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 
+from ..._core.validation.arrays import Matrix
 from .losses import LossSettings
 
 class Schedule(IntEnum):
@@ -18,7 +18,7 @@ class Descent:
     t: float
     def __init__(
         self,
-        rows: Any,
+        rows: Matrix,
         targets: np.ndarray,
         weights: np.ndarray | None,
         loss: LossSettings,

@@ -17,7 +17,7 @@ cdef enum:
 
 cpdef enum Link:
     RAW  # the scores themselves
-    WINNER  # the position of the greatest score, or of the first of several
+    ARGMAX  # the position of the greatest score, or of the first of several
     SOFTMAX
     LOG_SOFTMAX
 

@@ -86,7 +86,7 @@ def link_scores(list parts not None, const double[::1] offsets, Link link, out):
     """Write the link of `offsets` plus the `parts` to `out`. Return False if a value in the rows may be invalid.
 
     The parts are `Terms` for the same rows, and are added in order. `out` has a row for each of those rows, or for
-    WINNER an integer. A binary model may have a single score. For WINNER, or if `out` has two columns, it is then the
+    ARGMAX an integer. A binary model may have a single score. For ARGMAX, or if `out` has two columns, it is then the
     second class's, and the first class scores 0.
     """
     cdef Py_ssize_t n_rows = len(out), n_classes = offsets.shape[0], n_parts = len(parts), first = 0, count, part
@@ -98,11 +98,11 @@ def link_scores(list parts not None, const double[::1] offsets, Link link, out):
         if terms is None or terms.n_classes != n_classes or terms.X.n_rows != n_rows:
             raise ValueError("The model's arrays do not fit each other.")
         addends[part] = <void*>terms
-    cdef int64_t[::1] winners = out if link == WINNER else None
-    cdef Dense table = view_dense(out) if link != WINNER else Dense(NULL, n_rows, 0, 0, 0, False)
-    if not out.flags.carray or link != WINNER and not n_classes <= table.n_features <= n_classes + (n_classes == 1):
+    cdef int64_t[::1] winners = out if link == ARGMAX else None
+    cdef Dense table = view_dense(out) if link != ARGMAX else Dense(NULL, n_rows, 0, 0, 0, False)
+    if not out.flags.carray or link != ARGMAX and not n_classes <= table.n_features <= n_classes + (n_classes == 1):
         raise ValueError("The output does not fit the model.")
-    cdef Py_ssize_t n_zeros = n_classes == 1 if link == WINNER else table.n_features - n_classes
+    cdef Py_ssize_t n_zeros = n_classes == 1 if link == ARGMAX else table.n_features - n_classes
     cdef double* scores = take_zeros(scratch, (n_zeros + n_classes) * STRIP)
     cdef double* powers = take_zeros(scratch, (n_zeros + n_classes) * STRIP)
     cdef double* own = scores + n_zeros * STRIP
@@ -113,7 +113,7 @@ def link_scores(list parts not None, const double[::1] offsets, Link link, out):
             fill_scores(own, &offsets[0], n_classes)
             for part in range(n_parts):
                 is_clean &= (<Terms>addends[part]).add(first, count, own)
-            if link == WINNER:
+            if link == ARGMAX:
                 write_winners(&winners[first], count, scores, n_zeros + n_classes)
             else:
                 if link != RAW:

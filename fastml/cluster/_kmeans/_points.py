@@ -9,8 +9,9 @@ from ..._core.data.summation import grouped_sum_blocks, pass_blocks, squaring_sc
 from ..._core.parallel.blocks import map_blocks, spans
 from ..._core.validation.arrays import FLOAT64, BlockReader, Matrix, float_type
 from ..._core.validation.sparse import row_block
+from ..._distances.centres import squared_distances_to_centres
 from ..._kernels.distances.metric import Kind, Metric
-from ..._kernels.kmeans.centroids import RowReader, squared_distances, update_sums
+from ..._kernels.kmeans.centroids import RowReader, update_sums
 
 _CENTRE_VALUES_PER_BLOCK = 1 << 17
 
@@ -141,15 +142,7 @@ class Points:
 
     def squared_distances(self, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Return (distance * scale)^2 from each row to its own centre. The centres must be `in_centre_layout`."""
-        scaled = centres if self.scale == 1 else centres * self.scale
-        squared_norms, squares = np.einsum("ij,ij->i", scaled, scaled), np.empty(self.n_rows)
-
-        def measure(rows: slice) -> None:
-            reader = RowReader(self.block(rows), self.spherical)
-            squared_distances(reader, labels[rows], centres, squared_norms, self.scale, squares[rows])
-
-        map_blocks(measure, pass_blocks(self.X))
-        return squares
+        return squared_distances_to_centres(self.block, labels, centres, self.scale, self.spherical)
 
     def potential(self, labels: np.ndarray, centres: np.ndarray) -> float:
         """Return the weighted sum of `squared_distances`. Spherical centres need not have unit length."""

@@ -1,4 +1,4 @@
-"""Fits on a local Dask cluster, beside dask-ml and beside the same fit in memory: python -m bench.spread [--docs]"""
+"""Fits on a local Dask cluster, beside dask-ml and beside the same fit in memory: python -m bench.on_dask [--docs]"""
 
 import argparse
 import time
@@ -28,7 +28,7 @@ WARMING_ROWS = 500  # of each chunk, so that every worker has imported and compi
 
 
 def timed(fits: list[Callable[[], np.ndarray]], rounds: int) -> list[tuple[float, np.ndarray]]:
-    """Each one's least time, and its answer. They take turns, so that a slow spell of the machine hits them alike."""
+    """Return each fit's least time and its answer. The fits take turns, so that noise affects them alike."""
 
     def once(fit: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
         start, answer = time.perf_counter(), fit()
@@ -44,23 +44,23 @@ def persisted(array: Any) -> Any:
 
 
 def sent(values: np.ndarray, n_rows: int, client: Client) -> Any:
-    """Dealt out to the workers in turn. The chunks stay in the buffers of their messages, which are not aligned."""
+    """Send the chunks to the workers in turn. They stay in the buffers of their messages, which are not aligned."""
     workers, parts = list(client.scheduler_info()["workers"]), np.split(values, range(n_rows, len(values), n_rows))
     futures = [client.scatter(part, workers=workers[at % len(workers)], hash=False) for at, part in enumerate(parts)]
     chunks = [da.from_delayed(future, part.shape, part.dtype) for future, part in zip(futures, parts, strict=True)]
     return persisted(da.concatenate(chunks))
 
 
-def race(name: str, ours: Callable[..., Any], theirs: Callable[..., Any], data: list[Any], client: Client) -> str:
+def compare(name: str, ours: Callable[..., Any], theirs: Callable[..., Any], data: list[Any], client: Client) -> str:
     n_rows = min(int(CHUNK_BYTES / data[0][0].nbytes), -(-len(data[0]) // 2))
     received = [sent(values, n_rows, client) for values in data]
     made = [persisted(array.map_blocks(np.copy)) for array in received]  # as if the workers had read them from files
-    (in_memory, expected), *spread = timed([partial(ours, *form) for form in (data, made, received)], ROUNDS)
+    (in_memory, expected), *on_dask = timed([partial(ours, *form) for form in (data, made, received)], ROUNDS)
     theirs(*(array.map_blocks(lambda chunk: chunk[:WARMING_ROWS]).compute_chunk_sizes() for array in made))
     ((peer, peers_answer),) = timed([partial(theirs, *made)], 1)
     assert_allclose(peers_answer, expected, atol=1e-5 * abs(expected).max())
     text = ""
-    for chunks, (seconds, answer) in zip(("made on the workers", "sent to them"), spread, strict=True):
+    for chunks, (seconds, answer) in zip(("made on the workers", "sent to them"), on_dask, strict=True):
         assert_allclose(answer, expected, atol=1e-10 * abs(expected).max())
         text += f"| {name} | {chunks} | {duration(seconds)} | {seconds / in_memory:.2f} | {times(peer / seconds)} |\n"
     return text
@@ -71,7 +71,7 @@ def kmeans(share: float, client: Client) -> str:
 
     X = make_blobs(sized(3_125_000, share), 32, centers=32, cluster_std=6, random_state=0)[0]
     options: dict[str, Any] = {"n_clusters": 32, "init": X[:32].copy(), "max_iter": ITERATIONS, "tol": 0}
-    return race(
+    return compare(
         f"K-Means, {len(X):,} × 32, k=32, {ITERATIONS} iterations",
         lambda X: KMeans(**options).fit(X).cluster_centers_,
         lambda X: cluster.KMeans(**options).fit(X).cluster_centers_,
@@ -85,7 +85,7 @@ def least_squares(share: float, client: Client) -> str:
 
     rng = np.random.default_rng(0)
     X = rng.standard_normal((sized(2_000_000, share, 1000), 100))
-    return race(
+    return compare(
         f"least squares, {len(X):,} × 100",
         lambda X, y: LinearRegression().fit(X, y).coef_,
         lambda X, y: linear_model.LinearRegression(solver="newton").fit(X, y).coef_,
