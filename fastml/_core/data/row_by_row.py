@@ -31,6 +31,9 @@ def row_by_row_streaming(method: Method) -> Method:
 def _mapping_rows(method: Method, working_values: int | None) -> Method:
     @wraps(method)
     def map_rows(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+        if dataset_type(X) is MemoryDataset:  # as in `map_model_rows`, but before the closures are made
+            return method(self, X, *args, **kwargs)
+
         def answer(model: Any, rows: Any) -> Any:
             return method(model, rows, *args, **kwargs)
 

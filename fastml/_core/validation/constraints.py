@@ -84,7 +84,12 @@ SEED = [
 def check_parameters(owner: str, table: Constraints, values: Mapping[str, Any]) -> None:
     """Raise an `InvalidParameterError` for the first value that meets none of its constraints."""
     for name, constraints in table.items():
-        if name in values and not any(constraint.accepts(values[name]) for constraint in constraints):
+        if name not in values:
+            continue
+        for constraint in constraints:  # `any` over a generator would add microseconds to every fit
+            if constraint.accepts(values[name]):
+                break
+        else:
             *others, last = (constraint.description for constraint in constraints)
             allowed = f"{', '.join(others)} or {last}" if others else last
             raise InvalidParameterError(
