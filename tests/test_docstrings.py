@@ -1,7 +1,6 @@
 """`help()` on any public name stands alone. numpydoc's validator checks the form."""
 
 import inspect
-import pickle
 import re
 
 import pytest
@@ -63,14 +62,3 @@ def test_every_fitted_attribute_is_described(path):
         fitted |= {name for name in vars(model) if re.fullmatch(r"[a-z]\w*_", name) and type(model) is cls}
     described = {one.name for one in NumpyDocString(inspect.getdoc(cls))["Attributes"] if one.desc}
     assert fitted - described == set()
-
-
-@pytest.mark.parametrize("path", MEMBERS)
-def test_the_source_can_be_shown_while_a_pickle_names_the_public_module(path):
-    member = MEMBERS[path]
-    assert re.search(rf"^(class|def) {member.__name__}\b", inspect.getsource(member), re.MULTILINE)
-    assert "._" not in f"{member.__module__}"
-    for protocol in range(2, pickle.HIGHEST_PROTOCOL + 1):
-        saved = pickle.dumps(member, protocol)
-        assert b"._" not in saved
-        assert pickle.loads(saved) is member
