@@ -8,7 +8,7 @@ import pytest
 
 from fastml import config_context, get_config
 from fastml._core.parallel import progress
-from fastml._core.parallel.blocks import available_threads, checkpoint, map_blocks
+from fastml._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks
 
 
 def meet(n_threads):
@@ -101,3 +101,34 @@ def test_auto_draws_in_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     map_blocks(time.sleep, [0.001] * 5, 1, "Sleeping")
     assert "Sleeping:" in capsys.readouterr().err
+
+
+def fold_with_a_stall(merge, error=None):
+    """Return how many of 100 blocks had started by the time that the first, which stalls, went on."""
+    started, counts = [], []
+
+    def work(position):
+        started.append(position)
+        if position == 0:
+            time.sleep(0.1)
+            counts.append(len(started))
+            if error:
+                raise error
+        return position
+
+    with config_context(n_threads=2):
+        fold_blocks(work, range(100), merge)
+    return counts[0]
+
+
+def test_a_fold_goes_only_a_few_blocks_ahead_of_a_stalled_thread():
+    merged = []
+    assert fold_with_a_stall(merged.append) <= 8
+    assert merged == list(range(100))
+
+
+def test_an_error_in_the_stalled_block_or_its_merge_releases_the_others():
+    with pytest.raises(KeyError):
+        fold_with_a_stall(print, KeyError())
+    with pytest.raises(ZeroDivisionError):
+        fold_with_a_stall(lambda position: 1 / position)

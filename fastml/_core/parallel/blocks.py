@@ -8,6 +8,7 @@ for the pool, and Python sees Ctrl-C between two blocks. A block should take wel
 import contextvars
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -17,6 +18,9 @@ from .progress import Progress
 
 Block = TypeVar("Block")
 Result = TypeVar("Result")
+
+_UNMERGED_BLOCKS_PER_THREAD = 4
+_POLL_SECONDS = 1e-4
 
 _current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("fastml_job", default=None)
 
@@ -157,18 +161,29 @@ def fold_blocks(
     n_jobs: int | None = None,
     label: str = "fastml",
 ) -> None:
-    """Pass each block's result to `merge`, in block order and as early as possible, so that few are held at once."""
+    """Pass each block's result to `merge`, in block order and as early as possible, so that few are held at once.
+
+    If one thread stalls, as on a busy machine, the others go a few blocks ahead and then wait for it.
+    """
     waiting: dict[int, Result] = {}
-    lock, next_position = threading.Lock(), 0
+    lock, next_position, has_failed = threading.Lock(), 0, False
+    max_unmerged = _UNMERGED_BLOCKS_PER_THREAD * (available_threads(n_jobs) if len(blocks) > 1 else 1)
 
     def run(position: int) -> None:
-        nonlocal next_position
-        result = work(blocks[position])
-        with lock:
-            waiting[position] = result
-            while next_position in waiting:
-                merge(waiting.pop(next_position))
-                next_position += 1
+        nonlocal next_position, has_failed
+        while position - next_position >= max_unmerged and not has_failed:
+            checkpoint()
+            time.sleep(_POLL_SECONDS)  # Ctrl-C could leave a Condition locked
+        try:
+            result = work(blocks[position])
+            with lock:
+                waiting[position] = result
+                while next_position in waiting:
+                    merge(waiting.pop(next_position))
+                    next_position += 1
+        except BaseException:
+            has_failed = True
+            raise
 
     map_blocks(run, range(len(blocks)), n_jobs, label)
 
