@@ -8,6 +8,7 @@ import re
 import shutil
 from collections import Counter
 
+import fastml
 from tests.programs import ROOT, run
 
 # The families that each family may import. Everything else that it needs is in a lower layer.
@@ -145,3 +146,10 @@ print(sorted(new - sys.stdlib_module_names - {"numpy"}))
 def test_a_checkout_that_is_not_built_says_what_to_do(tmp_path):
     shutil.copytree(ROOT / "fastml", tmp_path / "fastml", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
     assert "start Python in another folder" in run("-c", "import fastml", check=False, cwd=tmp_path).stderr
+
+
+def test_no_import_loads_numpys_random_module():
+    """NumPy loads it on first use, and it is slow to load. An annotation that names it must be in quotes."""
+    modules = ", ".join(f"fastml.{name}" for name in fastml._MODULES)
+    program = f"import sys, {modules}; print('numpy.random' in sys.modules)"
+    assert run("-c", program).stdout.strip() == "False"

@@ -96,7 +96,7 @@ class _SGD(OptimizerParameters, _SparseCoefficients):
         """Return the data and the loss of a fitted model. A classifier's labels must be among its classes."""
         raise NotImplementedError
 
-    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
         raise NotImplementedError
 
     def _validation_rows(self, rows: Chunk) -> np.ndarray | None:

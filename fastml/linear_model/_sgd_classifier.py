@@ -115,7 +115,7 @@ class _OneVersusRest(_LinearClassifier, _SGD):
     def _read_like_fitted(self, backend: Backend) -> tuple[TrainingData, Loss]:
         return self._read(backend, functools.partial(encode_batch, given=None, known=self.classes_))
 
-    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
         return stratified_splits(self.classes_[y.astype(np.int64)], n_train, n_test, random)
 
     def _random_choices(self, rows: Chunk) -> RandomChoices:

@@ -280,7 +280,7 @@ class SGDRegressor(RegressorMixin, _SGD):
     def _read_like_fitted(self, backend: Backend) -> tuple[TrainingData, Loss]:
         return self._read(backend)
 
-    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+    def _splits(self, y: np.ndarray, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
         return shuffled_splits(len(y), n_train, n_test, random)
 
     def _random_choices(self, rows: Chunk) -> RandomChoices:

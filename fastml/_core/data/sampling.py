@@ -29,14 +29,14 @@ def split_sizes(n_rows: int, test_size: Any, train_size: Any, default_test_size:
     return int(n_train), int(n_test)
 
 
-def shuffled_splits(n_rows: int, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+def shuffled_splits(n_rows: int, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
     """Yield pairs of training and test rows without end."""
     while True:
         order = random.permutation(n_rows)
         yield order[n_test : n_test + n_train], order[:n_test]
 
 
-def _apportion(sizes: np.ndarray, total: int, random: np.random.RandomState) -> np.ndarray:
+def _apportion(sizes: np.ndarray, total: int, random: "np.random.RandomState") -> np.ndarray:
     """Divide `total` in proportion to `sizes` by the largest remainder method, breaking ties at random."""
     remainders, shares = np.modf(sizes / sizes.sum() * total)
     for remainder in np.unique(remainders)[::-1]:
@@ -46,7 +46,7 @@ def _apportion(sizes: np.ndarray, total: int, random: np.random.RandomState) -> 
     return shares.astype(np.int64)
 
 
-def stratified_splits(y: Any, n_train: int, n_test: int, random: np.random.RandomState) -> Splits:
+def stratified_splits(y: Any, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
     """Yield pairs of training and test rows without end, each with the classes in the proportions of y."""
     labels = as_array(y, "y")
     if labels.ndim == 0:

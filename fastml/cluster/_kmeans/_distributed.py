@@ -20,10 +20,10 @@ class DistributedTrainingSet(TrainingSet):
     def moments(self) -> Moments:
         return self.distributed.moments
 
-    def random_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+    def random_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return random_rows(self.distributed, k, random)
 
-    def plusplus_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+    def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return kmeans_parallel(self.distributed, k, random)
 
     def partition(self, k: int) -> DistributedPartition:

@@ -20,7 +20,7 @@ _OVERSAMPLING = 2  # candidates per centre in each round; the paper finds that m
 _MAX_ITER = 30  # of Lloyd's algorithm on the candidates
 
 
-def kmeans_parallel(distributed: DistributedPoints, k: int, random: np.random.RandomState) -> np.ndarray:
+def kmeans_parallel(distributed: DistributedPoints, k: int, random: "np.random.RandomState") -> np.ndarray:
     """Return k starting centres. Some repeat if there are fewer distinct rows."""
     sampler, like = _Sampler(distributed, random), distributed.sample
     rounds = [like.as_centres(sampler.draw(1, None))]
@@ -34,7 +34,7 @@ def kmeans_parallel(distributed: DistributedPoints, k: int, random: np.random.Ra
     return lloyd(LocalPartition(points, k), candidates[plusplus_indices(points, k, random)], _MAX_ITER, 0).centres
 
 
-def random_rows(distributed: DistributedPoints, k: int, random: np.random.RandomState) -> np.ndarray:
+def random_rows(distributed: DistributedPoints, k: int, random: "np.random.RandomState") -> np.ndarray:
     """Return k rows drawn by weight without replacement, or fewer if fewer have a positive weight."""
     return _Sampler(distributed, random).draw(k, None)
 
@@ -47,7 +47,7 @@ def _candidate_weights(candidates: np.ndarray, points: Points) -> np.ndarray:
 class _Sampler:
     """Draws rows in rounds. Each row's squared distance to its closest candidate stays on its worker."""
 
-    def __init__(self, distributed: DistributedPoints, random: np.random.RandomState) -> None:
+    def __init__(self, distributed: DistributedPoints, random: "np.random.RandomState") -> None:
         self.distributed, self.random = distributed, random
         self.closest: Sequence[Delayed | None] = [None] * distributed.n_chunks
 

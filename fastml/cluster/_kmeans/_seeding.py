@@ -94,13 +94,15 @@ def check_enough_rows(n_rows: int, k: int) -> None:
         raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}.")
 
 
-def random_indices(points: Points, k: int, random: np.random.RandomState) -> np.ndarray:
+def random_indices(points: Points, k: int, random: "np.random.RandomState") -> np.ndarray:
     """Return the indices of k rows drawn by weight without replacement, or of fewer if fewer have a positive weight."""
     probabilities = _probabilities(points)
     return random.choice(points.n_rows, min(k, int(np.count_nonzero(probabilities))), replace=False, p=probabilities)
 
 
-def plusplus_indices(points: Points, k: int, random: np.random.RandomState, n_trials: int | None = None) -> np.ndarray:
+def plusplus_indices(
+    points: Points, k: int, random: "np.random.RandomState", n_trials: int | None = None
+) -> np.ndarray:
     """Return the indices of k rows chosen by greedy k-means++, with `n_trials` candidates for each."""
     n_trials = 2 + int(math.log(k)) if n_trials is None else n_trials
     chosen = [random.choice(points.n_rows, p=_probabilities(points))]

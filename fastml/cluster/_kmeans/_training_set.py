@@ -22,10 +22,10 @@ class TrainingSet(Protocol):
     def moments(self) -> Moments:
         """Return the unweighted moments of the columns."""
 
-    def random_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+    def random_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         """Return k rows drawn by weight without replacement, or fewer if fewer have a positive weight."""
 
-    def plusplus_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+    def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         """Return k well-spread centres, by k-means++ or k-means||."""
 
     def partition(self, k: int) -> Partition:
@@ -44,10 +44,10 @@ class LocalTrainingSet(TrainingSet):
     def moments(self) -> Moments:
         return column_moments(self.points.X)
 
-    def random_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+    def random_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return self.points.take_dense(random_indices(self.points, k, random))
 
-    def plusplus_centres(self, k: int, random: np.random.RandomState) -> np.ndarray:
+    def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return self.points.take_dense(plusplus_indices(self.points, k, random))
 
     def partition(self, k: int) -> LocalPartition:
