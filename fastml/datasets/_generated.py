@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 
 from .._core.validation.arrays import check_matrix
-from .._core.validation.constraints import ARRAY, BOOL, NONE, SEED, constrained, integer, random_state_from, real
+from .._core.validation.constraints import (
+    ARRAY,
+    BOOL,
+    NONE,
+    SEED,
+    constrained,
+    instance_of,
+    integer,
+    random_state_from,
+    real,
+)
 
 
 @constrained(
@@ -91,3 +101,121 @@ def make_blobs(
         order = random.permutation(len(X))
         X, y = X[order], y[order]
     return (X, y, centers) if return_centers else (X, y)
+
+
+def _two_sizes(n_samples: Any) -> tuple[int, ...]:
+    if not isinstance(n_samples, tuple):
+        return n_samples // 2, n_samples - n_samples // 2
+    if len(n_samples) != 2:
+        raise ValueError(
+            "`n_samples` can be either an int or a two-element tuple. "
+            f"When a tuple, n_samples must have exactly two elements. Got {n_samples!r}."
+        )
+    return n_samples
+
+
+def _on_unit_circle(angles: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _labelled_curves(
+    curves: list[np.ndarray], shuffle: bool, noise: float | None, random_state: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Stack the points of some curves, label them by curve, and then shuffle and blur them."""
+    random = random_state_from(random_state)
+    X, y = np.concatenate(curves), np.repeat(np.arange(len(curves)), list(map(len, curves)))
+    if shuffle:
+        order = random.permutation(len(X))
+        X, y = X[order], y[order]
+    return X if noise is None else X + random.normal(0, noise, X.shape), y
+
+
+@constrained(
+    n_samples=[integer(1), instance_of(tuple)], shuffle=[BOOL], noise=[real(0, math.inf), NONE], random_state=SEED
+)
+def make_moons(
+    n_samples: int | tuple[int, int] = 100,
+    *,
+    shuffle: bool = True,
+    noise: float | None = None,
+    random_state: Any = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Generate two interlocking half circles, which no straight line separates.
+
+    A seed gives the same rows as it does in scikit-learn.
+
+    Parameters
+    ----------
+    n_samples : int or tuple of (int, int), default=100
+        The total number of rows, shared evenly between the two moons, or the number for the upper and the lower one.
+    shuffle : bool, default=True
+        Whether to put the rows in random order. Otherwise they follow one curve and then the other.
+    noise : float, default=None
+        The standard deviation of Gaussian noise added to each coordinate. None adds none.
+    random_state : int or numpy.random.RandomState, default=None
+        The source of randomness. An int gives the same data in every call, and None uses NumPy's global generator.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 2)
+        The points.
+    y : ndarray of shape (n_samples,)
+        0 for the upper moon, and 1 for the lower.
+
+    Examples
+    --------
+    >>> X, y = make_moons((3, 2), shuffle=False)
+    >>> X.round(1).tolist(), y.tolist()
+    ([[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, 0.5], [2.0, 0.5]], [0, 0, 0, 1, 1])
+    """
+    upper, lower = (_on_unit_circle(np.linspace(0, np.pi, size)) for size in _two_sizes(n_samples))
+    return _labelled_curves([upper, 1 - lower - [0, 0.5]], shuffle, noise, random_state)
+
+
+@constrained(
+    n_samples=[integer(0), instance_of(tuple)],
+    shuffle=[BOOL],
+    noise=[real(0, math.inf), NONE],
+    random_state=SEED,
+    factor=[real(0, 1)],
+)
+def make_circles(
+    n_samples: int | tuple[int, int] = 100,
+    *,
+    shuffle: bool = True,
+    noise: float | None = None,
+    random_state: Any = None,
+    factor: float = 0.8,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Generate a circle of radius 1 with a smaller one inside it.
+
+    A seed gives the same rows as it does in scikit-learn.
+
+    Parameters
+    ----------
+    n_samples : int or tuple of (int, int), default=100
+        The total number of rows, shared evenly between the two circles, or the number for the outer and the inner one.
+    shuffle : bool, default=True
+        Whether to put the rows in random order. Otherwise they follow one curve and then the other.
+    noise : float, default=None
+        The standard deviation of Gaussian noise added to each coordinate. None adds none.
+    random_state : int or numpy.random.RandomState, default=None
+        The source of randomness. An int gives the same data in every call, and None uses NumPy's global generator.
+    factor : float, default=0.8
+        The radius of the inner circle, from 0 up to but not including 1.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 2)
+        The points.
+    y : ndarray of shape (n_samples,)
+        0 for the outer circle, and 1 for the inner.
+
+    Examples
+    --------
+    >>> X, y = make_circles(4, shuffle=False, factor=0.5)
+    >>> X.round(1).tolist(), y.tolist()
+    ([[1.0, 0.0], [-1.0, 0.0], [0.5, 0.0], [-0.5, 0.0]], [0, 0, 1, 1])
+    """
+    outer, inner = (_on_unit_circle(np.linspace(0, 2 * np.pi, size, endpoint=False)) for size in _two_sizes(n_samples))
+    return _labelled_curves([outer, factor * inner], shuffle, noise, random_state)

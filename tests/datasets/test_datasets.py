@@ -39,3 +39,13 @@ def test_a_seed_gives_scikit_learns_blobs(options):
 def test_lengths_that_disagree_are_named():
     with pytest.raises(ValueError, match="cluster_std has 2 items, but there are 3"):
         datasets.make_blobs(cluster_std=[1, 2])
+
+
+@pytest.mark.parametrize("name", ["make_moons", "make_circles"])
+@pytest.mark.parametrize(
+    "options", [{}, {"n_samples": 31, "noise": 0.1}, {"n_samples": (0, 7), "shuffle": False, "noise": 2}]
+)
+def test_a_seed_gives_scikit_learns_curves(name, options):
+    ours, theirs = (getattr(module, name)(**options, random_state=3) for module in (datasets, sklearn.datasets))
+    for found, expected in zip(ours, theirs, strict=True):
+        np.testing.assert_array_equal(found, expected, strict=True)
