@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.testing import assert_allclose
 
-from ..public_data import fashion_images, newsgroups_tfidf
+from ..public_data import data_file, fashion_images, newsgroups_tfidf
 from ..workload import Library, Workload, sized
 
 Found = tuple[np.ndarray, np.ndarray]
@@ -41,6 +41,13 @@ def posts(share: float) -> tuple[Any, ...]:
     X = newsgroups_tfidf()
     X = X[: sized(X.shape[0], share)]
     return X, X[::4]
+
+
+def districts(share: float) -> tuple[Any, ...]:
+    import pandas as pd
+
+    X = np.radians(pd.read_csv(data_file("housing.csv.gz"))[["latitude", "longitude"]].to_numpy())
+    return (np.ascontiguousarray(X[: sized(len(X), share)]),) * 2
 
 
 def search(library: Library, X: Any, Q: Any, k: int = 10, **metric: Any) -> Found:
@@ -100,6 +107,13 @@ WORKLOADS = [
         same_neighbours,
         ("intelex",),
         {"pykdtree": pykdtree_search},
+    ),
+    Workload(
+        "knn_haversine",
+        "the 20,640 California housing districts, haversine; all as queries",
+        districts,
+        partial(search, metric="haversine"),
+        same_neighbours,
     ),
     Workload(
         "knn_sparse",

@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 
 from .._core.validation.arrays import Matrix
+from .._kernels.metrics.dense_metric import DenseKind, DenseMetric
 from .brute import BruteIndex
 from .index import Index
 from .kdtree import KDTreeIndex, suits_tree
-from .metrics import AnyMetric, UserMetric
+from .metrics import BOOLEAN_METRICS, AnyMetric, UserMetric, require_dense
 from .precomputed import PrecomputedIndex
 from .streamed import StreamedIndex
 
@@ -28,6 +29,8 @@ def index_for(
         from .user import UserIndex
 
         return UserIndex(X, metric)
+    if isinstance(metric, DenseMetric):
+        return _dense_metric_index(X, metric, algorithm, n_jobs)
     if not isinstance(X, np.ndarray):
         from .postings import PostingsIndex
 
@@ -35,3 +38,18 @@ def index_for(
     if algorithm != "brute" and suits_tree(X, metric, requested=algorithm != "auto"):
         return KDTreeIndex(X, metric, n_jobs)
     return BruteIndex(X, metric)
+
+
+def _dense_metric_index(X: Matrix, metric: DenseMetric, algorithm: str, n_jobs: int | None) -> Index:
+    from .embedded import EmbeddedIndex
+    from .formulas import BooleanIndex, CorrelationIndex, FormulaIndex
+
+    name = DenseKind(metric.kind).name.lower()
+    rows = require_dense(X, name)
+    if name in BOOLEAN_METRICS:
+        return BooleanIndex(rows, metric, n_jobs)
+    if name == "correlation":
+        return CorrelationIndex(rows, n_jobs)
+    if name == "nan_euclidean":
+        return FormulaIndex(rows, metric)
+    return EmbeddedIndex(rows, metric, algorithm != "brute", n_jobs)

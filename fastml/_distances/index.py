@@ -49,3 +49,8 @@ def as_dense(queries: Matrix) -> np.ndarray:
     """Return a block of queries as a dense array of floats."""
     floats = as_floats(queries)
     return floats if isinstance(floats, np.ndarray) else floats.toarray()
+
+
+def nan_distance_error(row: int) -> ValueError:
+    """Return the error for a search that meets a distance of NaN."""
+    return ValueError(f"The metric returned NaN for fitted row {row}, so neighbours cannot be ranked.")

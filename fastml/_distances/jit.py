@@ -20,7 +20,7 @@ class CannotCompile(Exception):
 
 def compile_table(metric: UserMetric) -> Callable[[np.ndarray, np.ndarray, np.ndarray], None]:
     """Return a function that fills `out` with the distances from `queries` to `rows`, without the GIL."""
-    function, parameters, _ = metric
+    function, parameters = metric
     while isinstance(function, functools.partial) and not function.args:
         parameters = {**function.keywords, **parameters}
         function = function.func

@@ -1,4 +1,4 @@
-"""Resolving a metric's name and parameters to its definition, in _kernels/distances/metric.pxd or formulas.py."""
+"""Resolving a metric's name and parameters to its definition, in _kernels/distances/metric.pxd or _kernels/metrics."""
 
 import math
 from collections.abc import Mapping
@@ -11,6 +11,7 @@ from .._core.parallel.blas import one_blas_thread
 from .._core.validation.arrays import FLOAT64, Finite, Matrix, as_array, check_finite, to_floats
 from .._core.validation.constraints import BOOL, Constraint, InvalidParameterError, check_parameters, is_real, real
 from .._kernels.distances.metric import Kind, Metric
+from .._kernels.metrics.dense_metric import DenseKind, DenseMetric
 
 _KINDS = {
     "euclidean": Kind.EUCLIDEAN,
@@ -44,14 +45,13 @@ _CONSTRAINTS = {"p": [real(0, math.inf, "(]")], "squared": [BOOL], "missing_valu
 
 
 class UserMetric(NamedTuple):
-    """A metric without a kernel, which is called on every pair."""
+    """A user's own metric, which is called on every pair."""
 
     function: Any  # a function of two rows, or an object such as a `DistanceMetric` with a `pairwise` method
     parameters: Mapping[str, Any]
-    is_formula: bool = False  # whether it comes from formulas.py
 
 
-AnyMetric = Metric | UserMetric | Literal["precomputed"]
+AnyMetric = Metric | DenseMetric | UserMetric | Literal["precomputed"]
 
 
 def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, owner: str) -> AnyMetric:
@@ -78,7 +78,7 @@ def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, 
             )
         return Metric(Kind.EUCLIDEAN, n_features, 2, 1 / variances)
     if metric in _OTHER_METRICS:
-        return _formula_metric(metric, parameters, n_features)
+        return _dense_metric(metric, parameters, n_features)
     kind, p = _KINDS[metric], float(parameters.get("p", 2))
     if kind == Kind.MINKOWSKI:
         kind = _NAMED_POWERS.get(p, kind)
@@ -87,16 +87,14 @@ def resolve_metric(metric: Any, parameters: Mapping[str, Any], n_features: int, 
     return Metric(kind, n_features, p, _feature_weights(parameters.get("w"), kind, n_features))
 
 
-def _formula_metric(name: str, parameters: Mapping[str, Any], n_features: int) -> UserMetric:
-    from . import formulas
-
+def _dense_metric(name: str, parameters: Mapping[str, Any], n_features: int) -> DenseMetric:
     if name == "haversine" and n_features != 2:
         raise ValueError(f"Haversine distance only valid in 2 dimensions, latitude and longitude. Got {n_features}.")
     if name == "mahalanobis":
         key = "V" if parameters.get("VI") is None and "V" in parameters else "VI"
         matrix = _required_array(parameters, key, (n_features, n_features), name)
-        parameters = {"VI": matrix if key == "VI" else _inverse_covariance(matrix)}
-    return UserMetric(getattr(formulas, name), parameters, is_formula=True)
+        parameters = {"inverse_covariance": matrix if key == "VI" else _inverse_covariance(matrix)}
+    return DenseMetric(DenseKind[name.upper()], n_features, **parameters)
 
 
 def _required_array(parameters: Mapping[str, Any], name: str, shape: tuple[int, ...], metric: str) -> np.ndarray:
@@ -139,8 +137,8 @@ def require_dense(X: Matrix, metric: str) -> np.ndarray:
 
 
 def finite_for(metric: Any, wanted: Finite = True) -> Finite:
-    """Return the `finite` option of `check_matrix` for a metric. Only nan_euclidean accepts NaN."""
-    return "allow-nan" if wanted is True and metric == "nan_euclidean" else wanted
+    """Return the `finite` option of `check_matrix` for a metric. nan_euclidean always accepts NaN alone."""
+    return "allow-nan" if metric == "nan_euclidean" else wanted
 
 
 def _feature_weights(w: Any, kind: Kind, n_features: int) -> np.ndarray | None:

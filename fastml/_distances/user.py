@@ -10,9 +10,9 @@ from .._core.validation.arrays import Matrix
 from .._core.warn import warn
 from .._kernels.distances.collect import Collector
 from ..exceptions import PerformanceWarning
-from .index import Index, as_dense
+from .index import Index, as_dense, nan_distance_error
 from .jit import CannotCompile, compile_table
-from .metrics import UserMetric, require_dense
+from .metrics import UserMetric
 
 _VALUES_PER_STRIP = 1 << 14
 _FILL_SECONDS = 0.05  # between two checks for Ctrl-C
@@ -31,8 +31,6 @@ class UserIndex(Index):
         self.X, self.metric, self.n_rows = X, metric, X.shape[0]
         self.is_dense = isinstance(X, np.ndarray)
         self.pairs_per_fill, self.strip_rows = 4, min(max(_VALUES_PER_STRIP // X.shape[1], 16), 256)
-        if metric.is_formula:
-            require_dense(X, metric.function.__name__)
         if not callable(metric.function):
             self.fill: Callable[[Matrix, Matrix, np.ndarray], None] = self._fill_by_object
             self.pair_nanoseconds, self.is_parallel = 50 + 5 * X.shape[1], False
@@ -53,7 +51,7 @@ class UserIndex(Index):
         out[:] = self.metric.function.pairwise(queries, rows, **self.metric.parameters)
 
     def _fill_in_python(self, queries: Matrix, rows: Matrix, out: np.ndarray) -> None:
-        function, parameters, _ = self.metric
+        function, parameters = self.metric
         left, right = ([M[i] if self.is_dense else M[[i]] for i in range(M.shape[0])] for M in (queries, rows))
         for line, query in zip(out, left, strict=True):
             line[:] = [np.asarray(function(query, row, **parameters), np.float64).item() for row in right]
@@ -69,8 +67,7 @@ class UserIndex(Index):
             block = self.X[first : min(first + min(self.pairs_per_fill, self.strip_rows), rows.stop)]
             distances = self._measure(queries, _read_only_doubles(block) if self.is_dense else block)
             if not collector.wants_all and np.isnan(distances).any():
-                row = first + np.argwhere(np.isnan(distances))[0, 1]
-                raise ValueError(f"The metric returned NaN for fitted row {row}, so neighbours cannot be ranked.")
+                raise nan_distance_error(first + np.argwhere(np.isnan(distances))[0, 1])
             collector.offer_table(distances, first)
             first += block.shape[0]
 

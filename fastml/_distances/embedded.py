@@ -1,0 +1,116 @@
+"""Search through an embedding: an index over the points proposes rows, and their exact distances decide."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.parallel.blocks import map_blocks
+from .._core.validation.arrays import Matrix
+from .._kernels.distances.collect import Collector
+from .._kernels.metrics.dense_metric import DenseMetric
+from .._kernels.metrics.remeasure import Remeasuring
+from .brute import BruteIndex
+from .embeddings import Embedding, embedding_for
+from .formulas import DeduplicatingIndex, FormulaIndex, leading_queries, row_blocks
+from .index import Index, as_dense, nan_distance_error
+from .kdtree import KDTreeIndex, suits_tree
+from .search import scan_in_steps
+
+_TRIAL_QUERIES = 6
+_MIN_QUERIES_FOR_TRIAL = 100
+_TYPICAL_MEASURED = 32  # rows for each query; it only sizes blocks
+
+
+class _Points(NamedTuple):
+    """The embedded rows."""
+
+    embedding: Embedding
+    inner: Index
+    slack: float  # the largest of any row
+
+
+class EmbeddedIndex(DeduplicatingIndex):
+    """An index that rules rows out by their embedding, and measures every pair where that does not help.
+
+    A kd-tree is built at once. Without one, the rows are embedded by the first search, since a matrix of distances has
+    no use for the points.
+    """
+
+    row_step = BruteIndex.row_step
+
+    def __init__(self, X: np.ndarray, metric: DenseMetric, may_use_tree: bool, n_jobs: int | None) -> None:
+        super().__init__(X)
+        self.metric, self.may_use_tree, self.exact = metric, may_use_tree, FormulaIndex(X, metric)
+        self.pair_nanoseconds = self.exact.pair_nanoseconds
+        self.remeasure_nanoseconds = 20 + 3 * self.exact.pair_nanoseconds  # one pair at a time, without vectors
+        self.embedding = embedding_for(metric, X)  # None once it is known to be of no use
+        self.points: _Points | None = None
+        self.is_selective = True  # whether the points rule out enough rows; each search decides anew
+        if self.embedding and may_use_tree:
+            stand_in = np.broadcast_to(0.0, (len(X), self.embedding.metric.n_features))
+            if suits_tree(stand_in, self.embedding.metric, requested=not self.embedding.suits_screens):
+                self._index_points(self.embedding, True, n_jobs)
+
+    def _index_points(self, embedding: Embedding, as_tree: bool, n_jobs: int | None) -> None:
+        points = np.empty((self.n_rows, embedding.metric.n_features))
+
+        def embed_block(rows: slice) -> float:
+            points[rows], slacks = embedding.embed(self.X[rows])
+            return float(slacks.max())
+
+        slack = float(np.max(map_blocks(embed_block, row_blocks(self.X), n_jobs, "Indexing")))
+        if not math.isfinite(slack):
+            self.embedding = None
+        elif as_tree:
+            tree = KDTreeIndex(points, embedding.metric, n_jobs)
+            tree.budget = int(tree.budget * 20 / self.remeasure_nanoseconds)  # any row that it visits may be measured
+            self.points, self.scans_ranges = _Points(embedding, tree, slack), False
+        else:
+            self.points = _Points(embedding, BruteIndex(points, embedding.metric), slack)
+
+    def over(self, rows: np.ndarray, n_jobs: int | None) -> Index:
+        return EmbeddedIndex(self.X[rows], self.metric, self.may_use_tree, n_jobs)
+
+    def deduplicated(self, n_queries: int, k: int, n_jobs: int | None) -> tuple[Index, np.ndarray] | None:
+        return super().deduplicated(n_queries, k, n_jobs) if self.embedding else None
+
+    def query_order(self, queries: Matrix, n_jobs: int | None) -> np.ndarray | None:
+        if self.points is None or self.scans_ranges or not isinstance(queries, np.ndarray):
+            return None
+        return self.points.inner.query_order(np.nan_to_num(self.points.embedding.embed(queries)[0]), n_jobs)
+
+    def prepare(self, queries: Matrix, k: int, make_collector: Callable[[int], Collector], n_jobs: int | None) -> None:
+        if self.points is None and (embedding := self.embedding) and embedding.suits_screens:
+            self._index_points(embedding, False, n_jobs)
+        if (points := self.points) is None:
+            return
+        n_queries, n_measured = queries.shape[0], min(_TYPICAL_MEASURED + k, self.n_rows)
+        if self.scans_ranges:
+            # These embeddings keep small distances, so the search's own collectors serve the screens' trials.
+            points.inner.prepare(points.embedding.embed(leading_queries(queries))[0], k, make_collector, n_jobs)
+        is_selective = True
+        if n_queries >= _MIN_QUERIES_FOR_TRIAL:
+            trial = as_dense(queries[:: n_queries // _TRIAL_QUERIES][:_TRIAL_QUERIES])
+            found = self._scan_points(points, trial, slice(0, self.n_rows), make_collector(len(trial)))
+            n_measured = self.n_rows if found is None else found // len(trial)
+            is_selective = n_measured * self.remeasure_nanoseconds < self.n_rows * self.exact.pair_nanoseconds
+        cost = points.inner.pair_nanoseconds + self.remeasure_nanoseconds * n_measured / self.n_rows
+        self.is_selective, self.pair_nanoseconds = is_selective, cost if is_selective else self.exact.pair_nanoseconds
+
+    def _scan_points(self, points: _Points, queries: np.ndarray, rows: slice, target: Collector) -> int | None:
+        """Search through the points, and return how many pairs were measured, or None if a query is out of range."""
+        embedded, slacks = points.embedding.embed(queries)
+        if not math.isfinite(slacks.max()):
+            return None
+        collector = Remeasuring(self.metric, queries, slacks + points.slack, self.X, target)
+        points.inner.scan(embedded, rows, collector)
+        if collector.nan_row >= 0:
+            raise nan_distance_error(collector.nan_row)
+        return collector.n_measured
+
+    def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
+        queries, points = as_dense(queries), self.points if self.is_selective and not collector.wants_all else None
+        if points is None or self._scan_points(points, queries, rows, collector) is None:
+            scan_in_steps(self.exact, queries, rows, collector)

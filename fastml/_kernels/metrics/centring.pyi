@@ -1,0 +1,3 @@
+import numpy as np
+
+def centre_rows(rows: np.ndarray, out: np.ndarray, is_undefined: np.ndarray) -> None: ...
