@@ -39,6 +39,17 @@ def test_a_bad_thread_variable_is_named(monkeypatch, value):
                 "memory/memory.limit_in_bytes": "4096",
             },
         ),
+        *(
+            (
+                "4:cpuacct,cpu:/a job\n3:memory:/a job",
+                {
+                    f"{folder}/a job/cpu.cfs_quota_us": "250000",
+                    f"{folder}/a job/cpu.cfs_period_us": "100000",
+                    "memory/a job/memory.limit_in_bytes": "4096",
+                },
+            )
+            for folder in ("cpu,cpuacct", "cpuacct,cpu", "cpu")
+        ),
     ],
 )
 def test_container_limits_are_read(monkeypatch, tmp_path, membership, files):

@@ -1,6 +1,7 @@
 """The cores and memory that this process may use."""
 
 import functools
+import itertools
 import math
 import os
 from collections.abc import Iterator
@@ -11,22 +12,29 @@ _CGROUP_ROOT = "/sys/fs/cgroup"
 _CGROUP_MEMBERSHIP = "/proc/self/cgroup"
 
 
-def _words(path: str) -> list[str]:
+def _text(path: str) -> str:
     try:
         with open(path) as file:
-            return file.read().split()
+            return file.read()
     except OSError:
-        return []
+        return ""
+
+
+def _words(path: str) -> list[str]:
+    return _text(path).split()
 
 
 def _cgroup_folders(controller: str) -> Iterator[str]:
     """Yield the folders of this process's cgroups and their ancestors, whose limits all apply, for v1 and v2."""
-    for membership in _words(_CGROUP_MEMBERSHIP):
+    for membership in _text(_CGROUP_MEMBERSHIP).splitlines():
         controllers, _, path = membership.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
             parts = [part for part in path.split("/") if part]
-            for depth in range(len(parts) + 1):
-                yield os.path.join(_CGROUP_ROOT, controllers, *parts[:depth])
+            # In v1, controllers that are mounted together may be listed in another order than their folder's name has.
+            # The folder, or a link to it, may also be named after one of them alone.
+            mounts = {controllers, ",".join(sorted(controllers.split(","))), controllers and controller}
+            for mount, depth in itertools.product(mounts, range(len(parts) + 1)):
+                yield os.path.join(_CGROUP_ROOT, mount, *parts[:depth])
 
 
 @functools.cache
