@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from .blas import inherited_blas_limit
 from .machine import thread_count
 from .progress import Progress
 
@@ -64,8 +65,9 @@ class _Job:
 
     def run_as_helper(self) -> None:
         """Run blocks on a thread of the pool until none is left."""
-        while self.run_next(BaseException):
-            pass
+        with inherited_blas_limit():
+            while self.run_next(BaseException):
+                pass
 
     def run_as_caller(self, progress: Progress) -> list[Any]:
         """Run blocks on the calling thread, wait for the helpers, and return the results or raise the first error."""
