@@ -5,7 +5,7 @@ import sys
 from types import ModuleType
 
 from ._core.compat.public import publish
-from ._core.compat.unimplemented import explain_unimplemented_modules, raise_unimplemented
+from ._core.compat.unimplemented import raise_unimplemented
 from ._core.config import config_context, get_config, set_config
 from ._core.show_config import show_config
 from .base import clone
@@ -43,4 +43,3 @@ def __dir__() -> list[str]:
 
 
 publish(__name__)
-explain_unimplemented_modules(__path__)
