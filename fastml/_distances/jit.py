@@ -12,6 +12,7 @@ import numpy as np
 from .metrics import UserMetric
 
 _ROWS = numba.types.Array(numba.float64, 2, "C", readonly=True)
+_MAX_COPIED_BYTES = 10**6  # Numba copies a contiguous global array up to this size, and reads any other in place
 
 
 class CannotCompile(Exception):
@@ -36,7 +37,7 @@ def compile_table(metric: UserMetric) -> Callable[[np.ndarray, np.ndarray, np.nd
         extra_types = numba.typeof(extras)
     except (ValueError, numba.NumbaError) as error:
         raise CannotCompile(_reason(error)) from None
-    fill = _compile(function, extra_types, tuple(map(_fingerprint, _frozen_values(source))))
+    fill = _compile(function, extra_types, (source.__code__, *map(_fingerprint, _frozen_values(source))))
     if isinstance(fill, str):
         raise CannotCompile(fill)
     return lambda queries, rows, out: fill(queries, rows, out, extras)
@@ -76,17 +77,35 @@ def _names(code: CodeType) -> Iterator[str]:
 
 
 def _frozen_values(function: FunctionType) -> Iterator[Any]:
-    """Yield the globals and closure values that Numba treats as constants. A change needs a new compilation."""
-    names = list(_names(function.__code__))
+    """Yield the globals and closure values that Numba treats as constants, through any depth of modules."""
+    names, seen = list(_names(function.__code__)), set()
     reached = [cell.cell_contents for cell in function.__closure__ or ()] + list(map(function.__globals__.get, names))
-    for value in reached:
-        yield from map(vars(value).get, names) if isinstance(value, ModuleType) else [value]
+    while reached:
+        yield (value := reached.pop())
+        if isinstance(value, ModuleType) and value not in seen:
+            seen.add(value)
+            reached += map(vars(value).get, names)
+
+
+class _Identity:
+    """A key that is equal only for the same object. It keeps the object alive, so no other can take its address."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and other.value is self.value
 
 
 def _fingerprint(value: Any) -> Any:
-    """Return a hashable value that changes when the given one does."""
+    """Return a hashable value that changes when compiled code that reads the given one goes out of date."""
     if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, hash(value.tobytes())
+        is_copied = value.flags.forc and value.nbytes <= _MAX_COPIED_BYTES
+        contents = value.tobytes() if is_copied else (_Identity(value), value.ctypes.data)
+        return value.dtype, value.shape, value.strides, contents
     if isinstance(value, tuple):
-        return tuple(map(_fingerprint, value))
-    return repr(value) if np.isscalar(value) else id(value)
+        return type(value), *map(_fingerprint, value)
+    return (type(value), repr(value)) if np.isscalar(value) else _Identity(value)

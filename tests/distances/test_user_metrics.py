@@ -1,4 +1,5 @@
 import functools
+import types
 
 import numba
 import numpy as np
@@ -47,6 +48,46 @@ def test_a_changed_global_is_noticed():
     for factor in (1, 7):
         FACTOR[0] = factor
         assert pairwise_distances([[0]], [[1]], metric) == factor
+
+
+def halving(x, y):
+    total = 0.0
+    for i in range(len(x)):
+        total += 2**-i * abs(x[i] - y[i])
+    return total
+
+
+def test_a_function_that_numba_computes_differently_runs_as_python():
+    with pytest.warns(PerformanceWarning, match="gives 1.0 where Python gives 5.0"):
+        assert pairwise_distances([[0, 0, 0]], [[1, 4, 8]], halving) == 5
+    with pytest.warns(PerformanceWarning, match="where Python gives"):
+        model = NearestNeighbors(n_neighbors=1, metric=halving).fit([[1, 4, 8], [2, 0, 0]])
+    assert [part.item() for part in model.kneighbors([[0, 0, 0]])] == [2, 1]
+
+
+def test_a_fitted_model_follows_new_code_and_a_setting_deep_in_a_package():
+    package = types.ModuleType("package")
+    package.config = types.ModuleType("package.config")
+    package.config.SCALE = 2.0
+
+    def metric(a, b):
+        return package.config.SCALE * abs(a[0] - b[0])
+
+    model = NearestNeighbors(n_neighbors=1, metric=metric).fit([[0]])
+    assert model.kneighbors([[1]])[0] == 2
+    package.config.SCALE = 3.0
+    assert model.kneighbors([[1]])[0] == 3
+    metric.__code__ = (lambda a, b: package.config.SCALE + abs(a[0] - b[0])).__code__
+    assert model.kneighbors([[1]])[0] == 4
+
+
+def test_an_array_that_numba_reads_in_place_may_be_edited_or_replaced():
+    factors = np.ones(4)[::2]
+    model = NearestNeighbors(n_neighbors=1, metric=lambda a, b: factors[0] * abs(a[0] - b[0])).fit([[0]])
+    factors[0] = 2
+    assert model.kneighbors([[1]])[0] == 2
+    factors = np.full(4, 3.0)[::2]
+    assert model.kneighbors([[1]])[0] == 3
 
 
 def test_faults_in_a_function_are_errors():
