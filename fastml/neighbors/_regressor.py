@@ -45,7 +45,7 @@ class KNeighborsRegressor(RegressorMixin, _SupervisedNeighbors):
         - "minkowski", "euclidean", "sqeuclidean", "seuclidean", "manhattan", "chebyshev", "cosine" and "hamming" are
           the quickest, and take dense or sparse rows. "l1", "l2", "cityblock", "infinity" and "p" are aliases.
         - "braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "dice", "jaccard",
-          "rogerstanimoto", "russellrao", "sokalsneath" and "yule" are compiled on first use, and need dense rows.
+          "rogerstanimoto", "russellrao", "sokalsneath" and "yule" need dense rows.
         - "precomputed" means that X holds distances to the fitted rows, and is square in `fit`. If it is sparse, only
           its stored entries can be neighbours.
         - A function takes two rows and returns a number. Numba compiles it if it can. Otherwise it runs as Python, with

@@ -38,7 +38,7 @@ class NearestNeighbors(_Neighbors):
         - "minkowski", "euclidean", "sqeuclidean", "seuclidean", "manhattan", "chebyshev", "cosine" and "hamming" are
           the quickest, and take dense or sparse rows. "l1", "l2", "cityblock", "infinity" and "p" are aliases.
         - "braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "dice", "jaccard",
-          "rogerstanimoto", "russellrao", "sokalsneath" and "yule" are compiled on first use, and need dense rows.
+          "rogerstanimoto", "russellrao", "sokalsneath" and "yule" need dense rows.
         - "precomputed" means that X holds distances to the fitted rows, and is square in `fit`. If it is sparse, only
           its stored entries can be neighbours.
         - A function takes two rows and returns a number. Numba compiles it if it can. Otherwise it runs as Python, with
@@ -154,10 +154,6 @@ class NearestNeighbors(_Neighbors):
             raise ValueError(
                 f"The 'radius' parameter must be a number from 0 up, or one for each query. Got {radius!r}."
             )
-        if self._reports_float32(queries):  # widen it to every float64 distance that is reported as the radius
-            with np.errstate(over="ignore"):
-                rounded = radii.astype(np.float32)
-                radii = np.nextafter((rounded.astype(np.float64) + np.nextafter(rounded, np.inf)) / 2, 0)
         return np.broadcast_to(radii.astype(np.float64), queries.shape[0])
 
     def _search_radius(self, X: Any, radius: Any, by_distance: bool) -> Lists:

@@ -148,10 +148,12 @@ def test_bad_calls_are_named_and_leave_the_model_as_it_was(call, message):
     assert model.kneighbors()[1].tolist() == [[1], [0], [1]]
 
 
-def test_a_reported_distance_is_within_that_radius(rng):
+def test_a_radius_is_compared_with_the_float64_distance_though_float32_is_reported(rng):
     X, Q = rng.normal(size=(2, 200, 8)).astype(np.float32)
     model = NearestNeighbors(metric="cosine").fit(X)
-    assert {len(rows) for rows in model.radius_neighbors(Q, model.kneighbors(Q)[0][:, -1])[1]} == {5}
+    least = model.kneighbors(Q.astype(np.float64))[0][:, 0]
+    assert {len(rows) for rows in model.radius_neighbors(Q, least - 1e-12)[1]} == {0}
+    assert_array_equal(np.concatenate(model.radius_neighbors(Q, least)[0]), least.astype(np.float32), strict=True)
 
 
 def test_rows_that_became_nan_after_fit_are_an_error(rng):
