@@ -181,17 +181,21 @@ def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, 
     return Lists(np.cumsum(lengths), rows, distances)
 
 
-def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
-    """Return the matrix of all distances, with a row for each query."""
-    shape = (queries.shape[0], index.n_rows)
+def empty_table(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
+    """Allocate a matrix of distances, or raise an error if it would not fit in memory."""
     require_memory(
         math.prod(shape) * dtype.itemsize,
         f"A {shape[0]:,} x {shape[1]:,} distance matrix",
         "Use pairwise_distances_chunked to get it in pieces, or NearestNeighbors for the nearest rows alone.",
     )
+    return np.empty(shape, dtype)
+
+
+def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
+    """Return the matrix of all distances, with a row for each query."""
+    distances = empty_table((queries.shape[0], index.n_rows), dtype)
     index = index.specialized_for(queries)
     blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
-    distances = np.empty(shape, dtype)
 
     def fill(cell: tuple[slice, slice]) -> None:
         block, stripe = cell

@@ -10,7 +10,8 @@ from .._core.validation.arrays import FLOAT32, FLOAT64, Finite, Matrix, check_ma
 from .._core.validation.sparse import row_block
 from .._core.warn import warn
 from .._distances import Index, check_precomputed, index_for, nearest, resolve_metric, table
-from .._distances.metrics import BOOLEAN_METRICS, finite_for, with_estimates
+from .._distances.metrics import BOOLEAN_METRICS, UserMetric, finite_for, with_estimates
+from .._distances.symmetric import symmetric_table
 from .._kernels.distances.metric import Kind, Metric
 from ..exceptions import DataConversionWarning
 
@@ -86,7 +87,8 @@ class PairwiseDistances:
         if self.metric == "precomputed":
             return self.X if rows == slice(0, self.X.shape[0]) else row_block(self.X, rows)
         queries = row_block(self.X, rows)
-        distances = table(self.index, queries, self.dtype, self.n_jobs)
+        is_symmetric = self.Y is self.X and queries.shape == self.X.shape and not isinstance(self.metric, UserMetric)
+        distances = (symmetric_table if is_symmetric else table)(self.index, queries, self.dtype, self.n_jobs)
         if self.kind == Kind.COSINE and self.Y is self.X:
             np.fill_diagonal(distances[:, rows], 0)  # a row of zeros would otherwise be at 1 from itself
         if self.masks_non_finite:

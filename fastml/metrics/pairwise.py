@@ -13,6 +13,8 @@ from .._core.validation.arrays import Finite, Matrix
 from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
 from .._core.validation.sparse import SparseMatrix
 from .._distances import index_for, table
+from .._distances.index import as_dense
+from .._distances.symmetric import symmetric_table
 from .._kernels.distances.metric import Kind, Metric
 from ._pairwise_distances import PairwiseDistances, check_pair, check_same_n_features, common_dtype
 
@@ -20,7 +22,9 @@ __all__ = [
     "cosine_distances",
     "cosine_similarity",
     "euclidean_distances",
+    "haversine_distances",
     "manhattan_distances",
+    "nan_euclidean_distances",
     "pairwise_distances",
     "pairwise_distances_argmin",
     "pairwise_distances_argmin_min",
@@ -71,7 +75,7 @@ def pairwise_distances(
         - "cosine": one minus the cosine of the angle between the rows.
         - "hamming": the fraction of features that differ.
 
-        These take dense rows, and Numba compiles each on first use:
+        These take only dense rows:
 
         - "braycurtis", "canberra", "correlation" and "mahalanobis".
         - "haversine": the angle between two points on a sphere, each given as latitude and longitude in radians.
@@ -363,6 +367,89 @@ def euclidean_distances(
     return distances.matrix()
 
 
+@constrained(copy=[BOOL])
+def nan_euclidean_distances(
+    X: Any, Y: Any = None, *, squared: bool = False, missing_values: float = math.nan, copy: bool = True
+) -> np.ndarray:
+    """Compute the Euclidean distance from each row of X to each row of Y, where values may be missing.
+
+    The squared differences are summed over the features that both rows have. The sum is multiplied by the number of all
+    features over the number of those, so that a pair is not nearer for having gaps. The distance is the root of that.
+
+    Parameters
+    ----------
+    X : array-like or table of shape (n_samples_X, n_features)
+        The first set of rows.
+    Y : array-like or table of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
+    squared : bool, default=False
+        If True, return the squared distances.
+    missing_values : float, default=np.nan
+        A value that counts as missing. NaN always does.
+    copy : bool, default=True
+        Accepted for compatibility, and not used: X and Y are never changed.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X, n_samples_Y)
+        The distances, with NaN for a pair that shares no feature. They are float32 if X and Y both are, and otherwise
+        float64.
+
+    See Also
+    --------
+    euclidean_distances : The same distance, for complete rows.
+
+    References
+    ----------
+    J. K. Dixon, "Pattern recognition with partly missing data", IEEE Transactions on Systems, Man, and Cybernetics
+    9(10), 1979.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastml.metrics import nan_euclidean_distances
+    >>> nan_euclidean_distances([[0, np.nan]], [[3, 4], [np.nan, 1]], squared=True)
+    array([[18., nan]])
+    """
+    parameters = {"squared": squared, "missing_values": missing_values}
+    return PairwiseDistances("nan_euclidean_distances", X, Y, "nan_euclidean", parameters).matrix()
+
+
+def haversine_distances(X: Any, Y: Any = None) -> np.ndarray:
+    """Compute the great-circle distance from each point of X to each point of Y, on a sphere of radius 1.
+
+    The distance is the angle between two points, from 0 to pi. Multiply it by 6371 for kilometres on the Earth.
+
+    Parameters
+    ----------
+    X : array-like, table or sparse matrix of shape (n_samples_X, 2)
+        The first set of points, each as latitude and then longitude, in radians. `numpy.radians` converts degrees.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, 2), default=None
+        The second set of points. None means X.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X, n_samples_Y)
+        The distances, in float64.
+
+    See Also
+    --------
+    fastml.neighbors.NearestNeighbors : With `metric="haversine"`, finds near points without measuring every pair.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastml.metrics.pairwise import haversine_distances
+    >>> london, tokyo = np.radians([[51.51, -0.13], [35.68, 139.69]])
+    >>> (6371 * haversine_distances([london], [tokyo])).round(-1)
+    array([[9560.]])
+    """
+    X, Y = check_pair(X, Y)
+    if X.shape[1] == Y.shape[1] == 2:  # any other shape is refused, and may be too large to make dense
+        X, Y = as_dense(X), None if Y is X else as_dense(Y)
+    return PairwiseDistances("haversine_distances", X, Y, "haversine", {}).matrix()
+
+
 def manhattan_distances(X: Any, Y: Any = None) -> np.ndarray:
     """Compute the Manhattan distance from each row of X to each row of Y.
 
@@ -460,7 +547,8 @@ def cosine_similarity(X: Any, Y: Any = None, dense_output: bool = True) -> Matri
     X, Y = check_pair(X, Y)
     check_same_n_features(X, Y)
     if dense_output or isinstance(X, np.ndarray) or isinstance(Y, np.ndarray):
-        return table(index_for(Y, Metric(Kind.COSINE_SIMILARITY, X.shape[1])), X, common_dtype(X, Y), None)
+        index = index_for(Y, Metric(Kind.COSINE_SIMILARITY, X.shape[1]))
+        return (symmetric_table if Y is X else table)(index, X, common_dtype(X, Y), None)
     cosines = _normalize_rows(X) @ _normalize_rows(Y).T  # a sparse product never visits the pairs that share no feature
     np.clip(cosines.data, -1, 1, out=cosines.data)
     return cosines.astype(common_dtype(X, Y), copy=False)

@@ -1,4 +1,4 @@
-"""The metrics that have no kernel of their own."""
+"""The metrics beyond the Minkowski family and cosine, through the public functions."""
 
 import pickle
 
@@ -11,7 +11,8 @@ from scipy import sparse
 
 from fastml._distances.metrics import BOOLEAN_METRICS
 from fastml.exceptions import DataConversionWarning
-from fastml.metrics import pairwise_distances, silhouette_score
+from fastml.metrics import nan_euclidean_distances, pairwise_distances, silhouette_score
+from fastml.metrics.pairwise import cosine_similarity, haversine_distances
 from fastml.neighbors import NearestNeighbors
 
 NUMERIC = ["braycurtis", "canberra", "correlation", "haversine", "mahalanobis", "nan_euclidean", "seuclidean"]
@@ -46,6 +47,33 @@ def test_distances_neighbours_and_silhouettes_agree_with_scikit_learn(metric):
 @pytest.mark.parametrize("metric", ["braycurtis", "canberra", "dice", "jaccard", "sokalsneath", "yule"])
 def test_rows_of_zeros_are_at_zero(metric):
     assert pairwise_distances([[0, 0]], [[0, 0]], metric=metric) == 0
+
+
+def test_haversine_distances_and_nan_euclidean_distances_agree_with_scikit_learn():
+    X, gapped = rows_for("haversine"), np.nan_to_num(rows_for("nan_euclidean"), nan=-1)
+    assert_allclose(haversine_distances(X[:5], X), sklearn.metrics.pairwise.haversine_distances(X[:5], X), rtol=1e-12)
+    assert_array_equal(haversine_distances(sparse.csr_array(X)), haversine_distances(X))
+    found = nan_euclidean_distances(gapped, squared=True, missing_values=-1, copy=False)
+    assert_allclose(found, sklearn.metrics.nan_euclidean_distances(gapped, squared=True, missing_values=-1))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("metric", [*NUMERIC, "cosine", "euclidean", "chebyshev"])
+def test_mirroring_half_of_a_matrix_changes_no_bit(rng, metric):
+    X = rng.normal(size=(601, 2 if metric == "haversine" else 25)).astype(np.float32)
+    X[7] = np.nan if metric == "nan_euclidean" else 0
+    parameters = {"mahalanobis": {"V": np.cov(X.T)}, "seuclidean": {"V": X.var(axis=0)}}.get(metric, {})
+    expected = pairwise_distances(X, X.copy(), metric, **parameters)
+    expected[7, 7] *= metric != "cosine"
+    assert_array_equal(pairwise_distances(X, metric=metric, **parameters), expected)
+
+
+@pytest.mark.kernels
+def test_float32_cosines_are_the_float64_ones_rounded_once(rng):
+    X = rng.normal(size=(601, 25)).astype(np.float32)
+    assert_array_equal(cosine_similarity(X), cosine_similarity(X.astype(float)).astype(np.float32))
+    found, expected = (NearestNeighbors(metric="cosine").fit(M).kneighbors(M[:12]) for M in (X, X.astype(float)))
+    assert_array_equal(found[1], expected[1])
 
 
 def test_correlation_is_invariant_to_offset_and_scale():

@@ -8,7 +8,7 @@ from libc.string cimport memset
 from ..common.dense cimport Dense, read_row, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport (
-    DOUBLE_LANES, vabs, vd, vdivide, vif_less, vload, vnumber_or, vsplat, vsqrt, vstore,
+    DOUBLE_LANES, lowest_bit, vabs, vd, vdivide, vif_less, vload, vmuladd, vsplat, vsqrt, vstore,
 )
 from ..distances.collect cimport Collector
 from .dense_metric cimport BRAYCURTIS, CANBERRA, HAVERSINE, MAHALANOBIS, NAN_EUCLIDEAN, DenseFormula, DenseMetric
@@ -21,9 +21,13 @@ cdef enum:
 
 cdef struct Rows:
     # Either one query, or a run that is transposed: values[feature * RUN + lane], and likewise the others.
-    double* values
+    double* values  # for NAN_EUCLIDEAN, 0 where missing; then each feature again, as -1 if present and otherwise 0
     uint64_t* present  # for NAN_EUCLIDEAN, a bit for each feature that is not missing
     double* factors  # the cosine of the latitude, or for NAN_EUCLIDEAN the share of the features that are present
+
+
+cdef inline Py_ssize_t count_values(const DenseFormula* formula) noexcept nogil:
+    return formula.n_features * (2 if formula.kind == NAN_EUCLIDEAN else 1)
 
 
 cdef inline Py_ssize_t count_words(const DenseFormula* formula) noexcept nogil:
@@ -32,13 +36,14 @@ cdef inline Py_ssize_t count_words(const DenseFormula* formula) noexcept nogil:
 
 cdef Rows allocate_rows(Scratch scratch, const DenseFormula* formula, Py_ssize_t count) except *:
     """Allocate rows of zeros, since denormals in a run's unused lanes would be slow."""
-    cdef Py_ssize_t n_bytes = count * (formula.n_features + 1 + count_words(formula)) * sizeof(double)
+    cdef Py_ssize_t n_values = count_values(formula)
+    cdef Py_ssize_t n_bytes = count * (n_values + 1 + count_words(formula)) * sizeof(double)
     cdef double* values = <double*>memset(scratch.take(n_bytes), 0, n_bytes)
-    return Rows(values, <uint64_t*>(values + count * (formula.n_features + 1)), values + count * formula.n_features)
+    return Rows(values, <uint64_t*>(values + count * (n_values + 1)), values + count * n_values)
 
 
 cdef inline Rows rows_from(const DenseFormula* formula, Rows rows, Py_ssize_t first) noexcept nogil:
-    return Rows(rows.values + first * formula.n_features, rows.present + first * count_words(formula),
+    return Rows(rows.values + first * count_values(formula), rows.present + first * count_words(formula),
                 rows.factors + first)
 
 
@@ -48,6 +53,7 @@ cdef inline void load_row(const DenseFormula* formula, const Dense* X, Py_ssize_
     cdef double* values = out.values + lane
     cdef Py_ssize_t word, feature, n_present = 0
     cdef uint64_t present
+    cdef bint is_present
     cdef double missing = formula.missing_value if X.is_double else <float>formula.missing_value  # as X would hold it
     read_row(X, row, values, step)
     if formula.kind == HAVERSINE:
@@ -56,9 +62,10 @@ cdef inline void load_row(const DenseFormula* formula, const Dense* X, Py_ssize_
         for word in range(count_words(formula)):
             present = 0
             for feature in range(64 * word, min(64 * word + 64, formula.n_features)):
-                if values[feature * step] == missing:
-                    values[feature * step] = NAN
-                present |= <uint64_t>(not isnan(values[feature * step])) << (feature & 63)
+                is_present = values[feature * step] != missing and not isnan(values[feature * step])
+                values[feature * step] = values[feature * step] if is_present else 0
+                values[(formula.n_features + feature) * step] = -1 if is_present else 0
+                present |= <uint64_t>is_present << (feature & 63)
             out.present[word * step + lane] = present
             n_present += count_bits(present)
         out.factors[lane] = <double>n_present / formula.n_features
@@ -137,12 +144,20 @@ cdef inline bint nan_euclidean(const DenseFormula* formula, Rows query, Rows run
     cdef double n_shared[RUN]
     cdef vd value, gap
     cdef Py_ssize_t feature, v, lane, word, count
+    cdef uint64_t features
+    cdef const double* column
     fill(out, 0)
-    for feature in range(formula.n_features):
-        value = vsplat(query.values[feature])
-        for v in range(RUN_VECTORS):
-            gap = value - vload(run.values + feature * RUN + v * DOUBLE_LANES)
-            out[v] = out[v] + vnumber_or(gap * gap, vsplat(0.0))
+    for word in range(count_words(formula)):
+        features = query.present[word]
+        while features:
+            feature = 64 * word + lowest_bit(features)
+            features &= features - 1
+            value = vsplat(query.values[feature])
+            for v in range(RUN_VECTORS):
+                column = run.values + feature * RUN + v * DOUBLE_LANES
+                # The product with 0 or -1 is exact, so fusing changes no bit.
+                gap = vmuladd(value, vload(column + formula.n_features * RUN), vload(column))
+                out[v] = out[v] + gap * gap
     # A pair shares no more features than the query has. The margin covers the rounding of both sides.
     if not lanes_below(out, just_above((bound if formula.is_squared else bound * bound) * query.factors[0]
                                        * (1 + 1e-14)), RUN):
@@ -200,7 +215,7 @@ def scan(DenseMetric metric not None, queries, rows, Py_ssize_t start, Py_ssize_
         raise ValueError("The rows do not fit the metric.")
     collector.check_range(Q.n_rows, start, stop, X.n_rows)
 
-    cdef Py_ssize_t strip_rows = max(min(STRIP_VALUES // formula.n_features, STRIP_ROWS) // RUN, 1) * RUN
+    cdef Py_ssize_t strip_rows = max(min(STRIP_VALUES // count_values(formula), STRIP_ROWS) // RUN, 1) * RUN
     cdef Scratch scratch = Scratch()
     cdef Rows points = allocate_rows(scratch, formula, Q.n_rows), strip = allocate_rows(scratch, formula, strip_rows)
     cdef double* gaps = <double*>scratch.take(RUN * formula.n_features * sizeof(double))
