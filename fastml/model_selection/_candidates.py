@@ -72,6 +72,10 @@ class ParameterGrid(SavedState):
                 yield dict(zip(names, values, strict=True))
 
     def __len__(self) -> int:
+        return self._size()
+
+    def _size(self) -> int:
+        """Return the number of combinations, which may be more than `len` can return."""
         return sum(math.prod(map(len, grid.values())) for grid in self.param_grid)
 
     def __getitem__(self, position: int) -> dict[str, Any]:
@@ -87,6 +91,16 @@ class ParameterGrid(SavedState):
         raise IndexError("ParameterGrid index out of range")
 
 
+def _random_below(size: int, random: "np.random.RandomState") -> int:
+    """Draw uniformly from `range(size)`, however large it is."""
+    if size <= 2**63:
+        return int(random.randint(size))
+    n_bits = size.bit_length()
+    while (drawn := int.from_bytes(random.bytes((n_bits + 7) // 8)) >> (-n_bits % 8)) >= size:
+        pass
+    return drawn
+
+
 def _sample_without_replacement(size: int, count: int, random: "np.random.RandomState") -> list[int]:
     """Draw `count` distinct integers from `range(size)`.
 
@@ -98,7 +112,7 @@ def _sample_without_replacement(size: int, count: int, random: "np.random.Random
     if count / size < 0.2:
         drawn: dict[int, None] = {}
         while len(drawn) < count:
-            drawn[int(random.randint(size))] = None
+            drawn[_random_below(size, random)] = None
         return list(drawn)
     reservoir = list(range(count))
     for item in range(count, size):
@@ -151,18 +165,14 @@ class ParameterSampler(SavedState):
 
     def __len__(self) -> int:
         grid = self._finite_grid()
-        return self.n_iter if grid is None else min(self.n_iter, len(grid))
+        return self.n_iter if grid is None else min(self.n_iter, grid._size())
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         random, grid = random_state_from(self.random_state), self._finite_grid()
         if grid is not None:
-            if len(grid) < self.n_iter:
-                warn(
-                    f"The total space of parameters {len(grid)} is smaller than n_iter={self.n_iter}. Trying them all."
-                )
-            yield from map(
-                grid.__getitem__, _sample_without_replacement(len(grid), len(self), random) if len(grid) else []
-            )
+            if (size := grid._size()) < self.n_iter:
+                warn(f"The total space of parameters {size} is smaller than n_iter={self.n_iter}. Trying them all.")
+            yield from map(grid.__getitem__, _sample_without_replacement(size, len(self), random) if size else [])
             return
         for _ in range(self.n_iter):
             chosen = self.param_distributions[random.randint(len(self.param_distributions))]

@@ -9,7 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 
+from fastml.linear_model import Ridge
 from fastml.model_selection import (
+    GridSearchCV,
     KFold,
     ParameterGrid,
     ParameterSampler,
@@ -95,3 +97,29 @@ def test_splitters_and_grids_are_saved_with_a_version(saved):
     assert vars(pickle.loads(pickle.dumps(saved))) == vars(saved)
     with pytest.raises(ValueError, match="saved in format 99"):
         saved.__setstate__(saved.__getstate__() | {"_fastml_format": 99})
+
+
+def test_shares_that_sum_to_one_use_every_row():
+    def sizes(n_rows, **shares):
+        return tuple(map(len, train_test_split(np.arange(n_rows), **shares)))
+
+    for train_size, test_size in [(0.45, 0.55), (45, 0.55), (np.float32(0.45), np.float32(0.55))]:
+        assert sizes(100, train_size=train_size, test_size=test_size) == (45, 55)
+    assert sizes(100, train_size=0.7, test_size=1 - 0.7) == (70, 30)
+    assert sizes(49, train_size=1 / 49) == (1, 48)
+    for percent in range(1, 100):
+        assert sum(sizes(100, train_size=percent / 100, test_size=(100 - percent) / 100)) in (99, 100)
+    assert sizes(100, test_size=0.55) == (44, 56)  # as in scikit-learn
+    with pytest.raises(ValueError, match="101"):
+        sizes(100, train_size=45, test_size=0.551)
+
+
+def test_a_grid_too_large_for_len_is_sampled_uniformly_and_refused_whole():
+    grid = dict.fromkeys("abcde", range(10_000))
+    sampler = ParameterSampler(grid, 2000, random_state=0)
+    drawn = pd.DataFrame(list(sampler))
+    assert len(sampler) == len(drawn.drop_duplicates()) == 2000
+    assert list(sampler)[:5] == drawn[:5].to_dict("records")
+    assert all(stats.kstest(drawn[name] / 10_000, "uniform").pvalue > 0.001 for name in grid)
+    with pytest.raises(ValueError, match=r"100,000,000,000,000,000,000 candidates.*RandomizedSearchCV"):
+        GridSearchCV(Ridge(), grid).fit([[0]], [0])

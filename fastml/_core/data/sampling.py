@@ -1,7 +1,7 @@
 """Random splits into training and test rows. They draw as scikit-learn does, so a seed gives the same rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,22 +11,39 @@ from ..validation.categories import find_codes, find_values, unbox
 from ..validation.constraints import is_integer
 
 Splits = Iterator[tuple[np.ndarray, np.ndarray]]
+_SHARE_ERROR = 2.0**-22  # a share and its product may each have been rounded to float32, by 2**-24 of its value
+
+
+def _count(size: Any, n_rows: int, rounding: Callable[[float], int], is_lenient: bool) -> int | None:
+    if size is None or is_integer(size):
+        return size
+    product = size * n_rows
+    return (
+        round(product)
+        if is_lenient and math.isclose(product, round(product), rel_tol=_SHARE_ERROR)
+        else rounding(product)
+    )
 
 
 def split_sizes(n_rows: int, test_size: Any, train_size: Any, default_test_size: float) -> tuple[int, int]:
-    """Return the numbers of training and test rows, from counts, shares or None."""
+    """Return the numbers of training and test rows, from counts, shares or None.
+
+    A share of the test rows is rounded up, and one of the training rows down, as in scikit-learn. 0.55 * 100 is
+    55.00000000000001, so before the sizes are refused, a product that is whole but for rounding is taken as whole.
+    """
     if test_size is None and train_size is None:
         test_size = default_test_size
-    n_test = test_size if test_size is None or is_integer(test_size) else math.ceil(test_size * n_rows)
-    n_train = train_size if train_size is None or is_integer(train_size) else math.floor(train_size * n_rows)
-    n_train = n_rows - n_test if n_train is None else n_train
-    n_test = n_rows - n_train if n_test is None else n_test
+    for is_lenient in (False, True):
+        n_test: Any = _count(test_size, n_rows, math.ceil, is_lenient)
+        n_train: Any = _count(train_size, n_rows, math.floor, is_lenient)
+        n_train = n_rows - n_test if n_train is None else n_train
+        n_test = n_rows - n_train if n_test is None else n_test
+        if min(n_train, n_test) >= 1 and n_train + n_test <= n_rows:
+            return int(n_train), int(n_test)
     sizes = f"With n_samples={n_rows}, test_size={test_size} and train_size={train_size}"
     if min(n_train, n_test) < 1:
         raise ValueError(f"{sizes}, the resulting {'train' if n_train < 1 else 'test'} set will be empty.")
-    if n_train + n_test > n_rows:
-        raise ValueError(f"{sizes}, the two sets would need {n_train + n_test} rows. Reduce one of them.")
-    return int(n_train), int(n_test)
+    raise ValueError(f"{sizes}, the two sets would need {n_train + n_test} rows. Reduce one of them.")
 
 
 def shuffled_splits(n_rows: int, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
