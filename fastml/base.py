@@ -210,10 +210,18 @@ class BaseEstimator(SavedState):
     def __sklearn_tags__(self) -> Any:
         return bridge.sklearn_tags(self._traits())
 
+    def _more_tags(self) -> dict[str, Any]:
+        """Return the tags under the name by which scikit-learn reads them before 1.6."""
+        return bridge.legacy_tags(self._traits())
+
+    def _get_metadata_request(self) -> Any:
+        """Return the estimator's own requests, which scikit-learn's `add_self_request` reads under this name."""
+        return request_of(self)
+
     def get_metadata_routing(self) -> Any:
         """Return the metadata, such as `sample_weight`, that each method asks for. It needs scikit-learn.
 
-        Pipelines and searches call this when scikit-learn's setting `enable_metadata_routing` is on.
+        Pipelines and searches call this when the setting `enable_metadata_routing` is on.
 
         Returns
         -------
@@ -266,6 +274,8 @@ class ClassifierMixin:
     0.5
     """
 
+    _estimator_type = "classifier"  # for scikit-learn before 1.6
+
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(kind="classifier")
 
@@ -307,6 +317,8 @@ class RegressorMixin:
     >>> FirstColumn().score([[1], [2], [4]], [1, 2, 3])
     0.5
     """
+
+    _estimator_type = "regressor"  # for scikit-learn before 1.6
 
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(kind="regressor")
@@ -350,6 +362,8 @@ class ClusterMixin:
     >>> BySign().fit_predict([[-2], [3]])
     [0, 1]
     """
+
+    _estimator_type = "clusterer"  # for scikit-learn before 1.6
 
     def _traits(self) -> Traits:
         return _inherited_traits(super())._replace(kind="clusterer")

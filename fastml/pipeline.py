@@ -20,6 +20,7 @@ from ._core.compat.bunch import Bunch
 from ._core.compat.callbacks import Task, task_of
 from ._core.compat.public import publish
 from ._core.compat.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
+from ._core.config import shared_output_setting
 from ._core.data.output import set_step_output
 from ._core.validation.constraints import BOOL, NONE, Constraint, instance_of
 from ._core.validation.fitting import check_fitted, fitting, is_fitted, restored_on_failure
@@ -164,6 +165,10 @@ class Pipeline(BaseComposite):
             last.kind, sparse, steps[0].pairwise, multi_output=last.multi_output, transformer=last.transformer
         )
 
+    @property
+    def _estimator_type(self) -> str | None:  # for scikit-learn before 1.6
+        return self._traits().kind
+
     def __sklearn_is_fitted__(self) -> bool:
         return all(map(is_fitted, self._active_steps()[-1:]))
 
@@ -246,7 +251,7 @@ class Pipeline(BaseComposite):
             )
         routed, steps, task = self._route_params(method, params), list(self.steps), task_of(self)
         fit_step = _fit_transformer if self.memory is None else self._cached_fit_transformer(task)
-        with restored_on_failure(self._nested_steps()):
+        with restored_on_failure(self._nested_steps()), shared_output_setting():
             for position, (name, step) in enumerate(steps):
                 step_params = routed.get(name, {})
                 if routed:
@@ -340,9 +345,10 @@ class Pipeline(BaseComposite):
     def _apply_steps(self, steps: Iterable[tuple[str, Any]], method: str, X: Any, routed: dict[str, ByMethod]) -> Any:
         """Call `method` of each fitted step on the output of the one before."""
         check_fitted(self)
-        for name, step in steps:
-            if not is_passthrough(step):
-                X = getattr(step, method)(X, **routed.get(name, {}).get(method, {}))
+        with shared_output_setting():
+            for name, step in steps:
+                if not is_passthrough(step):
+                    X = getattr(step, method)(X, **routed.get(name, {}).get(method, {}))
         return X
 
     def _call_final(self, method: str, params: dict[str, Any], X: Any, *y: Any) -> Any:
@@ -351,9 +357,9 @@ class Pipeline(BaseComposite):
         if params and (is_routing() or method == "decision_function"):
             routed = self._route_params(method, params)
             params = routed[self.steps[-1][0]][method]
-        return getattr(self._final_estimator, method)(
-            self._apply_steps(self.steps[:-1], "transform", X, routed), *y, **params
-        )
+        X = self._apply_steps(self.steps[:-1], "transform", X, routed)
+        with shared_output_setting():  # the last step may have transformers of its own
+            return getattr(self._final_estimator, method)(X, *y, **params)
 
     @_available_if_final_has("predict")
     def predict(self, X: Any, **params: Any) -> Any:

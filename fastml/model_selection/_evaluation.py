@@ -10,7 +10,7 @@ import numpy as np
 from .._composite import is_passthrough
 from .._core.compat.bridge import traits_of
 from .._core.compat.callbacks import NO_TASK, Task
-from .._core.config import config_context
+from .._core.config import overridden
 from .._core.parallel.jobs import has_remote_workers, run_jobs, wants_workers
 from .._core.parallel.machine import thread_count
 from .._core.parallel.progress import Progress
@@ -19,6 +19,7 @@ from ..pipeline import Pipeline
 from ._fit_and_score import FitAndScore, FitResult
 from ._sharing import Candidate, PrefixTree, final_step, shared_parameters
 from ._split_data import SplitData
+from ._splitter import Split
 from ._transformed_split import ScoringSet, TransformedSplit, runs_only_fastml_code
 
 
@@ -49,7 +50,9 @@ class Evaluation:
         for candidate in candidates:
             by_pairwise.setdefault(_is_pairwise(candidate.estimator), []).append(candidate)
         results: list[FitResult] = []
-        n_splits = len(self.data.splits)
+        if self.verbose > 1:
+            self.data.splits.require_count()
+        n_splits = self.data.splits.count or 0  # a splitter's word, so no result depends on it
         # Every callback task is made before any runs, since a task is pickled for its worker along with its siblings.
         tasks = [
             task.part("candidate-split-evaluation", task_id=number)
@@ -61,9 +64,10 @@ class Evaluation:
         def jobs(progress: Progress) -> Iterator[Callable[[], list[FitResult]]]:
             """Yield the jobs for joblib. Estimators that share fits have threads, so only a cluster is sent them."""
             n_started = 0
-            for index in range(n_splits):
+            for index, rows in enumerate(self.data.splits):
+                split_tasks = tuple(tasks[index::n_splits]) if index < n_splits else ()
                 for pairwise, members in by_pairwise.items():
-                    root = self._take_split(index, pairwise, len(members) > 1, tuple(tasks[index::n_splits]))
+                    root = self._take_split(index, rows, pairwise, len(members) > 1, split_tasks)
                     if job_per_split:
                         progress.reach(index * len(candidates))
                         yield partial(_run_split, self.fit_and_score, tree, members, root, self.verbose, n_splits)
@@ -75,18 +79,21 @@ class Evaluation:
                         if is_remote or not shared_parameters(final_step(group[0].estimator)):
                             yield job
                             continue
-                        with nullcontext() if n_jobs is None else config_context(n_threads=thread_count(n_jobs)):
+                        with nullcontext() if n_jobs is None else overridden({"n_threads": thread_count(n_jobs)}):
                             results.extend(job())
 
         with Progress("Cross-validating", len(candidates) * n_splits) as progress:
             for finished in run_jobs(jobs(progress), n_jobs, pre_dispatch):
                 results.extend(finished)
         results.sort(key=lambda result: (result.position, result.split))
-        return [results[first : first + n_splits] for first in range(0, len(results), n_splits)]
+        n_drawn = len(results) // len(candidates)
+        return [results[first : first + n_drawn] for first in range(0, len(results), n_drawn)]
 
-    def _take_split(self, index: int, pairwise: bool, is_shared: bool, tasks: tuple[Task, ...]) -> TransformedSplit:
+    def _take_split(
+        self, index: int, split: Split, pairwise: bool, is_shared: bool, tasks: tuple[Task, ...]
+    ) -> TransformedSplit:
         """Return a split's data before any step has transformed it."""
-        train, test = self.data.splits[index]
+        train, test = split
         scoring_sets = {}
         for subset, rows in [("test", test)] + [("train", train)] * self.score_train:
             X, y = self.data.take(rows, train, pairwise)

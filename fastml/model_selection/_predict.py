@@ -1,5 +1,6 @@
 """Out-of-fold predictions."""
 
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from .._core.warn import warn
 from ..base import clone
 from ._metadata import route_metadata
 from ._split_data import SplitData
+from ._splitter import Split
 from ._validate import COMMON_CONSTRAINTS
 
 
@@ -43,6 +45,26 @@ def _add_missing_classes(scores: np.ndarray, fold_classes: Any, classes: np.ndar
     )
     full[:, find_codes(np.asarray(fold_classes), classes, "y")] = scores
     return full
+
+
+class _Partition:
+    """The test sets of a cross-validation that must test each row exactly once."""
+
+    def __init__(self, n_rows: int) -> None:
+        self.positions = np.full(n_rows, -1)  # of each row, in the test sets laid end to end
+
+    def checked(self, splits: Iterable[Split]) -> Iterator[Split]:
+        """Yield the splits and record their test rows. Raise an error as soon as they cannot be a partition."""
+        error = ValueError("cross_val_predict only works for partitions: cv must test each row exactly once.")
+        n_rows, n_tested = len(self.positions), 0
+        for train, test in splits:
+            if ((test < 0) | (test >= n_rows)).any() or (self.positions[test] >= 0).any():
+                raise error
+            self.positions[test] = np.arange(n_tested, n_tested + len(test))
+            n_tested += len(test)
+            yield train, test
+        if n_tested != n_rows or (self.positions < 0).any():
+            raise error
 
 
 def _has_several_outputs(y: Any) -> bool:
@@ -138,10 +160,10 @@ def cross_val_predict(
     """
     metadata = route_metadata("cross_val_predict", estimator, cv, {}, params, groups)
     data, pairwise = SplitData(estimator, X, y, cv, metadata), traits_of(estimator).pairwise
-    test_rows = np.concatenate([test for _, test in data.splits])
-    order = np.argsort(test_rows)
-    if not np.array_equal(test_rows[order], np.arange(data.n_rows)):
-        raise ValueError("cross_val_predict only works for partitions: cv must test each row exactly once.")
+    if verbose > 1:
+        data.splits.require_count()
+    partition = _Partition(data.n_rows)
+    splits = list(partition.checked(data.splits)) if data.splits.is_drawn else partition.checked(data.splits)
     if method != "predict" and traits_of(estimator).kind == "classifier" and _has_several_outputs(y):
         # Encode the labels, since some multilabel classifiers take only zeros and ones.
         data.y = np.column_stack([encode_labels(column)[1] for column in check_labels(y).T])
@@ -154,13 +176,14 @@ def cross_val_predict(
             data.take(test, train, pairwise)[0],
             method,
         )
-        for train, test in data.splits
+        for train, test in splits
     )
     results = []
     for result in run_jobs(jobs, n_jobs, pre_dispatch):
         results.append(result)
         if verbose > 1:
-            print(f"[CV {len(results)}/{len(data.splits)}] END")
+            print(f"[CV {len(results)}/{data.splits.count}] END")
+    order = partition.positions
     if method == "predict" or y is None or results[0][1] is None:
         return _concatenate_in_order([prediction for prediction, _ in results], order)
 

@@ -1,5 +1,6 @@
 """Searching for the parameters that cross-validate best."""
 
+import sys
 import time
 from collections.abc import Callable
 from typing import Any, Self
@@ -10,6 +11,7 @@ from .._core.compat.available_if import available_if
 from .._core.compat.bridge import Traits, traits_of
 from .._core.compat.callbacks import task_of
 from .._core.compat.routing import is_routing, refuse_metadata
+from .._core.parallel.machine import require_memory
 from .._core.validation.constraints import BOOL, CALLABLE, SEED, instance_of, integer, is_integer
 from .._core.validation.fitting import check_fitted, fitting
 from ..base import BaseEstimator, clone
@@ -63,6 +65,10 @@ class _BaseSearch(BaseEstimator):
             inner.kind, inner.sparse, inner.pairwise, multi_output=inner.multi_output, transformer=inner.transformer
         )
 
+    @property
+    def _estimator_type(self) -> str | None:  # for scikit-learn before 1.6
+        return self._traits().kind
+
     def _count_subtasks(self) -> int:
         return 2 if self.refit else 1
 
@@ -113,9 +119,13 @@ class _BaseSearch(BaseEstimator):
         if not candidates:
             raise ValueError("No fits were performed. Were there no candidates?")
         data = SplitData(self.estimator, X, y, self.cv, self._route_metadata(scoring, params))
-        n_splits, n_fits = len(data.splits), len(data.splits) * len(candidates)
+        if self.verbose > 0 or task_of(self).context is not None:
+            data.splits.require_count()
+        n_fits = (data.splits.count or 0) * len(candidates)
         if self.verbose > 0:
-            print(f"Fitting {n_splits} folds for each of {len(candidates)} candidates, totalling {n_fits} fits")
+            print(
+                f"Fitting {data.splits.count} folds for each of {len(candidates)} candidates, totalling {n_fits} fits"
+            )
 
         fit_and_score = FitAndScore(scoring, raise_errors=self.error_score == "raise")
         evaluation = Evaluation(fit_and_score, data, self.return_train_score, self.verbose)
@@ -126,7 +136,7 @@ class _BaseSearch(BaseEstimator):
 
         for name in [name for name in vars(self) if name.endswith("_")]:  # an earlier fit may have set more
             delattr(self, name)
-        self.cv_results_, self.n_splits_ = cv_results(candidates, results, tables), len(data.splits)
+        self.cv_results_, self.n_splits_ = cv_results(candidates, results, tables), len(results[0])
         self.multimetric_ = SINGLE_SCORE not in tables
         self.scorer_ = scoring.scorers.get(SINGLE_SCORE, scoring.scorers)
         if self.multimetric_:
@@ -501,7 +511,10 @@ class GridSearchCV(_BaseSearch):
         self.return_train_score = return_train_score
 
     def _candidate_params(self) -> list[dict[str, Any]]:
-        return list(ParameterGrid(self.param_grid))
+        grid = ParameterGrid(self.param_grid)
+        size = grid._size()
+        require_memory(size * sys.getsizeof({}), f"A grid of {size:,} candidates", "Use RandomizedSearchCV.")
+        return list(grid)
 
 
 class RandomizedSearchCV(_BaseSearch):

@@ -1,5 +1,6 @@
 """The data of a cross-validation, and how each split's part is taken from it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,8 @@ from .._core.data.indexing import row_count, take_rows
 from .._core.validation.sparse import check_sparse, is_sparse
 from ._check_cv import check_cv
 from ._metadata import Metadata
-from ._splitter import Split, common_length
-
-
-def _as_indices(rows: Any, n_rows: int) -> np.ndarray:
-    """Return row indices, given either indices or a boolean mask."""
-    rows = np.asarray(rows)
-    return np.arange(n_rows)[rows] if rows.dtype == bool else rows.astype(np.int64, copy=False)
+from ._split_stream import SplitStream
+from ._splitter import common_length
 
 
 def _has_value_for_each_row(value: Any, n_rows: int) -> bool:
@@ -25,8 +21,15 @@ def _has_value_for_each_row(value: Any, n_rows: int) -> bool:
     return is_sequence and not np.isscalar(value) and getattr(value, "ndim", 1) > 0 and row_count(value) == n_rows
 
 
+def _expected_count(splitter: Any, /, *args: Any, **params: Any) -> int | None:
+    try:
+        return max(int(splitter.get_n_splits(*args, **params)), 1)
+    except Exception:  # the count serves only reports and scheduling, so a splitter needs no more than `split`
+        return None
+
+
 class SplitData:
-    """X, y and their metadata, with the row indices of every split."""
+    """X, y and their metadata, with the splits of their rows."""
 
     def __init__(self, estimator: Any, X: Any, y: Any, cv: Any, metadata: Metadata) -> None:
         split_params = dict(metadata.split)
@@ -34,13 +37,15 @@ class SplitData:
         groups = [] if metadata.is_routed else [split_params.pop("groups", None)]
         self.n_rows = common_length(X=X, y=y, groups=metadata.split.get("groups"))
         self.X, self.y, self.metadata = check_sparse(X).tocsr() if is_sparse(X) else X, y, metadata
+        if isinstance(cv, Iterator) and not hasattr(cv, "split"):  # `check_cv` would read it into a list
+            self.splits = SplitStream(cv, self.n_rows, lambda: None)
+            return
         splitter = check_cv(cv, y, classifier=traits_of(estimator).kind == "classifier")
-        self.splits: list[Split] = [
-            (_as_indices(train, self.n_rows), _as_indices(test, self.n_rows))
-            for train, test in splitter.split(X, y, *groups, **split_params)
-        ]
-        if not self.splits:
-            raise ValueError("No fits were performed. Was the CV iterator empty?")
+        self.splits = SplitStream(
+            splitter.split(X, y, *groups, **split_params),
+            self.n_rows,
+            lambda: _expected_count(splitter, X, y, *groups, **split_params),
+        )
 
     def take(self, rows: np.ndarray, train: np.ndarray, pairwise: bool) -> tuple[Any, Any]:
         """Return these rows of X and y. If X is a pairwise matrix, only the columns of the `train` rows are kept."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from .._composite import FITTING_METHODS, fit_transform_one, is_passthrough
 from .._core.compat.callbacks import Task
+from .._core.config import shared_output_setting
 from .._core.data.indexing import copy_data
 from ..base import clone
 
@@ -46,13 +47,14 @@ class TransformedSplit:
         protect = (lambda data: data) if _preserves_input(step) else copy_data
         started = time.perf_counter()
         params = {argument: protect(self.fit_params[key]) for key, argument in step_keys.items()}
-        X, fitted = fit_transform_one(
-            clone(step), protect(self.X), protect(self.y), dict.fromkeys(FITTING_METHODS, params)
-        )
-        seconds = self.prefix_time + (time.perf_counter() - started) / n_candidates
-        sets = {
-            subset: rows._replace(X=fitted.transform(protect(rows.X))) for subset, rows in self.scoring_sets.items()
-        }
+        with shared_output_setting():
+            X, fitted = fit_transform_one(
+                clone(step), protect(self.X), protect(self.y), dict.fromkeys(FITTING_METHODS, params)
+            )
+            seconds = self.prefix_time + (time.perf_counter() - started) / n_candidates
+            sets = {
+                subset: rows._replace(X=fitted.transform(protect(rows.X))) for subset, rows in self.scoring_sets.items()
+            }
         return replace(split, X=X, scoring_sets=sets, prefix=(*self.prefix, (name, fitted)), prefix_time=seconds)
 
 

@@ -141,6 +141,7 @@ def cross_validate(
     scorers = Scoring(estimator, scoring)
     metadata = route_metadata("cross_validate", estimator, cv, scorers.scorers, params, groups)
     data = SplitData(estimator, X, y, cv, metadata)
+    splits = data.splits.draw_all() if return_indices else []
     fit_and_score = FitAndScore(scorers, raise_errors=error_score == "raise", keep_estimators=return_estimator)
     [results] = Evaluation(fit_and_score, data, return_train_score, verbose).run(estimator, [{}], n_jobs, pre_dispatch)
     tables = score_tables([results], scorers, return_train_score, error_score)
@@ -151,7 +152,7 @@ def cross_validate(
     if return_estimator:
         columns["estimator"] = [result.estimator for result in results]
     if return_indices:
-        columns["indices"] = dict(zip(("train", "test"), zip(*data.splits, strict=True), strict=True))
+        columns["indices"] = dict(zip(("train", "test"), zip(*splits, strict=True), strict=True))
     for name, by_subset in tables.items():
         columns |= {f"{subset}_{name or 'score'}": table[0] for subset, table in by_subset.items()}
     return columns

@@ -1,10 +1,13 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import sklearn
 
 from fastml import config_context, get_config, set_config
 from fastml._core.parallel import machine
 from fastml._core.parallel.machine import thread_count
+from fastml.linear_model import Ridge
+from tests.programs import WITHOUT_SKLEARN, run
 
 
 def test_each_source_of_a_thread_count_overrides_the_one_before(monkeypatch):
@@ -75,3 +78,52 @@ def test_bad_settings_are_named():
         set_config(threads=2)
     with pytest.raises(ValueError, match="'n_threads' parameter of set_config"):
         set_config(n_threads=0)
+
+
+def test_every_setting_of_scikit_learn_is_passed_on_and_taken_back():
+    before, ours = sklearn.get_config(), get_config()
+    assert ours == before | {"n_threads": None, "progress": "auto"}
+    changes = {"display": "text", "enable_metadata_routing": True, "transform_output": "pandas", "working_memory": 5}
+    with config_context(**changes, assume_finite=None):
+        set_config(print_changed_only=False)
+        assert sklearn.get_config() == before | changes | {"print_changed_only": False}
+        assert get_config() == ours | sklearn.get_config()
+        assert "alpha=1.0" in repr(Ridge())
+    assert (sklearn.get_config(), get_config(), repr(Ridge())) == (before, ours, "Ridge()")
+
+
+def test_settings_that_were_given_to_scikit_learn_are_reported_and_kept():
+    with sklearn.config_context(display="text", transform_output="polars"):
+        before = sklearn.get_config()
+        with config_context(display="diagram", transform_output="default"):
+            assert (get_config()["display"], get_config()["transform_output"]) == ("diagram", "default")
+        with config_context(**get_config()):
+            assert sklearn.get_config() == before
+        assert sklearn.get_config() == before
+
+
+def test_settings_need_no_scikit_learn_unless_they_route():
+    program = """
+import fastml
+fastml.set_config(display="text", transform_output="pandas")
+try:
+    fastml.set_config(enable_metadata_routing=True)
+except ImportError as error:
+    print(error, fastml.get_config()["display"], fastml.get_config()["enable_metadata_routing"])
+"""
+    assert run("-c", WITHOUT_SKLEARN + program).stdout.endswith("Install it. text False\n")
+
+
+def test_the_output_setting_reaches_a_scikit_learn_that_is_imported_later():
+    program = """
+import sys, fastml
+fastml.set_config(**fastml.get_config() | {"transform_output": "pandas"})
+assert "sklearn" not in sys.modules
+from sklearn.decomposition import PCA
+X, y = fastml.datasets.load_iris(return_X_y=True)
+first = fastml.preprocessing.FunctionTransformer(lambda frame: frame[["pca0"]])
+model = fastml.pipeline.make_pipeline(PCA(2), first, fastml.linear_model.Ridge())
+search = fastml.model_selection.GridSearchCV(model, {"ridge__alpha": [1, 2]}, error_score="raise").fit(X, y)
+print(list(search.best_estimator_[:1].transform(X).columns))
+"""
+    assert run("-c", program).stdout.strip() == "['pca0', 'pca1']"

@@ -63,13 +63,42 @@ def with_role(tags: Any, role: Traits) -> Any:
     return tags
 
 
+def legacy_tags(traits: Traits) -> dict[str, Any]:
+    """Return the tags that scikit-learn read before 1.6. It took the kind of estimator from `_estimator_type`."""
+    return {
+        "pairwise": traits.pairwise,
+        "allow_nan": traits.allow_nan,
+        "requires_positive_X": traits.positive_only,
+        "multioutput": traits.multi_output,
+        "requires_y": traits.kind in ("classifier", "regressor"),
+        "requires_fit": traits.requires_fit,
+    }
+
+
+def _legacy_traits(estimator: Any) -> Traits:
+    """Return the traits of an estimator that was written for scikit-learn before 1.6, or for no library."""
+    tags = estimator._get_tags() if hasattr(estimator, "_get_tags") else {}
+    return Traits(
+        getattr(estimator, "_estimator_type", None),
+        pairwise=bool(tags.get("pairwise")),
+        allow_nan=bool(tags.get("allow_nan")),
+        positive_only=bool(tags.get("requires_positive_X")),
+        multi_output=bool(tags.get("multioutput")),
+        transformer=hasattr(estimator, "transform"),
+        requires_fit=tags.get("requires_fit", True) and not tags.get("stateless"),
+    )
+
+
 def traits_of(estimator: Any) -> Traits:
     """Return the traits of an estimator from either library, or of any other object with `fit`."""
     tag_definers = [cls for cls in type(estimator).__mro__ if "__sklearn_tags__" in vars(cls)]
     if hasattr(estimator, "_traits") and all(cls.__module__.startswith("fastml.") for cls in tag_definers):
-        return estimator._traits()
+        traits = estimator._traits()
+        if traits.kind is None and isinstance(kind := getattr(type(estimator), "_estimator_type", None), str):
+            return traits._replace(kind=kind)  # from a mixin of scikit-learn before 1.6
+        return traits
     if not tag_definers:
-        return Traits(getattr(estimator, "_estimator_type", None), transformer=hasattr(estimator, "transform"))
+        return _legacy_traits(estimator)
     tags = estimator.__sklearn_tags__()
     inputs = tags.input_tags
     return Traits(
@@ -90,6 +119,21 @@ def sklearn_setting(name: str | None, default: Any) -> Any:
         return default
     settings = sys.modules["sklearn"].get_config()
     return settings if name is None else settings.get(name, default)
+
+
+def load_sklearn() -> bool:
+    """Import scikit-learn, and return whether it is installed."""
+    try:
+        import sklearn  # noqa: F401
+    except ModuleNotFoundError:
+        return False
+    return True
+
+
+def configure_sklearn(settings: dict[str, Any]) -> None:
+    """Change those of the settings that scikit-learn has, if it is loaded."""
+    if known := settings.keys() & sklearn_setting(None, {}).keys():
+        sys.modules["sklearn"].set_config(**{name: settings[name] for name in known})
 
 
 def sklearn_context(settings: dict[str, Any] | None) -> AbstractContextManager[Any]:

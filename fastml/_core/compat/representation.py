@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from ..config import setting
+
 _LINE_WIDTH = 80
 _MAX_ITEMS = 30
 
@@ -29,7 +31,7 @@ def format_value(value: Any, column: int = 0, width: float = _LINE_WIDTH) -> str
         items = [
             (f"{name}=", given)
             for name, given in sorted(value.get_params(deep=False).items())
-            if name not in defaults or repr(given) != repr(defaults[name])
+            if not setting("print_changed_only") or name not in defaults or repr(given) != repr(defaults[name])
         ]
         opening, closing = f"{type(value).__name__}(", ")"
     elif type(value) is dict:

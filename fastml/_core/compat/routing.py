@@ -22,11 +22,11 @@ METHODS = (
 )
 _NOT_METADATA = ("X", "y", "Y", "Xt", "yt", "check_input")
 UNUSED = "$UNUSED$"  # scikit-learn's constant, repeated here so that a class body can use it without the import
-HOW_TO_ROUTE = "is only supported if enable_metadata_routing=True in scikit-learn's set_config"
+HOW_TO_ROUTE = "is only supported if enable_metadata_routing=True in set_config"
 
 _SETTER_DOCSTRING = """Choose the metadata that a pipeline or search passes to `{method}`.
 
-It needs scikit-learn, with its setting `enable_metadata_routing` switched on.
+It needs scikit-learn, and the setting `enable_metadata_routing` switched on.
 
 Parameters
 ----------
