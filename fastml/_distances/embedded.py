@@ -44,7 +44,7 @@ class EmbeddedIndex(DeduplicatingIndex):
         super().__init__(X)
         self.metric, self.may_use_tree, self.exact = metric, may_use_tree, FormulaIndex(X, metric)
         self.pair_nanoseconds = self.exact.pair_nanoseconds
-        self.remeasure_nanoseconds = 20 + 3 * self.exact.pair_nanoseconds  # one pair at a time, without vectors
+        self.remeasure_nanoseconds = 30 + 3 * self.exact.pair_nanoseconds  # one pair at a time, without vectors
         self.embedding = embedding_for(metric, X)  # None once it is known to be of no use
         self.points: _Points | None = None
         self.is_selective = True  # whether the points rule out enough rows; each search decides anew

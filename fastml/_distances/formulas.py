@@ -24,7 +24,7 @@ _MAX_LEADING_QUERIES, _MAX_LEADING_VALUES = 4096, 1 << 21
 
 def _pair_nanoseconds(metric: DenseMetric) -> float:
     if metric.kind == DenseKind.HAVERSINE:
-        return 40
+        return 6
     return 1 + 0.3 * metric.n_features * (metric.n_features / 3 if metric.kind == DenseKind.MAHALANOBIS else 1)
 
 

@@ -53,6 +53,17 @@ def test_haversine_at_the_poles_and_across_the_date_line(rng, dtype, scale):
     assert (abs(cdist(queries, rows) - 2 * np.sin(distances / 2)) <= query_slacks[:, None] + row_slacks).all()
 
 
+def test_haversine_is_accurate_at_every_scale_and_the_same_in_a_search(rng):
+    angles = np.r_[0, np.pi, 2 * np.pi, rng.uniform(-7, 7, 3000), 10 ** rng.uniform(-100, 12, 3000)]
+    X = np.c_[np.zeros(len(angles)), angles]
+    distances = assert_searches_match_the_matrix("haversine", X, X[:1], k=len(X))[0]
+    # The arcsine magnifies its argument's rounding near the antipode, so sines are compared.
+    assert_allclose(np.sin(distances / 2), abs(np.sin(angles / 2)), rtol=12 * 2.0**-53)
+    assert distances[1] == np.pi
+    X[:, 1] = np.minimum(angles, 2e6)  # now the kd-tree serves, which measures one pair at a time
+    assert_searches_match_the_matrix("haversine", X, X[:1], k=len(X))
+
+
 def test_haversine_finds_the_other_side_of_the_date_line_and_of_the_globe(rng):
     X = np.radians(np.r_[[[0, -179.9]], rng.uniform([-80, -170], [80, 179], (999, 2))])
     model = NearestNeighbors(n_neighbors=1, metric="haversine").fit(X)

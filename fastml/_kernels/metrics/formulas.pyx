@@ -8,12 +8,13 @@ from libc.string cimport memset
 from ..common.dense cimport Dense, read_row, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport (
-    DOUBLE_LANES, lowest_bit, vabs, vd, vdivide, vif_less, vload, vmuladd, vsplat, vsqrt, vstore,
+    DOUBLE_LANES, lowest_bit, vabs, vat_most, vd, vdivide, vif_less, vlane, vload, vmuladd, vsplat, vsqrt, vstore,
 )
 from ..distances.collect cimport Collector
 from .dense_metric cimport BRAYCURTIS, CANBERRA, HAVERSINE, MAHALANOBIS, NAN_EUCLIDEAN, DenseFormula, DenseMetric
 from .haversine cimport haversine_of_gaps
 from .runs cimport NO_ROW, RUN, RUN_VECTORS, STRIP_ROWS, count_bits, deliver_run, just_above, lanes_below
+from .trigonometry cimport ALL_LANES, MAX_REDUCED_ANGLE
 
 cdef enum:
     STRIP_VALUES = 3072  # the rows that all queries visit in turn stay in the L1 cache, if one run fits
@@ -105,16 +106,20 @@ cdef inline void canberra(const double* query, const double* run, Py_ssize_t n_f
             out[v] = out[v] + vif_less(vsplat(0.0), gap, vdivide(gap, vabs(value) + vabs(column)), gap)
 
 
-cdef inline void haversine(Rows query, Rows run, Py_ssize_t count, vd* out) noexcept nogil:
-    """Measure a run lane by lane, since the distance is defined by the C library's sines."""
-    cdef double distances[RUN]
-    cdef Py_ssize_t lane, v
-    for lane in range(RUN):
-        distances[lane] = 0 if lane >= count else haversine_of_gaps(
-            query.values[0] - run.values[lane], query.values[1] - run.values[RUN + lane],
-            query.factors[0] * run.factors[lane])
+cdef inline void haversine(Rows query, Rows run, vd* out) noexcept nogil:
+    cdef double distances[DOUBLE_LANES]
+    cdef vd north, east, cosines
+    cdef Py_ssize_t v, lane
     for v in range(RUN_VECTORS):
-        out[v] = vload(distances + v * DOUBLE_LANES)
+        north = vsplat(query.values[0]) - vload(run.values + v * DOUBLE_LANES)
+        east = vsplat(query.values[1]) - vload(run.values + RUN + v * DOUBLE_LANES)
+        cosines = vsplat(query.factors[0]) * vload(run.factors + v * DOUBLE_LANES)
+        if vat_most(vabs(north) + vabs(east), vsplat(<double>MAX_REDUCED_ANGLE)) == ALL_LANES:
+            out[v] = haversine_of_gaps(north, east, cosines)
+        else:
+            for lane in range(DOUBLE_LANES):
+                distances[lane] = haversine_of_gaps[double](vlane(north, lane), vlane(east, lane), vlane(cosines, lane))
+            out[v] = vload(distances)
 
 
 cdef inline void mahalanobis(const DenseFormula* formula, const double* query, const double* run, double* gaps,
@@ -189,7 +194,7 @@ cdef Py_ssize_t scan_strip(const DenseFormula* formula, Collector collector, Py_
         elif formula.kind == CANBERRA:
             canberra(point.values, run.values, formula.n_features, out)
         elif formula.kind == HAVERSINE:
-            haversine(point, run, width, out)
+            haversine(point, run, out)
         elif formula.kind == MAHALANOBIS:
             mahalanobis(formula, point.values, run.values, gaps, out)
         elif not nan_euclidean(formula, point, run, NAN if collector.wants_all else collector.bounds[query], out):

@@ -22,19 +22,30 @@ under 30 u.
   Such a row's slack is 2^-22 sqrt(1 + M).
 """
 
-from libc.math cimport INFINITY, M_PI, asin, cos, sin, sqrt
+from libc.math cimport INFINITY, M_PI, asin, cos, sin
+
+from ..common.simd cimport vfill, vmax, vmin
+from .trigonometry cimport arcsine_of_root, doubles, unsigned_sine
 
 
-cdef inline double haversine_of_gaps(double latitude_gap, double longitude_gap, double cosines) noexcept nogil:
-    """Return the distance between two rows, given their differences and the product of their latitudes' cosines."""
-    cdef double north = sin(latitude_gap / 2), east = sin(longitude_gap / 2)
-    cdef double square = north * north + cosines * east * east
-    return 2 * asin(sqrt(0 if square < 0 else 1 if square > 1 else square))
+cdef inline doubles haversine_of_gaps(doubles latitude_gap, doubles longitude_gap, doubles cosines) noexcept nogil:
+    """Return the distance between two rows, given their differences and the product of their latitudes' cosines.
+
+    No lane of a vector's differences may exceed MAX_REDUCED_ANGLE.
+    """
+    cdef doubles north = latitude_gap * vfill(cosines, 0.5)
+    cdef doubles east = longitude_gap * vfill(cosines, 0.5)
+    north = unsigned_sine(north)
+    east = unsigned_sine(east)
+    cdef doubles square = north * north + cosines * east * east
+    square = vmin(vfill(square, 1), vmax(vfill(square, 0), square))  # in this order, NaN stays
+    cdef doubles half = arcsine_of_root(square)
+    return half + half
 
 
 cdef inline double haversine(const double* a, const double* b) noexcept nogil:
     """Return the exact distance between two rows. Exchanging them changes no bit."""
-    return haversine_of_gaps(a[0] - b[0], a[1] - b[1], cos(a[0]) * cos(b[0]))
+    return haversine_of_gaps[double](a[0] - b[0], a[1] - b[1], cos(a[0]) * cos(b[0]))
 
 
 cdef inline double max_chord(double distance, double slack) noexcept nogil:

@@ -119,7 +119,7 @@ cdef class Remeasuring(Collector):
             return
         read_row(&self.X, row, b, 1)
         if formula.kind == HAVERSINE:
-            distance = haversine_of_gaps(a[0] - b[0], a[1] - b[1], self.factors[query] * cos(b[0]))
+            distance = haversine_of_gaps[double](a[0] - b[0], a[1] - b[1], self.factors[query] * cos(b[0]))
         elif formula.kind == MAHALANOBIS:
             distance = mahalanobis(formula, a, b)
         elif formula.kind == CANBERRA:
