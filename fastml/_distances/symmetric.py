@@ -6,6 +6,7 @@ import numpy as np
 
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import Matrix
+from .._core.validation.sparse import row_block
 from .._kernels.distances.collect import Table
 from .index import Index
 from .search import empty_table, scan_in_steps, table
@@ -18,12 +19,12 @@ _MIN_PAIR_NANOSECONDS = 3  # a cheaper distance is measured as quickly as it is 
 def symmetric_table(index: Index, X: Matrix, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
     """Return `table(index, X)`, for an index over X whose metric gives the same bits in both directions."""
     n_rows, step = index.n_rows, math.lcm(_BLOCK_ROWS, index.row_step)
-    if not isinstance(X, np.ndarray) or n_rows < _MIN_BLOCKS * step or index.pair_nanoseconds < _MIN_PAIR_NANOSECONDS:
+    if n_rows < _MIN_BLOCKS * step or index.pair_nanoseconds < _MIN_PAIR_NANOSECONDS:
         return table(index, X, dtype, n_jobs)
     distances = empty_table((n_rows, n_rows), dtype)
 
     def fill(block: slice) -> None:
-        scan_in_steps(index, X[block], slice(block.start, n_rows), Table(distances[block]))
+        scan_in_steps(index, row_block(X, block), slice(block.start, n_rows), Table(distances[block]))
         distances[block.stop :, block] = distances[block, block.stop :].T
 
     map_blocks(fill, spans(n_rows, step), n_jobs, "Distances")

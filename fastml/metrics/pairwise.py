@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.compat.public import publish
 from .._core.config import setting
-from .._core.parallel.blocks import spans
+from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import Finite, Matrix
 from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
 from .._core.validation.sparse import SparseMatrix
@@ -33,6 +33,7 @@ __all__ = [
 
 
 _MetricArgument = str | Callable[..., float]
+_PRODUCTS_PER_BLOCK = 1 << 18
 _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(dict), NONE]}
 
 
@@ -549,9 +550,24 @@ def cosine_similarity(X: Any, Y: Any = None, dense_output: bool = True) -> Matri
     if dense_output or isinstance(X, np.ndarray) or isinstance(Y, np.ndarray):
         index = index_for(Y, Metric(Kind.COSINE_SIMILARITY, X.shape[1]))
         return (symmetric_table if Y is X else table)(index, X, common_dtype(X, Y), None)
-    cosines = _normalize_rows(X) @ _normalize_rows(Y).T  # a sparse product never visits the pairs that share no feature
-    np.clip(cosines.data, -1, 1, out=cosines.data)
-    return cosines.astype(common_dtype(X, Y), copy=False)
+    return _sparse_cosines(X, Y)
+
+
+def _sparse_cosines(X: SparseMatrix, Y: SparseMatrix) -> SparseMatrix:
+    """Return the cosines as a sparse product, which never visits the pairs that share no feature."""
+    from scipy import sparse
+
+    rows = _normalize_rows(X)
+    columns = (rows if Y is X else _normalize_rows(Y)).T.tocsr()
+
+    def multiply(block: slice) -> SparseMatrix:
+        cosines = rows[block] @ columns
+        cosines.data = np.clip(cosines.data, -1, 1, out=cosines.data).astype(common_dtype(X, Y), copy=False)
+        return cosines
+
+    n_products = int(np.diff(columns.indptr)[rows.indices].sum())
+    n_blocks = 1 + n_products // max(_PRODUCTS_PER_BLOCK, 8 * Y.shape[0])  # a product first clears a row of sums
+    return sparse.vstack(map_blocks(multiply, spans(X.shape[0], -(-X.shape[0] // n_blocks)), None), format="csr")
 
 
 def _normalize_rows(X: SparseMatrix) -> SparseMatrix:

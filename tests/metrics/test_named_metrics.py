@@ -68,6 +68,20 @@ def test_mirroring_half_of_a_matrix_changes_no_bit(rng, metric):
     assert_array_equal(pairwise_distances(X, metric=metric, **parameters), expected)
 
 
+@pytest.mark.parametrize("metric", ["cosine", "euclidean", "manhattan", "chebyshev", "hamming"])
+def test_mirroring_the_matrix_of_sparse_rows_changes_no_bit(rng, metric):
+    X = sparse.csr_array(rng.normal(size=(601, 20)) * (rng.random((601, 20)) < 0.4))
+    assert_array_equal(pairwise_distances(X, metric=metric), pairwise_distances(X, X.copy(), metric))
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csr_array])
+def test_sparse_cosines_in_several_blocks_keep_their_class_and_type(rng, kind):
+    X = (rng.normal(size=(601, 20)) * (rng.random((601, 20)) < 0.4)).astype(np.float32)
+    cosines = cosine_similarity(kind(X), dense_output=False)
+    assert (type(cosines), cosines.dtype) == (kind, np.float32)
+    assert_allclose(cosines.toarray(), cosine_similarity(X), atol=1e-7)
+
+
 @pytest.mark.kernels
 def test_float32_cosines_are_the_float64_ones_rounded_once(rng):
     X = rng.normal(size=(601, 25)).astype(np.float32)
