@@ -42,7 +42,10 @@ def fit(model, X, y):
 
 
 def fitted(model, X, y=None, by=fit):
-    """A copy of the model that `by(model, X, y)` has fitted. It is asked about the first rows of X."""
+    """A copy of the model that `by(model, X, y)` has fitted. It is asked about the first rows of X.
+
+    Its `make` takes another way to copy, such as conversion.
+    """
 
     def resume(model):
         if hasattr(model, "early_stopping"):  # partial_fit takes neither of these
@@ -50,7 +53,7 @@ def fitted(model, X, y=None, by=fit):
         model.partial_fit(X[10:], None if y is None else y[10:])
 
     return Variant(
-        lambda: by(clone(model), X, y),
+        lambda copy=clone: by(copy(model), X, y),
         lambda model: answers(model, X[:4]),
         resume if hasattr(model, "partial_fit") else None,
         getattr(X, "dtype", None) == np.float32,
