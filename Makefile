@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 SIZE ?= 1
 PEERS ?= .venv/peers.done
 
-.PHONY: build build-all demo test test-all conformance huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
+.PHONY: build build-all demo test test-all conformance gallery huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
 $(VERBOSE).SILENT:
 
 build: build/native.done
@@ -34,6 +34,9 @@ test-all: build-all test
 conformance: build .venv/test.done
 	echo "Running scikit-learn's tests on fastml"
 	$(BIN)/python -m tests.conformance $(ARGS)
+
+gallery: build .venv/test.done .venv/gallery.done
+	$(BIN)/python -m tests.gallery $(ARGS)
 
 huge: build .venv/test.done
 	$(BIN)/pytest -q tests/promises/huge.py tests/promises/capped.py $(ARGS)
@@ -62,7 +65,7 @@ bench: build .venv/test.done $(PEERS)
 	$(BIN)/python -m bench.report build/bench.json
 
 sweep: build .venv/test.done $(PEERS)
-	for part in sweep screens on_dask; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
+	for part in sweep options screens on_dask; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
 
 bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs

@@ -4,6 +4,7 @@ import importlib
 import sys
 from types import ModuleType
 
+from ._conversion import from_sklearn, to_sklearn
 from ._core.compat.public import publish
 from ._core.compat.unimplemented import raise_unimplemented
 from ._core.config import config_context, get_config, set_config
@@ -13,6 +14,7 @@ from .base import clone
 __version__ = "0.1.0"
 
 _MODULES = [
+    "accel",
     "base",
     "cluster",
     "compose",
@@ -29,7 +31,7 @@ _MODULES = [
     "preprocessing",
     "tree",
 ]
-__all__ = ["clone", "config_context", "get_config", "set_config", "show_config"]
+__all__ = ["clone", "config_context", "from_sklearn", "get_config", "set_config", "show_config", "to_sklearn"]
 
 
 def __getattr__(name: str) -> ModuleType:

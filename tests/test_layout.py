@@ -29,7 +29,7 @@ LAYERS = [
     {"metrics", "base"},
     set(FAMILIES),
     {"_composite", "compose", "model_selection", "pipeline"},
-    {"plot"},
+    {"plot", "_conversion", "accel"},
 ]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}
 MAX_FILES = 40

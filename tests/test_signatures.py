@@ -9,6 +9,7 @@ import fastml
 from fastml._core.compat import routing
 
 OWN_NAMES = {"show_config", "PerformanceWarning", "MixedNB", "entropy", "gini", "gini_index", "information_gain"}
+OWN_NAMES |= {"from_sklearn", "to_sklearn"}
 ALSO_IN_METRICS = {"cosine_distances", "cosine_similarity", "manhattan_distances"}  # theirs are in `pairwise` alone
 OWN_SETTINGS = {"config_context", "set_config"}  # docs/settings.md
 
@@ -25,7 +26,7 @@ OWN_PARAMETERS = {
 
 
 def public_pairs():
-    for path in ["", ".metrics.pairwise", *(f".{name}" for name in fastml._MODULES if name != "plot")]:
+    for path in ["", ".metrics.pairwise", *(f".{name}" for name in fastml._MODULES if name not in ("accel", "plot"))]:
         ours, theirs = (importlib.import_module(library + path) for library in ("fastml", "sklearn"))
         for name in ours.__all__:
             if callable(getattr(ours, name)) and not (path == ".metrics" and name in ALSO_IN_METRICS):

@@ -7,7 +7,7 @@ import pytest
 
 import fastml
 
-PACKAGES = [name for name in fastml._MODULES if name != "plot"]
+PACKAGES = [name for name in fastml._MODULES if name not in ("accel", "plot")]
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ PACKAGES = [name for name in fastml._MODULES if name != "plot"]
     ],
 )
 def test_the_error_points_to_scikit_learn(statement, error, theirs):
-    with pytest.raises(error, match=rf"a part of scikit-learn.* sklearn\.{theirs},"):
+    with pytest.raises(error, match=rf"a part of scikit-learn.* sklearn\.{theirs},.* -m fastml\.accel"):
         exec(statement, {"fastml": fastml})
 
 

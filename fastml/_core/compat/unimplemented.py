@@ -8,7 +8,7 @@ def _message(module: str, name: str) -> str:
     return (
         f"module {module!r} has no attribute {name!r}. fastml covers a part of scikit-learn, which `dir({module})` "
         f"lists. If you mean {module.replace('fastml', 'sklearn', 1)}.{name}, import that: the two libraries work "
-        "together."
+        "together. Or keep every import of sklearn, and run the program with `python -m fastml.accel`."
     )
 
 
