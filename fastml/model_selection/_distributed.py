@@ -12,6 +12,7 @@ from .._core.data.indexing import take_rows
 from .._core.data.tasks import Delayed, stack_chunks, task
 from .._core.validation.arrays import check_same_length
 from .._core.validation.constraints import random_state_from
+from .._core.validation.sparse import is_sparse
 
 
 def split_chunks(
@@ -51,7 +52,7 @@ def _count_and_fingerprint(data: DaskDataset) -> list[str | None]:
 
 
 def _size_and_fingerprint(chunk: Any) -> tuple[int, str]:
-    return len(chunk), fingerprint(chunk)
+    return chunk.shape[0], fingerprint(chunk)
 
 
 def _cut_points(sizes: list[int], n_train: int, n_test: int, shuffle: bool) -> tuple[list[int], list[int]]:
@@ -70,7 +71,7 @@ def _cut_points(sizes: list[int], n_train: int, n_test: int, shuffle: bool) -> t
 
 def _take(chunk: Any, size: int, expected: str | None, start: int, stop: int, seed: tuple[int, int] | None) -> Any:
     """Return a slice of a chunk's rows, after shuffling them if there is a seed. `expected` is its fingerprint."""
-    check_same_length(**{"a chunk": size, "its counterpart": len(chunk)})
+    check_same_length(**{"a chunk": size, "its counterpart": chunk.shape[0]})
     if expected is not None:
         check_unchanged(chunk, expected)
     order = np.arange(size) if seed is None else np.random.default_rng(seed).permutation(size)
@@ -80,7 +81,9 @@ def _take(chunk: Any, size: int, expected: str | None, start: int, stop: int, se
 def _collection_like(source: Any, chunks: list[Delayed], sizes: list[int]) -> Any:
     """Join chunks into a Dask frame or series if `source` is one, and otherwise into a Dask array."""
     if not hasattr(source, "map_partitions"):
-        return stack_chunks(chunks, sizes, np.zeros((0, *source.shape[1:]), source.dtype))
+        like = np.zeros((0, *source.shape[1:]), source.dtype)
+        is_scipy = is_sparse(getattr(source, "_meta", None))
+        return stack_chunks(chunks, sizes, type(source._meta.tocsr())(like) if is_scipy else like)
     if source.npartitions != len(chunks):
         raise ValueError("train_test_split needs a Dask frame to have the partitions of the first Dask argument.")
     import dask.dataframe

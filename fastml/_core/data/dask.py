@@ -5,15 +5,25 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from ..validation.arrays import as_array, check_same_length, check_shape
 from ..validation.dask_input import is_dask
 from ..validation.errors import name_chunk, renumber_row
-from ..validation.sparse import is_sparse
-from .tasks import Delayed, Failure, broadcast, call_in_task, compute, stack_chunks, task, tree_reduce
+from ..validation.sparse import check_sparse, is_sparse
+from .tasks import (
+    Delayed,
+    Failure,
+    broadcast,
+    call_in_task,
+    compute,
+    refuse_array_expressions,
+    stack_chunks,
+    task,
+    tree_reduce,
+)
 
 Summary = TypeVar("Summary")
 
@@ -136,11 +146,45 @@ def refuse_sparse_chunk(chunk: Any, owner: str) -> None:
         raise TypeError(f"{owner} cannot take Dask input with sparse chunks. Make them dense first.")
 
 
+def lazy_frame(array: Any, source: Any) -> Any:
+    """Return a Dask array as a frame. If `source` is the Dask frame that it answers for, it takes that one's index."""
+    if not (is_dask(source) and hasattr(source, "index") and source.npartitions == array.numblocks[0]):
+        return array.to_dask_dataframe()
+    import dask.dataframe
+
+    pairs = zip(_split(array, "The output")[0], _split(source, "X")[0], strict=True)
+    frames = [task(_with_index, values, rows) for values, rows in pairs]
+    meta = _with_index(np.empty((0, *array.shape[1:]), array.dtype), source._meta)
+    divisions = source.divisions if source.known_divisions else None
+    return dask.dataframe.from_delayed(cast(Any, frames), meta=meta, divisions=divisions, verify_meta=False)
+
+
+def _with_index(values: np.ndarray, rows: Any) -> Any:
+    import pandas
+
+    return pandas.DataFrame(values, rows.index, copy=False)
+
+
+def _with_columns_pruned(frame: Any) -> Any:
+    """Return a Dask frame or series that reads only the Parquet columns that it needs, where that is safe.
+
+    Pruning gives X and y each a graph of its own. Their rows then stay aligned only if every step works within a
+    partition, on rows that are read in a fixed order. After a shuffle, each graph would have another order.
+    """
+    for step in frame.expr.walk():
+        kinds = {kind.__name__ for kind in type(step).__mro__}
+        if "Blockwise" not in kinds or not (step.dependencies() or "ReadParquet" in kinds):
+            return frame
+    pruned = frame.simplify()  # `optimize` would also merge partitions, and not alike for X and y
+    return pruned if pruned.npartitions == frame.npartitions else frame
+
+
 def _split(values: Any, name: str) -> tuple[list[Delayed], list[float]]:
     """Return a task for each chunk of whole rows, and its number of rows or NaN."""
     if not hasattr(values, "chunks"):
-        chunks = values.to_delayed(optimize_graph=False)  # or X and y could each get a shuffle of their own
+        chunks = _with_columns_pruned(values).to_delayed(optimize_graph=False)
         return chunks, [math.nan] * len(chunks)
+    refuse_array_expressions()
     if any(map(math.isnan, values.shape[1:])):
         raise ValueError(f"The number of columns of {name} is unknown. Call {name}.compute_chunk_sizes() first.")
     if values.npartitions > values.numblocks[0]:
@@ -155,7 +199,11 @@ def _count_rows(chunks: list[Delayed], sizes: list[float]) -> list[int]:
     return [int(shape[0]) for shape in shapes]
 
 
-def _concatenate(spans: list[slice], name: str, *chunks: Any) -> np.ndarray:
+def _concatenate(spans: list[slice], name: str, *chunks: Any) -> Any:
+    if is_sparse(chunks[0]):
+        from scipy.sparse import vstack
+
+        return vstack([check_sparse(chunk, name).tocsr()[span] for chunk, span in zip(chunks, spans, strict=True)])
     return np.concatenate([as_array(chunk, name)[span] for chunk, span in zip(chunks, spans, strict=True)])
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..validation.arrays import as_array
+from ..validation.sparse import is_sparse
 from .indexing import take_rows
 
 _SAMPLED_ROWS = 64
@@ -17,7 +19,12 @@ def fingerprint(chunk: Any) -> str:
     from dask.base import tokenize
 
     rows = np.linspace(0, chunk.shape[0], min(chunk.shape[0], _SAMPLED_ROWS), endpoint=False).astype(int)
-    return tokenize(chunk.shape, np.ascontiguousarray(take_rows(chunk, rows)))
+    sample = take_rows(chunk, rows)
+    if is_sparse(sample):
+        return tokenize(chunk.shape, sample.indptr, sample.indices, sample.data)
+    return tokenize(
+        chunk.shape, np.ascontiguousarray(sample if hasattr(sample, "iloc") else as_array(sample, "A chunk"))
+    )
 
 
 def check_unchanged(chunk: Any, expected: str) -> None:

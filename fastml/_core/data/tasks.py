@@ -94,8 +94,20 @@ def _merge(merge: Callable[[Any, Any], Any], *summaries: Any) -> Any:
     return failures[0] if failures else call_in_task(functools.reduce, merge, present) if present else None
 
 
-def stack_chunks(chunks: list[Delayed], sizes: Sequence[float], like: np.ndarray) -> Any:
-    """Return a Dask array of these chunks of rows, with the type and width of `like`."""
+def refuse_array_expressions() -> None:
+    """Raise an error if Dask's arrays are its experimental expressions, which can neither give nor take tasks."""
+    import dask.array as da
+
+    if not hasattr(da.Array, "to_delayed"):
+        raise TypeError(
+            "fastml cannot take or return Dask arrays while Dask's setting 'array.query-planning' is on. Turn it off "
+            "before dask.array is imported."
+        )
+
+
+def stack_chunks(chunks: list[Delayed], sizes: Sequence[float], like: Any) -> Any:
+    """Return a Dask array of these chunks of rows, with the type and width of `like`, an array or a CSR matrix."""
+    refuse_array_expressions()
     import dask.array as da
     from dask.base import tokenize
     from dask.highlevelgraph import HighLevelGraph
