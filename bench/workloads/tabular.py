@@ -27,6 +27,22 @@ def same_to_rounding(ours: np.ndarray, theirs: np.ndarray, *data: Any) -> None:
     assert_allclose(ours[::97], theirs[::97], rtol=0, atol=1000 * np.finfo(ours.dtype).eps)
 
 
+def adult_text(share: float) -> tuple[Any, ...]:
+    import pandas
+
+    table = pandas.read_csv(data_file("adult/adult.data.gz"), skipinitialspace=True, na_values="?")
+    text = table.iloc[:, :-1].select_dtypes(exclude="number")
+    return (pandas.concat([text] * 10, ignore_index=True)[: sized(10 * len(text), share)],)
+
+
+def one_hot(library: Library, X: Any) -> Any:
+    return library.preprocessing.OneHotEncoder().fit_transform(X)
+
+
+def same_sparse(ours: Any, theirs: Any, *data: Any) -> None:
+    assert (ours != theirs).nnz == 0
+
+
 def heart(share: float) -> tuple[Any, ...]:
     import pandas
     from sklearn.model_selection import train_test_split
@@ -57,6 +73,13 @@ def search_heart(library: Library, X: Any, y: Any, largest_k: int) -> np.ndarray
 WORKLOADS = [
     Workload("scaler", "`StandardScaler.fit_transform`, 1,000,000 x 100 float64", tall, scale, same_to_rounding),
     Workload("scaler_frame", "the same on a frame of 5,000,000 x 6 float32", narrow_frame, scale, same_to_rounding),
+    Workload(
+        "one_hot",
+        "`OneHotEncoder.fit_transform`, Adult's 8 text columns ten times over",
+        adult_text,
+        one_hot,
+        same_sparse,
+    ),
     Workload(
         "grid_heart",
         "the heart disease search: 90 candidates, 10 folds",

@@ -20,10 +20,10 @@ from .._core.validation.categories import as_2d_array
 from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, Constraint, instance_of, one_of, real
 from .._core.validation.fitting import check_fitted, fitting, is_fitted
 from .._core.validation.sparse import canonical_csr, is_sparse
-from .._core.validation.tables import as_table, column_names
+from .._core.validation.tables import column_names, table_view
 from ..base import TransformerMixin, clone
 from ..preprocessing import FunctionTransformer
-from ._selection import column_positions, selection_kind
+from ._selection import column_positions, resolve_selection, selection_kind
 from ._stacking import density, stack_dense, stack_frames, stack_sparse
 
 
@@ -35,7 +35,7 @@ def _as_indexable(X: Any) -> Any:
     """Return X as a table, a two-dimensional array or a CSR matrix, from which columns can be taken."""
     if is_sparse(X):
         return canonical_csr(X, "X", X.dtype)
-    return as_2d_array(X) if as_table(X) is None else X
+    return as_2d_array(X) if table_view(X) is None else X
 
 
 def _fit_step(
@@ -206,16 +206,17 @@ class ColumnTransformer(TransformerMixin, BaseComposite):
     def _select_columns(self, X: Any) -> None:
         """Resolve the selected columns into `_positions`, and list the unfitted transformers in `transformers_`."""
         names, width = vars(self).get("feature_names_in_"), self.n_features_in_
-        entries = [
-            (name, step, columns(X) if callable(columns) else columns) for name, step, columns in self.transformers
-        ]
+        entries = [(name, step, resolve_selection(columns, X)) for name, step, columns in self.transformers]
         self._positions = {name: column_positions(columns, width, names) for name, _, columns in entries}
         unused = np.ones(width, bool)
         for positions in self._positions.values():
             unused[positions] = False
         if unused.any():
             self._positions["remainder"] = np.flatnonzero(unused).tolist()
-            kinds = {None if callable(columns) else selection_kind(columns) for _, _, columns in self.transformers}
+            kinds = {
+                None if callable(given) else selection_kind(columns)
+                for (_, _, given), (_, _, columns) in zip(self.transformers, entries, strict=True)
+            }
             # The remainder's columns are listed in the same way as the others, if those all agree.
             if kinds == {"name"}:
                 remaining = self.feature_names_in_[unused]

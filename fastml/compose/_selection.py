@@ -7,7 +7,9 @@ import numpy as np
 
 from .._core.compat.state import SavedState
 from .._core.validation.constraints import is_integer
-from .._core.validation.tables import as_table
+from .._core.validation.table_libraries import is_instance
+from .._core.validation.tables import table_view
+from ._dtypes import columns_of_dtypes
 
 
 class make_column_selector(SavedState):
@@ -21,9 +23,9 @@ class make_column_selector(SavedState):
     pattern : str, default=None
         A regular expression that must match somewhere in a column's name. None accepts every name.
     dtype_include : dtype, str or list of them, default=None
-        The types to select. None accepts every type. For pandas, it is anything that `DataFrame.select_dtypes` takes.
-        For polars and Arrow, it is "number", "int", "float", "bool", "object" or "string", "category", "datetime", or
-        a NumPy scalar type such as `np.float32`.
+        The types to select. None accepts every type. A type is a word such as "number", "int", "float", "bool",
+        "object", "string", "category", "datetime" or "timedelta", a NumPy type such as `np.float32` or "f8", or a type
+        of polars or Arrow. For pandas, it may be anything that `DataFrame.select_dtypes` takes.
     dtype_exclude : dtype, str or list of them, default=None
         The types to leave out, written in the same ways. None leaves out no type.
 
@@ -59,19 +61,11 @@ class make_column_selector(SavedState):
         list
             The names of the columns that meet every condition, in the table's order.
         """
-        if (table := as_table(df)) is None:
+        if (table := table_view(df)) is None:
             raise ValueError("make_column_selector can only be applied to pandas dataframes and other tables.")
-        if self.dtype_include is None and self.dtype_exclude is None:
-            names = table.columns
-        elif hasattr(df, "select_dtypes"):
-            names = list(df.iloc[:1].select_dtypes(self.dtype_include, self.dtype_exclude).columns)
-        else:
-            names = [
-                name
-                for name, dtype in table.schema.items()
-                if (self.dtype_include is None or _dtype_matches(dtype, self.dtype_include))
-                and not (self.dtype_exclude is not None and _dtype_matches(dtype, self.dtype_exclude))
-            ]
+        names = table.names()
+        if self.dtype_include is not None or self.dtype_exclude is not None:
+            names = columns_of_dtypes(df, self.dtype_include, self.dtype_exclude)
         return [name for name in names if self.pattern is None or re.search(self.pattern, str(name))]
 
     def __repr__(self) -> str:
@@ -79,22 +73,20 @@ class make_column_selector(SavedState):
         return f"make_column_selector({given})"
 
 
-def _dtype_matches(dtype: Any, wanted: Any) -> bool:
-    """Return whether a narwhals type is among those `wanted`, which are written as for pandas' `select_dtypes`."""
-    name = type(dtype).__name__.lower()
-    aliases = {
-        "boolean": ("bool", bool, np.bool_),
-        "string": ("object", "string", "str", "O", object, str),
-        "object": ("object", "O", object),
-        "categorical": ("category",),
-        "enum": ("category",),
-        "date": ("datetime", "datetime64", np.datetime64),
-        "datetime": ("datetime", "datetime64", np.datetime64),
-    }.get(name, ())
-    if dtype.is_numeric():
-        family = ("float", float, np.floating) if dtype.is_float() else ("int", "integer", int, np.integer)
-        aliases = ("number", np.number, name, getattr(np, name, name), *(family if name != "decimal" else ()))
-    return any(kind in aliases for kind in (wanted if isinstance(wanted, (list, tuple, set)) else [wanted]))
+def resolve_selection(columns: Any, X: Any) -> Any:
+    """Return the selection that a transformer's `columns` make in X, calling them if they are a function.
+
+    An integer is a position. But a column selector, or a part of a pandas frame's `columns`, gives names whatever their
+    type, so those that are not text are turned into positions here.
+    """
+    selection = columns(X) if callable(columns) else columns
+    gives_names = type(columns).__name__ == "make_column_selector" or is_instance(selection, "pandas", "Index")
+    if not gives_names or (table := table_view(X)) is None or all(isinstance(name, str) for name in selection):
+        return selection
+    if getattr(selection, "dtype", None) == np.dtype(bool):  # a mask, whose items equal the names 0 and 1
+        return selection
+    positions = {name: position for position, name in enumerate(table.names())}
+    return [positions[name] for name in selection] if all(name in positions for name in selection) else selection
 
 
 def _item_kind(item: Any) -> str:

@@ -9,6 +9,7 @@ from .._core.validation.arrays import Matrix
 from .._core.validation.categories import is_nan
 from .._core.validation.constraints import BOOL, one_of
 from .._core.validation.fitting import check_fitted, fitting
+from .._core.validation.sparse import with_values
 from ..base import BaseEstimator, TransformerMixin
 from ._missing import MISSING_VALUES, missing_mask, read_values
 
@@ -89,8 +90,7 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         values = read_values(X, self.missing_values, numeric=False, owner=type(self).__name__)
         if isinstance(values, np.ndarray):
             return missing_mask(values, self.missing_values)
-        mask = values.astype(bool)
-        mask.data = missing_mask(values.data, self.missing_values)
+        mask = with_values(values, missing_mask(values.data, self.missing_values))
         mask.eliminate_zeros()
         return mask
 

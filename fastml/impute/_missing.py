@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.validation.arrays import Matrix, check_matrix
-from .._core.validation.categories import as_2d_array, is_nan
+from .._core.validation.arrays import Matrix, check_finite, check_matrix, to_floats
+from .._core.validation.categories import as_2d_array, is_nan, missing_objects
 from .._core.validation.constraints import NONE, Constraint, is_real
 from .._core.validation.sparse import is_sparse
-from .._core.validation.tables import as_table
+from .._core.validation.tables import table_view
 
 MISSING_VALUES = [
     Constraint("a number", lambda value: is_real(value) or is_nan(value)),
@@ -25,7 +25,7 @@ def read_values(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
             raise ValueError(
                 "Sparse input with missing_values=0 would have a gap wherever nothing is stored. Provide a dense array."
             )
-        return check_matrix(X, finite="allow-nan" if is_null else True)
+        return check_matrix(X, finite="allow-nan" if is_null else True, ordered="if-duplicates")
     if numeric and not isinstance(marker, str):
         try:
             return check_matrix(X, finite="allow-nan" if is_null else True)
@@ -35,7 +35,7 @@ def read_values(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
             raise ValueError(
                 f"Only 'most_frequent' and 'constant' impute non-numeric data:\n{error.__context__}\n{error}"
             ) from None
-    array, table = as_2d_array(X), as_table(X)
+    array, table = as_2d_array(X), table_view(X)
     if array.dtype.kind in "US":
         if table is None and not isinstance(marker, str):
             raise ValueError(
@@ -43,8 +43,12 @@ def read_values(X: Any, marker: Any, numeric: bool, owner: str) -> Matrix:
                 f"array cannot hold {marker}. Build it with dtype=object."
             )
         array = array.astype(object)
+    if array.dtype.kind == "T":
+        return array.astype(object)
     if array.dtype.kind == "f":
-        return check_matrix(X if table is not None else array, finite="allow-nan" if is_null else True)
+        array = to_floats(array, "X")
+        check_finite(array, "X", is_null, None if table is None else table.names())
+        return array
     if array.dtype.kind not in "biuO":
         raise ValueError(f"{owner} does not support data with dtype {array.dtype}. Use numbers or text.")
     return array
@@ -54,7 +58,4 @@ def missing_mask(values: np.ndarray, marker: Any) -> np.ndarray:
     """Return whether each value is missing. Among objects, NaN, None and pandas' NA stand for each other."""
     if not (is_nan(marker) or marker is None):
         return np.asarray(values == marker)
-    if values.dtype != object:
-        return np.isnan(values)
-    is_missing = (type(value) is not str and (value is None or is_nan(value)) for value in values.flat)
-    return np.fromiter(is_missing, bool, values.size).reshape(values.shape)
+    return missing_objects(values) if values.dtype == object else np.isnan(values)

@@ -142,10 +142,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
                 _stored(values)[is_missing] = np.nan
             statistics = column_moments(values).mean
         else:
-            constant = self._constant_for(values.dtype)
-            found = (self._statistic(constant, *column) for column in self._present_values(values, is_missing))
-            holds_objects = values.dtype == object or self.strategy == "constant"
-            statistics = np.fromiter(found, object if holds_objects else np.float64)
+            statistics = self._other_statistics(values, is_missing)
         if self.keep_empty_features:
             fallback = self._constant_for(values.dtype) if self.strategy == "constant" else 0
             statistics[missing_mask(statistics, np.nan)] = fallback
@@ -165,24 +162,43 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             )
         return self.fill_value
 
-    def _present_values(self, values: Matrix, is_missing: np.ndarray) -> Iterator[tuple[str, np.ndarray, int]]:
-        """Yield each column's description, its values that are not missing, and its number of implicit zeros."""
-        names = vars(self).get("feature_names_in_", range(values.shape[1]))
+    def _other_statistics(self, values: Matrix, is_missing: np.ndarray) -> np.ndarray:
+        """Return each column's fill value under any strategy but the mean, or NaN if it has no value."""
+        n_rows, n_features = values.shape
+        statistics = np.full(n_features, np.nan, object if values.dtype == object else np.float64)
         if isinstance(values, np.ndarray):
-            for name, column, column_mask in zip(names, values.T, is_missing.T, strict=True):
-                yield f"column {name!r}", column[~column_mask], 0
+            n_missing, n_zeros = np.count_nonzero(is_missing, axis=0), np.zeros(n_features, int)
         else:
-            by_column = values.tocsc()
-            for name, column in zip(names, np.split(by_column.data, by_column.indptr[1:-1]), strict=True):
-                present = column[~missing_mask(column, self.missing_values)]
-                yield f"column {name!r}", present, values.shape[0] - len(column)
-
-    def _statistic(self, constant: Any, label: str, present: np.ndarray, n_zeros: int) -> Any:
-        """Return a column's fill value under any strategy but the mean, or NaN if it has no value."""
-        if len(present) + n_zeros == 0:
-            return np.nan
+            n_missing = np.bincount(values.indices[is_missing], minlength=n_features)
+            n_zeros = n_rows - np.bincount(values.indices, minlength=n_features)  # that are not stored
+        is_pending = n_missing < n_rows
         if self.strategy == "constant":
-            return constant
+            statistics = statistics.astype(object)
+            statistics[is_pending] = np.fromiter([self._constant_for(values.dtype)], object)
+            return statistics
+        if not callable(self.strategy):  # a majority is both the median and the most frequent value
+            is_mostly_zero = 2 * n_zeros > n_rows - n_missing
+            statistics[is_mostly_zero], is_pending = 0, is_pending & ~is_mostly_zero
+        pending = np.flatnonzero(is_pending)
+        for position, present in zip(pending.tolist(), self._present_values(values, is_missing, pending), strict=True):
+            statistics[position] = self._statistic(self._describe(position), present, n_zeros[position])
+        return statistics
+
+    def _describe(self, position: int) -> str:
+        return f"column {vars(self).get('feature_names_in_', range(self.n_features_in_))[position]!r}"
+
+    def _present_values(self, values: Matrix, is_missing: np.ndarray, positions: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the stored values of each of these columns that are not missing."""
+        if isinstance(values, np.ndarray):
+            for position in positions:
+                yield values[:, position][~is_missing[:, position]]
+        elif len(positions):
+            by_column = values[:, positions].tocsc()
+            for column in np.split(by_column.data, by_column.indptr[1:-1]):
+                yield column[~missing_mask(column, self.missing_values)]
+
+    def _statistic(self, label: str, present: np.ndarray, n_zeros: int) -> Any:
+        """Return the fill value of a column that has these values, and that many more zeros."""
         if callable(self.strategy):
             return self.strategy(np.append(present, np.zeros(n_zeros, present.dtype)))
         if present.dtype == object:
@@ -230,7 +246,7 @@ class SimpleImputer(TransformerMixin, BaseEstimator):
             warn(f"Skipping features without any observed values: {self._input_feature_names(None)[~kept]}.")
 
         fills = np.where(kept, self.statistics_, 0)
-        dtype = values.dtype if all(map(is_real, fills)) else np.dtype(object)
+        dtype = values.dtype if fills.dtype != object or all(map(is_real, fills)) else np.dtype(object)
         if dtype.kind in "biu" and (fills.astype(np.float64).astype(dtype) != fills).any():
             dtype = np.dtype(np.float64)
         values = values.astype(dtype, copy=self.copy or not _stored(values).flags.writeable)

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import Matrix, check_finite, float_type, is_own_copy
-from .._core.validation.sparse import SparseMatrix
-from .._kernels.preprocessing.affine import map_columns
+from .._core.validation.sparse import SparseMatrix, with_values
+from .._kernels.preprocessing.affine import map_columns, scale_stored
 
 _VALUES_PER_BLOCK = 1 << 20
 
@@ -57,8 +57,11 @@ def apply_affine(X: Matrix, original: Any, affine: AffineMap, copy: bool, names:
 
 def _scale_sparse(X: SparseMatrix, coefficients: np.ndarray, copy: bool, names: np.ndarray | None) -> SparseMatrix:
     check_finite(X, "X", allow_nan=True, columns=names)
-    result = X.copy() if copy or not X.data.flags.writeable else X
-    for block in spans(X.nnz, _VALUES_PER_BLOCK // 16):
-        columns = X.indices[block]
-        result.data[block] = X.data[block] / coefficients[1, columns] * coefficients[2, columns]
+    in_place = not copy and X.data.flags.writeable
+    result = X if in_place else with_values(X, np.empty_like(X.data))
+    map_blocks(
+        lambda block: scale_stored(X.data[block], X.indices[block], coefficients, result.data[block]),
+        spans(X.nnz, _VALUES_PER_BLOCK // 4),
+        label="Scaling",
+    )
     return result

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from .._core.compat.bridge import Traits
-from .._core.validation.arrays import check_finite, stack_columns
-from .._core.validation.categories import find_categories, find_codes, is_nan, raw_columns, unbox
+from .._core.validation.arrays import as_objects, check_finite, stack_columns
+from .._core.validation.categories import find_categories, find_codes, is_nan, missing_objects, raw_columns, unbox
 from .._core.validation.constraints import ARRAY, NONE, integer, is_integer, one_of, real
 from .._core.validation.errors import row_error
 from .._core.validation.fitting import check_fitted
@@ -127,7 +127,7 @@ class _Encoder(TransformerMixin, BaseEstimator):
         categories, infrequent = self.categories_[position], self._infrequent_mask(position)
         if not infrequent.any():
             return categories
-        return np.append(categories[~infrequent].astype(object), "infrequent_sklearn")
+        return np.append(as_objects(categories[~infrequent]), "infrequent_sklearn")
 
     @property
     def infrequent_categories_(self) -> list[np.ndarray | None]:
@@ -159,7 +159,9 @@ def _check_given_categories(given: Any, column: np.ndarray, label: str) -> np.nd
         return np.fromiter((value.encode() if isinstance(value, str) else value for value in categories), object)
     if isinstance(categories[0], bytes) and isinstance(column[0], str):
         raise ValueError(f"The categories given for {label} are bytes, but it holds str. Decode them.")
-    return categories.astype(column.dtype) if column.dtype.kind in "Mm" else categories
+    if column.dtype.kind in "Mm":
+        return np.where(missing_objects(categories), np.array(None), categories).astype(column.dtype)  # None gives NaT
+    return categories
 
 
 def _as_numbers(given: list[Any], dtype: np.dtype) -> np.ndarray:

@@ -4,43 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from .._core.parallel.blocks import map_blocks, spans
-from .._core.validation.arrays import Matrix, check_matrix
+from .._core.parallel.blocks import map_blocks
+from .._core.validation.arrays import check_matrix, is_own_copy
 from .._core.validation.constraints import BOOL, constrained, integer, one_of
-from .._core.validation.sparse import row_block
+from .._core.validation.sparse import SparseMatrix, row_block, row_spans
+from .._kernels.preprocessing.norms import normalize_dense, normalize_sparse
 
-_VALUES_PER_BLOCK = 1 << 16
+_VALUES_PER_BLOCK = 1 << 17
+_MIN_STRIDED_ROWS = 64  # where columns are contiguous, so that a block reads whole cache lines
 
 
-def _normalize_rows(X: Matrix, norm: str) -> np.ndarray:
-    """Divide each row by its norm, in place, and return the norms."""
-    if isinstance(X, np.ndarray):
-        values = X
+def _normalize_dense(X: np.ndarray, norm: str, in_place: bool, norms: np.ndarray) -> np.ndarray:
+    if not (X.flags.c_contiguous or X.flags.f_contiguous):
+        result = _normalize_dense(X.copy(order="K"), norm, True, norms)
+        if in_place:
+            X[...] = result
+        return X if in_place else result
+    out = X if in_place else np.empty_like(X)
+    blocks = row_spans(X, _VALUES_PER_BLOCK, 1 if X.flags.c_contiguous else _MIN_STRIDED_ROWS)
+    map_blocks(lambda rows: normalize_dense(X[rows], norm, out[rows], norms[rows]), blocks, label="Normalising")
+    return out
 
-        def reduce_rows(operation: np.ufunc, terms: np.ndarray) -> np.ndarray:
-            return operation.reduce(terms, axis=1)
 
-        def broadcast(by_row: np.ndarray) -> np.ndarray:
-            return by_row[:, None]
-    else:
-        values, counts = X.data, np.diff(X.indptr)
-
-        def reduce_rows(operation: np.ufunc, terms: np.ndarray) -> np.ndarray:
-            return np.where(counts, operation.reduceat(np.append(terms, 0), X.indptr[:-1]), 0)
-
-        def broadcast(by_row: np.ndarray) -> np.ndarray:
-            return np.repeat(by_row, counts)
-
-    # Dividing each row by a power of two near its maximum is exact, and keeps the squares in range.
-    exponents = np.frexp(reduce_rows(np.maximum, np.abs(values)))[1]
-    scaled = np.ldexp(values, broadcast(-exponents), dtype=np.float64)
-    if norm == "l2":
-        norms = np.sqrt(reduce_rows(np.add, np.square(scaled)))
-    else:
-        norms = reduce_rows(np.add if norm == "l1" else np.maximum, np.abs(scaled))
-    norms[norms == 0] = 1
-    values[...] = scaled / broadcast(norms)
-    return np.ldexp(norms, exponents)
+def _normalize_sparse(X: SparseMatrix, norm: str, in_place: bool, norms: np.ndarray) -> SparseMatrix:
+    out = X.tocsr(copy=not in_place)
+    blocks = row_spans(out, _VALUES_PER_BLOCK)
+    map_blocks(lambda rows: normalize_sparse(row_block(out, rows), norm, norms[rows]), blocks, label="Normalising")
+    return out
 
 
 @constrained(norm=[one_of("l1", "l2", "max")], axis=[integer(0, 1)], copy=[BOOL], return_norm=[BOOL])
@@ -84,13 +74,13 @@ def normalize(X: Any, norm: str = "l2", *, axis: int = 1, copy: bool = True, ret
     >>> normalize([[1, 3]], norm="l1").tolist()
     [[0.25, 0.75]]
     """
-    matrix = check_matrix(X)
+    matrix = check_matrix(X, ordered="if-duplicates")
     vectors = matrix if axis == 1 else matrix.T  # its rows are what is normalised
+    norms = np.empty(vectors.shape[0])
     if isinstance(vectors, np.ndarray):
-        vectors = vectors if not copy and vectors.flags.writeable else vectors.copy(order="K")
+        in_place = (not copy and vectors.flags.writeable) or is_own_copy(matrix, X)
+        vectors = _normalize_dense(vectors, norm, in_place, norms)
     else:
-        vectors = vectors.tocsr(copy=copy or not vectors.data.flags.writeable)
-    blocks = spans(vectors.shape[0], max(_VALUES_PER_BLOCK * vectors.shape[0] // (vectors.size + 1), 1))
-    norms = map_blocks(lambda rows: _normalize_rows(row_block(vectors, rows), norm), blocks, label="Normalising")
+        vectors = _normalize_sparse(vectors, norm, not copy and vectors.data.flags.writeable, norms)
     result = vectors if axis == 1 else vectors.T
-    return (result, np.concatenate(norms).astype(matrix.dtype)) if return_norm else result
+    return (result, norms.astype(matrix.dtype)) if return_norm else result

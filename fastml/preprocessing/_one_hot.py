@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.parallel.machine import require_memory
-from .._core.validation.arrays import Matrix, check_matrix
+from .._core.validation.arrays import Matrix, as_objects, check_matrix
 from .._core.validation.categories import find_codes, unbox
 from .._core.validation.constraints import ARRAY, BOOL, CALLABLE, NONE, one_of
 from .._core.validation.fitting import fitting
@@ -184,7 +184,9 @@ class OneHotEncoder(_Encoder):
             Zeros and ones of type `dtype`, in the order of `get_feature_names_out`. `sparse_output` sets its form.
         """
         columns = self._read_columns(X, is_training=False)
-        indices = np.empty((len(columns[0]), len(columns)), np.int64)  # each value's output column, or -1
+        shape = len(columns[0]), len(columns)
+        is_small = max(shape[0] * shape[1], sum(map(len, self.categories_))) < 2**31
+        indices = np.empty(shape, np.int32 if is_small else np.int64, "F")  # each value's output column, or -1
         width, unknown_columns = 0, []
         for position, column in enumerate(columns):
             codes = find_codes(column, self.categories_[position], self._describe_column(position))
@@ -196,7 +198,7 @@ class OneHotEncoder(_Encoder):
             outputs = np.where(kept, width + np.cumsum(kept) - 1, -1)
             joins_infrequent = self.handle_unknown != "ignore" and self._is_infrequent[position].any()
             output_by_code = np.append(outputs[self._groups(position)], outputs[-1] if joins_infrequent else -1)
-            indices[:, position] = output_by_code[codes]  # an unknown value's code is -1, which takes the last entry
+            indices[:, position] = output_by_code.take(codes)  # an unknown value's code, -1, takes the last entry
             width += int(kept.sum())
         if unknown_columns and (self.handle_unknown == "warn" or self.drop is not None):
             as_infrequent = "the infrequent category. A column that has none gives all zeros."
@@ -208,16 +210,20 @@ class OneHotEncoder(_Encoder):
 
     def _indicator_matrix(self, indices: np.ndarray, width: int) -> Matrix:
         """Return a matrix with ones at each row's non-negative `indices`."""
-        is_set, shape = indices >= 0, (len(indices), width)
+        indices, shape = np.ascontiguousarray(indices), (len(indices), width)
+        if indices.min() >= 0:
+            columns, offsets = indices.ravel(), np.arange(0, indices.size + 1, indices.shape[1], indices.dtype)
+        else:
+            is_set = indices >= 0
+            columns, offsets = indices[is_set], np.append(0, np.cumsum(np.count_nonzero(is_set, axis=1)))
         if self.sparse_output:
             from scipy.sparse import csr_matrix
 
-            offsets = np.append(0, np.cumsum(is_set.sum(axis=1)))
-            return csr_matrix((np.ones(offsets[-1], self.dtype), indices[is_set], offsets), shape)
+            return csr_matrix((np.ones(offsets[-1], self.dtype), columns, offsets), shape)
         n_bytes = len(indices) * width * np.dtype(self.dtype).itemsize
         require_memory(n_bytes, "The dense output", "Use sparse_output=True.")
         result = np.zeros(shape, self.dtype)
-        result[np.nonzero(is_set)[0], indices[is_set]] = 1
+        result.ravel()[np.repeat(np.arange(len(indices)) * width, np.diff(offsets)) + columns] = 1
         return result
 
     def inverse_transform(self, X: Any) -> np.ndarray:
@@ -256,7 +262,7 @@ class OneHotEncoder(_Encoder):
                         f"Samples {np.flatnonzero(is_zero)} can not be inverted when drop=None and "
                         "handle_unknown='error' because they contain all zeros"
                     )
-                column = np.where(is_zero, np.array(None), column.astype(object))
+                column = np.where(is_zero, np.array(None), as_objects(column))
             columns.append(column)
         return stack_categories(columns)
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._core.validation.arrays import check_matrix
+from .._core.validation.arrays import as_objects, check_matrix
 from .._core.validation.categories import as_2d_array, find_codes, is_nan
 from .._core.validation.constraints import NONE, Constraint, integer, one_of
 from .._core.validation.fitting import fitting
@@ -177,7 +177,7 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
             numbers = self._groups(position)
             if self._has_nan(position):  # NaN has no number, so the infrequent group after it moves down by one
                 numbers = np.append(np.minimum(numbers[:-1], numbers[-1]), self.encoded_missing_value)
-            result[:, position] = np.append(numbers, self.unknown_value or 0)[codes]  # an unknown value's code is -1
+            result[:, position] = np.append(numbers, self.unknown_value or 0).take(codes)  # -1 if unknown
         return result
 
     def inverse_transform(self, X: Any) -> np.ndarray:
@@ -212,7 +212,7 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
             if codes.min() < 0:
                 if self.unknown_value is not None:
                     codes[(codes < 0) & (find_codes(numbers, np.array([self.unknown_value]), "") == 0)] = len(values)
-                    values = np.append(values.astype(object), np.array(None))
+                    values = np.append(as_objects(values), np.array(None))
                 self._refuse_unknown(numbers, codes, position, "inverse_transform")
             columns.append(values[codes])
         return stack_categories(columns)

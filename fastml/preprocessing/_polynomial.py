@@ -12,7 +12,8 @@ from .._core.parallel.blocks import map_blocks, spans
 from .._core.parallel.machine import require_memory
 from .._core.validation.constraints import ARRAY, BOOL, integer, is_integer, one_of
 from .._core.validation.fitting import check_fitted, fitting
-from .._core.validation.sparse import SparseMatrix, is_sparse
+from .._core.validation.sparse import SparseMatrix, is_sparse, row_block
+from .._kernels.preprocessing.polynomial import expand_sparse
 from ..base import BaseEstimator, TransformerMixin
 
 _VALUES_PER_BLOCK = 1 << 18
@@ -107,7 +108,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         self
             The fitted transformer.
         """
-        n_features = self._training_matrix(X).shape[1]
+        n_features = self._training_matrix(X, convert=False, ordered=False).shape[1]
         bounds = (0, self.degree) if is_integer(self.degree) else tuple(self.degree)
         if len(bounds) != 2:
             raise ValueError(f"degree must be an int or tuple (min_degree, max_degree), got {bounds}.")
@@ -224,31 +225,20 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
                 written += len(products)
 
     def _expand_sparse(self, X: SparseMatrix) -> SparseMatrix:
-        """Return the monomials of a CSR matrix. Rows with equally many stored values are expanded together."""
+        """Return the monomials of a CSR matrix, whose factors are all stored values."""
         lengths, by_length = np.unique(np.diff(X.indptr), return_inverse=True)
         sizes = [sum(self._count(int(length), degree) for degree in self._degrees) for length in lengths]
         n_values = sum(size * int(count) for size, count in zip(sizes, np.bincount(by_length), strict=True))
-        require_memory(32 * n_values, "The output", _REMEDY)
-        offsets = np.append(0, np.cumsum(np.array(sizes)[by_length]))
-        values, columns = np.empty(n_values, X.dtype), np.empty(n_values, np.int64)
-        for group, length in enumerate(lengths.tolist()):
-            rows = np.flatnonzero(by_length == group)
-            written, first_column = offsets[rows, None], 0
-            for degree in self._degrees:
-                count = self._count(length, degree)
-                products = np.array(list(self._monomials(length, degree)), np.int64).reshape(count, degree)
-                factors, slots = X.indptr[rows, None, None] + products, written + np.arange(count)
-                values[slots] = X.data[factors[..., ::-1]].prod(axis=2)
-                columns[slots] = first_column + self._rank(X.indices[factors])
-                written, first_column = written + count, first_column + self._count(X.shape[1], degree)
-        return type(X)((values, columns, offsets), (X.shape[0], self.n_output_features_))
+        index_type = np.dtype(np.int32 if max(n_values, self.n_output_features_) < 2**31 else np.int64)
+        require_memory((X.dtype.itemsize + index_type.itemsize) * n_values, "The output", _REMEDY)
+        offsets = np.append(0, np.cumsum(np.array(sizes)[by_length])).astype(index_type)
+        values, columns = np.empty(n_values, X.dtype), np.empty(n_values, index_type)
+        degrees = np.array(self._degrees, np.int64)
 
-    def _rank(self, features: np.ndarray) -> np.ndarray:
-        """Return each monomial's position within its degree, which is the last position less the number after it."""
-        degree = features.shape[2]
-        rank = np.full(features.shape[:2], self._count(self.n_features_in_, degree) - 1)
-        for factor in range(degree):
-            later, inverse = np.unique(self.n_features_in_ - 1 - features[..., factor], return_inverse=True)
-            counts = np.array([self._count(n, degree - factor) for n in later.tolist()], np.int64)
-            rank -= counts[inverse].reshape(rank.shape)
-        return rank
+        def expand(rows: slice) -> None:
+            out = slice(offsets[rows.start], offsets[rows.stop])
+            expand_sparse(row_block(X, rows), degrees, self._distinct_factors, values[out], columns[out])
+
+        blocks = spans(X.shape[0], max(_VALUES_PER_BLOCK * X.shape[0] // (n_values + 1), 1))
+        map_blocks(expand, blocks, label="Expanding")
+        return type(X)((values, columns, offsets), (X.shape[0], self.n_output_features_))

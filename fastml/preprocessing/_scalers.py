@@ -30,7 +30,7 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Summarise X. Return its template as a matrix, its number of rows, and the moments of all the rows so far."""
         data = as_dataset(X, sample_weight=sample_weight)
         check = self._query_matrix if is_incremental else self._training_matrix
-        template = check(data.template, sparse=sparse, finite=False, convert=False)
+        template = check(data.template, sparse=sparse, finite=False, convert=False, ordered="if-duplicates")
         read_rows = reusing_template(data, template, dense_chunk_reader("Scalers"))
         earlier = self._summary if is_incremental else None
         n_rows, moments = dataset_moments(data, lambda X, weights: (read_rows(X), weights), earlier, self._names())

@@ -171,3 +171,17 @@ def test_normalize_matches_scikit_learn(rng, norm, axis, form):
 
 def test_one_columns_scale_is_undone_on_several():
     assert MinMaxScaler().fit([[10], [20]]).inverse_transform([[0, 0.5, 1]]).tolist() == [[10, 15, 20]]
+
+
+@pytest.mark.parametrize(("norm", "order"), [("l1", 1), ("l2", 2), ("max", np.inf)])
+def test_rows_of_every_size_are_normalised_in_every_layout(rng, norm, order):
+    unit = rng.normal(size=(7000, 19))
+    unit /= np.linalg.norm(unit, order, axis=1, keepdims=True)
+    sizes = rng.choice([0, 1e-300, 1e-160, 1, 3, 1e160, 1e300], len(unit))
+    X, unit[sizes == 0] = unit * sizes[:, None], 0
+    for held in (X, np.asfortranarray(X), X.repeat(2, axis=1)[:, ::2], sparse.csr_array(X)):
+        for copy in (True, False):
+            found, norms = normalize(held.copy() if held is X else held, norm, copy=copy, return_norm=True)
+            assert_allclose(found.toarray() if sparse.issparse(found) else found, unit, rtol=1e-13)
+            assert_allclose(norms, np.where(sizes == 0, 1, sizes), rtol=1e-13)
+            assert held is X or copy or np.shares_memory(*(getattr(m, "data", m) for m in (found, held)))

@@ -123,6 +123,7 @@ DENSE = {
     "polars": in_polars,
     "polars, integers": lambda values: in_polars(values.astype(np.int32)),
     "Arrow": in_arrow,
+    "Arrow, a batch": lambda values: in_arrow(values) if values.ndim == 1 else in_arrow(values).to_batches()[0],
     "Arrow, in chunks": lambda values: in_arrow(values, in_chunks),
     "Arrow, dictionary": lambda values: in_arrow(values, lambda column: pa.array(column).dictionary_encode()),
 }

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..validation.dask_input import refuse_dask
 from ..validation.sparse import check_sparse, is_sparse
-from ..validation.tables import as_series, as_table
+from ..validation.table_libraries import is_instance
+from ..validation.tables import as_series, as_table, refuse_lazy, table_view
 
 
 def row_count(X: Any) -> int:
     """Return the number of rows of any array-like in memory, without converting it."""
-    refuse_dask(X, "X")
+    refuse_lazy(X, "X")
     shape = getattr(X, "shape", None)
     if shape is not None and len(shape) > 0:
         return int(shape[0])
@@ -27,7 +27,7 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     """Return a copy of some rows, by position."""
     if X is None or isinstance(X, np.ndarray):
         return X if X is None else X[rows]
-    if hasattr(X, "iloc"):
+    if hasattr(X, "iloc") or is_instance(X, "pyarrow", "RecordBatch", "Array"):
         return X.take(rows)
     if is_sparse(X):
         return check_sparse(X).tocsr()[rows]
@@ -41,10 +41,8 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
 
 def take_columns(X: Any, positions: list[int] | int) -> Any:
     """Return a copy of some columns of a table, array or CSR matrix. A single position gives one dimension."""
-    if hasattr(X, "iloc"):
-        return X.iloc[:, positions].copy() if isinstance(positions, int) else X.take(positions, axis=1)
-    if (table := as_table(X)) is not None:
-        return table[:, positions].to_native()
+    if (table := table_view(X)) is not None:
+        return copy_data(table.column(positions)) if isinstance(positions, int) else table.select(positions)
     return np.take(X, positions, axis=1) if isinstance(X, np.ndarray) else X[:, positions]
 
 

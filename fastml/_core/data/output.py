@@ -8,9 +8,12 @@ import numpy as np
 
 from ..compat.bridge import sklearn_setting
 from ..config import setting
+from ..validation.categories import missing_objects
 from ..validation.dask_input import is_dask
 from ..validation.sparse import is_sparse
-from ..validation.tables import as_table, series_values
+from ..validation.table_libraries import is_instance
+from ..validation.tables import table_columns, table_view
+from .dask import lazy_frame
 
 OUTPUT_CONFIG = "_sklearn_output_config"  # under this name, scikit-learn's tools read and clone it too
 
@@ -42,17 +45,16 @@ def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
     if is_dask(data):
         if container != "pandas":
             raise ValueError("polars output cannot be lazy, as that for Dask input is. Choose 'pandas' or 'default'.")
-        frame = data if hasattr(data, "columns") else data.to_dask_dataframe()
+        frame = data if hasattr(data, "columns") else lazy_frame(data, source)
         return frame if names is None else frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
     if is_sparse(data):
         raise ValueError(
             f"{container.capitalize()} output does not support sparse data. Set sparse_output=False where the "
             "transformer has it, or use set_output(transform='default')."
         )
-    table = as_table(data)
-    if table is not None and str(table.implementation) != container:
-        columns = [series_values(column) for column in table.iter_columns()]
-        data, table = dict(zip(map(str, table.columns), columns, strict=True)), None
+    table = table_view(data)
+    if table is not None and not is_instance(data, container, "DataFrame"):
+        data, table = dict(zip(map(str, table.names()), table_columns(table), strict=True)), None
     if container == "pandas":
         import pandas
 
@@ -74,7 +76,7 @@ def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
 
 def _typed(column: np.ndarray) -> Any:
     """Return a column of objects as a list, since polars infers a type from a list but not from such an array."""
-    return [None if value != value else value for value in column] if column.dtype == object else column
+    return np.where(missing_objects(column), np.array(None), column).tolist() if column.dtype == object else column
 
 
 def wrap_output(method: Callable[..., Any]) -> Callable[..., Any]:

@@ -3,6 +3,7 @@
 Messages keep the phrases that scikit-learn's estimator checks look for.
 """
 
+import datetime
 import threading
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
@@ -11,10 +12,19 @@ import numpy as np
 
 from ..._kernels.common.dense import all_finite
 from ..parallel.blocks import map_blocks, spans
-from .dask_input import refuse_dask
 from .errors import row_error
-from .sparse import SparseMatrix, canonical_csr, is_sparse, row_block, row_spans
-from .tables import as_series, as_table, is_sparse_frame, plain_values, series_values
+from .sparse import Ordered, SparseMatrix, canonical_csr, is_sparse, row_block, row_spans
+from .table_libraries import TableView
+from .tables import (
+    as_series,
+    common_number_type,
+    is_sparse_frame,
+    plain_values,
+    refuse_lazy,
+    series_values,
+    table_columns,
+    table_view,
+)
 
 Matrix = np.ndarray | SparseMatrix  # checked rows: a two-dimensional array, or a CSR matrix of float32 or float64
 SameMatrix = TypeVar("SameMatrix", np.ndarray, SparseMatrix, Matrix)  # dense for dense, and sparse for sparse
@@ -22,6 +32,7 @@ Finite = bool | Literal["allow-nan"]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _VALUES_PER_BLOCK = 1 << 21
+_TIME_TYPES = (np.datetime64, np.timedelta64, datetime.date, datetime.time, datetime.timedelta)
 
 
 def check_matrix(
@@ -32,7 +43,7 @@ def check_matrix(
     finite: Finite = True,
     compact: bool = False,
     convert: bool = True,
-    ordered: bool = True,
+    ordered: Ordered = True,
     n_jobs: int | None = None,
 ) -> Matrix:
     """Return rows of numbers as a float array in any memory order, or as a canonical CSR matrix.
@@ -41,6 +52,7 @@ def check_matrix(
     `finite` refuses NaN and infinity, or with "allow-nan" only infinity.
     Without `convert`, an array of numbers keeps its type, and the caller reads it through `float_block`.
     Without `ordered`, sparse indices are not sorted nor their duplicates summed, which suits work that is linear in X.
+    With "if-duplicates", they are sorted only if there are duplicates to sum.
     """
     columns = None
     if type(X) is np.ndarray and _suits_kernels(X):
@@ -53,9 +65,9 @@ def check_matrix(
         check_shape(X.shape, name)
         check_kind(X.dtype, name)
         X = canonical_csr(X, name, float_type(X.dtype, compact), ordered)
-    elif (table := as_table(X, name)) is not None:
+    elif (table := table_view(X, name)) is not None:
         check_shape(table.shape, name)
-        X, columns = _table_to_floats(table, name, compact, convert), table.columns
+        X, columns = _table_to_floats(table, name, compact, convert), table.names() if finite else None
     else:
         X = as_array(X, name)
         check_shape(X.shape, name)
@@ -119,26 +131,30 @@ def is_own_copy(matrix: Matrix, X: Any) -> bool:
     """Return whether `check_matrix` made this dense matrix as a copy of X, so that it may be overwritten."""
     if not isinstance(matrix, np.ndarray) or not matrix.flags.writeable:
         return False
-    if (table := as_table(X)) is not None:
-        X = table[:, 0].to_numpy()
+    if (table := table_view(X)) is not None:
+        X = np.asarray(table.column(0))
     return type(X) is list or (isinstance(X, np.ndarray) and not np.may_share_memory(matrix, X))
 
 
 def as_array(values: Any, name: str) -> np.ndarray:
     """Return a plain array of any type and shape, with NaN for masked and missing values."""
     if type(values) is np.ndarray:
-        return values
+        return _without_string_nulls(values) if values.dtype.kind == "T" else values
     if (plain := plain_values(values)) is not None:
         return plain
-    refuse_dask(values, name)
+    if (table := table_view(values, name)) is not None and table.shape[1]:
+        common = common_number_type(table)
+        return stack_columns(table_columns(table)) if common is None or table.has_nulls() else table.to_numpy(common)
     if (series := as_series(values)) is not None:
         return series_values(series)
-    if (table := as_table(values, name)) is not None and table.shape[1]:
-        return stack_columns([series_values(column) for column in table.iter_columns()])
+    refuse_lazy(values, name)
+    if type(values).__module__.startswith("sparse."):
+        raise TypeError(f"{name} is a {type(values).__name__} of the `sparse` package. Make it SciPy's, with tocsr().")
     if hasattr(values, "mask") and np.ma.is_masked(values):
-        return values.astype(np.result_type(values.dtype, FLOAT32) if values.dtype.kind in "biuf" else object).filled(
-            np.nan
-        )
+        if values.dtype.kind in "Mm":
+            return values.filled(np.array("NaT", values.dtype))
+        wider = np.result_type(values.dtype, FLOAT32) if values.dtype.kind in "biuf" else object
+        return values.astype(wider).filled(np.nan)
     if isinstance(values, (list, tuple)) and any(hasattr(kind, "filled") for kind in set(map(type, values))):
         values = [as_array(item, name)[()] if hasattr(item, "filled") else item for item in values]  # masked rows
     try:
@@ -149,7 +165,15 @@ def as_array(values: Any, name: str) -> np.ndarray:
         objects = np.asarray(values, dtype=object)
         if not all(isinstance(value, (str, bytes)) for value in objects.flat):
             return objects  # NumPy would have turned the numbers into text
-    return array
+    return _without_string_nulls(array) if array.dtype.kind == "T" else array
+
+
+def _without_string_nulls(strings: np.ndarray) -> np.ndarray:
+    """Return an array of `StringDType` unchanged, or as objects with NaN if any value is its `na_object`."""
+    if not hasattr(strings.dtype, "na_object"):
+        return strings
+    with_nan = strings.astype(np.dtypes.StringDType(na_object=np.nan))
+    return with_nan.astype(object) if np.isnan(with_nan).any() else strings
 
 
 def as_objects(array: np.ndarray) -> np.ndarray:
@@ -167,10 +191,14 @@ def stack_columns(columns: list[np.ndarray]) -> np.ndarray:
 
 def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any = None) -> np.ndarray:
     """Convert an array to `float_type`, or raise an error that names the first value that is not a number."""
-    check_kind(array.dtype, name if column is None else f"Column {column!r} of {name}")
+    subject = name if column is None else f"Column {column!r} of {name}"
+    check_kind(array.dtype, subject)
     types = set(map(type, array.flat)) if array.dtype == object else set()
-    if {np.datetime64, np.timedelta64} & types:
-        raise ValueError(f"{name} holds dates or durations, which are not numbers. Convert them in the unit you mean.")
+    if any(issubclass(kind, _TIME_TYPES) or kind.__name__ == "Period" for kind in types):
+        raise ValueError(
+            f"{subject} holds dates or durations, which are not numbers. Convert them in the unit that you mean, such "
+            "as days since a given date."
+        )
     if any(kind.__name__ == "NAType" for kind in types):  # pandas' missing value, which unlike None has no float
         array = np.frompyfunc(lambda value: None if type(value).__name__ == "NAType" else value, 1, 1)(array)
         array = np.asarray(array, object)
@@ -285,15 +313,13 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
         )
 
 
-def _table_to_floats(table: Any, name: str, compact: bool, convert: bool) -> np.ndarray:
-    if table.implementation.is_pandas():
-        dtypes = set(table.to_native().dtypes)
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes):
-            values = table.to_native().to_numpy()  # a view, where pandas holds one block
-            return to_floats(values, name, compact) if convert else values
-    parts = [series_values(column) for column in table.iter_columns()]
+def _table_to_floats(table: TableView, name: str, compact: bool, convert: bool) -> np.ndarray:
+    """Return a table as a matrix. Without `convert`, one of numbers and no nulls keeps their common type."""
+    if (common := common_number_type(table)) is not None:
+        return table.to_numpy(float_type(common, compact) if convert or table.has_nulls() else common)
+    parts = table_columns(table)
     common = np.result_type(*{part.dtype if part.dtype.kind in "biuf" else FLOAT64 for part in parts})
     X = np.empty(table.shape, float_type(common, compact), order="F")
-    for position, (column, part) in enumerate(zip(table.columns, parts, strict=True)):
-        X[:, position] = part if part.dtype.kind in "biuf" else to_floats(part, name, column=column)
+    for out, column, part in zip(X.T, table.names(), parts, strict=True):
+        out[:] = part if part.dtype.kind in "biuf" else to_floats(part, name, column=column)
     return X

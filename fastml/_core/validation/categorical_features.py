@@ -9,7 +9,7 @@ from .arrays import FLOAT32, FLOAT64, as_objects, check_finite, to_floats
 from .categories import find_codes, find_values, is_nan, raw_columns, unbox
 from .constraints import ARRAY, NONE, one_of
 from .sparse import is_sparse
-from .tables import as_table
+from .tables import as_table, table_view
 
 CATEGORICAL_FEATURES = [one_of("from_dtype"), ARRAY, NONE]
 Categories = list[np.ndarray | None]  # None for a numeric column
@@ -17,8 +17,8 @@ Categories = list[np.ndarray | None]  # None for a numeric column
 
 def _names(X: Any, n_features: int) -> list[Any]:
     """Return the names of a table's columns, or the positions of an array's."""
-    table = as_table(X)
-    return list(range(n_features)) if table is None else table.columns
+    table = table_view(X)
+    return list(range(n_features)) if table is None else table.names()
 
 
 def _by_dtype(X: Any, columns: list[np.ndarray], booleans: bool) -> np.ndarray:

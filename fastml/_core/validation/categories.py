@@ -1,18 +1,27 @@
 """Columns of any type, their categories, and each row's position among those."""
 
-import itertools
 from typing import Any
 
 import numpy as np
 
-from .arrays import as_array, check_kind, check_shape
+from ..._kernels.common.objects import factorize_objects, mark_missing
+from .arrays import as_array, as_objects, check_kind, check_shape
 from .sparse import is_sparse
-from .tables import as_table, exceeds_float_precision, series_values
+from .tables import exceeds_float_precision, table_columns, table_view
+
+_TYPES_WITH_NAN = (float, np.floating, np.datetime64, np.timedelta64)
 
 
 def is_nan(value: Any) -> bool:
-    """Return whether a value is NaN, or pandas' NA or NaT."""
-    return (isinstance(value, (float, np.floating)) and value != value) or type(value).__name__ in ("NAType", "NaTType")
+    """Return whether a value is NaN, NaT or pandas' NA."""
+    return bool(value != value) if isinstance(value, _TYPES_WITH_NAN) else type(value).__name__ in ("NAType", "NaTType")
+
+
+def missing_objects(values: np.ndarray) -> np.ndarray:
+    """Return whether each value in an array of objects is None, or missing as `is_nan` has it."""
+    mask = np.empty_like(values, bool, order="F" if values.flags.f_contiguous else "C")
+    mark_missing(values.ravel("F" if values.flags.f_contiguous else "C"), is_nan, mask.ravel("K").view(np.uint8))
+    return mask
 
 
 def unbox(value: Any) -> Any:
@@ -53,16 +62,17 @@ def _array_columns(X: Any) -> list[np.ndarray]:
 
 def raw_columns(X: Any) -> list[np.ndarray]:
     """Return each column of X as an array of its own type."""
-    if (table := as_table(X)) is None:
+    if (table := table_view(X)) is None:
         return _array_columns(X)
     check_shape(table.shape, "X")
-    columns = [series_values(column) for column in table.iter_columns()]
-    return [column.astype(object) if column.dtype.kind == "U" else column for column in columns]
+    return [column.astype(object) if column.dtype.kind == "U" else column for column in table_columns(table)]
 
 
-def _distinct(column: np.ndarray, label: str) -> set[Any]:
+def _distinct(column: np.ndarray, label: str) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct values of a column of objects in order of appearance, and each row's position among them."""
+    codes = np.empty(len(column), np.int64)
     try:
-        return set(column)
+        return factorize_objects(column, codes), codes
     except TypeError:
         raise _mixed_types(column, label) from None
 
@@ -79,9 +89,9 @@ def find_categories(column: np.ndarray, label: str) -> np.ndarray:
     """Return the distinct values in order, followed by None and NaN if they occur."""
     if column.dtype != object:
         return np.unique(column)
-    distinct = _distinct(column, label)
+    distinct = _distinct(column, label)[0]
     present = [value for value in distinct if value is not None and not is_nan(value)]
-    missing = [None] * (None in distinct) + [np.nan] * any(map(is_nan, distinct))
+    missing = [None] * any(value is None for value in distinct) + [np.nan] * any(map(is_nan, distinct))
     try:
         return np.fromiter(sorted(present) + missing, object)
     except TypeError:
@@ -105,12 +115,11 @@ def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.nda
 
     positions = {"nan" if is_nan(value) else (value,): code for code, value in enumerate(categories)}
     nan_code = positions.get("nan", positions.get((None,), -1))
-    known = {
-        value: nan_code if is_nan(value) else positions.get((value,), nan_code if value is None else -1)
-        for value in _distinct(column, label)
-    }
-    # A NaN that is no longer the same object misses its own key.
-    return np.fromiter(map(known.get, column, itertools.repeat(nan_code)), np.int64, len(column))
+    distinct, codes = _distinct(column if column.dtype == object else as_objects(column), label)
+    known = [
+        nan_code if is_nan(value) else positions.get((value,), nan_code if value is None else -1) for value in distinct
+    ]
+    return np.array(known, np.int64).take(codes)
 
 
 def find_values(column: np.ndarray, label: str) -> np.ndarray:

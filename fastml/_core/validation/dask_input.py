@@ -15,7 +15,7 @@ def refuse_dask(values: Any, name: str) -> None:
     if hasattr(type(values), "__dask_graph__") and values.__dask_graph__() is not None:
         raise TypeError(
             f"{_public_caller()} cannot take Dask input for {name}. If it fits in memory, pass {name}.compute(). "
-            "docs/large-data.md lists what runs on Dask."
+            "Otherwise pass a sample, or one chunk at a time where there is a partial_fit."
         )
 
 

@@ -1,7 +1,7 @@
 """SciPy's sparse matrices and arrays, checked before any compiled code follows their indices."""
 
 import sys
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from ..parallel.blocks import map_blocks, spans
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
+
+Ordered = bool | Literal["if-duplicates"]
 
 _SORTED_VALUES_PER_BLOCK = 1 << 16
 
@@ -49,10 +51,11 @@ def is_sparse(X: object) -> "TypeIs[SparseMatrix]":
     return type(X) is not np.ndarray and scipy_sparse is not None and scipy_sparse.issparse(X)
 
 
-def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> SparseMatrix:
+def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: Ordered = True) -> SparseMatrix:
     """Return X as CSR with sorted indices and no duplicates. It shares X's arrays where they are already so.
 
-    Without `ordered`, the indices stay as they are, which saves a copy and a sort of vectorised text.
+    Without `ordered`, the indices stay as they are, which saves a copy and a sort of vectorised text. With
+    "if-duplicates" they do so unless there are duplicates to sum.
     """
     is_boolean = X.dtype == bool
     if X.format not in ("csr", "csc"):
@@ -64,6 +67,8 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> S
     result = type(X)(X.shape, dtype=dtype)
     result.indptr, result.indices = offsets, indices[: offsets[-1]]
     result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
+    if not is_sorted and ordered == "if-duplicates":
+        ordered = _may_have_duplicates(result)
     if not is_sorted and (ordered or is_boolean):
         result = result.copy()
         _sort(result)
@@ -71,6 +76,13 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: bool = True) -> S
     if is_boolean:  # True and True make True
         result.data = np.minimum(result.data, 1)
     return result.tocsr()
+
+
+def _may_have_duplicates(X: Any) -> bool:
+    from ..._kernels.common.sparse_sort import has_duplicates
+
+    n_minor = X.shape[X.format == "csr"]
+    return n_minor > 8 * X.nnz or has_duplicates(X.indptr, X.indices, n_minor)  # sorting so few values costs less
 
 
 def _sort(X: Any) -> None:
@@ -149,3 +161,10 @@ def row_block(X: Any, rows: slice) -> Any:
     block.indptr = X.indptr[rows.start : rows.stop + 1] - start
     block.indices, block.data = X.indices[start:stop], X.data[start:stop]
     return block
+
+
+def with_values(X: SparseMatrix, values: np.ndarray) -> SparseMatrix:
+    """Return a CSR matrix with copies of X's indices, and these stored values."""
+    result = type(X)(X.shape, dtype=values.dtype)
+    result.indptr, result.indices, result.data = X.indptr.copy(), X.indices.copy(), values
+    return result

@@ -1,21 +1,33 @@
-"""pandas, polars and Arrow tables, through narwhals."""
+"""pandas, polars and Arrow tables, and any other that narwhals knows: their names, their columns and their values."""
 
-import sys
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
 
+from ..parallel.blocks import map_blocks
 from ..warn import warn
 from .dask_input import refuse_dask
+from .table_libraries import TableView, factorize_text, is_instance, library_view
 
 _FIRST_INEXACT = 2**53  # from here on, a float64 may stand for several integers
+_MIN_GROUP = 4  # fewer columns of one type are quicker to read singly
+_MANY_ROWS = 8192  # from here on, a column's values cost more than the calls that fetch them
+_SAMPLED_ROWS = 1024
 
 
-def as_table(X: Any, name: str = "X") -> Any:
-    """Return a narwhals frame over X, or None if X is not a table."""
-    if not hasattr(type(X), "columns"):
-        return None
+def refuse_lazy(X: Any, name: str) -> None:
+    """Raise an error for a table whose rows are not in memory, and say how to get them there."""
     refuse_dask(X, name)
+    if type(X).__module__.startswith("pyarrow."):
+        for method in ("to_table", "read_all", "read"):  # of datasets and scanners, streams, and files
+            if hasattr(X, method):
+                raise TypeError(f"{name} is a lazy {type(X).__name__}. Collect it first, with {name}.{method}().")
+    elif hasattr(type(X), "columns") and library_view(X) is None:
+        _from_native(X, name)
+
+
+def _from_native(X: Any, name: str) -> Any:
     import narwhals
 
     try:
@@ -27,6 +39,29 @@ def as_table(X: Any, name: str = "X") -> Any:
     return table if isinstance(table, narwhals.DataFrame) else None
 
 
+def as_table(X: Any, name: str = "X") -> Any:
+    """Return a narwhals frame over X, or None if X is not a table. To read its values, `table_view` is quicker."""
+    if not hasattr(type(X), "columns"):
+        return None
+    refuse_dask(X, name)
+    if is_instance(X, "pyarrow", "RecordBatch"):
+        import pyarrow
+
+        X = pyarrow.Table.from_batches([X])
+    return _from_native(X, name)
+
+
+def table_view(X: Any, name: str = "X") -> TableView | None:
+    """Return a view of X, or None if X is not a table. Lazy tables and repeated column names are refused."""
+    if not hasattr(type(X), "columns"):
+        return None
+    if (view := library_view(X)) is None:
+        return None if (table := as_table(X, name)) is None else TableView(table)
+    if view.repeats_a_name():
+        raise ValueError(f"{name} repeats a column name: {Counter(view.names()).most_common(1)[0][0]!r}.")
+    return view
+
+
 def is_sparse_frame(X: Any) -> bool:
     """Return whether X is a pandas frame that stores only its non-zeros."""
     if not hasattr(type(X), "columns") or not hasattr(type(X), "sparse") or X.shape[1] == 0:
@@ -34,16 +69,55 @@ def is_sparse_frame(X: Any) -> bool:
     return all(type(dtype).__name__ == "SparseDtype" and dtype.fill_value == 0 for dtype in X.dtypes)
 
 
-def _is_plain_frame(X: Any) -> bool:
-    return type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None) and X.columns.is_unique
+def common_number_type(table: TableView) -> np.dtype | None:
+    """Return the NumPy type that all of a table's columns convert to, or None unless `to_numpy` can read them all."""
+    types = set(table.number_types())
+    numbers = [dtype for dtype in types if dtype is not None]
+    return np.result_type(*numbers) if 0 < len(numbers) == len(types) else None
+
+
+def table_columns(table: TableView) -> list[np.ndarray]:
+    """Return each column as `series_values` does. Those of one number type are read together, or tall ones at once."""
+    n_rows, n_columns = table.shape
+    by_type = defaultdict(list)
+    for position, dtype in enumerate(table.number_types() if n_rows < _MANY_ROWS else []):
+        by_type[dtype].append(position)
+    columns: dict[int, np.ndarray] = {}
+    for dtype, positions in by_type.items():
+        if dtype is not None and len(positions) >= _MIN_GROUP:
+            group = type(table)(table.select(positions))
+            if dtype.kind == "f" or not group.has_nulls():
+                columns.update(zip(positions, group.to_numpy(dtype).T, strict=True))
+    names = table.names()
+    others = [position for position in range(n_columns) if position not in columns]
+    held = [(table.column(position), names[position]) for position in others]
+    n_jobs = 1 if n_rows < _MANY_ROWS else None
+    columns.update(zip(others, map_blocks(lambda pair: _column_values(*pair), held, n_jobs, "Reading"), strict=True))
+    return [columns[position] for position in range(n_columns)]
+
+
+def _column_values(column: Any, name: Any) -> np.ndarray:
+    import narwhals
+
+    if (plain := plain_values(column)) is not None:
+        return plain
+    series = narwhals.from_native(_chunked(column), series_only=True)
+    return series_values(series, name)
 
 
 def plain_values(values: Any) -> np.ndarray | None:
-    """Return the array of a pandas series or frame of one numeric type, or None. narwhals takes 30 times as long."""
-    if type(values) is not getattr(sys.modules.get("pandas"), "Series", None) and not _is_plain_frame(values):
-        return None
-    dtype, *others = {values.dtype} if values.ndim == 1 else set(values.dtypes) or {None}
-    return values.to_numpy() if isinstance(dtype, np.dtype) and dtype.kind in "biuf" and not others else None
+    """Return the array of a pandas series of NumPy's numbers, or None. narwhals takes 30 times as long."""
+    is_plain = is_instance(values, "pandas", "Series") and isinstance(values.dtype, np.dtype)
+    return values.to_numpy() if is_plain and values.dtype.kind in "biuf" else None
+
+
+def _chunked(column: Any) -> Any:
+    """Return an Arrow array in chunks, the only form that narwhals takes, and any other column unchanged."""
+    if not is_instance(column, "pyarrow", "Array"):
+        return column
+    import pyarrow
+
+    return pyarrow.chunked_array([column])
 
 
 def as_series(values: Any) -> Any:
@@ -52,7 +126,7 @@ def as_series(values: Any) -> Any:
         return None
     import narwhals
 
-    series = narwhals.from_native(values, pass_through=True, allow_series=True)
+    series = narwhals.from_native(_chunked(values), pass_through=True, allow_series=True)
     return series if isinstance(series, narwhals.Series) else None
 
 
@@ -63,15 +137,32 @@ def exceeds_float_precision(values: np.ndarray) -> bool:
     return bool(np.fmax.reduce(values, None) >= _FIRST_INEXACT or np.fmin.reduce(values, None) <= -_FIRST_INEXACT)
 
 
-def series_values(series: Any) -> np.ndarray:
-    """Return a column as an array, with NaN for whatever its library calls missing.
+def _repeated_text(series: Any) -> np.ndarray | None:
+    """Return a long column of few distinct strings as objects, with each string made once. Otherwise return None."""
+    is_text = type(series.dtype).__name__ == "String" or (
+        type(series.dtype).__name__ in ("Categorical", "Enum") and series.implementation.is_polars()
+    )
+    if len(series) < _MANY_ROWS or not is_text:
+        return None
+    column = series.to_native()
+    sample = factorize_text(series.head(_SAMPLED_ROWS).to_native())
+    if sample is None or 2 * len(sample[0]) > _SAMPLED_ROWS or (whole := factorize_text(column)) is None:
+        return None
+    return np.array([*whole[0], np.nan], object).take(whole[1])
+
+
+def series_values(series: Any, name: Any = None) -> np.ndarray:
+    """Return a column as an array, with NaN for whatever its library calls missing. Its name is for messages.
 
     Integers beside a missing value become floats, or objects if they are too large for that.
     """
+    if (text := _repeated_text(series)) is not None:
+        return text
     has_zone = getattr(series.dtype, "time_zone", None)  # which NumPy's dates would lose
     values = np.fromiter(series.to_list(), object) if has_zone else series.to_numpy()
     if values.ndim != 1:
-        raise ValueError(f"Column {series.name!r} holds arrays. Pass its to_numpy(), or give each item a column.")
+        name = series.name if name is None else name
+        raise ValueError(f"Column {name!r} holds arrays. Pass its to_numpy(), or give each item a column.")
     if (values.dtype.kind == "f" and series.dtype.is_float()) or not series.null_count():
         return values
     is_null = series.is_null().to_numpy()
@@ -85,17 +176,17 @@ def series_values(series: Any) -> np.ndarray:
 
 def column_names(X: Any) -> np.ndarray | None:
     """Return a table's column names if they are all strings, and otherwise None."""
-    if not hasattr(type(X), "columns") or (table := X if _is_plain_frame(X) else as_table(X)) is None:
+    if (table := table_view(X)) is None:
         return None
-    names = np.fromiter(table.columns.tolist() if table is X else table.columns, object)
-    is_text = [isinstance(name, str) for name in names]
+    names = table.names()
+    is_text = [issubclass(kind, str) for kind in set(map(type, names))]
     if any(is_text) and not all(is_text):
         kinds = sorted({type(name).__name__ for name in names})
         raise TypeError(
             f"Feature names are only supported if all input features have string names, but X has {kinds}. "
             "Convert them with X.columns = X.columns.astype(str)."
         )
-    return names if any(is_text) else None
+    return np.fromiter(names, object, len(names)) if any(is_text) else None
 
 
 def check_column_names(owner: str, fitted: np.ndarray | None, given: np.ndarray | None) -> None:
@@ -105,7 +196,7 @@ def check_column_names(owner: str, fitted: np.ndarray | None, given: np.ndarray 
             warn(f"X has feature names, but {owner} was fitted without feature names")
     elif given is None:
         warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
-    elif list(fitted) != list(given):
+    elif list(fitted) != given.tolist():
         unseen = _listed("Feature names unseen at fit time", set(given) - set(fitted))
         missing = _listed("Feature names seen at fit time, yet now missing", set(fitted) - set(given))
         raise ValueError(

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._kernels.common.objects import factorize_objects
 from ...exceptions import DataConversionWarning
 from ..warn import warn
 from .arrays import as_array, check_finite, check_same_length, to_floats
@@ -99,13 +100,13 @@ def _check_objects(column: np.ndarray, name: str) -> None:
 def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted classes of one checked column, and each row's position among them."""
     if labels.dtype == object:
+        codes = np.empty(len(labels), np.int64)
+        found = factorize_objects(labels, codes)
         try:
-            distinct = sorted(set(labels))
+            order = sorted(range(len(found)), key=found.__getitem__)
         except TypeError:  # enumerations, for instance, have no order
-            distinct = sorted(set(labels), key=repr)
-        positions = {label: position for position, label in enumerate(distinct)}
-        codes = np.fromiter(map(positions.__getitem__, labels), np.int64, len(labels))
-        return np.fromiter(distinct, object, len(distinct)), codes
+            order = sorted(range(len(found)), key=lambda position: repr(found[position]))
+        return np.fromiter(found, object, len(found))[order], np.argsort(order).take(codes)
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < max(len(labels), 1024):
         small = labels.astype(np.int64, copy=False)
         present = np.bincount(small) > 0  # counting beats sorting

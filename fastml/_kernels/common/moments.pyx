@@ -31,6 +31,11 @@ cdef struct Moments:  # as one row of the arrays that Python holds
     double greatest
 
 
+cdef struct SparseColumn:  # a cache line
+    Moments stored  # of the stored values that are not NaN
+    double stored_weight  # NaN included
+
+
 cdef struct Strip:
     double values[STRIP * DOUBLE_LANES]
     double weights[STRIP * DOUBLE_LANES]
@@ -242,29 +247,51 @@ def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weig
             start = ends[c]
 
 
+cdef inline void add_to_mean(SparseColumn* column, double value, double weight) noexcept nogil:
+    """Add a value in the first pass, during which `offset` is still a weighted sum."""
+    cdef Moments* stored = &column.stored
+    column.stored_weight += weight
+    if isnan(value):
+        return
+    if stored.weight == 0:
+        stored.origin = stored.least = stored.greatest = value
+    stored.weight += weight
+    stored.offset += weight * (value - stored.origin)
+    stored.least, stored.greatest = min(stored.least, value), max(stored.greatest, value)
+
+
 def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
+    """Add the rows of a CSR matrix without duplicates, in two passes. Its indices need not be sorted."""
     cdef Sparse X = view_sparse(rows)
-    cdef Moments* columns = as_moments(summary, X.n_features)
+    cdef Moments* totals = as_moments(summary, X.n_features)
     cdef const double* row_weights = as_weights(weights, X.n_rows)
     cdef Scratch scratch = Scratch()
     cdef SparseRow row = take_sparse_row(scratch, longest_row(&X))
-    cdef double* stored_weights = <double*>scratch.take(X.n_features * sizeof(double))
-    cdef double value, weight, total_weight = 0
+    cdef SparseColumn* columns = <SparseColumn*>scratch.take(X.n_features * sizeof(SparseColumn))
+    cdef Moments* stored
+    cdef double deviation, weight, total_weight = 0
     cdef Py_ssize_t position, i
     with nogil:
-        for i in range(X.n_features):
-            stored_weights[i] = 0
+        memset(columns, 0, X.n_features * sizeof(SparseColumn))
         for position in range(X.n_rows):
             read_sparse_row(&X, position, &row)
             weight = 1 if row_weights == NULL else row_weights[position]
             total_weight += weight
-            for i in range(row.count):
-                value = row.values[i]
-                stored_weights[row.features[i]] += weight
-                if not isnan(value):
-                    merge_moments(columns + row.features[i], Moments(weight, value, 0, 0, 1, value, value))
+            for i in range(row.count if weight != 0 else 0):
+                add_to_mean(columns + row.features[i], row.values[i], weight)
+        for i in range(X.n_features):
+            stored = &columns[i].stored
+            stored.offset, stored.unit = stored.offset / stored.weight, unit_for(stored.greatest - stored.least)
+        for position in range(X.n_rows):
+            read_sparse_row(&X, position, &row)
+            weight = 1 if row_weights == NULL else row_weights[position]
+            for i in range(row.count if weight != 0 else 0):
+                stored = &columns[row.features[i]].stored
+                deviation = (row.values[i] - stored.origin - stored.offset) * stored.unit
+                stored.squares += 0 if isnan(row.values[i]) else weight * deviation * deviation
         for i in range(X.n_features):  # summed in one order, a full column's two weights are exactly equal
-            merge_moments(columns + i, Moments(max(total_weight - stored_weights[i], 0), 0, 0, 0, 1, 0, 0))
+            merge_moments(totals + i, columns[i].stored)
+            merge_moments(totals + i, Moments(max(total_weight - columns[i].stored_weight, 0), 0, 0, 0, 1, 0, 0))
 
 
 def merge(double[:, ::1] summary, double[:, ::1] part):

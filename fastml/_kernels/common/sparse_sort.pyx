@@ -1,6 +1,7 @@
 """Sorting the indices of a CSR or CSC matrix by bucket sort and then insertion sort, which mispredicts few branches."""
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from .scratch cimport Scratch
 from .simd cimport real
@@ -70,3 +71,21 @@ def sort_lines(const index[::1] offsets, index[::1] features, real[::1] values):
                     features[at], values[at] = features[at - 1], values[at - 1]
                     at -= 1
                 features[at], values[at] = entries[i].feature, entries[i].value
+
+
+def has_duplicates(const index[::1] offsets, const index[::1] features, Py_ssize_t n_features):
+    """Return whether any row or column stores a feature twice, without sorting. It takes an index for each feature."""
+    cdef Scratch scratch = Scratch()
+    cdef index* seen_until = <index*>scratch.take(n_features * sizeof(index))  # one past the feature's latest entry
+    cdef Py_ssize_t line, start, i
+    cdef size_t feature
+    cdef bint is_repeated = False
+    with nogil:
+        memset(seen_until, 0, n_features * sizeof(index))
+        for line in range(offsets.shape[0] - 1 if n_features > 0 else 0):
+            start = max(offsets[line], 0)
+            for i in range(start, min(offsets[line + 1], features.shape[0])):
+                feature = min(<size_t>features[i], <size_t>n_features - 1)
+                is_repeated |= seen_until[feature] > start
+                seen_until[feature] = i + 1
+    return is_repeated

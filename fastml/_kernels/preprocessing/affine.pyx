@@ -5,9 +5,14 @@ They are the four rows of `terms`, in that order. The C compiler vectorises the 
 """
 
 from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t, int64_t
 
 from ..common.dense cimport Dense, view_dense
 from ..common.simd cimport real
+
+ctypedef fused index:
+    int32_t
+    int64_t
 
 
 cdef inline bint map_line(const real* values, real* out, Py_ssize_t count, const double* terms, Py_ssize_t n_features,
@@ -60,3 +65,16 @@ def map_columns(rows, const double[:, ::1] terms, result):
         else:
             finite = map_lines(&X, &out, <const float*>X.data, &terms[0, 0])
     return finite
+
+
+def scale_stored(const real[::1] values not None, const index[::1] columns not None, const double[:, ::1] terms,
+                 real[::1] result not None):
+    """Write a sparse matrix's stored values, divided and multiplied but not shifted, to `result`, which may be them."""
+    cdef Py_ssize_t i
+    cdef size_t column, n_features = terms.shape[1]
+    if not (values.shape[0] == columns.shape[0] == result.shape[0] and terms.shape[0] == 4 and n_features > 0):
+        raise ValueError("The values, columns, terms and result do not fit each other.")
+    with nogil:
+        for i in range(values.shape[0]):
+            column = min(<size_t>columns[i], n_features - 1)
+            result[i] = <real>(values[i] / terms[1, column] * terms[2, column])

@@ -1,0 +1,167 @@
+"""Scalers, encoders, polynomials, imputers and column transformers."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..workload import Library
+from .case import Case, estimator_cases, mean_size, written
+from .tables import FORMS, Data, diamonds, table
+
+N_ROWS = 50_000
+DENSE = ("dense", "frame")
+CATEGORY_FORMS = ("objects", "integers", "frame", "categorical", "polars", "Arrow")
+GRADES = ["cut", "color", "clarity"]
+
+
+def held_as(form: str, frame: pd.DataFrame) -> Any:
+    import polars
+    import pyarrow
+
+    holders: dict[str, Callable[[], Any]] = {
+        "frame": lambda: frame,
+        "objects": lambda: frame.to_numpy(object),
+        "integers": lambda: frame.apply(lambda column: column.factorize()[0]).to_numpy(),
+        "categorical": lambda: frame.astype("category"),
+        "polars": lambda: polars.from_pandas(frame),
+        "Arrow": lambda: pyarrow.table(frame),
+    }
+    return holders[form]()
+
+
+@functools.cache
+def categories(form: str, n_rows: int) -> Data:
+    return table("dense", n_rows)._replace(X=held_as(form, diamonds()[GRADES][:n_rows]))
+
+
+@functools.cache
+def with_gaps(form: str, n_rows: int) -> Data:
+    """Return the sweep's rows, or with "text" the diamonds' grades, with a twentieth of the stored values missing."""
+    rng = np.random.default_rng(0)
+    data = categories("frame", n_rows) if form == "text" else table(form, n_rows)
+    if form == "sparse":
+        X = data.X.copy()
+        X.data[rng.random(X.nnz) < 0.05] = np.nan
+        return data._replace(X=X)
+    is_missing = rng.random(data.X.shape) < 0.05
+    return data._replace(X=np.where(is_missing, np.nan, data.X) if form == "dense" else data.X.mask(is_missing))
+
+
+def transformer_cases(path: str, option_sets: list[dict[str, Any]], n_rows: int = N_ROWS, **more: Any) -> list[Case]:
+    return estimator_cases(path, option_sets, n_rows=n_rows, **{"methods": ["fit_transform"], **more})
+
+
+def normalizing(options: dict[str, Any], form: str, library: Library) -> Callable[[], Any]:
+    return functools.partial(library.preprocessing.normalize, table(form, N_ROWS).X, **options)
+
+
+def encoding_labels(form: str, library: Library) -> Callable[[], Any]:
+    X = categories(form, N_ROWS).X
+    y = X["clarity"] if form == "frame" else X[:, -1]
+    return lambda: library.preprocessing.LabelEncoder().fit_transform(y)
+
+
+def inverting(name: str, options: dict[str, Any], library: Library) -> Callable[[], Any]:
+    encoder = getattr(library.preprocessing, name)(**options)
+    return functools.partial(encoder.inverse_transform, encoder.fit_transform(categories("integers", 10_000).X))
+
+
+def by_column(options: dict[str, Any], n_rows: int, form: str, library: Library) -> Callable[[], Any]:
+    steps, X = library.preprocessing, diamonds().drop(columns="price")[:N_ROWS]
+    entries = [("numbers", steps.StandardScaler(), ["carat", "x", "y"]), ("grades", steps.OneHotEncoder(), GRADES)]
+    transformer = library.compose.ColumnTransformer(entries, remainder="passthrough", **options)
+    if n_rows == N_ROWS:
+        return functools.partial(transformer.fit_transform, held_as(form, X))
+    return functools.partial(transformer.fit(held_as(form, X)).transform, held_as(form, X[:n_rows]))
+
+
+def one_row_of_dummies(form: str, library: Library) -> Callable[[], Any]:
+    X = pd.get_dummies(diamonds()[:2000].astype({"x": str, "y": str, "depth": str}))
+    scaler = library.preprocessing.StandardScaler().fit(held_as(form, X))
+    return functools.partial(scaler.transform, held_as(form, X[:1]))
+
+
+def text_length(filled: np.ndarray) -> float:
+    return mean_size(np.vectorize(len)(filled[:1000]))
+
+
+STRATEGIES: list[Any] = ["mean", "median", "most_frequent", "constant"]
+GROUPING = {"handle_unknown": "infrequent_if_exist", "min_frequency": 0.05, "drop": "first"}
+
+CASES = [
+    *transformer_cases("preprocessing.StandardScaler", [{}], forms=DENSE, methods=["fit", "transform"]),
+    *transformer_cases(
+        "preprocessing.StandardScaler", [{"with_mean": False}], forms=["sparse"], methods=["fit", "transform"]
+    ),
+    *(
+        Case("StandardScaler", "transform, one row of booleans", form, functools.partial(one_row_of_dummies, form))
+        for form in ("frame", "polars", "Arrow")
+    ),
+    *transformer_cases("preprocessing.MinMaxScaler", [{}, {"clip": True}], forms=DENSE),
+    *(
+        Case("normalize", written(options), form, functools.partial(normalizing, options, form))
+        for options in ({"norm": "l2"}, {"norm": "l1"}, {"norm": "max"}, {"axis": 0})
+        for form in FORMS
+    ),
+    *transformer_cases("preprocessing.OneHotEncoder", [{}], forms=CATEGORY_FORMS, data=categories),
+    *transformer_cases(
+        "preprocessing.OneHotEncoder",
+        [{"sparse_output": False}, GROUPING],
+        forms=["integers", "frame"],
+        data=categories,
+    ),
+    *transformer_cases(
+        "preprocessing.OrdinalEncoder", [{}, {"max_categories": 4}], forms=CATEGORY_FORMS[:3], data=categories
+    ),
+    *(
+        Case(
+            name,
+            ", ".join(filter(None, [written(options), "inverse_transform"])),
+            "integers",
+            functools.partial(inverting, name, options),
+        )
+        for name, options in [
+            ("OneHotEncoder", {}),
+            ("OneHotEncoder", {"sparse_output": False}),
+            ("OrdinalEncoder", {}),
+        ]
+    ),
+    *(
+        Case("LabelEncoder", "fit_transform", form, functools.partial(encoding_labels, form))
+        for form in CATEGORY_FORMS[:3]
+    ),
+    *transformer_cases("preprocessing.PolynomialFeatures", [{}, {"interaction_only": True}], 1000, forms=["sparse"]),
+    *transformer_cases(
+        "preprocessing.PolynomialFeatures", [{}, {"interaction_only": True}, {"order": "F"}], 10_000, forms=DENSE
+    ),
+    *transformer_cases("preprocessing.PolynomialFeatures", [{"degree": 3}], 2000, forms=DENSE),
+    *transformer_cases(
+        "preprocessing.FunctionTransformer", [{"func": np.sqrt}, {"func": np.sqrt, "validate": True}], forms=DENSE
+    ),
+    *transformer_cases(
+        "impute.SimpleImputer", [{"strategy": name} for name in STRATEGIES], 20_000, forms=DENSE, data=with_gaps
+    ),
+    *transformer_cases(
+        "impute.SimpleImputer", [{"strategy": name} for name in STRATEGIES], 500, forms=["sparse"], data=with_gaps
+    ),
+    *transformer_cases("impute.SimpleImputer", [{"add_indicator": True}], data=with_gaps),
+    *(
+        case._replace(figure=text_length)
+        for case in transformer_cases(
+            "impute.SimpleImputer", [{"strategy": name} for name in STRATEGIES[2:]], forms=["text"], data=with_gaps
+        )
+    ),
+    *transformer_cases("impute.MissingIndicator", [{}, {"features": "all", "sparse": True}], data=with_gaps),
+    *(
+        Case("ColumnTransformer", option, form, functools.partial(by_column, options, n_rows, form))
+        for option, options, n_rows in [
+            ("sparse_threshold=0, fit_transform", {"sparse_threshold": 0}, N_ROWS),
+            ("sparse_threshold=1, fit_transform", {"sparse_threshold": 1}, N_ROWS),
+            ("transform, one row", {}, 1),
+        ]
+        for form in ("frame", "polars")
+    ),
+]

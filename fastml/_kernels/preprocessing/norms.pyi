@@ -1,0 +1,6 @@
+import numpy as np
+
+from ..._core.validation.sparse import SparseMatrix
+
+def normalize_dense(rows: np.ndarray, name: str, result: np.ndarray, norms: np.ndarray) -> None: ...
+def normalize_sparse(rows: SparseMatrix, name: str, norms: np.ndarray) -> None: ...

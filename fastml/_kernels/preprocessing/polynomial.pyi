@@ -1,0 +1,7 @@
+import numpy as np
+
+from ..._core.validation.sparse import SparseMatrix
+
+def expand_sparse(
+    rows: SparseMatrix, degrees: np.ndarray, distinct: bool, values: np.ndarray, columns: np.ndarray
+) -> None: ...
