@@ -28,6 +28,11 @@ def cube(share: float) -> tuple[Any, ...]:
     return rng.random((sized(1_000_000, share), 3)), rng.random((sized(200_000, share), 3))
 
 
+def square(share: float) -> tuple[Any, ...]:
+    rng = np.random.default_rng(0)
+    return rng.random((sized(200_000, share), 2)), rng.random((sized(5000, share), 2))
+
+
 def copies(share: float) -> tuple[Any, ...]:
     X, Q = normal(100_000, 2000)(share)
     return X[np.random.default_rng(1).integers(0, 20, len(X))], Q
@@ -52,6 +57,15 @@ def districts(share: float) -> tuple[Any, ...]:
 
 def search(library: Library, X: Any, Q: Any, k: int = 10, **metric: Any) -> Found:
     return library.neighbors.NearestNeighbors(n_neighbors=k, n_jobs=-1, **metric).fit(X).kneighbors(Q)
+
+
+def radius_search(library: Library, X: Any, Q: Any) -> np.ndarray:
+    model = library.neighbors.NearestNeighbors(radius=0.05, n_jobs=-1).fit(X)
+    return model.radius_neighbors(Q, return_distance=False)
+
+
+def same_matches(ours: np.ndarray, theirs: np.ndarray, *data: Any) -> None:
+    assert all(np.array_equal(rows, np.sort(others)) for rows, others in zip(ours, theirs, strict=True))
 
 
 def faiss_search(X: np.ndarray, Q: np.ndarray, k: int = 10, metric: str = "euclidean") -> Found:
@@ -114,6 +128,13 @@ WORKLOADS = [
         districts,
         partial(search, metric="haversine"),
         same_neighbours,
+    ),
+    Workload(
+        "radius_many",
+        "200,000 x 2 float64 uniform rows; the indices within 0.05 of 5,000 queries",
+        square,
+        radius_search,
+        same_matches,
     ),
     Workload(
         "knn_sparse",

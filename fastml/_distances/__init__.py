@@ -3,7 +3,8 @@
 from .choose import index_for
 from .index import Index
 from .metrics import AnyMetric, check_precomputed, resolve_metric
-from .search import Lists, nearest, table, within
+from .radius import join_lists, within, within_in_batches
+from .search import Lists, nearest, table
 
 __all__ = [
     "AnyMetric",
@@ -11,8 +12,10 @@ __all__ = [
     "Lists",
     "check_precomputed",
     "index_for",
+    "join_lists",
     "nearest",
     "resolve_metric",
     "table",
     "within",
+    "within_in_batches",
 ]

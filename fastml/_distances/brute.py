@@ -1,5 +1,6 @@
 """Brute-force search of dense rows: through the cheapest screen that is effective, and otherwise by the exact scan."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from .._core.validation.arrays import Matrix
 from .._kernels.distances import exact
-from .._kernels.distances.collect import Collector
+from .._kernels.distances.collect import Collector, Nearest
 from .._kernels.distances.metric import Kind, Metric
 from .._kernels.distances.quantize import PANEL_WIDTH
 from .._kernels.distances.screen import Screen
@@ -24,7 +25,7 @@ _BUILD_COST = 24
 _MAX_SPARSE_DENSITY = 0.005  # of queries; one stored value costs about as much as 200 dense ones on a screen
 _MIN_PAIRS_TO_DEDUPLICATE = 1e7  # sampling for duplicates takes 0.2 ms, and counting them as long as 200 queries
 _TRIAL_QUERIES = 6
-_MAX_UNSCREENED = 0.9  # a screen that leaves more in its trial is dropped: retrying in each block costs a quarter more
+_MAX_UNSCREENED = 0.9  # a screen that leaves more in its trial is skipped: retrying in each block costs a quarter more
 _MIN_QUERIES_FOR_TRIAL = 100
 
 
@@ -56,6 +57,7 @@ class BruteIndex(Index):
         self.X, self.metric, self.n_rows = X, metric, len(X)
         self.pair_nanoseconds = 1 + X.shape[1] * term_nanoseconds(metric)
         self.screens: dict[ScreenKind, Screen | ProjectedScreen | None] = {}
+        self._ineffective_from: dict[ScreenKind, int] = {}  # the least k at which a screen failed on X's own rows
         self._exact_cost = 0.0  # of the exact scans since a screen was last built
         self._deduplicated: dict[int, tuple[Index, np.ndarray] | None] = {}  # cached for the last k
         self._for_sparse: Index | None = None
@@ -84,7 +86,7 @@ class BruteIndex(Index):
     def prepare(self, queries: Matrix, k: int, make_collector: Callable[[int], Collector], n_jobs: int | None) -> None:
         n_queries, unscreened = queries.shape[0], 1.0  # the fraction of rows that the screens so far leave
         for kind in SCREENS:
-            if not kind.suits(self.n_rows, k):
+            if not self._may_use(kind, k):
                 continue
             if kind not in self.screens:
                 if not kind.is_affordable(self.n_rows, n_queries):
@@ -97,17 +99,29 @@ class BruteIndex(Index):
             self.pair_nanoseconds = (1 + self.X.shape[1] * term_nanoseconds(self.metric)) / 4
             unscreened = 0
             if n_queries >= _MIN_QUERIES_FOR_TRIAL and SCREENS[-1] not in self.screens:
-                trial = as_dense(queries[:: n_queries // _TRIAL_QUERIES][:_TRIAL_QUERIES])
-                unscreened = 1 - screen.scan(trial, 0, self.n_rows, make_collector(len(trial))) / self.n_rows
-                if k and _MAX_UNSCREENED < unscreened < 1:  # 1 means a query out of range, which says nothing about X
-                    self.screens[kind] = None
+                unscreened = self._try_screen(screen, queries, make_collector(_TRIAL_QUERIES))
+                if k and unscreened > _MAX_UNSCREENED and self._fails_on_own_rows(screen, k):
+                    self._ineffective_from[kind] = k
+
+    def _may_use(self, kind: ScreenKind, k: int) -> bool:
+        return kind.suits(self.n_rows, k) and k < self._ineffective_from.get(kind, math.inf)
+
+    def _try_screen(self, screen: Screen | ProjectedScreen, queries: Matrix, collector: Collector) -> float:
+        """Return the fraction of the rows that a screen leaves to the next one, for a sample of the queries."""
+        trial = as_dense(queries[:: queries.shape[0] // _TRIAL_QUERIES][:_TRIAL_QUERIES])
+        return 1 - screen.scan(trial, 0, self.n_rows, collector) / self.n_rows
+
+    def _fails_on_own_rows(self, screen: Screen | ProjectedScreen, k: int) -> bool:
+        """Return whether X itself defeats a screen. Unusual queries must not make later searches slower."""
+        shape = _TRIAL_QUERIES, k + 1  # a row is its own nearest neighbour
+        return self._try_screen(screen, self.X, Nearest(np.empty(shape), np.empty(shape, np.int64))) > _MAX_UNSCREENED
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         queries, reached = as_dense(queries), rows.start
         # A screen that lets too many rows through stops early, and the next one continues from there.
         for kind in SCREENS:
             screen = self.screens.get(kind)
-            if screen and reached < rows.stop and kind.suits(self.n_rows, collector.k) and not collector.wants_all:
+            if screen and reached < rows.stop and self._may_use(kind, collector.k) and not collector.wants_all:
                 reached = screen.scan(queries, reached, rows.stop, collector)
         if reached < rows.stop:
             self._exact_cost += (_TRANSPOSE_COST + len(queries)) * (rows.stop - reached) / self.n_rows

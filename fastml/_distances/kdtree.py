@@ -67,7 +67,4 @@ class KDTreeIndex(Index):
         return np.argsort(paths, kind="stable")
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        queries, reached = as_dense(queries), 0
-        while reached < len(queries):
-            checkpoint()
-            reached = kdsearch.scan(self.tree, self.metric, self.box, queries, reached, self.budget, collector)
+        kdsearch.scan(self.tree, self.metric, self.box, as_dense(queries), collector, checkpoint, self.budget)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from .._core.parallel.blocks import checkpoint
 from .._core.validation.arrays import Matrix
 from .._core.validation.sparse import SparseMatrix, canonical_csr
 from .._kernels.distances.collect import Collector
@@ -42,7 +43,7 @@ class PostingsIndex(Index):
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         if isinstance(queries, np.ndarray):
             queries = canonical_csr(sparse.csr_matrix(queries), "X", queries.dtype)
-        self.postings.scan(queries, rows.start, rows.stop, collector)
+        self.postings.scan(queries, rows.start, rows.stop, collector, checkpoint)
 
 
 class DenseRowsIndex(Index):
@@ -56,4 +57,4 @@ class DenseRowsIndex(Index):
         self.postings = Postings(metric, None, *no_lists, X, np.ones(len(X) + NORM_PADDING))
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
-        self.postings.scan(queries, rows.start, rows.stop, collector)
+        self.postings.scan(queries, rows.start, rows.stop, collector, checkpoint)

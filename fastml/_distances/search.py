@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
-from .._core.parallel.machine import memory_limit, require_memory
+from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import Matrix, as_floats
 from .._core.validation.sparse import row_block
-from .._kernels.distances.collect import Collector, Nearest, Table, Within
+from .._kernels.distances.collect import Collector, Nearest, Table
 from .index import Index
 
 _SERIAL_NANOSECONDS = 3e5  # less work than this is not worth waking a thread for
 _BLOCK_NANOSECONDS = 4e6  # long enough to hide Python's cost for each block
 _SCAN_NANOSECONDS = 1e8  # between two checks for Ctrl-C
 _QUERY_NANOSECONDS = 500  # the cost of a query, apart from its pairs
+_KEEP_NANOSECONDS = 50  # for each row that a collector keeps
 _MIN_BLOCK_QUERIES = 504  # enough to amortise reading the rows from memory
 _FEW_QUERIES = 48  # for each thread; below this the threads divide the rows instead
 _BLOCK_BYTES = 1 << 21  # of queries and their candidates
-_BYTES_PER_MATCH = 48  # at the peak of a search by radius
+_HUGE_K = 1 << 16  # from here on, one query's neighbours fill a block, and keeping them dominates its cost
 _TILE_QUERIES = 12  # a multiple of every tile's height
 
 
@@ -32,7 +33,7 @@ class Lists(NamedTuple):
     distances: np.ndarray
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """How a search is divided: into several blocks of queries or several stripes of rows, never both."""
 
     blocks: list[slice]
@@ -45,35 +46,36 @@ def _round_up(value: float, step: int) -> int:
 
 
 def _query_cost(index: Index, k: int) -> float:
-    return _QUERY_NANOSECONDS + index.n_rows * index.pair_nanoseconds + 50 * k
+    return _QUERY_NANOSECONDS + index.n_rows * index.pair_nanoseconds + _KEEP_NANOSECONDS * k
 
 
-def _plan(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> _Plan:
+def plan_search(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> Plan:
     n_queries, n_features = queries.shape
     all_queries, all_rows = [slice(0, n_queries)], [slice(0, index.n_rows)]
     query_cost = _query_cost(index, k)
     if n_queries * query_cost < _SERIAL_NANOSECONDS:
-        return _Plan(all_queries, all_rows, 1)
+        return Plan(all_queries, all_rows, 1)
 
     n_threads = available_threads(n_jobs) if index.is_parallel else 1
     width = queries.nnz / n_queries if index.keeps_sparse and not isinstance(queries, np.ndarray) else n_features
-    max_size = max(_BLOCK_BYTES / (64 + 4 * width + 40 * k), _TILE_QUERIES if k < 1 << 16 else 1)
+    max_size = max(_BLOCK_BYTES / (64 + 4 * width + 40 * k), _TILE_QUERIES if k < _HUGE_K else 1)
     if (
         index.scans_ranges
         and n_queries <= min(_FEW_QUERIES * n_threads, max_size)
         and index.n_rows > 64 * n_threads * (k + 1)
     ):
-        return _Plan(all_queries, spans(index.n_rows, _round_up(index.n_rows / n_threads, index.row_step)), n_threads)
+        return Plan(all_queries, spans(index.n_rows, _round_up(index.n_rows / n_threads, index.row_step)), n_threads)
 
     size = min(max(_BLOCK_NANOSECONDS / query_cost, _MIN_BLOCK_QUERIES if index.is_parallel else 1), max_size)
     size = n_queries / _round_up(n_queries / size, n_threads)  # so that every thread gets as many blocks
-    return _Plan(spans(n_queries, _round_up(size, _TILE_QUERIES if size > _TILE_QUERIES else 1)), all_rows, n_threads)
+    return Plan(spans(n_queries, _round_up(size, _TILE_QUERIES if size > _TILE_QUERIES else 1)), all_rows, n_threads)
 
 
 def scan_in_steps(index: Index, queries: Matrix, stripe: slice, collector: Collector) -> None:
     """Scan a stripe of rows in steps that are short enough for Ctrl-C to be noticed."""
     queries = as_floats(queries)
-    affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * index.pair_nanoseconds)
+    pair_nanoseconds = index.pair_nanoseconds + _KEEP_NANOSECONDS * (collector.k >= _HUGE_K)
+    affordable_rows = _SCAN_NANOSECONDS / (collector.n_queries * pair_nanoseconds)
     if not index.scans_ranges or stripe.stop - stripe.start <= affordable_rows:
         index.scan(queries, stripe, collector)
         return
@@ -110,7 +112,7 @@ def _nearest_in_blocks(
 ) -> None:
     """Fill `distances` and `rows` on several threads."""
     k = rows.shape[1]
-    blocks, stripes, n_threads = _plan(index, queries, k, n_jobs)
+    blocks, stripes, n_threads = plan_search(index, queries, k, n_jobs)
     order = index.query_order(queries, n_jobs)
 
     def search_block(block: slice) -> None:
@@ -118,13 +120,15 @@ def _nearest_in_blocks(
         found = distances[chosen], rows[chosen]
         collector = Nearest(*found)
         scan_in_steps(index, row_block(queries, block) if order is None else queries[chosen], stripes[0], collector)
-        collector.finish()
+        collector.finish(checkpoint)
         if order is not None:
             distances[chosen], rows[chosen] = found
 
     def search_stripe(stripe: slice) -> Lists:
         found = np.empty_like(distances), np.empty_like(rows)
-        scan_in_steps(index, queries, stripe, Nearest(*found))
+        collector = Nearest(*found)
+        scan_in_steps(index, queries, stripe, collector)
+        collector.settle()
         return Lists(np.arange(0, rows.size + 1, k), found[1].ravel(), found[0].ravel())
 
     if len(stripes) == 1:
@@ -133,7 +137,7 @@ def _nearest_in_blocks(
         merged = Nearest(distances, rows)
         for lists in map_blocks(search_stripe, stripes, n_threads, "Searching"):
             merged.offer_lists(*lists)
-        merged.finish()
+        merged.finish(checkpoint)
 
 
 def _nearest_of_parts(
@@ -145,40 +149,8 @@ def _nearest_of_parts(
     for index, first_row in parts:
         distances, rows = nearest(index, queries, min(k, index.n_rows), n_jobs)
         merged.offer_lists(np.arange(0, rows.size + 1, rows.shape[1]), rows.ravel() + first_row, distances.ravel())
-    merged.finish()
+    merged.finish(checkpoint)
     return best
-
-
-def _lists_of(collector: Within, by_distance: bool) -> Lists:
-    n_matches = collector.n_matches
-    lists = Lists(np.empty(collector.n_queries + 1, np.int64), np.empty(n_matches, np.int64), np.empty(n_matches))
-    collector.finish(*lists, by_distance)
-    return lists
-
-
-def within(index: Index, queries: Matrix, radii: np.ndarray, by_distance: bool, n_jobs: int | None) -> Lists:
-    """Return the rows within each query's radius, boundary included, sorted by distance or else by index."""
-    index, max_matches = index.specialized_for(queries), memory_limit() // _BYTES_PER_MATCH
-    index.prepare(queries, 0, lambda count: Within(radii[:count], max_matches), n_jobs)
-    blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
-    counts: list[int] = []
-
-    def search(cell: tuple[slice, slice]) -> Lists:
-        block, stripe = cell
-        collector = Within(radii[block], (max_matches - sum(counts)) // n_threads)
-        scan_in_steps(index, row_block(queries, block), stripe, collector)
-        counts.append(collector.n_matches)
-        return _lists_of(collector, by_distance)
-
-    parts = map_blocks(search, [(block, stripe) for block in blocks for stripe in stripes], n_threads, "Searching")
-    if len(stripes) > 1:
-        merged = Within(radii, max_matches)
-        for lists in parts:
-            merged.offer_lists(*lists)
-        return _lists_of(merged, by_distance)
-    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-    rows, distances = np.concatenate([part.rows for part in parts]), np.concatenate([part.distances for part in parts])
-    return Lists(np.cumsum(lengths), rows, distances)
 
 
 def empty_table(shape: tuple[int, int], dtype: np.dtype) -> np.ndarray:
@@ -195,7 +167,7 @@ def table(index: Index, queries: Matrix, dtype: np.dtype, n_jobs: int | None) ->
     """Return the matrix of all distances, with a row for each query."""
     distances = empty_table((queries.shape[0], index.n_rows), dtype)
     index = index.specialized_for(queries)
-    blocks, stripes, n_threads = _plan(index, queries, 0, n_jobs)
+    blocks, stripes, n_threads = plan_search(index, queries, 0, n_jobs)
 
     def fill(cell: tuple[slice, slice]) -> None:
         block, stripe = cell

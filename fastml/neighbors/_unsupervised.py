@@ -9,7 +9,7 @@ import numpy as np
 from .._core.validation.arrays import Matrix
 from .._core.validation.constraints import NONE, check_parameters, real
 from .._core.validation.fitting import check_fitted, fitting
-from .._distances import Lists, within
+from .._distances import Lists, join_lists, within_in_batches
 from ._base import GRAPH_CONSTRAINTS, _Neighbors
 
 
@@ -156,17 +156,18 @@ class NearestNeighbors(_Neighbors):
             )
         return np.broadcast_to(radii.astype(np.float64), queries.shape[0])
 
-    def _search_radius(self, X: Any, radius: Any, by_distance: bool) -> Lists:
+    def _search_radius(self, X: Any, radius: Any, by_distance: bool, distances: bool) -> list[Lists]:
+        """Return the neighbours of consecutive batches of the queries."""
         check_fitted(self)
         index = self._searcher.require_local("search by radius").index
         queries = self._check_queries(X)
         radii = self._check_radii(self.radius if radius is None else radius, queries)
-        offsets, indices, distances = within(index, queries, radii, by_distance, self.n_jobs)
-        if X is None:
-            is_other = indices != np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-            offsets = offsets - np.searchsorted(np.flatnonzero(~is_other), offsets)
-            indices, distances = indices[is_other], distances[is_other]
-        return Lists(offsets, indices, self._as_reported(distances, queries))
+        batches = within_in_batches(
+            index, queries, radii, by_distance, self.n_jobs, distances=distances, exclude_self=X is None
+        )
+        for position, batch in enumerate(batches):
+            batches[position] = batch._replace(distances=self._as_reported(batch.distances, queries))
+        return batches
 
     def radius_neighbors(
         self, X: Any = None, radius: Any = None, return_distance: bool = True, sort_results: bool = False
@@ -195,13 +196,16 @@ class NearestNeighbors(_Neighbors):
         indices : ndarray of shape (n_queries,), holding arrays
             The positions of each query's neighbours among the fitted rows.
         """
-        offsets, indices, distances = self._search_radius(X, radius, sort_results)
+        batches = self._search_radius(X, radius, sort_results, return_distance)
+        offsets = [batch.offsets.tolist() for batch in batches]
 
-        def split(values: np.ndarray) -> np.ndarray:
-            parts = (values[start:stop] for start, stop in pairwise(offsets.tolist()))
-            return np.fromiter(parts, object, len(offsets) - 1)
+        def split(arrays: list[np.ndarray]) -> np.ndarray:
+            pairs = zip(arrays, offsets, strict=True)
+            parts = (values[start:stop] for values, ends in pairs for start, stop in pairwise(ends))
+            return np.fromiter(parts, object, sum(len(ends) - 1 for ends in offsets))
 
-        return (split(distances), split(indices)) if return_distance else split(indices)
+        indices = split([batch.rows for batch in batches])
+        return (split([batch.distances for batch in batches]), indices) if return_distance else indices
 
     def radius_neighbors_graph(
         self, X: Any = None, radius: float | None = None, mode: str = "connectivity", sort_results: bool = False
@@ -226,4 +230,7 @@ class NearestNeighbors(_Neighbors):
             Entry (i, j) is stored if fitted row j is within the radius of query i, boundary included.
         """
         check_parameters("radius_neighbors_graph", GRAPH_CONSTRAINTS, {"mode": mode})
-        return self._as_graph(self._search_radius(X, radius, sort_results and mode == "distance"), mode)
+        batches = self._search_radius(X, radius, sort_results and mode == "distance", mode == "distance")
+        n_edges = sum(len(batch.rows) for batch in batches)
+        row_type = np.int32 if max(n_edges, self._searcher.n_rows) < 2**31 else np.int64  # as SciPy would convert it
+        return self._as_graph(join_lists(batches, row_type), mode)

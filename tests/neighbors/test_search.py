@@ -165,7 +165,7 @@ def test_rows_that_became_nan_after_fit_are_an_error(rng):
 
 
 def test_a_radius_that_matches_more_than_memory_holds_is_refused(monkeypatch):
-    monkeypatch.setattr("fastml._distances.search.memory_limit", lambda: 1 << 20)
+    monkeypatch.setattr("fastml._distances.radius.memory_limit", lambda: 1 << 20)
     with pytest.raises(MemoryError, match="smaller radius"):
         NearestNeighbors().fit(np.zeros((1000, 20))).radius_neighbors()
 

@@ -1,12 +1,14 @@
 """Collectors, which receive the distances of a search. Any search can feed any collector, in any order of rows."""
 
 cimport cython
-from cpython.mem cimport PyMem_RawFree, PyMem_RawRealloc
 from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX
+from libc.string cimport memcpy, memset
 
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
+from ..common.select cimport select
+from .sorting cimport POLL_NEIGHBOURS, Neighbours, poll, precedes, sort_neighbours, starting_at
 
 
 cdef class Collector:
@@ -56,158 +58,115 @@ cdef class Collector:
                     offer(self, query, rows[i], distances[i])
 
 
-cdef struct Neighbours:
-    double* distances
-    int64_t* rows
-
-
-cdef inline bint precedes(double distance, int64_t row, double other_distance, int64_t other_row,
-                          bint by_distance) noexcept nogil:
-    """Return whether one entry sorts before another: by distance and then by row, or by row alone."""
-    if by_distance:
-        return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
-    return row < other_row
-
-
-cdef inline void sift_down(Neighbours heap, Py_ssize_t size, Py_ssize_t hole, double distance, int64_t row,
-                           bint by_distance) noexcept nogil:
-    """Place an entry in a max-heap, starting at the free position `hole`."""
-    cdef Py_ssize_t child = 2 * hole + 1
-    while child < size:
-        if child + 1 < size:
-            child += precedes(heap.distances[child], heap.rows[child], heap.distances[child + 1],
-                              heap.rows[child + 1], by_distance)
-        if not precedes(distance, row, heap.distances[child], heap.rows[child], by_distance):
-            break
-        heap.distances[hole], heap.rows[hole] = heap.distances[child], heap.rows[child]
-        hole, child = child, 2 * child + 1
-    heap.distances[hole], heap.rows[hole] = distance, row
-
-
-cdef inline void sort(Neighbours items, Py_ssize_t size, bint by_distance) noexcept nogil:
-    """Sort the entries by heapsort, unless they are already in order."""
-    cdef Py_ssize_t i
-    cdef double distance
-    cdef int64_t row
-    for i in range(1, size):
-        if precedes(items.distances[i], items.rows[i], items.distances[i - 1], items.rows[i - 1], by_distance):
-            break
-    else:
-        return
-    for i in range(size // 2 - 1, -1, -1):
-        sift_down(items, size, i, items.distances[i], items.rows[i], by_distance)
-    for i in range(size - 1, 0, -1):
-        distance, row = items.distances[i], items.rows[i]
-        items.distances[i], items.rows[i] = items.distances[0], items.rows[0]
-        sift_down(items, i, 0, distance, row, by_distance)
-
-
 cdef enum:
-    MAX_INSERTION_K = 48  # up to about this k, insertion into a sorted list is quicker than a heap
+    MAX_INSERTION_K = 48  # up to about this k, insertion into a sorted list is quicker than selection
+    SPARE_ONE_IN = 4  # more spare slots make selection rarer, but leave the bound looser meanwhile
 
 
 @cython.final
 cdef class Nearest(Collector):
-    """The k nearest rows of each query, ties to the lowest row, written into the given arrays."""
+    """The k nearest rows of each query, ties to the lowest row, written into the given arrays.
+
+    A short list is kept sorted. A long one is not: new rows wait in spare slots, and when those are full the k nearest
+    of all are selected. That takes constant time for each row, where a heap would miss the cache at every level.
+    """
 
     cdef double[:, ::1] distances
     cdef int64_t[:, ::1] rows
+    cdef Py_ssize_t n_spare  # for each query
+    cdef Py_ssize_t* counts  # of each query's rows, spare ones included
+    cdef Neighbours spare
+    cdef double* work  # room for three copies of one query's distances
 
     def __init__(self, double[:, ::1] distances, int64_t[:, ::1] rows):
         if distances.shape[0] != rows.shape[0] or not 0 < distances.shape[1] == rows.shape[1]:
             raise ValueError("The outputs must have one shape.")
         Collector.__init__(self, rows.shape[0], INFINITY)
         self.distances, self.rows, self.k = distances, rows, rows.shape[1]
+        cdef Scratch scratch = self.scratch
         cdef Py_ssize_t query, slot
         for query in range(self.n_queries):
             for slot in range(self.k):
                 distances[query, slot], rows[query, slot] = INFINITY, INT64_MAX
+        if self.k > MAX_INSERTION_K:
+            self.n_spare = self.k // SPARE_ONE_IN
+            self.spare.distances = <double*>scratch.take(self.n_queries * self.n_spare * sizeof(double))
+            self.spare.rows = <int64_t*>scratch.take(self.n_queries * self.n_spare * sizeof(int64_t))
+            self.work = <double*>scratch.take(3 * (self.k + self.n_spare) * sizeof(double))
+            self.counts = <Py_ssize_t*>scratch.take(self.n_queries * sizeof(Py_ssize_t))
+            memset(self.counts, 0, self.n_queries * sizeof(Py_ssize_t))
+
+    cdef inline Neighbours best(self, Py_ssize_t query) noexcept nogil:
+        return Neighbours(&self.distances[query, 0], &self.rows[query, 0])
 
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
-        cdef Neighbours best = Neighbours(&self.distances[query, 0], &self.rows[query, 0])
-        cdef Py_ssize_t slot = self.k - 1, worst = 0
-        if self.k <= MAX_INSERTION_K:
-            while slot > 0 and precedes(distance, row, best.distances[slot - 1], best.rows[slot - 1], True):
-                best.distances[slot], best.rows[slot] = best.distances[slot - 1], best.rows[slot - 1]
-                slot -= 1
-            best.distances[slot], best.rows[slot] = distance, row
-            worst = self.k - 1
-        else:
-            sift_down(best, self.k, 0, distance, row, True)
-        self.bounds[query], self.tie_rows[query] = best.distances[worst], best.rows[worst]
+        cdef Neighbours best = self.best(query)
+        cdef Py_ssize_t slot = self.k - 1
+        if self.k > MAX_INSERTION_K:
+            self.append(query, row, distance)
+            return
+        while slot > 0 and precedes(distance, row, best.distances[slot - 1], best.rows[slot - 1]):
+            best.distances[slot], best.rows[slot] = best.distances[slot - 1], best.rows[slot - 1]
+            slot -= 1
+        best.distances[slot], best.rows[slot] = distance, row
+        self.bounds[query], self.tie_rows[query] = best.distances[self.k - 1], best.rows[self.k - 1]
 
-    def finish(self):
-        """Put each query's neighbours in order, nearest first."""
+    cdef inline void append(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
+        cdef Py_ssize_t count = self.counts[query]
+        cdef Neighbours slot = (starting_at(self.best(query), count) if count < self.k
+                                else starting_at(self.spare, query * self.n_spare + count - self.k))
+        slot.distances[0], slot.rows[0], self.counts[query] = distance, row, count + 1
+        if count + 1 == self.k or count + 1 == self.k + self.n_spare:
+            self.select_best(query)
+
+    cdef void select_best(self, Py_ssize_t query) noexcept nogil:
+        """Make the k-th nearest of a query's rows its bound, and replace those beyond it with spare ones."""
+        cdef Neighbours best = self.best(query), spare = starting_at(self.spare, query * self.n_spare)
+        cdef Py_ssize_t k = self.k, count = self.counts[query], i, n_nearer = 0, n_tied = 0, slot = 0
+        cdef double distance
+        memcpy(self.work, best.distances, k * sizeof(double))
+        memcpy(self.work + k, spare.distances, (count - k) * sizeof(double))
+        cdef double bound = select[double](self.work, count, k - 1, self.work + count)
+        for i in range(count):
+            distance = self.work[i]
+            n_nearer += distance < bound
+            if distance == bound:
+                self.work[n_tied] = best.rows[i] if i < k else spare.rows[i - k]
+                n_tied += 1
+        cdef int64_t tie_row = <int64_t>select[double](self.work, n_tied, k - 1 - n_nearer, self.work + count)
+        self.bounds[query], self.tie_rows[query], self.counts[query] = bound, tie_row, k
+        for i in range(k):
+            best.distances[slot], best.rows[slot] = best.distances[i], best.rows[i]
+            slot += not precedes(bound, tie_row, best.distances[i], best.rows[i])
+        for i in range(count - k):
+            if slot == k:
+                break
+            best.distances[slot], best.rows[slot] = spare.distances[i], spare.rows[i]
+            slot += not precedes(bound, tie_row, spare.distances[i], spare.rows[i])
+
+    def settle(self):
+        """Leave each query's nearest rows so far in the arrays, in any order. An empty slot is infinitely far."""
         cdef Py_ssize_t query
         if self.k > MAX_INSERTION_K:
             with nogil:
                 for query in range(self.n_queries):
-                    sort(Neighbours(&self.distances[query, 0], &self.rows[query, 0]), self.k, True)
+                    if self.counts[query] > self.k:
+                        self.select_best(query)
+
+    def finish(self, checkpoint=None):
+        """Put each query's neighbours in order, nearest first. `checkpoint` is called often enough for Ctrl-C."""
+        cdef Py_ssize_t query
         for query in range(self.n_queries):
             if self.rows[query, self.k - 1] == INT64_MAX:  # a slot stays empty only if distances were NaN
                 raise ValueError("Some distances are NaN: the fitted data has been edited since fit. Fit it again.")
-
-
-cdef struct Match:
-    Py_ssize_t query
-    int64_t row
-    double distance
-
-
-@cython.final
-cdef class Within(Collector):
-    """Every row within a radius of each query, in a buffer that grows as matches arrive."""
-
-    cdef Match* matches
-    cdef Py_ssize_t capacity, max_matches
-    cdef bint out_of_memory
-    cdef readonly Py_ssize_t n_matches
-
-    def __init__(self, const double[:] radii, Py_ssize_t max_matches):
-        """Finding more than `max_matches` is treated as running out of memory."""
-        Collector.__init__(self, radii.shape[0], 0)
-        cdef Py_ssize_t query
-        for query in range(self.n_queries):
-            self.bounds[query] = radii[query]
-        self.max_matches = max_matches
-
-    def __dealloc__(self):
-        PyMem_RawFree(self.matches)
-
-    cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
-        cdef void* grown
-        if self.n_matches == self.capacity:
-            grown = NULL if self.out_of_memory or self.capacity > self.max_matches else PyMem_RawRealloc(
-                self.matches, (2 * self.capacity + 1024) * sizeof(Match))
-            if grown == NULL:
-                self.out_of_memory = True
-                return
-            self.matches, self.capacity = <Match*>grown, 2 * self.capacity + 1024
-        self.matches[self.n_matches] = Match(query, row, distance)
-        self.n_matches += 1
-
-    def finish(self, int64_t[::1] offsets, int64_t[::1] rows, double[::1] distances, bint by_distance):
-        """Write the lists as `offer_lists` reads them, each in order of distance or of row."""
-        cdef Py_ssize_t query, i, slot
-        if self.out_of_memory:
-            raise MemoryError("The neighbours within the radius do not fit in memory. Use a smaller radius.")
-        if offsets.shape[0] != self.n_queries + 1 or not rows.shape[0] == distances.shape[0] == self.n_matches:
-            raise ValueError("The outputs do not fit the matches.")
-        with nogil:
-            for query in range(self.n_queries + 1):
-                offsets[query] = 0
-            for i in range(self.n_matches):
-                offsets[self.matches[i].query] += 1
-            for query in range(self.n_queries):
-                offsets[query + 1] += offsets[query]
-            for i in range(self.n_matches - 1, -1, -1):
-                offsets[self.matches[i].query] -= 1
-                slot = offsets[self.matches[i].query]
-                rows[slot], distances[slot] = self.matches[i].row, self.matches[i].distance
-            for query in range(self.n_queries):
-                slot = offsets[query]
-                if slot < offsets[query + 1]:
-                    sort(Neighbours(&distances[slot], &rows[slot]), offsets[query + 1] - slot, by_distance)
+        if self.k > MAX_INSERTION_K:
+            self.settle()
+            with nogil:
+                for query in range(self.n_queries):
+                    sort_neighbours(self.best(query), self.k, True,
+                                    Neighbours(self.work, <int64_t*>(self.work + self.k)), checkpoint)
+                    if query * self.k // POLL_NEIGHBOURS < (query + 1) * self.k // POLL_NEIGHBOURS:
+                        poll(checkpoint)
 
 
 @cython.final

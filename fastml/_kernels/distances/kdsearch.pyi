@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 
 from .collect import Collector
@@ -5,6 +7,12 @@ from .kdtree import KDTree
 from .metric import Metric
 
 def scan(
-    tree: KDTree, metric: Metric, box: np.ndarray, queries: np.ndarray, query: int, budget: int, collector: Collector
-) -> int: ...
+    tree: KDTree,
+    metric: Metric,
+    box: np.ndarray,
+    queries: np.ndarray,
+    collector: Collector,
+    checkpoint: Callable[[], None],
+    budget: int,
+) -> None: ...
 def locate(tree: KDTree, queries: np.ndarray, paths: np.ndarray) -> None: ...

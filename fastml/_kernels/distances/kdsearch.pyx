@@ -1,17 +1,20 @@
 # build: simd
 """Searching a kd-tree: the nearer child first, and the other only if its box is within the collector's bound."""
 
-from libc.stdint cimport int32_t, uint16_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint16_t
 
 from .collect cimport Collector, offer
 from ..common.dense cimport Dense, read_row, view_dense
 from .kdtree cimport DUPLICATES, LEAF, KDTree, Node
 from .metric cimport (
-    CHEBYSHEV, HAMMING, Absolute, Formula, Largest, Metric, Power, Square, accumulate, finish, is_angular,
-    is_safe_total, pair_distance, sum_terms, total_limit,
+    CHEBYSHEV, EUCLIDEAN, HAMMING, MINKOWSKI, Absolute, Formula, Largest, Metric, Power, Square, accumulate, finish,
+    is_angular, is_safe_total, min_safe_total, pair_distance, power, sum_terms,
 )
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, lowest_bit, prefetch, real, vat_most, vd, vload_doubles, vsplat, vstore
+from .sorting cimport poll
+from .within cimport Matches, Within, reserve, sure_total
 
 cdef enum:
     PATH_DEPTH = 12
@@ -37,7 +40,10 @@ cdef struct Search:
     double* corner  # the point of the current node's box that is nearest to the query
     double* gathered  # a run of rows, transposed, for a tree without columns
     double limit  # the largest total that the collector may accept
-    Py_ssize_t n_visited  # rows, counted against the budget
+    bint is_by_radius  # whether the collector is a `Within`
+    Py_ssize_t n_visited  # rows since the last check for Ctrl-C
+    Py_ssize_t budget  # rows between two checks
+    void* checkpoint
 
 
 cdef inline double measure_row(Search* search, Py_ssize_t row) noexcept nogil:
@@ -47,7 +53,75 @@ cdef inline double measure_row(Search* search, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline void update_limit(Search* search, Collector collector) noexcept nogil:
-    search.limit = total_limit(&search.formula, collector.bounds[search.query])
+    """Set the limit to the largest total whose distance may round to the collector's bound.
+
+    Totals are summed here as the exact formula sums them, and rounding is monotonic, so a box's total is at most that
+    of any row in it. Only the root needs a margin, which must be tight: for a distant query, all totals share their
+    leading digits. A square root and its square are off by under 2^-51. With `pow`, rounding 1 / p costs
+    |log(total)| 2^-53, the root and the power (p + 1) 2^-51, and the m terms, which need not be monotonic, m 2^-50.
+    """
+    cdef const Formula* formula = &search.formula
+    cdef double total = collector.bounds[search.query]
+    if total < 0:
+        search.limit = -1
+        return
+    if formula.kind == EUCLIDEAN:
+        total = total * total * (1 + 1.0 / (1LL << 50))
+    elif formula.kind == MINKOWSKI:
+        total = power(formula, total) * (1 + (100 + formula.p + search.X.n_features) / (1LL << 50))
+    search.limit = total + 1e-270 if total < 1e270 else INFINITY
+
+
+cdef inline unsigned long long lanes_at_most(const vd* values, double limit) noexcept nogil:
+    """Return a bit for each of a run's values that is at most the limit."""
+    cdef unsigned long long lanes = 0
+    cdef Py_ssize_t v
+    for v in range(RUN_VECTORS):
+        lanes |= <unsigned long long>vat_most(values[v], vsplat(limit)) << v * DOUBLE_LANES
+    return lanes
+
+
+cdef unsigned long long keep_matches(Search* search, Within collector, const double* lane_totals, const int32_t* rows,
+                                     Py_ssize_t count, unsigned long long hits) noexcept nogil:
+    """Append the hits that are well inside the radius to the query's list. Return the others, to be offered singly."""
+    cdef vd totals[RUN_VECTORS]
+    cdef double distances[RUN]
+    cdef Py_ssize_t v, lane, slot
+    for v in range(RUN_VECTORS):
+        totals[v] = vload_doubles(lane_totals + v * DOUBLE_LANES)
+    cdef unsigned long long sure = hits & lanes_at_most(totals, sure_total(search.limit))
+    if collector.keeps_distances:
+        if search.formula.kind == MINKOWSKI:  # `pow` is too slow to spend on the other lanes
+            return hits
+        sure &= ~lanes_at_most(totals, min_safe_total(&search.formula))
+    if not sure:
+        return hits
+    cdef Matches* matches = reserve(collector, search.query, count)
+    if matches == NULL:
+        return hits
+    hits &= ~sure
+    if collector.keeps_distances:
+        for v in range(RUN_VECTORS):
+            vstore(distances + v * DOUBLE_LANES, finish(&search.formula, totals[v], totals[v]))
+    cdef int64_t* kept_rows = matches.items.rows
+    cdef double* kept_distances = matches.items.distances
+    slot = matches.count
+    if sure == (1ULL << count) - 1:
+        for lane in range(count):
+            kept_rows[slot + lane] = rows[lane]
+        for lane in range(count if kept_distances != NULL else 0):
+            kept_distances[slot + lane] = distances[lane]
+        slot += count
+    else:
+        while sure:
+            lane = lowest_bit(sure)
+            sure &= sure - 1
+            kept_rows[slot] = rows[lane]
+            if kept_distances != NULL:
+                kept_distances[slot] = distances[lane]
+            slot += 1
+    matches.count = slot
+    return hits
 
 
 cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, const real* columns,
@@ -58,7 +132,7 @@ cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, c
     cdef double lane_totals[RUN]
     cdef double total
     cdef Py_ssize_t feature, v, lane
-    cdef unsigned long long hits = 0
+    cdef unsigned long long hits
     for v in range(RUN_VECTORS):
         totals[v] = vsplat(0.0)
     for feature in range(search.X.n_features):
@@ -67,9 +141,10 @@ cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, c
             column = vload_doubles(columns + feature * step + v * DOUBLE_LANES)
             totals[v] = accumulate(term, &search.formula, totals[v], value, column, search.formula.weights, feature)
     for v in range(RUN_VECTORS):
-        hits |= <unsigned long long>vat_most(totals[v], vsplat(search.limit)) << v * DOUBLE_LANES
         vstore(lane_totals + v * DOUBLE_LANES, totals[v])
-    hits &= (1ULL << count) - 1
+    hits = lanes_at_most(totals, search.limit) & ((1ULL << count) - 1)
+    if search.is_by_radius and hits:
+        hits = keep_matches(search, <Within>collector, lane_totals, rows, count, hits)
     while hits:
         lane = lowest_bit(hits)
         hits &= hits - 1
@@ -107,16 +182,20 @@ cdef void scan_duplicates(Search* search, Collector collector, const Node* leaf)
         if not offer(collector, search.query, search.order[position], distance):
             break
         search.n_visited += 1
+    search.n_visited += 1
     update_limit(search, collector)
 
 
-cdef void visit(TreeTerm* term, Search* search, Collector collector, const Node* node) noexcept nogil:
-    if node.feature == LEAF:
-        scan_leaf(term, search, collector, node)
-        return
-    if node.feature == DUPLICATES:
-        scan_duplicates(search, collector, node)
-        return
+cdef int visit(TreeTerm* term, Search* search, Collector collector, const Node* node) except -1 nogil:
+    if node.feature < 0:
+        if node.feature == LEAF:
+            scan_leaf(term, search, collector, node)
+        else:
+            scan_duplicates(search, collector, node)
+        if search.n_visited > search.budget:
+            search.n_visited = 0
+            poll(<object>search.checkpoint)
+        return 0
     cdef double value = search.point[node.feature], previous = search.corner[node.feature]
     cdef bint right_first = value - node.left_max > node.right_min - value
     visit(term, search, collector, search.nodes + node.left + right_first)
@@ -125,6 +204,7 @@ cdef void visit(TreeTerm* term, Search* search, Collector collector, const Node*
                  search.X.n_features) <= search.limit:
         visit(term, search, collector, search.nodes + node.left + 1 - right_first)
     search.corner[node.feature] = previous
+    return 0
 
 
 def locate(KDTree tree not None, queries, uint16_t[::1] paths):
@@ -149,15 +229,15 @@ def locate(KDTree tree not None, queries, uint16_t[::1] paths):
                 node = tree.nodes + node.left + goes_right
 
 
-def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box, queries, Py_ssize_t query,
-         Py_ssize_t budget, Collector collector not None):
-    """Search from `query` on until `budget` rows have been visited, and return the next query to search.
+def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box, queries,
+         Collector collector not None, checkpoint, Py_ssize_t budget):
+    """Offer the collector every distance that it may accept, and call `checkpoint` after every `budget` rows.
 
     `box` holds each feature's minimum and maximum.
     """
     cdef Dense Q = view_dense(queries)
-    cdef Py_ssize_t n_features = tree.n_features, feature
-    if not Q.n_features == metric.n_features == box.shape[1] == n_features or box.shape[0] != 2 or query < 0:
+    cdef Py_ssize_t n_features = tree.n_features, feature, query
+    if not Q.n_features == metric.n_features == box.shape[1] == n_features or box.shape[0] != 2:
         raise ValueError("The queries do not fit the tree.")
     if is_angular(&metric.formula) or metric.formula.kind == HAMMING:
         raise ValueError("A kd-tree cannot serve this metric.")
@@ -166,16 +246,19 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
     cdef Scratch scratch = Scratch()
     cdef double* memory = <double*>scratch.take((RUN + 3) * n_features * sizeof(double))
     cdef Search search = Search(metric.formula, view_dense(tree.rows), tree.nodes, tree.order, tree.columns,
-                                tree.column_length, 0, memory, memory + n_features, memory + 2 * n_features, 0, 0)
+                                tree.column_length, 0, memory, memory + n_features, memory + 2 * n_features, 0,
+                                isinstance(collector, Within), 0, budget, <void*>checkpoint)
     with nogil:
         for feature in range(RUN * n_features):
             search.gathered[feature] = 0
-        while query < Q.n_rows and search.n_visited <= budget:
+        for query in range(Q.n_rows):
             search.query = query
             read_row(&Q, query, search.point, 1)
             for feature in range(n_features):
                 search.corner[feature] = min(max(search.point[feature], box[0, feature]), box[1, feature])
             update_limit(&search, collector)
+            if search.limit < 0:
+                continue
             if search.formula.kind == CHEBYSHEV:
                 visit(<Largest*>NULL, &search, collector, tree.nodes)
             elif search.formula.integer_p == 1:
@@ -184,5 +267,3 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
                 visit(<Square*>NULL, &search, collector, tree.nodes)
             else:
                 visit(<Power*>NULL, &search, collector, tree.nodes)
-            query += 1
-    return query

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._core.validation.arrays import Matrix
@@ -19,4 +21,6 @@ class Postings:
         list_values: np.ndarray,
         sizes: np.ndarray,
     ) -> None: ...
-    def scan(self, queries: Matrix, start: int, stop: int, collector: Collector) -> None: ...
+    def scan(
+        self, queries: Matrix, start: int, stop: int, collector: Collector, checkpoint: Callable[[], None] | None = None
+    ) -> None: ...

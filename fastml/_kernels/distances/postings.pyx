@@ -6,8 +6,9 @@ is the dot product, in feature order, so the distance follows exactly. For a met
 
     total = norm(q) + norm(x) + overlap,    norm(x) = sum of t(x, 0),    overlap = sum of t(q, x) - t(q, 0) - t(x, 0)
 
-This can cancel: with under 2^30 terms it errs by less than 2^-22 (total + 2 norm(q) + 2 norm(x)). So a search uses it
-only to rule rows out, and computes the other distances by merging the two rows.
+This can cancel. If the two rows store n values, each sum errs by under n 2^-53 of its terms, and a term by under
+(p + 4) 2^-53 of itself, so the whole errs by less than e (total + 2 norm(q) + 2 norm(x)), with e = (n + p + 8) 2^-52.
+A search therefore uses it only to rule rows in or out, and computes the other distances by merging the two rows.
 
 Dense rows need no lists to be compared with a sparse query: their overlaps are read from the rows themselves.
 """
@@ -27,12 +28,15 @@ from ..common.scratch cimport Scratch
 from ..common.select cimport select
 from ..common.simd cimport DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse
+from .sorting cimport poll
+from .within cimport Within, sure_total
 
 NORM_PADDING = DOUBLE_LANES
 
 cdef enum:
     STRIPE_ROWS = 1 << 15  # the overlaps of this many rows stay in the L2 cache
     RUN_VECTORS = 16
+    POLL_VALUES = 1 << 23  # merged between two checks for Ctrl-C; how many rows need a merge is not known beforehand
 
 ctypedef fused SumTerm:
     Product
@@ -51,6 +55,9 @@ cdef struct Workspace:
     Py_ssize_t query
     SparseRow point  # the query's values
     double norm
+    double error  # e, which is at most 2^-22 for rows of under 2^29 values
+    bint needs_distances  # or else a row that is certainly within the bound need not be merged
+    Py_ssize_t n_merged  # values since the last check for Ctrl-C
     Cursor* cursors  # one for each of the point's features
     double* overlaps
     double* minima  # for `kth_bound`
@@ -205,6 +212,7 @@ cdef class Postings:
         cdef double* weights = work.merged + 2 * capacity if formula.weights != NULL else NULL
         cdef bint in_point, in_row
         if self.is_dense:
+            work.n_merged += self.X.n_features
             memset(work.merged, 0, self.X.n_features * sizeof(double))
             for i in range(work.point.count):
                 work.merged[work.point.features[i]] = work.point.values[i]
@@ -219,6 +227,7 @@ cdef class Postings:
             if weights != NULL:
                 weights[count] = formula.weights[feature]
             i, j, count = i + in_point, j + in_row, count + 1
+        work.n_merged += count
         return pair_distance(formula, work.merged, work.merged + capacity, 1, weights, count)
 
     cdef void open_cursors(self, Workspace* work, Py_ssize_t start) noexcept nogil:
@@ -271,7 +280,7 @@ cdef class Postings:
         It is the k-th smallest of the lanes' minima over runs of rows.
         """
         cdef Py_ssize_t n_runs = (stop - start) // (RUN_VECTORS * DOUBLE_LANES), run, _, at = 0
-        cdef vd total, minimum, slack = vsplat(1 + 1.0 / (1 << 19))
+        cdef vd total, minimum, slack = vsplat(1 + 8 * work.error)
         if not 0 < k <= n_runs * DOUBLE_LANES or is_angular(&self.metric.formula):
             return INFINITY
         for run in range(n_runs):
@@ -295,17 +304,23 @@ cdef class Postings:
         cdef Py_ssize_t first = start, row
         cdef unsigned hits
         cdef double squares, distance, to_empty = -1
+        cdef double sure = NAN
+        if not work.needs_distances and not angular:
+            sure = sure_total(total_limit(formula, collector.bounds[work.query]))
         while first < stop:
             overlap = vload(work.overlaps + first - start)
             norm = vload(norms + first)
             if angular:  # both sides are squared, keeping their signs
                 hits = ~vat_most(overlap * vabs(overlap), threshold * norm)
             else:
-                hits = ~vat_most(threshold, (norm + vsplat(work.norm)) * vfill(norm, 1 - 1.0 / (1 << 20)) + overlap)
+                hits = ~vat_most(threshold, (norm + vsplat(work.norm)) * vsplat(1 - 4 * work.error) + overlap)
             hits &= (1u << min(stop - first, DOUBLE_LANES)) - 1
             while hits:
                 row = first + lowest_bit(hits)
                 hits &= hits - 1
+                if (work.norm + norms[row]) * (1 + 4 * work.error) + work.overlaps[row - start] <= sure and sure > 0:
+                    collector.keep(work.query, row, 0)
+                    continue
                 squares = work.norm * norms[row]
                 if angular and squares > 0:
                     distance = finish(formula, work.overlaps[row - start], squares)
@@ -345,8 +360,11 @@ cdef class Postings:
             first += DOUBLE_LANES
         collector.offer_run(work.query, start, work.overlaps, stop - start)
 
-    def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None):
-        """Offer the collector every distance to rows `start` to `stop` that it may accept."""
+    def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None, checkpoint=None):
+        """Offer the collector every distance to rows `start` to `stop` that it may accept.
+
+        `checkpoint` is called often enough for Ctrl-C, however many rows need a merge.
+        """
         cdef Sparse Q = view_sparse(queries)
         if Q.n_features != self.X.n_features:
             raise ValueError("The queries do not fit the lists.")
@@ -355,6 +373,8 @@ cdef class Postings:
         cdef Scratch scratch = Scratch()
         cdef Py_ssize_t longest = longest_row(&Q), query, first, last
         cdef Workspace work
+        work.error = (longest + self.longest + self.metric.formula.p + 8) / (1LL << 52)
+        work.needs_distances, work.n_merged = not isinstance(collector, Within) or collector.keeps_distances, 0
         work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
         work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
         work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
@@ -376,3 +396,6 @@ cdef class Postings:
                     else:
                         self.offer_nearby(&work, first, last, collector)
                     first = last
+                    if work.n_merged > POLL_VALUES:
+                        work.n_merged = 0
+                        poll(checkpoint)
