@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blocks import checkpoint, spans
-from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import FLOAT64, Matrix
 from .._kernels.tree.grower import Grower
 from .._kernels.tree.traversal import count_classes, sum_class_weights
 from ._binning import midpoints, thresholds_between_bins
+from ._memory import require_room_for_nodes
 from ._training import TrainingSet
 from ._tree import LEAF, UNDEFINED, Tree
 
@@ -81,7 +81,7 @@ def _thresholds(X: Matrix, splits: np.ndarray, edges: np.ndarray | None) -> np.n
 def _class_probabilities(tree: Tree, rows: np.ndarray, slots: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """Return each class's share of the weight in each node."""
     shape = tree.node_count, tree.n_outputs, tree.max_n_classes
-    require_memory(8 * shape[0] * shape[1] * shape[2], "The tree's class shares", "Limit its size, or use a regressor.")
+    require_room_for_nodes(tree.node_count, tree.n_classes)
     probabilities, parents = np.zeros(shape), tree._parents()
     leaves, leaf_of = np.flatnonzero(tree.children_left == LEAF), np.full(len(slots), -1)
     leaf_of[rows] = np.repeat(leaves, tree.n_node_samples[leaves])

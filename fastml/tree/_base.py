@@ -45,6 +45,10 @@ from ._targets import ClassCounts, TargetEncoder, apply_class_weights, check_max
 from ._training import GrowthParameters, TrainingSet, check_size
 from ._tree import Tree
 
+# A side with exactly `min_weight_fraction_leaf` of the weight must pass although the total is rounded. This exceeds the
+# error of a pairwise sum, and the 2^-53 a term of a running sum over 900,000 rows, yet is less than one row in 2^31.
+_WEIGHT_TOLERANCE = 1e-10
+
 
 def _fraction(brackets: str) -> Constraint:
     """Return the constraint for a float between 0 and 1. An integer is a count, and is not accepted here."""
@@ -162,7 +166,7 @@ class _DecisionTree(BaseEstimator):
     def _prepare_training(self, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
         """Check and encode local data, and set every fitted attribute except `tree_`."""
         self.categories_ = learn_categories(X, self.categorical_features)
-        matrix = self._check_X(X)
+        matrix = self._check_training_X(X)
         n_rows, n_features = matrix.shape
         check_size(n_rows, n_features, getattr(matrix, "nnz", 0))
         self._record_columns(X, n_features)
@@ -217,7 +221,7 @@ class _DecisionTree(BaseEstimator):
             max_depth=min(self.max_depth or n_rows, n_rows),
             min_samples_split=_as_row_count(self.min_samples_split, n_rows),
             min_samples_leaf=_as_row_count(self.min_samples_leaf, n_rows),
-            min_weight_leaf=self.min_weight_fraction_leaf * total_weight,
+            min_weight_leaf=self.min_weight_fraction_leaf * total_weight * (1 - _WEIGHT_TOLERANCE),
             max_features=min(self.max_features_, self.n_features_in_),
             max_leaf_nodes=self.max_leaf_nodes,
             min_impurity_decrease=self.min_impurity_decrease,
@@ -240,6 +244,18 @@ class _DecisionTree(BaseEstimator):
         if self.categories_ is not None:
             return encode_categorical(X, self.categories_, type(self).__name__)
         return check_matrix(X, finite=True if is_sparse(X) else "allow-nan", compact=True)
+
+    def _check_training_X(self, X: Any) -> Matrix:
+        """Return `_check_X`, and add to a refusal of text that a tree can take it as categories."""
+        try:
+            return self._check_X(X)
+        except ValueError as error:
+            if "could not convert string to float" not in str(error):
+                raise
+            raise ValueError(
+                f"{error} A tree also splits text as it is, if categorical_features lists the column or is "
+                "'from_dtype'."
+            ) from None
 
     def _restore(self) -> None:
         if hasattr(self, "tree_") and self.tree_.n_features != self.n_features_in_:

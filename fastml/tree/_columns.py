@@ -35,6 +35,31 @@ def _column_blocks(n_columns: int, n_rows: int) -> list[slice]:
     return spans(n_columns, max(min(-(-n_columns // n_blocks), 16, _VALUES_PER_BLOCK // n_rows), 1))
 
 
+def _sorted_entries(X: np.ndarray, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Return the entries of each of these columns, sorted by value and then by position."""
+    n_rows = len(rows)
+    entries = np.empty((len(features), n_rows), np.uint64)
+
+    def sort_block(block: slice) -> None:
+        pack_sort_keys(X, rows, features[block], entries[block])
+        buffer = np.empty(n_rows, np.uint64)
+        for feature, words in zip(features[block], entries[block], strict=True):
+            checkpoint()
+            rank_column(X, rows, feature, words, buffer)
+
+    map_blocks(sort_block, _column_blocks(len(features), n_rows), label="Sorting")
+    return entries
+
+
+def rank_targets(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return the place of each of these rows in the sorted order of each output. Equal targets keep their order."""
+    ranks = np.empty((len(rows), y.shape[1]), np.int32)
+    for column, entries in zip(ranks.T, _sorted_entries(y, rows, np.arange(y.shape[1])), strict=True):
+        checkpoint()
+        column[entries.astype(np.uint32)] = np.arange(len(rows), dtype=np.int32)
+    return ranks
+
+
 def _dense_columns(
     X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray, edges: np.ndarray | None, keep_values: bool
 ) -> Columns:
@@ -57,16 +82,7 @@ def _dense_columns(
     features = np.flatnonzero(n_bins < 0)  # those with too many values to bin
     if len(features) == n_features:
         codes = codes[:0].copy()
-    entries = np.empty((len(features), n_rows), np.uint64)
-
-    def sort_block(block: slice) -> None:
-        pack_sort_keys(X, rows, features[block], entries[block])
-        buffer = np.empty(n_rows, np.uint64)
-        for feature, words in zip(features[block], entries[block], strict=True):
-            checkpoint()
-            rank_column(X, rows, feature, words, buffer)
-
-    map_blocks(sort_block, _column_blocks(len(features), n_rows), label="Sorting")
+    entries = _sorted_entries(X, rows, features)
     sorted_index = np.cumsum(n_bins < 0) - 1
     sources = np.empty(n_rows if len(codes) else 0, np.uint32)
     columns = Columns.dense(entries, sorted_index, codes, sources, n_bins, has_missing, is_categorical.view(np.uint8))

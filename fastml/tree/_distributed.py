@@ -13,6 +13,7 @@ from .._kernels.tree.splitter import SplitContext
 from .._kernels.tree.targets import MIN_SCALE_BITS, SCALE_BITS, Criterion, Targets
 from ._binning import MAX_BINS, thresholds_between_bins
 from ._distributed_rows import DistributedRows, Encoding, find_bins_and_classes
+from ._memory import require_room_for_nodes
 from ._node_statistics import NodeStatistics, are_pure, impurities
 from ._targets import ClassCounts, TargetEncoder
 from ._training import GrowthParameters, check_size
@@ -94,6 +95,7 @@ def _grow_level_wise(rows: DistributedRows, root: NodeStatistics, parameters: Gr
         scales = _inherit_scales(scales[splits["feature"] >= 0], 2)
         if not len(scales):
             return _join_levels(encoding, levels)
+        require_room_for_nodes(n_nodes + len(scales), encoding.n_classes)
         rows.apply_splits(splits)
         nodes, n_nodes = rows.statistics(len(scales)), n_nodes + len(scales)
 

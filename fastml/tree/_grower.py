@@ -4,15 +4,17 @@ import heapq
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
-from .._kernels.tree.grower import Grower, Siblings, SplitCandidate
+from .._kernels.tree.grower import Grower, NodeBuffer, Siblings, SplitCandidate
 from .._kernels.tree.splitter import SplitContext
 from .._kernels.tree.targets import Criterion, Targets
 from ._assembly import NodeRecords, assemble_tree
-from ._columns import make_columns
+from ._columns import make_columns, rank_targets
+from ._memory import require_room_for_nodes, require_room_for_tree
 from ._monotonic import enforce_monotonicity
 from ._targets import count_slots
 from ._training import GrowthParameters, TrainingSet
@@ -25,22 +27,37 @@ _MIN_COLUMNS_PER_THREAD = 3  # keeps the threads' working memory small beside X
 
 def grow_tree(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> Tree:
     """Grow a CART tree, without pruning. The result does not depend on the number of threads."""
+    require_room_for_tree(training, parameters)
+    weights, unit = training.weights, _weight_unit(training.weights)
+    if weights is not None and unit != 1:
+        training = training._replace(weights=weights / unit)
+        parameters = parameters._replace(min_weight_leaf=parameters.min_weight_leaf / unit)
     records = _grow_nodes(training, criterion, parameters, seed)  # frees the columns before the tree is allocated
     tree = assemble_tree(records, training)
+    tree.weighted_n_node_samples *= unit
     if parameters.monotonic_cst is not None:
         enforce_monotonicity(tree, parameters.monotonic_cst)
     return tree
 
 
+def _weight_unit(weights: np.ndarray | None) -> float:
+    """Return the weight of all rows that have any, or 1 if they differ. In that unit, equally good splits tie."""
+    if weights is None:
+        return 1.0
+    largest = weights.max()
+    return float(largest) if ((weights == largest) | (weights == 0)).all() else 1.0
+
+
 def _grow_nodes(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> NodeRecords:
     X, weights = training.X, training.weights
     rows = (np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)).astype(np.int32)
+    y_ranks = rank_targets(training.y, rows) if criterion == Criterion.ABSOLUTE_ERROR else None
     columns = make_columns(training, rows, parameters)
     n_slots, is_monotonic = count_slots(training.n_classes), parameters.monotonic_cst is not None
-    targets = Targets(criterion, training.y, n_slots, weights, rows, parameters.min_weight_leaf, is_monotonic)
+    targets = Targets(criterion, training.y, n_slots, weights, rows, parameters.min_weight_leaf, is_monotonic, y_ranks)
     context = SplitContext(columns, targets, parameters, int(training.n_categories.max()) + 1)
 
-    pool = GrowerPool(context, columns.n_tasks)
+    pool = GrowerPool(context, columns.n_tasks, training.n_classes)
     candidates, split_order = pool.make_root(seed, X.size), None
     if parameters.max_leaf_nodes is None:
         _grow_depth_first(pool, candidates)
@@ -49,13 +66,22 @@ def _grow_nodes(training: TrainingSet, criterion: Criterion, parameters: GrowthP
     return NodeRecords.collect(pool.growers, targets.n_values, rows, split_order)
 
 
+def _check_growth(buffers: list[NodeBuffer], n_classes: np.ndarray) -> None:
+    """Stop the growth after Ctrl-C, or as soon as the tree has more nodes than will fit in memory."""
+    checkpoint()
+    require_room_for_nodes(sum(map(len, buffers)), n_classes)
+
+
 class GrowerPool:
     """The growers of one tree. A thread borrows one for each piece of work, so no more are made than run at once."""
 
-    def __init__(self, context: SplitContext, n_columns: int) -> None:
+    def __init__(self, context: SplitContext, n_columns: int, n_classes: np.ndarray) -> None:
         self.context, self.n_columns = context, n_columns
         self.growers: list[Grower] = []
         self.idle: list[Grower] = []
+        self.buffers: list[NodeBuffer] = []
+        # A bound method would make a reference cycle with the growers, which would keep the columns in memory.
+        self.checkpoint = partial(_check_growth, self.buffers, n_classes)
         self.n_threads = available_threads(None)
         self.n_search_threads = min(self.n_threads, max(n_columns // _MIN_COLUMNS_PER_THREAD, 2))
         self.column_blocks = spans(n_columns, -(-n_columns // (8 * self.n_search_threads)))
@@ -91,7 +117,8 @@ class GrowerPool:
         try:
             grower = self.idle.pop()
         except IndexError:
-            self.growers.append(grower := Grower(self.context, checkpoint))
+            self.growers.append(grower := Grower(self.context, self.checkpoint))
+            self.buffers.append(grower.nodes)
         yield grower
         self.idle.append(grower)
 

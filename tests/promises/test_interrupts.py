@@ -111,6 +111,9 @@ LONG_CALLS = {
     "k-means++": fitting("KMeans", n_clusters=20_000),
     "Lloyd": fitting("KMeans", n_clusters=20_000, init="random", n_init=100),
     "tree": fitting("DecisionTreeRegressor", criterion="absolute_error"),
+    "tree of many outputs": lambda X, y: fitting("DecisionTreeRegressor", criterion="absolute_error")(
+        X[:12_000, :1], X.reshape(12_000, 300)
+    ),
     "logistic regression": fitting("LogisticRegression", tol=0, C=1e9, max_iter=10**7),
     "SGD": fitting("SGDRegressor", **ENDLESS),
     "sparse SGD": fitting("SGDClassifier", sparse.csr_array, **ENDLESS),

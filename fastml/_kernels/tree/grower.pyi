@@ -3,6 +3,7 @@ from collections.abc import Callable
 from .splitter import SplitContext
 
 class NodeBuffer:
+    def __len__(self) -> int: ...
     def take_pages(self) -> list[memoryview]: ...
 
 class SplitCandidate:

@@ -12,15 +12,15 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
 
 from ..common.scratch cimport Scratch
+from .checkpoint cimport Checkpoint, count_work
 from .columns cimport MISSING, Columns, EntryRange, count_present, position_of, rank_of
 from .node cimport DESCENDING, Node, Split, mix64, propagate_bounds, update_best_split
 from .splitter cimport SplitContext, Splitter
-from .targets cimport ABSOLUTE_ERROR, NodeSummary, Targets
+from .targets cimport NodeSummary, Targets
 
 cdef enum:
     FIRST_PAGE_BYTES = 1 << 16
     PAGE_BYTES = 1 << 18
-    ENTRIES_PER_CHECKPOINT = 1 << 23
     ENTRIES_PER_SORTED_ROW = 16  # the cost of sorting a row in a node, in entries scanned
     MAX_STACK_SIZE = 64  # the smaller child goes first, so each stacked node has at least twice the rows of the next
 
@@ -64,10 +64,13 @@ cdef class NodeBuffer:
 
     cdef list pages
     cdef char* next_record
-    cdef Py_ssize_t size, n_free
+    cdef Py_ssize_t size, n_free, capacity
 
     def __init__(self, Py_ssize_t size):
         self.pages, self.size = [], size
+
+    def __len__(self):
+        return self.capacity - self.n_free
 
     cdef int add_page(self) except -1:
         cdef Py_ssize_t count = (PAGE_BYTES if self.pages else FIRST_PAGE_BYTES) // self.size + 1
@@ -77,7 +80,7 @@ cdef class NodeBuffer:
             raise MemoryError(f"No memory is left for the tree's nodes: {error}") from None
         cdef unsigned char[::1] view = page
         self.pages.append(memoryview(page))
-        self.next_record, self.n_free = <char*>&view[0], count
+        self.next_record, self.n_free, self.capacity = <char*>&view[0], count, self.capacity + count
         return 0
 
     cdef inline void* append(self) except NULL nogil:
@@ -94,7 +97,7 @@ cdef class NodeBuffer:
         if self.n_free:
             last = pages.pop()
             pages.append(last[:len(last) - self.n_free * self.size])
-        self.n_free = 0
+        self.n_free = self.capacity = 0
         return pages
 
 
@@ -137,13 +140,14 @@ cdef class Grower:
     cdef Columns columns
     cdef Targets targets
     cdef Splitter splitter
-    cdef object checkpoint
-    cdef Py_ssize_t entries_since_checkpoint
+    cdef object callback
+    cdef Checkpoint checkpoint
     cdef readonly NodeBuffer nodes, splits, thresholds, categories
 
     def __init__(self, SplitContext context not None, checkpoint):
         self.context, self.columns, self.targets = context, context.columns, context.targets
-        self.splitter, self.checkpoint = Splitter(context), checkpoint
+        self.splitter, self.callback = Splitter(context), checkpoint
+        self.checkpoint.callback, self.splitter.scan.checkpoint = <void*>checkpoint, &self.checkpoint
         self.nodes = NodeBuffer(sizeof(NodeRecord) + self.targets.n_values * sizeof(double))
         self.splits, self.categories = NodeBuffer(sizeof(SplitRecord)), NodeBuffer(sizeof(CategoryRecord))
         self.thresholds = NodeBuffer(sizeof(ThresholdRecord))
@@ -227,16 +231,12 @@ cdef class Grower:
     cdef int search_features(self, Siblings siblings, Node* nodes, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef Py_ssize_t cost = (siblings.parent.count + siblings.parent.n_entries) * self.targets.rows.n_outputs
         cdef Py_ssize_t feature
-        cost *= 1 if self.targets.is_plain else 32 if self.targets.criterion == ABSOLUTE_ERROR else 4
+        cost += self.targets.rows.n_slots
         if self.columns.is_unsorted:
             cost *= self.context.max_features * ENTRIES_PER_SORTED_ROW
         for feature in range(first, stop if siblings.is_splittable() else first):
             self.splitter.search(feature, NULL if siblings.is_root else &siblings.parent, nodes)
-            self.entries_since_checkpoint += cost
-            if self.entries_since_checkpoint > ENTRIES_PER_CHECKPOINT:
-                self.entries_since_checkpoint = 0
-                with gil:
-                    self.checkpoint()
+            count_work(&self.checkpoint, cost)
         return 0
 
     cdef int add_child(self, Siblings siblings, int side, Py_ssize_t start, Py_ssize_t count) except -1 nogil:
@@ -249,7 +249,8 @@ cdef class Grower:
         node.terms = node.totals + self.targets.rows.n_slots
         node.means = <double*>(node.terms + self.targets.rows.n_slots)
         node.split = Split(INT32_MAX, 0, 0, -1, 0, 0, 0)
-        cdef NodeSummary summary = self.targets.summarise(node, <double*>(record + 1))
+        cdef NodeSummary summary
+        self.targets.summarise(node, &summary, <double*>(record + 1), &self.checkpoint)
         record[0] = NodeRecord(key_of(node), count, summary.weight, summary.impurity)
         node.is_splittable = (not summary.is_pure and node.depth < self.context.max_depth
                               and count >= max(self.context.min_samples_split, 2 * self.context.min_samples_leaf))
@@ -277,7 +278,7 @@ cdef class Grower:
             destinations[position] = right + ((left - right) & -goes_left)
             left, right = left + goes_left, right + 1 - goes_left
         self.columns.prepare_split(parent, destinations)
-        self.targets.apply_split(parent, destinations, self.splitter.buffer)
+        self.targets.apply_split(parent, destinations, n_left, self.splitter.buffer, &self.checkpoint)
         self.add_child(siblings, 0, parent.start, n_left)
         self.add_child(siblings, 1, parent.start + n_left, parent.count - n_left)
         if self.context.monotonic_cst is not None:

@@ -2,14 +2,13 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport ceil
 from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint64_t
 
 from ..common.scratch cimport Scratch
 from .node cimport DESCENDING, Node, Split, mix64
 from .scans cimport SPARE_BINS, Scan, ScanFunctions, scans_for
 from .splitter cimport SplitContext, Splitter
-from .targets cimport ENTROPY, POISSON, NodeSummary, Targets, half_deviance
+from .targets cimport ENTROPY, POISSON, NodeSummary, Targets, half_deviance, set_min_weight_leaf
 
 cpdef enum:
     EXTRA_BINS = SPARE_BINS
@@ -127,10 +126,10 @@ cdef class HistogramSplitter:
         if self.targets.is_plain:
             node.weight_scale = 1
         node.count, node.weight, node.split = 0, 0, Split(INT32_MAX, 0, 0, -1, 0, 0, 0)
-        node.min_weight_leaf = <int64_t>ceil(min(self.targets.min_weight_leaf, scale.weight) * node.weight_scale)
         for code in range(self.n_bins):
             node.count += self.count_in(histogram, code)
             node.weight = node.count if self.targets.is_plain else node.weight + histogram[code * width + n_slots]
+        set_min_weight_leaf(node, min(self.targets.min_weight_leaf, scale.weight))
         for slot in range(n_slots):
             node.totals[slot] = 0
             for code in range(self.n_bins):

@@ -2,6 +2,7 @@
 
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t
 
+from .checkpoint cimport Checkpoint
 from .criteria cimport MovedRows
 from .node cimport Node, Split
 from .targets cimport RowData, Targets
@@ -12,6 +13,7 @@ cdef enum:
 
 cdef struct Scan:
     const RowData* rows
+    Checkpoint* checkpoint  # scans of histograms do not use it
     MovedRows moved
     Py_ssize_t min_samples_leaf
     Py_ssize_t min_moved  # for a random threshold, all the rows given to the scan, so that it scores one split
@@ -21,7 +23,7 @@ cdef struct Scan:
 
 
 # The first argument is always NULL. Its type selects the criterion at compile time.
-ctypedef void (*ScanEntries)(void*, Scan*, Node*, const uint64_t* entries, Py_ssize_t count) noexcept nogil
+ctypedef int (*ScanEntries)(void*, Scan*, Node*, const uint64_t* entries, Py_ssize_t count) except -1 nogil
 ctypedef void (*ScanHistogram)(void*, Scan*, Node*, const int64_t* histogram, Py_ssize_t n_bins) noexcept nogil
 ctypedef void (*FillHistogram)(void*, const Scan*, const Node*, const uint8_t* codes, Py_ssize_t n_bins,
                                int64_t* histogram) noexcept nogil

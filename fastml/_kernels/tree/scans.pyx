@@ -5,18 +5,22 @@ from libc.math cimport sqrt
 from libc.stdint cimport SIZE_MAX
 from libc.string cimport memset
 
+from .checkpoint cimport count_work
 from .columns cimport position_of, rank_of
 from .criteria cimport (
     AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, bin_row,
     clear_fenwick_path, is_monotonic, move_bin, move_row, reset, score, skip_block,
 )
-from .node cimport DESCENDING, mix64, update_best_split
+from .node cimport ASCENDING, DESCENDING, mix64, update_best_split
 from .targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SCALE_BITS
 
 cdef enum:
     BLOCK_ROWS = 16  # rows are scored or skipped in blocks of this size; 24 measured the same for Gini
     BLOCK_BINS = 8  # 16 measured slower on Fashion-MNIST
     MIN_ROWS_TO_SKIP = 4 * BLOCK_ROWS
+    ROWS_PER_COUNT = 64  # a slow criterion counts its work towards a checkpoint after this many rows
+    GENERAL_ROW_COST = 8  # the cost of moving one output of a row and scoring it, in entries of a plain scan
+    ABSOLUTE_ROW_COST = 128  # the same for absolute error, whose Fenwick trees miss the cache in large nodes
     COUNTER_BITS = 5  # a block's count of each class is packed into this many bits of one word
     MAX_PACKED_CLASSES = 64 // COUNTER_BITS
     SCORE_SLACK = 1 << 12  # |weighted_y| sums to under 2^60, so a score's rounding is under 2^9 units of excess
@@ -25,26 +29,36 @@ cdef enum:
 cdef struct BestInColumn:
     double score
     Py_ssize_t n_moved
-    bint accepts_tie
+    Py_ssize_t tie_limit  # a later split of the same score wins if it has moved fewer rows than this
 
 
 cdef inline BestInColumn initial_best(const Scan* scan, const Node* node) noexcept nogil:
     """Start from the best score of earlier columns, so that the branch in `consider_split` is rarely taken."""
-    return BestInColumn(node.split.score if node.split.draw_round == scan.split.draw_round else -DBL_MAX, 0, True)
+    cdef double score_to_reach = node.split.score if node.split.draw_round == scan.split.draw_round else -DBL_MAX
+    return BestInColumn(score_to_reach, 0, node.count)
+
+
+cdef inline Py_ssize_t tie_limit(Py_ssize_t order, Py_ssize_t n_moved, Py_ssize_t n_rows) noexcept nogil:
+    """Return the `tie_limit` of a split.
+
+    In a numeric column the lowest threshold wins a tie, in either order. Among categories the most balanced cut wins:
+    where no cut gains anything, the first would split off one category a level, in quadratic time.
+    """
+    return 0 if order == ASCENDING else n_rows if order == DESCENDING else n_rows - n_moved
 
 
 cdef inline void consider_split(State* state, const RowData* rows, const Node* node, const MovedRows* moved,
                                 const Scan* scan, BestInColumn* best) noexcept nogil:
-    """Score the current split, and keep it if it is the best. In either order, the lowest threshold wins a tie."""
+    """Score the current split, and keep it if it is the best."""
     cdef double split_score = score(state, rows, node, moved)
     cdef int direction
-    if split_score >= best.score and (split_score > best.score or best.accepts_tie):
+    if split_score >= best.score and (split_score > best.score or moved.count < best.tie_limit):
         if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
             if scan.monotonic_cst != NULL:
                 direction = scan.monotonic_cst[scan.split.feature] * (-1 if scan.split.order == DESCENDING else 1)
                 if not is_monotonic(state, rows, node, moved, direction):
                     return
-        best[0] = BestInColumn(split_score, moved.count, scan.split.order == DESCENDING)
+        best[0] = BestInColumn(split_score, moved.count, tie_limit(scan.split.order, moved.count, node.count))
 
 
 cdef inline void submit_best(Scan* scan, Node* node, BestInColumn best) noexcept nogil:
@@ -108,7 +122,16 @@ cdef inline Py_ssize_t skip_rows(PlainSquaredError* state, const RowData* rows, 
     return count - first
 
 
-cdef void scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* entries, Py_ssize_t count) noexcept nogil:
+cdef inline int count_rows(State* tag, Scan* scan, Py_ssize_t n_rows) except -1 nogil:
+    """Count moved rows towards a checkpoint. A plain scan is so short that the grower counts it as a whole."""
+    if State is AbsoluteError:
+        count_work(scan.checkpoint, n_rows * scan.rows.n_outputs * ABSOLUTE_ROW_COST)
+    elif not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
+        count_work(scan.checkpoint, n_rows * scan.rows.n_outputs * GENERAL_ROW_COST)
+    return 0
+
+
+cdef int scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* entries, Py_ssize_t count) except -1 nogil:
     """Try every threshold between sorted entries, and update the best split of `result`."""
     # With local copies, the compiler can see that stores to the sums do not change these.
     cdef RowData rows = scan.rows[0]
@@ -121,11 +144,12 @@ cdef void scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* ent
     cdef const uint64_t* entry = entries
     rows.last_tabulated = SIZE_MAX  # the table covers all local rows, so this removes a test from the loop
     if max_moved < min_moved:
-        return
+        return 0
     if scan.split.order == DESCENDING:
         entry, step = entries + count - 1, -1
     reset(&state, &rows, &node, &moved)
     while moved.count < min_moved - 1:
+        count_rows(tag, scan, 1)
         move_row(&state, &rows, &node, &moved, position_of(entry[0]))
         entry += step
     while moved.count < max_moved - 1:
@@ -141,6 +165,9 @@ cdef void scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* ent
             if moved.count + BLOCK_ROWS <= stop:
                 entry += step * skip_rows(&state, &rows, &node, &moved, entry, step, stop, best.score)
                 stop = min(stop, moved.count + BLOCK_ROWS)
+        elif State is not PlainEntropy:
+            stop = min(stop, moved.count + ROWS_PER_COUNT)
+            count_rows(tag, scan, stop - moved.count)
         while moved.count < stop:
             move_row(&state, &rows, &node, &moved, position_of(entry[0]))
             if rank_of(entry[0] ^ entry[step]):
@@ -151,8 +178,10 @@ cdef void scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* ent
         consider_split(&state, &rows, &node, &moved, scan, &best)
     if State is AbsoluteError:
         for i in range(max_moved):
+            count_work(scan.checkpoint, rows.n_outputs * GENERAL_ROW_COST)
             clear_fenwick_path(&rows, &node, &moved, position_of(entry[-i * step]))
     submit_best(scan, result, best)
+    return 0
 
 
 cdef void scan_histogram(State* tag, Scan* scan, Node* result, const int64_t* histogram,

@@ -7,7 +7,13 @@ from ..common.scratch cimport Scratch
 from .columns cimport Columns, EntryRange
 from .node cimport Node
 from .scans cimport Scan, ScanFunctions
-from .targets cimport SortItem, Targets
+from .targets cimport Targets
+
+
+cdef struct Category:
+    double mean
+    int32_t first  # its range in the node's sorted entries
+    int32_t count
 
 
 @cython.final
@@ -37,24 +43,24 @@ cdef class Splitter:
     cdef Py_ssize_t capacity  # the most rows that the buffers hold
     cdef uint64_t* buffer
     cdef uint64_t* reordered  # the result of `order_categories`
-    cdef SortItem* categories
+    cdef Category* categories
     cdef int64_t* histograms
 
     cdef int reserve(self, const Node* node) except -1
-    cdef void search(self, Py_ssize_t feature, const Node* parent, Node* nodes) noexcept nogil
+    cdef int search(self, Py_ssize_t feature, const Node* parent, Node* nodes) except -1 nogil
     cdef const uint64_t* order_categories(self, const uint64_t* entries, Py_ssize_t count,
                                           Py_ssize_t slot) noexcept nogil
 
     cdef bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil
-    cdef void scan_range(self, Node* node, EntryRange span) noexcept nogil
+    cdef int scan_range(self, Node* node, EntryRange span) except -1 nogil
     cdef void draw_threshold(self, const Node* node, EntryRange span, bint has_zeros) noexcept nogil
     cdef double value_of(self, uint64_t entry) noexcept nogil
-    cdef void search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) noexcept nogil
-    cdef bint search_sparse_drawn(self, Node* node) noexcept nogil
-    cdef void search_sparse(self, Node* node) noexcept nogil
-    cdef void search_unsorted(self, Node* node) noexcept nogil
-    cdef void search_sorted(self, Py_ssize_t feature, Node* node) noexcept nogil
-    cdef void search_categories(self, Py_ssize_t feature, Node* node) noexcept nogil
+    cdef int search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) except -1 nogil
+    cdef bint search_sparse_drawn(self, Node* node) except -1 nogil
+    cdef int search_sparse(self, Node* node) except -1 nogil
+    cdef int search_unsorted(self, Node* node) except -1 nogil
+    cdef int search_sorted(self, Py_ssize_t feature, Node* node) except -1 nogil
+    cdef int search_categories(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef void search_histogram(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil
     cdef void search_by_subtraction(self, Py_ssize_t feature, const Node* parent, Node* nodes) noexcept nogil
     cdef void build_histogram(self, Py_ssize_t feature, const Node* node, int64_t* histogram) noexcept nogil

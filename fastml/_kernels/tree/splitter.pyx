@@ -4,17 +4,20 @@ from array import array
 
 cimport cython
 from libc.math cimport INFINITY, ceil
+from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
+from .checkpoint cimport count_work
 from .columns cimport MAX_BINS, UNSORTED_BUFFER_WORDS, EntryRange, count_present, position_of, rank_of
 from .node cimport ASCENDING, DESCENDING, mix64
 from .scans cimport SPARE_BINS, scans_for
-from .targets cimport ABSOLUTE_ERROR, RowData, Sums, sort_items
+from .targets cimport ABSOLUTE_ERROR, RowData, Sums
 
 cdef enum:
     ROWS_PER_CACHED_WORD = 8  # the cache then takes a byte per value; 2, 4 and 12 measured alike on Fashion-MNIST
     WORDS_PER_ROW = 12  # this many words of histogram cost as much as sorting and scanning a row; 24 measured the same
     MAX_CATEGORY_ORDERS = 8  # categories are sorted once for each of this many heaviest classes
+    ENTRIES_PER_SORTED_CATEGORY = 64  # the cost of sorting a category, in entries scanned
     SHUFFLE_ROUNDS = 6
     ENTRIES_PER_LOOKUP = 16  # passing over this many sparse entries costs about as much as looking up one column
 
@@ -111,7 +114,7 @@ cdef class Splitter:
             self.scan.monotonic_cst = &context.monotonic_cst[0]
         self.scan.moved.sums = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
         self.scan.moved.terms = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
-        self.categories = <SortItem*>self.scratch.take((context.max_categories + 1) * sizeof(SortItem))
+        self.categories = <Category*>self.scratch.take((context.max_categories + 1) * sizeof(Category))
         cdef Py_ssize_t largest = min(MAX_BINS * targets.bin_width, WORDS_PER_ROW * targets.rows.n_rows)
         self.histograms = <int64_t*>self.scratch.take((2 * largest + SPARE_BINS * targets.bin_width) * sizeof(int64_t))
 
@@ -131,19 +134,19 @@ cdef class Splitter:
         self.capacity = size
         return 0
 
-    cdef void search(self, Py_ssize_t feature, const Node* parent, Node* nodes) noexcept nogil:
+    cdef int search(self, Py_ssize_t feature, const Node* parent, Node* nodes) except -1 nogil:
         """Partition a column by the parent's split, and search it in each splittable child. The root has no parent."""
         cdef int side
         cdef Node* node
         if parent != NULL and not self.columns.is_unsorted:
             if not (self.columns.is_sparse or self.columns.varies(feature, parent)):
-                return
+                return 0
             self.columns.apply_split(feature, parent, nodes, self.context.destinations, self.buffer)
             if (not self.columns.is_sparse and parent.count >= self.context.min_rows_to_cache(feature)
                     and nodes[nodes[1].count > nodes[0].count].is_splittable
                     and not (nodes[0].is_rescaled or nodes[1].is_rescaled)):
                 self.search_by_subtraction(feature, parent, nodes)
-                return
+                return 0
         for side in range(2):
             node = nodes + side
             if not node.is_splittable:
@@ -162,6 +165,7 @@ cdef class Splitter:
                 self.search_histogram(feature, node, self.histograms)
             else:
                 self.search_sorted(feature, node)
+        return 0
 
     cdef inline bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Set up the scan for a column, and return whether `max_features` lets a split on it win."""
@@ -187,7 +191,7 @@ cdef class Splitter:
         cdef double drawn = low * (1 - fraction) + high * fraction
         self.scan.split.threshold = INFINITY if low == high else drawn if low <= drawn < high else low
 
-    cdef inline void scan_range(self, Node* node, EntryRange span) noexcept nogil:
+    cdef inline int scan_range(self, Node* node, EntryRange span) except -1 nogil:
         """Try every threshold among these entries, or only the random one."""
         cdef Py_ssize_t n_below = 0
         if self.context.random_thresholds:
@@ -198,9 +202,9 @@ cdef class Splitter:
             else:
                 span.count = n_below
             self.scan.min_moved = span.count
-        self.scans.entries(NULL, &self.scan, node, span.entries, span.count)
+        return self.scans.entries(NULL, &self.scan, node, span.entries, span.count)
 
-    cdef void search_sorted(self, Py_ssize_t feature, Node* node) noexcept nogil:
+    cdef int search_sorted(self, Py_ssize_t feature, Node* node) except -1 nogil:
         """Search a numeric column in sorted order.
 
         The ascending scan leaves missing values on the right. If there are any, a descending scan leaves them on the
@@ -216,20 +220,22 @@ cdef class Splitter:
                 present = EntryRange(present.entries + 1, present.count - 1)
             self.scan.split.order = DESCENDING
             self.scan_range(node, present)
+        return 0
 
-    cdef void search_unsorted(self, Node* node) noexcept nogil:
+    cdef int search_unsorted(self, Node* node) except -1 nogil:
         """Sort and search columns in the node's random order, until no further one can win."""
         cdef Py_ssize_t index, feature
         for index in range(self.columns.n_features):
             feature = feature_at_index(node.seed, index, self.columns.n_features)
             if not self.is_drawn(feature, node):
-                return
+                break
             if self.columns.is_categorical[feature]:
                 self.search_categories(feature, node)
             else:
                 self.search_sorted(feature, node)
+        return 0
 
-    cdef inline void search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) noexcept nogil:
+    cdef inline int search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) except -1 nogil:
         """Search one segment of a sparse column.
 
         Negative values are moved from the lowest up and positive ones from the highest down, so the zeros never move.
@@ -243,11 +249,11 @@ cdef class Splitter:
                 nonzero.entries = span.entries
             self.draw_threshold(node, nonzero, nonzero.count < node.count)
             if (self.scan.split.threshold >= 0) != is_positive:
-                return
+                return 0
         self.scan.split.order = DESCENDING if is_positive else ASCENDING
-        self.scan_range(node, span)
+        return self.scan_range(node, span)
 
-    cdef bint search_sparse_drawn(self, Node* node) noexcept nogil:
+    cdef bint search_sparse_drawn(self, Node* node) except -1 nogil:
         """Look up and search only the drawn columns. Return False if a pass over all entries is needed, or faster."""
         cdef Py_ssize_t n_features = self.columns.n_features, max_lookups = node.n_entries // ENTRIES_PER_LOOKUP
         cdef Py_ssize_t index, feature, segment
@@ -264,10 +270,10 @@ cdef class Splitter:
                 return True
         return n_features <= max_lookups
 
-    cdef void search_sparse(self, Node* node) noexcept nogil:
+    cdef int search_sparse(self, Node* node) except -1 nogil:
         """Search the drawn columns in one pass over all the node's sparse entries."""
         if node.n_entries == 0:
-            return
+            return 0
         cdef const uint64_t* entries = &self.columns.entries[0, node.first_entry]
         cdef const int64_t* segments = &self.columns.segments[0]
         cdef Py_ssize_t first = 0, stop, segment
@@ -278,6 +284,7 @@ cdef class Splitter:
             if self.is_drawn(segment // 2, node):
                 self.search_segment(segment, node, EntryRange(entries + first, stop - first))
             first = stop
+        return 0
 
     cdef inline bint suits_histogram(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Return whether a histogram can serve this column, and is faster than sorting its codes."""
@@ -315,7 +322,7 @@ cdef class Splitter:
         if smaller.is_splittable and self.is_drawn(feature, smaller):
             self.search_histogram(feature, smaller, part)
 
-    cdef void search_categories(self, Py_ssize_t feature, Node* node) noexcept nogil:
+    cdef int search_categories(self, Py_ssize_t feature, Node* node) except -1 nogil:
         """Search a categorical column, by sorting its categories by mean target and trying each cut.
 
         For two classes or one mean, the best subset is among those cuts (Fisher 1958; Breiman 1984). Otherwise several
@@ -324,17 +331,20 @@ cdef class Splitter:
         cdef const uint64_t* entries = self.columns.sorted_entries(feature, node, self.buffer)
         cdef const RowData* rows = self.scan.rows
         cdef Py_ssize_t n_orders = rows.n_slots, slot, last = -1, n_moved = node.count
+        cdef Py_ssize_t cost = node.count + min(node.count, self.context.max_categories) * ENTRIES_PER_SORTED_CATEGORY
         cdef const uint64_t* reordered
         if rows.slots != NULL:
             n_orders = 1 if rows.n_slots == 2 else min(rows.n_slots, MAX_CATEGORY_ORDERS)
         for slot in range(n_orders):
             last = slot if rows.slots == NULL else next_heaviest(node.totals, rows.n_slots, last)
             if rows.slots == NULL or node.totals[last]:
+                count_work(self.scan.checkpoint, cost)
                 self.scan.split.order = last
                 reordered = self.order_categories(entries, node.count, last)
                 if self.context.random_thresholds:
                     n_moved = self.scan.min_moved = random_cut(reordered, node.count, uniform_draw(node, feature))
                 self.scans.entries(NULL, &self.scan, node, reordered, n_moved)
+        return 0
 
     cdef const uint64_t* order_categories(self, const uint64_t* entries, Py_ssize_t count,
                                           Py_ssize_t slot) noexcept nogil:
@@ -354,15 +364,22 @@ cdef class Splitter:
                     for i in range(position * rows.n_outputs, (position + 1) * rows.n_outputs):
                         total += weight * (rows.slots[i] == slot)
                 stop += 1
-            self.categories[n_categories] = SortItem(<double>total / total_weight, first, stop - first)
+            self.categories[n_categories] = Category(<double>total / total_weight, first, stop - first)
             n_categories, first = n_categories + 1, stop
-        sort_items(self.categories, n_categories)
+        qsort(self.categories, n_categories, sizeof(Category), compare_categories)
         first = 0
         for i in range(n_categories):
-            memcpy(self.reordered + first, entries + self.categories[i].index,
+            memcpy(self.reordered + first, entries + self.categories[i].first,
                    self.categories[i].count * sizeof(uint64_t))
             first += self.categories[i].count
         return self.reordered
+
+
+cdef int compare_categories(const void* first, const void* second) noexcept nogil:
+    """Order by mean, and then by code."""
+    cdef const Category* a = <const Category*>first
+    cdef const Category* b = <const Category*>second
+    return (a.mean > b.mean) - (a.mean < b.mean) if a.mean != b.mean else (a.first > b.first) - (a.first < b.first)
 
 
 cdef Py_ssize_t random_cut(const uint64_t* entries, Py_ssize_t count, double fraction) noexcept nogil:

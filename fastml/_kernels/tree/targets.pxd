@@ -1,11 +1,12 @@
 """The targets and weights of a growing tree, and the arithmetic that the criteria share. See node.pxd for terms."""
 
 cimport cython
-from libc.math cimport fabs
+from libc.math cimport ceil, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from ..common.logarithm cimport natural_log
 from ..common.scratch cimport Scratch
+from .checkpoint cimport Checkpoint
 from .node cimport Node
 
 cpdef enum:
@@ -51,15 +52,6 @@ cdef struct NodeSummary:
     bint is_pure
 
 
-cdef struct SortItem:
-    double key
-    int32_t index
-    int32_t count
-
-
-cdef void sort_items(SortItem* items, Py_ssize_t count) noexcept nogil
-
-
 @cython.final
 cdef class Targets:
     cdef RowData rows
@@ -70,28 +62,37 @@ cdef class Targets:
     cdef const double[:, ::1] y
     cdef const double[::1] weights
     cdef double min_weight_leaf, total_weight
-    cdef SortItem* by_target
+    cdef int32_t[:, ::1] y_ranks
     cdef Scratch scratch
     cdef readonly object row_indices
 
-    cdef void apply_split(self, const Node* parent, const int32_t* destinations, void* buffer) noexcept nogil
-    cdef NodeSummary summarise(self, Node* node, double* values) noexcept nogil
+    cdef int apply_split(self, const Node* parent, const int32_t* destinations, Py_ssize_t n_left, void* buffer,
+                         Checkpoint* checkpoint) except -1 nogil
+    cdef int summarise(self, Node* node, NodeSummary* summary, double* values, Checkpoint* checkpoint) except -1 nogil
     cdef void write_weights(self, const Node* node) noexcept nogil
     cdef void write_weighted_y(self, const Node* node, Py_ssize_t output, double centre) noexcept nogil
     cdef void summarise_totals(self, Node* node, NodeSummary* summary) noexcept nogil
     cdef double impurity_decrease(self, const Node* node) noexcept nogil
 
+    cdef void split_y_ranks(self, const Node* parent, Py_ssize_t output, const int32_t* destinations, Py_ssize_t n_left,
+                            int32_t* by_rank) noexcept nogil
     cdef double weight_at(self, Py_ssize_t position) noexcept nogil
     cdef double target_at(self, Py_ssize_t position, Py_ssize_t output) noexcept nogil
     cdef void quantize_weights(self, Node* node, double weight) noexcept nogil
     cdef void summarise_classes(self, Node* node, NodeSummary* summary) noexcept nogil
-    cdef void summarise_regression(self, Node* node, NodeSummary* summary, double* values) noexcept nogil
+    cdef int summarise_regression(self, Node* node, NodeSummary* summary, double* values,
+                                  Checkpoint* checkpoint) except -1 nogil
     cdef double mean(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil
     cdef double median(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil
     cdef double sum_deviations(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil
     cdef bint is_near_mean(self, const Node* node, const double* means) noexcept nogil
     cdef void quantize_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil
     cdef void build_fenwick(self, Node* node, Py_ssize_t output) noexcept nogil
+
+
+cdef inline void set_min_weight_leaf(Node* node, double min_weight_leaf) noexcept nogil:
+    """Convert the limit to fixed point, less what a side can have lost by truncation, which is under 1 a row."""
+    node.min_weight_leaf = <int64_t>ceil(min_weight_leaf * node.weight_scale) - node.count
 
 
 cdef inline int64_t n_log_n(const RowData* rows, int64_t count) noexcept nogil:

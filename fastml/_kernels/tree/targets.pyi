@@ -24,5 +24,6 @@ class Targets:
         row_indices: np.ndarray,
         min_weight_leaf: float,
         is_monotonic: bool,
+        y_ranks: np.ndarray | None = None,
     ) -> None: ...
     def set_training_size(self, n_rows: int, total_weight: float, table_size: int) -> None: ...

@@ -1,26 +1,18 @@
 """Each node's value and impurity, and the fixed-point targets and weights that its split search sums."""
 
 cimport cython
-from libc.math cimport M_LN2, ceil, fabs, frexp, ldexp, nearbyint
-from libc.stdlib cimport qsort
+from libc.math cimport M_LN2, fabs, frexp, ldexp, nearbyint
 from libc.string cimport memcpy, memset
 
+from .checkpoint cimport count_work
 from .node cimport int128
+
+cdef enum:
+    ENTRIES_PER_TARGET = 4  # the cost of a strided pass over one output, in entries scanned for each row
 
 ctypedef fused word:
     int32_t
     int64_t
-
-
-cdef int compare_items(const void* first, const void* second) noexcept nogil:
-    cdef const SortItem* a = <const SortItem*>first
-    cdef const SortItem* b = <const SortItem*>second
-    return (a.key > b.key) - (a.key < b.key) if a.key != b.key else (a.index > b.index) - (a.index < b.index)
-
-
-cdef void sort_items(SortItem* items, Py_ssize_t count) noexcept nogil:
-    """Sort by key, and then by index."""
-    qsort(items, count, sizeof(SortItem), compare_items)
 
 
 cdef inline double scale_for(double total) noexcept nogil:
@@ -35,17 +27,14 @@ cdef inline bint is_coarse(double scale, double total) noexcept nogil:
     return scale * total < <double>(<int64_t>1 << MIN_SCALE_BITS)
 
 
-cdef void permute(word* values, Py_ssize_t width, const Node* parent, const int32_t* destinations,
+cdef void permute(word* values, Py_ssize_t stride, const Node* parent, const int32_t* destinations,
                   word* buffer) noexcept nogil:
-    """Send the parent's rows of an array to their positions in the children. A NULL array is skipped."""
-    cdef Py_ssize_t i, column
-    if values == NULL:
-        return
-    for column in range(width):
-        for i in range(parent.count):
-            buffer[i] = values[(parent.start + i) * width + column]
-        for i in range(parent.count):
-            values[destinations[parent.start + i] * width + column] = buffer[i]
+    """Send the parent's rows of one column of an array to their positions in the children."""
+    cdef Py_ssize_t i
+    for i in range(parent.count):
+        buffer[i] = values[(parent.start + i) * stride]
+    for i in range(parent.count):
+        values[destinations[parent.start + i] * stride] = buffer[i]
 
 
 @cython.final
@@ -54,10 +43,11 @@ cdef class Targets:
 
     `targets` has a column for each output, of slots for classes or else of numbers. It and `weights` are indexed by row
     of X. `row_indices` lists the rows to train on. It is permuted in place, and ends up grouped by leaf.
+    Absolute error needs `y_ranks`, the place of each listed row in the sorted order of each output, and overwrites it.
     """
 
     def __init__(self, Criterion criterion, targets, Py_ssize_t n_slots, weights, row_indices, double min_weight_leaf,
-                 bint is_monotonic):
+                 bint is_monotonic, y_ranks=None):
         cdef int32_t[::1] indices_view = row_indices
         cdef Py_ssize_t n = len(row_indices), n_outputs = targets.shape[1], i, output
         cdef const int32_t[:, ::1] slots
@@ -79,11 +69,12 @@ cdef class Targets:
         else:
             self.y, self.rows.weighted_y = targets, <int64_t*>self.scratch.take(n * n_outputs * sizeof(int64_t))
         if criterion == ABSOLUTE_ERROR:
-            self.rows.y_ranks = <int32_t*>self.scratch.take(n * n_outputs * sizeof(int32_t))
+            if y_ranks is None or y_ranks.shape != (n, n_outputs):
+                raise ValueError("Absolute error needs the rank of each target.")
+            self.y_ranks = y_ranks
+            self.rows.y_ranks = &self.y_ranks[0, 0]
             self.rows.by_y_rank = <Sums*>self.scratch.take(n * n_outputs * sizeof(Sums))
             self.rows.fenwick = <Sums*>self.scratch.take(n * n_outputs * sizeof(Sums))
-            # The items are equally large, and a node finds its medians before it builds its Fenwick trees.
-            self.by_target = <SortItem*>self.rows.fenwick
         self.set_training_size(n, n if weights is None else weights.sum(), n + 1)
 
     def set_training_size(self, Py_ssize_t n_rows, double total_weight, Py_ssize_t table_size):
@@ -99,12 +90,34 @@ cdef class Targets:
                 terms[count] = n_log_n(&self.rows, count)
         self.rows.n_log_n_table, self.rows.last_tabulated = terms, table_size - 1
 
-    cdef void apply_split(self, const Node* parent, const int32_t* destinations, void* buffer) noexcept nogil:
+    cdef int apply_split(self, const Node* parent, const int32_t* destinations, Py_ssize_t n_left, void* buffer,
+                         Checkpoint* checkpoint) except -1 nogil:
         """Partition the parent's rows between its children."""
+        cdef Py_ssize_t n_outputs = self.rows.n_outputs, output
         permute(self.rows.row_indices, 1, parent, destinations, <int32_t*>buffer)
-        permute(self.rows.slots, self.rows.n_outputs, parent, destinations, <int32_t*>buffer)
-        permute(self.rows.weights, 1, parent, destinations, <int64_t*>buffer)
-        permute(self.rows.weighted_y, self.rows.n_outputs, parent, destinations, <int64_t*>buffer)
+        if not self.is_plain:
+            permute(self.rows.weights, 1, parent, destinations, <int64_t*>buffer)
+        for output in range(n_outputs):
+            count_work(checkpoint, parent.count * ENTRIES_PER_TARGET)
+            if self.criterion <= ENTROPY:
+                permute(self.rows.slots + output, n_outputs, parent, destinations, <int32_t*>buffer)
+            else:
+                permute(self.rows.weighted_y + output, n_outputs, parent, destinations, <int64_t*>buffer)
+            if self.criterion == ABSOLUTE_ERROR:
+                self.split_y_ranks(parent, output, destinations, n_left, <int32_t*>buffer)
+        return 0
+
+    cdef void split_y_ranks(self, const Node* parent, Py_ssize_t output, const int32_t* destinations, Py_ssize_t n_left,
+                            int32_t* by_rank) noexcept nogil:
+        """Rank one output within each child. The rows keep their order in the parent, so nothing is sorted."""
+        cdef int32_t* y_ranks = self.rows.y_ranks + output
+        cdef Py_ssize_t stride = self.rows.n_outputs, position, y_rank, left_rank = 0, goes_left
+        for position in range(parent.start, parent.start + parent.count):
+            by_rank[y_ranks[position * stride]] = destinations[position]
+        for y_rank in range(parent.count):
+            goes_left = by_rank[y_rank] < parent.start + n_left
+            y_ranks[by_rank[y_rank] * stride] = left_rank if goes_left else y_rank - left_rank
+            left_rank += goes_left
 
     cdef inline double weight_at(self, Py_ssize_t position) noexcept nogil:
         return 1.0 if self.weights is None else self.weights[self.rows.row_indices[position]]
@@ -112,13 +125,13 @@ cdef class Targets:
     cdef inline double target_at(self, Py_ssize_t position, Py_ssize_t output) noexcept nogil:
         return self.y[self.rows.row_indices[position], output]
 
-    cdef NodeSummary summarise(self, Node* node, double* values) noexcept nogil:
-        """Compute a node's totals, and return its weight and impurity. `values` receives its numeric predictions.
+    cdef int summarise(self, Node* node, NodeSummary* summary, double* values, Checkpoint* checkpoint) except -1 nogil:
+        """Compute a node's totals and its summary. `values` receives its numeric predictions.
 
         The node must arrive with its parent's scales, or with scales of 0 at the root.
         """
-        cdef NodeSummary summary = NodeSummary(node.count, 0, True)
         cdef Py_ssize_t position
+        summary[0] = NodeSummary(node.count, 0, True)
         if self.weights is not None:
             summary.weight = 0
             for position in range(node.start, node.start + node.count):
@@ -126,13 +139,13 @@ cdef class Targets:
         node.is_rescaled = False
         self.quantize_weights(node, summary.weight)
         if self.criterion <= ENTROPY:
-            self.summarise_classes(node, &summary)
+            self.summarise_classes(node, summary)
             node.bounded.value = <double>node.totals[self.rows.n_slots - 1] / node.weight
         else:
-            self.summarise_regression(node, &summary, values)
+            self.summarise_regression(node, summary, values, checkpoint)
             node.bounded.value = values[0]
         summary.impurity = max(summary.impurity / self.rows.n_outputs, 0.0)
-        return summary
+        return 0
 
     cdef void quantize_weights(self, Node* node, double weight) noexcept nogil:
         """Set the node's fixed-point weight, rescaling its rows if the parent's scale is too coarse."""
@@ -146,7 +159,7 @@ cdef class Targets:
             node.weight = 0
             for position in range(node.start, node.start + node.count):
                 node.weight += self.rows.weights[position]
-        node.min_weight_leaf = <int64_t>ceil(min(self.min_weight_leaf, weight) * node.weight_scale)
+        set_min_weight_leaf(node, min(self.min_weight_leaf, weight))
 
     cdef void write_weights(self, const Node* node) noexcept nogil:
         """Convert the node's weights to fixed point. None is rounded to 0."""
@@ -184,12 +197,14 @@ cdef class Targets:
             summary.impurity = n_outputs - <double>node.squares / <double>(<int128>node.weight * node.weight)
         summary.is_pure = n_present == n_outputs
 
-    cdef void summarise_regression(self, Node* node, NodeSummary* summary, double* values) noexcept nogil:
+    cdef int summarise_regression(self, Node* node, NodeSummary* summary, double* values,
+                                  Checkpoint* checkpoint) except -1 nogil:
         """Compute a node's predictions and impurity and, unless it is pure, its fixed-point totals."""
-        cdef Py_ssize_t n_outputs = self.rows.n_outputs, output, position
+        cdef Py_ssize_t n_outputs = self.rows.n_outputs, cost = node.count * ENTRIES_PER_TARGET, output, position
         cdef double deviations = 0, loss = 0
         cdef int64_t total
         for output in range(n_outputs):
+            count_work(checkpoint, cost)
             if self.criterion == ABSOLUTE_ERROR:
                 values[output] = self.median(node, output, summary)
             else:
@@ -197,7 +212,7 @@ cdef class Targets:
             deviations += self.sum_deviations(node, output, values[output], &loss)
         summary.impurity = loss / summary.weight
         if summary.is_pure:
-            return
+            return 0
         # Poisson must tell a small sum from 0, which centring would blur. Targets near their mean have no small sums.
         cdef bint wants_centre = self.criterion != POISSON or node.is_centred or self.is_near_mean(node, values)
         if not wants_centre:
@@ -207,9 +222,11 @@ cdef class Targets:
         if is_coarse(node.y_scale, deviations):
             node.y_scale, node.is_rescaled, node.is_centred = scale_for(deviations), True, wants_centre
             for output in range(n_outputs):
+                count_work(checkpoint, cost)
                 self.quantize_targets(node, output, values[output], summary.weight)
         node.loss = 0
         for output in range(n_outputs):
+            count_work(checkpoint, cost)
             total = 0
             for position in range(node.start, node.start + node.count):
                 total += self.rows.weighted_y[position * n_outputs + output]
@@ -220,6 +237,7 @@ cdef class Targets:
                 node.means[output] = values[output] * summary.weight * node.y_scale / node.weight
             elif self.criterion == POISSON:
                 node.means[output] = <double>total / node.weight
+        return 0
 
     cdef double mean(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil:
         """Return the weighted mean of one output. If the output is constant, return that value exactly."""
@@ -234,24 +252,20 @@ cdef class Targets:
         return total / summary.weight if varies else first
 
     cdef double median(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil:
-        """Return the weighted median of one output, and rank the rows by it.
-
-        If the weight divides evenly between two rows, the median is their midpoint.
-        """
-        cdef SortItem* rows = self.by_target + node.start
-        cdef Py_ssize_t y_rank = 0
+        """Return the weighted median of one output. If the weight divides evenly between two rows, take the middle."""
+        # A node finds its medians before it builds its Fenwick trees, so it can borrow their memory.
+        cdef int32_t* by_rank = <int32_t*>(self.rows.fenwick + node.start)
+        cdef Py_ssize_t position, y_rank = 0
         cdef int64_t below = 0
+        for position in range(node.start, node.start + node.count):
+            by_rank[self.rows.y_ranks[position * self.rows.n_outputs + output]] = position
+        summary.is_pure &= self.target_at(by_rank[0], output) == self.target_at(by_rank[node.count - 1], output)
         for y_rank in range(node.count):
-            rows[y_rank] = SortItem(self.target_at(node.start + y_rank, output), node.start + y_rank, 1)
-        sort_items(rows, node.count)
-        for y_rank in range(node.count):
-            self.rows.y_ranks[rows[y_rank].index * self.rows.n_outputs + output] = y_rank
-        summary.is_pure &= rows[0].key == rows[node.count - 1].key
-        for y_rank in range(node.count):
-            below += self.rows.weights[rows[y_rank].index]
+            below += self.rows.weights[by_rank[y_rank]]
             if 2 * below >= node.weight:
                 break
-        return (rows[y_rank].key + rows[y_rank + 1].key) / 2 if 2 * below == node.weight else rows[y_rank].key
+        cdef double lower = self.target_at(by_rank[y_rank], output)
+        return (lower + self.target_at(by_rank[y_rank + 1], output)) / 2 if 2 * below == node.weight else lower
 
     cdef double sum_deviations(self, const Node* node, Py_ssize_t output, double value, double* loss) noexcept nogil:
         """Return the weighted sum of |y - value|, and add the criterion's loss about `value` to `loss`."""
