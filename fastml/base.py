@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._core.compat.public import publish
 from ._core.compat.representation import default_parameters, format_value
 from ._core.compat.routing import REQUESTS, is_routing, request_of, request_setter
 from ._core.compat.state import SavedState
+from ._core.config import setting
 from ._core.data.output import OUTPUT_CONFIG, wrap_output
 from ._core.validation.arrays import Matrix, check_matrix
 from ._core.validation.constraints import NONE, Constraints, check_parameters, one_of
@@ -141,6 +143,17 @@ class BaseEstimator(SavedState):
 
     def __repr__(self) -> str:
         return format_value(self)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        if setting("display") != "diagram":
+            raise AttributeError("_repr_html_ is only defined when the setting display is 'diagram'.")
+        from ._core.diagram import html_diagram
+
+        return lambda: html_diagram(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return {"text/plain": repr(self)} | ({"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {})
 
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if not is_unavailable(self, name)]

@@ -121,12 +121,14 @@ def set_config(**settings: Any) -> None:
             The container that transformers return, unless their `set_output` says otherwise.
         working_memory : float, default=1024
             The size in MiB of each chunk of `pairwise_distances_chunked`.
+        display : {"diagram", "text"}, default="diagram"
+            Whether a notebook shows an estimator as a collapsible diagram or as its `repr`.
         print_changed_only : bool, default=True
             Whether an estimator's `repr` leaves out the parameters that are at their defaults.
         enable_metadata_routing : bool, default=False
             Whether pipelines and searches pass metadata to the objects that request it. It needs scikit-learn.
 
-        scikit-learn's other settings, such as `display` and `assume_finite`, are accepted too. All but `n_threads` and
+        scikit-learn's other settings, such as `assume_finite`, are accepted too. All but `n_threads` and
         `progress` are passed on to scikit-learn, and None leaves them as they are.
 
     Examples
