@@ -19,14 +19,20 @@ class WeightedRows(NamedTuple):
     X: Matrix
     extra: np.ndarray | None = None  # float32 or float64, with two dimensions
     weights: np.ndarray | None = None
+    columns: np.ndarray | None = None  # the positions of those columns of X that count, if not all do
 
     @property
     def n_columns(self) -> int:
-        return self.X.shape[1] + (0 if self.extra is None else self.extra.shape[1])
+        n_taken = self.X.shape[1] if self.columns is None else len(self.columns)
+        return n_taken + (0 if self.extra is None else self.extra.shape[1])
+
+    def of_X(self, rows: slice | np.ndarray) -> Matrix:
+        """Return some of the rows of X, in the columns that count."""
+        return self.X[rows] if self.columns is None else self.X[rows][:, self.columns]
 
     def to_dense(self, rows: slice | np.ndarray) -> np.ndarray:
         """Return some of the rows, unweighted, as a new float64 array."""
-        X = self.X[rows]
+        X = self.of_X(rows)
         extra = [] if self.extra is None else [self.extra[rows]]
         return np.hstack([X if isinstance(X, np.ndarray) else X.toarray(), *extra], dtype=np.float64)
 

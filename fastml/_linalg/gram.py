@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blocks import fold_blocks, spans
-from .._core.validation.arrays import check_finite, float_block
+from .._core.validation.arrays import as_floats, check_finite, float_block
 from .._kernels.linalg.gram import add_gram, gram_width
 from .centring import Centre, WeightedRows, choose_origin
 
@@ -43,7 +43,7 @@ def compute_gram(
         return Gram(np.zeros((size, size)), Centre(np.zeros(size), np.zeros(size), 0))
     origin = choose_origin(rows, centred)
     for _ in range(2):
-        shifted = _shifted_gram(rows, origin, n_jobs, label)
+        shifted = shifted_gram(rows, origin, n_jobs, label)
         if not np.isfinite(shifted).all():
             check_finite(rows.X, "X", columns=feature_names)
             return None
@@ -59,15 +59,16 @@ def compute_gram(
     return None
 
 
-def _shifted_gram(rows: WeightedRows, origin: np.ndarray, n_jobs: int | None, label: str) -> np.ndarray:
+def shifted_gram(rows: WeightedRows, origin: np.ndarray, n_jobs: int | None, label: str) -> np.ndarray:
     """Return the Gram matrix of the columns minus the origin, with a last column of ones."""
-    (X, extra, weights), size = rows, len(origin) + 1
+    (X, extra, weights, columns), size = rows, len(origin) + 1
     extra = np.empty((X.shape[0], 0)) if extra is None else extra
     total = np.zeros((gram_width(size),) * 2)
 
     def summarise(block: slice) -> np.ndarray:
         sums = np.zeros(total.shape)
-        add_gram(float_block(X, block), extra[block], None if weights is None else weights[block], origin, sums)
+        values = float_block(X, block) if columns is None else as_floats(rows.of_X(block))
+        add_gram(values, extra[block], None if weights is None else weights[block], origin, sums)
         return sums
 
     blocks = spans(X.shape[0], min(max(_PRODUCTS_PER_BLOCK // size**2, _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS))

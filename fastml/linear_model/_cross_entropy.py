@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._kernels.linear.losses import LossKind
-from ._data import TrainingData, feature_moments
+from ._data import Chunk, TrainingData, feature_moments
 from ._loss import Loss, loss_and_gradient
 from ._orthant import orthant_lbfgs
 
@@ -19,13 +19,47 @@ class Objective(NamedTuple):
     """The mean loss plus the penalties, which have a strength for each column of a model."""
 
     data: TrainingData
+    weight: float  # of all the rows
     l1: np.ndarray
     l2: np.ndarray
+    origin: np.ndarray | None = None  # the row at which the intercept is the score, if that is not all zeros
+
+    @property
+    def has_free_intercept(self) -> bool:
+        return len(self.l2) > self.data.shape[1] and not (self.l1[-1] or self.l2[-1])
+
+    @property
+    def shifts(self) -> np.ndarray:
+        """The origin, with an entry for each column of a model."""
+        return np.zeros(len(self.l2)) if self.origin is None else np.append(self.origin, 0)
+
+    @property
+    def precision(self) -> np.dtype:
+        """The type whose rounding of X counts as noise. With a penalty, even X's own has a definite optimum."""
+        return np.dtype(np.float64) if self.l1.any() or self.l2.any() else self.data.dtype
+
+    def centred(self, model: np.ndarray) -> np.ndarray:
+        """Return the model with the same scores whose intercept is measured at the origin."""
+        return np.column_stack([model[:, :-1], model[:, -1] + model @ self.shifts])
+
+    def uncentred(self, model: np.ndarray) -> np.ndarray:
+        return np.column_stack([model[:, :-1], model[:, -1] - model @ self.shifts])
+
+    def without_data(self) -> "Objective":
+        """Return a copy that is small enough to send to a worker."""
+        return self._replace(data=Chunk(np.empty((0, self.data.shape[1])), np.empty(0)))
+
+    def l1_penalty(self, model: np.ndarray) -> float:
+        return float((abs(model) @ self.l1).sum())
+
+    def value(self, model: np.ndarray) -> float:
+        return self.smooth_part(model)[0] + self.l1_penalty(model)
 
     def smooth_part(self, model: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the value and gradient of the objective without its L1 penalty."""
         d = self.data.shape[1]
-        sums = loss_and_gradient(self.data, Loss(LossKind.CROSS_ENTROPY), model[:, :d], model[:, d:].sum(axis=1))
+        intercepts = model[:, d:].sum(axis=1)
+        sums = loss_and_gradient(self.data, Loss(LossKind.CROSS_ENTROPY), model[:, :d], intercepts, self.origin)
         loss, weight = sums.losses[0], sums.weights[0]
         gradient = model * self.l2
         penalty = np.einsum("ij,ij", gradient, model) / 2
@@ -59,12 +93,16 @@ class _Standardisation:
     def transform_gradient(self, gradient: np.ndarray) -> np.ndarray:
         return ((gradient - gradient[:, -1:] * self.means) / self.scales).ravel("F")
 
+    def restore_gradient(self, transformed: np.ndarray) -> np.ndarray:
+        gradient = transformed.reshape(-1, len(self.scales), order="F") * self.scales
+        return gradient + gradient[:, -1:] * self.means
+
 
 class Minimum(NamedTuple):
     model: np.ndarray
     n_iter: int
-    max_gradient: float  # the largest absolute entry of the final gradient
-    has_converged: bool
+    error: float  # the size of the final gradient, by the search's own measure
+    gradient: np.ndarray  # of the smooth part
 
 
 def minimise_unscaled(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Minimum:
@@ -75,19 +113,19 @@ def minimise_unscaled(objective: Objective, start: np.ndarray, tol: float, max_i
         value, gradient = objective.smooth_part(point.reshape(start.shape, order="F"))
         return value, gradient.ravel("F")
 
-    def report(intermediate_result: Any) -> None:
-        _report(intermediate_result.fun)
+    def callback(intermediate_result: Any) -> None:
+        report(intermediate_result.fun)
 
     result = minimize(
         evaluate,
         start.ravel("F"),
         method="L-BFGS-B",
         jac=True,
-        callback=report if verbose else None,
+        callback=callback if verbose else None,
         options={"maxiter": max_iter, "maxls": 50, "gtol": tol, "ftol": 64 * np.finfo(float).eps},
     )
     model = result.x.reshape(start.shape, order="F")
-    return Minimum(model, min(result.nit, max_iter), abs(result.jac).max(), not result.status)
+    return Minimum(model, min(result.nit, max_iter), abs(result.jac).max(), result.jac.reshape(start.shape, order="F"))
 
 
 def minimise_standardised(
@@ -110,17 +148,17 @@ def minimise_standardised(
         if steps_left > 0 and max_gradient > target:
             continue
         if verbose and n_iter:
-            _report(iterate.value)
+            report(iterate.value)
         if max_gradient <= tol or n_iter == max_iter:
             break
         n_iter, steps_left, target = n_iter + 1, steps_per_iter, max(max_gradient / 2, tol)
     model = space.to_model(iterate.point)
     if len(model) > 1:
-        _remove_common_shift(model, objective)
-    return Minimum(model, n_iter, max_gradient, max_gradient <= tol)
+        remove_common_shift(model, objective)
+    return Minimum(model, n_iter, max_gradient, space.restore_gradient(iterate.gradient))
 
 
-def _remove_common_shift(model: np.ndarray, objective: Objective) -> None:
+def remove_common_shift(model: np.ndarray, objective: Objective) -> None:
     """Choose, in place, the constant that can be added to every class's row without changing a probability.
 
     Only the penalty decides it, and the search is slow to follow a weak penalty.
@@ -132,5 +170,5 @@ def _remove_common_shift(model: np.ndarray, objective: Objective) -> None:
         coefficients -= np.clip(0, ordered[(len(model) - 1) // 2], ordered[len(model) // 2])
 
 
-def _report(value: float) -> None:
+def report(value: float) -> None:
     print(f"objective {value:.8g}")

@@ -1,4 +1,4 @@
-"""Logistic regression, by L-BFGS."""
+"""Logistic regression, by L-BFGS and, where that falls short, Newton's method."""
 
 import math
 from typing import Any, Self
@@ -17,6 +17,7 @@ from ._base import _LinearClassifier
 from ._cross_entropy import Objective, minimise_standardised, minimise_unscaled
 from ._data import TrainingData, resolve_class_weights
 
+_DEFAULT_MAX_ITER = 100  # a lower limit asks for an early stop, so further searches get only what is left of it
 _NEWTON_MARGIN = 10  # the solvers that users name instead of "lbfgs" end well inside their `tol`
 _NEWTON_SOLVERS = ("liblinear", "newton-cg", "newton-cholesky")
 # One iteration of those solvers is a whole inner solve, and users choose `max_iter` with that in mind.
@@ -51,8 +52,8 @@ class LogisticRegression(_LinearClassifier):
     dual : bool, default=False
         A hint that has no effect. The primal problem is always the one solved.
     tol : float, default=1e-4
-        The fit stops when no entry of the gradient is larger than this. In standardised coordinates it aims for a tenth
-        of it.
+        L-BFGS stops when no entry of the gradient is larger than this, or a tenth of it in standardised coordinates.
+        The fit goes on unless the gradient is also small once the columns are decorrelated.
     fit_intercept : bool, default=True
         Whether to add a constant term to each score.
     intercept_scaling : float, default=1
@@ -68,8 +69,9 @@ class LogisticRegression(_LinearClassifier):
         every other case the steps are taken in standardised coordinates, which needs far fewer of them on unscaled
         data.
     max_iter : int, default=100
-        The most iterations. One is a step of L-BFGS, or up to ten for "liblinear" and the Newton solvers. A fit that
-        has not converged by then gives a `ConvergenceWarning`.
+        The most iterations. One is a step of L-BFGS, or up to ten for "liblinear" and the Newton solvers. From 100 up,
+        each further search that ill-conditioned columns need gets as many again. A fit that has not converged by then
+        gives a `ConvergenceWarning`.
     verbose : int, default=0
         Any positive value prints the objective after each iteration.
     warm_start : bool, default=False
@@ -82,11 +84,12 @@ class LogisticRegression(_LinearClassifier):
     classes_ : ndarray of shape (n_classes,)
         The class labels, sorted.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The coefficients of each class's score. Two classes have one row, for the log-odds of `classes_[1]`.
+        The coefficients of each class's score. Two classes have one row, for the log-odds of `classes_[1]`. They are
+        float32 if X was, unless rounding them would change the probabilities.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The constant term of each score, or zeros without `fit_intercept`.
     n_iter_ : ndarray of shape (1,)
-        The number of iterations that were run.
+        The number of iterations that were run, counted up to `max_iter`.
     n_features_in_ : int
         The number of columns of X in the fit.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -102,6 +105,9 @@ class LogisticRegression(_LinearClassifier):
     A step costs about one pass over X, which gives the loss and its gradient together in float64. An L1 penalty is
     handled one orthant at a time, so its zeros are exact. Unlike in scikit-learn, every solver takes every penalty and
     any number of classes.
+
+    On ill-conditioned columns, such as Unix times, L-BFGS stalls far from the optimum. The fit detects that, and goes
+    on in decorrelated coordinates or, with up to 1,024 coefficients, by Newton's method.
 
     A memory-mapped file is read in blocks. On Dask, each evaluation of the loss is one round of tasks, so persist the
     data first.
@@ -194,6 +200,8 @@ class LogisticRegression(_LinearClassifier):
         self
             The fitted estimator.
         """
+        from ._refinement import survives_rounding  # which loads SciPy
+
         C, l1_share = self._penalty()
         data, total_weight = self._read(X, y, sample_weight)
         d = data.shape[1]
@@ -203,8 +211,10 @@ class LogisticRegression(_LinearClassifier):
         l1[d:] *= penalises_intercept / self.intercept_scaling
         l2[d:] *= penalises_intercept / self.intercept_scaling**2
         with one_blas_thread, np.errstate(all="ignore"):
-            model = self._minimise(Objective(data, l1, l2), start)
-            model = model.astype(FLOAT64 if is_liblinear else data.dtype)  # as in scikit-learn
+            objective = Objective(data, total_weight, l1, l2)
+            model = self._minimise(objective, start)
+            if data.dtype != FLOAT64 and not is_liblinear and survives_rounding(objective, model, data.dtype):
+                model = model.astype(data.dtype)  # as in scikit-learn
         if not np.isfinite(model).all():
             raise ValueError(
                 "Floating-point under-/overflow: the coefficients are not finite. Scale the features, for instance "
@@ -249,19 +259,28 @@ class LogisticRegression(_LinearClassifier):
         return start
 
     def _minimise(self, objective: Objective, start: np.ndarray) -> np.ndarray:
+        from ._refinement import refine
+
         max_iter, verbose = self.max_iter, bool(self.verbose)
         if self.solver == "lbfgs" and not objective.l1.any():
             minimum = minimise_unscaled(objective, start, self.tol, max_iter, verbose)
         else:
             n_steps = _MAX_STEPS_PER_NEWTON if self.solver in _NEWTON_SOLVERS else 1
             minimum = minimise_standardised(objective, start, self.tol / _NEWTON_MARGIN, max_iter, verbose, n_steps)
-        self.n_iter_ = np.array([minimum.n_iter], np.int32)
-        if not (minimum.has_converged or minimum.max_gradient <= self.tol) and np.isfinite(minimum.model).all():
-            advice = "Increase the number of iterations (max_iter)" if minimum.n_iter == self.max_iter else "Raise tol"
-            opening = _CONVERGENCE_MESSAGES[self.solver].format(minimum.n_iter)
+        if not np.isfinite(minimum.model).all():
+            return minimum.model
+        has_stopped, has_converged = minimum.n_iter < max_iter or minimum.error <= self.tol, False
+        n_more = max_iter if max_iter >= _DEFAULT_MAX_ITER else max_iter - minimum.n_iter
+        if has_stopped or n_more:
+            minimum, has_converged = refine(objective, minimum, has_stopped, self.tol, n_more, verbose)
+        self.n_iter_ = np.array([min(minimum.n_iter, max_iter)], np.int32)
+        if not has_converged:
+            advice = "Increase the number of iterations (max_iter)" if minimum.n_iter >= max_iter else "Raise tol"
+            opening = _CONVERGENCE_MESSAGES[self.solver].format(self.n_iter_[0])
             warn(
-                f"{opening}. After {minimum.n_iter} iteration(s) of L-BFGS the gradient is {minimum.max_gradient:.2g}, "
-                f"and tol={self.tol}. {advice}, or scale the features, for instance with StandardScaler.",
+                f"{opening}. After {minimum.n_iter} iteration(s) the gradient is not within tol={self.tol} in "
+                f"every direction. {advice}, remove collinear columns, or scale the features, for instance with "
+                "StandardScaler.",
                 ConvergenceWarning,
             )
         return minimum.model

@@ -15,8 +15,8 @@ Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]  # gives the value and
 _Correction = tuple[np.ndarray, np.ndarray]  # a step, and the change of gradient over it
 
 _MEMORY = 20  # correction pairs; with 10, correlated columns take up to twice the steps
-_SUFFICIENT_DECREASE = 1e-4  # Armijo's constant: the share of the predicted decrease that a step must achieve
-_MAX_HALVINGS = 50
+SUFFICIENT_DECREASE = 1e-4  # Armijo's constant: the share of the predicted decrease that a step must achieve
+MAX_HALVINGS = 50
 _MIN_COSINE = 1e-8  # between a step and its change of gradient, for them to show curvature
 
 
@@ -27,10 +27,14 @@ class Iterate(NamedTuple):
     subgradient: np.ndarray  # the one of least norm, which is 0 only at a minimum
 
 
+def least_subgradient(gradient: np.ndarray, l1: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """Return the subgradient of least norm, given the gradient of the smooth function."""
+    return gradient + np.where(point == 0, -gradient.clip(-l1, l1), np.copysign(l1, point))
+
+
 def _iterate_at(smooth: Smooth, l1: np.ndarray, point: np.ndarray) -> Iterate:
     value, gradient = smooth(point)
-    subgradient = gradient + np.where(point == 0, -gradient.clip(-l1, l1), np.copysign(l1, point))
-    return Iterate(point, value + l1 @ abs(point), gradient, subgradient)
+    return Iterate(point, value + l1 @ abs(point), gradient, least_subgradient(gradient, l1, point))
 
 
 def _lbfgs_step(subgradient: np.ndarray, pairs: list[_Correction], rate: float) -> np.ndarray:
@@ -63,14 +67,14 @@ def _direction(current: Iterate, l1: np.ndarray, history: deque[_Correction], ra
 
 def _line_search(smooth: Smooth, l1: np.ndarray, current: Iterate, direction: np.ndarray) -> Iterate | None:
     """Backtrack until the value falls enough. Where rounding hides the fall, convexity bounds it by the gradients."""
-    for halvings in range(_MAX_HALVINGS):
+    for halvings in range(MAX_HALVINGS):
         point = current.point + direction / 2**halvings
         point[(l1 > 0) & (point * current.point < 0)] = 0
         step = point - current.point
         if (predicted := current.subgradient @ step) < 0:
             trial = _iterate_at(smooth, l1, point)
             bound = predicted + (trial.gradient - current.gradient) @ step
-            if min(trial.value - current.value, bound) <= _SUFFICIENT_DECREASE * predicted:
+            if min(trial.value - current.value, bound) <= SUFFICIENT_DECREASE * predicted:
                 return trial
     return None
 

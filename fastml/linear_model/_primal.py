@@ -10,6 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from .._kernels.linear.losses import LossKind
+from .._linalg.active_set import solve_by_block_pivoting
 from .._linalg.centring import Centre, choose_origin
 from .._linalg.cholesky import Cholesky, factorise
 from .._linalg.gram import Gram
@@ -20,6 +21,7 @@ from ._problem import PROGRESS_LABEL, Problem, Solution, Statistics, augmented_r
 from ._svd_solver import SVDSolver, input_noise, pad_with_zeros, solve_non_negative, unit_standard_errors
 
 _MAX_UNREFINED_CONDITION = 1e4  # up to here, about 12 digits are right without a second pass
+_FEW_COLUMNS = 64  # for which adding one at a time is quicker than block pivoting
 _FEW_VALUES = 1 << 16  # in X, for which a second pass costs next to nothing
 _MIN_RESIDUAL_SHARE = 1e-8  # of a target's squares; below it the Gram matrix has lost half the residual's digits
 
@@ -51,14 +53,15 @@ class PrimalCholesky:
         problem, d = self.problem, self.n_features
         varying = np.flatnonzero(gram.diagonal()[:d])
         noise = input_noise(self.data, problem, centre, np.sqrt(gram.diagonal()[:d]))[varying]
-        coefficients, factors = np.zeros((len(alphas), d)), []
+        system, coefficients, factors = gram[np.ix_(varying, varying)], np.zeros((len(alphas), d)), []
         for alpha, targets in group_by_alpha(alphas):
-            factor = factorise(gram[np.ix_(varying, varying)], alpha, noise) if len(varying) else None
-            if factor is None or (problem.is_positive and factor.condition > _MAX_UNREFINED_CONDITION):
+            factor = factorise(system, alpha, noise) if len(varying) else None
+            if factor is None:
                 return None
-            best = factor.solve(gram[np.ix_(varying, d + targets)])
-            if problem.is_positive:
-                best = solve_non_negative(factor.root, factor.root @ best)
+            right = gram[np.ix_(varying, d + targets)]
+            best = _non_negative(system, right, alpha, factor) if problem.is_positive else factor.solve(right)
+            if best is None:
+                return None
             coefficients[np.ix_(targets, varying)] = best.T
             factors.append((factor, targets))
 
@@ -106,6 +109,18 @@ class PrimalCholesky:
             np.sqrt(residual_squares.clip(0)),
             unit_standard_errors(inverse, centre, self.problem.has_intercept),
         )
+
+
+def _non_negative(gram: np.ndarray, right: np.ndarray, alpha: float, factor: Cholesky) -> np.ndarray | None:
+    """Return a column of coefficients of at least 0 for each target, or None if the Gram matrix loses their digits."""
+    if len(gram) > _FEW_COLUMNS:
+        found = [solve_by_block_pivoting(gram, column, alpha) for column in right.T]
+        columns = [x for x, condition in filter(None, found) if condition <= _MAX_UNREFINED_CONDITION]
+        if len(columns) == len(found):
+            return np.column_stack(columns)
+    if factor.condition > _MAX_UNREFINED_CONDITION:
+        return None
+    return solve_non_negative(factor.root, factor.root @ factor.solve(right))
 
 
 def _weight_and_origin(centred: bool, chunk: Chunk) -> tuple[float, np.ndarray]:

@@ -164,6 +164,12 @@ class _SGD(OptimizerParameters, _SparseCoefficients):
                 raise _overflow_error(len(curve))
             is_unfinished = not is_partial and any(epochs.stats[:, ETA])
             self._warn_unless_converged(divergence.has_diverged(models, epochs.n_steps), is_unfinished, len(curve))
+            if not (is_partial or is_unfinished) and divergence.has_collapsed(models):
+                warn(
+                    f"{type(self).__name__} stalled: after {len(curve)} epoch(s) it predicts the same class for every "
+                    "training row. Scale the features, for instance with StandardScaler.",
+                    ConvergenceWarning,
+                )
 
         self.coef_ = coefficients[0] if self._is_flat else coefficients
         self.intercept_ = models[:, -1].astype(coefficients.dtype if n_models > 1 else np.float64)  # as in scikit-learn

@@ -10,6 +10,7 @@ from .._kernels.linear.products import Products
 from .._kernels.linear.scores import Link, link_scores
 from ._data import Chunk, TrainingData, feature_moments
 from ._loss import Loss, loss_and_gradient
+from ._scoring import laid_out_for, linked_scores
 
 _MIN_ADAPTIVE_RATE = 1e-6  # at or below it, "adaptive" stops instead of dividing the rate again
 _RATE_DIVISOR = 5
@@ -112,3 +113,25 @@ class DivergenceCheck:
         """
         is_safe = np.isinf(self.limit).all() or (n_steps > _FEW_STEPS and (self.last_losses <= self.limit).all())
         return not is_safe and not (self._mean_losses(self.data, models) <= self.limit).all()
+
+    def has_collapsed(self, models: np.ndarray) -> bool:
+        """Return whether a classifier with a huge loss predicts one class throughout, as when one column swamps it.
+
+        The hinge and logistic losses of a model that merely overshot are huge too, so its predictions must decide.
+        """
+        if self.loss.kind in _CHECKED_LOSSES or not (self.last_losses > _DIVERGENCE_FACTOR).any():
+            return False
+        return len(self.data.reduce(functools.partial(_predicted_classes, models), np.union1d)) == 1
+
+
+def _predicted_classes(models: np.ndarray, chunk: Chunk) -> np.ndarray:
+    coefficients = laid_out_for(chunk.X, models[:, :-1])
+    codes = linked_scores(
+        chunk.X,
+        lambda rows: [Products(rows, coefficients)],
+        models[:, -1],
+        Link.ARGMAX,
+        lambda: None,
+        n_jobs=chunk.n_jobs,
+    )
+    return np.flatnonzero(np.bincount(codes))

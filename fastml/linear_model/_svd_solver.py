@@ -12,12 +12,14 @@ import numpy as np
 from scipy import linalg
 
 from .._core.warn import warn
+from .._linalg.active_set import STEPS_PER_COLUMN, solve_by_active_sets
 from .._linalg.centring import Centre
 from .._linalg.qr import r_factor
 from ._data import TrainingData
 from ._problem import Problem, Solution, Statistics, group_by_alpha, intercepts_through
 
 _EPSILON = np.finfo(np.float64).eps
+_MAX_UNINTERRUPTED_PRODUCTS = 5 * 10**7  # SciPy's solver is quicker for a small problem, but deaf to Ctrl-C
 
 
 class SVDSolver(NamedTuple):
@@ -115,8 +117,13 @@ def solve_non_negative(A: np.ndarray, Z: np.ndarray) -> np.ndarray:
     from scipy.optimize import nnls
 
     scales, sizes = _column_norms(A), np.where(Z.any(axis=0), _column_norms(Z), 1)
-    A, max_steps = A / scales, 30 * A.shape[1]
-    return np.column_stack([nnls(A, z, maxiter=max_steps)[0] for z in (Z / sizes).T]) * sizes / scales[:, None]
+    A, d = A / scales, A.shape[1]
+    if A.size * min(A.shape) <= _MAX_UNINTERRUPTED_PRODUCTS:
+        columns = [nnls(A, z, maxiter=STEPS_PER_COLUMN * d)[0] for z in (Z / sizes).T]
+    else:
+        A = np.asfortranarray(A)
+        columns = [solve_by_active_sets(A, z, np.zeros(d)) for z in (Z / sizes).T]
+    return np.column_stack(columns) * sizes / scales[:, None]
 
 
 def minimum_norm_solution(equations: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -209,8 +209,8 @@ def test_constant_columns_predict_the_mean(n_rows):
 def test_a_search_builds_one_gram_matrix_a_fold(rng, monkeypatch):
     X, y, alphas, calls = rng.normal(size=(60, 4)), rng.normal(size=60), [0, 0.1, 10, 1000], []
     alone = [cross_val_score(Ridge(alpha), X, y, cv=3).mean() for alpha in alphas]
-    shifted_gram = gram._shifted_gram
-    monkeypatch.setattr(gram, "_shifted_gram", lambda *arguments: calls.append(1) or shifted_gram(*arguments))
+    shifted_gram = gram.shifted_gram
+    monkeypatch.setattr(gram, "shifted_gram", lambda *arguments: calls.append(1) or shifted_gram(*arguments))
     search = GridSearchCV(Ridge(), {"alpha": alphas}, cv=3, refit=False).fit(X, y)
     assert (len(calls), search.cv_results_["mean_test_score"].tolist()) == (3, alone)
 

@@ -100,11 +100,6 @@ def test_log_probabilities_stay_finite():
     assert_allclose(model.predict_log_proba([[1e6]]), [[-model.decision_function([[1e6]])[0], 0]])
 
 
-def test_reaching_max_iter_warns():
-    with pytest.warns(ConvergenceWarning, match="scale the features"):
-        assert LogisticRegression().fit(*load_wine(return_X_y=True)).n_iter_.tolist() == [100]
-
-
 def assert_optimal(model, X, y, weights, atol):
     """A zero's gradient is within its L1 penalty, and any other coefficient's balances it."""
     w, share = model.coef_, model.l1_ratio

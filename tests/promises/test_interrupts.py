@@ -115,6 +115,7 @@ LONG_CALLS = {
         X[:12_000, :1], X.reshape(12_000, 300)
     ),
     "logistic regression": fitting("LogisticRegression", tol=0, C=1e9, max_iter=10**7),
+    "positive least squares": lambda X, y: fitting("LinearRegression", positive=True)(X.reshape(1200, -1), y[:1200]),
     "SGD": fitting("SGDRegressor", **ENDLESS),
     "sparse SGD": fitting("SGDClassifier", sparse.csr_array, **ENDLESS),
     "search of parameters": fitting("GridSearchCV", estimator=OURS.SGDRegressor(**ENDLESS), param_grid={}),
