@@ -1,7 +1,7 @@
 """The text and colour of each node in a drawing. The wording matches scikit-learn's, since programs parse it."""
 
 import colorsys
-import re
+import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
@@ -27,6 +27,12 @@ LABEL_CONSTRAINTS: Constraints = {
     **dict.fromkeys(("filled", "impurity", "node_ids", "proportion", "rounded"), (BOOL,)),
 }
 
+_MAX_LISTED_CATEGORIES = 8  # a longer list is cut to a few names and a count
+_FEW_CATEGORIES = 4
+_MAX_CATEGORY_LENGTH = 40  # in characters
+_CATEGORIES_WIDTH = 24  # of a line of categories in a box, which is then about as wide as its other lines
+_LINE_WIDTH = 75  # scikit-learn wraps a node's values as NumPy prints them in an array of bytes
+
 
 class Notation(NamedTuple):
     """How an output format writes names and symbols."""
@@ -49,7 +55,42 @@ def get_tree(model: Any) -> Tree:
     return Tree(**arrays | {"category_offsets": offsets, "category_codes": offsets[:0]})  # type: ignore[arg-type]
 
 
-def category_conditions(model: Any, tree: Tree, node: int) -> tuple[str, str]:
+def _list_categories(names: np.ndarray, width: int) -> str:
+    """Return a few of the names and a count of the rest, with line breaks between names to keep within `width`."""
+    shown = [str(name) for name in (names if len(names) <= _MAX_LISTED_CATEGORIES else names[:_FEW_CATEGORIES])]
+    words = [name if len(name) <= _MAX_CATEGORY_LENGTH else f"{name[: _MAX_CATEGORY_LENGTH - 3]}..." for name in shown]
+    words[:-1] = [f"{word}," for word in words[:-1]]
+    if len(shown) < len(names):
+        words.append(f"and {len(names) - len(shown):,} more")
+    lines = words[:1]
+    for word in words[1:]:
+        if len(lines[-1]) + len(word) < width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return "\n".join(lines)
+
+
+def _array_text(values: np.ndarray) -> str:
+    """Return a list, or a list of lists, in brackets and wrapped into lines."""
+    rows = [_wrapped(row, values.ndim) for row in np.atleast_2d(values).tolist()]
+    return rows[0] if values.ndim == 1 else "[" + "\n".join(rows) + "]"
+
+
+def _wrapped(numbers: list[float], n_brackets: int) -> str:
+    """Return a list of numbers as text. NumPy writes each as b'...' and a space, and keeps room for the brackets."""
+    lines: list[list[str]] = [[]]
+    room = _LINE_WIDTH - 2 * n_brackets + 1
+    for word in map(str, numbers):
+        if len(word) + 4 > room:
+            lines.append([])
+            room = _LINE_WIDTH - 2 * n_brackets + 1
+        lines[-1].append(word)
+        room -= len(word) + 4
+    return "[" + ("\n" + " " * (n_brackets - 1)).join(map(", ".join, lines)) + "]"
+
+
+def category_conditions(model: Any, tree: Tree, node: int, width: int = sys.maxsize) -> tuple[str, str]:
     """Return the conditions that send a row left and right at a categorical split, as text."""
     codes = tree.category_codes[tree.category_offsets[node] : tree.category_offsets[node + 1]]
     names = codes
@@ -58,7 +99,7 @@ def category_conditions(model: Any, tree: Tree, node: int) -> tuple[str, str]:
         if known is None or codes.min() < 0 or codes.max() >= len(known):
             raise damaged_tree_error(f"node {node} parts categories that its feature does not have")
         names = known[codes]
-    listed = f"in {{{', '.join(map(str, names))}}}"
+    listed = f"in {{{_list_categories(names, width)}}}"
     return (f"not {listed}", listed) if tree.missing_go_to_left[node] else (listed, f"not {listed}")
 
 
@@ -106,7 +147,12 @@ class NodeLabels:
             yield node, parent, depth, depth > last
 
     def _rounded(self, value: float) -> str:
-        return str(value if self.precision is None else round(value, self.precision))
+        """Round as NumPy and so scikit-learn do, which Python's `round` does not at every tie, but much faster."""
+        if self.precision is None:
+            return str(value)
+        scale = 10.0 ** min(self.precision, sys.float_info.max_10_exp)
+        scaled = float(value) * scale
+        return str(math.copysign(round(scaled), scaled) / scale if math.isfinite(scaled) else value)
 
     def _condition(self, node: int) -> str:
         tree, notation = self.tree, self.notation
@@ -114,8 +160,8 @@ class NodeLabels:
         name = notation.indexed.format("x", feature)
         if self.feature_names is not None:
             name = notation.escape(self.feature_names[feature])
-        if np.isnan(threshold):
-            return f"{name} {notation.escape(category_conditions(self.model, tree, node)[0])}"
+        if math.isnan(threshold):
+            return f"{name} {notation.escape(category_conditions(self.model, tree, node, _CATEGORIES_WIDTH)[0])}"
         return f"{name} {notation.at_most} {self._rounded(threshold)}"
 
     def _value(self, node: int) -> str:
@@ -123,15 +169,11 @@ class NodeLabels:
         value = tree.value[node, 0] if tree.n_outputs == 1 else tree.value[node]
         if value.size == 1:
             return self._rounded(value.flat[0])
-        is_count = self.has_classes and not self.proportion
-        if is_count:
+        if self.has_classes and not self.proportion:
             value = value * tree.weighted_n_node_samples[node]
-        if is_count and value.max() < 2**53 and (np.abs(value - value.round()) <= 1e-13 * value).all():
-            value = value.round().astype(np.int64)
-        elif self.precision is not None:
-            value = value.round(self.precision)
-        text = np.array2string(value.astype("S32"), max_line_width=75, threshold=sys.maxsize)  # for its line wrapping
-        return re.sub(r"b?'", "", text.replace("' b'", ", ")).replace("\n ", "\n")
+            if all(count < 2**53 and abs(count - round(count)) <= 1e-13 * count for count in value.ravel().tolist()):
+                return _array_text(np.rint(value).astype(np.int64))
+        return _array_text(value if self.precision is None else value.round(self.precision))
 
     def lines(self, node: int) -> list[str]:
         """Return the lines of text in a node's box."""
@@ -144,8 +186,8 @@ class NodeLabels:
             parts.append(("", self._condition(node)))
         if self.impurity:
             parts.append((f"{getattr(self.model, 'criterion', 'impurity')} = ", self._rounded(tree.impurity[node])))
-        share = round(100.0 * count / tree.n_node_samples[0], 1)
-        parts += [("samples = ", f"{share}%" if self.proportion else str(count)), ("value = ", self._value(node))]
+        samples = f"{round(100.0 * count / tree.n_node_samples[0], 1)}%" if self.proportion else str(count)
+        parts += [("samples = ", samples), ("value = ", self._value(node))]
         if self.class_names is not None:
             parts.append(("class = ", self.class_names[tree.value[node, 0].argmax()]))
         return "\n".join(name * is_labelled + text for name, text in parts).split("\n")
@@ -168,4 +210,5 @@ class NodeLabels:
         code = self.tree.value[node, 0].argmax() if self.tree.n_outputs == 1 else 0
         hue = int(25 + code * 360 / self.tree.n_classes[0]) % 360 / 360
         full = (int(255 * channel) for channel in colorsys.hsv_to_rgb(hue, 0.75, 0.9))
-        return "#" + "".join(f"{round(255 - self._colour_intensities[node] * (255 - channel)):02x}" for channel in full)
+        intensity = float(self._colour_intensities[node])
+        return "#" + "".join(f"{round(255 - intensity * (255 - channel)):02x}" for channel in full)

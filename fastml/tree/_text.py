@@ -72,7 +72,7 @@ def export_text(
     """Return the rules of a fitted decision tree as indented text.
 
     Each split gives two conditions, and below each is the subtree of the rows that meet it. It needs no plotting
-    library.
+    library. Of more than 8 categories in a condition, it writes the first 4 and how many others there are.
 
     Parameters
     ----------

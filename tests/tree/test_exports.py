@@ -100,6 +100,28 @@ def test_graphviz_draws_names_as_typed(name, special_characters):
     assert {f"{name} in {{{name}}}", name, "class = bell␇"} <= texts
 
 
+def test_a_split_on_many_categories_shows_a_few_names_and_a_count():
+    towns = np.array([f"town {i:04}" for i in range(2400)], object)
+    towns[0] = "a" * 20_000
+    model = DecisionTreeClassifier(categorical_features=[0]).fit(towns[:, None], np.arange(2400) >= 1100)
+    listed = f"in {{{'a' * 37}..., town 0001, town 0002, town 0003 and 1,096 more}}"
+    dot = export_graphviz(model)
+    assert listed in export_text(model)
+    for box in (dot.replace("\\n", "\n"), plot_tree(model)[0].get_text()):
+        assert listed in box.replace("\n", " ")
+        assert "\ntown 0001, town 0002,\n" in box
+    if shutil.which("dot"):
+        subprocess.run(["dot", "-Tsvg"], input=dot.encode(), capture_output=True, check=True)
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize("precision", [0, 3, 12])
+def test_long_lists_of_values_wrap_as_scikit_learns(rng, n_outputs, precision):
+    labels, weights = rng.integers(0, 40, (178, n_outputs)), 10 ** rng.uniform(-6, 5, 178)
+    model = sklearn.tree.DecisionTreeClassifier(max_depth=3).fit(X, labels, weights)
+    assert export_graphviz(model, precision=precision) == sklearn.tree.export_graphviz(model, precision=precision)
+
+
 def test_a_plot_has_scikit_learns_boxes_and_none_overlap():
     options = {"feature_names": NAMES, "class_names": list("abc"), "filled": True, "max_depth": 3}
     theirs = [box.get_text() for box in sklearn.tree.plot_tree(THEIR_TREES[0], **options)]
