@@ -5,9 +5,12 @@ They follow matplotlib's `rcParams`, fonts included, and draw labels literally, 
 
 from .._core.compat.public import publish
 from ._boundary import decision_boundary
-from ._clusters import clusters, elbow
+from ._clusters import clusters
 from ._confusion import confusion_matrix
+from ._dendrogram import dendrogram
 from ._descent import descent_path, loss_curve
+from ._elbow import elbow
+from ._k_distance import k_distance
 from ._search import grid_search
 from ._tree import tree
 
@@ -15,9 +18,11 @@ __all__ = [
     "clusters",
     "confusion_matrix",
     "decision_boundary",
+    "dendrogram",
     "descent_path",
     "elbow",
     "grid_search",
+    "k_distance",
     "loss_curve",
     "tree",
 ]

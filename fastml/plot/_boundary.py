@@ -7,7 +7,15 @@ import numpy as np
 from .._core.validation.arrays import check_matrix, check_same_length
 from .._core.validation.tables import as_table, column_names
 from .._core.validation.targets import as_one_column, check_comparable, check_labels, encode_labels
-from ._axes import axes_or_new, grid_around, literal_axis_labels, literal_legend, scatter_rows
+from ._axes import (
+    axes_or_new,
+    distinct_colours,
+    grid_around,
+    literal_axis_labels,
+    literal_legend,
+    marker_size,
+    scatter_rows,
+)
 
 _GRID_SIZE = 400  # points along each axis
 
@@ -19,15 +27,6 @@ def _in_container_of(X: Any, points: np.ndarray) -> Any:
     import narwhals
 
     return narwhals.from_numpy(points, table.columns, backend=table.implementation).to_native()
-
-
-def _class_colours(n_classes: int) -> np.ndarray:
-    """Return an RGBA colour for each class, from the style's cycle unless that would repeat one."""
-    from matplotlib import colormaps, colors, rcParams
-
-    if n_classes > len(rcParams["axes.prop_cycle"]):
-        return colormaps["turbo"](np.linspace(0, 1, n_classes))
-    return colors.to_rgba_array([f"C{code}" for code in range(n_classes)])
 
 
 def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
@@ -73,10 +72,10 @@ def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> A
     ax = axes_or_new(ax)
     from matplotlib.patches import Patch
 
-    palette = _class_colours(len(classes))
+    palette = distinct_colours(len(classes))
     regions = palette[codes[len(labels) :]].reshape(_GRID_SIZE, _GRID_SIZE, 4)
     ax.imshow(regions, extent=coordinates[:, [0, -1]].ravel(), origin="lower", aspect="auto", alpha=0.25)
-    scatter_rows(ax, points, palette[codes[: len(labels)]], max_size=60)
+    scatter_rows(ax, points, palette[codes[: len(labels)]], marker_size(len(points), 60))
     names = column_names(X)
     literal_axis_labels(ax, *(("x0", "x1") if names is None else names))
     literal_legend(ax, [Patch(color=colour) for colour in palette], classes, loc="upper left", bbox_to_anchor=(1, 1))

@@ -41,6 +41,17 @@ def test_the_confusion_matrix_has_true_classes_in_rows():
     assert {text.get_position(): text.get_text() for text in ax.texts}[0, 1] == "2"
 
 
+def test_the_counts_of_twenty_classes_fit_their_cells_or_give_way_to_a_colour_bar():
+    classes, counts = np.arange(20), np.full(20, 1448)
+    ax = plot.confusion_matrix(classes, classes, sample_weight=counts)
+    ax.figure.draw_without_rendering()
+    assert ax.texts[0].get_text() == "1448"
+    assert ax.texts[0].get_window_extent().width < 0.9 * ax.bbox.width / 20
+    assert ax.texts[0].get_fontsize() >= 7
+    small = plot.confusion_matrix(classes, classes, sample_weight=counts, ax=plt.subplots(figsize=(3, 3))[1])
+    assert (len(small.texts), len(small.figure.axes), small.figure.get_figwidth()) == (0, 2, 3)
+
+
 def test_a_search_has_a_line_for_each_other_setting_best_first():
     ax = plot.grid_search(search(level=[3, 1, 2], label=["a", "bb"]))
     assert [line.get_xydata().tolist() for line in ax.lines] == [
