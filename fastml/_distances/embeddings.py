@@ -31,7 +31,7 @@ class Embedding(NamedTuple):
 
     transform: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
     metric: Metric
-    suits_screens: bool  # whether its bound stays tight in many dimensions
+    is_tight: bool  # whether its bound is close at any distance, and so in many dimensions
 
     def embed(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the points and their slacks. A row that overflows gets a slack that is not finite."""

@@ -87,8 +87,13 @@ def test_numeric_metrics_with_ties_zeros_and_both_signs(rng, name, n_features):
 def test_rows_that_no_bound_can_rule_out_or_that_are_huge(rng, name):
     X, Q = rng.normal(size=(700, 9)), rng.normal(size=(110, 9))
     assert_searches_match_the_matrix(name, X, Q)
+    metric, near = resolve_metric(name, {}, 9, "test"), X[np.arange(700) % 40] * rng.uniform(1, 1.01, (700, 9))
+    assert index_for(X, metric, "auto").points is None
+    assert index_for(near, metric, "auto").points is not None
+    assert_searches_match_the_matrix(name, near, np.r_[near[:110], Q[:9]])
+    assert_searches_match_the_matrix(name, near, near[:110], k=100)
     Q[0] *= 1e300
-    assert_searches_match_the_matrix(name, X, Q)
+    assert_searches_match_the_matrix(name, near, Q)
     assert_searches_match_the_matrix(name, Q, X)
 
 

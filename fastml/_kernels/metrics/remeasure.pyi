@@ -4,6 +4,7 @@ from ..distances.collect import Collector
 from .dense_metric import DenseMetric
 
 class Remeasuring(Collector):
+    loses_bound: bool
     n_measured: int
     nan_row: int
     def __init__(

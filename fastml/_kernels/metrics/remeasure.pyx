@@ -61,6 +61,7 @@ cdef class Remeasuring(Collector):
     cdef double* queries
     cdef double* factors  # of each query: the cosine of its latitude, or for BRAYCURTIS its 1-norm
     cdef double* values  # of the row that is being measured
+    cdef readonly bint loses_bound  # whether some query's finite radius says nothing about the embedding
     cdef readonly Py_ssize_t n_measured
     cdef readonly Py_ssize_t nan_row  # a row at a distance of NaN, or -1
 
@@ -89,6 +90,7 @@ cdef class Remeasuring(Collector):
                     for feature in range(n_features):
                         self.factors[query] += fabs(point[feature])
                 self.bounds[query] = self.embedded_bound(query)
+                self.loses_bound |= target.bounds[query] < self.bounds[query] == INFINITY
 
     cdef int check_range(self, Py_ssize_t n_queries, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_rows) except -1:
         return self.target.check_range(n_queries, start, stop, min(n_rows, self.X.n_rows))
