@@ -7,23 +7,20 @@ from typing import Any
 import numpy as np
 
 from .._core.config import config_context
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.blocks import spans
 from .._core.parallel.machine import thread_count
-from .._core.parallel.progress import Progress
 from .._core.validation.arrays import Matrix, as_array, check_matrix, check_same_length
 from .._core.validation.constraints import NONE, SEED, constrained, integer, random_state_from
 from .._core.validation.errors import row_error
-from .._core.validation.sparse import row_block
 from .._distances import AnyMetric, check_precomputed, index_for, resolve_metric
 from .._distances.metrics import finite_for, with_estimates
-from .._distances.search import scan_in_steps
+from .._distances.self_join import Block, SelfJoin, all_pairs, later_pairs
 from .._kernels.distances.cluster_sums import ClusterSums
 from .._kernels.distances.metric import Metric
 from ._clustering import check_clusters
 
 _BLOCK_ROWS = 240
 _SUMS_PER_BLOCK = 1 << 18
-_BLOCKS_PER_BATCH = 32  # each block of a batch holds a sum for every later row
 _MIN_MEAN_CLUSTER_SIZE = 100  # for `accumulate_symmetric`, whose blocks cannot be larger than a cluster
 
 
@@ -40,14 +37,16 @@ class _ClusterDistances:
         self.run_ends = np.cumsum(sizes)[codes] if is_sorted else np.arange(1, self.n_rows + 1)
         self.own_sum, self.nearest_mean = np.zeros(self.n_rows), np.full(self.n_rows, np.inf)
 
-    def _cluster_sums(self, block: slice, first_row: int, mirror: np.ndarray | None = None) -> np.ndarray:
-        """Return the total distance from each row of a block to each cluster, over the rows from `first_row` on.
+    def _join(self, blocks: list[Block]) -> SelfJoin:
+        return SelfJoin(self.index, self.X, blocks, None, "Silhouettes")
+
+    def _cluster_sums(self, join: SelfJoin, block: Block, mirror: np.ndarray | None = None) -> np.ndarray:
+        """Return the total distance from each row of a block to each cluster, over the block's partners.
 
         `mirror` receives the total distance from each row after the block to the block.
         """
-        sums = np.zeros((block.stop - block.start, len(self.sizes)))
-        collector = ClusterSums(self.codes, self.run_ends, block.start, sums, mirror)
-        scan_in_steps(self.index, row_block(self.X, block), slice(first_row, self.n_rows), collector)
+        sums = np.zeros((block.queries.stop - block.queries.start, len(self.sizes)))
+        join.scan(block, ClusterSums(self.codes, self.run_ends, block.queries.start, sums, mirror))
         return sums
 
     def _record(self, block: slice, sums: np.ndarray, first_cluster: int = 0) -> None:
@@ -61,8 +60,8 @@ class _ClusterDistances:
     def accumulate_all_pairs(self) -> None:
         """Compute the distance from every row to every row, so that each pair is visited twice."""
         blocks = spans(self.n_rows, max(min(_BLOCK_ROWS, _SUMS_PER_BLOCK // len(self.sizes)), 1))
-        n_jobs = None if self.index.is_parallel else 1
-        map_blocks(lambda block: self._record(block, self._cluster_sums(block, 0)), blocks, n_jobs, "Silhouettes")
+        join = self._join(all_pairs(blocks, self.n_rows))
+        join.for_each(lambda block: self._record(block.queries, self._cluster_sums(join, block)))
 
     def accumulate_symmetric(self) -> None:
         """Compute each distance once, for a symmetric metric and rows that are sorted by cluster.
@@ -76,26 +75,25 @@ class _ClusterDistances:
             for start, stop in pairwise(edges)
             for first in range(start, stop, _BLOCK_ROWS)
         ]
-
-        def process_block(block: slice) -> np.ndarray:
-            mirror = np.zeros(self.n_rows - block.stop)
-            self._record(block, self._cluster_sums(block, block.start, mirror), self.codes[block.start])
-            return mirror
-
+        join = self._join(later_pairs(blocks, self.n_rows))
         to_cluster = np.zeros(self.n_rows)  # each later row's total distance to the current cluster's blocks so far
-        with Progress("Silhouettes", self.n_rows**2) as progress:
-            for batch in spans(len(blocks), _BLOCKS_PER_BATCH):
-                for block, mirror in zip(blocks[batch], map_blocks(process_block, blocks[batch]), strict=True):
-                    to_cluster[block.stop :] += mirror
-                    cluster = self.codes[block.start]
-                    if block.stop == edges[cluster + 1]:  # the cluster is complete
-                        inside, later = slice(edges[cluster], block.stop), slice(block.stop, None)
-                        self.own_sum[inside] += to_cluster[inside]
-                        self.nearest_mean[later] = np.minimum(
-                            self.nearest_mean[later], to_cluster[later] / self.sizes[cluster]
-                        )
-                        to_cluster[:] = 0
-                progress.reach(self.n_rows**2 - (self.n_rows - block.stop) ** 2)
+
+        def measure(block: Block) -> tuple[slice, np.ndarray, np.ndarray]:
+            mirror = np.zeros(self.n_rows - block.queries.stop)
+            return block.queries, self._cluster_sums(join, block, mirror), mirror
+
+        def merge(measured: tuple[slice, np.ndarray, np.ndarray]) -> None:
+            block, sums, mirror = measured
+            cluster = self.codes[block.start]
+            self._record(block, sums, cluster)
+            to_cluster[block.stop :] += mirror
+            if block.stop == edges[cluster + 1]:  # the cluster is complete
+                inside, later = slice(edges[cluster], block.stop), slice(block.stop, None)
+                self.own_sum[inside] += to_cluster[inside]
+                self.nearest_mean[later] = np.minimum(self.nearest_mean[later], to_cluster[later] / self.sizes[cluster])
+                to_cluster[:] = 0
+
+        join.fold(measure, merge)
 
     def silhouettes(self, order: np.ndarray | slice) -> np.ndarray:
         """Return the coefficients in the user's order, given that the rows here are the user's `X[order]`."""
