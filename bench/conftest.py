@@ -10,7 +10,7 @@ from fastml._kernels import LEVEL
 
 from .limits import measure_limits
 
-DISTRIBUTIONS = ["numpy", "scikit-learn", "scikit-learn-intelex", "faiss-cpu", "pykdtree"]
+DISTRIBUTIONS = ["numpy", "scikit-learn", "scikit-learn-intelex", "dbscan", "faiss-cpu", "pykdtree"]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -10,6 +10,7 @@ PACKAGES = {
     "fastml": "fastml",
     "scikit-learn": "sklearn",
     "intelex": "sklearnex",
+    "dbscan": "dbscan",
     "faiss": "faiss",
     "pykdtree": "pykdtree",
 }

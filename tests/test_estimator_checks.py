@@ -23,6 +23,7 @@ ESTIMATORS = [
         for estimator in (neighbors.NearestNeighbors, neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor)
         for metric in ("minkowski", "precomputed")
     ),
+    cluster.DBSCAN(),
     cluster.KMeans(2, n_init=2, max_iter=5),
     tree.DecisionTreeClassifier(),
     tree.DecisionTreeRegressor(),

@@ -21,4 +21,4 @@ def _kmeans_from_sklearn(source: Any, target: Any) -> None:
     target._spherical = False
 
 
-RULES = {"KMeans": Rule(_kmeans_to_sklearn, _kmeans_from_sklearn)}
+RULES = {"DBSCAN": Rule(), "KMeans": Rule(_kmeans_to_sklearn, _kmeans_from_sklearn)}

@@ -10,6 +10,7 @@ from .._core.data.moments import column_moments
 from .._core.parallel.blas import one_blas_thread
 from .._core.validation.arrays import FLOAT64, Finite, Matrix, as_array, check_finite, to_floats
 from .._core.validation.constraints import BOOL, Constraint, InvalidParameterError, check_parameters, is_real, real
+from .._core.warn import warn
 from .._kernels.distances.metric import Kind, Metric
 from .._kernels.metrics.dense_metric import DenseKind, DenseMetric
 
@@ -113,6 +114,19 @@ def _inverse_covariance(covariance: np.ndarray) -> np.ndarray:
         if not scales.all() or np.linalg.matrix_rank(covariance / scales / scales[:, None]) < len(scales):
             raise ValueError("The covariance is singular. Drop the columns that others determine, or pass VI.")
         return np.ascontiguousarray(np.linalg.inv(covariance))
+
+
+def with_power(metric: Any, parameters: Mapping[str, Any] | None, p: float | None) -> dict[str, Any]:
+    """Return an estimator's `metric_params`, with its own `p` if the metric takes one and they give none."""
+    parameters = dict(parameters or {})
+    if p is None or not (isinstance(metric, str) and metric in ("minkowski", "p")):
+        return parameters
+    if "p" in parameters:
+        warn(
+            "Parameter p is found in metric_params. The corresponding parameter from __init__ is ignored.",
+            SyntaxWarning,
+        )
+    return {"p": p} | parameters
 
 
 def with_estimates(metric: Any, parameters: Mapping[str, Any], X: Matrix) -> Mapping[str, Any]:

@@ -1,8 +1,9 @@
 """Clustering: grouping rows that lie close together, without labels."""
 
 from .._core.compat.public import publish
+from ._dbscan import DBSCAN, dbscan
 from ._kmeans import KMeans, kmeans_plusplus
 
-__all__ = ["KMeans", "kmeans_plusplus"]
+__all__ = ["DBSCAN", "KMeans", "dbscan", "kmeans_plusplus"]
 
 publish(__name__)

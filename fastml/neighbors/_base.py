@@ -14,9 +14,8 @@ from .._core.validation.constraints import N_JOBS, NONE, check_parameters, insta
 from .._core.validation.dask_input import refuse_dask
 from .._core.validation.fitting import check_fitted
 from .._core.validation.sparse import SparseMatrix, is_sparse
-from .._core.warn import warn
 from .._distances import Lists, check_precomputed, nearest
-from .._distances.metrics import finite_for
+from .._distances.metrics import finite_for, with_power
 from ..base import BaseEstimator
 from ._distributed import DistributedSearcher, TargetReader
 from ._searcher import FLOAT32_METRICS, IndexSettings, LocalSearcher, Neighbors, Request, Searcher, check_fitted_rows
@@ -99,11 +98,9 @@ class _Neighbors(BaseEstimator):
 
     def _effective_metric(self) -> tuple[Any, dict[str, Any]]:
         """Return the metric and its parameters. An unweighted Minkowski metric takes its own name if it has one."""
-        metric, parameters = self.metric, dict(self.metric_params or {})
+        metric, parameters = self.metric, with_power(self.metric, self.metric_params, self.p)
         if not (isinstance(metric, str) and metric in ("minkowski", "p")):
             return metric, parameters
-        if "p" in parameters and self.p is not None:
-            warn("Parameter p is found in metric_params, so the estimator's own p is ignored.", SyntaxWarning)
         p, w = parameters.pop("p", self.p), parameters.pop("w", None)
         if w is None and is_real(p) and p in _NAMED_POWERS:
             return _NAMED_POWERS[p], parameters

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fastml.base import clone, is_classifier, is_regressor
-from fastml.cluster import KMeans
+from fastml.cluster import DBSCAN, KMeans
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
 from fastml.naive_bayes import MixedNB, MultinomialNB
@@ -18,6 +18,7 @@ from tests.public import public_estimators
 _SEARCH = {"cv": 2, "error_score": "raise"}
 _ARGUMENTS = {
     "ColumnTransformer": {"transformers": [("scale", StandardScaler(with_mean=False), [0, 2])]},
+    "DBSCAN": {"eps": 1.5, "min_samples": 9},
     "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
     "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
     "KMeans": {"n_clusters": 3},
@@ -33,6 +34,7 @@ _VARIANTS = {
     "NearestNeighbors, cosine": NearestNeighbors(metric="cosine"),
     "KNeighborsClassifier, brute": KNeighborsClassifier(algorithm="brute", weights="distance"),
     "KNeighborsRegressor, kd-tree": KNeighborsRegressor(algorithm="kd_tree", p=1),
+    "DBSCAN, brute": DBSCAN(2, min_samples=9, metric="manhattan", algorithm="brute"),
     "KMeans, cosine": KMeans(3, metric="cosine"),
     "DecisionTreeClassifier, categories": DecisionTreeClassifier(categorical_features=[0]),
     "DecisionTreeRegressor, absolute": DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
@@ -96,11 +98,13 @@ def fit(model, X, y, weights=None, method="fit"):
 
 def questions(model):
     found = [question for question in QUESTIONS if hasattr(model, question)]
-    assert found, f"QUESTIONS has none for {model}"
+    assert found or hasattr(model, "labels_"), f"QUESTIONS has none for {model}"
     return found
 
 
 def answers(model, X, y):
+    if not questions(model):  # a clusterer that labels only the rows it was fitted on
+        return {"labels_": model.labels_}
     return {question: getattr(model, question)(y if takes_only_labels(model) else X) for question in questions(model)}
 
 

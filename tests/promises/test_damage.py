@@ -142,7 +142,7 @@ def assert_survives_damage(model, rows):
         for fault, make in damaged(model, loaded):
             print("loaded with" if loaded else "edited to", fault, flush=True)
             n_refused += is_refused_at_any_point(make, calls)
-    assert n_refused
+    assert n_refused or not calls
     assert bits(answers(model, rows, Y)) == before
 
 

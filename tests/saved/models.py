@@ -34,6 +34,7 @@ MODELS = {
         lambda: neighbors.KNeighborsRegressor(p=3, metric_params={"w": [1, 2, 3]}).fit(X, TARGETS),
         "predict",
     ),
+    "DBSCAN": (lambda: cluster.DBSCAN(6, min_samples=3).fit(X), "labels_"),
     "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
     "DecisionTreeClassifier": (
         lambda: tree.DecisionTreeClassifier(categorical_features=[0], random_state=0).fit(X, LABELS),
@@ -126,6 +127,8 @@ def table_model():
 
 
 def answer_of(model, method):
+    if method.endswith("_"):  # a fitted attribute, of a model that takes no new rows
+        return getattr(model, method)
     return getattr(model, method)(X[:, 0] if isinstance(model, preprocessing.LabelEncoder) else X)
 
 

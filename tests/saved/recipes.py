@@ -34,6 +34,8 @@ def answers(model, X):
     found = {name: plain(getattr(model, name)(X)) for name in METHODS if hasattr(model, name)}
     if hasattr(model, "get_feature_names_out") and "transform" in found:
         found["names"] = model.get_feature_names_out()
+    if not found and hasattr(model, "labels_"):
+        found["labels_"] = model.labels_
     return found | {name: getattr(model, name) for name in ATTRIBUTES if hasattr(model, name)}
 
 

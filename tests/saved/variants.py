@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fastml import exceptions
 from fastml.base import clone
-from fastml.cluster import KMeans
+from fastml.cluster import DBSCAN, KMeans
 from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
@@ -264,6 +264,11 @@ VARIANTS = {
     "KNeighborsRegressor": {
         **neighbors(KNeighborsRegressor, TARGETS),
         "outputs": fitted(KNeighborsRegressor(weights=np.exp), REALS, TWO_TARGETS),
+    },
+    "DBSCAN": {
+        **by_input(DBSCAN(0.4, min_samples=3), REALS),
+        "no_cores": fitted(DBSCAN(min_samples=99), REALS),
+        "precomputed": fitted(DBSCAN(0.6, min_samples=2, metric="precomputed"), DISTANCES),
     },
     "KMeans": {
         **by_input(KMeans(3, random_state=0), REALS),
