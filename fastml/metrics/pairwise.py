@@ -33,7 +33,7 @@ __all__ = [
 
 
 _MetricArgument = str | Callable[..., float]
-_PRODUCTS_PER_BLOCK = 1 << 18
+_PRODUCTS_PER_BLOCK = 1 << 20  # SciPy takes about a millisecond to set up a product
 _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(dict), NONE]}
 
 
