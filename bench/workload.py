@@ -12,6 +12,8 @@ PACKAGES = {
     "intelex": "sklearnex",
     "dbscan": "dbscan",
     "faiss": "faiss",
+    "fast-hdbscan": "fast_hdbscan",
+    "fastcluster": "fastcluster",
     "pykdtree": "pykdtree",
 }
 

@@ -22,7 +22,7 @@ from ._core.compat.public import publish
 from ._core.compat.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
 from ._core.config import shared_output_setting
 from ._core.data.output import set_step_output
-from ._core.validation.constraints import BOOL, NONE, Constraint, instance_of
+from ._core.validation.constraints import BOOL, MEMORY, NONE, instance_of
 from ._core.validation.fitting import check_fitted, fitting, is_fitted, restored_on_failure
 from .base import clone
 
@@ -117,7 +117,7 @@ class Pipeline(BaseComposite):
     _constraints = {
         "steps": [instance_of(list), instance_of(tuple)],
         "transform_input": [NONE, instance_of(list), instance_of(tuple)],
-        "memory": [NONE, instance_of(str), Constraint("an object with 'cache'", lambda value: hasattr(value, "cache"))],
+        "memory": MEMORY,
         "verbose": [BOOL, instance_of(int)],
     }
 

@@ -25,6 +25,8 @@ ESTIMATORS = [
     ),
     cluster.DBSCAN(),
     cluster.KMeans(2, n_init=2, max_iter=5),
+    cluster.HDBSCAN(),
+    cluster.AgglomerativeClustering(),
     tree.DecisionTreeClassifier(),
     tree.DecisionTreeRegressor(),
     linear_model.LinearRegression(),

@@ -21,6 +21,8 @@ OWN_PARAMETERS = {
     "Perceptron": DESCENT,
     "SGDClassifier": DESCENT,
     "SGDRegressor": DESCENT,
+    "AgglomerativeClustering.fit_predict": ["**"],
+    "HDBSCAN.fit_predict": ["**"],
     "MissingIndicator.fit_transform": ["**"],
 }
 

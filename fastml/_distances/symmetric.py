@@ -16,9 +16,11 @@ _MIN_BLOCKS = 3
 _MIN_PAIR_NANOSECONDS = 3  # a cheaper distance is measured as quickly as it is mirrored
 
 
-def symmetric_table(index: Index, X: Matrix, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
+def symmetric_table(
+    index: Index, X: Matrix, dtype: np.dtype, n_jobs: int | None, block_rows: int = _BLOCK_ROWS
+) -> np.ndarray:
     """Return `table(index, X)`, for an index over X whose metric gives the same bits in both directions."""
-    n_rows, step = index.n_rows, math.lcm(_BLOCK_ROWS, index.row_step)
+    n_rows, step = index.n_rows, math.lcm(block_rows, index.row_step)
     if n_rows < _MIN_BLOCKS * step or index.pair_nanoseconds < _MIN_PAIR_NANOSECONDS:
         return table(index, X, dtype, n_jobs)
     distances = empty_table((n_rows, n_rows), dtype)
@@ -27,5 +29,5 @@ def symmetric_table(index: Index, X: Matrix, dtype: np.dtype, n_jobs: int | None
         scan_in_steps(index, row_block(X, block), slice(block.start, n_rows), Table(distances[block]))
         distances[block.stop :, block] = distances[block, block.stop :].T
 
-    map_blocks(fill, spans(n_rows, step), n_jobs, "Distances")
+    map_blocks(fill, spans(n_rows, step), n_jobs if index.is_parallel else 1, "Distances")
     return distances

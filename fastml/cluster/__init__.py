@@ -2,8 +2,9 @@
 
 from .._core.compat.public import publish
 from ._dbscan import DBSCAN, dbscan
+from ._hierarchy import HDBSCAN, AgglomerativeClustering
 from ._kmeans import KMeans, kmeans_plusplus
 
-__all__ = ["DBSCAN", "KMeans", "dbscan", "kmeans_plusplus"]
+__all__ = ["DBSCAN", "HDBSCAN", "AgglomerativeClustering", "KMeans", "dbscan", "kmeans_plusplus"]
 
 publish(__name__)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from fastml.base import clone, is_classifier, is_regressor
-from fastml.cluster import DBSCAN, KMeans
+from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
 from fastml.naive_bayes import MixedNB, MultinomialNB
@@ -35,6 +35,8 @@ _VARIANTS = {
     "KNeighborsClassifier, brute": KNeighborsClassifier(algorithm="brute", weights="distance"),
     "KNeighborsRegressor, kd-tree": KNeighborsRegressor(algorithm="kd_tree", p=1),
     "DBSCAN, brute": DBSCAN(2, min_samples=9, metric="manhattan", algorithm="brute"),
+    "HDBSCAN, brute": HDBSCAN(algorithm="brute", store_centers="centroid"),
+    "AgglomerativeClustering, single": AgglomerativeClustering(3, linkage="single"),
     "KMeans, cosine": KMeans(3, metric="cosine"),
     "DecisionTreeClassifier, categories": DecisionTreeClassifier(categorical_features=[0]),
     "DecisionTreeRegressor, absolute": DecisionTreeRegressor(criterion="absolute_error", max_depth=3),

@@ -112,6 +112,8 @@ LONG_CALLS = {
     "Lloyd": fitting("KMeans", n_clusters=20_000, init="random", n_init=100),
     "DBSCAN on a tree": fitting("DBSCAN", eps=1, min_samples=999, metric="minkowski", p=2.5, algorithm="kd_tree"),
     "DBSCAN by scans": fitting("DBSCAN", eps=4, metric="manhattan", algorithm="brute"),
+    "HDBSCAN": fitting("HDBSCAN", metric="manhattan"),
+    "Ward": fitting("AgglomerativeClustering"),
     "tree": fitting("DecisionTreeRegressor", criterion="absolute_error"),
     "tree of many outputs": lambda X, y: fitting("DecisionTreeRegressor", criterion="absolute_error")(
         X[:12_000, :1], X.reshape(12_000, 300)

@@ -36,6 +36,8 @@ MODELS = {
     ),
     "DBSCAN": (lambda: cluster.DBSCAN(6, min_samples=3).fit(X), "labels_"),
     "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
+    "HDBSCAN": (lambda: cluster.HDBSCAN(3, 2).fit(X), "predict"),
+    "AgglomerativeClustering": (lambda: cluster.AgglomerativeClustering(3).fit(X + TARGETS[:, None] / 7), "labels_"),
     "DecisionTreeClassifier": (
         lambda: tree.DecisionTreeClassifier(categorical_features=[0], random_state=0).fit(X, LABELS),
         "predict_proba",

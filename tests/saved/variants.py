@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fastml import exceptions
 from fastml.base import clone
-from fastml.cluster import DBSCAN, KMeans
+from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
 from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
@@ -276,6 +276,16 @@ VARIANTS = {
         "dask": fitted(KMeans(3, random_state=0), REALS, by=on_dask),
         "cosine_dask": fitted(KMeans(3, metric="cosine", random_state=0), REALS, by=on_dask),
         "pandas": fitted(KMeans(3, random_state=0), REALS, by=with_output("pandas")),
+    },
+    "HDBSCAN": {
+        **by_input(HDBSCAN(3, 2), REALS),
+        "centres": fitted(HDBSCAN(3, 2, metric="seuclidean", store_centers="both"), GAPS),
+        "precomputed": fitted(HDBSCAN(2, metric="precomputed"), DISTANCES),
+    },
+    "AgglomerativeClustering": {
+        **by_input(AgglomerativeClustering(3), REALS, takes_sparse=False),
+        "threshold": fitted(AgglomerativeClustering(None, linkage="average", distance_threshold=0.5), REALS),
+        "graph": fitted(AgglomerativeClustering(5, connectivity=np.eye(30, k=1), compute_full_tree=False), REALS),
     },
     "DecisionTreeClassifier": {
         **tree(DecisionTreeClassifier, LABELS, TWO_LABELS),

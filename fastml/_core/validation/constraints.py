@@ -74,6 +74,7 @@ ARRAY = Constraint(
     ),
 )
 N_JOBS = [NONE, Constraint("an int other than 0", lambda value: is_integer(value) and value != 0)]
+MEMORY = [NONE, instance_of(str), Constraint("an object with 'cache'", lambda value: hasattr(value, "cache"))]
 SEED = [
     NONE,
     integer(0, 2**32 - 1),
