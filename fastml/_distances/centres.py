@@ -1,25 +1,65 @@
-"""Each row's distance to the centre of its own cluster."""
+"""Distances between rows and the centres of clusters."""
+
+import math
 
 import numpy as np
 
-from .._core.data.summation import pass_blocks
-from .._core.parallel.blocks import map_blocks
-from .._core.validation.arrays import BlockReader
+from .._core.data.summation import pass_blocks, values_per_row
+from .._core.parallel.blocks import map_blocks, spans
+from .._core.validation.arrays import BlockReader, Matrix
 from .._kernels.kmeans.centroids import RowReader, squared_distances
+
+NO_FEATURES = np.zeros(0, np.int64)
+_SAMPLE_VALUES = 1 << 12
+_MIN_SAMPLE_ROWS = 32
+_DOMINANCE = 16  # a dominant feature's squares exceed those of all the ordinary ones by this factor
+_VALUES_PER_BLOCK = 1 << 18
+
+
+def dominant_features(X: Matrix) -> np.ndarray:
+    """Return the features of sparse rows that dwarf the others, as a date does beside one-hot columns.
+
+    A distance to a sparse row comes from norms and shared features, and such a feature cancels most of its digits.
+    Callers sum these features directly instead. There are at most twice as many as an average row stores.
+    """
+    if isinstance(X, np.ndarray) or X.nnz == 0:
+        return NO_FEATURES
+    n_sampled = max(int(_SAMPLE_VALUES / values_per_row(X)), _MIN_SAMPLE_ROWS)
+    sample = X if X.shape[0] < 2 * n_sampled else X[:: X.shape[0] // n_sampled]
+    features, positions = np.unique(sample.indices, return_inverse=True)
+    with np.errstate(all="ignore"):
+        squares = np.bincount(positions, np.square(sample.data, dtype=np.float64))
+        descending = np.sort(squares)[::-1]
+        remainders = np.cumsum(descending[::-1])[::-1]  # of each feature and all smaller ones
+        gaps = np.flatnonzero((descending[:-1] > _DOMINANCE * remainders[1:])[: math.ceil(2 * values_per_row(X))])
+    return features[squares >= descending[gaps[-1]]].astype(np.int64) if len(gaps) else NO_FEATURES
+
+
+def squared_norms_without(centres: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Return each centre's squared norm in float64, leaving out some features."""
+
+    def sum_block(block: slice) -> np.ndarray:
+        part, skipped = centres[:, block], features[(block.start <= features) & (features < block.stop)]
+        if len(skipped):
+            part = np.delete(part, skipped - block.start, axis=1)
+        return np.einsum("ij,ij->i", part, part, dtype=np.float64)
+
+    return np.sum(map_blocks(sum_block, spans(centres.shape[1], max(_VALUES_PER_BLOCK // len(centres), 1024))), axis=0)
 
 
 def squared_distances_to_centres(
     read: BlockReader, labels: np.ndarray, centres: np.ndarray, scale: float, spherical: bool = False
 ) -> np.ndarray:
-    """Return (distance * scale)^2 for each row. If `spherical`, each row counts as if it had unit length.
+    """Return (distance * scale)^2 from each row to its own centre. If `spherical`, rows count as of unit length.
 
     The centres are float64, in C order for dense rows and in Fortran order for sparse ones.
     """
-    scaled = centres if scale == 1 else centres * scale
-    squared_norms, squares = np.einsum("ij,ij->i", scaled, scaled), np.empty(len(labels))
+    dominant = NO_FEATURES if spherical else dominant_features(read.X)
+    norms, squares = squared_norms_without(centres if scale == 1 else centres * scale, dominant), np.empty(len(labels))
 
     def measure(rows: slice) -> None:
-        squared_distances(RowReader(read(rows), spherical), labels[rows], centres, squared_norms, scale, squares[rows])
+        reader = RowReader(read(rows), spherical)
+        squared_distances(reader, labels[rows], centres, dominant, norms, scale, squares[rows])
 
     map_blocks(measure, pass_blocks(read.X))
     return squares

@@ -8,6 +8,13 @@ def to_bfloat16(by_feature: np.ndarray, out: np.ndarray, squares: np.ndarray) ->
 
 class SparseAssigner:
     def __init__(
-        self, centres: np.ndarray, rounded: np.ndarray, biases: np.ndarray, factors: np.ndarray, spherical: bool
+        self,
+        centres: np.ndarray,
+        rounded: np.ndarray,
+        biases: np.ndarray,
+        factors: np.ndarray,
+        dominant: np.ndarray,
+        n_features: int,
+        spherical: bool,
     ) -> None: ...
     def assign(self, rows: Matrix, labels: np.ndarray) -> None: ...

@@ -7,17 +7,21 @@ the exact formula together err by less than (m + 8) 2^-50 (|x|^2 + |c|^2) / 2.
 Reading the centres is the bottleneck, so a first round reads them as bfloat16, with 8 significant bits, and sums a
 row's n products in float32. That adds an error below (2^-8 + (n + 8) 2^-22) |x| |c|, and n 2^-133 (1 + |x| + |c|) by
 underflow. The few centres that it cannot rule out are scored again in float64.
+
+Dominant features would swamp both bounds, so they are left out of x and c. Half of their squared differences is added
+to the bias instead, where it errs by as little, relative to itself.
 """
 
 cimport cython
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int32_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from ..common.scratch cimport Scratch
 from ..common.simd cimport FLOAT_LANES, prefetch, veven_halves, vf, vload, vmuladd, vodd_halves, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
 from ..distances.norms cimport normalize, sum_of_squares
+from .dominant cimport check_dominant, take_dominant
 
 cdef enum:
     UNROLL = 8  # non-zeros that share one pass over the sums
@@ -89,7 +93,8 @@ cdef class SparseAssigner:
     """The centres of one iteration, against which blocks of rows are assigned.
 
     `centres` and its bfloat16 copy `rounded` are indexed by feature and then by centre. `rounded` is flat, and ends
-    with PADDING extra values.
+    with PADDING extra values. The rows may have been cut down to some features, out of the `n_features` that the
+    biases and the exact formula sum.
     """
 
     cdef const double[:, ::1] centres
@@ -97,25 +102,43 @@ cdef class SparseAssigner:
     cdef const double[::1] biases
     cdef const double[::1] factors
     cdef const double[::1] norms
+    cdef const int64_t[::1] dominant
+    cdef double error
     cdef bint spherical
 
-    def __init__(self, centres, rounded, biases, factors, bint spherical):
+    def __init__(self, centres, rounded, biases, factors, dominant, Py_ssize_t n_features, bint spherical):
         self.centres, self.rounded, self.spherical = centres, rounded, spherical
         self.biases, self.factors, self.norms = biases, factors, (2 * biases) ** 0.5
+        self.dominant, self.error = dominant, (n_features + 8) / <double>(1LL << 50)
+        check_dominant(self.dominant, centres.shape[0])
         if len(rounded) != centres.size + WIDTH or not 0 < centres.shape[1] == len(biases) == len(factors):
             raise ValueError("The centres' arrays do not fit each other.")
 
-    cdef Py_ssize_t prune(self, double* scores, double square, double dot_error) noexcept nogil:
+    cdef const double* biases_for(self, SparseRow* row, double* values, double* biases) noexcept nogil:
+        """Take the dominant features out of a row, and return the centres' biases with those features' terms."""
+        cdef Py_ssize_t k = self.biases.shape[0], i, j
+        cdef const double* column
+        if self.dominant.shape[0] == 0:
+            return &self.biases[0]
+        take_dominant(row, &self.dominant[0], self.dominant.shape[0], values)
+        memcpy(biases, &self.biases[0], k * sizeof(double))
+        for i in range(self.dominant.shape[0]):
+            column = &self.centres[self.dominant[i], 0]
+            for j in range(k):
+                biases[j] += (values[i] - column[j]) * (values[i] - column[j]) / 2
+        return biases
+
+    cdef Py_ssize_t prune(self, double* scores, const double* biases, double square, double dot_error) noexcept nogil:
         """Set to infinity the scores that cannot be the lowest. Return the only centre left, or else UNDECIDED."""
         cdef Py_ssize_t k = self.biases.shape[0], j, best = 0, n_candidates = 0
-        cdef double limit = INFINITY, error = (self.centres.shape[0] + 8) / <double>(1LL << 50)
+        cdef double limit = INFINITY, error = self.error
         cdef double per_norm = dot_error * sqrt(square), underflow = dot_error * 1e-30 * (1 + square) + 1e-270
         for j in range(k):
             if scores[j] < limit:
                 best, limit = j, scores[j]
-        limit += error * (self.biases[best] + square) + per_norm * self.norms[best] + underflow
+        limit += error * (biases[best] + square) + per_norm * self.norms[best] + underflow
         for j in range(k):
-            if scores[j] - error * self.biases[j] - per_norm * self.norms[j] > limit:  # false for NaN, which is kept
+            if scores[j] - error * biases[j] - per_norm * self.norms[j] > limit:  # false for NaN, which is kept
                 scores[j] = INFINITY
             else:
                 n_candidates += 1
@@ -131,21 +154,24 @@ cdef class SparseAssigner:
         cdef SparseRow row = take_sparse_row(scratch, longest_row(&X))
         cdef float* sums = <float*>scratch.take((k + WIDTH) * sizeof(float))
         cdef double* scores = <double*>scratch.take(k * sizeof(double))
+        cdef double* bias_memory = <double*>scratch.take((k + self.dominant.shape[0]) * sizeof(double))
+        cdef const double* biases
         cdef double square, dot_error, total
         with nogil:
             for position in range(X.n_rows):
                 read_sparse_row(&X, position, &row)
                 if self.spherical:
                     normalize(row.values, row.count)
+                biases = self.biases_for(&row, bias_memory + k, bias_memory)
                 square = sum_of_squares(row.values, row.count)
                 dot_error = 1.0 / 256 + (row.count + 8.0) / (1 << 22) if row.count < MAX_APPROXIMATE_NNZ else INFINITY
                 approximate_dots(&row, &self.rounded[0], k, sums)
                 for j in range(k):
                     total = sums[j // WIDTH * WIDTH + j % 2 * FLOAT_LANES + j % WIDTH // 2]
-                    scores[j] = self.biases[j] - self.factors[j] * total + (total - total)  # NaN after an overflow
-                labels[position] = self.prune(scores, square, dot_error)
+                    scores[j] = biases[j] - self.factors[j] * total + (total - total)  # NaN after an overflow
+                labels[position] = self.prune(scores, biases, square, dot_error)
                 if labels[position] == UNDECIDED:
                     for j in range(k):
                         if scores[j] != INFINITY:
-                            scores[j] = self.biases[j] - self.factors[j] * float64_dot(&row, &self.centres[0, j], k)
-                    labels[position] = self.prune(scores, square, 0)
+                            scores[j] = biases[j] - self.factors[j] * float64_dot(&row, &self.centres[0, j], k)
+                    labels[position] = self.prune(scores, biases, square, 0)

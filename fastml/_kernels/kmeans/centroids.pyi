@@ -24,5 +24,11 @@ def update_centres(
     squared_moves: np.ndarray,
 ) -> None: ...
 def squared_distances(
-    rows: RowReader, labels: np.ndarray, centres: np.ndarray, squared_norms: np.ndarray, scale: float, out: np.ndarray
+    rows: RowReader,
+    labels: np.ndarray,
+    centres: np.ndarray,
+    dominant: np.ndarray,
+    squared_norms: np.ndarray,
+    scale: float,
+    out: np.ndarray,
 ) -> None: ...

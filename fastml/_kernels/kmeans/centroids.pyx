@@ -9,6 +9,7 @@ from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, prefetch, vd, vdivide, vif_less, vload, vsplat, vstore
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
 from ..distances.norms cimport normalize, sum_of_squares
+from .dominant cimport check_dominant, take_dominant
 
 
 @cython.final
@@ -183,16 +184,20 @@ def update_centres(const double[:, :] sums, const double[::1] divisors, const do
                     centres[cluster, feature] = value
 
 
-cdef double sparse_squared_distance(RowReader rows, const double* centre, Py_ssize_t step, double squared_norm,
+cdef double sparse_squared_distance(RowReader rows, const double* centre, Py_ssize_t step, const int64_t* dominant,
+                                    Py_ssize_t n_dominant, double* dominant_values, double squared_norm,
                                     double scale) noexcept nogil:
-    """Return the scaled squared distance from the current row to a centre whose scaled squared norm is given.
+    """Return the scaled squared distance from the current row to a centre.
 
-    The features that the row lacks contribute that norm less the part on the row's own features. Where this difference
-    would cancel most digits, they are summed directly.
+    The ordinary features that the row lacks contribute the centre's `squared_norm` less the part on the row's own
+    features. Where this difference would cancel most digits, they are summed directly.
     """
-    cdef const SparseRow* row = &rows.row
+    cdef SparseRow* row = &rows.row
     cdef double stored = 0, rest = squared_norm
-    cdef Py_ssize_t i, feature
+    cdef Py_ssize_t i, feature, at = 0
+    take_dominant(row, dominant, n_dominant, dominant_values)
+    for i in range(n_dominant):
+        stored += ((dominant_values[i] - centre[dominant[i] * step]) * scale) ** 2
     for i in range(row.count):
         stored += ((row.values[i] - centre[row.features[i] * step]) * scale) ** 2
         rest -= (centre[row.features[i] * step] * scale) ** 2
@@ -201,14 +206,18 @@ cdef double sparse_squared_distance(RowReader rows, const double* centre, Py_ssi
         for feature in range(rows.n_features):
             if feature == row.features[i]:
                 i += 1
+            elif at < n_dominant and feature == dominant[at]:
+                at += 1
             else:
                 rest += (centre[feature * step] * scale) ** 2
     return stored + rest
 
 
 def squared_distances(RowReader rows not None, const int32_t[::1] labels, const double[:, :] centres,
-                      const double[::1] squared_norms, double scale, double[::1] out):
+                      const int64_t[::1] dominant, const double[::1] squared_norms, double scale, double[::1] out):
     """Write (distance * scale)^2 from each row to the centre that its label names.
+
+    `squared_norms` are those of the scaled centres, without the `dominant` features.
 
     In the spherical case, a row or centre of zeros counts as orthogonal to everything.
     """
@@ -218,6 +227,12 @@ def squared_distances(RowReader rows not None, const int32_t[::1] labels, const 
     cdef Py_ssize_t row, i, step = centres.strides[1] // sizeof(double)
     cdef double* values = rows.row.values
     cdef const double* centre
+    check_dominant(dominant, rows.n_features)
+    cdef Scratch scratch = Scratch()
+    cdef double* dominant_values = <double*>scratch.take(dominant.shape[0] * sizeof(double))
+    cdef const int64_t* dominant_features = NULL
+    if dominant.shape[0]:
+        dominant_features = &dominant[0]
     with nogil:
         for row in range(rows.n_rows):
             centre = &centres[labels[row], 0]
@@ -228,4 +243,5 @@ def squared_distances(RowReader rows not None, const int32_t[::1] labels, const 
                     values[i] = (values[i] - centre[i]) * scale
                 out[row] = sum_of_squares(values, rows.n_features)
             else:
-                out[row] = sparse_squared_distance(rows, centre, step, squared_norms[labels[row]], scale)
+                out[row] = sparse_squared_distance(rows, centre, step, dominant_features, dominant.shape[0],
+                                                   dominant_values, squared_norms[labels[row]], scale)

@@ -13,7 +13,9 @@ from ..._core.data.dataset import local_dataset
 from ..._core.data.summation import pass_blocks, values_per_row
 from ..._core.parallel.blocks import checkpoint, map_blocks, spans
 from ..._core.validation.arrays import Matrix
+from ..._core.validation.sparse import row_block
 from ..._distances import Index, index_for, nearest
+from ..._distances.centres import NO_FEATURES, dominant_features, squared_norms_without
 from ..._distances.screen import Bracket, as_panels, float_encoder, pack_panels, sum_error
 from ..._kernels.distances.quantize import Encoder
 from ..._kernels.kmeans.assign_hamerly import TILE_HEIGHT, HamerlyAssigner
@@ -27,6 +29,7 @@ _UNDECIDED = -1  # the kernels' label for a row that needs the exact search
 _TERMS_PER_CALL = 1 << 31  # between two checks for Ctrl-C
 _VALUES_PER_EXACT_SEARCH = 1 << 16  # of undecided rows, which are copied for it
 _MIN_SCREENED_TERMS = 1 << 15  # with fewer, setting up a screen costs more than the exact search
+_FEW_ROWS_PER_CENTRE = 2  # up to here a neighbour search is quicker, since it need not copy the centres
 _MIN_YINYANG_CENTRES = 48
 _MIN_YINYANG_TERMS = 8000  # k (n_features + 6); the two dense kernels are equally quick from 6,000 to 10,000
 _WORDS_PER_GROUP = 200  # in each lane; keeping a bound costs about 50 cycles a row, and 128 to 256 are equally quick
@@ -43,8 +46,14 @@ def assignment_for(points: Points, k: int, is_iterated: bool) -> "Assignment":
 
 
 def nearest_centres(points: Points, centres: np.ndarray) -> np.ndarray:
-    """Return the index of each row's nearest centre."""
-    assignment = assignment_for(points, len(centres), is_iterated=False)
+    """Return the index of each row's nearest centre. The centres may have either float type, and any layout."""
+    k = len(centres)
+    if points.is_dense and points.n_rows <= _FEW_ROWS_PER_CENTRE * k:
+        return nearest(index_for(centres, points.metric), points.X, 1, None)[1][:, 0].astype(np.int32)
+    if not points.is_dense and 0 < points.X.size < points.n_features:
+        assignment: Assignment = _FewFeaturesAssignment(points, k)
+    else:
+        assignment, centres = assignment_for(points, k, is_iterated=False), points.in_centre_layout(centres)
     assignment.set_centres(centres)
     return assignment.assign_all()
 
@@ -107,12 +116,27 @@ class Assignment:
 class _SparseAssignment(Assignment):
     """Screens sparse rows against bfloat16 centres. It keeps no bounds, which prove little in so many dimensions."""
 
-    def __init__(self, points: Points, k: int) -> None:
+    def __init__(self, points: Points, k: int, screened_X: Matrix | None = None) -> None:
         super().__init__(points, k)
-        self.rounded = np.zeros(points.n_features * k + PADDING, np.uint16)
+        self.screened_X = points.X if screened_X is None else screened_X
+        self.dominant = NO_FEATURES if points.spherical else dominant_features(self.screened_X)
+        self.rounded = np.zeros(self.screened_X.shape[1] * k + PADDING, np.uint16)
 
     def set_centres(self, centres: np.ndarray, drifts: np.ndarray | None = None) -> None:
         super().set_centres(centres)
+        with np.errstate(all="ignore"):
+            by_feature, squared_norms = self._round_centres(centres)
+            squared_norms[squared_norms > 1e70] = np.nan  # too large for float32; NaN keeps it from being ruled out
+            if self.points.spherical:
+                biases, factors = np.full(self.k, 0.5), np.where(squared_norms > 1e-30, squared_norms**-0.5, np.nan)
+            else:
+                biases, factors = squared_norms / 2, np.ones(self.k)
+        self.assigner = SparseAssigner(
+            by_feature, self.rounded, biases, factors, self.dominant, self.points.n_features, self.points.spherical
+        )
+
+    def _round_centres(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fill `rounded`. Return the centres by feature, and their squared norms without the dominant features."""
         by_feature = np.ascontiguousarray(centres.T, np.float64)
         rounded = self.rounded[:-PADDING].reshape(by_feature.shape)
 
@@ -120,17 +144,11 @@ class _SparseAssignment(Assignment):
             to_bfloat16(by_feature[features], rounded[features], squares := np.zeros(self.k))
             return squares
 
-        with np.errstate(all="ignore"):
-            squared_norms = np.sum(map_blocks(round_block, feature_blocks(centres)), axis=0)
-            squared_norms[squared_norms > 1e70] = np.nan  # too large for float32; NaN keeps it from being ruled out
-            if self.points.spherical:
-                biases, factors = np.full(self.k, 0.5), np.where(squared_norms > 1e-30, squared_norms**-0.5, np.nan)
-            else:
-                biases, factors = squared_norms / 2, np.ones(self.k)
-        self.assigner = SparseAssigner(by_feature, self.rounded, biases, factors, self.points.spherical)
+        squared_norms = np.sum(map_blocks(round_block, feature_blocks(centres)), axis=0)
+        return by_feature, squared_norms_without(centres, self.dominant) if len(self.dominant) else squared_norms
 
     def _screen(self, rows: slice) -> None:
-        self.assigner.assign(self.points.block(rows), self.labels[rows])
+        self.assigner.assign(row_block(self.screened_X, rows), self.labels[rows])
 
     def _centres_to_index(self) -> Matrix:
         """Return the centres as a sparse matrix, since most ties come at the start, when centres are single rows."""
@@ -138,6 +156,20 @@ class _SparseAssignment(Assignment):
 
         features, clusters = np.divmod(np.flatnonzero(self.centres.T != 0), self.k)  # ten times as quick as SciPy's own
         return csr_matrix((self.centres[clusters, features], (clusters, features)), self.centres.shape)
+
+
+class _FewFeaturesAssignment(_SparseAssignment):
+    """For a few sparse rows. Beyond the centres' norms, it reads only the features that those rows store."""
+
+    def __init__(self, points: Points, k: int) -> None:
+        X = points.X
+        assert not isinstance(X, np.ndarray)
+        self.features, columns = np.unique(X.indices, return_inverse=True)
+        super().__init__(points, k, type(X)((X.data, columns, X.indptr), (points.n_rows, len(self.features))))
+
+    def _round_centres(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        by_feature, _ = super()._round_centres(centres.take(self.features, axis=1))
+        return by_feature, squared_norms_without(centres, self.features[self.dominant])
 
 
 class _HamerlyAssignment(Assignment):

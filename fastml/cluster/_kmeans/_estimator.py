@@ -23,6 +23,8 @@ from ._points import Points
 from ._seeding import check_enough_rows
 from ._training_set import LocalTrainingSet, TrainingSet
 
+_MAX_TOLERANCE_EXCESS = 100  # at the default tol, a run may stop while an iteration gains up to 1 % of the inertia
+
 
 class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     """Divide rows into `n_clusters` groups, each around the mean of its rows.
@@ -51,7 +53,9 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         The most iterations that one run may take.
     tol : float, default=1e-4
         A run stops once the centres' squared moves in one iteration sum to at most `tol` times the mean variance of
-        the features, or with the cosine metric `tol / n_features`. It also stops when no label changes.
+        the features, or with the cosine metric `tol / n_features`. It also stops when no label changes. If that
+        variance is over `100 * n_clusters * n_features` times the variance within the clusters, as beside a timestamp,
+        the run goes on with the latter in its place.
     verbose : int, default=0
         If positive, print the inertia in each iteration, which costs an extra pass over X.
     random_state : int or numpy.random.RandomState, default=None
@@ -209,12 +213,32 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         for centres in self._initial_centres(training):
             if self.verbose:
                 print("Initialization complete")
-            result = lloyd(training.partition(self.n_clusters), centres, self.max_iter, tolerance, bool(self.verbose))
+            result = self._run(training, centres, tolerance)
             # The same clusters under other numbers may have a lower inertia by rounding alone.
             if best is None or (result.potential < best.potential and not _is_same_partition(result, best)):
                 best = result
         assert best is not None
         return best
+
+    def _run(self, training: TrainingSet, centres: np.ndarray, tolerance: float) -> Clustering:
+        """Run Lloyd's algorithm to the tolerance, and further if that is too coarse for the clusters that it finds.
+
+        A feature such as a timestamp can have a variance that lies almost wholly between the clusters. The tolerance
+        then exceeds any move in the other features. Moves that sum to it lower the inertia by about `tolerance / k` for
+        each unit of weight. If that share of the inertia is far above `tol`, the variance within clusters sets it.
+        """
+        k, verbose = self.n_clusters, bool(self.verbose)
+        result = lloyd(training.partition(k), centres, self.max_iter, tolerance, verbose)
+        while (n_left := self.max_iter - result.n_iterations) > 0:
+            allowed_gain = self.tol * result.potential / result.weight
+            finer = allowed_gain / self.n_features_in_
+            if not (tolerance / k > _MAX_TOLERANCE_EXCESS * allowed_gain and result.last_shift > finer):
+                break
+            further = lloyd(training.partition(k), result.centres, n_left, finer, verbose)
+            if not further.potential < result.potential or _is_same_partition(further, result):
+                break
+            result, tolerance = further._replace(n_iterations=result.n_iterations + further.n_iterations), finer
+        return result
 
     def _tolerance(self, training: TrainingSet) -> float:
         """Return `tol` times the mean variance of the features, scaled as the centres' squared moves are."""
@@ -361,7 +385,7 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def _chunk_inertia(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """Return the inertia of a chunk, and the largest of its weights."""
         points, centres = self._points_and_centres(X, sample_weight)
-        potential = points.potential(nearest_centres(points, centres), centres)
+        potential = points.potential(nearest_centres(points, centres), points.in_centre_layout(centres))
         return points.inertia(potential), 1.0 if points.weights is None else points.weights.max()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -388,15 +412,14 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         self._require_feature_names(X)
 
     def _points_and_centres(self, X: Any, sample_weight: Any = None) -> tuple[Points, np.ndarray]:
-        """Check the rows against the centres, which may be all that the model has, and prepare both for the kernels."""
+        """Check the rows against the centres, which may be all that the model has. The centres are not copied."""
         matrix = local_dataset(X).matrix()
         self._require_n_features(matrix.shape[1])
         centres = self._checked_centres()
         if matrix.shape[1] != centres.shape[1]:
             raise ValueError(f"X has {matrix.shape[1]} features, but cluster_centers_ has shape {centres.shape}.")
         weights = check_weights(sample_weight, matrix.shape[0], allow_zeros=True)
-        points = Points(matrix, weights, getattr(self, "_spherical", self.metric == "cosine"))
-        return points, points.in_centre_layout(centres)
+        return Points(matrix, weights, getattr(self, "_spherical", self.metric == "cosine")), centres
 
     def _checked_centres(self) -> np.ndarray:
         """Return `cluster_centers_` as a checked array, since the user may have set it."""

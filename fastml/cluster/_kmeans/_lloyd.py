@@ -21,6 +21,8 @@ class Clustering(NamedTuple):
     potential: float  # the inertia, as `Points` scales it
     n_iterations: int
     sizes: np.ndarray  # the number of rows in each cluster
+    weight: float  # of all the rows, as `Points` scales it
+    last_shift: float  # the centres' scaled squared moves in the last iteration, which is 0 if no label changed
 
 
 def lloyd(
@@ -36,13 +38,14 @@ def lloyd(
                 print(f"Iteration {iteration}, inertia {partition.points.inertia(partition.potential(run.centres))}.")
             # The first update takes centres from single rows to means. No bound survives so long a move, and resetting
             # the bounds lets the centres be regrouped.
-            if n_changed == 0 or (shift := run.update(reset_bounds=is_first)) <= tolerance:
+            shift = run.update(reset_bounds=is_first) if n_changed else 0.0
+            if shift <= tolerance:
                 if verbose:
                     reason = f"center shift {shift} within tolerance {tolerance}" if n_changed else "strict convergence"
                     print(f"Converged at iteration {iteration}: {reason}.")
                 break
             progress.reach(iteration + 1)
-    return run.finish(iteration + 1)
+    return run.finish(iteration + 1, shift)
 
 
 class _Run:
@@ -84,7 +87,7 @@ class _Run:
         self.previous_weights = self.sums.weights.copy()
         return float(squared_moves.sum())
 
-    def finish(self, n_iterations: int) -> Clustering:
+    def finish(self, n_iterations: int, last_shift: float) -> Clustering:
         """Round the centres to the type of X, and label the rows by those, so that `predict` gives the same labels."""
         self._recompute_sums({})
         moves = np.sqrt(self._move_centres())
@@ -95,7 +98,8 @@ class _Run:
             self.centres[:] = rounded
         self._add_drifts(moves)
         potential, sizes = self.partition.assign_final(self.centres, self.drifts)
-        return Clustering(rounded, self.partition.labels, potential, n_iterations, sizes)
+        weight = float(self.sums.weights.sum())
+        return Clustering(rounded, self.partition.labels, potential, n_iterations, sizes, weight, last_shift)
 
     def _relocations(self) -> dict[int, int]:
         """Map the rows farthest from their centres to the empty clusters, without emptying any other cluster."""

@@ -12,9 +12,11 @@ import numpy as np
 from ..._core.data.summation import pass_blocks
 from ..._core.parallel.blocks import map_blocks, spans
 from ..._core.parallel.progress import Progress
-from ..._core.validation.arrays import FLOAT64, check_matrix, check_weights
+from ..._core.validation.arrays import FLOAT64, Matrix, check_matrix, check_weights
 from ..._core.validation.constraints import ARRAY, NONE, SEED, constrained, integer, random_state_from
-from ..._distances import index_for, table
+from ..._distances import Index, index_for, table
+from ..._distances.centres import NO_FEATURES, dominant_features
+from ..._kernels.distances.metric import Metric
 from ..._kernels.kmeans.seeding import LANES, trial_potentials
 from ._points import Points, normalize_rows
 
@@ -187,25 +189,39 @@ class _DensePotentials(_Potentials):
 
 
 class _SparsePotentials(_Potentials):
-    """Measures sparse rows through an index of X, and keeps the last call's distances."""
+    """Measures sparse rows through an index of X, and keeps the last call's distances.
+
+    Dominant features would make the index merge every pair of rows, so they are measured apart, as dense columns.
+    """
 
     def __init__(self, points: Points) -> None:
         super().__init__(points)
-        self.index = index_for(points.X, points.metric)
+        X, dominant = points.X, NO_FEATURES if points.spherical else dominant_features(points.X)
+        parts = [X]
+        if len(dominant):
+            parts = [X[:, np.setdiff1d(np.arange(points.n_features), dominant)], X[:, dominant].toarray()]
+        self.parts = [(part, index_for(part, Metric(points.metric.kind, part.shape[1]))) for part in parts]
         if points.spherical:  # a row of zeros has no direction, so it is never drawn
             self.closest[points.is_zero()] = 0
 
     def evaluate(self, newest: int, trials: np.ndarray) -> np.ndarray:
         points, self.measured = self.points, np.append(newest, trials)
-        distances = table(self.index, points.X[self.measured], FLOAT64, None)
-        with np.errstate(over="ignore"):  # between unit rows, the squared distance is twice the cosine distance
-            scaled = np.multiply(distances, 2 if points.spherical else points.scale, out=distances)
-            self.squares = scaled if points.spherical else np.square(scaled, out=scaled)
+        self.squares, *others = (self._squares(index, part[self.measured]) for part, index in self.parts)
+        for squares in others:
+            with np.errstate(over="ignore"):
+                self.squares += squares
         np.minimum(self.closest, self.squares[0], out=self.closest)
         starts, weights = np.arange(0, points.n_rows, _SEGMENT_ROWS), 1 if points.weights is None else points.weights
         return np.column_stack(
             [np.add.reduceat(np.minimum(squares, self.closest) * weights, starts) for squares in self.squares]
         )
+
+    def _squares(self, index: Index, centres: Matrix) -> np.ndarray:
+        """Return the scaled squared distances from some centres to every row."""
+        points, distances = self.points, table(index, centres, FLOAT64, None)
+        with np.errstate(over="ignore"):  # between unit rows, the squared distance is twice the cosine distance
+            scaled = np.multiply(distances, 2 if points.spherical else points.scale, out=distances)
+            return scaled if points.spherical else np.square(scaled, out=scaled)
 
     def add_to_segment(self, segment: int, newest: int) -> None:
         span = self.segments[segment]
