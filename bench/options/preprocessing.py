@@ -43,7 +43,7 @@ def with_gaps(form: str, n_rows: int) -> Data:
     rng = np.random.default_rng(0)
     data = categories("frame", n_rows) if form == "text" else table(form, n_rows)
     if form == "sparse":
-        X = data.X.copy()
+        X = data.X[:, :2000]  # scikit-learn loops over the columns in Python
         X.data[rng.random(X.nnz) < 0.05] = np.nan
         return data._replace(X=X)
     is_missing = rng.random(data.X.shape) < 0.05
@@ -145,7 +145,11 @@ CASES = [
         "impute.SimpleImputer", [{"strategy": name} for name in STRATEGIES], 20_000, forms=DENSE, data=with_gaps
     ),
     *transformer_cases(
-        "impute.SimpleImputer", [{"strategy": name} for name in STRATEGIES], 500, forms=["sparse"], data=with_gaps
+        "impute.SimpleImputer",
+        [{"strategy": name} for name in STRATEGIES],
+        fixed={"keep_empty_features": True},
+        forms=["sparse"],
+        data=with_gaps,
     ),
     *transformer_cases("impute.SimpleImputer", [{"add_indicator": True}], data=with_gaps),
     *(

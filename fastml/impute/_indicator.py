@@ -9,9 +9,13 @@ from .._core.validation.arrays import Matrix
 from .._core.validation.categories import is_nan
 from .._core.validation.constraints import BOOL, one_of
 from .._core.validation.fitting import check_fitted, fitting
-from .._core.validation.sparse import with_values
 from ..base import BaseEstimator, TransformerMixin
 from ._missing import MISSING_VALUES, missing_mask, read_values
+
+
+def _columns_with_any(mask: Matrix) -> np.ndarray:
+    """Return the positions of the columns that hold a True. A sparse mask stores nothing else."""
+    return np.flatnonzero(mask.any(axis=0) if isinstance(mask, np.ndarray) else np.bincount(mask.indices))
 
 
 class MissingIndicator(TransformerMixin, BaseEstimator):
@@ -90,9 +94,9 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         values = read_values(X, self.missing_values, numeric=False, owner=type(self).__name__)
         if isinstance(values, np.ndarray):
             return missing_mask(values, self.missing_values)
-        mask = with_values(values, missing_mask(values.data, self.missing_values))
-        mask.eliminate_zeros()
-        return mask
+        stored = np.flatnonzero(missing_mask(values.data, self.missing_values))
+        offsets = np.searchsorted(stored, values.indptr).astype(values.indptr.dtype)
+        return type(values)((np.ones(len(stored), bool), values.indices[stored], offsets), values.shape)
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -110,10 +114,38 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         self
             The fitted transformer.
         """
+        self._choose_features(X)
+        return self
+
+    @fitting
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Choose the columns that get an indicator, and return the indicators of X.
+
+        Parameters
+        ----------
+        X : array-like, table or sparse matrix of shape (n_samples, n_features)
+            Numbers or text, some of which may be missing.
+        y : None
+            Ignored. It is accepted so that the transformer can be a step of a pipeline.
+        **fit_params : dict
+            Passed to the `fit` of a subclass that has its own.
+
+        Returns
+        -------
+        ndarray or CSC matrix of bool of shape (n_samples, n_indicators)
+            True where a value is missing, for the columns in `features_`.
+        """
+        own = type(self)
+        if fit_params or (own.fit, own.transform) != (MissingIndicator.fit, MissingIndicator.transform):
+            return super().fit_transform(X, y, **fit_params)
+        return self._indicators(self._choose_features(X))
+
+    def _choose_features(self, X: Any) -> Matrix:
+        """Set the fitted attributes, and return where X is missing."""
         mask = self._missing_mask(X)
         self._record_features(X, mask.shape[1])
-        self.features_ = np.arange(mask.shape[1]) if self.features == "all" else np.flatnonzero(mask.sum(axis=0))
-        return self
+        self.features_ = np.arange(mask.shape[1]) if self.features == "all" else _columns_with_any(mask)
+        return mask
 
     def _check_state(self) -> None:
         check_fitted(self)
@@ -138,16 +170,26 @@ class MissingIndicator(TransformerMixin, BaseEstimator):
         self._require_feature_names(X)
         mask = self._missing_mask(X)
         self._require_n_features(mask.shape[1])
-        if self.error_on_new and len(new := np.setdiff1d(np.flatnonzero(mask.sum(axis=0)), self.features_)):
+        may_have_new = self.error_on_new and len(self.features_) < mask.shape[1]
+        if may_have_new and len(new := np.setdiff1d(_columns_with_any(mask), self.features_)):
             raise ValueError(f"The features {new} have missing values in transform but have no missing values in fit.")
-        mask = mask[:, self.features_]
+        return self._indicators(mask)
+
+    def _indicators(self, mask: Matrix) -> Matrix:
+        """Return the chosen columns of a mask, in the form that `sparse` asks for."""
+        if len(self.features_) < mask.shape[1]:
+            mask = mask[:, self.features_]
         if self.sparse == "auto":
             return mask if isinstance(mask, np.ndarray) else mask.tocsc()
         if not self.sparse:
             return mask if isinstance(mask, np.ndarray) else mask.toarray()
         from scipy.sparse import csc_matrix
 
-        return csc_matrix(mask)
+        if not isinstance(mask, np.ndarray):
+            return csc_matrix(mask)
+        n_rows, positions = len(mask), np.flatnonzero(mask.T)  # SciPy's own conversion is several times slower
+        offsets = np.searchsorted(positions, n_rows * np.arange(mask.shape[1] + 1))
+        return csc_matrix((np.ones(len(positions), bool), positions % n_rows, offsets), mask.shape)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each indicator column.

@@ -7,7 +7,7 @@ import numpy as np
 from .._core.parallel.blocks import map_blocks
 from .._core.validation.arrays import check_matrix, is_own_copy
 from .._core.validation.constraints import BOOL, constrained, integer, one_of
-from .._core.validation.sparse import SparseMatrix, row_block, row_spans
+from .._core.validation.sparse import SparseMatrix, row_spans, with_values
 from .._kernels.preprocessing.norms import normalize_dense, normalize_sparse
 
 _VALUES_PER_BLOCK = 1 << 17
@@ -27,9 +27,9 @@ def _normalize_dense(X: np.ndarray, norm: str, in_place: bool, norms: np.ndarray
 
 
 def _normalize_sparse(X: SparseMatrix, norm: str, in_place: bool, norms: np.ndarray) -> SparseMatrix:
-    out = X.tocsr(copy=not in_place)
+    out = with_values(X, X.data.copy()) if X.format == "csr" and not in_place else X.tocsr()
     blocks = row_spans(out, _VALUES_PER_BLOCK)
-    map_blocks(lambda rows: normalize_sparse(row_block(out, rows), norm, norms[rows]), blocks, label="Normalising")
+    map_blocks(lambda rows: normalize_sparse(out, rows.start, norm, norms[rows]), blocks, label="Normalising")
     return out
 
 

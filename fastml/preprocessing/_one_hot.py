@@ -14,6 +14,24 @@ from .._core.warn import warn
 from ._encoder import _Encoder, stack_categories
 
 
+def _largest_indicators(part: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Return the position of each row's largest value, and whether the row is all zeros."""
+    largest = np.zeros(part.shape[0], np.intp)
+    if isinstance(part, np.ndarray):
+        if part.shape[1] == 0:
+            return largest, np.ones(len(part), bool)
+        largest = part.argmax(axis=1)
+        is_zero = part[np.arange(len(part)), largest] == 0
+        is_zero[is_zero] = ~part[is_zero].any(axis=1)  # the others may be negative
+        return largest, is_zero
+    counts = np.diff(part.indptr)
+    if counts.max() <= 1 and (part.data > 0).all():  # as `transform` gives them. SciPy would loop over rows in Python.
+        largest[counts > 0] = part.indices
+        return largest, counts == 0
+    rows: Any = part
+    return np.ravel(rows.argmax(axis=1)), np.ravel(abs(rows).sum(axis=1) == 0)
+
+
 class OneHotEncoder(_Encoder):
     """Encode each column of categories as indicator columns, one for each category.
 
@@ -251,10 +269,9 @@ class OneHotEncoder(_Encoder):
         columns = []
         for position, kept in enumerate(kept_groups):
             part, names = matrix[:, edges[position] : edges[position + 1]], self._group_names(position)
-            is_zero = np.ravel(abs(part).sum(axis=1) == 0)
-            groups = np.full(len(is_zero), np.argmin(kept))  # all zeros stand for the dropped group
-            if kept.any():
-                groups[~is_zero] = np.flatnonzero(kept)[np.ravel(part.argmax(axis=1))[~is_zero]]
+            largest, is_zero = _largest_indicators(part)
+            # All zeros stand for the dropped group.
+            groups = np.append(np.flatnonzero(kept), np.argmin(kept)).take(np.where(is_zero, -1, largest))
             column = names[groups]
             if kept.all() and is_zero.any():
                 if self.handle_unknown == "error":

@@ -204,6 +204,9 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
         columns = []
         for position, numbers in enumerate(matrix.T):
             values = self._values_by_number(position)
+            if numbers.min() >= 0 and numbers.max() < len(values) and ((whole := numbers.astype(int)) == numbers).all():
+                columns.append(values.take(whole))
+                continue
             known = np.arange(len(values), dtype=np.float64)
             if self._has_nan(position):
                 known = np.append(known, self.encoded_missing_value)

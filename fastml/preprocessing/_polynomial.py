@@ -201,7 +201,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         widest = max(self._count(matrix.shape[1], degree) for degree in range(self._degrees[-1] + 1))
         require_memory(len(matrix) * max(self.n_output_features_, widest) * matrix.itemsize, "The output", _REMEDY)
         result = np.empty((len(matrix), self.n_output_features_), matrix.dtype, "F" if self.order == "F" else "C")
-        blocks = spans(len(matrix), max(_VALUES_PER_BLOCK // widest, 16))
+        blocks = spans(len(matrix), max(_VALUES_PER_BLOCK * (8 if self.order == "F" else 1) // widest, 16))
         map_blocks(lambda rows: self._expand_dense(matrix[rows], result[rows]), blocks, label="Expanding")
         return result
 
@@ -214,15 +214,18 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         columns, written = np.ascontiguousarray(X.T), 0
         n_features, products = len(columns), np.ones((1, len(X)), X.dtype)
         for degree in range(self._degrees[-1] + 1):
+            width, is_kept = self._count(n_features, degree), degree in self._degrees
+            is_direct = degree > 0 and is_kept and self.order == "F"  # so the products need no copying
             if degree > 0:
-                lower, products, start = products, np.empty((self._count(n_features, degree), len(X)), X.dtype), 0
+                lower, start = products, 0
+                products = out.T[written : written + width] if is_direct else np.empty((width, len(X)), X.dtype)
                 for feature, column in enumerate(columns):
                     count = self._count(n_features - feature - self._distinct_factors, degree - 1)
                     np.multiply(lower[len(lower) - count :], column, out=products[start : start + count])
                     start += count
-            if degree in self._degrees:
-                out[:, written : written + len(products)] = products.T
-                written += len(products)
+            if is_kept and not is_direct:
+                out[:, written : written + width] = products.T
+            written += width * is_kept
 
     def _expand_sparse(self, X: SparseMatrix) -> SparseMatrix:
         """Return the monomials of a CSR matrix, whose factors are all stored values."""

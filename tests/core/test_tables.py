@@ -77,6 +77,8 @@ def test_a_long_text_column_is_read_as_a_short_one_is(hold):
     )
     expected = np.tile([[1, 1, np.nan], [np.nan] * 3, [2, 2, np.nan], [0, 0, np.nan], [1, 1, np.nan]], (2000, 1))
     assert_array_equal(OrdinalEncoder().fit_transform(X), expected)
+    categorical = pd.DataFrame({"text": pd.Categorical(words * 2000, ["unused", "é", "b", ""])})
+    assert_array_equal(OrdinalEncoder().fit_transform(categorical), expected[:, :1])
 
 
 def test_a_scaler_leaves_a_table_alone(hold):

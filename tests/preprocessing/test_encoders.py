@@ -203,3 +203,12 @@ def test_a_category_that_is_added_by_hand_gets_its_own_code(name):
     assert_same(edited.transform([["c"], ["a"]]), refitted.transform([["c"], ["a"]]))
     assert edited.inverse_transform(edited.transform([["c"], ["a"]])).tolist() == [["c"], ["a"]]
     assert_same(edited.get_feature_names_out(), refitted.get_feature_names_out())
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64])
+def test_many_integers_get_the_codes_that_a_few_do(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    X = np.tile(np.array([[low], [-4], [-3], [0], [5], [6], [high]], dtype), (100, 1))
+    for known, codes in [([5, -3], [-1, -1, 1, -1, 0, -1, -1]), ([high, low], [1, -1, -1, -1, -1, -1, 0])]:
+        encoder = OrdinalEncoder(categories=[known], handle_unknown="use_encoded_value", unknown_value=-1)
+        assert encoder.fit_transform(X).ravel().tolist() == codes * 100

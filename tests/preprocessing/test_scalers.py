@@ -185,3 +185,12 @@ def test_rows_of_every_size_are_normalised_in_every_layout(rng, norm, order):
             assert_allclose(found.toarray() if sparse.issparse(found) else found, unit, rtol=1e-13)
             assert_allclose(norms, np.where(sizes == 0, 1, sizes), rtol=1e-13)
             assert held is X or copy or np.shares_memory(*(getattr(m, "data", m) for m in (found, held)))
+
+
+def test_unsorted_sparse_rows_across_blocks_give_the_dense_moments(rng):
+    dense = rng.normal(1e6, 1, (150_000, 8)) * (rng.random((150_000, 8)) < [1, *[0.9] * 7])
+    dense[::7, 1], weights = np.nan, rng.integers(0, 3, len(dense)) / 10
+    X = sparse.csr_array(dense[:, ::-1])
+    X = sparse.csr_array((X.data, 7 - X.indices, X.indptr), X.shape)
+    found, expected = (StandardScaler(with_mean=False).fit(rows, sample_weight=weights) for rows in (X, dense))
+    assert_allclose([found.mean_, found.var_], [expected.mean_, expected.var_], rtol=1e-9)

@@ -1,20 +1,21 @@
 """Each column's weight, mean, variance and range, from summaries that merge across blocks, chunks and batches."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from ..._kernels.common import moments as kernel
 from ..parallel.blocks import checkpoint, fold_blocks, spans
 from ..validation.arrays import Matrix, check_finite, check_weights, float_block
-from ..validation.sparse import row_block
+from ..validation.sparse import row_spans
 from .dataset import Dataset
 from .memory import MemoryDataset
 
 _VALUES_PER_BLOCK = 1 << 20
 _MIN_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
-_SPARSE_VALUES_PER_BLOCK = 1 << 24
+_MIN_STORED_PER_COLUMN = 16  # in a sparse block, which then outweighs its summary
+_MAX_STORED_PER_BLOCK = 1 << 24
 
 
 class Moments:
@@ -22,9 +23,10 @@ class Moments:
 
     def __init__(self, summary: np.ndarray) -> None:
         self.summary = summary
-        known = np.where(summary[:, :1] > 0, summary, np.nan).T
-        _, origin, offset, squares, unit, self.least, self.greatest = known
         self.weight = summary[:, 0]
+        known = summary.T if self.weight.all() else np.where(summary[:, :1] > 0, summary, np.nan).T
+        _, origin, offset, squares, unit, least, greatest = known
+        self.least, self.greatest = least.copy(), greatest.copy()
         with np.errstate(over="ignore", under="ignore", invalid="ignore"):
             self.mean = origin + offset
             self.variance = squares / self.weight / unit / unit
@@ -45,19 +47,23 @@ def column_moments(
     n_rows, n_features = X.shape
     total = np.zeros((n_features, 7)) if earlier is None else earlier.copy()
 
+    add = kernel.add_dense if isinstance(X, np.ndarray) else kernel.add_sparse
+
+    def summarise(rows: slice, summary: np.ndarray) -> np.ndarray:
+        add(cast(Any, float_block(X, rows)), None if weights is None else weights[rows], summary)
+        return summary
+
     if isinstance(X, np.ndarray):
-
-        def summarise(rows: slice) -> np.ndarray:
-            summary = np.zeros_like(total)
-            kernel.add_dense(float_block(X, rows), None if weights is None else weights[rows], summary)
-            return summary
-
         blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS))
-        fold_blocks(summarise, blocks, lambda part: kernel.merge(total, part))
+    else:
+        n_values = min(max(_VALUES_PER_BLOCK // 2, _MIN_STORED_PER_COLUMN * n_features), _MAX_STORED_PER_BLOCK)
+        blocks = row_spans(X, n_values)
+    if isinstance(X, np.ndarray) or (len(blocks) > 1 and n_values < _MAX_STORED_PER_BLOCK):
+        fold_blocks(lambda rows: summarise(rows, np.zeros_like(total)), blocks, lambda part: kernel.merge(total, part))
     else:  # on one thread, since a summary for each block could outweigh X
-        for rows in spans(n_rows, max(n_rows * _SPARSE_VALUES_PER_BLOCK // (X.nnz + 1), 1)):
+        for rows in blocks:
             checkpoint()
-            kernel.add_sparse(row_block(X, rows), None if weights is None else weights[rows], total)
+            summarise(rows, total)
 
     if not np.isfinite(total).all():
         check_finite(X, "X", allow_nan=True, columns=columns)

@@ -10,6 +10,7 @@ from .sparse import is_sparse
 from .tables import exceeds_float_precision, table_columns, table_view
 
 _TYPES_WITH_NAN = (float, np.floating, np.datetime64, np.timedelta64)
+_MIN_ROWS_FOR_TABLE = 512  # fewer are found sooner by binary search
 
 
 def is_nan(value: Any) -> bool:
@@ -98,9 +99,25 @@ def find_categories(column: np.ndarray, label: str) -> np.ndarray:
         raise _mixed_types(present, label) from None
 
 
+def _look_up_integers(column: np.ndarray, categories: np.ndarray) -> np.ndarray | None:
+    """Return `find_codes` of signed integers from a table of the categories' range, or None if that would be long."""
+    before, after = int(categories.min()) - 1, int(categories.max()) + 1
+    if after - before > len(column) or max(-before, after) > 2**62:
+        return None
+    codes = np.full(after - before + 1, -1)
+    codes[categories.astype(np.int64) - before] = np.arange(len(categories))
+    return codes.take(column.astype(np.int64, copy=False).clip(before, after) - before)
+
+
 def find_codes(column: np.ndarray, categories: np.ndarray, label: str) -> np.ndarray:
     """Return each value's position in `categories`, or -1. None and NaN match each other if only one is a category."""
     kinds = column.dtype.kind + categories.dtype.kind
+    if (
+        kinds == "ii"
+        and len(column) >= _MIN_ROWS_FOR_TABLE
+        and (found := _look_up_integers(column, categories)) is not None
+    ):
+        return found
     if (
         kinds in ("if", "fi", "uf", "fu", "iu", "ui")
         and exceeds_float_precision(column)

@@ -173,15 +173,19 @@ def library_view(X: Any) -> TableView | None:
     return ArrowView(X) if is_instance(X, "pyarrow", "Table", "RecordBatch") else None
 
 
-def factorize_text(column: Any) -> tuple[list[str], np.ndarray] | None:
-    """Return the distinct strings of a library's text column, and each row's position among them or -1 for a null.
+def factorize_text(column: Any) -> tuple[list[Any], np.ndarray] | None:
+    """Return the strings of a text or categorical column, and each row's position among them or -1 for a null.
 
-    It returns None for a column that already holds Python's strings.
+    It returns None for a column that already holds Python's strings, and for categories that are not text.
     """
-    if is_instance(column, "pandas", "Series") and getattr(column.dtype, "storage", "").startswith("pyarrow"):
-        codes, distinct = column.array.factorize()
-        return distinct.tolist(), codes
-    if is_instance(column, "pyarrow", "ChunkedArray"):
+    if is_instance(column, "pandas", "Series"):
+        if hasattr(column.dtype, "categories"):
+            known = column.dtype.categories
+            return (known.tolist(), column.array.codes) if known.inferred_type == "string" else None
+        if not getattr(column.dtype, "storage", "").startswith("pyarrow"):
+            return None
+        column = column.array.__arrow_array__()
+    if is_instance(column, "pyarrow", "ChunkedArray") and not hasattr(column.type, "index_type"):
         encoded = column.dictionary_encode().combine_chunks()
         return encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
     if is_instance(column, "polars", "Series"):

@@ -1,10 +1,11 @@
 """pandas, polars and Arrow tables, and any other that narwhals knows: their names, their columns and their values."""
 
 from collections import Counter, defaultdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from ..._kernels.common.objects import take_objects
 from ..parallel.blocks import map_blocks
 from ..warn import warn
 from .dask_input import refuse_dask
@@ -139,16 +140,15 @@ def exceeds_float_precision(values: np.ndarray) -> bool:
 
 def _repeated_text(series: Any) -> np.ndarray | None:
     """Return a long column of few distinct strings as objects, with each string made once. Otherwise return None."""
-    is_text = type(series.dtype).__name__ == "String" or (
-        type(series.dtype).__name__ in ("Categorical", "Enum") and series.implementation.is_polars()
-    )
-    if len(series) < _MANY_ROWS or not is_text:
+    if len(series) < _MANY_ROWS or type(series.dtype).__name__ not in ("String", "Categorical", "Enum"):
         return None
-    column = series.to_native()
     sample = factorize_text(series.head(_SAMPLED_ROWS).to_native())
-    if sample is None or 2 * len(sample[0]) > _SAMPLED_ROWS or (whole := factorize_text(column)) is None:
+    if sample is None or 2 * len(np.unique(sample[1])) > _SAMPLED_ROWS:
         return None
-    return np.array([*whole[0], np.nan], object).take(whole[1])
+    strings, codes = cast(tuple[list[Any], np.ndarray], factorize_text(series.to_native()))
+    values = np.empty(len(codes), object)
+    take_objects([*strings, np.nan], np.ascontiguousarray(codes, np.int64), values)
+    return values
 
 
 def series_values(series: Any, name: Any = None) -> np.ndarray:

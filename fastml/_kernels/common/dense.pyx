@@ -1,7 +1,7 @@
 """Views of dense matrices, and the scan for values that are not finite."""
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.math cimport isinf, isnan
+from libc.math cimport INFINITY, fabs, isinf, isnan
 from libc.stdlib cimport labs
 
 from .simd cimport vat_most, vd, vec, vf, vload, vsplat
@@ -39,6 +39,15 @@ cdef inline bint all_finite_run(const real* values, Py_ssize_t count, vec zero) 
         return False
 
 
+cdef inline bint has_infinity(const real* values, Py_ssize_t count) noexcept nogil:
+    """Return whether any of the contiguous values is infinite. No branch depends on where the NaNs lie."""
+    cdef Py_ssize_t i
+    cdef real found = 0
+    for i in range(count):
+        found = 1 if fabs(values[i]) == INFINITY else found
+    return found != 0
+
+
 cdef bint scan_values(const Dense* X, const real* first, bint allow_nan) noexcept nogil:
     cdef Py_ssize_t row, feature
     cdef const char* values
@@ -50,6 +59,8 @@ cdef bint scan_values(const Dense* X, const real* first, bint allow_nan) noexcep
                 if all_finite_run[float, vf](<const float*>values, X.n_features, vsplat(zero)):
                     continue
             elif all_finite_run[double, vd](<const double*>values, X.n_features, vsplat(zero)):
+                continue
+            if allow_nan and not has_infinity(<const real*>values, X.n_features):
                 continue
         for feature in range(X.n_features):
             value = (<const real*>(values + feature * X.feature_stride))[0]

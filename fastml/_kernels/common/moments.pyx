@@ -6,7 +6,7 @@ a mean and exactly no spread, and a column far from zero loses no digits.
 """
 
 from libc.math cimport NAN, frexp, isfinite, isnan, ldexp
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from .dense cimport Dense, view_dense
@@ -15,7 +15,11 @@ from .simd cimport (
     DOUBLE_LANES, prefetch, real, vd, vfill, vlane, vload, vload_doubles, vmax, vmin, vmuladd, vnumber_or, vsplat,
     vstore, vunequal,
 )
-from .sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
+from .sparse cimport Sparse, view_sparse
+
+ctypedef fused index:
+    int32_t
+    int64_t
 
 cdef enum:
     STRIP = 128  # vectors, read from memory once and then from the L1 cache
@@ -33,7 +37,7 @@ cdef struct Moments:  # as one row of the arrays that Python holds
 
 cdef struct SparseColumn:  # a cache line
     Moments stored  # of the stored values that are not NaN
-    double stored_weight  # NaN included
+    double row_weight  # of the rows that store any value
 
 
 cdef struct Strip:
@@ -247,17 +251,59 @@ def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weig
             start = ends[c]
 
 
-cdef inline void add_to_mean(SparseColumn* column, double value, double weight) noexcept nogil:
-    """Add a value in the first pass, during which `offset` is still a weighted sum."""
-    cdef Moments* stored = &column.stored
-    column.stored_weight += weight
-    if isnan(value):
-        return
-    if stored.weight == 0:
-        stored.origin = stored.least = stored.greatest = value
-    stored.weight += weight
-    stored.offset += weight * (value - stored.origin)
-    stored.least, stored.greatest = min(stored.least, value), max(stored.greatest, value)
+cdef inline void sum_values(const index* features, const real* values, Py_ssize_t count, double weight,
+                            SparseColumn* columns, size_t last) noexcept nogil:
+    """Add a row in the first pass, during which `offset` is still a weighted sum."""
+    cdef Py_ssize_t i
+    cdef SparseColumn* column
+    cdef double value
+    for i in range(count):
+        column, value = columns + min(<size_t>features[i], last), values[i]
+        column.row_weight += weight
+        if isnan(value):
+            continue
+        if column.stored.weight == 0:
+            column.stored = Moments(weight, value, 0, 0, 1, value, value)
+        else:
+            column.stored.weight += weight
+            column.stored.offset += weight * (value - column.stored.origin)
+            column.stored.least = min(value, column.stored.least)
+            column.stored.greatest = max(value, column.stored.greatest)
+
+
+cdef inline void sum_squares(const index* features, const real* values, Py_ssize_t count, double weight,
+                             SparseColumn* columns, size_t last) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef Moments* stored
+    cdef double deviation
+    for i in range(count):
+        if not isnan(values[i]):
+            stored = &columns[min(<size_t>features[i], last)].stored
+            deviation = (values[i] - stored.origin - stored.offset) * stored.unit
+            stored.squares += weight * deviation * deviation
+
+
+cdef void add_sparse_rows(const Sparse* X, const index* features, const real* values, const double* weights,
+                          SparseColumn* columns, Moments* totals) noexcept nogil:
+    cdef const index* offsets = <const index*>X.offsets
+    cdef Py_ssize_t row, start, count, i, n_passes
+    cdef double weight, total_weight = 0
+    cdef Moments* stored
+    for n_passes in range(2):
+        for row in range(X.n_rows):
+            start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
+            count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
+            if n_passes == 0:
+                total_weight += weight
+                sum_values(features + start, values + start, count, weight, columns, X.n_features - 1)
+            else:
+                sum_squares(features + start, values + start, count, weight, columns, X.n_features - 1)
+        for i in range(X.n_features if n_passes == 0 else 0):
+            stored = &columns[i].stored
+            stored.offset, stored.unit = stored.offset / stored.weight, unit_for(stored.greatest - stored.least)
+    for i in range(X.n_features):  # summed in one order, a full column's two weights are exactly equal
+        merge_moments(totals + i, columns[i].stored)
+        merge_moments(totals + i, Moments(max(total_weight - columns[i].row_weight, 0), 0, 0, 0, 1, 0, 0))
 
 
 def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
@@ -266,32 +312,17 @@ def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
     cdef Moments* totals = as_moments(summary, X.n_features)
     cdef const double* row_weights = as_weights(weights, X.n_rows)
     cdef Scratch scratch = Scratch()
-    cdef SparseRow row = take_sparse_row(scratch, longest_row(&X))
     cdef SparseColumn* columns = <SparseColumn*>scratch.take(X.n_features * sizeof(SparseColumn))
-    cdef Moments* stored
-    cdef double deviation, weight, total_weight = 0
-    cdef Py_ssize_t position, i
     with nogil:
         memset(columns, 0, X.n_features * sizeof(SparseColumn))
-        for position in range(X.n_rows):
-            read_sparse_row(&X, position, &row)
-            weight = 1 if row_weights == NULL else row_weights[position]
-            total_weight += weight
-            for i in range(row.count if weight != 0 else 0):
-                add_to_mean(columns + row.features[i], row.values[i], weight)
-        for i in range(X.n_features):
-            stored = &columns[i].stored
-            stored.offset, stored.unit = stored.offset / stored.weight, unit_for(stored.greatest - stored.least)
-        for position in range(X.n_rows):
-            read_sparse_row(&X, position, &row)
-            weight = 1 if row_weights == NULL else row_weights[position]
-            for i in range(row.count if weight != 0 else 0):
-                stored = &columns[row.features[i]].stored
-                deviation = (row.values[i] - stored.origin - stored.offset) * stored.unit
-                stored.squares += 0 if isnan(row.values[i]) else weight * deviation * deviation
-        for i in range(X.n_features):  # summed in one order, a full column's two weights are exactly equal
-            merge_moments(totals + i, columns[i].stored)
-            merge_moments(totals + i, Moments(max(total_weight - columns[i].stored_weight, 0), 0, 0, 0, 1, 0, 0))
+        if X.has_long_indices and X.is_double:
+            add_sparse_rows(&X, <const int64_t*>X.features, <const double*>X.values, row_weights, columns, totals)
+        elif X.has_long_indices:
+            add_sparse_rows(&X, <const int64_t*>X.features, <const float*>X.values, row_weights, columns, totals)
+        elif X.is_double:
+            add_sparse_rows(&X, <const int32_t*>X.features, <const double*>X.values, row_weights, columns, totals)
+        else:
+            add_sparse_rows(&X, <const int32_t*>X.features, <const float*>X.values, row_weights, columns, totals)
 
 
 def merge(double[:, ::1] summary, double[:, ::1] part):

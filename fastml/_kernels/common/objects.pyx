@@ -67,6 +67,20 @@ def factorize_objects(column, int64_t[::1] codes not None):
     return list(positions)
 
 
+def take_objects(list values not None, const int64_t[::1] codes not None, object[::1] result not None):
+    """Write the value that each code stands for to `result`, or the last value for a code out of range.
+
+    NumPy's `take` is several times slower on objects.
+    """
+    cdef tuple held = tuple(values)
+    cdef Py_ssize_t row
+    if result.shape[0] != codes.shape[0] or len(held) == 0:
+        raise ValueError("The values, codes and result do not fit each other.")
+    cdef size_t last = len(held) - 1
+    for row in range(codes.shape[0]):
+        result[row] = held[min(<size_t>codes[row], last)]
+
+
 def mark_missing(column, is_missing, uint8_t[::1] mask not None):
     """Write whether each value is None or NaN. The function `is_missing` decides on all but text and plain numbers."""
     cdef Objects view = view_objects(column, mask.shape[0])

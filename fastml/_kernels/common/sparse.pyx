@@ -1,6 +1,11 @@
 """Views of sparse matrices. Reading stays in bounds even if their owner edits them after the checks."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, int64_t
+
+ctypedef fused index:
+    int32_t
+    int64_t
 
 
 cdef const void* address(array) except? NULL:
@@ -46,24 +51,41 @@ cdef void read_sparse_row(const Sparse* X, Py_ssize_t row, SparseRow* out) noexc
     out.features[out.count], out.values[out.count] = X.n_features, 0
 
 
+cdef bint scan_indices(const Sparse* X, const index* indices, bint* is_sorted) noexcept nogil:
+    """Return whether the offsets and indices are in range, and set whether each line's indices rise.
+
+    They rise if every fall in the whole array is at the start of a line. Counted so, the long loops vectorise.
+    """
+    cdef const index* offsets = <const index*>X.offsets
+    cdef Py_ssize_t line, i, start = 0, stop, n_falls = 0
+    cdef index least = 0, greatest = -1
+    if offsets[0] != 0:
+        return False
+    for line in range(X.n_rows):
+        stop = offsets[line + 1]
+        if not start <= stop <= X.n_values:
+            return False
+        if 0 < start < stop:
+            n_falls -= indices[start] <= indices[start - 1]
+        start = stop
+    for i in range(start):
+        least, greatest = min(least, indices[i]), max(greatest, indices[i])
+    for i in range(1, start):
+        n_falls += indices[i] <= indices[i - 1]
+    is_sorted[0] = n_falls == 0
+    return least >= 0 and greatest < X.n_features
+
+
 def describe_compressed(offsets, indices, Py_ssize_t n_minor):
     """Return whether CSR or CSC arrays are well formed, and whether their indices are sorted and distinct."""
     cdef Sparse X = Sparse(address(offsets), address(indices), NULL, offsets.size - 1, n_minor, indices.size,
                            indices.itemsize == 8, False)
-    cdef Py_ssize_t line, i, start, stop, index, previous
     cdef bint well_formed, is_sorted = True
     if offsets.dtype != indices.dtype or indices.dtype.kind != "i" or indices.itemsize < 4 or X.n_rows < 0:
         return False, False
     with nogil:
-        well_formed = index_at(&X, X.offsets, 0) == 0
-        for line in range(X.n_rows):
-            start, stop, previous = index_at(&X, X.offsets, line), index_at(&X, X.offsets, line + 1), -1
-            if not (well_formed and start <= stop <= X.n_values):
-                well_formed = False
-                break
-            for i in range(start, stop):
-                index = index_at(&X, X.features, i)
-                well_formed &= <size_t>index < <size_t>n_minor
-                is_sorted &= index > previous
-                previous = index
+        if X.has_long_indices:
+            well_formed = scan_indices(&X, <const int64_t*>X.features, &is_sorted)
+        else:
+            well_formed = scan_indices(&X, <const int32_t*>X.features, &is_sorted)
     return well_formed, is_sorted

@@ -129,17 +129,17 @@ def normalize_dense(rows, str name, result, double[::1] norms not None):
             normalize_by_columns(&X, <const float*>X.data, <float*>out.data, norm, &norms[0], divisors)
 
 
-def normalize_sparse(rows, str name, double[::1] norms not None):
-    """Divide in place each row of a finite CSR matrix without duplicates by its norm, and write that to `norms`."""
+def normalize_sparse(rows, Py_ssize_t first, str name, double[::1] norms not None):
+    """Divide in place rows of a finite CSR matrix without duplicates by their norms, from `first` to fill `norms`."""
     cdef Sparse X = view_sparse(rows)
     cdef Norm norm = <Norm><int>NORMS.index(name)
     cdef Py_ssize_t row, start, count
-    if norms.shape[0] != X.n_rows or not rows.data.flags.writeable:
+    if not (0 <= first <= X.n_rows - norms.shape[0] and rows.data.flags.writeable):
         raise ValueError("The rows must be writable, and fit the norms.")
     with nogil:
-        for row in range(X.n_rows):
-            start = min(max(index_at(&X, X.offsets, row), 0), X.n_values)
-            count = max(min(index_at(&X, X.offsets, row + 1), X.n_values) - start, 0)
+        for row in range(norms.shape[0]):
+            start = min(max(index_at(&X, X.offsets, first + row), 0), X.n_values)
+            count = max(min(index_at(&X, X.offsets, first + row + 1), X.n_values) - start, 0)
             if X.is_double:
                 norms[row] = normalize_line(<const double*>X.values + start, <double*>X.values + start, count, norm)
             else:
