@@ -1,5 +1,6 @@
 """K-fold splitters, which put each row in exactly one test set."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,9 +32,13 @@ class _BaseKFold(BaseSplitter):
                 f"Cannot have number of splits n_splits={self.n_splits} greater than the number of samples: "
                 f"n_samples={n_rows}."
             )
+        yield from self._iter_folds(n_rows, y)
+
+    def _iter_folds(self, n_rows: int, y: Any) -> Iterator[Split]:
         folds = self._assign_folds(n_rows, y)
         for fold in range(self.n_splits):
-            yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            is_tested = folds == fold
+            yield np.flatnonzero(~is_tested), np.flatnonzero(is_tested)
 
     def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
         """Return the test fold of each row."""
@@ -41,7 +46,9 @@ class _BaseKFold(BaseSplitter):
 
     def _round_robin(self, first: int, count: int) -> np.ndarray:
         """Assign `count` rows to the folds in turn, starting at fold `first`, and return those folds sorted."""
-        return np.sort(np.arange(first, first + count) % self.n_splits)
+        folds, (size, n_larger) = np.arange(self.n_splits), divmod(count, int(self.n_splits))
+        sizes = size + ((folds - first) % self.n_splits < n_larger)
+        return np.repeat(folds.astype(np.min_scalar_type(self.n_splits)), sizes)
 
 
 class KFold(_BaseKFold):
@@ -75,10 +82,19 @@ class KFold(_BaseKFold):
     [0 1 2 3 4] [5 6]
     """
 
+    def _iter_folds(self, n_rows: int, y: Any) -> Iterator[Split]:
+        return super()._iter_folds(n_rows, y) if self.shuffle else self._consecutive_folds(n_rows)
+
+    def _consecutive_folds(self, n_rows: int) -> Iterator[Split]:
+        size, n_larger = divmod(n_rows, int(self.n_splits))
+        edges = (fold * size + min(fold, n_larger) for fold in range(self.n_splits + 1))
+        rows = np.arange(n_rows)
+        for start, stop in itertools.pairwise(edges):
+            yield np.concatenate([rows[:start], rows[stop:]]), np.arange(start, stop)
+
     def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
         folds = self._round_robin(0, n_rows)
-        if self.shuffle:
-            folds[random_state_from(self.random_state).permutation(n_rows)] = folds.copy()
+        folds[random_state_from(self.random_state).permutation(n_rows)] = folds.copy()
         return folds
 
 
@@ -151,11 +167,12 @@ class StratifiedKFold(_BaseKFold):
                 f"n_splits={self.n_splits}."
             )
         random = random_state_from(self.random_state) if self.shuffle else None
-        rows_by_class = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
-        folds, n_assigned = np.empty(n_rows, np.int64), 0
+        narrow_codes = codes.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts narrow integers by radix
+        rows_by_class = np.split(np.argsort(narrow_codes, kind="stable"), np.cumsum(sizes)[:-1])
+        folds, n_assigned = np.empty(n_rows, np.min_scalar_type(self.n_splits)), 0
         # Classes are taken in order of first appearance, so that renaming them does not change the folds.
         for rows in sorted(rows_by_class, key=lambda rows: rows[0]):
             class_folds = self._round_robin(n_assigned, len(rows))
-            folds[rows] = class_folds if random is None else random.permutation(class_folds)
+            folds[rows] = class_folds if random is None else class_folds[random.permutation(len(rows))]
             n_assigned += len(rows)
         return folds

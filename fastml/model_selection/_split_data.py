@@ -14,6 +14,15 @@ from ._split_stream import SplitStream
 from ._splitter import common_length
 
 
+def checked_for_taking(X: Any) -> Any:
+    """Return X as `take_checked_rows` needs it. A sparse matrix is checked and converted once, not for every part."""
+    return check_sparse(X).tocsr() if is_sparse(X) else X
+
+
+def take_checked_rows(X: Any, rows: np.ndarray) -> Any:
+    return X[rows] if is_sparse(X) else take_rows(X, rows)
+
+
 def _has_value_for_each_row(value: Any, n_rows: int) -> bool:
     is_sequence = (
         isinstance(value, (list, tuple)) or len(getattr(value, "shape", ())) > 0 or hasattr(value, "__array__")
@@ -36,7 +45,7 @@ class SplitData:
         # Without routing, groups are passed by position, since a splitter may have its own name for them.
         groups = [] if metadata.is_routed else [split_params.pop("groups", None)]
         self.n_rows = common_length(X=X, y=y, groups=metadata.split.get("groups"))
-        self.X, self.y, self.metadata = check_sparse(X).tocsr() if is_sparse(X) else X, y, metadata
+        self.X, self.y, self.metadata = checked_for_taking(X), y, metadata
         if isinstance(cv, Iterator) and not hasattr(cv, "split"):  # `check_cv` would read it into a list
             self.splits = SplitStream(cv, self.n_rows, lambda: None)
             return
@@ -50,7 +59,7 @@ class SplitData:
     def take(self, rows: np.ndarray, train: np.ndarray, pairwise: bool) -> tuple[Any, Any]:
         """Return these rows of X and y. If X is a pairwise matrix, only the columns of the `train` rows are kept."""
         if not pairwise:
-            return take_rows(self.X, rows), take_rows(self.y, rows)
+            return take_checked_rows(self.X, rows), take_rows(self.y, rows)
         X = self.X if is_sparse(self.X) else np.asarray(self.X)
         if X.shape != (self.n_rows, self.n_rows):
             raise ValueError(f"X should be a square matrix of precomputed values, but has shape {X.shape}.")

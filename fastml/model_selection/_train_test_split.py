@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._core.data.dataset import as_positional_dataset, dispatch
-from .._core.data.indexing import take_rows
 from .._core.data.memory import MemoryDataset
 from .._core.validation.constraints import BOOL, SEED, constrained
 from .._core.validation.dask_input import refuse_dask
 from ._distributed import split_chunks
 from ._shuffle_split import SIZE_CONSTRAINTS, ShuffleSplit, StratifiedShuffleSplit, resolve_sizes
+from ._split_data import checked_for_taking, take_checked_rows
 from ._splitter import common_length
 
 _DEFAULT_TEST_SIZE = 0.25
@@ -103,4 +103,4 @@ def _split_in_memory(
         split = next(splitter.split(arrays[0], stratify))
     else:
         split = np.arange(n_train), np.arange(n_train, n_train + n_test)
-    return [take_rows(array, rows) for array in arrays for rows in split]
+    return [take_checked_rows(array, rows) for array in map(checked_for_taking, arrays) for rows in split]
