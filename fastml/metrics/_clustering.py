@@ -20,7 +20,7 @@ from .._core.validation.arrays import (
 )
 from .._core.validation.categories import factorize
 from .._core.validation.sparse import row_block
-from .._core.validation.targets import as_one_column
+from .._core.validation.targets import as_one_column, encode_labels
 from .._distances import index_for, table
 from .._distances.centres import squared_distances_to_centres
 from .._kernels.distances.metric import Kind, Metric
@@ -36,7 +36,9 @@ def _encode_clusters(labels: Any, name: str = "labels") -> np.ndarray:
         raise ValueError(f"{name} must be 1D: shape is {column.shape}.")
     column = as_one_column(column)
     check_finite(column, name)
-    return factorize(column, name).astype(np.int32) if len(column) else np.empty(0, np.int32)
+    if not len(column):
+        return np.empty(0, np.int32)
+    return (encode_labels(column)[1] if column.dtype.kind in "iu" else factorize(column, name)).astype(np.int32)
 
 
 def check_clusters(X: Matrix, labels: Any) -> tuple[np.ndarray, np.ndarray]:

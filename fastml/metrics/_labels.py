@@ -1,12 +1,13 @@
 """True and predicted labels: checking them against each other, encoding them and counting them by class."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from .._core.validation.arrays import as_array
 from .._core.validation.categories import find_codes
-from .._core.validation.sparse import is_sparse
+from .._core.validation.sparse import check_sparse, is_sparse
 from .._core.validation.targets import check_comparable, check_labels, encode_labels
 from ._validation import check_score_weights
 
@@ -15,12 +16,30 @@ def _has_fractions(y: Any) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.kind == "f" and bool((np.floor(y) < y).any())
 
 
-def _check_label_pair(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]:
+def weighted_column_sums(indicators: Any, weights: np.ndarray) -> np.ndarray:
+    """Return `weights @ indicators` without BLAS, whose rounding depends on its number of threads."""
+    return weights @ indicators if is_sparse(indicators) else np.einsum("i,ij->j", weights, indicators)
+
+
+def _check_sparse_labels(y: Any, name: str) -> Any:
+    """Return a matrix of labels as a CSR array without repeated entries."""
+    from scipy.sparse import csr_array
+
+    matrix = csr_array(check_sparse(y, name), copy=True)
+    matrix.sum_duplicates()
+    if matrix.nnz:
+        check_labels(matrix.data, name)
+    return matrix
+
+
+def _check_label_pair(y_true: Any, y_pred: Any) -> tuple[Any, Any]:
     true, predicted = (
         y if y is None or is_sparse(y) else as_array(y, name) for y, name in [(y_true, "y_true"), (y_pred, "y_pred")]
     )
     if any(y is not None and y.shape[:1] == (0,) for y in (true, predicted)):
         raise ValueError("Found empty input array (e.g., `y_true` or `y_pred`) while a minimum of 1 row is required.")
+    if all(is_sparse(y) and y.shape[1:] > (1,) for y in (true, predicted)):
+        return _check_sparse_labels(true, "y_true"), _check_sparse_labels(predicted, "y_pred")
     true = check_labels(true, "y_true")
     if not _has_fractions(predicted):
         return true, check_labels(predicted, "y_pred")
@@ -31,35 +50,52 @@ def _check_label_pair(y_true: Any, y_pred: Any) -> tuple[np.ndarray, np.ndarray]
     )
 
 
+def _encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if labels.dtype != bool:
+        return encode_labels(labels)
+    classes, codes = encode_labels(labels.astype(np.uint8))  # small integers are counted, and not sorted
+    return classes.astype(bool), codes
+
+
 class Predictions:
     """Checked true and predicted labels, and their weights.
 
     `true` and `predicted` have shape (n_samples, n_outputs). With several outputs, every method but `is_correct` reads
-    them as indicator matrices, whose classes are the column numbers.
+    them as indicator matrices, whose classes are the column numbers. Two sparse matrices stay sparse.
     """
 
     def __init__(self, y_true: Any, y_pred: Any, sample_weight: Any) -> None:
         true, predicted = _check_label_pair(y_true, y_pred)
-        self.weights = check_score_weights(sample_weight, y_true=len(true), y_pred=len(predicted))
-        self.true, self.predicted = true.reshape(len(true), -1), predicted.reshape(len(true), -1)
+        self.weights = check_score_weights(sample_weight, y_true=true.shape[0], y_pred=predicted.shape[0])
+        self.true, self.predicted = (y if y.ndim == 2 else y[:, None] for y in (true, predicted))
+        self._is_sparse = is_sparse(true)
         if self.true.shape != self.predicted.shape:
             raise ValueError(
                 f"y_true has {self.true.shape[1]} columns of labels, but y_pred has {self.predicted.shape[1]}."
             )
-        check_comparable(self.true, self.predicted)
+        if not self._is_sparse:
+            check_comparable(self.true, self.predicted)
         self.is_multilabel = self.true.shape[1] > 1
 
     def is_correct(self) -> np.ndarray:
         """Return, for each sample, whether all of its outputs are predicted correctly."""
+        if self._is_sparse:
+            return (self.true != self.predicted).sum(axis=1) == 0
         return (self.true == self.predicted).all(axis=1)
+
+    @functools.cached_property
+    def _encoded(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The classes among the true labels and each label's position in them, and the same for the predicted."""
+        return [_encode(y[:, 0]) for y in (self.true, self.predicted)]
 
     def classes(self) -> np.ndarray:
         """Return the classes that occur among the true or the predicted labels, sorted."""
         if self.is_multilabel:
-            if not all(np.isin(y, (0, 1)).all() for y in (self.true, self.predicted)):
+            values = (y.data if self._is_sparse else y for y in (self.true, self.predicted))
+            if not all(((y == 0) | (y == 1)).all() for y in values):
                 raise ValueError("multiclass-multioutput is not supported. Score each output on its own.")
             return np.arange(self.true.shape[1])
-        classes = encode_labels(np.concatenate([encode_labels(y[:, 0])[0] for y in (self.true, self.predicted)]))[0]
+        classes = encode_labels(np.concatenate([present for present, _ in self._encoded]))[0]
         return classes.astype(bool) if self.true.dtype == bool and np.isin(classes, (0, 1)).all() else classes
 
     def select_classes(self, labels: Any) -> np.ndarray:
@@ -86,7 +122,9 @@ class Predictions:
 
     def codes(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the index in `classes` of each true and each predicted label. Any other label gets `len(classes)`."""
-        true, predicted = (find_codes(y[:, 0], classes, "y") % (len(classes) + 1) for y in (self.true, self.predicted))
+        true, predicted = (
+            (find_codes(present, classes, "y") % (len(classes) + 1))[positions] for present, positions in self._encoded
+        )
         return true, predicted
 
     def counts(self, classes: np.ndarray, per_sample: bool = False) -> np.ndarray:
@@ -100,10 +138,10 @@ class Predictions:
             correct = np.where(true == predicted, true, len(classes))
             return np.array([np.bincount(y, self.weights, len(classes) + 1)[:-1] for y in (correct, predicted, true)])
         true, predicted = self.true[:, classes] != 0, self.predicted[:, classes] != 0
-        indicators = np.array([true & predicted, predicted, true])
-        if per_sample:
-            return indicators.sum(axis=2)
-        return indicators.sum(axis=1) if self.weights is None else self.weights @ indicators
+        indicators = (true * predicted, predicted, true)
+        if per_sample or self.weights is None:
+            return np.array([y.sum(axis=int(per_sample)) for y in indicators])
+        return np.array([weighted_column_sums(y, self.weights) for y in indicators])
 
 
 def single_label_predictions(y_true: Any, y_pred: Any, sample_weight: Any) -> Predictions:

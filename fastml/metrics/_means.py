@@ -57,19 +57,57 @@ class LocalMeans:
 
     def absolute_error(self, power: Literal[1, 2]) -> tuple[np.ndarray, np.ndarray]:
         true, predicted, weights = check_regression_targets(*self.data.arguments)
-        errors = np.abs(true - predicted)
-        exponents = np.frexp(errors.max(axis=1))[1]
-        return np.average(np.ldexp(errors, -exponents[:, None]) ** power, axis=1, weights=weights), exponents
+        with np.errstate(all="ignore"):
+            means = _mean_power(true - predicted, power, weights)
+        if _needs_no_scaling(means, weights):
+            return means, np.zeros(len(means), int)
+        errors = true - predicted
+        exponents = _exponents(errors)
+        return _mean_power(np.ldexp(errors, -exponents), power, weights), exponents[:, 0]
 
     def variance_and_squared_error(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
         true, predicted, weights = check_regression_targets(*self.data.arguments)
-        # Subtracting one of its own values makes a constant target exactly 0, and so its variance too.
-        shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]
-        deviations = shifted - np.average(shifted, axis=1, weights=weights, keepdims=True)
-        exponents = np.frexp(np.abs(deviations).max(axis=1, keepdims=True))[1]
+        with np.errstate(all="ignore"):
+            variance = _mean_power(_deviations(true, weights), 2, weights)
+            squared_error = _mean_power(true - predicted, 2, weights)
+        if _needs_no_scaling(np.append(variance, squared_error), weights):
+            return true.shape[1], variance, squared_error, np.zeros(len(true), int)
+        deviations = _deviations(true, weights)
+        exponents = _exponents(deviations)
         with np.errstate(all="ignore"):
             variance, squared_error = (
-                np.average(np.square(np.ldexp(differences, -exponents)), axis=1, weights=weights)
+                _mean_power(np.ldexp(differences, -exponents), 2, weights)
                 for differences in (deviations, true - predicted)
             )
         return true.shape[1], variance, squared_error, exponents[:, 0]
+
+
+def _deviations(true: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    # Subtracting one of its own values makes a constant target exactly 0, and so its variance too.
+    shifted = true - true[:, [0 if weights is None else int(np.argmax(weights))]]
+    shifted -= np.average(shifted, axis=1, weights=weights, keepdims=True)
+    return shifted
+
+
+def _exponents(values: np.ndarray) -> np.ndarray:
+    """Return the binary exponent of each row's largest magnitude, as a column."""
+    return np.frexp(np.abs(values).max(axis=1, keepdims=True))[1]
+
+
+def _mean_power(values: np.ndarray, power: Literal[1, 2], weights: np.ndarray | None) -> np.ndarray:
+    """Return each row's weighted mean of |value|^power. `values` is overwritten."""
+    (np.abs if power == 1 else np.square)(values, out=values)
+    if weights is None:
+        return values.mean(axis=1)
+    values *= weights
+    return values.sum(axis=1) / weights.sum()
+
+
+def _needs_no_scaling(means: np.ndarray, weights: np.ndarray | None) -> bool:
+    """Return whether means of unscaled terms are as accurate as scaled ones would be.
+
+    An overflow leaves infinity or NaN. An underflow loses under 2^-1074 of a term, which is far below the rounding of
+    a mean above 2^-256 whose weights sum to more than 2^-256.
+    """
+    sizes = np.abs(means if weights is None else np.append(means, weights.sum()))
+    return bool(((sizes > 2.0**-256) & (sizes < 2.0**256)).all())

@@ -11,6 +11,7 @@ from .._core.validation.constraints import ARRAY, NONE, constrained, one_of, rea
 from .._core.validation.targets import encode_labels
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
+from ._labels import weighted_column_sums
 from ._validation import check_class_scores, true_class_columns
 
 _BinaryScore = Callable[[np.ndarray, np.ndarray, np.ndarray | None], float]  # of (is_positive, scores, weights)
@@ -73,7 +74,7 @@ def _one_vs_rest(
         results = [score(column, by_sample, weights) for column, by_sample in zip(indicators.T, scores.T, strict=True)]
         result_weights = None
         if average == "weighted":
-            result_weights = indicators.sum(axis=0) if weights is None else weights @ indicators
+            result_weights = indicators.sum(axis=0) if weights is None else weighted_column_sums(indicators, weights)
     if average is None:
         return np.array(results)
     if result_weights is None:

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
@@ -145,3 +147,28 @@ def test_a_boolean_y_true_gives_the_report_boolean_class_names():
 def test_a_report_takes_its_names_from_a_dict():
     names = {"cat": 0, "dog": 1}
     assert_twins(lambda library: library.classification_report([0, 1, 1], [0, 1, 0], target_names=names))
+
+
+@pytest.mark.parametrize("weights", WEIGHTS, ids=["plain", "weighted"])
+def test_sparse_indicators_score_as_dense_ones(weights):
+    true, predicted = TARGETS["multilabel"]
+    with_stored_zeros = sparse.coo_matrix((true.ravel(), np.indices(true.shape).reshape(2, -1)))
+    pair = with_stored_zeros, sparse.csc_array(predicted.astype(bool))
+    calls = [(metrics.accuracy_score, {})] + [
+        (metrics.f1_score, {"average": average, "labels": labels, "zero_division": 0})
+        for average in (None, "micro", "weighted", "samples")
+        for labels in (None, [2, 0])
+    ]
+    for score, options in calls:
+        expected = score(true, predicted, sample_weight=weights, **options)
+        assert_allclose(score(*pair, sample_weight=weights, **options), expected, rtol=1e-14)
+    for factor, message in [(2, "multiclass-multioutput"), (0.5, "continuous"), (np.nan, "NaN")]:
+        with pytest.raises(ValueError, match=message):
+            metrics.f1_score(with_stored_zeros * factor, pair[1], average="micro")
+
+
+def test_sparse_indicators_are_never_made_dense():
+    true = sparse.eye_array(300_000, format="csr")  # 720 GB if dense
+    predicted = true.copy()
+    predicted.data[::4] = 0
+    assert metrics.accuracy_score(true, predicted) == metrics.recall_score(true, predicted, average="micro") == 0.75
