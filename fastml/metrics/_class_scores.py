@@ -89,7 +89,7 @@ def _warn_if_undefined(name: str, denominator: np.ndarray, missing: str, average
         warn(
             f"{name.capitalize()} is ill-defined and being set to 0.0 "
             f"{'due to' if len(denominator) == 1 else f'in {scored} with'} no {missing} {counted}. "
-            "Set `zero_division` to choose the value.",
+            "Use `zero_division` parameter to control this behavior.",
             UndefinedMetricWarning,
         )
 
