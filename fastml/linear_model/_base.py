@@ -9,12 +9,11 @@ from .._core.data.dataset import as_dataset, dispatch
 from .._core.data.memory import MemoryDataset
 from .._core.data.readers import LabelEncoding
 from .._core.data.row_by_row import row_by_row_streaming
-from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_finite, check_matrix
+from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_finite
 from .._core.validation.categories import unbox
 from .._core.validation.fitting import check_fitted
 from .._core.validation.sparse import check_sparse, is_sparse
 from .._core.validation.targets import encode_labels
-from .._kernels.linear.duplicates import has_duplicates
 from .._kernels.linear.products import Products
 from .._kernels.linear.scores import Link
 from ..base import BaseEstimator, ClassifierMixin
@@ -55,13 +54,12 @@ class _LinearModel(BaseEstimator):
         def check(rows: MemoryDataset) -> Matrix:
             if not reset:
                 self._require_feature_names(rows.X)
-            matrix = rows.matrix(finite=finite, ordered=False, n_jobs=n_jobs)
+            matrix = rows.matrix(finite=finite, ordered="if-duplicates", n_jobs=n_jobs)
             if reset:
                 self._record_features(rows.X, matrix.shape[1])
             else:
                 self._require_n_features(matrix.shape[1])
-            # The kernels take sparse indices in any order, so sorting is only worth it to sum duplicates.
-            return check_matrix(matrix, finite=finite) if is_sparse(matrix) and has_duplicates(matrix) else matrix
+            return matrix
 
         def local(rows: MemoryDataset) -> Backend:
             return LocalBackend(check(rows), y, sample_weight, n_jobs)

@@ -16,7 +16,17 @@ from .._core.validation.arrays import check_finite
 from .._linalg.centring import Centre, choose_origin
 from .._linalg.cholesky import factorise
 from ._data import Chunk
-from ._problem import PROGRESS_LABEL, Problem, Solution, Statistics, augmented_rows, group_by_alpha, intercepts_through
+from ._problem import (
+    FEW_VALUES,
+    MAX_UNREFINED_CONDITION,
+    PROGRESS_LABEL,
+    Problem,
+    Solution,
+    Statistics,
+    augmented_rows,
+    group_by_alpha,
+    intercepts_through,
+)
 from ._svd_solver import SVDSolver, input_noise, minimum_norm_solution, rank_threshold
 
 _MIN_BLOCK_COLUMNS = 1024  # so that mirroring and adding a block's square of products is the smaller cost
@@ -62,7 +72,7 @@ class DualCholesky:
         return Solution(coefficients, intercepts_through(self.centre, coefficients), method, statistics)
 
     def _solve_by_cholesky(self, alpha: float, Z: np.ndarray) -> np.ndarray | None:
-        """Return a column of coefficients for each target, refined once. None means that the system is unsuitable."""
+        """Return a column of coefficients for each target, or None if the system is unsuitable."""
         mean_eigenvalue = self._kernel.trace() / len(Z)
         if not 1e-250 < mean_eigenvalue < 1e250:
             return None
@@ -75,6 +85,8 @@ class DualCholesky:
         if (factor := factorise(nonsingular, alpha, noise * rank_threshold(self.data.shape))) is None:
             return None
         dual = factor.solve(Z)
+        if factor.condition <= MAX_UNREFINED_CONDITION and self.X.size > FEW_VALUES:
+            return np.vstack(self._map(lambda part: self._columns(part).T @ dual))
         best = np.empty((self.n_features, Z.shape[1]))
 
         def fill_and_predict(part: slice) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.parallel.blocks import fold_blocks
+from .._core.parallel.blocks import fold_blocks, spans
 from .._core.validation.arrays import float_block
 from .._kernels.linear.gradient import add_loss_and_gradient
 from .._kernels.linear.losses import LossKind
@@ -15,6 +15,7 @@ from ._data import Chunk, TrainingData
 from ._scoring import laid_out_for, scoring_spans
 
 _SPARSE_VALUES_PER_FEATURE = 4  # in a block, so that clearing and merging its gradient is the smaller cost
+_FEW_BLOCKS = 8
 
 
 class Loss(NamedTuple):
@@ -64,7 +65,8 @@ def _sum_chunk(
     X, Y, weights, is_sparse = chunk.X, chunk.Y, chunk.weights, chunk.is_sparse
     if origin is not None and is_sparse:  # shifting sparse rows would make them dense
         sums = _sum_chunk(loss, coefficients, intercepts - coefficients @ origin, None, chunk)
-        return sums._replace(gradient=sums.gradient - np.outer(sums.intercept_gradient, origin))
+        np.subtract(sums.gradient, sums.intercept_gradient[:, None] * origin, out=sums.gradient)
+        return sums
     coefficients, intercepts = laid_out_for(X, coefficients), np.ascontiguousarray(intercepts, np.float64)
     merged: list[LossSums] = []  # the first block's sums, to which the others are added in place
 
@@ -81,6 +83,9 @@ def _sum_chunk(
         for total, more in zip(merged[0], part, strict=True):
             total += more
 
-    blocks = scoring_spans(X, len(intercepts), _SPARSE_VALUES_PER_FEATURE * X.shape[1])
+    fewest_values = _SPARSE_VALUES_PER_FEATURE * X.shape[1]
+    blocks = scoring_spans(X, len(intercepts), fewest_values)
+    if is_sparse and 1 < len(blocks) <= _FEW_BLOCKS:  # a short last block would leave a thread idle
+        blocks = spans(X.shape[0], math.ceil(X.shape[0] / len(blocks)))
     fold_blocks(summarise, blocks, absorb, chunk.n_jobs, "Summing errors")
     return merged[0]

@@ -17,12 +17,20 @@ from .._linalg.gram import Gram
 from .._linalg.qr import centre_r_factor, merge_r_factors, shifted_r_factor
 from ._data import Chunk, TrainingData
 from ._loss import Loss, loss_and_gradient
-from ._problem import PROGRESS_LABEL, Problem, Solution, Statistics, augmented_rows, group_by_alpha, intercepts_through
+from ._problem import (
+    FEW_VALUES,
+    MAX_UNREFINED_CONDITION,
+    PROGRESS_LABEL,
+    Problem,
+    Solution,
+    Statistics,
+    augmented_rows,
+    group_by_alpha,
+    intercepts_through,
+)
 from ._svd_solver import SVDSolver, input_noise, pad_with_zeros, solve_non_negative, unit_standard_errors
 
-_MAX_UNREFINED_CONDITION = 1e4  # up to here, about 12 digits are right without a second pass
 _FEW_COLUMNS = 64  # for which adding one at a time is quicker than block pivoting
-_FEW_VALUES = 1 << 16  # in X, for which a second pass costs next to nothing
 _MIN_RESIDUAL_SHARE = 1e-8  # of a target's squares; below it the Gram matrix has lost half the residual's digits
 
 _Factors = list[tuple[Cholesky, np.ndarray]]  # for each distinct penalty, with the targets that have it
@@ -68,8 +76,8 @@ class PrimalCholesky:
         target_squares, corrections = gram.diagonal()[d:], np.zeros(len(alphas))
         residual_squares = target_squares - (coefficients * gram[d:, :d]).sum(axis=1)
         if not problem.is_positive and (
-            self.data.n_values <= _FEW_VALUES
-            or any(factor.condition > _MAX_UNREFINED_CONDITION for factor, _ in factors)
+            self.data.n_values <= FEW_VALUES
+            or any(factor.condition > MAX_UNREFINED_CONDITION for factor, _ in factors)
             or (problem.wants_statistics and (residual_squares < _MIN_RESIDUAL_SHARE * target_squares).any())
         ):
             residual_squares, corrections = self._refine(coefficients, centre, alphas, factors, varying)
@@ -115,10 +123,10 @@ def _non_negative(gram: np.ndarray, right: np.ndarray, alpha: float, factor: Cho
     """Return a column of coefficients of at least 0 for each target, or None if the Gram matrix loses their digits."""
     if len(gram) > _FEW_COLUMNS:
         found = [solve_by_block_pivoting(gram, column, alpha) for column in right.T]
-        columns = [x for x, condition in filter(None, found) if condition <= _MAX_UNREFINED_CONDITION]
+        columns = [x for x, condition in filter(None, found) if condition <= MAX_UNREFINED_CONDITION]
         if len(columns) == len(found):
             return np.column_stack(columns)
-    if factor.condition > _MAX_UNREFINED_CONDITION:
+    if factor.condition > MAX_UNREFINED_CONDITION:
         return None
     return solve_non_negative(factor.root, factor.root @ factor.solve(right))
 

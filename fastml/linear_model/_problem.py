@@ -9,6 +9,8 @@ from .._linalg.gram import Gram, compute_gram
 from ._data import Chunk
 
 PROGRESS_LABEL = "Least squares"
+MAX_UNREFINED_CONDITION = 1e4  # up to here, about 12 digits are right without a second pass
+FEW_VALUES = 1 << 16  # in X, for which a second pass costs next to nothing
 
 
 class Problem(NamedTuple):

@@ -172,7 +172,9 @@ class _NaiveBayes(ClassifierMixin, BaseEstimator, Generic[Statistics]):
         """Check X's shape and columns. The pass that reads the values converts and checks them, a block at a time."""
         check = self._training_matrix if is_training else self._query_matrix
         sparse = isinstance(X, np.ndarray) or self._traits().sparse  # an array need not pay for building the traits
-        return check(X, finite=False, convert=False, ordered=not self._is_linear, sparse=sparse)
+        return check(
+            X, finite=False, convert=False, ordered=False if self._is_linear else "if-duplicates", sparse=sparse
+        )
 
     def _check_values(self, X: Matrix) -> None:
         """Raise an error that names the first bad value. It is called only after a kernel has seen a suspect one."""

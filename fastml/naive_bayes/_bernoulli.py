@@ -111,7 +111,8 @@ class BernoulliNB(_CountNB):
             raise ValueError(f"With binarize=None, X must hold 0 and 1, but column {name!r} has values above 1.")
         present, absent = self.feature_count_ + alphas, absences.clip(0) + alphas
         # Working from the rarer outcome's probability keeps the logarithm accurate for probabilities near 1.
-        rarer = proportions(np.dstack([np.minimum(present, absent), np.maximum(present, absent)]))[..., 0]
+        outcomes = np.stack([np.minimum(present, absent), np.maximum(present, absent)])
+        rarer = proportions(np.moveaxis(outcomes, 0, -1))[..., 0]
         self.feature_log_prob_ = np.where(present < absent, quiet_log(rarer), np.log1p(-rarer))
 
     def _likelihood(self, X: Matrix, is_joint: bool) -> Likelihood:

@@ -45,6 +45,17 @@ def test_loss_and_gradient_are_numpys(n, d, k, form, scale):
     assert_allclose(np.c_[sums.gradient, sums.intercept_gradient], slopes.T @ np.c_[X, np.ones(n)], atol=1e-11)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sparse_rows_give_the_dense_sums_for_any_number_of_classes(dtype, rng):
+    X = (rng.integers(-3, 9, (40, 9)).clip(0) / 4).astype(dtype)
+    for k in range(1, 27):
+        arguments = Loss(LossKind.CROSS_ENTROPY), rng.normal(size=(k, 9)), rng.normal(size=k)
+        found, expected = (
+            loss_and_gradient(Chunk(rows, np.arange(40.0) % k), *arguments) for rows in (sparse.csr_array(X), X)
+        )
+        assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-11)
+
+
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("n_classes", [2, 5])
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 
 cimport cython
 from libc.math cimport copysign, pow, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from ..common.dense cimport read_row
@@ -12,7 +12,7 @@ from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, prefetch
 from ..common.source cimport Source, feature_at, padded, row_start, take_zeros, view_source
 from ..common.sparse cimport value_at
-from .sparse_products cimport multiply_sparse_row
+from .sparse_products cimport has_default_types, multiply_sparse_row
 from .steps cimport (
     PLAIN, Model, UpdateRule, add_multiple, add_to_weight, add_to_weights, apply_scale, dot, step_with_moments,
     truncate_all, truncate_one, update_norms,
@@ -349,6 +349,16 @@ cdef class Descent:
         cdef Model model = target[0]  # a copy, whose norms stay in registers
         cdef bint truncates = self.optimizer.l1 > 0
         cdef Py_ssize_t at
+        cdef double* weight
+        cdef double change, old
+        if has_default_types(&X) and not (truncates or model.scale_sum):  # only L1 reads `l1_norm` during an epoch
+            for at in range(self.first_value, self.stop_value):
+                weight = model.weights + (<const int32_t*>X.sparse.features)[at] * model.stride
+                change, old = factor * (<const double*>X.sparse.values)[at], weight[0]
+                weight[0] = old + change
+                model.square_norm += change * (old + weight[0])
+            target.square_norm = model.square_norm
+            return
         for at in range(self.first_value, self.stop_value):
             add_to_weight(&model, feature_at(&X, at), factor * value_at(&X.sparse, at))
             if truncates:

@@ -1,14 +1,16 @@
 """Products of one sparse row with a dense table that has an entry for each feature and each of k classes."""
 
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
-from ..common.simd cimport DOUBLE_LANES, prefetch, vload, vsplat, vstore
+from ..common.simd cimport DOUBLE_LANES, prefetch, vd, vload, vsplat, vstore
 from ..common.source cimport Source, feature_at, row_start
 from ..common.sparse cimport value_at
 
 cdef enum:
     SPARSE_AHEAD = 12  # the prefetch distance in stored values; a table for text is far larger than the L2 cache
     FEWEST_TOGETHER = 4  # with fewer classes, a separate pass over the row for each is quicker
+    HELD_VECTORS = 3  # up to this many vectors of classes stay in registers for a whole row
 
 
 cdef inline void add_scaled(double* out, const double* values, double factor, Py_ssize_t count) noexcept nogil:
@@ -31,14 +33,25 @@ cdef inline void prefetch_entries(const Source* X, Py_ssize_t at, const double* 
     prefetch(entries + k - 1)
 
 
+cdef inline bint has_default_types(const Source* X) noexcept nogil:
+    """Return whether X has SciPy's usual types. Their loops are written out, or each value would test its type."""
+    return X.sparse.is_double and not X.sparse.has_long_indices
+
+
 cdef inline double dot_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* entries,
                               Py_ssize_t step) noexcept nogil:
     """Return the dot product of the stored values from `start` to `stop` with one class's entries, `step` apart.
 
     This and `add_stored` are quicker where `step` is a compile-time 1.
     """
+    cdef const double* values = <const double*>X.sparse.values
+    cdef const int32_t* features = <const int32_t*>X.sparse.features
     cdef double total = 0
     cdef Py_ssize_t at
+    if has_default_types(X):
+        for at in range(start, stop):
+            total += values[at] * entries[features[at] * step]
+        return total
     for at in range(start, stop):
         total += value_at(&X.sparse, at) * entries[feature_at(X, at) * step]
     return total
@@ -47,30 +60,99 @@ cdef inline double dot_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop
 cdef inline void add_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, double factor, double* entries,
                             Py_ssize_t step) noexcept nogil:
     """Add `factor` times the stored values from `start` to `stop` to one class's entries, `step` apart."""
+    cdef const double* values = <const double*>X.sparse.values
+    cdef const int32_t* features = <const int32_t*>X.sparse.features
     cdef Py_ssize_t at
+    if has_default_types(X):
+        for at in range(start, stop):
+            entries[features[at] * step] += values[at] * factor
+        return
     for at in range(start, stop):
         entries[feature_at(X, at) * step] += value_at(&X.sparse, at) * factor
+
+
+cdef inline void multiply_scalars(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* table,
+                                  Py_ssize_t k, double* products) noexcept nogil:
+    """Write the products for fewer classes than fill a vector. k must be a compile-time constant below 8."""
+    cdef double totals[8]
+    cdef Py_ssize_t at, c
+    for c in range(k):
+        totals[c] = 0
+    for at in range(start, stop):
+        for c in range(k):
+            totals[c] += value_at(&X.sparse, at) * table[feature_at(X, at) * k + c]
+    for c in range(k):
+        products[c] = totals[c]
+
+
+cdef inline Py_ssize_t vector_start(Py_ssize_t v, Py_ssize_t n_vectors, Py_ssize_t k) noexcept nogil:
+    """Return the first class of a vector. The last one ends at the last class, so it may overlap the one before."""
+    return v * DOUBLE_LANES if v + 1 < n_vectors else k - DOUBLE_LANES
+
+
+cdef inline void multiply_vectors(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* table,
+                                  Py_ssize_t k, Py_ssize_t n_vectors, double* products) noexcept nogil:
+    """Write the products for classes that take `n_vectors`, which must be a compile-time constant."""
+    cdef vd totals[HELD_VECTORS]
+    cdef const double* entries
+    cdef Py_ssize_t at, v
+    for v in range(n_vectors):
+        totals[v] = vsplat(0.0)
+    for at in range(start, stop):
+        prefetch_entries(X, at, table, k)
+        entries = table + feature_at(X, at) * k
+        for v in range(n_vectors):
+            totals[v] = totals[v] + vsplat(value_at(&X.sparse, at)) * vload(entries + vector_start(v, n_vectors, k))
+    for v in range(n_vectors):
+        vstore(products + vector_start(v, n_vectors, k), totals[v])
+
+
+cdef inline void add_vectors(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* factors, Py_ssize_t k,
+                             Py_ssize_t n_vectors, double* table) noexcept nogil:
+    """Add the outer product likewise. All the loads come before the stores, so that an overlap is added only once."""
+    cdef vd held[HELD_VECTORS]
+    cdef vd sums[HELD_VECTORS]
+    cdef double* entries
+    cdef Py_ssize_t at, v
+    for v in range(n_vectors):
+        held[v] = vload(factors + vector_start(v, n_vectors, k))
+    for at in range(start, stop):
+        prefetch_entries(X, at, table, k)
+        entries = table + feature_at(X, at) * k
+        for v in range(n_vectors):
+            sums[v] = vload(entries + vector_start(v, n_vectors, k)) + vsplat(value_at(&X.sparse, at)) * held[v]
+        for v in range(n_vectors):
+            vstore(entries + vector_start(v, n_vectors, k), sums[v])
 
 
 cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const double* table, Py_ssize_t feature_step,
                                      Py_ssize_t class_step, Py_ssize_t k, double* products) noexcept nogil:
     """Write a row's dot product with each class's entries. Every layout of the table sums in the same order."""
-    cdef Source X = source[0]  # a copy, so that the compiler hoists the tests of its types out of the loops
+    cdef Source X = source[0]  # a copy, which no store to the products can change
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
-    cdef const double* entries
-    cdef double value
     if k == 1 and feature_step == 1:
         products[0] = dot_stored(&X, start, stop, table, 1)
-        return
-    if k < FEWEST_TOGETHER or class_step != 1 or feature_step != k:
+    elif k < FEWEST_TOGETHER or class_step != 1 or feature_step != k:
         for c in range(k):
             products[c] = dot_stored(&X, start, stop, table + c * class_step, feature_step)
-        return
-    memset(products, 0, k * sizeof(double))
-    for at in range(start, stop):
-        prefetch_entries(&X, at, table, k)
-        value, entries = value_at(&X.sparse, at), table + feature_at(&X, at) * k
-        add_scaled(products, entries, value, k)
+    elif k < DOUBLE_LANES:
+        if k == 4:
+            multiply_scalars(&X, start, stop, table, 4, products)
+        elif k == 5:
+            multiply_scalars(&X, start, stop, table, 5, products)
+        elif k == 6:
+            multiply_scalars(&X, start, stop, table, 6, products)
+        else:
+            multiply_scalars(&X, start, stop, table, 7, products)
+    elif k <= 2 * DOUBLE_LANES:
+        multiply_vectors(&X, start, stop, table, k, 2, products)
+    elif k <= HELD_VECTORS * DOUBLE_LANES:
+        multiply_vectors(&X, start, stop, table, k, HELD_VECTORS, products)
+    else:
+        memset(products, 0, k * sizeof(double))
+        for at in range(start, stop):
+            prefetch_entries(&X, at, table, k)
+            add_scaled(products, table + feature_at(&X, at) * k, value_at(&X.sparse, at), k)
 
 
 cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const double* factors, Py_ssize_t k,
@@ -83,6 +165,10 @@ cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const d
     elif k < FEWEST_TOGETHER:
         for c in range(k):
             add_stored(&X, start, stop, factors[c], table + c, k)
+    elif DOUBLE_LANES <= k <= 2 * DOUBLE_LANES:
+        add_vectors(&X, start, stop, factors, k, 2, table)
+    elif DOUBLE_LANES <= k <= HELD_VECTORS * DOUBLE_LANES:
+        add_vectors(&X, start, stop, factors, k, HELD_VECTORS, table)
     else:
         for at in range(start, stop):
             prefetch_entries(&X, at, table, k)

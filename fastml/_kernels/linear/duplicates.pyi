@@ -1,3 +1,0 @@
-from ..._core.validation.sparse import SparseMatrix
-
-def has_duplicates(matrix: SparseMatrix) -> bool: ...
