@@ -11,7 +11,7 @@ from .case import Case, estimator_cases, written
 from .tables import FORMS, Data, table
 
 CLASSIFIER, REGRESSOR = "tree.DecisionTreeClassifier", "tree.DecisionTreeRegressor"
-N_ROWS, N_POSTS = 10_000, 1500
+N_ROWS, N_POSTS = 10_000, 800
 SEEDED = {"random_state": 0}
 SHARED: list[dict[str, Any]] = [
     {"splitter": "random"},
@@ -56,17 +56,18 @@ def fit_monotonic(form: str, library: Library) -> Callable[[], Any]:
     return lambda: model.fit(X, targets)
 
 
-def pruning_path(form: str, library: Library) -> Callable[[], Any]:
-    X, labels, _ = rows(form, N_ROWS)
+def pruning_path(library: Library) -> Callable[[], Any]:
+    X, labels, _ = rows("dense", N_ROWS)
     return lambda: library.tree.DecisionTreeClassifier(**SEEDED).cost_complexity_pruning_path(X, labels)
 
 
 def export(name: str, n_leaves: int, options: dict[str, Any], library: Library) -> Callable[[], Any]:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     X, labels, _ = rows("dense", N_ROWS)
     model = library.tree.DecisionTreeClassifier(max_leaf_nodes=n_leaves, **SEEDED).fit(X, labels)
-    axes = {"ax": Figure().subplots()} if name == "plot_tree" else {}
+    axes = {"ax": FigureCanvasAgg(Figure()).figure.subplots()} if name == "plot_tree" else {}
     return functools.partial(getattr(library.tree, name), model, **options, **axes)
 
 
@@ -74,24 +75,40 @@ def root_impurity(model: Any) -> float:
     return float(model.tree_.impurity[0])
 
 
+def count_nodes(answer: Any) -> int:
+    """Return the number of lines of a text, or of boxes in a plot."""
+    return answer.count("\n") if isinstance(answer, str) else len(answer)
+
+
 def export_case(name: str, n_leaves: int, **options: Any) -> Case:
     option = ", ".join(filter(None, [f"{n_leaves:,} leaves", written(options)]))
-    return Case(name, option, "tree", functools.partial(export, name, n_leaves, options), len)
+    return Case(name, option, "tree", functools.partial(export, name, n_leaves, options), count_nodes)
 
 
 ARRAYS = FORMS[:2]  # a frame differs from an array only in how it is read, which the defaults time
+TWO_OUTPUTS: dict[str, Any] = {
+    "data": with_two_outputs,
+    "forms": ARRAYS,
+    "figure": lambda model, _: root_impurity(model),
+}
 CASES = [
-    *tree_cases(CLASSIFIER, [{}], methods=["fit", "predict", "predict_proba", "apply", "decision_path"]),
+    *tree_cases(CLASSIFIER, [{}], methods=["fit", "predict", "predict_proba"]),
+    # Ties fall differently in the two libraries, and so do the numbers of the nodes.
+    *(
+        case._replace(figure=lambda answer: answer.shape[0])
+        for case in tree_cases(CLASSIFIER, [{}], methods=["apply", "decision_path"])
+    ),
     *tree_cases(CLASSIFIER, [{"criterion": "entropy"}, {"class_weight": "balanced"}, *SHARED], forms=ARRAYS),
     *tree_cases(REGRESSOR, [{}], methods=["fit", "predict"]),
     *tree_cases(REGRESSOR, [{"criterion": "poisson"}, *SHARED], forms=ARRAYS),
-    *tree_cases(REGRESSOR, [{"criterion": "absolute_error", "max_depth": 8}], forms=ARRAYS),
+    *tree_cases(REGRESSOR, [{"criterion": "absolute_error", "max_depth": 8}], forms=["dense"]),
+    *tree_cases(REGRESSOR, [{"criterion": "absolute_error", "max_depth": 8}], forms=["sparse"], n_rows=200),
     *(
         case
         for path in (CLASSIFIER, REGRESSOR)
         for case in [
             *tree_cases(path, [{}], "NaN", data=with_gaps, forms=["dense", "frame"], methods=["fit", "predict"]),
-            *tree_cases(path, [{}], "two outputs", data=with_two_outputs, forms=ARRAYS, methods=["fit", "predict"]),
+            *tree_cases(path, [{}], "two outputs", methods=["fit", "predict"], **TWO_OUTPUTS),
         ]
     ),
     *(
@@ -107,7 +124,7 @@ CASES = [
         "DecisionTreeClassifier",
         "cost_complexity_pruning_path",
         "dense",
-        functools.partial(pruning_path, "dense"),
+        pruning_path,
         lambda path: path.impurities[-1],
     ),
     export_case("export_text", 1000),

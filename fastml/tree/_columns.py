@@ -95,14 +95,16 @@ def _dense_columns(
 
 def _sparse_columns(X: SparseMatrix, rows: np.ndarray, keep_values: bool) -> Columns:
     """Sort the non-zeros by feature and then by value, and rank them."""
-    X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
+    X = (X if len(rows) == X.shape[0] else X[rows]).tocsc(copy=True)
     X.eliminate_zeros()
     features = np.repeat(np.arange(X.shape[1], dtype=np.int32), np.diff(X.indptr))
     entries, is_new = np.empty(X.nnz, np.uint64), np.ones(X.nnz, bool)
 
     def sort_block(block: slice) -> np.ndarray:
-        order = np.lexsort((X.data[block], features[block]))
-        entries[block], values = X.indices[block][order], X.data[block][order]
+        values, places = X.data[block], np.arange(block.stop - block.start, dtype=np.int32)
+        by_value = _sorted_entries(values[:, None], places, np.zeros(1, np.int64))[0].astype(np.uint32)
+        order = by_value[np.sort(features[block][by_value].astype(np.int64) << 32 | places).astype(np.uint32)]
+        entries[block], values[:] = X.indices[block][order], values[order]  # X is a copy, so its values may move
         is_new[block][1:] = (values[1:] != values[:-1]) | (np.diff(features[block]) != 0)
         return 2 * features[block][is_new[block]].astype(np.int64) + (values[is_new[block]] > 0)
 
@@ -111,6 +113,6 @@ def _sparse_columns(X: SparseMatrix, rows: np.ndarray, keep_values: bool) -> Col
     entries |= (np.cumsum(is_new, dtype=np.uint64) - np.uint64(1)) << np.uint64(32)
     columns = Columns.sparse(entries, np.concatenate([np.empty(0, np.int64), *segments]), X.shape[1])
     if keep_values:
-        columns.values = X.data[np.lexsort((X.data, features))[is_new]].astype(np.float64)
+        columns.values = X.data[is_new].astype(np.float64)
         columns.value_starts = np.zeros(X.shape[1], np.int64)
     return columns

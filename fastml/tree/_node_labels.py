@@ -15,7 +15,7 @@ from .._core.validation.fitting import check_fitted
 from ._tree import LEAF, Tree, damaged_tree_error
 
 TREE_MODEL = Constraint(
-    "a decision tree", lambda model: isinstance(model, Tree) or {"fit", "get_depth"} <= set(dir(model))
+    "a decision tree", lambda model: isinstance(model, Tree) or (hasattr(model, "fit") and hasattr(model, "get_depth"))
 )
 LABEL_CONSTRAINTS: Constraints = {
     "decision_tree": [TREE_MODEL],
@@ -141,7 +141,8 @@ class NodeLabels:
     def nodes(self) -> Iterator[tuple[int, int, int, bool]]:
         """Yield (node, parent, depth, is_hidden) in preorder. A hidden node stands for a branch below `max_depth`."""
         last = sys.maxsize if self.max_depth is None else self.max_depth
-        nodes, depths = self.tree._preorder(self.tree._preorder()[1] > last)
+        nodes, depths = self.tree._preorder()
+        nodes = nodes[depths[nodes] - 1 <= last]
         parents = self.tree._parents()
         for node, parent, depth in zip(nodes.tolist(), parents[nodes].tolist(), depths[nodes].tolist(), strict=True):
             yield node, parent, depth, depth > last

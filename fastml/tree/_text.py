@@ -1,5 +1,6 @@
 """Exports a tree as indented text."""
 
+import math
 import sys
 from typing import Any
 
@@ -32,22 +33,16 @@ def _leaf_text(model: Any, tree: Tree, node: int, class_names: Any, number_forma
     """Return the text of what a leaf predicts."""
 
     def listed(values: np.ndarray) -> str:
-        return f"[{', '.join(format(value, number_format) for value in values)}]"
+        return f"[{', '.join(format(value, number_format) for value in values.tolist())}]"
 
     if not hasattr(model, "classes_"):
         return f"value: {listed(tree.value[node, :, 0])}"
-    shares = [tree.value[node, output, :count] for output, count in enumerate(tree.n_classes)]
+    shares = [tree.value[node, output, :count] for output, count in enumerate(tree.n_classes.tolist())]
     predicted = ", ".join(str(names[share.argmax()]) for names, share in zip(class_names, shares, strict=True))
+    if not show_weights:
+        return f"class: {predicted}"
     weights = ", ".join(listed(share * tree.weighted_n_node_samples[node]) for share in shares)
-    return f"weights: {weights} class: {predicted}" if show_weights else f"class: {predicted}"
-
-
-def _subtree_heights(tree: Tree, nodes: np.ndarray) -> list[int]:
-    """Return the number of levels in each node's subtree, given the nodes in preorder."""
-    heights, parents = [1] * tree.node_count, tree._parents().tolist()
-    for node in nodes[:0:-1].tolist():
-        heights[parents[node]] = max(heights[parents[node]], heights[node] + 1)
-    return heights
+    return f"weights: {weights} class: {predicted}"
 
 
 @constrained(
@@ -121,20 +116,26 @@ def export_text(
     number_format = "" if decimals is None else f".{decimals}f"
     depth_limit = sys.maxsize if max_depth is None else max_depth
     nodes, depths = tree._preorder()
-    parents, heights, lines = tree._parents(), _subtree_heights(tree, nodes), []
+    depths = depths[nodes]
+    places = np.flatnonzero(depths - 1 <= depth_limit)
+    # In preorder a truncated branch runs up to the next node that is shown.
+    heights = np.maximum.reduceat(depths, places) - depths[places] + 1
+    nodes, lines = nodes[places], []
+    parents = tree._parents()[nodes]
 
     def write(depth: int, text: str) -> None:
         lines.append(f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} {text}\n")
 
-    for node in nodes[depths[nodes] - 1 <= depth_limit]:
-        if (parent := parents[node]) >= 0:
-            threshold = tree.threshold[parent]
-            conditions = f"<= {threshold:{number_format}}", f">  {threshold:{number_format}}"
-            conditions = category_conditions(decision_tree, tree, parent) if np.isnan(threshold) else conditions
-            side = int(node != tree.children_left[parent])
-            write(depths[parent], f"{names[tree.feature[parent]]} {conditions[side]}")
+    for node, parent, depth, height in np.column_stack([nodes, parents, depths[places], heights]).tolist():
+        if parent >= 0:
+            threshold, is_right = float(tree.threshold[parent]), node != int(tree.children_left[parent])
+            if math.isnan(threshold):
+                condition = category_conditions(decision_tree, tree, parent)[is_right]
+            else:
+                condition = f"{'> ' if is_right else '<='} {threshold:{number_format}}"
+            write(depth - 1, f"{names[tree.feature[parent]]} {condition}")
         if tree.children_left[node] == LEAF:
-            write(depths[node], _leaf_text(decision_tree, tree, node, class_names, number_format, show_weights))
-        elif depths[node] > depth_limit:
-            write(depths[node], f"truncated branch of depth {heights[node]}")
+            write(depth, _leaf_text(decision_tree, tree, node, class_names, number_format, show_weights))
+        elif depth > depth_limit:
+            write(depth, f"truncated branch of depth {height}")
     return "".join(lines)

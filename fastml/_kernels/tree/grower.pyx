@@ -230,12 +230,17 @@ cdef class Grower:
 
     cdef int search_features(self, Siblings siblings, Node* nodes, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef Py_ssize_t cost = (siblings.parent.count + siblings.parent.n_entries) * self.targets.rows.n_outputs
+        cdef const Node* parent = NULL if siblings.is_root else &siblings.parent
         cdef Py_ssize_t feature
         cost += self.targets.rows.n_slots
         if self.columns.is_unsorted:
             cost *= self.context.max_features * ENTRIES_PER_SORTED_ROW
-        for feature in range(first, stop if siblings.is_splittable() else first):
-            self.splitter.search(feature, NULL if siblings.is_root else &siblings.parent, nodes)
+        if not siblings.is_splittable():
+            return 0
+        if self.context.draws_few and stop - first == self.columns.n_features:
+            return self.splitter.search_drawn(parent, nodes)
+        for feature in range(first, stop):
+            self.splitter.search(feature, parent, nodes)
             count_work(&self.checkpoint, cost)
         return 0
 

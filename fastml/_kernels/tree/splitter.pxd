@@ -23,6 +23,7 @@ cdef class SplitContext:
     cdef Py_ssize_t max_depth, min_samples_split, min_samples_leaf, max_features, max_categories
     cdef double min_impurity_decrease
     cdef bint random_thresholds
+    cdef bint draws_few  # whether `max_features` draws at most half of the sorted or binned columns
     cdef const int8_t[::1] monotonic_cst  # by feature, or None without monotonic constraints
     cdef int32_t* destinations  # for each position, where the latest split there sent its row
     cdef int64_t* histogram_cache  # the histograms of large nodes, from which a child's is subtracted
@@ -48,17 +49,20 @@ cdef class Splitter:
 
     cdef int reserve(self, const Node* node) except -1
     cdef int search(self, Py_ssize_t feature, const Node* parent, Node* nodes) except -1 nogil
+    cdef int search_drawn(self, const Node* parent, Node* nodes) except -1 nogil
     cdef const uint64_t* order_categories(self, const uint64_t* entries, Py_ssize_t count,
                                           Py_ssize_t slot) noexcept nogil
 
     cdef bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil
+    cdef bint is_drawn_at(self, Py_ssize_t index, Py_ssize_t feature, const Node* node) noexcept nogil
     cdef int scan_range(self, Node* node, EntryRange span) except -1 nogil
     cdef void draw_threshold(self, const Node* node, EntryRange span, bint has_zeros) noexcept nogil
     cdef double value_of(self, uint64_t entry) noexcept nogil
     cdef int search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) except -1 nogil
     cdef bint search_sparse_drawn(self, Node* node) except -1 nogil
     cdef int search_sparse(self, Node* node) except -1 nogil
-    cdef int search_unsorted(self, Node* node) except -1 nogil
+    cdef int search_in_draw_order(self, Node* node) except -1 nogil
+    cdef int search_dense(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef int search_sorted(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef int search_categories(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef void search_histogram(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil

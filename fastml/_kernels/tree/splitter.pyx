@@ -34,8 +34,9 @@ cdef inline Py_ssize_t shuffled_index(uint64_t seed, uint64_t feature, uint64_t 
 
     The permutation is a rotation followed by the swap-or-not shuffle.
     """
-    cdef uint64_t index = (feature + mix64(~seed) % n_features) % n_features
+    cdef uint64_t index = feature + mix64(~seed) % n_features
     cdef int _round
+    index -= n_features if index >= n_features else 0
     for _round in range(SHUFFLE_ROUNDS):
         seed = mix64(seed + 1)
         index = swap_or_not(seed, index, n_features)
@@ -50,7 +51,8 @@ cdef inline Py_ssize_t feature_at_index(uint64_t seed, uint64_t index, uint64_t 
         seeds[i] = mix64((seeds[i - 1] if i else seed) + 1)
     for i in range(SHUFFLE_ROUNDS - 1, -1, -1):
         index = swap_or_not(seeds[i], index, n_features)
-    return (index + n_features - mix64(~seed) % n_features) % n_features
+    index += n_features - mix64(~seed) % n_features
+    return index - (n_features if index >= n_features else 0)
 
 
 cdef inline double uniform_draw(const Node* node, Py_ssize_t feature) noexcept nogil:
@@ -75,6 +77,7 @@ cdef class SplitContext:
         self.destinations = <int32_t*>self.scratch.take(n_rows * sizeof(int32_t))
         if columns.is_sparse or columns.is_unsorted:
             return
+        self.draws_few = 2 * self.max_features <= columns.n_features
         self.cache_starts = <Py_ssize_t*>self.scratch.take(columns.n_features * sizeof(Py_ssize_t))
         for feature in range(columns.n_features):
             self.cache_starts[feature] = size
@@ -155,24 +158,32 @@ cdef class Splitter:
                 if not self.search_sparse_drawn(node):
                     self.search_sparse(node)
             elif self.columns.is_unsorted:
-                self.search_unsorted(node)
-            elif not (self.columns.varies(feature, node) and self.is_drawn(feature, node)):
-                continue
-            elif self.columns.is_categorical[feature]:
-                self.search_categories(feature, node)
-            elif self.suits_histogram(feature, node):
-                self.build_histogram(feature, node, self.histograms)
-                self.search_histogram(feature, node, self.histograms)
-            else:
-                self.search_sorted(feature, node)
+                self.search_in_draw_order(node)
+            elif self.columns.varies(feature, node) and self.is_drawn(feature, node):
+                self.search_dense(feature, node)
+        return 0
+
+    cdef int search_drawn(self, const Node* parent, Node* nodes) except -1 nogil:
+        """Do what `search` does for all the sorted and binned columns, without a visit to those that are not drawn."""
+        cdef Py_ssize_t feature, side
+        for feature in range(0 if parent == NULL else self.columns.n_features):
+            if self.columns.varies(feature, parent):
+                self.columns.apply_split(feature, parent, nodes, self.context.destinations, self.buffer)
+            count_work(self.scan.checkpoint, parent.count)
+        for side in range(2):
+            if nodes[side].is_splittable:
+                self.search_in_draw_order(nodes + side)
         return 0
 
     cdef inline bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Set up the scan for a column, and return whether `max_features` lets a split on it win."""
-        cdef Py_ssize_t index, draw_round = 0
-        if self.context.max_features < self.columns.n_features:
-            index = shuffled_index(node.seed, feature, self.columns.n_features)
-            draw_round = max(index + 1 - self.context.max_features, 0)
+        if self.context.max_features >= self.columns.n_features:
+            return self.is_drawn_at(0, feature, node)
+        return self.is_drawn_at(shuffled_index(node.seed, feature, self.columns.n_features), feature, node)
+
+    cdef inline bint is_drawn_at(self, Py_ssize_t index, Py_ssize_t feature, const Node* node) noexcept nogil:
+        """Return `is_drawn` for a column whose index in the node's random order is known."""
+        cdef Py_ssize_t draw_round = max(index + 1 - self.context.max_features, 0)
         self.scan.split.feature, self.scan.split.draw_round, self.scan.split.order = feature, draw_round, ASCENDING
         return draw_round <= node.split.draw_round
 
@@ -193,10 +204,14 @@ cdef class Splitter:
 
     cdef inline int scan_range(self, Node* node, EntryRange span) except -1 nogil:
         """Try every threshold among these entries, or only the random one."""
-        cdef Py_ssize_t n_below = 0
+        cdef Py_ssize_t n_below = 0, high = span.count, middle
         if self.context.random_thresholds:
-            while n_below < span.count and self.value_of(span.entries[n_below]) <= self.scan.split.threshold:
-                n_below += 1
+            while n_below < high:
+                middle = (n_below + high) // 2
+                if self.value_of(span.entries[middle]) <= self.scan.split.threshold:
+                    n_below = middle + 1
+                else:
+                    high = middle
             if self.scan.split.order == DESCENDING:
                 span = EntryRange(span.entries + n_below, span.count - n_below)
             else:
@@ -222,17 +237,27 @@ cdef class Splitter:
             self.scan_range(node, present)
         return 0
 
-    cdef int search_unsorted(self, Node* node) except -1 nogil:
-        """Sort and search columns in the node's random order, until no further one can win."""
+    cdef int search_in_draw_order(self, Node* node) except -1 nogil:
+        """Search dense columns in the node's random order, until no further one can win."""
         cdef Py_ssize_t index, feature
         for index in range(self.columns.n_features):
-            feature = feature_at_index(node.seed, index, self.columns.n_features)
-            if not self.is_drawn(feature, node):
+            if index >= self.context.max_features and node.split.feature >= 0:
                 break
-            if self.columns.is_categorical[feature]:
-                self.search_categories(feature, node)
-            else:
-                self.search_sorted(feature, node)
+            feature = feature_at_index(node.seed, index, self.columns.n_features)
+            if self.columns.is_unsorted or self.columns.varies(feature, node):
+                count_work(self.scan.checkpoint, node.count * self.scan.rows.n_outputs + self.scan.rows.n_slots)
+                self.is_drawn_at(index, feature, node)
+                self.search_dense(feature, node)
+        return 0
+
+    cdef inline int search_dense(self, Py_ssize_t feature, Node* node) except -1 nogil:
+        """Search a dense column, for which the scan has been set up, in the way that suits it."""
+        if self.columns.is_categorical[feature]:
+            return self.search_categories(feature, node)
+        if self.columns.is_unsorted or not self.suits_histogram(feature, node):
+            return self.search_sorted(feature, node)
+        self.build_histogram(feature, node, self.histograms)
+        self.search_histogram(feature, node, self.histograms)
         return 0
 
     cdef inline int search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) except -1 nogil:
@@ -264,7 +289,7 @@ cdef class Splitter:
             feature = feature_at_index(node.seed, index, n_features)
             for segment in range(2 * feature, 2 * feature + 2):
                 span = self.columns.segment(segment, node)
-                if span.count and self.is_drawn(feature, node):
+                if span.count and self.is_drawn_at(index, feature, node):
                     self.search_segment(segment, node, span)
             if index + 1 >= self.context.max_features and node.split.feature >= 0:
                 return True
