@@ -13,7 +13,7 @@ NO_FEATURES = np.zeros(0, np.int64)
 _SAMPLE_VALUES = 1 << 12
 _MIN_SAMPLE_ROWS = 32
 _DOMINANCE = 16  # a dominant feature's squares exceed those of all the ordinary ones by this factor
-_VALUES_PER_BLOCK = 1 << 18
+_VALUES_PER_BLOCK = 1 << 19
 
 
 def dominant_features(X: Matrix) -> np.ndarray:
@@ -39,12 +39,12 @@ def squared_norms_without(centres: np.ndarray, features: np.ndarray) -> np.ndarr
     """Return each centre's squared norm in float64, leaving out some features."""
 
     def sum_block(block: slice) -> np.ndarray:
-        part, skipped = centres[:, block], features[(block.start <= features) & (features < block.stop)]
-        if len(skipped):
-            part = np.delete(part, skipped - block.start, axis=1)
+        part = np.delete(centres[block], features, axis=1) if len(features) else centres[block]
         return np.einsum("ij,ij->i", part, part, dtype=np.float64)
 
-    return np.sum(map_blocks(sum_block, spans(centres.shape[1], max(_VALUES_PER_BLOCK // len(centres), 1024))), axis=0)
+    # Blocks of centres would cut across the lines of memory in Fortran order.
+    size = max(_VALUES_PER_BLOCK // centres.shape[1], 1) if centres.flags.c_contiguous else len(centres)
+    return np.concatenate(map_blocks(sum_block, spans(len(centres), size)))
 
 
 def squared_distances_to_centres(

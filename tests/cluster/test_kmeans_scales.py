@@ -79,3 +79,7 @@ def test_a_few_rows_are_labelled_without_a_copy_of_the_centres(rng, form, metric
         tracemalloc.stop()
     assert (labels.tolist(), labels.dtype) == ([3], np.int32)
     assert peak < centres.nbytes
+    centres[199, 999] = np.nan
+    for method in (model.predict, model.transform, model.score):
+        with pytest.raises(ValueError, match="cluster_centers_ contains NaN"):
+            method(row)

@@ -10,32 +10,45 @@ This can cancel. If the two rows store n values, each sum errs by under n 2^-53 
 (p + 4) 2^-53 of itself, so the whole errs by less than e (total + 2 norm(q) + 2 norm(x)), with e = (n + p + 8) 2^-52.
 A search therefore uses it only to rule rows in or out, and computes the other distances by merging the two rows.
 
+Where many rows need their exact distance, it is quicker to *sweep*: to add every feature's term to all the rows' totals,
+in feature order. That gives the bits of a merge, in one pass over all the lists.
+
 Dense rows need no lists to be compared with a sparse query: their overlaps are read from the rows themselves.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs
+from cpython.pyport cimport PY_SSIZE_T_MAX
+from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from .collect cimport Collector, offer
 from ..common.dense cimport Dense, read_row, view_dense
 from .metric cimport (
-    CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Metric, Power, Product, Square, Unequal, accumulate, finish,
-    is_angular, is_safe_square, pair_distance, total_limit,
+    CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Largest, Metric, Power, Product, Square, Unequal, accumulate,
+    finish, is_angular, is_safe_square, is_safe_total, pair_distance, total_limit,
 )
 from ..common.scratch cimport Scratch
 from ..common.select cimport select
-from ..common.simd cimport DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vsplat, vstore
+from ..common.simd cimport (
+    DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vmax, vsplat, vstore,
+)
 from ..common.sparse cimport Sparse, SparseRow, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse
 from .sorting cimport poll
 from .within cimport Within, sure_total
 
 NORM_PADDING = DOUBLE_LANES
 
+cdef extern from * nogil:
+    int count_bits "__builtin_popcount"(unsigned bits)
+
 cdef enum:
     STRIPE_ROWS = 1 << 15  # the overlaps of this many rows stay in the L2 cache
     RUN_VECTORS = 16
+    MERGES_BEFORE_SWEEP = 4  # counting the rows that need a merge is worthwhile only once a few have
+    MERGE_COST = 10  # of a value in a merge, relative to one in a sweep
+    LIST_COST = 4  # of finding a stripe's part of a list, likewise
+    NORM_ROWS = 8  # dense rows whose norms are summed together, which hides the latency of the sums
     POLL_VALUES = 1 << 23  # merged between two checks for Ctrl-C; how many rows need a merge is not known beforehand
 
 ctypedef fused SumTerm:
@@ -44,6 +57,13 @@ ctypedef fused SumTerm:
     Square
     Power
     Unequal
+
+ctypedef fused SweepTerm:
+    Absolute
+    Square
+    Power
+    Unequal
+    Largest
 
 
 cdef struct Cursor:
@@ -60,6 +80,7 @@ cdef struct Workspace:
     Py_ssize_t n_merged  # values since the last check for Ctrl-C
     Cursor* cursors  # one for each of the point's features
     double* overlaps
+    double* listed  # in a sweep, the totals of the rows in one list
     double* minima  # for `kth_bound`
     SparseRow row
     double* merged  # the point's values, the row's and the weights, over the features that either has
@@ -96,6 +117,13 @@ cdef inline void add_overlaps(SumTerm* term, const Formula* formula, Workspace* 
     cdef double* overlaps = work.overlaps - start
     cdef double value
     cdef Py_ssize_t i, position, feature, end
+    if X != NULL and X.row_stride == sizeof(real):  # a feature's values are adjacent, so they are read as vectors
+        for i in range(work.point.count):
+            value, feature = work.point.values[i], work.point.features[i]
+            values = <const real*>(X.data + feature * X.feature_stride)
+            for position in range(start, stop):
+                overlaps[position] += overlap_term(term, formula, value, values[position], feature)
+        return
     if X != NULL:
         for position in range(start, stop):
             for i in range(work.point.count):
@@ -128,6 +156,79 @@ cdef inline Py_ssize_t lower_bound(const index* increasing, Py_ssize_t start, Py
         start += half * (increasing[start + half] < target)
         count -= half
     return start + 1
+
+
+cdef struct Lists:
+    const int64_t* features
+    const int64_t* offsets
+    const int32_t* rows
+    Py_ssize_t count
+    Py_ssize_t n_rows
+
+
+cdef inline Cursor part_of_list(Lists lists, Py_ssize_t at, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Return the positions in one list of rows `start` to `stop`."""
+    cdef Py_ssize_t first = lower_bound(lists.rows, lists.offsets[at], lists.offsets[at + 1], start)
+    return Cursor(first, lower_bound(lists.rows, first, lists.offsets[at + 1], stop))
+
+
+cdef inline void sweep_lists(SweepTerm* term, Formula formula, Workspace* work, Lists lists, const real* values,
+                             Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Replace the overlaps of rows `start` to `stop` with their exact totals."""
+    cdef double* totals = work.overlaps - start
+    cdef double value, alone, zero = 0
+    cdef Py_ssize_t i, at = 0, end, position, row, feature
+    cdef Cursor part
+    memset(work.overlaps, 0, (stop - start) * sizeof(double))
+    for i in range(work.point.count + 1):
+        feature = work.point.features[i]
+        end = lower_bound(lists.features, at, lists.count, feature)
+        while at < end:  # the features before this one, which the query lacks
+            if stop - start == lists.n_rows and formula.weights == NULL:  # their lists can be read as one
+                part, at = Cursor(lists.offsets[at], lists.offsets[end]), end
+            else:
+                part, at = part_of_list(lists, at, start, stop), at + 1
+            for position in range(part.position, part.stop):
+                row, value = lists.rows[position], values[position]
+                totals[row] = accumulate(term, &formula, totals[row], zero, value, formula.weights,
+                                         lists.features[at - 1])
+        if i == work.point.count:
+            break
+        part = Cursor(0, 0)
+        if at < lists.count and lists.features[at] == feature:
+            part, at = part_of_list(lists, at, start, stop), at + 1
+        for position in range(part.position, part.stop):
+            value = values[position]
+            work.listed[position - part.position] = accumulate(
+                term, &formula, totals[lists.rows[position]], work.point.values[i], value, formula.weights, feature)
+        alone = accumulate(term, &formula, zero, work.point.values[i], zero, formula.weights, feature)
+        for row in range((stop - start + DOUBLE_LANES - 1) // DOUBLE_LANES):
+            add_term(term, work.overlaps + row * DOUBLE_LANES, alone)
+        for position in range(part.position, part.stop):
+            totals[lists.rows[position]] = work.listed[position - part.position]
+
+
+cdef inline void add_term(SweepTerm* term, double* totals, double value) noexcept nogil:
+    """Add the same term to a vector of totals."""
+    if SweepTerm is Largest:
+        vstore(totals, vmax(vload(totals), vsplat(value)))
+    else:
+        vstore(totals, vload(totals) + vsplat(value))
+
+
+cdef inline void sum_squares(const real* tag, const Dense* X, Py_ssize_t first, double* norms) noexcept nogil:
+    """Write the squared norms of NORM_ROWS dense rows, each summed in feature order."""
+    cdef double totals[NORM_ROWS]
+    cdef double value
+    cdef Py_ssize_t i, feature
+    for i in range(NORM_ROWS):
+        totals[i] = 0
+    for feature in range(X.n_features):
+        for i in range(NORM_ROWS):
+            value = (<const real*>(X.data + (first + i) * X.row_stride + feature * X.feature_stride))[0]
+            totals[i] += value * value
+    for i in range(NORM_ROWS):
+        norms[i] = totals[i]
 
 
 @cython.final
@@ -169,11 +270,19 @@ cdef class Postings:
 
         cdef Scratch scratch = Scratch()
         cdef SparseRow values = take_sparse_row(scratch, self.longest)
-        cdef Py_ssize_t row
+        cdef Py_ssize_t row, n_summed = 0
         with nogil:
+            if self.is_dense and metric.formula.integer_p == 2 and metric.formula.weights == NULL:
+                while n_summed + NORM_ROWS <= self.X.n_rows:
+                    if self.list_values.is_double:
+                        sum_squares(<const double*>NULL, &self.list_values, n_summed, &norms[n_summed])
+                    else:
+                        sum_squares(<const float*>NULL, &self.list_values, n_summed, &norms[n_summed])
+                    n_summed += NORM_ROWS
             for row in range(self.X.n_rows):
-                self.read(row, &values)
-                norms[row] = self.norm_of(&values)
+                if row >= n_summed or not is_safe_square(norms[row]):
+                    self.read(row, &values)
+                    norms[row] = self.norm_of(&values)
 
     cdef void read(self, Py_ssize_t row, SparseRow* out) noexcept nogil:
         cdef Py_ssize_t feature
@@ -266,6 +375,62 @@ cdef class Postings:
         else:
             add_overlaps(<Power*>NULL, &formula, work, rows, values, X, start, stop)
 
+    cdef bint should_sweep(self, const Workspace* work, Py_ssize_t n_merges, Py_ssize_t n_rows) noexcept nogil:
+        """Return whether a sweep of a stripe of `n_rows` is quicker than this many merges."""
+        if self.is_dense or is_angular(&self.metric.formula) or self.list_rows.shape[0] == 0:
+            return False
+        cdef double row_values = self.list_rows.shape[0] / <double>self.X.n_rows
+        cdef double cost = n_rows * (row_values + work.point.count / <double>DOUBLE_LANES + MERGE_COST)
+        if n_rows < self.X.n_rows or self.metric.formula.weights != NULL:
+            cost += LIST_COST * self.features.shape[0]
+        return cost < MERGE_COST * n_merges * (row_values + work.point.count + 4)
+
+    cdef void sweep(self, Workspace* work, const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Formula formula = self.metric.formula
+        cdef Lists lists = Lists(&self.features[0], &self.offsets[0], &self.list_rows[0], self.features.shape[0],
+                                 self.X.n_rows)
+        if formula.kind == CHEBYSHEV:
+            sweep_lists(<Largest*>NULL, formula, work, lists, values, start, stop)
+        elif formula.kind == HAMMING:
+            sweep_lists(<Unequal*>NULL, formula, work, lists, values, start, stop)
+        elif formula.integer_p == 1:
+            sweep_lists(<Absolute*>NULL, formula, work, lists, values, start, stop)
+        elif formula.integer_p == 2:
+            sweep_lists(<Square*>NULL, formula, work, lists, values, start, stop)
+        else:
+            sweep_lists(<Power*>NULL, formula, work, lists, values, start, stop)
+
+    cdef void offer_swept(self, Workspace* work, Py_ssize_t start, Py_ssize_t first, Py_ssize_t stop,
+                          Collector collector) noexcept nogil:
+        """Sweep a stripe, and offer the distances of its rows from `first` on."""
+        cdef const Formula* formula = &self.metric.formula
+        cdef double* distances = work.overlaps - start
+        cdef Py_ssize_t row
+        if self.list_values.is_double:
+            self.sweep(work, <const double*>self.list_values.data, start, stop)
+        else:
+            self.sweep(work, <const float*>self.list_values.data, start, stop)
+        work.n_merged += (self.list_rows.shape[0] // self.X.n_rows + work.point.count + 1) * (stop - start)
+        for row in range(first, stop):
+            distances[row] = (finish(formula, distances[row], distances[row]) if is_safe_total(formula, distances[row])
+                              else self.merge_rows(work, row))
+        collector.offer_run(work.query, first, distances + first, stop - first)
+
+    cdef Py_ssize_t count_between(self, const Workspace* work, Py_ssize_t start, Py_ssize_t first, Py_ssize_t stop,
+                                  double low, double high) noexcept nogil:
+        """Return about how many rows from `first` on, empty ones aside, may have a total between two values."""
+        cdef Py_ssize_t count = 0
+        cdef vd norm, overlap, sums
+        while first < stop:
+            norm = vload(&self.norms[first])
+            overlap = vload(work.overlaps + first - start)
+            sums = norm + vsplat(work.norm)
+            count += DOUBLE_LANES - count_bits(
+                vat_most(norm, vsplat(0.0)) | vat_most(sums * vsplat(1 + 4 * work.error) + overlap, vsplat(low))
+                | vat_most(vsplat(high), sums * vsplat(1 - 4 * work.error) + overlap))
+            first += DOUBLE_LANES
+        return count
+
     cdef double threshold(self, const Workspace* work, double bound, double kth_bound) noexcept nogil:
         """Return the value against which `offer_nearby` tests rows, or NaN if none can be ruled out."""
         cdef double cosine = 1 - bound - 1e-9, limit
@@ -301,7 +466,7 @@ cdef class Postings:
         cdef const double* norms = &self.norms[0]
         cdef double kth_bound = self.kth_bound(work, start, stop, collector.k)
         cdef vd overlap, norm, threshold = vsplat(self.threshold(work, collector.bounds[work.query], kth_bound))
-        cdef Py_ssize_t first = start, row
+        cdef Py_ssize_t first = start, row, n_merges = 0, next_count = MERGES_BEFORE_SWEEP
         cdef unsigned hits
         cdef double squares, distance, to_empty = -1
         cdef double sure = NAN
@@ -327,10 +492,17 @@ cdef class Postings:
                 elif self.is_empty(row):  # empty rows all tie, and in text they are often the nearest
                     distance = to_empty = self.merge_rows(work, row) if to_empty < 0 else to_empty
                 else:
-                    distance = self.merge_rows(work, row)
+                    distance, n_merges = self.merge_rows(work, row), n_merges + 1
                 if offer(collector, work.query, row, distance):
                     threshold = vsplat(self.threshold(work, collector.bounds[work.query], kth_bound))
             first += DOUBLE_LANES
+            if n_merges >= next_count and first < stop and not angular:
+                next_count = PY_SSIZE_T_MAX
+                n_merges = self.count_between(work, start, first, stop, sure,
+                                              self.threshold(work, collector.bounds[work.query], kth_bound))
+                if self.should_sweep(work, n_merges, stop - start):
+                    self.offer_swept(work, start, first, stop, collector)
+                    return
 
     cdef void offer_all(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop, Collector collector) noexcept nogil:
         """Offer every distance.
@@ -339,7 +511,7 @@ cdef class Postings:
         """
         cdef const Formula* formula = &self.metric.formula
         cdef vd total, norm, minimum = vsplat(1e-270)
-        cdef Py_ssize_t first = start, lane
+        cdef Py_ssize_t first = start, row, n_merges = 0
         cdef unsigned unsafe
         while first < stop:
             total = vload(work.overlaps + first - start)
@@ -354,10 +526,16 @@ cdef class Postings:
             vstore(work.overlaps + first - start, finish(formula, total, norm))
             unsafe &= (1u << min(stop - first, DOUBLE_LANES)) - 1
             while unsafe:
-                lane = lowest_bit(unsafe)
+                work.overlaps[first - start + lowest_bit(unsafe)] = NAN
                 unsafe &= unsafe - 1
-                work.overlaps[first - start + lane] = self.merge_rows(work, first + lane)
+                n_merges += 1
             first += DOUBLE_LANES
+        if n_merges and self.should_sweep(work, n_merges, stop - start):
+            self.offer_swept(work, start, start, stop, collector)
+            return
+        for row in range(start, stop if n_merges else start):
+            if isnan(work.overlaps[row - start]):
+                work.overlaps[row - start] = self.merge_rows(work, row)
         collector.offer_run(work.query, start, work.overlaps, stop - start)
 
     def scan(self, queries, Py_ssize_t start, Py_ssize_t stop, Collector collector not None, checkpoint=None):
@@ -378,6 +556,7 @@ cdef class Postings:
         work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
         work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
         work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
+        work.listed = <double*>scratch.take(min(stop - start, STRIPE_ROWS) * sizeof(double))
         work.minima = <double*>scratch.take(3 * STRIPE_ROWS // RUN_VECTORS * sizeof(double))
         work.merged = <double*>scratch.take(3 * (longest + self.longest) * sizeof(double))
         with nogil:

@@ -12,11 +12,13 @@ import numpy as np
 from ..._core.data.dataset import local_dataset
 from ..._core.data.summation import pass_blocks, values_per_row
 from ..._core.parallel.blocks import checkpoint, map_blocks, spans
-from ..._core.validation.arrays import Matrix
+from ..._core.validation.arrays import FLOAT64, Matrix, check_finite
 from ..._core.validation.sparse import row_block
-from ..._distances import Index, index_for, nearest
+from ..._distances import Index, index_for, nearest, table
 from ..._distances.centres import NO_FEATURES, dominant_features, squared_norms_without
 from ..._distances.screen import Bracket, as_panels, float_encoder, pack_panels, sum_error
+from ..._kernels.distances import exact
+from ..._kernels.distances.collect import Table
 from ..._kernels.distances.quantize import Encoder
 from ..._kernels.kmeans.assign_hamerly import TILE_HEIGHT, HamerlyAssigner
 from ..._kernels.kmeans.assign_sparse import PADDING, SparseAssigner, to_bfloat16
@@ -26,10 +28,12 @@ from ._points import Points, feature_blocks
 AssignmentState = dict[str, np.ndarray | None]
 
 _UNDECIDED = -1  # the kernels' label for a row that needs the exact search
+_CENTRES_NAME = "cluster_centers_"
 _TERMS_PER_CALL = 1 << 31  # between two checks for Ctrl-C
 _VALUES_PER_EXACT_SEARCH = 1 << 16  # of undecided rows, which are copied for it
 _MIN_SCREENED_TERMS = 1 << 15  # with fewer, setting up a screen costs more than the exact search
 _FEW_ROWS_PER_CENTRE = 2  # up to here a neighbour search is quicker, since it need not copy the centres
+_MAX_UNSCREENED_ROWS = 48  # and up to here, encoding the centres for a screen costs more than it saves
 _MIN_YINYANG_CENTRES = 48
 _MIN_YINYANG_TERMS = 8000  # k (n_features + 6); the two dense kernels are equally quick from 6,000 to 10,000
 _WORDS_PER_GROUP = 200  # in each lane; keeping a bound costs about 50 cycles a row, and 128 to 256 are equally quick
@@ -40,19 +44,26 @@ def assignment_for(points: Points, k: int, is_iterated: bool) -> "Assignment":
     if not points.is_dense:
         return _SparseAssignment(points, k)
     if points.X.size * k < _MIN_SCREENED_TERMS:
-        return Assignment(points, k)
+        return _SmallAssignment(points, k)
     has_many_centres = k >= _MIN_YINYANG_CENTRES and k * (points.n_features + 6) >= _MIN_YINYANG_TERMS
     return (_YinyangAssignment if is_iterated and has_many_centres else _HamerlyAssignment)(points, k)
 
 
 def nearest_centres(points: Points, centres: np.ndarray) -> np.ndarray:
-    """Return the index of each row's nearest centre. The centres may have either float type, and any layout."""
+    """Return the index of each row's nearest centre, or raise an error if a centre is not finite.
+
+    The centres may have either float type, and any layout. For few rows, passes over them are most of the cost.
+    """
     k = len(centres)
-    if points.is_dense and points.n_rows <= _FEW_ROWS_PER_CENTRE * k:
-        return nearest(index_for(centres, points.metric), points.X, 1, None)[1][:, 0].astype(np.int32)
     if not points.is_dense and 0 < points.X.size < points.n_features:
         assignment: Assignment = _FewFeaturesAssignment(points, k)
     else:
+        check_finite(centres, _CENTRES_NAME)
+        if points.is_dense and points.n_rows <= max(_FEW_ROWS_PER_CENTRE * k, _MAX_UNSCREENED_ROWS):
+            index = index_for(centres, points.metric)
+            if points.n_rows <= _MAX_UNSCREENED_ROWS:
+                return table(index, points.X, FLOAT64, None).argmin(axis=1).astype(np.int32)
+            return nearest(index, points.X, 1, None)[1][:, 0].astype(np.int32)
         assignment, centres = assignment_for(points, k, is_iterated=False), points.in_centre_layout(centres)
     assignment.set_centres(centres)
     return assignment.assign_all()
@@ -69,6 +80,7 @@ class Assignment:
     def __init__(self, points: Points, k: int) -> None:
         self.points, self.k, self.metric = points, k, points.metric
         self.labels = np.zeros(points.n_rows, np.int32)
+        self.blocks = pass_blocks(points.X, cost=max(k // 16, 4))
 
     def set_centres(self, centres: np.ndarray, drifts: np.ndarray | None = None) -> None:
         """Prepare for new centres. `drifts` bounds each one's move since the last call, and None resets the bounds."""
@@ -87,7 +99,7 @@ class Assignment:
 
     def assign_all(self) -> np.ndarray:
         """Label every row, in parallel, and return the labels."""
-        map_blocks(self.assign, pass_blocks(self.points.X, cost=max(self.k // 16, 4)), label="Assigning")
+        map_blocks(self.assign, self.blocks, label="Assigning")
         return self.labels
 
     def assign(self, rows: slice) -> None:
@@ -111,6 +123,15 @@ class Assignment:
 
     def _centres_to_index(self) -> Matrix:
         return self.centres
+
+
+class _SmallAssignment(Assignment):
+    """Measures every pair of a row and a centre in one call, where there are too few to repay anything else."""
+
+    def assign(self, rows: slice) -> None:
+        distances = np.empty((rows.stop - rows.start, self.k))
+        exact.scan(self.metric, self.points.dense_block(rows), self.centres, 0, self.k, Table(distances))
+        self.labels[rows] = distances.argmin(axis=1)
 
 
 class _SparseAssignment(Assignment):
@@ -169,7 +190,10 @@ class _FewFeaturesAssignment(_SparseAssignment):
 
     def _round_centres(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         by_feature, _ = super()._round_centres(centres.take(self.features, axis=1))
-        return by_feature, squared_norms_without(centres, self.features[self.dominant])
+        squared_norms = squared_norms_without(centres, self.features[self.dominant])
+        if not (np.isfinite(squared_norms).all() and np.isfinite(by_feature).all()):
+            check_finite(centres, _CENTRES_NAME)
+        return by_feature, squared_norms
 
 
 class _HamerlyAssignment(Assignment):

@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.compat.bridge import Traits
 from ..._core.data.dataset import as_dataset, dispatch, local_dataset
 from ..._core.data.row_by_row import row_by_row_streaming
-from ..._core.validation.arrays import FLOAT32, FLOAT64, check_matrix, check_weights
+from ..._core.validation.arrays import FLOAT32, FLOAT64, check_finite, check_matrix, check_weights
 from ..._core.validation.constraints import ARRAY, BOOL, CALLABLE, SEED, integer, one_of, random_state_from, real
 from ..._core.validation.fitting import check_fitted, fitting
 from ..._core.warn import warn
@@ -355,6 +355,9 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         self._check_query(X)
         points, centres = self._points_and_centres(X)
         dtype = FLOAT32 if points.dtype == np.asarray(self.cluster_centers_).dtype == FLOAT32 else FLOAT64
+        check_finite(centres, "cluster_centers_")
+        if not points.is_dense and points.X.size > points.n_features:  # enough reading of the centres to repay a copy
+            centres = points.in_centre_layout(centres)
         return table(index_for(centres, points.metric), points.X, dtype, None)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -412,18 +415,21 @@ class KMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         self._require_feature_names(X)
 
     def _points_and_centres(self, X: Any, sample_weight: Any = None) -> tuple[Points, np.ndarray]:
-        """Check the rows against the centres, which may be all that the model has. The centres are not copied."""
+        """Check the rows against the centres, which may be all that the model has.
+
+        The centres' values are not read here, so the caller must check that they are finite.
+        """
         matrix = local_dataset(X).matrix()
         self._require_n_features(matrix.shape[1])
-        centres = self._checked_centres()
+        centres = self._checked_centres(finite=False)
         if matrix.shape[1] != centres.shape[1]:
             raise ValueError(f"X has {matrix.shape[1]} features, but cluster_centers_ has shape {centres.shape}.")
         weights = check_weights(sample_weight, matrix.shape[0], allow_zeros=True)
         return Points(matrix, weights, getattr(self, "_spherical", self.metric == "cosine")), centres
 
-    def _checked_centres(self) -> np.ndarray:
+    def _checked_centres(self, finite: bool = True) -> np.ndarray:
         """Return `cluster_centers_` as a checked array, since the user may have set it."""
-        centres = check_matrix(self.cluster_centers_, "cluster_centers_", sparse=False)
+        centres = check_matrix(self.cluster_centers_, "cluster_centers_", sparse=False, finite=finite)
         assert isinstance(centres, np.ndarray)
         if centres.shape[1] != getattr(self, "n_features_in_", centres.shape[1]):
             raise ValueError(f"cluster_centers_ has shape {centres.shape}, for {self.n_features_in_} features.")

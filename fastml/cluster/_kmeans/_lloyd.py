@@ -1,5 +1,6 @@
 """Lloyd's algorithm: assign each row to its nearest centre, move each centre to its rows' mean, and repeat."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +62,7 @@ class _Run:
         self.partition, self.points = partition, partition.points
         self.centres = self.points.as_centres(initial_centres)
         self.origins = self.centres.copy() if self.points.is_dense and not self.points.spherical else None
+        self.feature_blocks = feature_blocks(self.centres)
         self.drifts: np.ndarray | None = None  # see `Partition`
         self.previous_weights = np.zeros(len(self.centres))
         self.typical_distance = _typical_distance(self.points)
@@ -103,8 +105,10 @@ class _Run:
 
     def _relocations(self) -> dict[int, int]:
         """Map the rows farthest from their centres to the empty clusters, without emptying any other cluster."""
-        counts, relocations = self.sums.counts.copy(), {}
-        if empty := np.flatnonzero(counts == 0).tolist():
+        relocations: dict[int, int] = {}
+        if not self.sums.counts.all():
+            counts = self.sums.counts.copy()
+            empty = np.flatnonzero(counts == 0).tolist()
             for squared_distance, row, label in zip(*self.partition.farthest_rows(self.centres), strict=True):
                 if empty and squared_distance > 0 and counts[label] > 1:
                     counts[label] -= 1
@@ -132,7 +136,7 @@ class _Run:
             update_centres(totals[:, features], divisors, origins, self.points.scale, centres, squared_moves)
             return squared_moves
 
-        return np.sum(map_blocks(move_block, feature_blocks(self.centres)), axis=0)
+        return reduce(np.add, map_blocks(move_block, self.feature_blocks))
 
     def _add_drifts(self, moves: np.ndarray) -> None:
         """Record the centres' scaled moves, by which the next assignment loosens its bounds."""

@@ -64,7 +64,7 @@ class LocalPartition:
 
     def __init__(self, points: Points, k: int, first_row: int = 0) -> None:
         self.points, self.k, self.first_row = points, k, first_row
-        self.sums = points.zero_sums(k)
+        self.sums, self.blocks = points.zero_sums(k), grouped_sum_blocks(points.X, k)
         self.assignment = assignment_for(points, k, is_iterated=True)
 
     @property
@@ -74,7 +74,7 @@ class LocalPartition:
     def reassign(
         self, centres: np.ndarray, drifts: np.ndarray | None, origins: np.ndarray | None, is_first: bool
     ) -> tuple[int, ClusterSums]:
-        assignment, labels, blocks = self.assignment, self.labels, grouped_sum_blocks(self.points.X, self.k)
+        assignment, labels, blocks = self.assignment, self.labels, self.blocks
         assignment.set_centres(centres, drifts)
         is_fused = len(blocks) >= _MIN_FUSED_BLOCKS  # whether a block is assigned and summed in one visit
         previous = labels if is_fused else labels.copy()

@@ -12,11 +12,9 @@ import numpy as np
 from ..._core.data.summation import pass_blocks
 from ..._core.parallel.blocks import map_blocks, spans
 from ..._core.parallel.progress import Progress
-from ..._core.validation.arrays import FLOAT64, Matrix, check_matrix, check_weights
+from ..._core.validation.arrays import FLOAT64, check_matrix, check_weights
 from ..._core.validation.constraints import ARRAY, NONE, SEED, constrained, integer, random_state_from
-from ..._distances import Index, index_for, table
-from ..._distances.centres import NO_FEATURES, dominant_features
-from ..._kernels.distances.metric import Metric
+from ..._distances import index_for, table
 from ..._kernels.kmeans.seeding import LANES, trial_potentials
 from ._points import Points, normalize_rows
 
@@ -144,38 +142,43 @@ class _Potentials(ABC):
         """Add the newest centre. Return each segment's potential in column 0, and with each trial in the others."""
 
     @abstractmethod
-    def add_to_segment(self, segment: int, newest: int) -> None:
-        """Add the newest centre, which was one of the last call's centres or trials, for one segment's rows only."""
+    def add_to_segments(self, segments: set[int], newest: int) -> None:
+        """Add the newest centre, which was one of the last call's centres or trials, for some segments' rows only."""
 
     def locate(self, targets: np.ndarray, by_segment: np.ndarray, newest: int) -> np.ndarray:
         """Return the first row at which the cumulative potential reaches each target."""
-        ends, rows, weights = np.cumsum(by_segment), [], self.points.weights
-        for target in targets:
-            segment = min(int(np.searchsorted(ends, target)), len(ends) - 1)
-            self.add_to_segment(segment, newest)
+        ends, rows, weights = by_segment.cumsum(), [], self.points.weights
+        segments = np.minimum(ends.searchsorted(targets), len(ends) - 1).tolist()
+        self.add_to_segments(set(segments), newest)
+        for target, segment in zip(targets.tolist(), segments, strict=True):
             span = self.segments[segment]
-            cumulative = np.cumsum(self.closest[span] * (1 if weights is None else weights[span]))
+            cumulative = (self.closest[span] if weights is None else self.closest[span] * weights[span]).cumsum()
             remainder = min(target - (ends[segment - 1] if segment else 0), cumulative[-1])
-            rows.append(span.start + np.searchsorted(cumulative, remainder))
+            rows.append(span.start + cumulative.searchsorted(remainder))
         return np.minimum(rows, self.points.n_rows - 1)
 
 
 class _DensePotentials(_Potentials):
     """Measures dense rows against all the trials in one kernel, and stores none of the distances."""
 
+    def __init__(self, points: Points) -> None:
+        super().__init__(points)
+        block_rows = pass_blocks(points.X, cost=2)[0].stop
+        self.blocks = spans(len(self.segments), -(-block_rows // _SEGMENT_ROWS))
+
     def evaluate(self, newest: int, trials: np.ndarray) -> np.ndarray:
-        panels = self._panels(np.append(newest, trials))
-        block_rows = pass_blocks(self.points.X, cost=2)[0].stop
-        blocks = spans(len(self.segments), -(-block_rows // _SEGMENT_ROWS))
-        potentials = np.concatenate(map_blocks(lambda segments: self._evaluate_segments(segments, panels), blocks))
+        panels = self._panels([newest, *trials.tolist()])
+        potentials = np.concatenate(map_blocks(lambda segments: self._evaluate_segments(segments, panels), self.blocks))
         return potentials[:, : len(trials) + 1]
 
-    def add_to_segment(self, segment: int, newest: int) -> None:
-        self._evaluate_segments(slice(segment, segment + 1), self._panels(np.array([newest])))
+    def add_to_segments(self, segments: set[int], newest: int) -> None:
+        panels = self._panels([newest])
+        for segment in segments:
+            self._evaluate_segments(slice(segment, segment + 1), panels)
 
-    def _panels(self, rows: np.ndarray) -> np.ndarray:
+    def _panels(self, rows: list[int]) -> np.ndarray:
         """Return these rows as scaled centres, indexed by vector, feature and lane. Repeats fill the last vector."""
-        centres = self.points.X[np.resize(rows, -(-len(rows) // LANES) * LANES)].astype(FLOAT64)
+        centres = self.points.X[rows + rows[:1] * (-len(rows) % LANES)].astype(FLOAT64)
         centres = normalize_rows(centres) if self.points.spherical else centres * self.points.scale
         return np.ascontiguousarray(centres.reshape(-1, LANES, self.points.n_features).swapaxes(1, 2))
 
@@ -189,40 +192,27 @@ class _DensePotentials(_Potentials):
 
 
 class _SparsePotentials(_Potentials):
-    """Measures sparse rows through an index of X, and keeps the last call's distances.
-
-    Dominant features would make the index merge every pair of rows, so they are measured apart, as dense columns.
-    """
+    """Measures sparse rows through an index of X, and keeps the last call's distances."""
 
     def __init__(self, points: Points) -> None:
         super().__init__(points)
-        X, dominant = points.X, NO_FEATURES if points.spherical else dominant_features(points.X)
-        parts = [X]
-        if len(dominant):
-            parts = [X[:, np.setdiff1d(np.arange(points.n_features), dominant)], X[:, dominant].toarray()]
-        self.parts = [(part, index_for(part, Metric(points.metric.kind, part.shape[1]))) for part in parts]
+        self.index = index_for(points.X, points.metric)
         if points.spherical:  # a row of zeros has no direction, so it is never drawn
             self.closest[points.is_zero()] = 0
 
     def evaluate(self, newest: int, trials: np.ndarray) -> np.ndarray:
         points, self.measured = self.points, np.append(newest, trials)
-        self.squares, *others = (self._squares(index, part[self.measured]) for part, index in self.parts)
-        for squares in others:
-            with np.errstate(over="ignore"):
-                self.squares += squares
-        np.minimum(self.closest, self.squares[0], out=self.closest)
-        starts, weights = np.arange(0, points.n_rows, _SEGMENT_ROWS), 1 if points.weights is None else points.weights
-        return np.column_stack(
-            [np.add.reduceat(np.minimum(squares, self.closest) * weights, starts) for squares in self.squares]
-        )
-
-    def _squares(self, index: Index, centres: Matrix) -> np.ndarray:
-        """Return the scaled squared distances from some centres to every row."""
-        points, distances = self.points, table(index, centres, FLOAT64, None)
+        distances = table(self.index, points.X[self.measured], FLOAT64, None)
         with np.errstate(over="ignore"):  # between unit rows, the squared distance is twice the cosine distance
             scaled = np.multiply(distances, 2 if points.spherical else points.scale, out=distances)
-            return scaled if points.spherical else np.square(scaled, out=scaled)
+            self.squares = scaled if points.spherical else np.square(scaled, out=scaled)
+        np.minimum(self.closest, self.squares[0], out=self.closest)
+        potentials = np.minimum(self.squares, self.closest)
+        if points.weights is not None:
+            potentials *= points.weights
+        return np.ascontiguousarray(np.add.reduceat(potentials, np.arange(0, points.n_rows, _SEGMENT_ROWS), axis=1).T)
 
-    def add_to_segment(self, segment: int, newest: int) -> None:
-        span = self.segments[segment]
-        np.minimum(self.closest[span], self.squares[np.argmax(self.measured == newest), span], out=self.closest[span])
+    def add_to_segments(self, segments: set[int], newest: int) -> None:
+        squares = self.squares[np.argmax(self.measured == newest)]
+        for span in (self.segments[segment] for segment in segments):
+            np.minimum(self.closest[span], squares[span], out=self.closest[span])
