@@ -230,7 +230,7 @@ class OneHotEncoder(_Encoder):
         """Return a matrix with ones at each row's non-negative `indices`."""
         indices, shape = np.ascontiguousarray(indices), (len(indices), width)
         if indices.min() >= 0:
-            columns, offsets = indices.ravel(), np.arange(0, indices.size + 1, indices.shape[1], indices.dtype)
+            columns, offsets = indices.ravel(), np.arange(0, indices.size + 1, indices.shape[1], dtype=indices.dtype)
         else:
             is_set = indices >= 0
             columns, offsets = indices[is_set], np.append(0, np.cumsum(np.count_nonzero(is_set, axis=1)))

@@ -56,6 +56,8 @@ def test_columns_that_are_read_together_keep_their_values(hold, gap):
     X, expected = hold(columns), np.array([list(kinds.values()) * 5, [0] * 20 + [gap] * 5], float)
     for convert in (True, False):
         assert_array_equal(check_matrix(X, finite=False, convert=convert), expected, strict=True)
+    longer = hold({name: pa.concat_arrays([column] * 10) for name, column in columns.items()})
+    assert_array_equal(check_matrix(longer, finite=False), np.tile(expected, (10, 1)))
     assert [column.tolist()[0] for column in raw_columns(X)] == list(kinds.values()) * 5
     assert_array_equal(np.array([column[1] for column in raw_columns(X)], float), expected[1])
 

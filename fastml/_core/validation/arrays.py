@@ -316,7 +316,8 @@ def check_shape(shape: tuple[int, ...], name: str) -> None:
 def _table_to_floats(table: TableView, name: str, compact: bool, convert: bool) -> np.ndarray:
     """Return a table as a matrix. Without `convert`, one of numbers and no nulls keeps their common type."""
     if (common := common_number_type(table)) is not None:
-        return table.to_numpy(float_type(common, compact) if convert or table.has_nulls() else common)
+        needs_floats = convert or (common.kind != "f" and table.has_nulls())
+        return table.to_numpy(float_type(common, compact) if needs_floats else common)
     parts = table_columns(table)
     common = np.result_type(*{part.dtype if part.dtype.kind in "biuf" else FLOAT64 for part in parts})
     X = np.empty(table.shape, float_type(common, compact), order="F")

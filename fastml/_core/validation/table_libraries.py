@@ -11,6 +11,8 @@ import numpy as np
 
 NumberTypes = list[np.dtype | None]
 
+_FEW_ROWS = 16  # these cost less to convert in any way than to search for nulls
+
 
 class TableView:
     """A table in memory, whose columns are known by position. This base class serves any library through narwhals."""
@@ -104,7 +106,7 @@ class PolarsView(TableView):
 
     def to_numpy(self, dtype: np.dtype) -> np.ndarray:
         table, polars = self.native, sys.modules["polars"]
-        if dtype.kind == "f" and self.has_nulls():  # booleans with nulls would become objects
+        if len(table) > _FEW_ROWS and self.has_nulls():  # booleans with nulls would go by way of objects
             table = table.cast({polars.Boolean: polars.UInt8})
         return table.to_numpy().astype(dtype, copy=False)
 
@@ -114,7 +116,7 @@ class ArrowView(TableView):
 
     def __init__(self, native: Any) -> None:
         super().__init__(native)
-        self._names = native.schema.names
+        self._names = native.schema.names  # Arrow makes an object for each field, every time that it is asked
 
     def names(self) -> list[Any]:
         return self._names

@@ -196,7 +196,7 @@ def check_column_names(owner: str, fitted: np.ndarray | None, given: np.ndarray 
             warn(f"X has feature names, but {owner} was fitted without feature names")
     elif given is None:
         warn(f"X does not have valid feature names, but {owner} was fitted with feature names")
-    elif list(fitted) != given.tolist():
+    elif np.asarray(fitted, object).tolist() != given.tolist():
         unseen = _listed("Feature names unseen at fit time", set(given) - set(fitted))
         missing = _listed("Feature names seen at fit time, yet now missing", set(fitted) - set(given))
         raise ValueError(
