@@ -62,7 +62,7 @@ def test_without_distances_the_boundary_is_still_exact(rng, route, metric):
 
 
 @pytest.mark.parametrize("count", [24, 25, 150, 3000])
-@pytest.mark.parametrize("row_step", [15, 17, 2**40])
+@pytest.mark.parametrize("row_step", [1, 15, 17, 2**40])
 def test_collectors_order_any_distances_and_rows(rng, count, row_step):
     rows = rng.permutation(count) * row_step
     odd = rng.choice([-np.inf, -3, -0.0, 0, 5e-324, 1e300, np.inf], count)

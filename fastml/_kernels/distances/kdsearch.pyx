@@ -18,6 +18,7 @@ from .within cimport Matches, Within, reserve, sure_total
 
 cdef enum:
     PATH_DEPTH = 12
+    MIN_WHOLE_ROWS = 512  # of a node that is tested for lying wholly within the radius
     RUN_VECTORS = 4
     RUN = RUN_VECTORS * DOUBLE_LANES  # rows measured at once; no more than the tree's PADDING
 
@@ -207,6 +208,48 @@ cdef int visit(TreeTerm* term, Search* search, Collector collector, const Node* 
     return 0
 
 
+cdef int visit_whole(TreeTerm* term, Search* search, Within collector, const Node* node, double* box) except -1 nogil:
+    """Search by radius without distances, and take large nodes that lie within it unmeasured.
+
+    `box` holds each feature's minimum over the node, then its maximum, and then has room for a point.
+    """
+    cdef Py_ssize_t count = node.stop - node.start, n_features = search.X.n_features, i, side
+    cdef double* farthest = box + 2 * n_features
+    cdef double* edge
+    cdef double previous_edge, previous_corner
+    cdef Matches* matches
+    if sum_terms(term, &search.formula, search.point, search.corner, 1, search.formula.weights,
+                 n_features) > search.limit:
+        return 0
+    if node.feature < 0 or count < MIN_WHOLE_ROWS:
+        return visit(term, search, collector, node)
+    for i in range(n_features):
+        farthest[i] = box[i + n_features * (box[n_features + i] - search.point[i] > search.point[i] - box[i])]
+    if sum_terms(term, &search.formula, search.point, farthest, 1, search.formula.weights,
+                 n_features) <= sure_total(search.limit):
+        matches = reserve(collector, search.query, count)
+        if matches != NULL:
+            for i in range(count):
+                matches.items.rows[matches.count + i] = search.order[node.start + i]
+            matches.count += count
+        return 0
+    i = node.feature
+    for side in range(2):
+        edge = box + i + n_features * (1 - side)
+        previous_edge, previous_corner = edge[0], search.corner[i]
+        edge[0] = node.right_min if side else node.left_max
+        search.corner[i] = min(max(search.point[i], box[i]), box[n_features + i])
+        visit_whole(term, search, collector, search.nodes + node.left + side, box)
+        edge[0], search.corner[i] = previous_edge, previous_corner
+    return 0
+
+
+cdef inline int visit_root(TreeTerm* term, Search* search, Collector collector, double* box) except -1 nogil:
+    if search.is_by_radius and not (<Within>collector).keeps_distances:
+        return visit_whole(term, search, <Within>collector, search.nodes, box)
+    return visit(term, search, collector, search.nodes)
+
+
 def locate(KDTree tree not None, queries, uint16_t[::1] paths):
     """Write each query's path from the root as bits. Sorting by path puts nearby queries together."""
     cdef Dense Q = view_dense(queries)
@@ -248,7 +291,10 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
     cdef Search search = Search(metric.formula, view_dense(tree.rows), tree.nodes, tree.order, tree.columns,
                                 tree.column_length, 0, memory, memory + n_features, memory + 2 * n_features, 0,
                                 isinstance(collector, Within), 0, budget, <void*>checkpoint)
+    cdef double* node_box = <double*>scratch.take(3 * n_features * sizeof(double))
     with nogil:
+        for feature in range(n_features):
+            node_box[feature], node_box[n_features + feature] = box[0, feature], box[1, feature]
         for feature in range(RUN * n_features):
             search.gathered[feature] = 0
         for query in range(Q.n_rows):
@@ -260,10 +306,10 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
             if search.limit < 0:
                 continue
             if search.formula.kind == CHEBYSHEV:
-                visit(<Largest*>NULL, &search, collector, tree.nodes)
+                visit_root(<Largest*>NULL, &search, collector, node_box)
             elif search.formula.integer_p == 1:
-                visit(<Absolute*>NULL, &search, collector, tree.nodes)
+                visit_root(<Absolute*>NULL, &search, collector, node_box)
             elif search.formula.integer_p == 2:
-                visit(<Square*>NULL, &search, collector, tree.nodes)
+                visit_root(<Square*>NULL, &search, collector, node_box)
             else:
-                visit(<Power*>NULL, &search, collector, tree.nodes)
+                visit_root(<Power*>NULL, &search, collector, node_box)

@@ -10,8 +10,8 @@ This can cancel. If the two rows store n values, each sum errs by under n 2^-53 
 (p + 4) 2^-53 of itself, so the whole errs by less than e (total + 2 norm(q) + 2 norm(x)), with e = (n + p + 8) 2^-52.
 A search therefore uses it only to rule rows in or out, and computes the other distances by merging the two rows.
 
-Where many rows need their exact distance, it is quicker to *sweep*: to add every feature's term to all the rows' totals,
-in feature order. That gives the bits of a merge, in one pass over all the lists.
+Where many rows need their exact distance, it is quicker to *sweep*: to add every feature's term to all the rows'
+totals, in feature order. That gives the bits of a merge, in one pass over all the lists.
 
 Dense rows need no lists to be compared with a sparse query: their overlaps are read from the rows themselves.
 """

@@ -100,6 +100,17 @@ cdef int bitmap_sort(Neighbours items, Py_ssize_t count, uint64_t least, Py_ssiz
     return 0
 
 
+cdef void place_consecutive(Neighbours items, Py_ssize_t count, uint64_t least, Neighbours buffer) noexcept nogil:
+    """Sort distinct rows that fill their whole range, so that each row's number gives its place."""
+    cdef Py_ssize_t i
+    if items.distances != NULL:
+        for i in range(count):
+            buffer.distances[items.rows[i] - least] = items.distances[i]
+        memcpy(items.distances, buffer.distances, count * sizeof(double))
+    for i in range(count):
+        items.rows[i] = least + i
+
+
 cdef inline int radix_pass(Neighbours source, Py_ssize_t count, bint by_distance, Digit digit, Neighbours target,
                            object checkpoint) except -1 nogil:
     """Copy the neighbours in order of one digit, keeping the order of those that share it."""
@@ -158,6 +169,9 @@ cdef int sort_neighbours(Neighbours items, Py_ssize_t count, bint by_distance, N
         least, most = min(least, key), max(most, key)
     if not by_distance:
         if is_sorted:
+            return 0
+        if most - least + 1 == <uint64_t>count:
+            place_consecutive(items, count, least, buffer)
             return 0
         if most - least < <uint64_t>count * MAX_BITMAP_SPARSITY:
             return bitmap_sort(items, count, least, (most - least) // 64 + 1, buffer, checkpoint)
