@@ -16,7 +16,13 @@ N_SPLIT_ROWS = 50_000
 
 
 def case(subject: str, option: str, form: str, job: Callable[[Library, Data], Any], n_rows: int = N_ROWS) -> Case:
-    return Case(subject, option, form, lambda library: functools.partial(job, library, table(form, n_rows)))
+    def prepare(library: Library) -> Callable[[], Any]:
+        call = functools.partial(job, library, table(form, n_rows))
+        if "n_jobs" in option:
+            call()  # joblib's workers start, and import the library, only once
+        return call
+
+    return Case(subject, option, form, prepare)
 
 
 def splitter(name: str, options: dict[str, Any], library: Library, data: Data) -> list[int]:
