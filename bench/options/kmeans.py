@@ -26,9 +26,14 @@ def dated_rows(form: str, n_rows: int) -> Data:
     return data._replace(X=sparse.csr_matrix(np.column_stack([data.X, dates])))
 
 
+def inertia(model: Any, data: Data) -> float:
+    return float(model.inertia_)
+
+
 def fits(option_sets: list[dict[str, Any]], n_rows: int = 10_000, **options: Any) -> list[Case]:
-    options = {"data": rows, "fixed": {"random_state": 0}, "figure": lambda model, data: model.inertia_} | options
-    return estimator_cases("cluster.KMeans", option_sets, n_rows=n_rows, **options)
+    options.setdefault("data", rows)
+    fixed = {"random_state": 0}
+    return estimator_cases("cluster.KMeans", option_sets, n_rows=n_rows, fixed=fixed, figure=inertia, **options)
 
 
 def query_case(method: str, form: str, k: int, n_queries: int) -> Case:
