@@ -25,8 +25,10 @@ from ._report import REPORT
 _REFITS = ("fit", "fit_predict", "fit_transform")
 _UPDATES = (*_REFITS, "partial_fit", "densify", "sparsify")
 # Names that are no part of a fit: settings that scikit-learn stores on an estimator, and what tools probe for.
-_NOT_FITTED = ("__", "_sklearn", "_skl_", "_metadata_request", "_parent_callback", "_callback", "_repr", "_ipython")
-_NOT_FITTED += ("_estimator_type", "_fastml")
+_NOT_FITTED = (
+    *("_fastml", "_sklearn", "_skl_", "_metadata_request", "_parent_callback", "_callback"),
+    *("__", "_estimator_type", "_repr", "_ipython"),
+)
 _HELD_ESTIMATORS = ("best_estimator_", "transformers_")  # which a composite uses only through their public methods
 _SAVED_EXTRAS = "_sklearn_attributes"
 

@@ -60,12 +60,16 @@ def _create_module(spec: ModuleSpec) -> ModuleType:
     return AcceleratedModule(spec.name)
 
 
+def _reduce_module(module: ModuleType) -> Any:
+    return importlib.import_module, (module.__name__,)
+
+
 def install_import_hook() -> None:
     """Accelerate scikit-learn's modules, both those that are imported and those that will be."""
     if _Finder in sys.meta_path:
         return
     # joblib sends its workers the modules that a function uses, and by itself knows only plain ones.
-    copyreg.pickle(AcceleratedModule, lambda module: (importlib.import_module, (module.__name__,)))
+    copyreg.pickle(AcceleratedModule, _reduce_module)
     sys.meta_path.insert(0, _Finder)
     for name, module in list(sys.modules.items()):
         if _is_public_module(name) and type(module) is ModuleType:

@@ -75,7 +75,7 @@ class Report:
             self._watched[member] = reason
             for name in _TIMED_METHODS:
                 owner = next((cls for cls in member.__mro__ if name in vars(cls)), None)
-                method = owner and vars(owner)[name]
+                method: Any = owner and vars(owner)[name]
                 if inspect.isfunction(method) and not hasattr(method, "_is_timed"):
                     setattr(owner, name, self._timed_method(method))
                 elif inspect.isfunction(getattr(method, "fn", None)) and not hasattr(method.fn, "_is_timed"):
