@@ -20,7 +20,7 @@ from tests.programs import ROOT
 VERSION = importlib.metadata.version("scikit-learn")
 FOLDER = ROOT / "build" / "gallery" / f"scikit_learn-{VERSION}"
 INDEX = os.environ.get("PIP_INDEX_URL", "https://pypi.org/simple").rstrip("/") + "/scikit-learn/"
-DOWNLOADS = re.compile(r"\bfetch_\w+\(|urlopen|urlretrieve|\bpooch\b|scipy\.datasets")
+DOWNLOADS = re.compile(r"\bfetch_\w+\(|urlopen|urlretrieve|\bpooch\b|scipy\.datasets|read_csv\(url")
 TIME_LIMIT = 3600
 
 # Each example starts as a fork of a process that has imported these, so its time leaves most imports out.
