@@ -6,6 +6,7 @@ condition number is never squared. With L1, a step is the exact minimum of the q
 
 import functools
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ def _newton_step(objective: Objective, model: np.ndarray, gradient: np.ndarray) 
         contrasts, hessian = np.ones((1, 1)), (whitened := R @ basis).T @ whitened
     else:  # adding the same to every class's score changes nothing, so the loss depends only on their contrasts
         contrasts = linalg.helmert(len(model))
-        hessian = objective.data.reduce(functools.partial(_chunk_hessian, local, model, basis), np.add)
+        hessian = objective.data.reduce(functools.partial(_chunk_hessian, local, model, basis), operator.add)
         hessian = np.einsum("ac,cidj,bd->aibj", contrasts / objective.weight, hessian, contrasts, optimize=True)
         hessian = hessian.reshape(2 * [len(contrasts) * len(root)])
     if not l1.any():

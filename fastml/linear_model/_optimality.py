@@ -116,7 +116,8 @@ def _every(stride: int, chunk: Chunk) -> Chunk:
 
 
 def _stack(first: Chunk, second: Chunk) -> Chunk:
-    X = sparse.vstack([first.X, second.X], "csr") if first.is_sparse else np.vstack([first.X, second.X])
+    parts = [first.X, second.X]
+    X = sparse.vstack(parts, "csr") if first.is_sparse else np.vstack([_dense(part) for part in parts])
     return Chunk(X, np.append(first.y, second.y), np.r_[first.weights, second.weights])
 
 
@@ -147,18 +148,20 @@ def seems_optimal(objective: Objective, sample: Chunk, model: np.ndarray, gradie
     columns = np.append(columns, np.arange(d, len(objective.l2)))
     rows = np.hstack([rows, np.ones((len(rows), len(objective.l2) - d))]) - objective.shifts[columns]
     rows *= np.sqrt(weights / 4)[:, None]
-    upper = _penalised_root(rows, objective.l2[columns])
-    whitened, failure = linalg.lapack.dtrtrs(upper, slopes[:, columns].T, trans=1)
+    roots = np.sqrt(objective.l2[columns]).clip(np.finfo(float).tiny)
+    sizes = np.maximum(abs(rows).max(axis=0), roots)  # which keep the squares in range
+    upper = _penalised_root(rows / sizes, roots / sizes)
+    whitened, failure = linalg.lapack.dtrtrs(upper, (slopes[:, columns] / sizes).T, trans=1)
     return not failure and bool((whitened**2).sum(axis=0).max() <= limit**2)
 
 
-def _penalised_root(rows: np.ndarray, l2: np.ndarray) -> np.ndarray:
-    """Return an upper triangular root of `rows.T @ rows + diag(l2)`, by Cholesky unless that loses too many digits."""
-    gram = rows.T @ rows + np.diag(l2 + np.finfo(float).tiny)
+def _penalised_root(rows: np.ndarray, roots: np.ndarray) -> np.ndarray:
+    """Return an upper triangular root of `rows.T @ rows + diag(roots**2)`, by Cholesky unless that loses digits."""
+    gram = rows.T @ rows + np.diag(roots**2)
     upper, failure = linalg.lapack.dpotrf(gram)
     if not failure and (upper.diagonal() ** 2 > _MIN_PIVOT * gram.diagonal()).all():
         return upper
-    floor = np.sqrt(l2 + np.finfo(float).tiny) + QR_ROUNDING * np.hypot.reduce(rows, axis=0)
+    floor = roots + QR_ROUNDING * np.linalg.norm(rows, axis=0)
     return r_factor(np.vstack([rows, np.diag(floor)]))
 
 
@@ -182,6 +185,6 @@ def _fences(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _is_within(columns: np.ndarray, low: np.ndarray, high: np.ndarray, chunk: Chunk) -> np.ndarray:
     def judge(block: slice) -> np.ndarray:
         values = _dense(chunk.X[block][:, columns])
-        return ((values >= low) & (values <= high)).all(axis=1)
+        return np.asarray(((values >= low) & (values <= high)).all(axis=1))
 
     return np.concatenate(map_blocks(judge, spans(chunk.shape[0], _VALUES_PER_BLOCK // len(columns)), chunk.n_jobs))

@@ -6,6 +6,7 @@ tiny far from the optimum. So the iterative solvers also measure it in these.
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ def weighted_root(data: TrainingData, columns: Columns, divisor: float = 1, weig
 
     It takes the QR factorisation only where the Gram matrix itself would lose too many digits.
     """
-    gram = data.reduce(functools.partial(_chunk_gram, columns, weigh), np.add) / divisor
+    gram = data.reduce(functools.partial(_chunk_gram, columns, weigh), operator.add) / divisor
     scales = np.sqrt(gram.diagonal() + columns.l2)
     if ((scales > 1e-100) & (scales < 1e100)).all():
         gram /= np.outer(scales, scales)

@@ -63,6 +63,15 @@ def test_logistic_regression_reaches_its_optimum(name, n_classes, form, options)
     assert_allclose(model.predict_proba(X), optimal_probabilities(model, X, y, weights), atol=2e-3)
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1e300])
+def test_without_a_penalty_units_do_not_matter(scale):
+    X, y = classes("time", 2)
+    X = X - [NOW, 0, 0]
+    X /= abs(X).max(axis=0)
+    model = LogisticRegression(C=np.inf, tol=1e-6)
+    assert_allclose(model.fit(scale * X, y).predict_proba(scale * X), model.fit(X, y).predict_proba(X), atol=1e-4)
+
+
 def test_files_and_dask_reach_it_too(tmp_path):
     X, y = classes("start and end", 3)
     np.save(tmp_path / "X.npy", X)
