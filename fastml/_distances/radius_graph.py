@@ -13,7 +13,7 @@ from .._kernels.metrics.dense_metric import DenseKind, DenseMetric
 from .._kernels.pairs.boxes import BoxTree
 from .._kernels.pairs.reductions import Borders, Components, Degrees, Forest, LaterPairs, Reduction
 from .._kernels.pairs.stored import StoredPairs
-from .._kernels.pairs.traversals import Traversal, TreeBorders, TreeComponents, TreeDegrees, TreeForest, TreeReach
+from .._kernels.pairs.traversals import Traversal, TreeBorders, TreeComponents, TreeDegrees, TreeForest
 from .brute import SCREENS, BruteIndex
 from .choose import index_for
 from .embeddings import unit_vectors
@@ -28,7 +28,8 @@ _VALUES_PER_BLOCK = 1 << 20  # of a stored matrix
 _LEAVES_PER_BLOCK = 128
 _RUN_NANOSECONDS = 2e7  # between two checks for Ctrl-C
 _TRIAL_LEAVES = 16
-_MAX_REACHED = 0.04  # a tree whose points reach a larger share of the rows is slower than the screens
+_TRIAL_DEGREE = 16  # rows that soon find this many neighbours are soon linked too
+_PAIRS_PER_TEST = 300  # that a screen scores while the tree makes one test of its trial, and those that follow from it
 _BLOCK_ROWS = 480
 _MIN_BLOCK_ROWS = 48
 _MIN_PARTNERS_FOR_BYTES = 10_000  # a byte screen may measure hundreds of rows for each query before it gives up
@@ -61,7 +62,7 @@ def radius_graph(X: Matrix, metric: AnyMetric, radius: float, algorithm: str, n_
             return TreeGraph.on_sphere(X, radius, n_jobs)
         if isinstance(metric, Metric) and suits_tree(X, metric, requested=True):
             graph = TreeGraph(X, X, metric, radius, None, n_jobs)
-            if suits_tree(X, metric, requested=algorithm != "auto") or graph.reached_share() <= _MAX_REACHED:
+            if suits_tree(X, metric, requested=algorithm != "auto") or graph.beats_scanning():
                 return graph
     return ScannedGraph(X, metric, radius, algorithm, n_jobs)
 
@@ -90,13 +91,13 @@ class TreeGraph:
         slack = 2 * max(map_blocks(embed, row_blocks(X), n_jobs, "Indexing"))
         return cls(X, points, Metric(Kind.EUCLIDEAN, 3), radius, slack, n_jobs)
 
-    def reached_share(self) -> float:
-        """Return the share of the rows that a point may have to measure, from a sample of the leaves."""
-        reach = TreeReach(self.tree)
-        reach.set_checkpoint(checkpoint, self.max_tests)
-        for leaf in range(0, self.tree.n_leaves, -(-self.tree.n_leaves // _TRIAL_LEAVES)):
-            reach.run(leaf, leaf + 1)
-        return reach.n_reached / reach.n_points / self.tree.n_rows
+    def beats_scanning(self) -> bool:
+        """Return whether a sample of the leaves finds its neighbours more quickly than a scan would."""
+        trial = TreeDegrees(self.tree, None, _TRIAL_DEGREE, np.empty(self.tree.n_rows, np.int64))
+        trial.set_checkpoint(checkpoint, self.max_tests)
+        leaves = range(0, self.tree.n_leaves, -(-self.tree.n_leaves // _TRIAL_LEAVES))
+        n_tests = sum(trial.run(leaf, leaf + 1) for leaf in leaves) * self.tree.n_leaves / len(leaves)
+        return n_tests * _PAIRS_PER_TEST < self.tree.n_rows**2 / 2
 
     def _traverse(self, traversal: Traversal) -> None:
         traversal.set_checkpoint(checkpoint, self.max_tests)

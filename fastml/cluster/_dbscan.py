@@ -58,9 +58,9 @@ class _Neighbourhoods:
             queries = rows[batch]
             lists = within(index, self.X[queries], np.full(len(queries), self.radius), False, self.n_jobs)
             keys = np.arange(len(queries)) * self.n_rows
-            pairs = np.union1d(
-                np.repeat(keys, np.diff(lists.offsets)) + lists.rows, (keys + queries)[has_self[queries]]
-            )
+            pairs, own = np.repeat(keys, np.diff(lists.offsets)) + lists.rows, (keys + queries)[has_self[queries]]
+            own = own[np.searchsorted(pairs, own) == np.searchsorted(pairs, own, "right")]  # those not found
+            pairs = np.insert(pairs, np.searchsorted(pairs, own), own)
             starts, sizes = np.searchsorted(pairs, keys), np.bincount(pairs // self.n_rows, minlength=len(queries))
             for size in np.unique(sizes):  # a row of a matrix is summed as a vector is
                 members = pairs[starts[sizes == size, None] + np.arange(size)] % self.n_rows

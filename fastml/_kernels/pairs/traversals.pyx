@@ -25,7 +25,8 @@ cdef struct Visitor:  # a leaf on its way through the tree
     Py_ssize_t box
     uint64_t lanes  # those whose results may still change
     int64_t results[MAX_LANES]
-    Py_ssize_t n_tests  # of a set of lanes against a box or a point, since the last checkpoint
+    Py_ssize_t n_tests  # of a set of lanes against a box or a point
+    Py_ssize_t last_checkpoint
 
 
 cdef inline Py_ssize_t pop_lane(uint64_t* lanes) noexcept nogil:
@@ -52,8 +53,8 @@ cdef class Traversal:
     @cython.final
     cdef inline int count_tests(self, Visitor* visitor, Py_ssize_t count) except -1 nogil:
         visitor.n_tests += count
-        if visitor.n_tests > self.max_tests > 0:
-            visitor.n_tests = 0
+        if visitor.n_tests - visitor.last_checkpoint > self.max_tests > 0:
+            visitor.last_checkpoint = visitor.n_tests
             with gil:
                 self.checkpoint()
         return 0
@@ -70,13 +71,13 @@ cdef class Traversal:
         pass
 
     def run(self, Py_ssize_t start, Py_ssize_t stop):
-        """Take the leaves from `start` to `stop` in turn."""
+        """Take the leaves from `start` to `stop` in turn, and return how many tests that took."""
         cdef const Box* boxes = self.tree.boxes
         cdef Visitor visitor
         cdef Py_ssize_t leaf, box
         if not 0 <= start <= stop <= self.tree.n_leaves:
             raise ValueError("The leaves do not fit the tree.")
-        visitor.n_tests = 0
+        visitor.n_tests = visitor.last_checkpoint = 0
         with nogil:
             for leaf in range(start, stop):
                 box = visitor.box = self.tree.leaves[leaf]
@@ -86,6 +87,7 @@ cdef class Traversal:
                     self.visit(&visitor, visitor.lanes, 2 * boxes[boxes[box].parent].left + 1 - box)
                     box = boxes[box].parent
                 self.end(&visitor)
+        return visitor.n_tests
 
 
 @cython.final
@@ -346,27 +348,3 @@ cdef class TreeBorders(Traversal):
         cdef Py_ssize_t position
         for position in range(visitor.leaf.start, visitor.leaf.stop):
             self.seeds[self.tree.order[position]] = visitor.results[lane_at(visitor.leaf, position)]
-
-
-@cython.final
-cdef class TreeReach(Traversal):
-    """Counts the rows in the leaves that points can reach, which is the most that they would measure."""
-
-    cdef readonly int64_t n_points, n_reached
-
-    def __init__(self, BoxTree tree not None):
-        self.tree = tree
-
-    cdef int begin(self, Visitor* visitor) except -1 nogil:
-        visitor.lanes = all_lanes(visitor.leaf)
-        self.n_points += visitor.leaf.width
-
-    cdef int visit(self, Visitor* visitor, uint64_t lanes, Py_ssize_t box) except -1 nogil:
-        cdef const Box* other = self.tree.boxes + box
-        self.count_tests(visitor, 1)
-        lanes = self.tree.lanes_near(visitor.leaf, lanes, box)
-        lanes &= ~self.tree.lanes_covering(visitor.leaf, lanes, box)
-        self.n_reached += count_bits(lanes) * other.width
-        if lanes and not other.width:
-            self.visit(visitor, lanes, other.left)
-            self.visit(visitor, lanes, other.left + 1)
