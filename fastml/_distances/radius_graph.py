@@ -16,8 +16,10 @@ from .._kernels.pairs.stored import StoredPairs
 from .._kernels.pairs.traversals import Traversal, TreeBorders, TreeComponents, TreeDegrees, TreeForest
 from .brute import SCREENS, BruteIndex
 from .choose import index_for
+from .embedded import EmbeddedIndex
 from .embeddings import unit_vectors
 from .formulas import row_blocks
+from .index import Index
 from .kdtree import KDTreeIndex, suits_tree
 from .metrics import AnyMetric, term_nanoseconds
 from .pivots import pair_by_pivots
@@ -25,6 +27,7 @@ from .self_join import Block, SelfJoin, all_pairs, later_pairs
 
 _LABEL = "Linking"
 _VALUES_PER_BLOCK = 1 << 20  # of a stored matrix
+_MIN_DENSITY = 0.3  # sparse rows this full take about twice the memory as an array, which is far quicker
 _LEAVES_PER_BLOCK = 128
 _RUN_NANOSECONDS = 2e7  # between two checks for Ctrl-C
 _TRIAL_LEAVES = 16
@@ -57,6 +60,8 @@ def radius_graph(X: Matrix, metric: AnyMetric, radius: float, algorithm: str, n_
     """Return the graph of X. `algorithm` is only a hint, since every kind of graph gives the same answers."""
     if isinstance(metric, str):
         return StoredGraph(X, radius, n_jobs)
+    if isinstance(metric, Metric) and not isinstance(X, np.ndarray) and X.nnz >= _MIN_DENSITY * math.prod(X.shape):
+        X = X.toarray()
     if isinstance(X, np.ndarray) and algorithm != "brute":
         if isinstance(metric, DenseMetric) and metric.kind == DenseKind.HAVERSINE:
             return TreeGraph.on_sphere(X, radius, n_jobs)
@@ -118,7 +123,7 @@ class TreeGraph:
 
 
 class ScannedGraph:
-    """The graph under any symmetric metric, on any index. A scan measures each pair at most once.
+    """The graph under any symmetric metric, on any index. A scan reduces each pair once.
 
     One scan serves all reductions, unless it defers more pairs than there is room for.
     """
@@ -130,17 +135,19 @@ class ScannedGraph:
         n_rows, self.radius = X.shape[0], radius
         block_rows = min(max(n_rows // (8 * available_threads(n_jobs) * 12) * 12, _MIN_BLOCK_ROWS), _BLOCK_ROWS)
         self.order, blocks = np.arange(n_rows), None
-        is_dense = isinstance(X, np.ndarray) and isinstance(metric, Metric)
-        if is_dense and (paired := pair_by_pivots(X, metric, radius, block_rows, n_jobs)):
-            self.order, blocks = paired
-            X = X[self.order]
-        index = BruteIndex(X, metric) if is_dense else index_for(X, metric, algorithm, n_jobs)
+        if isinstance(X, np.ndarray) and isinstance(metric, Metric):
+            if paired := pair_by_pivots(X, metric, radius, block_rows, n_jobs):
+                self.order, blocks = paired
+                X = X[self.order]
+            index: Index = _screened_index(X, metric, blocks, n_jobs)
+        else:
+            index = index_for(X, metric, algorithm, n_jobs)
+        index.prepare(X, 0, lambda count: Collector(count, radius), n_jobs)
+        if isinstance(index, EmbeddedIndex) and not index.is_selective:
+            index = index.exact  # which can leave out the earlier rows
         if blocks is None:
             queries = spans(n_rows, block_rows)
             blocks = later_pairs(queries, n_rows, index.row_step) if index.scans_ranges else all_pairs(queries, n_rows)
-        if isinstance(index, BruteIndex):
-            _choose_screens(index, blocks, n_jobs)
-        index.prepare(X, 0, lambda count: Collector(count, radius), n_jobs)
         index.pair_nanoseconds = max(index.pair_nanoseconds, _LINK_NANOSECONDS)
         self.join = SelfJoin(index, X, blocks, n_jobs, _LABEL)
 
@@ -167,10 +174,9 @@ class ScannedGraph:
     def degrees(self, weights: np.ndarray | None, enough: int) -> np.ndarray:
         n_rows = len(self.order)
         room = n_rows * min(enough if weights is None else n_rows, _MAX_DEFERRED_PER_ROW)
+        weights = np.ones(n_rows, np.int64) if weights is None else weights[self.order]
         self.forest = Forest(n_rows)
-        counts = Degrees(
-            np.ones(n_rows, np.int64) if weights is None else weights[self.order], enough, self.forest, room
-        )
+        counts = Degrees(weights, enough, self.forest, room)
         self._scan(counts)
         self.deferred = counts.deferred
         return self._unsorted(counts.degrees)
@@ -185,13 +191,17 @@ class ScannedGraph:
         return self._unsorted(seeds)
 
 
-def _choose_screens(index: BruteIndex, blocks: list[Block], n_jobs: int | None) -> None:
-    """Build the float32 screen, which a block needs among its neighbours, and rule out the others for short scans."""
-    *coarse, finest = SCREENS
-    index.screens[finest] = finest.build(index.X, index.metric, n_jobs)
-    n_partners = sum(rows.stop - rows.start for block in blocks for rows in block.partners) / len(blocks)
-    if n_partners < _MIN_PARTNERS_FOR_BYTES:
+def _screened_index(X: np.ndarray, metric: Metric, blocks: list[Block] | None, n_jobs: int | None) -> BruteIndex:
+    """Return an index with the float32 screen, which a block needs among its own neighbours.
+
+    If pivots have left the blocks few partners, those are all nearby, and a coarser screen would not rule them out.
+    """
+    index, (*coarse, finest) = BruteIndex(X, metric), SCREENS
+    index.screens[finest] = finest.build(X, metric, n_jobs)
+    n_partners = sum(rows.stop - rows.start for block in blocks or () for rows in block.partners)
+    if blocks and n_partners < _MIN_PARTNERS_FOR_BYTES * len(blocks):
         index.screens.update(dict.fromkeys(coarse))
+    return index
 
 
 class StoredGraph:

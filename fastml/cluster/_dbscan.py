@@ -37,7 +37,7 @@ class _Neighbourhoods:
         if weights is None:
             least = min(least, self.n_rows + 1)
             return self.graph.degrees(None, least) >= least
-        limit, lightest = float(min(least, 2**1000)), weights.min()
+        limit, lightest = float(min(least, 2**1000)), float(weights.min())
         clipped = np.minimum(weights, 2 * limit) if lightest >= 0 else weights
         exponent = 61 - self.n_rows.bit_length() - math.frexp(max(np.abs(clipped).max(), limit))[1]
         units = np.rint(np.ldexp(clipped, exponent)).astype(np.int64)

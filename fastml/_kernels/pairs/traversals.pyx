@@ -3,7 +3,7 @@
 
 All of a leaf's points travel together, as a set of lanes. They start at their own leaf and work outwards, through the
 sibling of each ancestor. A lane drops out at a box that it cannot reach, takes a box that it covers without measuring
-a pair, and stops once nothing could change its result.
+a pair, and stops once nothing could change its result. The levels differ only in how they count and find bits.
 """
 
 import numpy as np
