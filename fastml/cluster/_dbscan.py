@@ -235,7 +235,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):
                 radius = float(np.result_type(X.dtype, self.eps).type(self.eps))
         return _Neighbourhoods(X, metric, radius, self.algorithm, self.n_jobs)
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:  # type: ignore[override]
         """Cluster the rows of X, and return each row's cluster.
 
         Parameters
