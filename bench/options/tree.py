@@ -39,7 +39,7 @@ def with_two_outputs(form: str, n_rows: int) -> Data:
 
 
 def tree_cases(path: str, option_sets: list[dict[str, Any]], note: str = "", **settings: Any) -> list[Case]:
-    settings = {"n_rows": N_ROWS, "data": rows, "fixed": SEEDED} | settings
+    settings = {"n_rows": N_ROWS, "data": rows, "fixed": SEEDED, **settings}
     cases = estimator_cases(path, option_sets, target="labels" if path == CLASSIFIER else "targets", **settings)
     return [case._replace(option=f"{note}, {case.option}") if note else case for case in cases]
 

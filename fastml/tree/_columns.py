@@ -95,7 +95,7 @@ def _dense_columns(
 
 def _sparse_columns(X: SparseMatrix, rows: np.ndarray, keep_values: bool) -> Columns:
     """Sort the non-zeros by feature and then by value, and rank them."""
-    X = (X if len(rows) == X.shape[0] else X[rows]).tocsc(copy=True)
+    X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
     X.eliminate_zeros()
     features = np.repeat(np.arange(X.shape[1], dtype=np.int32), np.diff(X.indptr))
     entries, is_new = np.empty(X.nnz, np.uint64), np.ones(X.nnz, bool)
