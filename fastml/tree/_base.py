@@ -41,12 +41,12 @@ from ._distributed import grow_distributed
 from ._grower import grow_tree
 from ._monotonic import check_monotonic_cst
 from ._pruning import prune, pruning_path
-from ._targets import ClassCounts, TargetEncoder, apply_class_weights, check_max_weight, to_slots
+from ._targets import ClassCounts, TargetEncoder, apply_class_weights, check_max_weight, common_weight, to_slots
 from ._training import GrowthParameters, TrainingSet, check_size
 from ._tree import Tree
 
-# A side with exactly `min_weight_fraction_leaf` of the weight must pass although the total is rounded. This exceeds the
-# error of a pairwise sum, and the 2^-53 a term of a running sum over 900,000 rows, yet is less than one row in 2^31.
+# The relative error allowed for in a total of unequal weights. It exceeds that of a pairwise sum, and the 2^-53 a term
+# of a running sum over 900,000 rows, yet is less than one row in 2^31.
 _WEIGHT_TOLERANCE = 1e-10
 
 
@@ -59,6 +59,20 @@ def _fraction(brackets: str) -> Constraint:
 def _as_row_count(value: float, n_rows: int) -> int:
     """Turn a number or a fraction of rows into a number that fits the kernels."""
     return min(int(value), n_rows + 1) if is_integer(value) else math.ceil(value * n_rows)
+
+
+def _as_weight(fraction: float, total_weight: float, row_weight: float | None) -> float:
+    """Return a limit that a side with exactly this fraction of the weight reaches, however the sums round.
+
+    `row_weight` is the weight of every row that has any, or None if they may differ.
+    """
+    if row_weight is None:
+        return fraction * total_weight * (1 - _WEIGHT_TOLERANCE)
+    n_rows = round(total_weight / row_weight)
+    n_needed = math.ceil(fraction * n_rows)
+    if (n_needed - 1) / n_rows >= fraction:  # 0.07 * 100 rounds above 7
+        n_needed -= 1
+    return max(n_needed - 0.5, 0) * row_weight
 
 
 class _DecisionTree(BaseEstimator):
@@ -215,13 +229,13 @@ class _DecisionTree(BaseEstimator):
             raise ValueError(f"max_bins must be None here: it limits the thresholds to bins' edges, and {reason}.")
         return find_bin_edges(X, sample_rows(*X.shape), self.max_bins)
 
-    def _growth_parameters(self, n_rows: int, total_weight: float) -> GrowthParameters:
+    def _growth_parameters(self, n_rows: int, total_weight: float, row_weight: float | None) -> GrowthParameters:
         """Resolve the parameters for a training set of this size, without monotonic constraints."""
         return GrowthParameters(
             max_depth=min(self.max_depth or n_rows, n_rows),
             min_samples_split=_as_row_count(self.min_samples_split, n_rows),
             min_samples_leaf=_as_row_count(self.min_samples_leaf, n_rows),
-            min_weight_leaf=self.min_weight_fraction_leaf * total_weight * (1 - _WEIGHT_TOLERANCE),
+            min_weight_leaf=_as_weight(self.min_weight_fraction_leaf, total_weight, row_weight),
             max_features=min(self.max_features_, self.n_features_in_),
             max_leaf_nodes=self.max_leaf_nodes,
             min_impurity_decrease=self.min_impurity_decrease,
@@ -233,7 +247,9 @@ class _DecisionTree(BaseEstimator):
         """Resolve the parameters for a local training set, including the monotonic constraints."""
         n_rows, weights = len(training.y), training.weights
         monotonic_cst = check_monotonic_cst(self.monotonic_cst, training.is_categorical, training.n_classes)
-        parameters = self._growth_parameters(n_rows, n_rows if weights is None else weights.sum())
+        parameters = self._growth_parameters(
+            n_rows, n_rows if weights is None else weights.sum(), common_weight(weights)
+        )
         return parameters._replace(monotonic_cst=monotonic_cst)
 
     def _draw_seed(self) -> int:

@@ -16,7 +16,7 @@ from ._assembly import NodeRecords, assemble_tree
 from ._columns import make_columns, rank_targets
 from ._memory import require_room_for_nodes, require_room_for_tree
 from ._monotonic import enforce_monotonicity
-from ._targets import count_slots
+from ._targets import common_weight, count_slots
 from ._training import GrowthParameters, TrainingSet
 from ._tree import Tree
 
@@ -28,8 +28,8 @@ _MIN_COLUMNS_PER_THREAD = 3  # keeps the threads' working memory small beside X
 def grow_tree(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> Tree:
     """Grow a CART tree, without pruning. The result does not depend on the number of threads."""
     require_room_for_tree(training, parameters)
-    weights, unit = training.weights, _weight_unit(training.weights)
-    if weights is not None and unit != 1:
+    weights, unit = training.weights, common_weight(training.weights) or 1.0
+    if weights is not None and unit != 1:  # as weights of 1 they sum exactly, so equally good splits tie
         training = training._replace(weights=weights / unit)
         parameters = parameters._replace(min_weight_leaf=parameters.min_weight_leaf / unit)
     records = _grow_nodes(training, criterion, parameters, seed)  # frees the columns before the tree is allocated
@@ -38,14 +38,6 @@ def grow_tree(training: TrainingSet, criterion: Criterion, parameters: GrowthPar
     if parameters.monotonic_cst is not None:
         enforce_monotonicity(tree, parameters.monotonic_cst)
     return tree
-
-
-def _weight_unit(weights: np.ndarray | None) -> float:
-    """Return the weight of all rows that have any, or 1 if they differ. In that unit, equally good splits tie."""
-    if weights is None:
-        return 1.0
-    largest = weights.max()
-    return float(largest) if ((weights == largest) | (weights == 0)).all() else 1.0
 
 
 def _grow_nodes(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> NodeRecords:

@@ -67,6 +67,14 @@ def apply_class_weights(
     return weights
 
 
+def common_weight(weights: np.ndarray | None) -> float | None:
+    """Return the weight of every row that has any, or None if they differ."""
+    if weights is None:
+        return 1.0
+    largest = weights.max()
+    return float(largest) if ((weights == largest) | (weights == 0)).all() else None
+
+
 def check_max_weight(weight: float) -> None:
     """Raise an error if the largest weight of any row is outside the range that the kernels can scale."""
     if not 1 / _MAX_MAGNITUDE <= weight <= _MAX_MAGNITUDE:

@@ -21,6 +21,9 @@ def test_a_side_may_have_exactly_the_least_fraction_of_the_weight(criterion):
         X, y = np.arange(n_rows)[:, None], 1 + (np.arange(n_rows) >= n_left)
         model = tree_for(criterion, min_weight_fraction_leaf=n_left / n_rows)
         assert model.fit(X, y, weights and weights * n_rows).tree_.n_node_samples[1] == n_left
+        if n_left < n_rows / 2:
+            model.set_params(min_weight_fraction_leaf=np.nextafter(n_left / n_rows, 1))
+            assert model.fit(X, y, weights and weights * n_rows).tree_.n_node_samples[1] == n_left + 1
     X, y, model = np.arange(40)[:, None], np.repeat([1, 2], 20), tree_for(criterion, min_weight_fraction_leaf=0.5)
     for pair in [(0.1, 0.3), (0.1, 0.7), (1e-9, 0.1)]:
         assert model.fit(X, y, np.tile(pair, 20)).get_n_leaves() == 2
