@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from fastml.datasets import make_blobs
 from fastml.metrics import adjusted_rand_score
 
-from ..public_data import data_file, fashion_images
+from ..public_data import fashion_images
 from ..workload import Library, Workload, sized
+from .density import districts
 
 Rows = Callable[[float], np.ndarray]
 
@@ -19,14 +20,6 @@ def blobs(n_rows: int, n_features: int, n_blobs: int, deviation: float) -> Rows:
     return lambda share: make_blobs(
         sized(n_rows, share), n_features, centers=n_blobs, cluster_std=deviation, random_state=0
     )[0]
-
-
-def districts(share: float) -> np.ndarray:
-    """The latitude and longitude of California's districts (Pace and Barry), in radians."""
-    import pandas as pd
-
-    places = pd.read_csv(data_file("housing.csv.gz"), usecols=["latitude", "longitude"])
-    return np.radians(places[["latitude", "longitude"]].to_numpy()[: sized(len(places), share)], order="C")
 
 
 def images(share: float) -> np.ndarray:

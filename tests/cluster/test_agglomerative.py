@@ -94,7 +94,7 @@ def assert_each_merge_is_cheapest(rows, model):
 @pytest.mark.parametrize("linkage", LINKAGES)
 def test_with_ties_and_copies_each_merge_is_still_the_cheapest(linkage, monkeypatch):
     monkeypatch.setattr(_ward, "_MAX_CHAIN_CLUSTERS", 5)
-    for n_rows, n_features, top in [(300, 2, 14), (260, 9, 2), (510, 1, 400)]:
+    for n_rows, n_features, top in [(300, 2, 14), (260, 9, 2), (510, 1, 400), (40, 12, 2)]:
         rows = np.random.default_rng(0).integers(0, top, (n_rows, n_features)).astype(float)
         assert_each_merge_is_cheapest(rows, fit(rows, linkage=linkage))
 
@@ -105,11 +105,12 @@ def test_with_ties_and_copies_each_merge_is_still_the_cheapest(linkage, monkeypa
     [
         make_blobs(2500, 2, random_state=0)[0],
         make_blobs(1100, 67, random_state=0)[0],
+        make_blobs(90, 30, random_state=0)[0],
         make_blobs(600, 9, cluster_std=1e-4, random_state=0)[0],
         np.vstack([X, X[:1] * 1e30]),
         np.arange(900.0)[:, None] ** 2 + np.random.default_rng(0).random((900, 1)),
     ],
-    ids=["kd-tree", "screen", "below float32's precision", "outlier", "one pair a round"],
+    ids=["kd-tree", "screen", "matrix", "below float32's precision", "outlier", "one pair a round"],
 )
 def test_ward_is_scipys_at_any_thread_count(rows):
     model, reference = fit(rows), hierarchy.ward(rows)

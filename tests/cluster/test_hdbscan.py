@@ -165,6 +165,15 @@ def test_rows_that_are_not_finite_are_set_aside(hold):
     assert_allclose(model.medoids_, clean.medoids_)
 
 
+def test_sparse_rows_give_the_clusters_of_dense_ones():
+    rows = sparse.csr_array(np.pad(X, [(0, 0), (0, 30)]))
+    model, dense = (HDBSCAN(store_centers="both").fit(given) for given in (rows, rows.toarray()))
+    assert_array_equal(model.probabilities_, dense.probabilities_)
+    assert_array_equal(model.predict(rows), dense.labels_)
+    assert_allclose(model.centroids_, dense.centroids_)
+    assert_array_equal(model.medoids_, dense.medoids_)
+
+
 def test_new_rows_join_a_cluster_only_within_the_height_at_which_it_is_born():
     rows = np.array([0, 1, 2, 3, 13, 14, 15, 16.0])[:, None]
     model = HDBSCAN(3, 2).fit(rows)

@@ -90,18 +90,24 @@ cdef class Chain:
         return self.sizes.shape[0] - self.n_active
 
 
+cdef inline double merged_square(double to_a, double a_size, double to_b, double b_size, double between,
+                                 double size) noexcept nogil:
+    """Return a cluster's squared Ward distance to the union of a and b, by Lance and Williams' formula."""
+    return ((size + a_size) * to_a + (size + b_size) * to_b - size * between) / (size + a_size + b_size)
+
+
 @cython.final
 cdef class MatrixChain(Chain):
-    """Average or complete linkage on a symmetric matrix of distances, which it overwrites."""
+    """Linkage on a symmetric matrix, which it overwrites: of distances, or for Ward's linkage of their squares."""
 
     cdef double[:, ::1] distances
-    cdef bint is_average
+    cdef bint is_average, is_ward
 
-    def __init__(self, double[:, ::1] distances, bint is_average):
+    def __init__(self, double[:, ::1] distances, str linkage):
         if distances.shape[0] != distances.shape[1]:
             raise ValueError("The distances must be square.")
         Chain.__init__(self, np.ones(distances.shape[0]))
-        self.distances, self.is_average = distances, is_average
+        self.distances, self.is_average, self.is_ward = distances, linkage == "average", linkage == "ward"
 
     cdef Neighbour nearest(self, int64_t cluster, int64_t preferred) noexcept nogil:
         cdef const double* line = &self.distances[cluster, 0]
@@ -116,11 +122,15 @@ cdef class MatrixChain(Chain):
     cdef void merge(self, int64_t source, int64_t target) noexcept nogil:
         cdef const double* source_line = &self.distances[source, 0]
         cdef double* line = &self.distances[target, 0]
-        cdef double source_size = self.sizes[source], size = self.sizes[target]
+        cdef double source_size = self.sizes[source], size = self.sizes[target], between = line[source]
         cdef Py_ssize_t slot, other
         for slot in range(self.n_active):
             other = self.active[slot]
-            line[other] = merged_distance(self.is_average, source_line[other], source_size, line[other], size)
+            if self.is_ward:
+                line[other] = merged_square(source_line[other], source_size, line[other], size, between,
+                                            self.sizes[other])
+            else:
+                line[other] = merged_distance(self.is_average, source_line[other], source_size, line[other], size)
         for slot in range(self.n_active):  # a loop of its own, so that many cache misses overlap
             self.distances[self.active[slot], target] = line[self.active[slot]]
 

@@ -38,6 +38,7 @@ ctypedef fused TreeTerm:
 cdef struct Summary:  # of a node's rows
     int64_t component
     double min_core
+    bint are_equal
 
 
 cdef struct Search:
@@ -129,7 +130,16 @@ cdef class ComponentTree:
                     low = vmin(low, self.columns[feature * self.column_length + position])
                     high = vmax(high, self.columns[feature * self.column_length + position])
                 box[2 * feature], box[2 * feature + 1] = low, high
-        self.summaries[index] = Summary(MIXED, min_core)
+        self.summaries[index] = Summary(MIXED, min_core, node.feature == DUPLICATES and self.has_equal_angles(node))
+
+    cdef bint has_equal_angles(self, const Node* leaf) noexcept nogil:
+        """Return whether a leaf of equal points has equal rows too. Different angles may round to one unit vector."""
+        cdef Py_ssize_t position, feature
+        for feature in range(2 if self.has_angles else 0):
+            for position in range(leaf.start + 1, leaf.stop):
+                if self.angles[self.rows[position], feature] != self.angles[self.rows[leaf.start], feature]:
+                    return False
+        return True
 
     cdef int64_t label(self, Py_ssize_t index) noexcept nogil:
         """Record the component of a node and of all below it, and return it."""
@@ -281,7 +291,7 @@ cdef void visit(TreeTerm* term, ComponentTree tree, Search* search, Py_ssize_t i
         if totals[1 - nearer] <= search.limit:
             visit(term, tree, search, node.left + 1 - nearer)
         return
-    if node.feature == DUPLICATES and summary.component != MIXED and not tree.has_angles:
+    if summary.are_equal and summary.component != MIXED:
         stop = first + 1  # equal rows have equal core distances, and the first wins the tie
     search.n_visited += stop - first
     while first < stop:

@@ -22,10 +22,11 @@ from ..._core.validation.constraints import (
 )
 from ..._core.validation.fitting import check_fitted, fitting
 from ..._core.validation.sparse import row_block
-from ..._distances import AnyMetric, Index, index_for, nearest, resolve_metric
+from ..._distances import AnyMetric, index_for, nearest, resolve_metric
 from ..._distances.metrics import with_estimates
 from ..._distances.precomputed import PrecomputedIndex
 from ..._distances.spanning_tree import mutual_reachability
+from ..._kernels.distances.metric import Metric
 from ..._kernels.hierarchy.dendrogram import top_nodes
 from ...base import BaseEstimator, ClusterMixin
 from ._centres import centroid, medoid, members_of_clusters
@@ -35,6 +36,7 @@ from ._reachability import checked_distances, graph_dendrogram, reachability_den
 
 _INFINITE, _MISSING = -2, -3  # the labels of rows that hold infinity, and of those that hold NaN
 _NEIGHBOURS_PER_BLOCK = 1 << 20
+_MIN_DENSE_SHARE = 1 / 10
 _DISTANCE = [real(0, math.inf, "[]")]
 
 
@@ -227,6 +229,7 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         self._metric, self._metric_params = self.metric, dict(with_estimates(self.metric, parameters, rows))
         metric = self._resolved_metric()
         self._fit_X = None if metric == "precomputed" else rows
+        rows = _in_quicker_form(rows, metric)
         self._index = index_for(rows, metric, self.algorithm, self.n_jobs)
 
         if metric == "precomputed" and not isinstance(rows, np.ndarray):
@@ -283,11 +286,12 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         if not hasattr(self, "_fit_X"):
             return
         if self._fit_X is None:
-            self._index: Index = PrecomputedIndex(self.n_features_in_)
+            self._index = PrecomputedIndex(self.n_features_in_)
         else:
             self._fit_X = check_matrix(self._fit_X, "the saved X")
             self._require_consistent("X", self._fit_X.shape == (len(self._fit_labels), self.n_features_in_))
-            self._index = index_for(self._fit_X, self._resolved_metric(), self.algorithm, self.n_jobs)
+            metric = self._resolved_metric()
+            self._index = index_for(_in_quicker_form(self._fit_X, metric), metric, self.algorithm, self.n_jobs)
 
     @row_by_row
     def predict(self, X: Any) -> np.ndarray:
@@ -312,8 +316,7 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         self._require_consistent("min_samples", 0 < self._min_samples <= n_rows)
         self._require_consistent("labels_", self._fit_labels.shape == self._core_distances.shape == (n_rows,))
         if self._fit_X is None:
-            self._require_consistent("n_features_in_", queries.shape[1] == n_rows)
-            queries = checked_distances(queries)
+            queries = checked_distances(queries, n_rows)
             labels = np.full(queries.shape[0], NOISE, np.intp)
         else:
             labels = _unclustered_labels(queries)
@@ -352,6 +355,13 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
         labels = self.labels_.copy()
         labels[labels >= NOISE] = number_by_first_row(tops)[0]
         return labels
+
+
+def _in_quicker_form(X: Matrix, metric: AnyMetric) -> Matrix:
+    """Return sparse rows as dense if they store so many values that the screens beat an inverted index."""
+    if isinstance(X, np.ndarray) or not isinstance(metric, Metric) or X.nnz < _MIN_DENSE_SHARE * math.prod(X.shape):
+        return X
+    return X.toarray()
 
 
 def _unclustered_labels(X: Matrix) -> np.ndarray:

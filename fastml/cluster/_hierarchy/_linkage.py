@@ -75,7 +75,7 @@ def _matrix_linkage(X: np.ndarray, metric: AnyMetric, linkage: str) -> Dendrogra
         if isinstance(metric, UserMetric):
             mirror_upper_triangle(distances)
         map_blocks(partial(_require_finite, distances), row_spans(distances, _VALUES_PER_BLOCK), label="Distances")
-    chain = MatrixChain(distances, linkage == "average")
+    chain = MatrixChain(distances, linkage)
     run_merges(chain, len(X) - 1)
     return from_merges(chain.edges, chain.costs)
 

@@ -12,21 +12,24 @@ from ..._distances.spanning_tree import minimum_spanning_tree, mutual_reachabili
 from ._dendrogram import Dendrogram, from_edges
 from ._triangles import is_symmetric
 
-_ASYMMETRIC = "The precomputed distance matrix is expected to be symmetric, however "
 _ROUNDING = 1e-5  # of the largest distance; one minus a float32 cosine errs by less
 _are_close = partial(np.allclose, rtol=1e-7, atol=1e-9)
 
 
-def checked_distances(X: Matrix) -> Matrix:
-    """Refuse NaN and negative distances. Those that rounding has put just below 0 are 0 in a copy."""
+def checked_distances(X: Matrix, n_rows: int) -> Matrix:
+    """Check a user's distances to `n_rows` rows. Those that rounding has put just below 0 are 0 in a copy."""
     values = X if isinstance(X, np.ndarray) else X.data
-    if (least := values.min(initial=0)) >= 0:
-        return X
-    if found := first_where(X, np.isnan):
+    if np.isnan(least := values.min(initial=0)) and (found := first_where(X, np.isnan)):
         raise ValueError(
             f"np.nan values found in precomputed-{'dense' if values is X else 'sparse'} distances, first at row "
             f"{found[0]}, column {found[1]}. Mark an unknown distance as infinity."
         )
+    if X.shape[1] != n_rows:
+        raise ValueError(
+            f"The precomputed distance matrix needs a column for each of {n_rows} rows, but has shape {X.shape}."
+        )
+    if least >= 0:
+        return X
     if least < -_ROUNDING * values.max(initial=0, where=np.isfinite(values)):
         raise ValueError(f"Negative values in data passed as precomputed distances, down to {least}.")
     X = X.copy()
@@ -36,10 +39,8 @@ def checked_distances(X: Matrix) -> Matrix:
 
 
 def symmetric_distances(X: Matrix) -> Matrix:
-    """Check a user's distances. Where rounding has made the two triangles differ, a copy takes the larger."""
-    if X.shape[0] != X.shape[1]:
-        raise ValueError(f"{_ASYMMETRIC}it has shape {X.shape}. Pass the distances between all rows.")
-    X = checked_distances(X)
+    """Check the distances between all rows. Where rounding makes the triangles differ, a copy takes the larger."""
+    X = checked_distances(X, X.shape[0])
     if isinstance(X, np.ndarray):
         if is_symmetric(X):
             return X
@@ -51,7 +52,10 @@ def symmetric_distances(X: Matrix) -> Matrix:
             larger.data = np.maximum(X.data, mirrored.data)
             if _are_close(X.data, mirrored.data):
                 return larger
-    raise ValueError(f"{_ASYMMETRIC}its values are not. For a graph of neighbours, pass graph.maximum(graph.T).")
+    raise ValueError(
+        "The precomputed distance matrix must be symmetric, but its values are not. For a graph of neighbours, pass "
+        "graph.maximum(graph.T)."
+    )
 
 
 def reachability_dendrogram(

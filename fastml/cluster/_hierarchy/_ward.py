@@ -2,6 +2,8 @@
 
 Rounds of reciprocal nearest neighbours do most of the work, on all threads. The nearest-neighbour chain, which is
 serial but never worse than quadratic, takes over for the last few clusters or if the rounds merge too few.
+
+A few wide rows are quicker from the matrix of their distances, which then is hardly larger than they are.
 """
 
 import math
@@ -10,15 +12,18 @@ import numpy as np
 
 from ..._core.parallel.blocks import available_threads, map_blocks, spans
 from ..._core.parallel.progress import Progress
+from ..._core.validation.arrays import FLOAT64
+from ..._distances import index_for
 from ..._distances.kdtree import KDTreeIndex, suits_tree
+from ..._distances.symmetric import symmetric_table
 from ..._kernels.distances.metric import Kind, Metric
-from ..._kernels.hierarchy.chain import WardChain
+from ..._kernels.hierarchy.chain import MatrixChain, WardChain
 from ..._kernels.hierarchy.ward import PANEL_WIDTH, Clusters, NearestCluster, WardScreen
 from ._dendrogram import Dendrogram, from_merges, run_merges
 
 _EXPONENT = 400  # the largest value is scaled to 2^400, so that no cost overflows and few differences underflow
 _SCREEN_SCALE = 2.0 ** (30 - _EXPONENT)
-_MAX_SCREENED_FEATURES = 100_000  # keeps the screen's error under 1 %
+_MAX_ROWS_PER_FEATURE = 4  # for a matrix; it also keeps from the screen the widths at which its error bound fails
 _MAX_CHAIN_CLUSTERS = 200
 # Costs, in searches of one cluster through the screen.
 _ROUND_COST = 200
@@ -55,8 +60,13 @@ def heights_of(costs: np.ndarray, exponent: int) -> np.ndarray:
 def ward_linkage(X: np.ndarray) -> Dendrogram:
     """Return the dendrogram in which each merge raises the sum of squares within the clusters least."""
     centroids, exponent = standardised(X)
+    if len(X) <= _MAX_ROWS_PER_FEATURE * X.shape[1]:
+        index = index_for(centroids, Metric(Kind.SQEUCLIDEAN, X.shape[1]))
+        on_matrix = MatrixChain(symmetric_table(index, centroids, FLOAT64, None), "ward")
+        run_merges(on_matrix, len(X) - 1)
+        return from_merges(on_matrix.edges, heights_of(on_matrix.costs / 2, exponent))
     clusters = Clusters(centroids)
-    if len(X) > _MAX_CHAIN_CLUSTERS and X.shape[1] <= _MAX_SCREENED_FEATURES:
+    if len(X) > _MAX_CHAIN_CLUSTERS:
         _merge_in_rounds(clusters, centroids)
     n_left = clusters.n_active
     chain = WardChain(centroids[:n_left], np.asarray(clusters.sizes)[:n_left])
