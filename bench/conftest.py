@@ -10,7 +10,16 @@ from fastml._kernels import LEVEL
 
 from .limits import measure_limits
 
-DISTRIBUTIONS = ["numpy", "scikit-learn", "scikit-learn-intelex", "dbscan", "faiss-cpu", "pykdtree"]
+DISTRIBUTIONS = [
+    "numpy",
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "dbscan",
+    "faiss-cpu",
+    "fast-hdbscan",
+    "fastcluster",
+    "pykdtree",
+]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
