@@ -1,4 +1,4 @@
-"""K-Means from a given start for a given number of iterations, its seeding, and silhouettes."""
+"""K-Means from a given start for a given number of iterations, its seeding, mini-batches, and silhouettes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -65,6 +65,17 @@ def seed(library: Library, X: np.ndarray) -> np.ndarray:
     return library.cluster.kmeans_plusplus(X, 64, random_state=0)[1]
 
 
+def minibatch(name: str, work: str, rows: Callable[[float], Any], k: int) -> Workload:
+    """scikit-learn's float32 sums take it along another path, which ends near the same inertia."""
+    return Workload(
+        name,
+        work,
+        lambda share: (rows(share),),
+        lambda library, X: library.cluster.MiniBatchKMeans(min(k, X.shape[0] // 50), random_state=0).fit(X).inertia_,
+        lambda ours, theirs, X: assert_allclose(ours, theirs, rtol=0.01 if X.shape[0] > 10_000 else 0.1),
+    )
+
+
 def tall(share: float) -> np.ndarray:
     return blobs(sized(1_000_000, share), 16, 32)
 
@@ -85,6 +96,21 @@ WORKLOADS = [
         lambda share: newsgroups_tfidf()[: sized(20_000, share)],
         100,
         dense=False,
+    ),
+    minibatch(
+        "minibatch",
+        "`MiniBatchKMeans` on 1,000,000 x 32 float32, 100 blobs; k=256",
+        lambda share: make_blobs(sized(10**6, share), 32, centers=100, cluster_std=4, random_state=0)[0].astype("f4"),
+        256,
+    ),
+    minibatch(
+        "minibatch_fashion", "Fashion-MNIST; k=100", lambda share: fashion_images("train")[: sized(60_000, share)], 100
+    ),
+    minibatch(
+        "minibatch_sparse",
+        "20 Newsgroups as TF-IDF; k=20",
+        lambda share: newsgroups_tfidf()[: sized(20_000, share)],
+        20,
     ),
     Workload("kmeans_seeding", "`kmeans_plusplus` on the tall data", lambda share: (tall(share),), seed, same_seeds),
     Workload(

@@ -1,6 +1,6 @@
 """What a fit needs from its rows: their variance, starting centres, and a partition to iterate on."""
 
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -25,6 +25,10 @@ class TrainingSet(Protocol):
     def random_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         """Return k rows drawn by weight without replacement, or fewer if fewer have a positive weight."""
 
+    def sampled_rows(self, k: int, random: "np.random.RandomState") -> np.ndarray:
+        """Return rows as `random_centres` does. Unweighted ones come from a shuffle, as in scikit-learn's mixtures."""
+        return self.random_centres(k, random)
+
     def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         """Return k well-spread centres, by k-means++ or k-means||."""
 
@@ -35,17 +39,25 @@ class TrainingSet(Protocol):
 class LocalTrainingSet(TrainingSet):
     """A `TrainingSet` in memory or in a mapped file."""
 
-    def __init__(self, data: MemoryDataset, spherical: bool) -> None:
-        _, sample_weight = data.arguments
-        X = data.matrix()
-        self.X, self.n_rows = X, X.shape[0]
-        self.points = Points(X, check_weights(sample_weight, self.n_rows), spherical)
+    def __init__(self, points: Points) -> None:
+        self.X, self.n_rows, self.points = points.X, points.n_rows, points
+
+    @classmethod
+    def of(cls, data: MemoryDataset, spherical: bool) -> Self:
+        """Check a dataset of rows and their weights."""
+        X, (_, sample_weight) = data.matrix(), data.arguments
+        return cls(Points(X, check_weights(sample_weight, X.shape[0]), spherical))
 
     def moments(self) -> Moments:
         return column_moments(self.points.X)
 
     def random_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return self.points.take_dense(random_indices(self.points, k, random))
+
+    def sampled_rows(self, k: int, random: "np.random.RandomState") -> np.ndarray:
+        if self.points.weights is not None:
+            return self.random_centres(k, random)
+        return self.points.take_dense(random.choice(self.n_rows, k, replace=False))
 
     def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return self.points.take_dense(plusplus_indices(self.points, k, random))
