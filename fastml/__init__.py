@@ -23,6 +23,7 @@ _MODULES = [
     "impute",
     "linear_model",
     "metrics",
+    "mixture",
     "model_selection",
     "naive_bayes",
     "neighbors",

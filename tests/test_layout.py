@@ -17,6 +17,7 @@ FAMILIES = {
     "datasets": set(),
     "impute": set(),
     "linear_model": set(),
+    "mixture": {"cluster"},  # EM starts from K-Means
     "naive_bayes": {"linear_model"},  # a class's log-likelihood is a linear score, or is predicted like one
     "neighbors": set(),
     "preprocessing": set(),

@@ -22,6 +22,7 @@ OWN_PARAMETERS = {
     "SGDClassifier": DESCENT,
     "SGDRegressor": DESCENT,
     "AgglomerativeClustering.fit_predict": ["**"],
+    **{f"GaussianMixture.{method}": ["sample_weight"] for method in ("fit", "fit_predict", "score", "aic", "bic")},
     "HDBSCAN.fit_predict": ["**"],
     "MissingIndicator.fit_transform": ["**"],
 }
@@ -87,4 +88,5 @@ def test_the_same_metadata_can_be_requested(name):
     for method in routing.METHODS:
         setter = getattr(theirs, f"set_{method}_request", None)
         expected = set(inspect.signature(setter).parameters) - {"self"} if setter else set()
-        assert routing.default_requests(ours, method).keys() == expected
+        own = set(OWN_PARAMETERS.get(f"{name}.{method}", [])) - {"**"}
+        assert routing.default_requests(ours, method).keys() == expected | own

@@ -9,6 +9,7 @@ from fastml.base import clone, is_classifier, is_regressor
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
+from fastml.mixture import GaussianMixture
 from fastml.naive_bayes import MixedNB, MultinomialNB
 from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
 from fastml.preprocessing import MinMaxScaler, StandardScaler
@@ -20,8 +21,10 @@ _ARGUMENTS = {
     "ColumnTransformer": {"transformers": [("scale", StandardScaler(with_mean=False), [0, 2])]},
     "DBSCAN": {"eps": 1.5, "min_samples": 9},
     "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
+    "GaussianMixture": {"n_components": 3, "reg_covar": 0.1, "tol": 0.05},
     "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
     "KMeans": {"n_clusters": 3},
+    "MiniBatchKMeans": {"n_clusters": 3, "max_iter": 2},
     "MissingIndicator": {"missing_values": 1},
     "Perceptron": {"max_iter": 3, "tol": None},
     "Pipeline": {"steps": [("scale", StandardScaler(with_mean=False)), ("fit", Ridge())]},
@@ -37,6 +40,8 @@ _VARIANTS = {
     "DBSCAN, brute": DBSCAN(2, min_samples=9, metric="manhattan", algorithm="brute"),
     "HDBSCAN, brute": HDBSCAN(algorithm="brute", store_centers="centroid"),
     "AgglomerativeClustering, single": AgglomerativeClustering(3, linkage="single"),
+    "GaussianMixture, tied": GaussianMixture(2, covariance_type="tied", tol=0.05, warm_start=True),
+    "GaussianMixture, diagonal": GaussianMixture(2, covariance_type="diag", tol=0.05, init_params="random"),
     "KMeans, cosine": KMeans(3, metric="cosine"),
     "DecisionTreeClassifier, categories": DecisionTreeClassifier(categorical_features=[0]),
     "DecisionTreeRegressor, absolute": DecisionTreeRegressor(criterion="absolute_error", max_depth=3),

@@ -13,6 +13,7 @@ from fastml import (
     impute,
     linear_model,
     metrics,
+    mixture,
     model_selection,
     naive_bayes,
     neighbors,
@@ -36,6 +37,8 @@ MODELS = {
     ),
     "DBSCAN": (lambda: cluster.DBSCAN(6, min_samples=3).fit(X), "labels_"),
     "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
+    "MiniBatchKMeans": (lambda: cluster.MiniBatchKMeans(3, random_state=0).partial_fit(X), "predict"),
+    "GaussianMixture": (lambda: mixture.GaussianMixture(2, reg_covar=0.1, random_state=0).fit(X), "predict_proba"),
     "HDBSCAN": (lambda: cluster.HDBSCAN(3, 2).fit(X), "predict"),
     "AgglomerativeClustering": (lambda: cluster.AgglomerativeClustering(3).fit(X + TARGETS[:, None] / 7), "labels_"),
     "DecisionTreeClassifier": (

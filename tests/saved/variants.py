@@ -12,11 +12,12 @@ from scipy import sparse
 
 from fastml import exceptions
 from fastml.base import clone
-from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
+from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans
 from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
 from fastml.metrics import check_scoring, fbeta_score, get_scorer, make_scorer, mean_absolute_error
+from fastml.mixture import GaussianMixture
 from fastml.model_selection import (
     GridSearchCV,
     KFold,
@@ -276,6 +277,16 @@ VARIANTS = {
         "dask": fitted(KMeans(3, random_state=0), REALS, by=on_dask),
         "cosine_dask": fitted(KMeans(3, metric="cosine", random_state=0), REALS, by=on_dask),
         "pandas": fitted(KMeans(3, random_state=0), REALS, by=with_output("pandas")),
+    },
+    "MiniBatchKMeans": {
+        **by_input(MiniBatchKMeans(3, batch_size=8, random_state=0), REALS),
+        "no_labels": fitted(MiniBatchKMeans(3, compute_labels=False, random_state=0), REALS),
+    },
+    "GaussianMixture": {
+        **{kind: fitted(GaussianMixture(2, covariance_type=kind, random_state=0), REALS) for kind in ("tied", "diag")},
+        "spherical": fitted(GaussianMixture(2, covariance_type="spherical", random_state=0), REALS),
+        "float32": fitted(GaussianMixture(2, reg_covar=0.1, random_state=0), REALS.astype(np.float32)),
+        "dask": fitted(GaussianMixture(2, reg_covar=0.1, random_state=0), REALS, by=on_dask),
     },
     "HDBSCAN": {
         **by_input(HDBSCAN(3, 2), REALS),
