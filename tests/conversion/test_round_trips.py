@@ -37,6 +37,10 @@ def leaves(answer):
 
 
 def assert_answer_alike(variant, first, second, label):
+    if hasattr(first, "labels_"):
+        np.testing.assert_array_equal(first.labels_, second.labels_, err_msg=label)
+    if hasattr(first, "dbscan_clustering"):  # only ours predicts
+        return
     answers = [variant.ask(model) for model in (first, second)]
     for key in {*METHODS, "names", "best_params_", "feature_importances_"} & {*answers[0], *answers[1]}:
         pair = [found[key][0] if key == "kneighbors" else found[key] for found in answers]  # tied indices may differ
@@ -84,6 +88,8 @@ def test_their_fit_predicts_alike_in_fastml(name):
     n_compared = 0
     for label, variant in variants_of(name).items():
         if any(word in label for word in ("dask", "file", "gathered")) or label in WITHOUT_COUNTERPART:
+            continue
+        if label == "HDBSCAN-centres":  # scikit-learn does not estimate the variances of "seuclidean"
             continue
         try:
             theirs = variant.make(to_sklearn)

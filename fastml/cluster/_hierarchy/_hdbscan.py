@@ -312,6 +312,8 @@ class HDBSCAN(ClusterMixin, BaseEstimator):
             Each row's cluster. Noise is -1. A row that holds infinity is -2, and one that holds NaN is -3.
         """
         queries = self._query_matrix(X, finite=False)
+        if not hasattr(self, "_core_distances"):
+            raise ValueError("This HDBSCAN came from scikit-learn, which keeps no precomputed distances. Fit it again.")
         n_rows = self._index.n_rows
         self._require_consistent("min_samples", 0 < self._min_samples <= n_rows)
         self._require_consistent("labels_", self._fit_labels.shape == self._core_distances.shape == (n_rows,))
