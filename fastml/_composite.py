@@ -1,6 +1,7 @@
 """The base class and helpers of `Pipeline` and `ColumnTransformer`: estimators made of named steps."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, Self
@@ -28,6 +29,16 @@ def fit_transform_calls(transformer: Any, *callers: str) -> list[tuple[str, str]
     """Return the (caller, callee) pairs that metadata routing needs for methods that use `fit_transform_one`."""
     callees = ["fit_transform"] if hasattr(transformer, "fit_transform") else ["fit", "transform"]
     return [(caller, callee) for caller in callers for callee in callees]
+
+
+def require_unique_names(names: list[str]) -> None:
+    """Raise an error if output columns that lack their transformers' names as prefixes share a name."""
+    if repeated := sorted(name for name, count in Counter(names).items() if count > 1):
+        listed = ", ".join([*map(repr, repeated[:5]), *["..."] * (len(repeated) > 5)])
+        raise ValueError(
+            f"Output feature names: [{listed}] are not unique. Please set verbose_feature_names_out=True to add "
+            "prefixes to feature names."
+        )
 
 
 @contextmanager

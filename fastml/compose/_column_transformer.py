@@ -1,7 +1,6 @@
 """Applying a different transformer to each set of columns."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._composite import BaseComposite, fit_transform_calls, fit_transform_one, timed_step
+from .._composite import BaseComposite, fit_transform_calls, fit_transform_one, require_unique_names, timed_step
 from .._core.compat.bridge import Traits, traits_of
 from .._core.compat.bunch import Bunch
 from .._core.compat.routing import ByMethod, as_router
@@ -400,11 +399,8 @@ class ColumnTransformer(TransformerMixin, BaseComposite):
             return style(step, feature) if callable(style) else f"{step}__{feature}" if style else str(feature)
 
         names = [name_of(step, feature) for step, step_features in features.items() for feature in step_features]
-        if not style and (repeated := [name for name, count in Counter(names).items() if count > 1]):
-            raise ValueError(
-                f"Output feature names: {sorted(repeated)[:5]} are not unique. Set verbose_feature_names_out=True to "
-                "add prefixes."
-            )
+        if not style:
+            require_unique_names(names)
         return np.array(names, dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -82,6 +82,11 @@ def make_blobs(
     """
     random = random_state_from(random_state)
     sizes = list(n_samples) if np.ndim(n_samples) else None
+    if sizes is not None and isinstance(centers, Integral) and centers != len(sizes):
+        raise ValueError(
+            f"Parameter `centers` must be array-like. Got {centers!r} instead. Where n_samples has an item for each "
+            "cluster, give the centres themselves, their number or None."
+        )
     if centers is None:
         centers = 3 if sizes is None else len(sizes)
     if isinstance(centers, Integral):
@@ -90,9 +95,16 @@ def make_blobs(
     if sizes is None:
         sizes = [len(range(first, n_samples, len(centers))) for first in range(len(centers))]
     deviations = list(cluster_std) if np.ndim(cluster_std) else [cluster_std] * len(centers)
-    for name, values in (("n_samples", sizes), ("cluster_std", deviations)):
-        if len(values) != len(centers):
-            raise ValueError(f"{name} has {len(values)} items, but there are {len(centers)} centers.")
+    if len(sizes) != len(centers):
+        raise ValueError(
+            f"Length of `n_samples` not consistent with number of centers. Got n_samples = {n_samples} and centers = "
+            f"{centers}. n_samples has {len(sizes)} items, but there are {len(centers)} centers."
+        )
+    if len(deviations) != len(centers):
+        raise ValueError(
+            f"Length of `clusters_std` not consistent with number of centers. Got centers = {centers} and cluster_std "
+            f"= {cluster_std}. cluster_std has {len(deviations)} items, but there are {len(centers)} centers."
+        )
 
     clusters = zip(centers, deviations, sizes, strict=True)
     X = np.concatenate([random.normal(centre, std, (size, len(centre))) for centre, std, size in clusters])

@@ -96,8 +96,11 @@ class _OneVersusRest(_LinearClassifier, _SGD):
         """
         if self.class_weight == "balanced":
             raise ValueError(
-                "class_weight 'balanced' is not supported for partial_fit, since one batch does not show the classes' "
-                "shares. Pass a dict of weights."
+                "class_weight 'balanced' is not supported for partial_fit. In order to use 'balanced' weights, use "
+                "compute_class_weight('balanced', classes=classes, y=y). In place of y you can use a large enough "
+                "sample of the full training set target to properly estimate the class frequency distributions. Pass "
+                "the resulting weights as the class_weight parameter. That function is scikit-learn's, and gives each "
+                "class len(y) / (n_classes * its count), which one batch does not show."
             )
         backend = self._prepare(X, y, sample_weight, is_partial=True)
         encode = functools.partial(encode_batch, given=classes, known=vars(self).get("classes_"))

@@ -10,7 +10,17 @@ from .._core.compat.bridge import Traits
 from .._core.compat.state import State, snapshot
 from .._core.data.dataset import as_dataset, dispatch, local_dataset
 from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix, check_matrix, float_type
-from .._core.validation.constraints import N_JOBS, NONE, check_parameters, instance_of, integer, is_real, one_of, real
+from .._core.validation.constraints import (
+    N_JOBS,
+    NONE,
+    InvalidParameterError,
+    check_parameters,
+    instance_of,
+    integer,
+    is_real,
+    one_of,
+    real,
+)
 from .._core.validation.dask_input import refuse_dask
 from .._core.validation.fitting import check_fitted
 from .._core.validation.sparse import SparseMatrix, is_sparse
@@ -20,11 +30,17 @@ from ..base import BaseEstimator
 from ._distributed import DistributedSearcher, TargetReader
 from ._searcher import FLOAT32_METRICS, IndexSettings, LocalSearcher, Neighbors, Request, Searcher, check_fitted_rows
 
-GRAPH_CONSTRAINTS = {"mode": [one_of("connectivity", "distance")]}
 _K_CONSTRAINTS = {"n_neighbors": [integer(1)]}
 _NAMED_POWERS = {1: "manhattan", 2: "euclidean", math.inf: "chebyshev"}
 _DISTANCES_AND_INDICES, _INDICES = attrgetter("distances", "indices"), attrgetter("indices")
 _NO_TARGETS = np.empty((0, 0))
+
+
+def check_graph_mode(mode: Any) -> None:
+    if not (isinstance(mode, str) and mode in ("connectivity", "distance")):
+        raise InvalidParameterError(
+            f'Unsupported mode, must be one of "connectivity", or "distance" but got "{mode}" instead.'
+        )
 
 
 class _Neighbors(BaseEstimator):
@@ -264,7 +280,7 @@ class _Neighbors(BaseEstimator):
         scipy.sparse.csr_matrix of shape (n_queries, n_samples_fit)
             Entry (i, j) is stored if fitted row j is a neighbour of query i. Each row's entries come nearest first.
         """
-        check_parameters("kneighbors_graph", GRAPH_CONSTRAINTS, {"mode": mode})
+        check_graph_mode(mode)
         refuse_dask(X, "X")
         distances, indices = self.kneighbors(X, n_neighbors)
         offsets = np.arange(0, indices.size + 1, indices.shape[1])

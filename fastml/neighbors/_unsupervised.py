@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.validation.arrays import Matrix
-from .._core.validation.constraints import NONE, check_parameters, real
+from .._core.validation.constraints import NONE, real
 from .._core.validation.fitting import check_fitted, fitting
 from .._distances import Lists, join_lists, within_in_batches
-from ._base import GRAPH_CONSTRAINTS, _Neighbors
+from ._base import _Neighbors, check_graph_mode
 
 
 class NearestNeighbors(_Neighbors):
@@ -229,7 +229,7 @@ class NearestNeighbors(_Neighbors):
         scipy.sparse.csr_matrix of shape (n_queries, n_samples_fit)
             Entry (i, j) is stored if fitted row j is within the radius of query i, boundary included.
         """
-        check_parameters("radius_neighbors_graph", GRAPH_CONSTRAINTS, {"mode": mode})
+        check_graph_mode(mode)
         batches = self._search_radius(X, radius, sort_results and mode == "distance", mode == "distance")
         n_edges = sum(len(batch.rows) for batch in batches)
         row_type = np.int32 if max(n_edges, self._searcher.n_rows) < 2**31 else np.int64  # as SciPy would convert it

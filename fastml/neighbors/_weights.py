@@ -38,6 +38,9 @@ def _check_user_weights(weights: np.ndarray, shape: tuple[int, ...]) -> np.ndarr
     is_infinite = np.isinf(weights)
     weights = np.where(is_infinite.any(axis=1, keepdims=True), is_infinite, weights)
     if not weights.any(axis=1).all():
-        query, remedy = int(np.argmin(weights.any(axis=1))), ". Change weights so that each query has one above zero."
-        raise row_error(ValueError, "All neighbors of some sample is getting zero weights: ", query, remedy, "query")
+        problem = (
+            "All neighbors of some sample is getting zero weights. Please modify 'weights' to avoid this case if you "
+            "are using a user-defined function. The first is "
+        )
+        raise row_error(ValueError, problem, int(np.argmin(weights.any(axis=1))), ".", "query")
     return weights

@@ -158,7 +158,10 @@ def _check_given_categories(given: Any, column: np.ndarray, label: str) -> np.nd
     if column.dtype.kind == "S":
         return np.fromiter((value.encode() if isinstance(value, str) else value for value in categories), object)
     if isinstance(categories[0], bytes) and isinstance(column[0], str):
-        raise ValueError(f"The categories given for {label} are bytes, but it holds str. Decode them.")
+        raise ValueError(
+            f"In {label}, the predefined categories have type 'bytes' which is incompatible with values of type "
+            f"{type(column[0]).__name__!r}. Decode them."
+        )
     if column.dtype.kind in "Mm":
         return np.where(missing_objects(categories), np.array(None), categories).astype(column.dtype)  # None gives NaT
     return categories

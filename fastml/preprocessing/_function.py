@@ -145,7 +145,10 @@ class FunctionTransformer(TransformerMixin, BaseEstimator):
         if before.dtype.kind not in "biuf":
             raise ValueError("'check_inverse' is only supported when all the elements in `X` is numerical.")
         if before.shape != after.shape or not np.allclose(before, after, rtol=1e-7, atol=1e-9, equal_nan=True):
-            warn("The provided functions are not strictly inverse of each other. Set check_inverse=False to go on.")
+            warn(
+                "The provided functions are not strictly inverse of each other. If you are sure you want to proceed "
+                "regardless, set 'check_inverse=False'."
+            )
 
     def _apply(self, X: Any) -> Any:
         return X if self.func is None else self.func(X, **(self.kw_args or {}))

@@ -142,7 +142,12 @@ class OrdinalEncoder(OneToOneFeatureMixin, _Encoder):
         with np.errstate(all="ignore"):
             stored = np.array(code).astype(self.dtype).item()
         if stored != code and not (is_nan(stored) and is_nan(code)):
+            context = (
+                f"There are missing values in features {[self._column_name(position)]}. For OrdinalEncoder to encode "
+                f"missing values with dtype: {self.dtype}, their code must fit it. "
+            )
             raise ValueError(
+                f"{context if name == 'encoded_missing_value' else ''}"
                 f"{name} ({code}) of {self._describe_column(position)} does not fit dtype {np.dtype(self.dtype)}. "
                 f"The dtype parameter should be a {'float dtype' if is_nan(code) else 'wider one'}."
             )

@@ -18,7 +18,16 @@ from ..base import BaseEstimator, TransformerMixin
 
 _VALUES_PER_BLOCK = 1 << 18
 _REMEDY = "Lower the degree, or use fewer columns."
-_TOO_WIDE = f"The output would have too many features to be indexed. {_REMEDY}"
+_MAX_DEGREE = 10_000
+_MAX_COUNTED = 10**40  # a number of columns beyond which an error does not give the exact one
+
+
+def _too_wide(n_columns: int) -> ValueError:
+    return ValueError(
+        "The output that would result from the current configuration would have "
+        f"{n_columns if n_columns < _MAX_COUNTED else f'over {_MAX_COUNTED:.0e}'} features which is too large to be "
+        f"indexed. {_REMEDY}"
+    )
 
 
 class PolynomialFeatures(TransformerMixin, BaseEstimator):
@@ -113,17 +122,22 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         if len(bounds) != 2:
             raise ValueError(f"degree must be an int or tuple (min_degree, max_degree), got {bounds}.")
         if bounds[1] == 0 and not self.include_bias:
-            raise ValueError("A highest degree of 0 needs include_bias=True, or the output would have no column.")
+            subject = "degree" if is_integer(self.degree) else "both min_degree and max_degree"
+            raise ValueError(
+                f"Setting {subject} to zero and include_bias to False would result in an empty output array."
+            )
         if not all(map(is_integer, bounds)) or not 0 <= bounds[0] <= bounds[1]:
             raise ValueError(f"degree=(min_degree, max_degree) must be non-negative integers in order, got {bounds}.")
         self._distinct_factors = bool(self.interaction_only)
         highest = min(bounds[1], n_features) if self.interaction_only else bounds[1]
-        if highest > 10_000 or (highest > 0 and self._count(n_features, highest) >= 2**62):
-            raise ValueError(_TOO_WIDE)
+        if highest > _MAX_DEGREE:
+            raise ValueError(f"A degree above {_MAX_DEGREE:,} is not supported. Got {highest}.")
+        if highest > 0 and self._count(n_features, highest) >= _MAX_COUNTED:
+            raise _too_wide(_MAX_COUNTED)
         self._degrees = [0] * self.include_bias + list(range(max(bounds[0], 1), highest + 1))
         self.n_output_features_ = sum(self._count(n_features, degree) for degree in self._degrees)
         if self.n_output_features_ >= 2**62:
-            raise ValueError(_TOO_WIDE)
+            raise _too_wide(self.n_output_features_)
         return self
 
     def _check_state(self) -> None:

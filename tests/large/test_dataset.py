@@ -91,7 +91,7 @@ def test_a_bad_row_is_counted_from_the_start_of_the_input(place):
 
 def test_so_is_a_query_without_weight(place):
     model = KNeighborsRegressor(1, weights=lambda distances: distances == 0).fit(X, Y)
-    with pytest.raises(ValueError, match=r"zero weights: query 71\."):
+    with pytest.raises(ValueError, match=r"zero weights.* query 71\."):
         np.asarray(model.predict(place(X + (X == 3 * 71))))
 
 

@@ -129,7 +129,7 @@ for algorithm in ("brute", "kd_tree"):
         (lambda model: model.kneighbors(None, 3), "n_neighbors < n_samples_fit"),
         (lambda model: model.kneighbors(None, 1.5), "'n_neighbors' parameter"),
         (lambda model: model.radius_neighbors(None, np.nan), "'radius' parameter"),
-        (lambda model: model.kneighbors_graph(mode="weights"), "'mode' parameter"),
+        (lambda model: model.kneighbors_graph(mode="weights"), "Unsupported mode"),
         (lambda model: model.kneighbors(pd.DataFrame({"a": [0], "c": [0]})), "unseen at fit time:\n- c"),
         (lambda model: model.kneighbors(pd.DataFrame({"b": [0], "a": [0]})), "same order"),
         (lambda model: model.set_params(p=-1).fit([[0]]), "'p' parameter"),

@@ -188,7 +188,7 @@ def test_given_categories_are_not_merged_by_a_float_column():
 
 def test_text_categories_serve_bytes_but_bytes_do_not_pass_for_unknown_text():
     assert OrdinalEncoder(categories=[["b", "a"]]).fit_transform(np.array([[b"a"]])).tolist() == [[1]]
-    with pytest.raises(ValueError, match="are bytes"):
+    with pytest.raises(ValueError, match="have type 'bytes'"):
         OneHotEncoder(categories=[[b"a"]], handle_unknown="ignore").fit([["a"]])
 
 

@@ -34,7 +34,7 @@ def test_wide_sparse_polynomials_stay_sparse():
     assert products.indices[-1] == products.shape[1] - 1 == 500_001_500_000
 
 
-@pytest.mark.parametrize(("degree", "message"), [(8, "GiB"), (50, "too many features"), ((3, 2), "in order")])
+@pytest.mark.parametrize(("degree", "message"), [(8, "GiB"), (50, "too large to be indexed"), ((3, 2), "in order")])
 def test_impossible_polynomials_are_refused(degree, message):
     with pytest.raises(ValueError, match=message):
         PolynomialFeatures(degree).fit_transform(np.ones((10, 100)))

@@ -27,7 +27,10 @@ class SavedState:
 
     def __getstate__(self) -> State:
         if getattr(self, "__slots__", None):
-            raise TypeError(f"{type(self).__name__} has `__slots__`, whose values would be lost. Use plain attributes.")
+            raise TypeError(
+                "You cannot use `__slots__` in objects inheriting from `sklearn.base.BaseEstimator` or from fastml's, "
+                f"since their values would be lost. Give {type(self).__name__} plain attributes."
+            )
         state = {name: value for name, value in vars(self).items() if name not in self._unsaved}
         return state | {_VERSION_KEY: self._state_version()}
 

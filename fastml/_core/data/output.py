@@ -49,8 +49,9 @@ def as_frame(data: Any, container: str, names: Any, source: Any) -> Any:
         return frame if names is None else frame.rename(columns=dict(zip(frame.columns, names, strict=True)))
     if is_sparse(data):
         raise ValueError(
-            f"{container.capitalize()} output does not support sparse data. Set sparse_output=False where the "
-            "transformer has it, or use set_output(transform='default')."
+            f"{container.capitalize()} output does not support sparse data. Set sparse_output=False to output "
+            f"{container} dataframes or disable {container.capitalize()} output with set_output(transform='default'). "
+            "Only some transformers have sparse_output."
         )
     table = table_view(data)
     if table is not None and not is_instance(data, container, "DataFrame"):

@@ -35,6 +35,8 @@ def as_2d_array(X: Any) -> np.ndarray:
     if is_sparse(X):
         raise TypeError("Sparse data was passed, but dense data is required. Use X.toarray().")
     array = as_array(X, "X")
+    if array.ndim == 1 and hasattr(X, "to_frame"):
+        raise ValueError(f"Expected a 2-dimensional container but got {type(X)} instead. Pass X.to_frame().")
     check_shape(array.shape, "X")
     if array.dtype.kind == "c":
         check_kind(array.dtype, "X")
