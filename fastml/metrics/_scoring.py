@@ -3,7 +3,7 @@
 import functools
 import inspect
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from .._core.compat.bridge import sklearn_routing
@@ -103,14 +103,24 @@ def apply_scorer(
     return scorer(estimator, *data, **metadata)
 
 
+def _problem_with_names(names: Collection[Any]) -> str | None:
+    if not all(isinstance(name, str) for name in names):
+        return "Use a dict for callables."
+    if len(set(names)) < len(names):
+        return "Duplicate names were found."
+    return None if names else "Empty list was given."
+
+
 def named_scorers(estimator: Any, scoring: Any) -> dict[str, AnyScorer]:
     """Return a scorer for each entry of a collection of names, or of a dict from names to scorers."""
     if not isinstance(scoring, Mapping):
-        if not all(isinstance(name, str) for name in scoring) or len(set(scoring)) < len(scoring):
-            raise ValueError(f"A list for scoring must hold unique names. Use a dict for callables. Got {scoring!r}.")
+        if problem := _problem_with_names(scoring):
+            raise ValueError(f"The elements of a list for scoring must be unique strings. {problem} Got {scoring!r}.")
         scoring = {name: name for name in scoring}
-    if not (scoring and all(isinstance(name, str) and name for name in scoring)):
-        raise ValueError(f"scoring needs at least one scorer, and a name for each. Got {scoring!r}.")
+    if not scoring:
+        raise ValueError("An empty dict was passed as scoring, which needs at least one scorer.")
+    if not all(isinstance(name, str) and name for name in scoring):
+        raise ValueError(f"Non-string types or empty names are among the keys of scoring. Got {scoring!r}.")
     return {name: check_scoring(estimator, scorer) for name, scorer in scoring.items()}
 
 

@@ -25,12 +25,14 @@ def _check_grids(grids: Any, allow_distributions: bool) -> list[Mapping[str, Any
                 continue
             if isinstance(values, str) or not isinstance(values, (Sequence, np.ndarray)):
                 raise TypeError(
-                    f"Parameter grid for parameter {name!r} needs to be a list or a numpy array, but got {values!r}. "
-                    "Wrap a single value in a list."
+                    f"Parameter grid for parameter {name!r} needs to be a list or a numpy array, but got {values!r} "
+                    f"(of type {type(values).__name__}) instead. Single values need to be wrapped in a list with one "
+                    "element."
                 )
             if getattr(values, "ndim", 1) != 1 or len(values) == 0:
                 raise ValueError(
-                    f"Parameter grid for parameter {name!r} needs to be a non-empty sequence of one dimension."
+                    f"Parameter grid for parameter {name!r} need to be a non-empty sequence, got: {values!r}. "
+                    "It must have one dimension."
                 )
     return grids
 
@@ -171,7 +173,10 @@ class ParameterSampler(SavedState):
         random, grid = random_state_from(self.random_state), self._finite_grid()
         if grid is not None:
             if (size := grid._size()) < self.n_iter:
-                warn(f"The total space of parameters {size} is smaller than n_iter={self.n_iter}. Trying them all.")
+                warn(
+                    f"The total space of parameters {size} is smaller than n_iter={self.n_iter}. Running {size} "
+                    "iterations. For exhaustive searches, use GridSearchCV."
+                )
             yield from map(grid.__getitem__, _sample_without_replacement(size, len(self), random) if size else [])
             return
         for _ in range(self.n_iter):

@@ -12,7 +12,18 @@ from .._core.warn import warn
 from ._splitter import BaseSplitter, Split
 
 
-class _BaseKFold(BaseSplitter):
+def consecutive_folds(n_rows: int, n_folds: int) -> Iterator[Split]:
+    """Generate the splits whose test sets are runs of rows, with the longer runs first."""
+    size, n_larger = divmod(n_rows, n_folds)
+    edges = (fold * size + min(fold, n_larger) for fold in range(n_folds + 1))
+    rows = np.arange(n_rows)
+    for start, stop in itertools.pairwise(edges):
+        yield np.concatenate([rows[:start], rows[stop:]]), np.arange(start, stop)
+
+
+class BaseKFold(BaseSplitter):
+    """A splitter with `n_splits` test sets that do not overlap."""
+
     def __init__(self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None) -> None:
         self.n_splits = n_splits
         self.shuffle = shuffle
@@ -26,16 +37,22 @@ class _BaseKFold(BaseSplitter):
         if not shuffle and random_state is not None:
             raise ValueError("Setting a random_state has no effect since shuffle is False. Set shuffle=True.")
 
-    def _iter_splits(self, n_rows: int, y: Any) -> Iterator[Split]:
+    def _check_enough_rows(self, n_rows: int) -> None:
         if self.n_splits > n_rows:
             raise ValueError(
                 f"Cannot have number of splits n_splits={self.n_splits} greater than the number of samples: "
                 f"n_samples={n_rows}."
             )
+
+    def _iter_splits(self, n_rows: int, y: Any) -> Iterator[Split]:
+        self._check_enough_rows(n_rows)
         yield from self._iter_folds(n_rows, y)
 
     def _iter_folds(self, n_rows: int, y: Any) -> Iterator[Split]:
-        folds = self._assign_folds(n_rows, y)
+        return self._splits_of(self._assign_folds(n_rows, y))
+
+    def _splits_of(self, folds: np.ndarray) -> Iterator[Split]:
+        """Generate the splits, given the test fold of each row."""
         for fold in range(self.n_splits):
             is_tested = folds == fold
             yield np.flatnonzero(~is_tested), np.flatnonzero(is_tested)
@@ -44,6 +61,25 @@ class _BaseKFold(BaseSplitter):
         """Return the test fold of each row."""
         raise NotImplementedError
 
+    def _encode_classes(self, y: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's class as a number from 0, and the classes' sizes, once they are known to suit the folds."""
+        labels = check_labels(y)
+        if labels.shape[1:] > (1,):
+            raise ValueError(
+                f"Supported target types are: ('binary', 'multiclass'). Got 'multilabel', of shape {labels.shape}. "
+                "Use KFold."
+            )
+        codes = encode_labels(as_one_column(labels))[1]
+        sizes = np.bincount(codes)
+        if sizes.max() < self.n_splits:
+            raise ValueError(f"n_splits={self.n_splits} cannot be greater than the number of members in each class.")
+        if sizes.min() < self.n_splits:
+            warn(
+                f"The least populated class in y has only {sizes.min()} members, which is less than "
+                f"n_splits={self.n_splits}."
+            )
+        return codes, sizes
+
     def _round_robin(self, first: int, count: int) -> np.ndarray:
         """Assign `count` rows to the folds in turn, starting at fold `first`, and return those folds sorted."""
         folds, (size, n_larger) = np.arange(self.n_splits), divmod(count, int(self.n_splits))
@@ -51,7 +87,7 @@ class _BaseKFold(BaseSplitter):
         return np.repeat(folds.astype(np.min_scalar_type(self.n_splits)), sizes)
 
 
-class KFold(_BaseKFold):
+class KFold(BaseKFold):
     """K-fold cross-validation: divide the rows into folds, and test on each fold after training on the others.
 
     Every row is tested exactly once. The folds' sizes differ by at most one, with the larger ones first. Without
@@ -83,14 +119,7 @@ class KFold(_BaseKFold):
     """
 
     def _iter_folds(self, n_rows: int, y: Any) -> Iterator[Split]:
-        return super()._iter_folds(n_rows, y) if self.shuffle else self._consecutive_folds(n_rows)
-
-    def _consecutive_folds(self, n_rows: int) -> Iterator[Split]:
-        size, n_larger = divmod(n_rows, int(self.n_splits))
-        edges = (fold * size + min(fold, n_larger) for fold in range(self.n_splits + 1))
-        rows = np.arange(n_rows)
-        for start, stop in itertools.pairwise(edges):
-            yield np.concatenate([rows[:start], rows[stop:]]), np.arange(start, stop)
+        return super()._iter_folds(n_rows, y) if self.shuffle else consecutive_folds(n_rows, int(self.n_splits))
 
     def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
         folds = self._round_robin(0, n_rows)
@@ -98,7 +127,7 @@ class KFold(_BaseKFold):
         return folds
 
 
-class StratifiedKFold(_BaseKFold):
+class StratifiedKFold(BaseKFold):
     """K-fold cross-validation in which every fold has nearly the same proportions of the classes as y.
 
     Every row is tested exactly once. Between two folds, the count of any class differs by at most one, and so does the
@@ -151,21 +180,7 @@ class StratifiedKFold(_BaseKFold):
         return super().split(X, y, groups)
 
     def _assign_folds(self, n_rows: int, y: Any) -> np.ndarray:
-        labels = check_labels(y)
-        if labels.shape[1:] > (1,):
-            raise ValueError(
-                f"Supported target types are: ('binary', 'multiclass'). Got 'multilabel', of shape {labels.shape}. "
-                "Use KFold."
-            )
-        codes = encode_labels(as_one_column(labels))[1]
-        sizes = np.bincount(codes)
-        if sizes.max() < self.n_splits:
-            raise ValueError(f"n_splits={self.n_splits} cannot be greater than the number of members in each class.")
-        if sizes.min() < self.n_splits:
-            warn(
-                f"The least populated class in y has only {sizes.min()} members, which is less than "
-                f"n_splits={self.n_splits}."
-            )
+        codes, sizes = self._encode_classes(y)
         random = random_state_from(self.random_state) if self.shuffle else None
         narrow_codes = codes.astype(np.min_scalar_type(len(sizes)))  # NumPy sorts narrow integers by radix
         rows_by_class = np.split(np.argsort(narrow_codes, kind="stable"), np.cumsum(sizes)[:-1])

@@ -15,10 +15,10 @@ class Metadata(NamedTuple):
     is_routed: bool = False  # whether scikit-learn's router assigned them
 
 
-def validation_router(owner: str, estimator: Any, cv: Any, scorers: dict[str, Any]) -> Any:
-    """Return scikit-learn's `MetadataRouter` for a cross-validation or a search."""
+def validation_router(owner: str, estimator: Any, cv: Any, scorers: dict[str, Any], method: str = "fit") -> Any:
+    """Return scikit-learn's `MetadataRouter` for a cross-validation or a search that fits by `method`."""
     routes: dict[str, Route] = {
-        "estimator": (estimator, [("fit", "fit")]),
+        "estimator": (estimator, [("fit", method)]),
         "splitter": (cv, [("fit", "split")]),
         "scorer": (scorers_router(scorers), [("fit", "score"), ("score", "score")]),
     }
@@ -26,7 +26,13 @@ def validation_router(owner: str, estimator: Any, cv: Any, scorers: dict[str, An
 
 
 def route_metadata(
-    owner: str, estimator: Any, cv: Any, scorers: dict[str, Any], params: dict[str, Any] | None, groups: Any = None
+    owner: str,
+    estimator: Any,
+    cv: Any,
+    scorers: dict[str, Any],
+    params: dict[str, Any] | None,
+    groups: Any = None,
+    method: str = "fit",
 ) -> Metadata:
     """Assign `params` as requested if routing is on. Otherwise `fit` gets all of them, and the splitter `groups`."""
     if not is_routing():
@@ -35,6 +41,6 @@ def route_metadata(
         raise ValueError("`groups` can only be passed if metadata routing is off. Put them in `params`.")
     if not params:
         return Metadata({}, {}, {})
-    routed = route(validation_router(owner, estimator, cv, scorers), "fit", params)
+    routed = route(validation_router(owner, estimator, cv, scorers, method), "fit", params)
     score = metadata_by_scorer(scorers, routed["scorer"]["score"])
-    return Metadata(routed["estimator"]["fit"], routed["splitter"]["split"], score, is_routed=True)
+    return Metadata(routed["estimator"][method], routed["splitter"]["split"], score, is_routed=True)

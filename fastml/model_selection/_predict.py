@@ -33,13 +33,21 @@ def _add_missing_classes(scores: np.ndarray, fold_classes: Any, classes: np.ndar
     """Add a column of the lowest possible score for each class that the fold's training rows lack."""
     if fold_classes is None or len(fold_classes) == len(classes):
         return scores
-    problem = (
-        f"Number of classes in training fold ({len(fold_classes)}) does not match total number of classes "
-        f"({len(classes)})."
+    n_seen = len(fold_classes)
+    remedy = "To fix this, use a cross-validation technique resulting in properly stratified folds."
+    if scores.shape[1:] != (n_seen,):
+        raise ValueError(
+            f"Only {n_seen} class/es in training fold, but {len(classes)} in overall dataset. This is not supported "
+            f"for {method} with imbalanced folds. {remedy}"
+            if n_seen <= 2
+            else f"Output shape {scores.shape} of {method} does not match number of classes ({n_seen}) in fold. "
+            f"Irregular {method} outputs cannot be widened to all {len(classes)} classes. {remedy}"
+        )
+    warn(
+        f"Number of classes in training fold ({n_seen}) does not match total number of classes ({len(classes)}). "
+        f"Results may not be appropriate for your use case. {remedy}",
+        RuntimeWarning,
     )
-    if scores.shape[1:] != (len(fold_classes),):
-        raise ValueError(f"{problem} {method} then has no column for each class. Use stratified folds.")
-    warn(f"{problem} Stratified folds would avoid this.", RuntimeWarning)
     full = np.full(
         (len(scores), len(classes)), 0 if method == "predict_proba" else np.finfo(scores.dtype).min, scores.dtype
     )
@@ -111,7 +119,7 @@ def cross_val_predict(
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
         The targets, or None for an unsupervised estimator.
     groups : array-like of shape (n_samples,), default=None
-        Each row's group, for a splitter that keeps groups together, such as scikit-learn's `GroupKFold`. With
+        Each row's group, for a splitter that keeps groups together, such as `GroupKFold`. With
         metadata routing, put it in `params` instead.
     cv : int, splitter or iterable, default=None
         How to split the rows.

@@ -20,7 +20,10 @@ def score_tables(results: list[list[FitResult]], scoring: Scoring, score_train: 
     all_scores = [scores for result in flat for scores in result.scores.values()]
     _report_failed_fits(flat, error_score)
     if failures := [failure for scores in all_scores for failure in scores.failures]:
-        warn(f"Scoring failed. Those scores are set to {error_score}.\n{_summarise_failures('scorings', failures)}")
+        warn(
+            "Scoring failed. The score on this train-test partition for these parameters will be set to "
+            f"{error_score}. Details: \n{_summarise_failures('scorings', failures)}"
+        )
 
     names = list(scoring.scorers)
     if names == [SINGLE_SCORE]:  # a single callable may have returned a dict of scores
@@ -47,8 +50,8 @@ def _report_failed_fits(results: list[FitResult], error_score: Any) -> None:
         )
     if failures:
         warn(
-            f"{len(failures)} fits failed out of a total of {len(results)}. Their scores are set to {error_score}.\n"
-            + _summarise_failures("fits", failures),
+            f"{len(failures)} fits failed out of a total of {len(results)}. The score on these train-test partitions "
+            f"for these parameters will be set to {error_score}.\n{_summarise_failures('fits', failures)}",
             FitFailedWarning,
         )
 

@@ -18,10 +18,20 @@ def resolve_sizes(n_rows: int, test_size: Any, train_size: Any, default_test_siz
     fractions = [size for size in (test_size, train_size) if size is not None and not is_integer(size)]
     if sum(fractions) > 1:
         raise ValueError(f"test_size={test_size} and train_size={train_size} add up to more than 1. Reduce one.")
+    for name, size in [("test_size", test_size), ("train_size", train_size)]:
+        if is_integer(size) and size >= n_rows and None not in (test_size, train_size):
+            raise ValueError(
+                f"{name}={size} should be either positive and smaller than the number of samples {n_rows} or a float "
+                "in the (0, 1) range."
+            )
     return split_sizes(n_rows, test_size, train_size, default_test_size)
 
 
-class _BaseShuffleSplit(BaseSplitter):
+class BaseShuffleSplit(BaseSplitter):
+    """A splitter that draws each split at random. A subclass may replace `_draw`."""
+
+    _default_test_size = 0.1
+
     def __init__(
         self, n_splits: int = 10, *, test_size: Any = None, train_size: Any = None, random_state: Any = None
     ) -> None:
@@ -38,14 +48,14 @@ class _BaseShuffleSplit(BaseSplitter):
             "random_state": SEED,
         }
         check_parameters(type(self).__name__, constraints, vars(self))
-        n_train, n_test = resolve_sizes(n_rows, self.test_size, self.train_size, 0.1)
+        n_train, n_test = resolve_sizes(n_rows, self.test_size, self.train_size, self._default_test_size)
         return self._draw(n_rows, n_train, n_test, y, random_state_from(self.random_state))
 
     def _draw(self, n_rows: int, n_train: int, n_test: int, y: Any, random: "np.random.RandomState") -> Iterator[Split]:
-        raise NotImplementedError
+        return itertools.islice(shuffled_splits(n_rows, n_train, n_test, random), self.n_splits)
 
 
-class ShuffleSplit(_BaseShuffleSplit):
+class ShuffleSplit(BaseShuffleSplit):
     """Monte Carlo cross-validation: draw each split at random, independently of the others.
 
     Choose it to set the number of splits and their sizes separately, for instance to evaluate on small samples of a
@@ -78,11 +88,8 @@ class ShuffleSplit(_BaseShuffleSplit):
     [(6, 2), (6, 2)]
     """
 
-    def _draw(self, n_rows: int, n_train: int, n_test: int, y: Any, random: "np.random.RandomState") -> Iterator[Split]:
-        return itertools.islice(shuffled_splits(n_rows, n_train, n_test, random), self.n_splits)
 
-
-class StratifiedShuffleSplit(_BaseShuffleSplit):
+class StratifiedShuffleSplit(BaseShuffleSplit):
     """Independent random splits in which both sets have nearly the same proportions of the classes as y.
 
     Choose it over `ShuffleSplit` when a class is rare. Every class needs at least two rows, and each set needs at

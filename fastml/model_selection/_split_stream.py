@@ -36,6 +36,10 @@ class SplitStream:
         self.is_drawn = len(self._drawn) < n_ahead
         self.count = len(self._drawn) if self.is_drawn else expected_count()
 
+    def peek(self) -> Split:
+        """Return the first split, before any has been read."""
+        return self._drawn[0]
+
     def draw_all(self) -> list[Split]:
         """Return every split, leaving them still to be read."""
         self._drawn.extend(self._undrawn)

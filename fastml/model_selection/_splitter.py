@@ -79,7 +79,7 @@ class BaseSplitter(SavedState):
         Returns
         -------
         sklearn.utils.metadata_routing.MetadataRequest
-            The requests, which are empty unless a subclass uses `groups`. scikit-learn must be installed.
+            The requests, which are empty unless the splitter uses `groups`. scikit-learn must be installed.
         """
         return request_of(self)
 

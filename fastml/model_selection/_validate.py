@@ -72,7 +72,7 @@ def cross_validate(
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
         The targets, or None for an unsupervised estimator.
     groups : array-like of shape (n_samples,), default=None
-        Each row's group, for a splitter that keeps groups together, such as scikit-learn's `GroupKFold`. With
+        Each row's group, for a splitter that keeps groups together, such as `GroupKFold`. With
         metadata routing, put it in `params` instead.
     scoring : str, callable, list, tuple, set or dict, default=None
         How to score a fitted model. Greater is better.
@@ -189,7 +189,7 @@ def cross_val_score(
     y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
         The targets, or None for an unsupervised estimator.
     groups : array-like of shape (n_samples,), default=None
-        Each row's group, for a splitter that keeps groups together, such as scikit-learn's `GroupKFold`. With
+        Each row's group, for a splitter that keeps groups together, such as `GroupKFold`. With
         metadata routing, put it in `params` instead.
     scoring : str or callable, default=None
         How to score a fitted model: one of `fastml.metrics.get_scorer_names()`, or a function

@@ -20,13 +20,20 @@ from fastml.metrics import check_scoring, fbeta_score, get_scorer, make_scorer, 
 from fastml.mixture import GaussianMixture
 from fastml.model_selection import (
     GridSearchCV,
+    GroupKFold,
+    GroupShuffleSplit,
     KFold,
+    LeaveOneOut,
     ParameterGrid,
     ParameterSampler,
     RandomizedSearchCV,
+    RepeatedKFold,
+    RepeatedStratifiedKFold,
     ShuffleSplit,
+    StratifiedGroupKFold,
     StratifiedKFold,
     StratifiedShuffleSplit,
+    TimeSeriesSplit,
     check_cv,
 )
 from fastml.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MixedNB, MultinomialNB
@@ -218,8 +225,8 @@ def labels(y):
     return Variant(lambda: LabelEncoder().fit(y), lambda model: (model.transform(y[:4]), model.classes_))
 
 
-def splitter(cv):
-    return Variant(lambda: copy.deepcopy(cv), lambda cv: list(copy.deepcopy(cv).split(X, LABELS)))
+def splitter(cv, groups=None):
+    return Variant(lambda: copy.deepcopy(cv), lambda cv: list(copy.deepcopy(cv).split(X, LABELS, groups)))
 
 
 def scorer(make):
@@ -440,6 +447,13 @@ VARIANTS = {
     "StratifiedKFold": {"shuffled": splitter(StratifiedKFold(2, shuffle=True, random_state=0))},
     "ShuffleSplit": {"generator": splitter(ShuffleSplit(2, test_size=5, random_state=np.random.RandomState(0)))},
     "StratifiedShuffleSplit": {"sizes": splitter(StratifiedShuffleSplit(2, train_size=0.5, random_state=0))},
+    "GroupKFold": {"shuffled": splitter(GroupKFold(2, shuffle=True, random_state=0), X[:, 0])},
+    "StratifiedGroupKFold": {"plain": splitter(StratifiedGroupKFold(2), X[:, 0])},
+    "GroupShuffleSplit": {"sizes": splitter(GroupShuffleSplit(2, test_size=2, random_state=0), X[:, 0])},
+    "TimeSeriesSplit": {"window": splitter(TimeSeriesSplit(2, max_train_size=8, test_size=4, gap=1))},
+    "RepeatedKFold": {"seeded": splitter(RepeatedKFold(n_splits=2, n_repeats=2, random_state=0))},
+    "RepeatedStratifiedKFold": {"seeded": splitter(RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0))},
+    "LeaveOneOut": {"plain": splitter(LeaveOneOut())},
     "Splits": {"given": splitter(check_cv(SPLITS))},
     "Scorer": {
         "named": scorer(lambda: get_scorer("roc_auc")),
