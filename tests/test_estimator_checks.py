@@ -24,6 +24,9 @@ ESTIMATORS = [
         for estimator in (neighbors.NearestNeighbors, neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor)
         for metric in ("minkowski", "precomputed")
     ),
+    neighbors.LocalOutlierFactor(),
+    neighbors.LocalOutlierFactor(novelty=True),
+    cluster.SpectralClustering(2, n_init=2),
     cluster.DBSCAN(),
     cluster.KMeans(2, n_init=2, max_iter=5),
     cluster.MiniBatchKMeans(2, n_init=2, max_iter=5, batch_size=10),
@@ -50,6 +53,7 @@ ESTIMATORS = [
     preprocessing.FunctionTransformer(),
     impute.SimpleImputer(),
     impute.SimpleImputer(strategy="median", add_indicator=True),
+    impute.KNNImputer(),
     impute.MissingIndicator(),
     compose.ColumnTransformer([("scale", preprocessing.StandardScaler(), [0, 1])]),
     pipeline.make_pipeline(preprocessing.StandardScaler(), neighbors.KNeighborsClassifier()),

@@ -16,7 +16,7 @@ PACKAGES = [name for name in fastml._MODULES if name not in ("accel", "plot")]
         ("fastml.gaussian_process", AttributeError, "gaussian_process"),
         ("from fastml import gaussian_process", ImportError, "gaussian_process"),
         ("from fastml.linear_model import Ridge, ARDRegression", ImportError, "linear_model.ARDRegression"),
-        ("from fastml.metrics.pairwise import rbf_kernel", ImportError, "metrics.pairwise.rbf_kernel"),
+        ("from fastml.metrics.pairwise import distance_metrics", ImportError, "metrics.pairwise.distance_metrics"),
         ("fastml.cluster.SpectralBiclustering", AttributeError, "cluster.SpectralBiclustering"),
     ],
 )

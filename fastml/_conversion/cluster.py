@@ -46,4 +46,5 @@ RULES = {
     "DBSCAN": Rule(),
     "KMeans": Rule(_kmeans_to_sklearn, _kmeans_from_sklearn),
     "MiniBatchKMeans": Rule(_minibatch_to_sklearn, _minibatch_from_sklearn),
+    "SpectralClustering": Rule(),
 }

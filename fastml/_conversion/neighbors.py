@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from .counterparts import SKLEARN, member_of
 from .rule import Rule
 
@@ -24,4 +26,26 @@ def _to_sklearn(source: Any, target: Any) -> None:
     _refit(source.gather(), target)
 
 
-RULES = dict.fromkeys(("KNeighborsClassifier", "KNeighborsRegressor", "NearestNeighbors"), Rule(_to_sklearn, _refit))
+def _outlier_factor_to_sklearn(source: Any, target: Any) -> None:
+    dtype, names = source.negative_outlier_factor_.dtype, vars(target).get("feature_names_in_")
+    target.algorithm = usable_algorithm(source)
+    target._fit(source._fit_X.astype(dtype, copy=False))
+    vars(target).update({} if names is None else {"feature_names_in_": names})
+    target._lrd = source._densities.astype(dtype)
+    # scikit-learn keeps the distances to all of a row's neighbours, but reads only the last.
+    shape = source.n_samples_fit_, source.n_neighbors_
+    target._distances_fit_X_ = np.broadcast_to(source._k_distances.astype(dtype)[:, None], shape)
+
+
+def _outlier_factor_from_sklearn(source: Any, target: Any) -> None:
+    names = vars(target).get("feature_names_in_")
+    target._searcher = target._fit_local(source._fit_X, None)
+    vars(target).update({} if names is None else {"feature_names_in_": names})
+    target._densities = source._lrd.astype(np.float64)
+    target._k_distances = source._distances_fit_X_[:, -1].astype(np.float64)
+
+
+RULES = {
+    **dict.fromkeys(("KNeighborsClassifier", "KNeighborsRegressor", "NearestNeighbors"), Rule(_to_sklearn, _refit)),
+    "LocalOutlierFactor": Rule(_outlier_factor_to_sklearn, _outlier_factor_from_sklearn),
+}

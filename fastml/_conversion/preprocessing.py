@@ -82,6 +82,19 @@ def _simple_imputer_to_sklearn(source: Any, target: Any) -> None:
     mark_indicator_as_inner(target)
 
 
+def _knn_imputer_to_sklearn(source: Any, target: Any) -> None:
+    if isinstance(source.missing_values, str):
+        refuse(source, "text as missing_values for KNNImputer")
+    target._mask_fit_X, target._valid_mask = np.isnan(source._fit_X), ~np.isnan(source._means)
+    target._fit_X = source._fit_X.copy()
+    target._fit_X[target._mask_fit_X] = source._numeric_marker()
+    mark_indicator_as_inner(target)
+
+
+def _knn_imputer_from_sklearn(source: Any, target: Any) -> None:
+    target._keep_donors(np.where(source._mask_fit_X, np.nan, source._fit_X))
+
+
 def _indicator_to_sklearn(source: Any, target: Any) -> None:
     target._n_features, target._precomputed = source.n_features_in_, False
 
@@ -92,6 +105,7 @@ def _indicator_from_sklearn(source: Any, target: Any) -> None:
 
 RULES = {
     "FunctionTransformer": Rule(),
+    "KNNImputer": Rule(_knn_imputer_to_sklearn, _knn_imputer_from_sklearn),
     "LabelEncoder": Rule(),
     "MinMaxScaler": Rule(from_sklearn=_min_max_from_sklearn),
     "MissingIndicator": Rule(_indicator_to_sklearn, _indicator_from_sklearn),

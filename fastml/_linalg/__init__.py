@@ -1,5 +1,5 @@
-"""Linear algebra for every family: Gram matrices, and QR and Cholesky factorisations.
+"""Linear algebra for every family: Gram matrices, QR and Cholesky factorisations, and eigenvectors.
 
 `gram` and `qr` reduce tall data to a square summary in one pass, and the summaries of different rows merge. Importing
-`cholesky` loads SciPy, so estimators import it only when they fit.
+`cholesky` or `laplacian` loads SciPy, so estimators import them only when they fit.
 """

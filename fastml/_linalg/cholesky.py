@@ -1,10 +1,14 @@
 """Cholesky factorisation of a matrix scaled to a unit diagonal, whose condition then says how many digits are lost."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
+from .._core.parallel.blocks import map_blocks, spans
+
+_TILE = 192
 _MAX_CONDITION = 1e8  # up to here, one step of iterative refinement is as accurate as QR
 _NOISE_MARGIN = 16  # a matrix within this factor of being singular up to its noise needs the SVD to judge its rank
 
@@ -46,3 +50,32 @@ def factorise(matrix: np.ndarray, alpha: float = 0, noise: np.ndarray | float = 
     reciprocal = 0 if failure else lapack.dpocon(upper, norm)[0]
     is_noisy = alpha == 0 and reciprocal * norm < (_NOISE_MARGIN * noise / scales).max() ** 2
     return Cholesky(upper, scales, 1 / reciprocal) if reciprocal * _MAX_CONDITION > 1 and not is_noisy else None
+
+
+def factorise_in_place(matrix: np.ndarray) -> bool:
+    """Replace a large matrix's lower triangle by its Cholesky factor, and return whether it was positive definite.
+
+    It is computed a panel of columns at a time, from the left, with each panel's rows as blocks on the pool.
+    """
+    tiles = spans(len(matrix), _TILE)
+
+    def update(panel: slice, rows: slice) -> None:
+        matrix[rows, panel] -= matrix[rows, : panel.start] @ matrix[panel, : panel.start].T
+
+    def eliminate(panel: slice, corner: np.ndarray, rows: slice) -> None:
+        update(panel, rows)
+        matrix[rows, panel] = lapack.dtrtrs(corner, matrix[rows, panel].T, lower=True)[0].T
+
+    for position, panel in enumerate(tiles):
+        update(panel, panel)
+        corner, failure = lapack.dpotrf(matrix[panel, panel], lower=True)
+        if failure:
+            return False
+        matrix[panel, panel] = corner
+        map_blocks(partial(eliminate, panel, corner), tiles[position + 1 :])
+    return True
+
+
+def solve_factorised(lower: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return the solution for each column of `right`, given the result of `factorise_in_place`."""
+    return np.ascontiguousarray(lapack.dpotrs(lower.T, right)[0])

@@ -2,8 +2,9 @@
 
 from .._core.compat.public import publish
 from ._indicator import MissingIndicator
+from ._knn import KNNImputer
 from ._simple import SimpleImputer
 
-__all__ = ["MissingIndicator", "SimpleImputer"]
+__all__ = ["KNNImputer", "MissingIndicator", "SimpleImputer"]
 
 publish(__name__)

@@ -17,6 +17,7 @@ from .._distances.index import as_dense
 from .._distances.symmetric import symmetric_table
 from .._kernels.distances.metric import Kind, Metric
 from ._pairwise_distances import PairwiseDistances, check_pair, check_same_n_features, common_dtype
+from ._pairwise_kernels import kernel_matrix
 
 __all__ = [
     "cosine_distances",
@@ -29,6 +30,7 @@ __all__ = [
     "pairwise_distances_argmin",
     "pairwise_distances_argmin_min",
     "pairwise_distances_chunked",
+    "rbf_kernel",
 ]
 
 
@@ -578,6 +580,47 @@ def _normalize_rows(X: SparseMatrix) -> SparseMatrix:
     norms = np.hypot.reduceat(np.abs(unit.data), unit.indptr[:-1][counts > 0])  # no square is formed, so none overflows
     unit.data /= np.repeat(norms, counts[counts > 0])
     return unit
+
+
+@constrained(gamma=[real(0, math.inf), NONE, instance_of(np.ndarray)])
+def rbf_kernel(X: Any, Y: Any = None, gamma: float | None = None) -> np.ndarray:
+    """Compute the Gaussian kernel, `exp(-gamma * |x - y|^2)`, between each row of X and each row of Y.
+
+    It is 1 for equal rows, and falls towards 0 as they move apart. It is also called the radial basis function.
+
+    Parameters
+    ----------
+    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
+        The first set of rows.
+    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
+        The second set of rows. None means X.
+    gamma : float, default=None
+        How quickly the kernel falls: it is 0.37 at a distance of `1 / sqrt(gamma)`. None means `1 / n_features`.
+
+    Returns
+    -------
+    ndarray of shape (n_samples_X, n_samples_Y)
+        The kernel matrix. It is float32 if X and Y both are, and otherwise float64.
+
+    See Also
+    --------
+    euclidean_distances : The distances themselves.
+    fastml.cluster.SpectralClustering : Clusters rows by this kernel.
+
+    Notes
+    -----
+    The differences are computed directly, and not from norms and dot products as in scikit-learn. So rows that are
+    close together but far from the origin lose no accuracy.
+
+    Examples
+    --------
+    >>> from fastml.metrics.pairwise import rbf_kernel
+    >>> rbf_kernel([[1e9, 1e9]], [[1e9, 1e9], [1e9 + 1, 1e9 + 1]], gamma=0.5).round(3)
+    array([[1.   , 0.368]])
+    """
+    X, Y = check_pair(X, Y)
+    check_same_n_features(X, Y)
+    return kernel_matrix("rbf", X, Y, 1 / X.shape[1] if gamma is None else np.asarray(gamma).item())
 
 
 publish(__name__)

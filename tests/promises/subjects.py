@@ -24,6 +24,8 @@ _ARGUMENTS = {
     "GaussianMixture": {"n_components": 3, "reg_covar": 0.1, "tol": 0.05},
     "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
     "KMeans": {"n_clusters": 3},
+    "KNNImputer": {"missing_values": 1},
+    "LocalOutlierFactor": {"novelty": True},
     "MiniBatchKMeans": {"n_clusters": 3, "max_iter": 2},
     "MissingIndicator": {"missing_values": 1},
     "Perceptron": {"max_iter": 3, "tol": None},
@@ -32,6 +34,7 @@ _ARGUMENTS = {
     "SGDClassifier": {"max_iter": 3, "tol": None, "loss": "log_loss", "learning_rate": "constant", "eta0": 0.01},
     "SGDRegressor": {"max_iter": 3, "tol": None, "eta0": 0.001},
     "SimpleImputer": {"missing_values": 1, "add_indicator": True},
+    "SpectralClustering": {"n_clusters": 3, "affinity": "nearest_neighbors", "n_neighbors": 15, "n_init": 1},
 }
 _VARIANTS = {
     "NearestNeighbors, cosine": NearestNeighbors(metric="cosine"),

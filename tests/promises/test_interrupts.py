@@ -114,6 +114,10 @@ LONG_CALLS = {
     "DBSCAN by scans": fitting("DBSCAN", eps=4, metric="manhattan", algorithm="brute"),
     "HDBSCAN": fitting("HDBSCAN", metric="manhattan"),
     "Ward": fitting("AgglomerativeClustering"),
+    "spectral clustering": lambda X, y: fitting("SpectralClustering", affinity="nearest_neighbors", n_clusters=40)(
+        X[:40_000, :2], y
+    ),
+    "KNNImputer": lambda X, y: (None, lambda: OURS.KNNImputer().fit_transform(np.where(X < 0.1, np.nan, X))),
     "tree": fitting("DecisionTreeRegressor", criterion="absolute_error"),
     "tree of many outputs": lambda X, y: fitting("DecisionTreeRegressor", criterion="absolute_error")(
         X[:12_000, :1], X.reshape(12_000, 300)

@@ -35,6 +35,8 @@ MODELS = {
         lambda: neighbors.KNeighborsRegressor(p=3, metric_params={"w": [1, 2, 3]}).fit(X, TARGETS),
         "predict",
     ),
+    "LocalOutlierFactor": (lambda: neighbors.LocalOutlierFactor(5, novelty=True).fit(X), "decision_function"),
+    "SpectralClustering": (lambda: cluster.SpectralClustering(3, gamma=0.02, random_state=0).fit(X), "labels_"),
     "DBSCAN": (lambda: cluster.DBSCAN(6, min_samples=3).fit(X), "labels_"),
     "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
     "MiniBatchKMeans": (lambda: cluster.MiniBatchKMeans(3, random_state=0).partial_fit(X), "predict"),
@@ -80,6 +82,7 @@ MODELS = {
         lambda: impute.SimpleImputer(missing_values=1, strategy="median", add_indicator=True).fit(X),
         "transform",
     ),
+    "KNNImputer": (lambda: impute.KNNImputer(missing_values=1, add_indicator=True).fit(X), "transform"),
     "MissingIndicator": (lambda: impute.MissingIndicator(missing_values=1).fit(X), "transform"),
     "ColumnTransformer": (
         lambda: compose.make_column_transformer((preprocessing.StandardScaler(), [1]), remainder="passthrough").fit(X),

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from fastml import exceptions
 from fastml.base import clone
-from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans
+from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans, SpectralClustering
 from fastml.compose import ColumnTransformer, make_column_selector
-from fastml.impute import MissingIndicator, SimpleImputer
+from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
 from fastml.metrics import check_scoring, fbeta_score, get_scorer, make_scorer, mean_absolute_error
 from fastml.mixture import GaussianMixture
@@ -37,7 +37,7 @@ from fastml.model_selection import (
     check_cv,
 )
 from fastml.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MixedNB, MultinomialNB
-from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
+from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, LocalOutlierFactor, NearestNeighbors
 from fastml.pipeline import Pipeline, make_pipeline
 from fastml.preprocessing import (
     FunctionTransformer,
@@ -273,6 +273,16 @@ VARIANTS = {
         **neighbors(KNeighborsRegressor, TARGETS),
         "outputs": fitted(KNeighborsRegressor(weights=np.exp), REALS, TWO_TARGETS),
     },
+    "LocalOutlierFactor": {
+        **by_input(LocalOutlierFactor(5), REALS),
+        "novelty_float32": fitted(LocalOutlierFactor(5, novelty=True), REALS.astype(np.float32)),
+        "contamination": fitted(LocalOutlierFactor(5, contamination=0.2, novelty=True, p=1), REALS),
+        "precomputed": fitted(LocalOutlierFactor(3, metric="precomputed", novelty=True), DISTANCES),
+    },
+    "SpectralClustering": {
+        **by_input(SpectralClustering(3, random_state=0), REALS),
+        "graph": fitted(SpectralClustering(3, affinity="nearest_neighbors", random_state=0), REALS),
+    },
     "DBSCAN": {
         **by_input(DBSCAN(0.4, min_samples=3), REALS),
         "no_cores": fitted(DBSCAN(min_samples=99), REALS),
@@ -412,6 +422,11 @@ VARIANTS = {
         "function": fitted(SimpleImputer(strategy=np.max), GAPS),
         "integers": fitted(SimpleImputer(missing_values=1, strategy="most_frequent"), X.astype(np.int64)),
         "words": fitted(SimpleImputer(missing_values=None, strategy="most_frequent"), WORDS),
+    },
+    "KNNImputer": {
+        **by_input(KNNImputer(), GAPS, takes_sparse=False),
+        "empty_dropped": fitted(KNNImputer(weights="distance", n_neighbors=2), GAPS * [1, np.nan, 1]),
+        "indicator": fitted(KNNImputer(add_indicator=True), GAPS),
     },
     "MissingIndicator": {
         **by_input(MissingIndicator(), GAPS),

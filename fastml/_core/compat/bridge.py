@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 class Traits(NamedTuple):
     """What an estimator is and accepts, for fastml's own tools and for scikit-learn's tags."""
 
-    kind: str | None = None  # "classifier", "regressor" or "clusterer"
+    kind: str | None = None  # "classifier", "regressor", "clusterer" or "outlier_detector"
     sparse: bool = False
     pairwise: bool = False  # X holds distances between rows, so a subset of rows takes its columns too
     allow_nan: bool = False

@@ -1,1 +1,1 @@
-"""Votes and averages over each query's neighbours."""
+"""Votes and averages over each query's neighbours, and the donors of missing values."""

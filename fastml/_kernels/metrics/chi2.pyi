@@ -1,0 +1,3 @@
+import numpy as np
+
+def chi2_distances(queries: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None: ...
