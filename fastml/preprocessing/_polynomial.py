@@ -13,10 +13,10 @@ from .._core.parallel.machine import require_memory
 from .._core.validation.constraints import ARRAY, BOOL, integer, is_integer, one_of
 from .._core.validation.fitting import check_fitted, fitting
 from .._core.validation.sparse import SparseMatrix, is_sparse, row_block
-from .._kernels.preprocessing.polynomial import expand_sparse
+from .._kernels.preprocessing.polynomial import expand_dense, expand_sparse
 from ..base import BaseEstimator, TransformerMixin
 
-_VALUES_PER_BLOCK = 1 << 18
+_VALUES_PER_BLOCK = 1 << 19
 _REMEDY = "Lower the degree, or use fewer columns."
 _MAX_DEGREE = 10_000
 _MAX_COUNTED = 10**40  # a number of columns beyond which an error does not give the exact one
@@ -28,6 +28,17 @@ def _too_wide(n_columns: int) -> ValueError:
         f"{n_columns if n_columns < _MAX_COUNTED else f'over {_MAX_COUNTED:.0e}'} features which is too large to be "
         f"indexed. {_REMEDY}"
     )
+
+
+def _multiply_suffixes(lower: np.ndarray, columns: np.ndarray, counts: list[int], out: np.ndarray) -> None:
+    """Fill `out` with each column in turn times the last `count` lines of `lower`."""
+    tiles, start, row_spans = [], 0, spans(out.shape[1], _VALUES_PER_BLOCK)
+    for column, count in zip(columns, counts, strict=True):
+        source, target, start = lower[len(lower) - count :], out[start : start + count], start + count
+        for lines in spans(count, _VALUES_PER_BLOCK // out.shape[1] + 1):
+            tiles += [(source[lines, rows], column[rows], target[lines, rows]) for rows in row_spans]
+    groups = spans(len(tiles), len(tiles) * _VALUES_PER_BLOCK // out.size + 1)
+    map_blocks(lambda group: [np.multiply(*tile) for tile in tiles[group]], groups, label="Expanding")
 
 
 class PolynomialFeatures(TransformerMixin, BaseEstimator):
@@ -215,31 +226,35 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         widest = max(self._count(matrix.shape[1], degree) for degree in range(self._degrees[-1] + 1))
         require_memory(len(matrix) * max(self.n_output_features_, widest) * matrix.itemsize, "The output", _REMEDY)
         result = np.empty((len(matrix), self.n_output_features_), matrix.dtype, "F" if self.order == "F" else "C")
-        blocks = spans(len(matrix), max(_VALUES_PER_BLOCK * (8 if self.order == "F" else 1) // widest, 16))
-        map_blocks(lambda rows: self._expand_dense(matrix[rows], result[rows]), blocks, label="Expanding")
+        (self._expand_columns if self.order == "F" else self._expand_rows)(matrix, result)
         return result
 
-    def _expand_dense(self, X: np.ndarray, out: np.ndarray) -> None:
-        """Write the monomials of a block of rows to `out`, building each degree from the one below.
+    def _expand_rows(self, X: np.ndarray, out: np.ndarray) -> None:
+        degrees, blocks = np.array(self._degrees, np.int64), spans(len(X), max(_VALUES_PER_BLOCK // out.shape[1], 1))
 
-        The monomials whose first factor is a given feature are that feature times those of the degree below that have
-        no earlier factor. In lexicographic order, the latter are a suffix.
+        def expand(rows: slice) -> None:
+            expand_dense(np.require(X[rows], requirements="CA"), degrees, self._distinct_factors, out[rows])
+
+        map_blocks(expand, blocks, label="Expanding")
+
+    def _expand_columns(self, X: np.ndarray, out: np.ndarray) -> None:
+        """Build each degree from the one below, as `expand_dense` does, but a whole column at a time.
+
+        Each thread fills contiguous memory. Blocks of rows would have all threads fault in the same pages at once.
         """
-        columns, written = np.ascontiguousarray(X.T), 0
-        n_features, products = len(columns), np.ones((1, len(X)), X.dtype)
-        for degree in range(self._degrees[-1] + 1):
+        (n_rows, n_features), written = X.shape, int(self._degrees[0] == 0)
+        out[:, :written] = 1
+        for degree in range(1, self._degrees[-1] + 1):
             width, is_kept = self._count(n_features, degree), degree in self._degrees
-            is_direct = degree > 0 and is_kept and self.order == "F"  # so the products need no copying
-            if degree > 0:
-                lower, start = products, 0
-                products = out.T[written : written + width] if is_direct else np.empty((width, len(X)), X.dtype)
-                for feature, column in enumerate(columns):
-                    count = self._count(n_features - feature - self._distinct_factors, degree - 1)
-                    np.multiply(lower[len(lower) - count :], column, out=products[start : start + count])
-                    start += count
-            if is_kept and not is_direct:
-                out[:, written : written + width] = products.T
-            written += width * is_kept
+            products = out.T[written : written + width] if is_kept else np.empty((width, n_rows), X.dtype)
+            if degree == 1:
+                columns = lower = products
+                copies = [(products[:, rows], X[rows].T) for rows in spans(n_rows, _VALUES_PER_BLOCK // n_features + 1)]
+                map_blocks(lambda pair: np.copyto(*pair), copies, label="Expanding")
+            else:
+                counts = [self._count(n_features - i - self._distinct_factors, degree - 1) for i in range(n_features)]
+                _multiply_suffixes(lower, columns, counts, products)
+            lower, written = products, written + width * is_kept
 
     def _expand_sparse(self, X: SparseMatrix) -> SparseMatrix:
         """Return the monomials of a CSR matrix, whose factors are all stored values."""

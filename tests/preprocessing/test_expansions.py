@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import preprocessing
 
 from fastml.preprocessing import FunctionTransformer, PolynomialFeatures
 from tests.twins import assert_same, assert_twins
@@ -25,6 +26,15 @@ def test_polynomials_across_blocks_in_either_order(rng):
     X = rng.normal(size=(9000, 10)).astype(np.float32)
     assert_twins(lambda library: library.PolynomialFeatures(3, order="F").fit_transform(X), rtol=1e-6)
     assert PolynomialFeatures(order="F").fit_transform(X).flags.f_contiguous
+
+
+@pytest.mark.parametrize("interaction_only", [False, True])
+def test_either_order_has_scikit_learns_bits_at_any_shape(rng, interaction_only):
+    for shape, degree in [((530_000, 2), 2), ((3, 1100), 2), ((70, 5), (4, 6)), ((1, 1), (0, 0)), ((9, 1), (3, 40))]:
+        X, options = rng.normal(size=shape).astype(np.float32)[::-1], {"interaction_only": interaction_only}
+        expected = preprocessing.PolynomialFeatures(degree, **options).fit_transform(X)
+        for order in "CF":
+            assert np.array_equal(PolynomialFeatures(degree, order=order, **options).fit_transform(X), expected)
 
 
 def test_wide_sparse_polynomials_stay_sparse():

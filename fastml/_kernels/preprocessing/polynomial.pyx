@@ -1,9 +1,11 @@
-"""The products of a sparse row's stored values, and their columns among all the monomials.
+"""The products of a dense row's values, or those of a sparse row's stored ones and their columns among all.
 
 The monomials of one degree are in lexicographic order of their ascending factors. Those that come after a given one
 agree with it up to some factor, and take all their remaining factors from later columns. So its column is the
 degree's last one, less the sum of those counts over its factors.
 """
+
+import numpy as np
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -32,6 +34,45 @@ cdef inline int64_t count_monomials(int64_t n_features, int64_t degree, bint dis
     for i in range(1, min(degree, n - degree) + 1):
         count = count // i * (n - i + 1) + count % i * (n - i + 1) // i
     return count
+
+
+def expand_dense(const real[:, ::1] rows not None, const int64_t[::1] degrees not None, bint distinct,
+                 real[:, ::1] out not None):
+    """Write each row's monomials of these degrees, of which the positive ones are consecutive.
+
+    Each degree is built from the one below. The monomials whose first factor is a given feature are that feature times
+    those of the degree below that have no earlier factor. In lexicographic order, the latter are a suffix.
+    """
+    cdef Py_ssize_t n_features = rows.shape[1], highest = max(degrees), row, degree, feature, count, i
+    cdef Py_ssize_t lowest = min([kept for kept in degrees if kept > 0], default=1), has_bias = degrees[0] == 0
+    cdef int64_t[:, ::1] counts = np.empty((highest + 1, n_features), np.int64)  # of each suffix
+    for degree in range(1, highest + 1):
+        for feature in range(n_features):
+            counts[degree, feature] = 1 if degree == 1 else count_monomials(
+                n_features - feature - distinct, degree - 1, distinct)
+    widths = np.sum(counts[1:], axis=1).tolist() if highest else []
+    if out.shape[0] != rows.shape[0] or out.shape[1] != has_bias + sum(widths[lowest - 1:]):
+        raise ValueError("The output does not fit the rows.")
+    cdef Py_ssize_t widest = max(widths[:lowest - 1], default=0)
+    cdef Scratch scratch = Scratch()
+    cdef real* unkept = <real*>scratch.take(2 * widest * sizeof(real))  # the two latest degrees below the lowest
+    cdef real value, one = 1
+    cdef real* products = NULL
+    cdef const real* lower_end
+    with nogil:
+        for row in range(rows.shape[0]):
+            lower_end = &one + 1
+            if has_bias:
+                out[row, 0] = 1
+            for degree in range(1, highest + 1):
+                if degree <= lowest:
+                    products = &out[row, has_bias] if degree == lowest else unkept + degree % 2 * widest
+                for feature in range(n_features):
+                    value, count = rows[row, feature], counts[degree, feature]
+                    for i in range(count):
+                        products[i] = lower_end[i - count] * value
+                    products += count
+                lower_end = products
 
 
 cdef Py_ssize_t expand_row(const SparseRow* row, int64_t n_features, Py_ssize_t degree, bint distinct,
