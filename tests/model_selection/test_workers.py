@@ -46,3 +46,20 @@ def test_metadata_is_routed_in_a_worker_that_gets_only_our_objects():
         )
         options = {"params": {"sample_weight": np.where(y == 2, 0.01, 1)}, "error_score": "raise", "cv": 2}
         assert_array_equal(cross_val_score(model, X, y, n_jobs=2, **options), cross_val_score(model, X, y, **options))
+
+
+def test_a_filters_category_need_not_be_importable():
+    program = """
+import sys, types, warnings, fastml
+module = sys.modules["only_here"] = types.ModuleType("only_here")
+module.Local = type("Local", (Warning,), {"__module__": "only_here"})
+warnings.simplefilter("ignore", module.Local)
+warnings.simplefilter("error", UserWarning)
+X, y = fastml.datasets.load_iris(return_X_y=True)
+model = fastml.linear_model.LogisticRegression(max_iter=1)
+try:
+    fastml.model_selection.cross_val_score(model, X, y, n_jobs=2, error_score="raise")
+except fastml.exceptions.ConvergenceWarning:
+    print("raised")
+"""
+    assert run("-c", program).stdout == "raised\n"

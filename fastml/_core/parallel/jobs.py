@@ -13,9 +13,8 @@ from ..config import overridden, stored_settings
 
 Result = TypeVar("Result")
 _LOCAL_BACKENDS = ("LokyBackend", "MultiprocessingBackend", "SequentialBackend", "ThreadingBackend")
-_PROCESS = os.urandom(
-    16
-)  # a process id may repeat on a cluster. A forked child keeps this, and the warning filters too
+# A process id may repeat on a cluster. A forked child keeps this value, and the warning filters too.
+_PROCESS = os.urandom(16)
 
 
 def wants_workers(n_jobs: int | None) -> bool:
@@ -29,6 +28,34 @@ def has_remote_workers() -> bool:
     """Return whether joblib was given a backend other than its own threads and processes, such as Dask's."""
     joblib = sys.modules.get("joblib")
     return joblib is not None and type(joblib.parallel.get_active_backend()[0]).__name__ not in _LOCAL_BACKENDS
+
+
+class _NamedCategory(type):
+    """A stand-in for a class of warnings, which matches by module and name.
+
+    The class itself may be impossible to pickle, or belong to a module that a worker lacks or is slow to import.
+    """
+
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _full_name(cls) in map(_full_name, category.__mro__)
+
+
+def _full_name(category: type) -> tuple[str, str]:
+    return category.__module__, category.__name__
+
+
+@functools.cache
+def _named_category(module: str, name: str) -> type:
+    return _NamedCategory(name, (Warning,), {"__module__": module})
+
+
+def _portable_filters() -> list[Any]:
+    """Return the warning filters, with each category as its full name. A category may also be a tuple of them."""
+    return [
+        (action, message, _full_name(category), *place)
+        for action, message, categories, *place in warnings.filters
+        for category in (categories if isinstance(categories, tuple) else [categories])
+    ]
 
 
 class _CallerState(NamedTuple):
@@ -50,7 +77,8 @@ class _CallerState(NamedTuple):
                 return job()
             with warnings.catch_warnings():
                 warnings.resetwarnings()
-                cast(list[Any], warnings.filters).extend(self.warning_filters)
+                for action, message, name, *place in self.warning_filters:
+                    cast(list[Any], warnings.filters).append((action, message, _named_category(*name), *place))
                 return job()
 
 
@@ -67,7 +95,7 @@ def run_jobs(
     import joblib
 
     # joblib draws jobs from a thread of its own, which would not see this one's settings.
-    run = _CallerState(_PROCESS, dict(stored_settings()), sklearn_setting(None, None), list(warnings.filters)).run
+    run = _CallerState(_PROCESS, dict(stored_settings()), sklearn_setting(None, None), _portable_filters()).run
     rest = iter(functools.partial(run, lambda: next(jobs, None)), None)
     calls = (joblib.delayed(run)(job) for job in itertools.chain([first], rest))
     yield from joblib.Parallel(n_jobs, pre_dispatch=pre_dispatch)(calls)
