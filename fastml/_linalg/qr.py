@@ -5,18 +5,31 @@ goes first: the reflection that eliminates it subtracts the mean from the others
 """
 
 import numpy as np
+from scipy.linalg import lapack
 
 from .._core.parallel.blas import one_blas_thread
-from .._core.parallel.blocks import fold_blocks, spans
+from .._core.parallel.blocks import checkpoint, fold_blocks, spans
 from .centring import Centre, WeightedRows
 
 _VALUES_PER_BLOCK = 1 << 17
 _MAX_BLOCK_ROWS = 1 << 12  # some BLAS add a column's terms one by one, so their rounding grows with its length
+_PRODUCTS_PER_CALL = 1 << 29  # between two checks for Ctrl-C
+_PANEL_COLUMNS = 64
 
 
 def r_factor(matrix: np.ndarray) -> np.ndarray:
-    """Return R of a matrix that is small enough for one LAPACK call."""
-    return np.asarray(np.linalg.qr(matrix, "r"))
+    """Return R of a matrix. A large one is reduced a panel of columns at a time, as within LAPACK, to notice Ctrl-C."""
+    if matrix.size * min(matrix.shape) <= _PRODUCTS_PER_CALL:
+        return np.asarray(np.linalg.qr(matrix, "r"))
+    A, size = np.array(matrix, np.float64, order="F"), min(matrix.shape)
+    for panel in spans(size, _PANEL_COLUMNS):
+        width, rest = panel.stop - panel.start, A[panel.start :, panel.stop :].T
+        V, T, _ = lapack.dgeqrt(width, A[panel.start :, panel])  # the reflections' product is I - V @ T @ V.T
+        A[panel, panel], V[:width] = V[:width], np.tril(V[:width], -1) + np.eye(width)
+        for part in spans(len(rest), _PRODUCTS_PER_CALL // (4 * V.size) + 1):
+            checkpoint()
+            rest[part] -= rest[part] @ V @ np.triu(T) @ V.T
+    return np.triu(A[:size])
 
 
 def shifted_r_factor(

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, sparse
 
+from fastml._linalg import qr
 from fastml._linalg.active_set import solve_by_active_sets
 from fastml.datasets import load_wine
 from fastml.exceptions import ConvergenceWarning
@@ -144,3 +145,14 @@ def test_many_positive_coefficients(shape, rng):
     assert model.coef_.min() == 0
     expected = optimize.nnls(X - X.mean(axis=0), y - y.mean())[1]
     assert np.linalg.norm(model.predict(X) - y) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(300, 150), (70, 200), (129, 129)])
+def test_a_large_qr_factorisation_can_be_interrupted(shape, rng, monkeypatch):
+    A, calls = rng.normal(size=shape), []
+    A[:, 1], A[:, 66] = A[:, 0], 0
+    monkeypatch.setattr(qr, "_PRODUCTS_PER_CALL", 10**5)
+    monkeypatch.setattr(qr, "checkpoint", lambda: calls.append(1))
+    R = qr.r_factor(A)
+    assert (R.shape, np.tril(R, -1).any(), len(calls) > 10) == ((min(shape), shape[1]), False, True)
+    assert abs(R.T @ R - A.T @ A).max() < 1e-11
