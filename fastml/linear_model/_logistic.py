@@ -14,7 +14,7 @@ from .._core.warn import warn
 from .._kernels.linear.scores import Link
 from ..exceptions import ConvergenceWarning
 from ._base import _LinearClassifier
-from ._cross_entropy import Objective, minimise_standardised, minimise_unscaled
+from ._cross_entropy import Minimum, Objective, minimise_standardised, minimise_unscaled
 from ._data import TrainingData, resolve_class_weights
 
 _DEFAULT_MAX_ITER = 100  # a lower limit asks for an early stop, so further searches get only what is left of it
@@ -65,11 +65,11 @@ class LogisticRegression(_LinearClassifier):
     random_state : int or RandomState, default=None
         A hint that has no effect, since the fit is not random.
     solver : {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}, default="lbfgs"
-        Every name runs L-BFGS, and takes every penalty. Without L1, "lbfgs" takes the same steps as scikit-learn. In
-        every other case the steps are taken in standardised coordinates, which needs far fewer of them on unscaled
-        data.
+        Every name takes every penalty. Without L1, "lbfgs" takes the same steps as scikit-learn, and "newton-cholesky"
+        takes Newton's steps for two classes and up to 128 dense columns. Every other case runs L-BFGS in standardised
+        coordinates, which needs far fewer steps on unscaled data.
     max_iter : int, default=100
-        The most iterations. One is a step of L-BFGS, or up to ten for "liblinear" and the Newton solvers. From 100 up,
+        The most iterations. One is a step, or up to ten of L-BFGS for "liblinear" and the Newton solvers. From 100 up,
         each further search that ill-conditioned columns need gets as many again. A fit that has not converged by then
         gives a `ConvergenceWarning`.
     verbose : int, default=0
@@ -258,15 +258,25 @@ class LogisticRegression(_LinearClassifier):
             start[:, :d], start[:, d:] = earlier, self._intercepts(n_scores)[:, None]
         return start
 
+    def _search(self, objective: Objective, start: np.ndarray) -> Minimum:
+        """Run the first search, which `solver` chooses."""
+        from ._newton import minimise_by_cholesky, suits_cholesky
+
+        tol, verbose, n_done = self.tol / _NEWTON_MARGIN, bool(self.verbose), 0
+        if self.solver == "lbfgs" and not objective.l1.any():
+            return minimise_unscaled(objective, start, self.tol, self.max_iter, verbose)
+        if self.solver == "newton-cholesky" and suits_cholesky(objective, start):
+            if (first := minimise_by_cholesky(objective, start, tol, self.max_iter, verbose)).error <= tol:
+                return first
+            start, n_done = first.model, first.n_iter
+        n_steps = _MAX_STEPS_PER_NEWTON if self.solver in _NEWTON_SOLVERS else 1
+        minimum = minimise_standardised(objective, start, tol, self.max_iter - n_done, verbose, n_steps)
+        return minimum._replace(n_iter=n_done + minimum.n_iter)
+
     def _minimise(self, objective: Objective, start: np.ndarray) -> np.ndarray:
         from ._refinement import refine
 
-        max_iter, verbose = self.max_iter, bool(self.verbose)
-        if self.solver == "lbfgs" and not objective.l1.any():
-            minimum = minimise_unscaled(objective, start, self.tol, max_iter, verbose)
-        else:
-            n_steps = _MAX_STEPS_PER_NEWTON if self.solver in _NEWTON_SOLVERS else 1
-            minimum = minimise_standardised(objective, start, self.tol / _NEWTON_MARGIN, max_iter, verbose, n_steps)
+        max_iter, verbose, minimum = self.max_iter, bool(self.verbose), self._search(objective, start)
         if not np.isfinite(minimum.model).all():
             return minimum.model
         has_stopped, has_converged = minimum.n_iter < max_iter or minimum.error <= self.tol, False

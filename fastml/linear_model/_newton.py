@@ -2,6 +2,7 @@
 
 Each iteration whitens the rows, weighted by their curvature, and sums the Hessian in those coordinates. So a large
 condition number is never squared. With L1, a step is the exact minimum of the quadratic model plus the penalties.
+`minimise_by_cholesky` is the textbook method, for small and well-conditioned problems.
 """
 
 import functools
@@ -17,15 +18,17 @@ from .._kernels.linear.products import Products
 from .._kernels.linear.scores import Link
 from .._linalg.active_set import lasso_step
 from .._linalg.centring import WeightedRows
+from .._linalg.cholesky import factorise
 from ._cross_entropy import Minimum, Objective, report
-from ._data import Chunk
+from ._data import Chunk, feature_moments
 from ._optimality import model_columns
 from ._orthant import MAX_HALVINGS, SUFFICIENT_DECREASE
 from ._scoring import linked_scores, scoring_spans
-from ._whitening import weighted_root, whiten
+from ._whitening import weighted_gram, weighted_root, whiten
 
 _VALUES_PER_BLOCK = 1 << 17
 _MIN_BLOCK_ROWS = 2048  # which repay a block's own square of sums
+_PRODUCTS_PER_VALUE = 128  # of X, in a Hessian that costs only a few passes
 _DAMPINGS = 1e-12, 1e-8, 1e-4  # in whitened coordinates, where the most curvature is 1
 _SETTLED = 0.1  # a change in the logarithm of the determinant of the whitening
 _MAX_UNSETTLED = 40  # iterations, each of which adds about 1 to a score that is heading for infinity
@@ -58,6 +61,37 @@ def minimise_by_newton(objective: Objective, start: np.ndarray, tol: float, max_
             break
         n_unsettled, log_volume = n_unsettled + (decrement <= tol), step.log_volume
     return Minimum(model, n_iter, decrement, gradient)
+
+
+def suits_cholesky(objective: Objective, start: np.ndarray) -> bool:
+    """Return whether there are two classes and no L1 penalty, and a Hessian costs only a few passes over X."""
+    n_products = objective.data.shape[0] * objective.data.shape[1] ** 2
+    return len(start) == 1 and not objective.l1.any() and n_products <= _PRODUCTS_PER_VALUE * objective.data.n_values
+
+
+def minimise_by_cholesky(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Minimum:
+    """Minimise by Cholesky on the Hessian itself, which is quicker than whitening, until that loses too many digits.
+
+    After a step, the decrement is estimated from the Hessian before it.
+    """
+    if objective.has_free_intercept:
+        objective = objective._replace(origin=feature_moments(objective.data, weighted=True).mean)
+    model, columns, local = objective.centred(start), model_columns(objective), objective.without_data()
+    (value, gradient), n_iter, decrement = objective.smooth_part(model), 0, math.inf
+    while n_iter < max_iter and decrement > tol:
+        hessian = weighted_gram(objective.data, columns, functools.partial(_curvatures, local, model))
+        if (factor := factorise(hessian / objective.weight + np.diag(objective.l2))) is None:
+            break
+        change = -factor.solve(gradient.T).T
+        if (decrement := math.sqrt(abs(np.vdot(gradient, change)))) <= tol:
+            break
+        if (found := _line_search(objective, model, value, gradient, change)) is None:
+            break
+        (model, value, gradient), n_iter = found, n_iter + 1
+        decrement = math.sqrt(abs(np.vdot(gradient, factor.solve(gradient.T))))
+        if verbose:
+            report(value)
+    return Minimum(objective.uncentred(model), n_iter, decrement, gradient + gradient[:, -1:] * objective.shifts)
 
 
 def _newton_step(objective: Objective, model: np.ndarray, gradient: np.ndarray) -> _Step:

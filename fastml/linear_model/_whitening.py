@@ -37,12 +37,16 @@ class Columns(NamedTuple):
         return Columns(*(part[at] for part in self))
 
 
+def weighted_gram(data: TrainingData, columns: Columns, weigh: _Weigh | None) -> np.ndarray:
+    return data.reduce(functools.partial(_chunk_gram, columns, weigh), operator.add)
+
+
 def weighted_root(data: TrainingData, columns: Columns, divisor: float = 1, weigh: _Weigh | None = None) -> np.ndarray:
     """Return an R for which `R.T @ R` is the weighted Gram matrix of the columns over the divisor.
 
     It takes the QR factorisation only where the Gram matrix itself would lose too many digits.
     """
-    gram = data.reduce(functools.partial(_chunk_gram, columns, weigh), operator.add) / divisor
+    gram = weighted_gram(data, columns, weigh) / divisor
     scales = np.sqrt(gram.diagonal() + columns.l2)
     if ((scales > 1e-100) & (scales < 1e100)).all():
         gram /= np.outer(scales, scales)

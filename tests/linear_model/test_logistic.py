@@ -221,3 +221,20 @@ def test_a_newton_solvers_max_iter_is_enough_for_correlated_columns():
         kind(solver="newton-cholesky").fit(X, y) for kind in (LogisticRegression, linear_model.LogisticRegression)
     )
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=5e-3)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_newton_cholesky_takes_a_few_newton_steps(rng, fit_intercept):
+    X, y = load_breast_cancer(return_X_y=True)
+    weights, options = rng.integers(0, 4, len(y)), {"solver": "newton-cholesky", "fit_intercept": fit_intercept}
+    exact = linear_model.LogisticRegression(tol=1e-12, **options).fit(X, y, weights)
+    model = LogisticRegression(warm_start=True, **options).fit(X, y, weights)
+    assert model.n_iter_[0] <= 10
+    assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=1e-4)
+    assert model.fit(X, y, weights).n_iter_[0] == 0
+
+
+def test_newton_cholesky_goes_on_where_the_hessian_is_singular():
+    X, y = problem(300, 2)
+    model, twice = LogisticRegression(solver="newton-cholesky", C=np.inf), np.hstack([X, X])
+    assert_allclose(model.fit(twice, y).predict_proba(twice), model.fit(X, y).predict_proba(X), atol=1e-3)
