@@ -84,7 +84,8 @@ class KNeighborsRegressor(RegressorMixin, _SupervisedNeighbors):
 
     Without a tree, a query takes time proportional to `n_samples_fit_ * n_features_in_`. The model keeps X, without a
     copy if it is float32 or float64, so do not edit X after `fit`. The index of dense rows adds at most 1.5 times
-    their size as floats.
+    their size as floats. Under "haversine", "mahalanobis", "correlation", "canberra" and "braycurtis", the model also
+    keeps the rows transformed, in float64, and indexes those.
 
     X may be a memory-mapped file. One that is too large to index is read again for each call, so send queries in large
     batches. A Dask array or frame is indexed chunk by chunk on its workers, and gives the same neighbours. Call

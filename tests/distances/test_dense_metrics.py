@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from fastml._distances import index_for, nearest, resolve_metric, table, within
 from fastml._distances.embeddings import unit_vectors
 from fastml._distances.metrics import BOOLEAN_METRICS
+from fastml._kernels.distances.collect import Nearest
 from fastml.metrics import pairwise_distances
 from fastml.neighbors import NearestNeighbors
 from tests import naive
@@ -163,3 +164,11 @@ def test_sparse_and_strided_queries_are_read_like_an_array(rng, name):
     expected = NearestNeighbors(metric=name).fit(X).kneighbors(X[::2].copy())
     assert_equal(model.kneighbors(sparse.csr_array(X[::2])), expected)
     assert_equal(model.kneighbors(X[::2]), expected)
+
+
+def test_distant_mahalanobis_queries_measure_few_rows_and_miss_none(rng):
+    X, queries = rng.random((20_000, 2)), rng.normal(size=(20, 2)) * 1e7
+    metric = resolve_metric("mahalanobis", {"VI": np.array([[2, 0.5], [0.5, 1]])}, 2, "the test")
+    index, found = index_for(X, metric, "auto"), (np.empty((20, 5)), np.empty((20, 5), np.int64))
+    assert index._scan_points(index.points, queries, slice(0, len(X)), Nearest(*found)) < 20 * 500
+    assert np.array_equal(nearest(index, queries, 5, 1), nearest(index.exact, queries, 5, 1))

@@ -103,9 +103,11 @@ cdef class Remeasuring(Collector):
             return -1
         if self.metric.formula.kind == HAVERSINE:
             return max_chord(bound, slack)
-        bound = bound * margin + 1e-300
         if self.metric.formula.kind == MAHALANOBIS:
-            return bound + slack
+            # A Euclidean distance errs by under (m + 4) u. The margin must be tight, since all of a distant query's
+            # distances share their leading digits.
+            return (bound + slack) * (1 + (self.X.n_features + 8.0) / (1LL << 50)) + 1e-300
+        bound = bound * margin + 1e-300
         if bound >= 1:
             return INFINITY
         if self.metric.formula.kind == CANBERRA:
