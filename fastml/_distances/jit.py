@@ -79,7 +79,11 @@ def _names(code: CodeType) -> Iterator[str]:
 def _frozen_values(function: FunctionType) -> Iterator[Any]:
     """Yield the globals and closure values that Numba treats as constants, through any depth of modules."""
     names, seen = list(_names(function.__code__)), set()
-    reached = [cell.cell_contents for cell in function.__closure__ or ()] + list(map(function.__globals__.get, names))
+    try:
+        reached = [cell.cell_contents for cell in function.__closure__ or ()]
+    except ValueError:
+        raise CannotCompile("it names a variable that has no value yet") from None
+    reached += map(function.__globals__.get, names)
     while reached:
         yield (value := reached.pop())
         if isinstance(value, ModuleType) and value not in seen:

@@ -97,3 +97,12 @@ def test_faults_in_a_function_are_errors():
         NearestNeighbors(n_neighbors=1, metric=lambda a, b: a[0] / b[0]).fit([[1], [0]]).kneighbors([[0]])
     with pytest.raises(TypeError, match="tol"):
         pairwise_distances([[0]], metric=uphill, tol=1)
+
+
+def test_a_closure_with_an_unassigned_variable_runs_as_python():
+    def metric(a, b):
+        return later if a[0] > 99 else 1.0
+
+    with pytest.warns(PerformanceWarning, match="no value yet"):
+        assert pairwise_distances([[0.0]], [[1.0]], metric=metric).item() == 1
+    later = 2.0
