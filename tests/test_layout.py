@@ -154,3 +154,8 @@ def test_no_import_loads_numpys_random_module():
     modules = ", ".join(f"fastml.{name}" for name in fastml._MODULES)
     program = f"import sys, {modules}; print('numpy.random' in sys.modules)"
     assert run("-c", program).stdout.strip() == "False"
+
+
+def test_no_text_points_to_a_file_of_the_manual():
+    """An installed package does not have them."""
+    assert [module for module, path in SOURCES.items() if re.search(r"\bdocs/\w", path.read_text("utf-8"))] == []
