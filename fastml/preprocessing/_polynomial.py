@@ -233,7 +233,7 @@ class PolynomialFeatures(TransformerMixin, BaseEstimator):
         degrees, blocks = np.array(self._degrees, np.int64), spans(len(X), max(_VALUES_PER_BLOCK // out.shape[1], 1))
 
         def expand(rows: slice) -> None:
-            expand_dense(np.require(X[rows], requirements="CA"), degrees, self._distinct_factors, out[rows])
+            expand_dense(np.require(X[rows], None, ["C", "A"]), degrees, self._distinct_factors, out[rows])
 
         map_blocks(expand, blocks, label="Expanding")
 
