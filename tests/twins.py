@@ -25,6 +25,7 @@ class Library:
             "neighbors",
             "tree",
             "linear_model",
+            "mixture",
             "naive_bayes",
         ]
         for module in (importlib.import_module(f"{self.package}.{module}") for module in modules):

@@ -14,8 +14,9 @@ from .._core.parallel.blocks import map_blocks, spans
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 _PRODUCTS_PER_BLOCK = 1 << 22
 _ILL_DEFINED = (
-    "Fitting the mixture model failed because some components have ill-defined empirical covariance: their rows do not "
-    "vary in every direction. Use fewer components, raise reg_covar, or standardise the features."
+    "Fitting the mixture model failed because some components have ill-defined empirical covariance (for instance "
+    "caused by singleton or collapsed samples). Try to decrease the number of components, increase reg_covar, or scale "
+    "the input data."
 )
 
 
@@ -33,6 +34,13 @@ def count_parameters(covariance_type: str, k: int, n_features: int) -> int:
     triangle = n_features * (n_features + 1) // 2
     in_covariances = {"full": k * triangle, "tied": triangle, "diag": k * n_features, "spherical": k}
     return k - 1 + k * n_features + in_covariances[covariance_type]
+
+
+def are_valid_factors(covariance_type: str, factors: np.ndarray, k: int, n_features: int) -> bool:
+    """Return whether the factors have the right shape, finite values and a positive diagonal."""
+    if factors.shape != covariance_shape(covariance_type, k, n_features) or not np.isfinite(factors).all():
+        return False
+    return bool((factors.diagonal(axis1=-2, axis2=-1) if has_matrices(covariance_type) else factors).min() > 0)
 
 
 def factors_of_covariances(covariance_type: str, covariances: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import float_block
 from .._core.validation.errors import row_error
-from .._kernels.mixture.em import FEATURE_GROUP, Gaussians
+from .._kernels.mixture.em import Gaussians
 from ._covariances import has_matrices
 
 _PRODUCTS_PER_BLOCK = 1 << 24
@@ -34,16 +34,14 @@ class Mixture(NamedTuple):
         constants = np.log(self.weights) - n_features / 2 * math.log(2 * math.pi)
         if not has_matrices(self.covariance_type):
             scales = np.broadcast_to(self.factors.reshape(k, -1), means.shape).copy()
-            return Gaussians(constants + np.log(scales).sum(axis=1), means, scales, None, None, True)
-        factors = self.factors.reshape(-1, n_features, n_features)
+            return Gaussians(constants + np.log(scales).sum(axis=1), means, scales, None, None)
+        factors = np.ascontiguousarray(self.factors).reshape(-1, n_features, n_features)
         constants += np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        is_upper = not factors.any(where=np.tri(n_features, k=-1, dtype=bool))  # the user may have set lower ones
-        panels = pad_features(factors).reshape(len(factors), n_features, -1, FEATURE_GROUP).swapaxes(1, 2).copy()
         if self.covariance_type == "full":
-            return Gaussians(constants, means, None, panels, None, is_upper)
+            return Gaussians(constants, means, None, factors, None)
         origin = means[np.argmax(self.weights)]  # within the data, so that whitening loses no digits far from zero
         whitened = np.einsum("ci,ij->cj", means - origin, factors[0], order="C")
-        return Gaussians(constants, whitened, np.ones(means.shape), panels, origin, is_upper)
+        return Gaussians(constants, whitened, np.ones(means.shape), factors, origin)
 
     def evaluate(
         self, X: np.ndarray, labels: np.ndarray | None = None, responsibilities: np.ndarray | None = None
@@ -60,14 +58,6 @@ class Mixture(NamedTuple):
             row = int(log_likelihoods.argmin())
             raise row_error(ValueError, "The values in ", row, " of X are too far from every component for float64.")
         return log_likelihoods
-
-
-def pad_features(array: np.ndarray) -> np.ndarray:
-    """Return a float64 copy whose last axis is padded with zeros to whole groups of features."""
-    n_features = array.shape[-1]
-    padded = np.zeros((*array.shape[:-1], -(-n_features // FEATURE_GROUP) * FEATURE_GROUP))
-    padded[..., :n_features] = array
-    return padded
 
 
 def row_blocks(X: np.ndarray, covariance_type: str, k: int) -> list[slice]:

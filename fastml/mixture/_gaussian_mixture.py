@@ -1,6 +1,7 @@
 """The Gaussian mixture estimator."""
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -29,6 +30,7 @@ from ..base import BaseEstimator
 from ..exceptions import ConvergenceWarning
 from ._covariances import (
     COVARIANCE_TYPES,
+    are_valid_factors,
     count_parameters,
     covariance_shape,
     covariances_of_factors,
@@ -241,7 +243,8 @@ class GaussianMixture(BaseEstimator):
         self._keep(best, training.dtype)
         if self.max_iter and not best.has_converged:
             warn(
-                "Best performing initialization did not converge. Raise max_iter or tol, or try another init_params.",
+                "Best performing initialization did not converge. Try different init parameters, or increase max_iter, "
+                "tol, or check for degenerate data.",
                 ConvergenceWarning,
             )
         return self
@@ -474,7 +477,7 @@ class GaussianMixture(BaseEstimator):
         """Return the weighted sum of the rows' log-likelihoods, and the sum of their weights."""
         data = as_dataset(X, sample_weight=sample_weight)
         self._check_query(data.template)
-        log_likelihood, weight = data.reduce(self._chunk_log_likelihood, np.add).tolist()
+        log_likelihood, weight = data.reduce(self._chunk_log_likelihood, operator.add).tolist()
         check_weights(weight, 1)  # a chunk may have no weight, but the whole must
         return log_likelihood, weight
 
@@ -508,8 +511,6 @@ class GaussianMixture(BaseEstimator):
         k, d = means.shape
         self._require_consistent("means_", d == vars(self).get("n_features_in_", d))
         self._require_consistent("weights_", weights.shape == (k,) and weights.min() >= 0 and 0 < weights.max() <= 1)
-        is_valid = kind in COVARIANCE_TYPES and factors.shape == covariance_shape(kind, k, d)
-        is_valid = is_valid and np.isfinite(factors).all()
-        is_valid = is_valid and (np.einsum("...ii->...i", factors) if has_matrices(kind) else factors).min() > 0
+        is_valid = kind in COVARIANCE_TYPES and are_valid_factors(kind, factors, k, d)
         self._require_consistent("precisions_cholesky_", is_valid)
         return Mixture(kind, weights, means, factors)

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._kernels.mixture.em import Accumulator
+from .._kernels.mixture.em import FEATURE_GROUP, Accumulator
 from ._covariances import has_matrices
-from ._density import pad_features
 
 TOO_LARGE = "The values in X are too far apart for float64. Divide them down first."
 _MAX_CANCELLATION = 1e3  # a variance that is smaller than its sum of squares by more than this has lost digits
@@ -23,14 +22,14 @@ class Statistics:
 
     def __init__(self, covariance_type: str, origins: np.ndarray) -> None:
         self.covariance_type, self.origins = covariance_type, origins
-        self.sums = np.zeros_like(pad_features(origins))
+        self.sums = np.zeros_like(_pad_features(origins))
         k, width = self.sums.shape
         n_matrices, height = 1 if covariance_type == "tied" else k, width if has_matrices(covariance_type) else 1
         self.masses, self.squares = np.zeros(k), np.zeros((n_matrices, height, width))
         self.log_likelihood = 0.0
 
     def accumulator(self) -> Accumulator:
-        return Accumulator(pad_features(self.origins), self.masses, self.sums, self.squares)
+        return Accumulator(_pad_features(self.origins), self.masses, self.sums, self.squares)
 
     @np.errstate(over="ignore", invalid="ignore")
     def add(self, other: "Statistics") -> None:
@@ -45,6 +44,14 @@ class Statistics:
         total.add(self)
         total.add(other)
         return total
+
+
+def _pad_features(array: np.ndarray) -> np.ndarray:
+    """Return a float64 copy whose last axis is padded with zeros to whole groups of features."""
+    n_features = array.shape[-1]
+    padded = np.zeros((*array.shape[:-1], -(-n_features // FEATURE_GROUP) * FEATURE_GROUP))
+    padded[..., :n_features] = array
+    return padded
 
 
 class Estimate(NamedTuple):

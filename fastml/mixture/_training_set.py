@@ -96,7 +96,7 @@ class TrainingSet:
         """Summarise the rows with random responsibilities, which are drawn in the order of the rows."""
         read, unit = self._read, self._weight_unit
         statistics, advanced = self.data.fold(
-            lambda state, X, weights: _add_at_random(*state, _read_chunk(read, unit, X, weights)),
+            lambda state, X, weights: _add_at_random(state[0], state[1], _read_chunk(read, unit, X, weights)),
             (Statistics(covariance_type, origins), random),
         )
         random.set_state(advanced.get_state(legacy=False))

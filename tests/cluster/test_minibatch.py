@@ -35,6 +35,7 @@ def test_a_centre_is_the_mean_of_all_the_rows_that_it_was_given(form):
     ("options", "weights"),
     [
         ({}, None),
+        ({"batch_size": 400}, None),  # enough for a screen, which is kept from batch to batch
         ({"init": "random", "tol": 1e-3, "max_no_improvement": None}, WEIGHTS),
         ({"reassignment_ratio": 0.6, "batch_size": 10, "init_size": 50, "n_init": 2}, WEIGHTS),
         ({"init": X[:12], "max_iter": 1, "compute_labels": False}, None),

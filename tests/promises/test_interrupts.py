@@ -107,6 +107,8 @@ LONG_CALLS = {
     "kd-tree": searching("kneighbors", algorithm="kd_tree", p=2.5),
     "sparse search": searching("kneighbors", sparse.csr_array),
     "search by radius": searching("radius_neighbors", radius=0.1, p=1, algorithm="brute"),
+    "mixture": fitting("GaussianMixture", n_components=20, init_params="random", max_iter=10**7, tol=0),
+    "mini-batches": fitting("MiniBatchKMeans", max_iter=10**7, max_no_improvement=None),
     "silhouette": lambda X, y: (None, lambda: OURS.silhouette_score(X, y % 3)),
     "k-means++": fitting("KMeans", n_clusters=20_000),
     "Lloyd": fitting("KMeans", n_clusters=20_000, init="random", n_init=100),

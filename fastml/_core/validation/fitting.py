@@ -60,5 +60,6 @@ def is_fitted(estimator: Any) -> bool:
 def check_fitted(estimator: Any) -> None:
     if not is_fitted(estimator):
         raise NotFittedError(
-            f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' before using this estimator."
+            f"This {type(estimator).__name__} instance is not fitted yet. Call 'fit' with appropriate arguments before "
+            "using this estimator."
         )

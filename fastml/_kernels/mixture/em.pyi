@@ -10,7 +10,6 @@ class Gaussians:
         scales: np.ndarray | None,
         factors: np.ndarray | None,
         origin: np.ndarray | None,
-        is_upper: bool,
     ) -> None: ...
     def evaluate(
         self,

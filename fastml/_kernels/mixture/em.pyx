@@ -31,6 +31,26 @@ cdef enum:
     GATHER_COST = 32  # gathering a row's values takes as long as their products with this many features
 
 
+cdef bint is_upper_triangular(const double* factor, Py_ssize_t n_features) noexcept nogil:
+    cdef Py_ssize_t row, column
+    cdef int64_t n_below = 0
+    for row in range(n_features):
+        for column in range(row):
+            n_below += factor[row * n_features + column] != 0
+    return n_below == 0
+
+
+cdef void pack_factor(const double* factor, Py_ssize_t n_features, bint is_upper, double* panels) noexcept nogil:
+    """Copy a factor by groups of columns, padded with zeros. What lies wholly below a triangle is left out."""
+    cdef Py_ssize_t group, row, j, first
+    for group in range(round_up(n_features, GROUP) // GROUP):
+        first = group * GROUP
+        for row in range(min(first + GROUP, n_features) if is_upper else n_features):
+            for j in range(GROUP):
+                panels[first * n_features + row * GROUP + j] = (
+                    factor[row * n_features + first + j] if first + j < n_features else 0)
+
+
 cdef inline void whiten_tile(const double* offsets, const double* panel, Py_ssize_t depth, vd* tile) noexcept nogil:
     """Multiply DOUBLE_PANEL rows by one group of a factor's columns, of which only `depth` rows are not zero."""
     cdef Py_ssize_t feature, j, v
@@ -135,29 +155,35 @@ cdef class Gaussians:
     - `scales` alone: |(x - mean) * scales|;
     - `factors` alone: |(x - mean) @ factor|, with a factor for each component;
     - both, and an `origin`: |((x - origin) @ factor - mean) * scales|, with one factor for all.
-
-    `factors[component, group, feature]` holds a group of a factor's columns. `is_upper` says that they are triangular.
     """
 
     cdef const double[::1] constants, origin
     cdef const double[:, ::1] means, scales
-    cdef const double[:, :, :, ::1] factors
-    cdef Py_ssize_t n_components, n_features
-    cdef bint is_upper, is_full, is_tied
+    cdef Scratch scratch
+    cdef double* panels  # the factors, by component, group of columns, row, and column within the group
+    cdef Py_ssize_t n_components, n_features, factor_size
+    cdef bint is_full, is_tied
+    cdef bint is_upper  # whether the factors are upper triangular, as they are unless the user has set them
 
     def __init__(self, const double[::1] constants not None, const double[:, ::1] means not None,
-                 const double[:, ::1] scales, const double[:, :, :, ::1] factors, const double[::1] origin,
-                 bint is_upper):
-        cdef Py_ssize_t k = means.shape[0], d = means.shape[1]
-        self.is_full, self.is_tied, self.is_upper = scales is None, origin is not None, is_upper
+                 const double[:, ::1] scales, const double[:, :, ::1] factors, const double[::1] origin):
+        cdef Py_ssize_t k = means.shape[0], d = means.shape[1], c
+        self.is_full, self.is_tied, self.is_upper = scales is None, origin is not None, True
+        cdef Py_ssize_t n_factors = k if self.is_full else self.is_tied
         if (k == 0 or d == 0 or constants.shape[0] != k or self.is_tied and (self.is_full or origin.shape[0] != d)
                 or not self.is_full and (scales.shape[0] != k or scales.shape[1] != d)
-                or (self.is_full or self.is_tied) and (
-                    factors is None or factors.shape[0] != (k if self.is_full else 1) or factors.shape[2] != d
-                    or factors.shape[1] != round_up(d, GROUP) // GROUP or factors.shape[3] != GROUP)):
+                or n_factors and (factors is None or factors.shape[0] != n_factors
+                                  or not factors.shape[1] == factors.shape[2] == d)):
             raise ValueError("The model's arrays do not fit each other.")
-        self.constants, self.means, self.scales, self.factors, self.origin = constants, means, scales, factors, origin
-        self.n_components, self.n_features = k, d
+        self.constants, self.means, self.scales, self.origin = constants, means, scales, origin
+        self.n_components, self.n_features, self.factor_size = k, d, round_up(d, GROUP) * d
+        self.scratch = Scratch()
+        self.panels = <double*>self.scratch.take(n_factors * self.factor_size * sizeof(double))
+        with nogil:
+            for c in range(n_factors):
+                self.is_upper = self.is_upper and is_upper_triangular(&factors[c, 0, 0], d)
+            for c in range(n_factors):
+                pack_factor(&factors[c, 0, 0], d, self.is_upper, self.panels + c * self.factor_size)
 
     cdef void measure(self, Strip strip) noexcept nogil:
         """Write the squared distance of each row from each component to the strip's shares."""
@@ -167,13 +193,13 @@ cdef class Gaussians:
         for panel in range(n_panels if self.is_tied else 0):
             at = panel * DOUBLE_PANEL
             subtract_point(strip.values + at, &self.origin[0], d, TILE_VECTORS, strip.offsets)
-            whiten(strip.offsets, &self.factors[0, 0, 0, 0], d, self.is_upper, strip.products + at)
+            whiten(strip.offsets, self.panels, d, self.is_upper, strip.products + at)
         if self.is_full:  # a factor stays in the cache while the rows pass
             for c in range(self.n_components):
                 for panel in range(n_panels):
                     at = panel * DOUBLE_PANEL
                     subtract_point(rows + at, &self.means[c, 0], d, TILE_VECTORS, strip.offsets)
-                    whitened_squares(strip.offsets, &self.factors[c, 0, 0, 0], d, self.is_upper,
+                    whitened_squares(strip.offsets, self.panels + c * self.factor_size, d, self.is_upper,
                                      strip.shares + c * PITCH + at)
         else:  # the rows stay while the means pass
             for panel in range(n_panels):

@@ -87,6 +87,10 @@ class Assignment:
         self.centres = centres
         vars(self).pop("_index", None)
 
+    def set_points(self, points: Points) -> None:
+        """Take as many other rows of the same data, and keep the screen's settings. Then call `set_centres` anew."""
+        self.points = points
+
     def reset_bounds(self, rows: np.ndarray) -> None:
         """Discard what is known of these rows' distances, because their labels were set from outside."""
 
@@ -142,6 +146,9 @@ class _SparseAssignment(Assignment):
         self.screened_X = points.X if screened_X is None else screened_X
         self.dominant = NO_FEATURES if points.spherical else dominant_features(self.screened_X)
         self.rounded = np.zeros(self.screened_X.shape[1] * k + PADDING, np.uint16)
+
+    def set_points(self, points: Points) -> None:
+        self.points, self.screened_X = points, points.X
 
     def set_centres(self, centres: np.ndarray, drifts: np.ndarray | None = None) -> None:
         super().set_centres(centres)

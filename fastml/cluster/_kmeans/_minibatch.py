@@ -4,10 +4,11 @@ Random numbers are drawn in the same order as in scikit-learn, so a seed gives t
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from ._assignment import assignment_for, nearest_centres
+from ._assignment import Assignment, assignment_for
 from ._points import ClusterSums, Points, Scaling
 
 _ROWS_PER_REASSIGNMENT = 10  # for each centre, between two checks for centres with little weight
@@ -21,14 +22,15 @@ class RunningMeans:
 
     def __init__(self, centres: np.ndarray, counts: np.ndarray, n_since_reassignment: int) -> None:
         self.centres, self.counts, self.n_since_reassignment = centres, counts, n_since_reassignment
+        self._assignment: Assignment | None = None
 
     def assign(self, batch: Points) -> np.ndarray:
-        """Return the index of each row's nearest centre."""
-        if batch.is_dense:
-            return nearest_centres(batch, self.centres)
-        assignment = assignment_for(batch, len(self.centres), is_iterated=False)  # which does not copy wide centres
-        assignment.set_centres(self.centres)
-        return assignment.assign_all()
+        """Return the index of each row's nearest centre, in an array that the next call may overwrite."""
+        if self._assignment is None or self._assignment.points.n_rows != batch.n_rows:
+            self._assignment = assignment_for(batch, len(self.centres), is_iterated=False)
+        self._assignment.set_points(batch)
+        self._assignment.set_centres(self.centres)
+        return self._assignment.assign_all()
 
     def is_reassignment_due(self, batch_size: int) -> bool:
         """Count one more batch, and return whether to call `reassign` after its step."""
@@ -52,7 +54,7 @@ class RunningMeans:
             sums = ClusterSums(self.centres, np.zeros(k), np.zeros(k, np.int64))
             weighted.update_sums(sums, slice(0, batch.n_rows), None, labels, None)
 
-    def reassign(self, batch: Points, ratio: float, random: "np.random.RandomState") -> int:
+    def reassign(self, batch: Points, ratio: float, get_random: Callable[[], "np.random.RandomState"]) -> int:
         """Move the centres with under `ratio` of the greatest weight to random rows, at most half of the batch's.
 
         They take the least weight of the others, or the next check would move them again. Return how many moved.
@@ -61,7 +63,7 @@ class RunningMeans:
         if np.count_nonzero(is_light) > batch.n_rows / 2:
             is_light[np.argsort(self.counts)[batch.n_rows // 2 :]] = False
         if n_light := int(np.count_nonzero(is_light)):
-            self.centres[is_light] = batch.take_dense(random.choice(batch.n_rows, n_light, replace=False))
+            self.centres[is_light] = batch.take_dense(get_random().choice(batch.n_rows, n_light, replace=False))
             self.counts[is_light] = self.counts.min(where=~is_light, initial=self.counts.max())
         return n_light
 

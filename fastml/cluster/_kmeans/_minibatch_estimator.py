@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -200,8 +201,7 @@ class MiniBatchKMeans(BaseKMeans):
         MiniBatchKMeans
             This estimator, updated.
         """
-        resumed = getattr(self, "_random_state", None) if is_integer(self.random_state) else None
-        random = random_state_from(self.random_state) if resumed is None else copy.deepcopy(resumed)
+        vars(self).setdefault("_random_state", None)
         if hasattr(self, "cluster_centers_"):
             self._check_query(X)
             batch, centres = self._points_and_centres(X, sample_weight)
@@ -210,13 +210,19 @@ class MiniBatchKMeans(BaseKMeans):
         else:
             batch = self._first_points(X, sample_weight)
             self._count_inits(if_random=1)  # for its warning
-            centres = self._start(batch, self._sample_size(batch.n_rows), random)
+            centres = self._start(batch, self._sample_size(batch.n_rows), self._resumed_random())
             means, dtype = RunningMeans(centres, np.zeros(self.n_clusters), 0), batch.dtype
-        self._step(means, batch, means.assign(batch), random)
+        self._step(means, batch, means.assign(batch), self._resumed_random)
         self.n_steps_ = getattr(self, "n_steps_", 0) + 1
-        self._random_state = random if is_integer(self.random_state) else None
         self._keep(means, batch, dtype)
         return self
+
+    def _resumed_random(self) -> "np.random.RandomState":
+        """Return the generator for a draw in `partial_fit`. Ours is copied, so that a failure leaves it as it was."""
+        if not is_integer(self.random_state):
+            return random_state_from(self.random_state)
+        self._random_state = copy.deepcopy(self._random_state) or random_state_from(self.random_state)
+        return self._random_state
 
     def _first_points(self, X: Any, sample_weight: Any) -> Points:
         """Check the rows that a new model starts from, and record their features."""
@@ -284,7 +290,7 @@ class MiniBatchKMeans(BaseKMeans):
                 batch = _subset(points, sampler.draw(size), is_weighted=False)  # the draws have used the weights
                 labels, before = means.assign(batch), means.centres.copy("K") if tolerance else None
                 smoothed.add(potential := batch.potential(labels, means.centres) / size)
-                self._step(means, batch, labels, random)
+                self._step(means, batch, labels, lambda: random)
                 if self.verbose:
                     latest, mean = batch.inertia(potential), batch.inertia(smoothed.value)
                     print(f"Minibatch step {step}/{n_steps}: mean batch inertia: {latest}, ewa inertia: {mean}")
@@ -297,11 +303,14 @@ class MiniBatchKMeans(BaseKMeans):
                 progress.reach(step)
         return smoothed
 
-    def _step(self, means: RunningMeans, batch: Points, labels: np.ndarray, random: "np.random.RandomState") -> None:
+    def _step(
+        self, means: RunningMeans, batch: Points, labels: np.ndarray, get_random: Callable[[], "np.random.RandomState"]
+    ) -> None:
+        """Update the centres. Few steps draw anything, so the generator is asked for only then."""
         is_due = means.is_reassignment_due(self._batch_size)
         with np.errstate(over="ignore", invalid="ignore"):
             means.step(batch, labels)
-        if is_due and (n_moved := means.reassign(batch, self.reassignment_ratio, random)) and self.verbose:
+        if is_due and (n_moved := means.reassign(batch, self.reassignment_ratio, get_random)) and self.verbose:
             print(f"[MiniBatchKMeans] Reassigning {n_moved} cluster centers.")
 
     def _keep(self, means: RunningMeans, points: Points, dtype: np.dtype) -> None:

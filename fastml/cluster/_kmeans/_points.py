@@ -83,7 +83,11 @@ class Points:
 
     def take(self, rows: np.ndarray) -> Matrix:
         """Return a copy of the rows at these indices, as floats."""
-        return self.X[rows].astype(self.dtype, copy=False)
+        X = self.X  # NumPy's `take` is the quicker, but would first copy an array that is not contiguous
+        taken = (
+            X.take(rows, axis=0) if isinstance(X, np.ndarray) and X.flags.c_contiguous and X.flags.aligned else X[rows]
+        )
+        return taken.astype(self.dtype, copy=False)
 
     def take_dense(self, rows: np.ndarray) -> np.ndarray:
         taken = self.take(rows)
