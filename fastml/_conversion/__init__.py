@@ -15,7 +15,7 @@ def to_sklearn(model: Any) -> Any:
     ----------
     model : estimator
         A fastml estimator, fitted or not. The steps of a pipeline, and the estimators, splitter and scorers of a
-        search, are converted too, also if that pipeline or search is scikit-learn's. Your own steps are kept.
+        search, are converted too, also if that pipeline or search is scikit-learn's. Your own steps are copied.
 
     Returns
     -------
@@ -61,7 +61,7 @@ def from_sklearn(model: Any) -> Any:
     ----------
     model : estimator
         A scikit-learn estimator, fitted or not. The steps of a pipeline, and the estimators, splitter and scorers of a
-        search, are converted too. A step that fastml lacks is kept, and so goes on running on scikit-learn.
+        search, are converted too. A step that fastml lacks is copied, and so goes on running on scikit-learn.
 
     Returns
     -------

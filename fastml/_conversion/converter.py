@@ -82,7 +82,11 @@ class Converter:
             return self._convert_instance(value)
         if library_of(type(value)) == self.target and hasattr(value, "get_params"):  # it may hold the other's steps
             return snapshot(value, **self.convert(vars(value)))
-        return value
+        return self._keep(value)
+
+    def _keep(self, value: Any) -> Any:
+        """Return what has no counterpart. An estimator is copied, since a pipeline fits its steps in place."""
+        return copy.deepcopy(value) if hasattr(value, "fit") else value
 
     def _convert_array(self, array: Any) -> Any:
         result = array.copy()
@@ -102,7 +106,7 @@ class Converter:
         if target_class is None:
             if self.source == FASTML:
                 refuse(source, "such class")
-            return source
+            return self._keep(source)
         target = target_class(**self.convert(constructor_arguments(source, target_class)))
         copy_configuration(source, target)
         if hasattr(source, "fit"):

@@ -12,6 +12,11 @@ def _refit(source: Any, target: Any) -> None:
     """Fit the target on the source's rows. Both libraries keep labels as positions in `classes_`."""
     kept = {name: value for name, value in vars(target).items() if name in ("classes_", "feature_names_in_")}
     target.fit(source._fit_X, vars(source).get("_y"))
+    options = {name: value for name, value in source.effective_metric_params_.items() if value is not None}
+    fitted_as = target.effective_metric_, target.effective_metric_params_.get("p")
+    if fitted_as != (source.effective_metric_, options.get("p")):  # set_params since the fit
+        target.set_params(metric=source.effective_metric_, p=options.pop("p", 2), metric_params=options or None)
+        target.fit(source._fit_X, vars(source).get("_y"))
     vars(target).update(kept)
 
 

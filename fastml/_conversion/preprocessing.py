@@ -60,7 +60,12 @@ def _encoder_from_sklearn(source: Any, target: Any) -> None:
 
 
 def _polynomial_to_sklearn(source: Any, target: Any) -> None:
-    vars(target).update(vars(target.__sklearn_clone__().fit(np.zeros((1, source.n_features_in_)))))
+    row, degrees = np.zeros((1, source.n_features_in_)), source._degrees
+    ours = source.__sklearn_clone__().fit(row)
+    if (ours._degrees, ours._distinct_factors) != (degrees, source._distinct_factors):  # set_params since the fit
+        target.degree = min((degree for degree in degrees if degree), default=0), max(degrees, default=0)
+        target.include_bias, target.interaction_only = 0 in degrees, source._distinct_factors
+    vars(target).update(vars(target.__sklearn_clone__().fit(row)))
 
 
 def _polynomial_from_sklearn(source: Any, target: Any) -> None:
@@ -107,7 +112,7 @@ RULES = {
     "FunctionTransformer": Rule(),
     "KNNImputer": Rule(_knn_imputer_to_sklearn, _knn_imputer_from_sklearn),
     "LabelEncoder": Rule(),
-    "MinMaxScaler": Rule(from_sklearn=_min_max_from_sklearn),
+    "MinMaxScaler": Rule(from_sklearn=_min_max_from_sklearn, derived_attributes=("min_", "scale_")),
     "MissingIndicator": Rule(_indicator_to_sklearn, _indicator_from_sklearn),
     "OneHotEncoder": Rule(_one_hot_to_sklearn, _encoder_from_sklearn),
     "OrdinalEncoder": Rule(_ordinal_to_sklearn, _encoder_from_sklearn),

@@ -18,6 +18,7 @@ class Rule(NamedTuple):
     to_sklearn: Callable[[Any, Any], None] = _nothing
     from_sklearn: Callable[[Any, Any], None] = _nothing
     own_attributes: tuple[str, ...] = ()  # public fitted attributes that scikit-learn lacks
+    derived_attributes: tuple[str, ...] = ()  # those that scikit-learn predicts from, and fastml only reports
 
 
 def refuse(model: Any, what: str) -> NoReturn:

@@ -11,7 +11,7 @@ from typing import Any
 from .._conversion.counterparts import FASTML, SKLEARN, member_of
 from .._core.compat.public import publish
 from .._core.compat.unimplemented import raise_unimplemented
-from ._estimator import accelerated_class
+from ._classes import accelerated_class
 from ._imports import install_import_hook
 from ._report import REPORT
 from ._selection import exclude_from_acceleration

@@ -6,16 +6,17 @@ accelerated estimators, each of which falls back by itself, and applies the user
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from .._conversion.counterparts import FASTML, SKLEARN, counterpart, library_of, member_of, public_module_of
+from .._conversion.counterparts import FASTML, SKLEARN, counterpart, library_of, public_module_of
 from .._conversion.parameters import own_option
-from .._core.compat.bunch import Bunch
+from .._core.validation.constraints import is_real
 from ._fallback import Refusal
 from ._report import REPORT, Call
+from ._state import AcceleratedState
 
 _HOLD_ESTIMATORS = ("estimator", "param_grid", "param_distributions", "param_range")
 
@@ -30,8 +31,10 @@ def is_evaluation(member: Any) -> bool:
     return public_module_of(member) == "model_selection" and "estimator" in _parameter_names(member)
 
 
-def with_sklearn_bunch(value: Any) -> Any:
-    return member_of(SKLEARN, "utils", "Bunch")(**value) if type(value) is Bunch else value
+def random_states(arguments: Iterable[Any]) -> list[Any]:
+    """Return the generators that an evaluation draws from: NumPy's global one, its own and its splitter's."""
+    held = (getattr(argument, "random_state", argument) for argument in arguments if not hasattr(argument, "shape"))
+    return [np.random, *(generator for generator in held if isinstance(generator, np.random.RandomState))]
 
 
 def _map_items(function: Callable[[Any], Any], value: Any) -> Any:
@@ -61,10 +64,12 @@ class Evaluation:
         if REPORT.is_on:
             for name in {type(model).__name__ for model, _ in self.wrappers.values()}:
                 REPORT.add(Call(name, FASTML, f"timed as part of {self.genuine.__name__}"), 0)
-        return plain | ({"error_score": "raise"} if "error_score" in _parameter_names(self.genuine) else {})
+        if "error_score" in _parameter_names(self.genuine) and is_real(arguments.get("error_score", 0)):
+            plain["error_score"] = "raise"
+        return plain
 
     def _unwrap(self, value: Any) -> Any:
-        if not hasattr(type(value), "_unaccelerated"):
+        if not isinstance(value, AcceleratedState):
             return _map_items(self._unwrap, value)
         if value._obstacle() or is_evaluation(value._genuine):
             return value
@@ -81,11 +86,11 @@ class Evaluation:
             for position, item in enumerate(value.data):
                 value.data[position] = self.wrap(item)
             return value
-        if library_of(type(value)) != FASTML or hasattr(type(value), "_unaccelerated"):
+        if library_of(type(value)) != FASTML or isinstance(value, AcceleratedState):
             return _map_items(self.wrap, value)
         genuine = counterpart(type(value), SKLEARN) if hasattr(value, "fit") else None
         if genuine is None or own_option(value, genuine):
-            return with_sklearn_bunch(value)
+            return value
         wrapper = object.__new__(self.accelerated_class(genuine))
         wrapper._take_over(value, self.wrap)
         return wrapper

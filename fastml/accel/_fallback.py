@@ -2,12 +2,13 @@
 
 import functools
 import traceback
-from collections.abc import Callable, Iterator
-from types import FunctionType
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import FrameType, FunctionType
 from typing import Any
 
 from .._conversion.counterparts import FASTML, SKLEARN
 from .._core.compat.bridge import sklearn_setting
+from .._core.validation.dask_input import refuse_dask
 from ._callers import is_users
 from ._report import REPORT
 
@@ -29,29 +30,56 @@ def _caller_in(module: str) -> Callable[[Callable[[], Any]], Any]:
     return FunctionType(_call.__code__.replace(co_filename=f"<fastml, for {module}>"), {"__name__": module})
 
 
-def _came_from_user(error: Exception) -> bool:
-    return any(is_users(frame) for frame, _ in traceback.walk_tb(error.__traceback__))
+def _is_in_foreign_estimator(frame: FrameType) -> bool:
+    """Return whether a frame runs a method of an estimator, in code that is not fastml's."""
+    code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package != FASTML and code.co_argcount > 0 and hasattr(type(frame.f_locals.get(code.co_varnames[0])), "fit")
+
+
+def _would_recur(error: Exception, genuine: Any) -> bool:
+    """Return whether an error is from the user's code, or from a step that either library's pipeline calls alike."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return any(map(is_users, frames)) or (genuine.__name__ == "Pipeline" and any(map(_is_in_foreign_estimator, frames)))
+
+
+def _check_call(arguments: Iterable[Any]) -> None:
+    """Refuse a call whose result would be of another kind on fastml, as it is lazy for Dask's collections."""
+    if sklearn_setting("array_api_dispatch", False):
+        raise Refusal("array_api_dispatch is set")
+    try:
+        for argument in arguments:
+            refuse_dask(argument, "X")
+    except TypeError:
+        raise Refusal("its input is a Dask collection") from None
 
 
 def run_with_fallback(
-    genuine: Any, on_fastml: Callable[[], Any], on_sklearn: Callable[[str], Any], retries_users_errors: bool = False
+    genuine: Any,
+    arguments: Iterable[Any],
+    on_fastml: Callable[[], Any],
+    on_sklearn: Callable[[str], Any],
+    retries_users_errors: bool = False,
+    generators: Sequence[Any] = (),
 ) -> Any:
     """Return `on_fastml()` or, if that fails, `on_sklearn(reason)`, for scikit-learn's class or function `genuine`.
 
-    So bad input raises scikit-learn's own error. An error from the user's own code, such as a step of a pipeline, is
-    raised at once, because running that code again would repeat its effects.
+    So bad input raises scikit-learn's own error. An error from the user's own code or from a step of a pipeline is
+    raised at once, because running that code again would repeat its effects. The random `generators` are
+    rewound for the second call, so that it draws what it would have without the first.
     """
+    states = [generator.get_state(legacy=False) for generator in generators]
     with REPORT.timing(genuine.__name__, FASTML) as row:
         try:
-            if sklearn_setting("array_api_dispatch", False):
-                raise Refusal("array_api_dispatch is set")
+            _check_call(arguments)
             return _caller_in(genuine.__module__)(on_fastml)
         except Refusal as refusal:
             reason = str(refusal)
         except Exception as error:
-            if _came_from_user(error) and not retries_users_errors:
+            if _would_recur(error, genuine) and not retries_users_errors:
                 raise
             reason = f"fastml raised {type(error).__name__}: {error}"
+        for generator, state in zip(generators, states, strict=True):
+            generator.set_state(state)
         row.library, row.reason = SKLEARN, reason
         return on_sklearn(reason)  # outside `except`, so that its traceback does not mention fastml's error
 

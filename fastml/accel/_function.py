@@ -8,9 +8,10 @@ from types import MethodType
 from typing import Any
 
 from .._conversion.counterparts import FASTML, counterpart
-from ._estimator import accelerated_class
-from ._evaluation import Evaluation, is_evaluation, with_sklearn_bunch
+from ._classes import accelerated_class
+from ._evaluation import Evaluation, is_evaluation, random_states
 from ._fallback import repeatable, run_with_fallback
+from ._sparse import in_sparse_interface
 
 
 class AcceleratedFunction:
@@ -46,7 +47,7 @@ class AcceleratedFunction:
 
 @functools.cache
 def accelerated_function(genuine: Callable[..., Any]) -> AcceleratedFunction:
-    ours, evaluates = counterpart(genuine, FASTML), is_evaluation(genuine)
+    ours, evaluates, names = counterpart(genuine, FASTML), is_evaluation(genuine), {genuine.__name__}
 
     def evaluate(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = inspect.signature(genuine).bind(*args, **kwargs).arguments
@@ -55,11 +56,14 @@ def accelerated_function(genuine: Callable[..., Any]) -> AcceleratedFunction:
 
     def call(*args: Any, **kwargs: Any) -> Any:
         args, kwargs = tuple(map(repeatable, args)), {name: repeatable(value) for name, value in kwargs.items()}
+        given = [*args, *kwargs.values()]
         return run_with_fallback(
             genuine,
-            lambda: evaluate(args, kwargs) if evaluates else with_sklearn_bunch(ours(*args, **kwargs)),
+            given,
+            lambda: evaluate(args, kwargs) if evaluates else in_sparse_interface(ours(*args, **kwargs), names, given),
             lambda reason: genuine(*args, **kwargs),
             retries_users_errors=evaluates,
+            generators=random_states(given) if evaluates else (),
         )
 
     return AcceleratedFunction(genuine, call)

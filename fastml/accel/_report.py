@@ -94,6 +94,10 @@ class Report:
         vars(timed)["_is_timed"] = True
         return timed
 
+    def __reduce__(self) -> str:
+        """Pickle by name. joblib sends its workers the timed methods of the program's classes, which refer to it."""
+        return "REPORT"
+
     def __str__(self) -> str:
         if not self.seconds:
             return "fastml.accel: no estimator ran."

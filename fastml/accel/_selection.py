@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._conversion.counterparts import FASTML, SKLEARN, counterpart, member_of, public_module_of
-from ._estimator import accelerated_class
+from ._classes import accelerated_class
 from ._function import AcceleratedFunction, accelerated_function
 from ._report import REPORT
 

@@ -80,7 +80,9 @@ def test_scikit_learns_functions_read_a_tree_and_edits_to_it_count():
     model = accel.DecisionTreeRegressor(max_depth=2, random_state=0).fit(X, TARGETS)
     assert model.feature_importances_.sum() == pytest.approx(1)
     assert (model.get_depth(), hasattr(model, "_unheard_of"), library_of(model)) == (2, False, "fastml")
-    assert THEIRS.export_text(model) == OURS.export_text(OURS.DecisionTreeRegressor(max_depth=2, random_state=0).fit(X, TARGETS))
+    assert THEIRS.export_text(model) == OURS.export_text(
+        OURS.DecisionTreeRegressor(max_depth=2, random_state=0).fit(X, TARGETS)
+    )
     model.tree_.value[:] = 7
     assert set(model.predict(X)) == {7}
     assert library_of(model.set_params(max_depth=1).fit(X, TARGETS)) == "fastml"

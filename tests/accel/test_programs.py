@@ -30,7 +30,8 @@ assert owners(KMeans, MinMaxScaler, NotFittedError, sk.base.BaseEstimator, Kerne
 assert type(pickle.loads(pickle.dumps(installed.GaussianNB()))) is installed.GaussianNB
 
 class Mine(Ridge):
-    pass
+    def predict(self, X):
+        return super().predict(X)
 
 X, y = [[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1]
 for model in KMeans(2), KernelRidge(), Mine(), make_pipeline(StandardScaler(), tree.DecisionTreeClassifier()):

@@ -5,6 +5,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+import sklearn
 from sklearn.base import BaseEstimator
 
 from fastml import accel
@@ -42,10 +43,21 @@ def test_a_pickle_names_neither_scikit_learn_nor_a_private_module(name):
 
 def test_a_tree_is_saved_in_our_format_after_scikit_learn_has_read_it():
     model = MODELS["tree"]().fit(X, LABELS)
-    model.tree_.value[0] = 0.25
+    model._label = f"{model.tree_.node_count} nodes"
     saved = pickle.dumps(model)
     assert b"sklearn." not in saved
+    assert pickle.loads(saved)._label == model._label
+    assert pickle.loads(saved)._fastml.model is not None
+    model.tree_.value[0] = 0.25
+    saved = pickle.dumps(model)
     assert set(pickle.loads(saved).tree_.value[0].flat) == {0.25}
+
+
+def test_metadata_requests_are_saved_in_our_format():
+    with sklearn.config_context(enable_metadata_routing=True):
+        saved = pickle.dumps(accel.Ridge().set_fit_request(sample_weight="trust"))
+        assert b"sklearn." not in saved
+        assert pickle.loads(saved).get_metadata_routing().fit.requests == {"sample_weight": "trust"}
 
 
 if __name__ == "__main__":

@@ -129,3 +129,21 @@ def test_encoders_keep_infrequent_and_missing_categories(options):
         for library, convert in ((OURS, to_sklearn), (THEIRS, from_sklearn)):
             encoder = getattr(library, name)(**options).fit(column)
             assert_same(convert(encoder).transform(column), encoder.transform(column))
+
+
+def test_fitting_a_converted_pipeline_leaves_the_original_as_it_was():
+    from sklearn.kernel_ridge import KernelRidge
+
+    theirs = THEIRS.make_pipeline(THEIRS.StandardScaler(), KernelRidge()).fit(X, TARGETS)
+    expected = theirs.predict(X)
+    from_sklearn(theirs).fit(X, -TARGETS)
+    assert_same(theirs.predict(X), expected, 0)
+
+
+@pytest.mark.parametrize(("library", "convert"), [(OURS, to_sklearn), (THEIRS, from_sklearn)])
+def test_parameters_that_were_set_after_the_fit_change_no_answer(library, convert):
+    polynomial = library.PolynomialFeatures().fit(X).set_params(degree=3)
+    assert_same(convert(polynomial).transform(X / 2), polynomial.transform(X / 2))
+    for before, after in (({"p": 3}, {"p": 4}), ({}, {"metric": "manhattan"})):
+        neighbors = library.NearestNeighbors(algorithm="kd_tree", **before).fit(X).set_params(**after)
+        assert_same(convert(neighbors).kneighbors(X / 3)[0], neighbors.kneighbors(X / 3)[0], 1e-9)

@@ -1,0 +1,101 @@
+"""Making the accelerated class, which is a subclass of the genuine one and stands for it."""
+
+import contextlib
+import functools
+import inspect
+from abc import ABCMeta
+from types import MethodType
+from typing import Any
+
+from .._conversion.counterparts import FASTML, counterpart
+from .._core.compat.representation import default_parameters
+from ._estimator import Accelerated
+from ._evaluation import Evaluation
+from ._report import REPORT
+
+
+class _Method:
+    """A method that runs on fastml. An instance has it exactly if it would have the genuine one."""
+
+    def __init__(self, cls: type, name: str) -> None:
+        self.descriptor, genuine = inspect.getattr_static(cls, name), getattr(cls, name)
+
+        @functools.wraps(genuine)
+        def method(estimator: Any, /, *args: Any, **kwargs: Any) -> Any:
+            if isinstance(estimator, Accelerated):
+                return estimator._run(name, genuine, args, kwargs)
+            return genuine(estimator, *args, **kwargs)  # as in `KMeans.fit(self, X)` within a subclass
+
+        self.method = method
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self.method
+        self.descriptor.__get__(instance, owner)  # raises AttributeError for `predict_proba` of a hinge loss
+        return MethodType(self.method, instance)
+
+
+def _property(genuine: property, name: str) -> property:
+    """Return a fitted property that is read from fastml's model, so that no conversion is needed."""
+
+    def read(estimator: Accelerated) -> Any:
+        if (model := estimator._fitted_model()) is not None:
+            with contextlib.suppress(AttributeError):
+                return type(estimator)._evaluation().wrap(getattr(model, name))
+        return genuine.__get__(estimator)
+
+    return property(read, genuine.fset, genuine.fdel, genuine.__doc__)
+
+
+class AcceleratedType(ABCMeta):
+    """Makes an accelerated class stand for the genuine one in `isinstance`, comparisons and class statements."""
+
+    _genuine: type
+
+    def __new__(mcls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
+        if Accelerated in bases:
+            return super().__new__(mcls, name, bases, namespace, **options)
+        # A subclass may override anything, so it derives from the genuine class.
+        bases = tuple(base._genuine if isinstance(base, AcceleratedType) else base for base in bases)
+        subclass = type(name, bases, namespace, **options)
+        REPORT.watch(subclass, f"a subclass of {' and '.join(base.__name__ for base in bases)}")
+        return subclass
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return type.__instancecheck__(cls._genuine, instance)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return type.__subclasscheck__(cls._genuine, subclass)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls._genuine
+
+    def __hash__(cls) -> int:
+        return hash(cls._genuine)
+
+
+@functools.cache
+def accelerated_class(genuine: type) -> Any:
+    """Return the accelerated subclass of one of scikit-learn's estimators that fastml also has."""
+    ours = counterpart(genuine, FASTML)
+    namespace = {
+        "__module__": "fastml.accel",
+        "__doc__": genuine.__doc__,
+        "_genuine": genuine,
+        "_methods": {},
+        "_ours": ours,
+        "_evaluation": staticmethod(functools.partial(Evaluation, genuine, accelerated_class)),
+        "_shared_names": tuple(name for name in default_parameters(genuine) if name in default_parameters(ours)),
+    }
+    cls = AcceleratedType(genuine.__name__, (Accelerated, genuine), namespace)
+    # These are set afterwards, since scikit-learn wraps the `transform` that it finds in a class's body.
+    for name in dir(genuine):
+        member = inspect.getattr_static(genuine, name)
+        if name.startswith(("_", "set_")) or name in ("get_params", "get_metadata_routing"):
+            continue
+        if isinstance(member, property) and name.endswith("_"):
+            setattr(cls, name, _property(member, name))
+        elif inspect.isfunction(getattr(member, "fn", member)) and hasattr(ours, name):
+            setattr(cls, name, _Method(genuine, name))
+    vars(cls)["_methods"].update({name: member for name, member in vars(cls).items() if isinstance(member, _Method)})
+    return cls
