@@ -61,7 +61,7 @@ lint: .venv/lint.done .venv/test.done
 	$(BIN)/mypy
 
 bench: build .venv/test.done $(PEERS)
-	$(BIN)/pytest -q -rs bench --size $(SIZE) --benchmark-json build/bench.json --benchmark-columns min,rounds $(ARGS)
+	$(BIN)/pytest -q -rs bench --size $(SIZE) --benchmark-json build/bench.json --benchmark-quiet $(ARGS)
 	$(BIN)/python -m bench.report build/bench.json
 
 sweep: build .venv/test.done $(PEERS)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .limits import WORK
+from .workloads import TABLES
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -28,7 +29,7 @@ def read_results(run: dict[str, Any]) -> list[Result]:
     results: dict[str, Result] = {}
     for entry in run["benchmarks"]:
         result, details = results.setdefault(entry["group"], Result(entry["group"], {}, {})), entry["extra_info"]
-        result.seconds[details["library"]] = min(entry["stats"]["min"], details["first_seconds"]) / details["calls"]
+        result.seconds[details["library"]] = details["seconds"] / details["calls"]
         result.details[details["library"]] = details
     return [result for result in results.values() if {"fastml", "scikit-learn"} <= result.seconds.keys()]
 
@@ -120,14 +121,21 @@ def main() -> None:
     arguments = parser.parse_args()
     run = json.loads(arguments.results.read_text("utf-8"))
     results = read_results(run)
-    text = markdown(results, run["machine_info"])
-    print(text)
+    machine = run["machine_info"]
+    print(markdown(results, machine))
     if arguments.docs:
-        if run["machine_info"]["size"] != 1:
+        if machine["size"] != 1:
             parser.error("only a run at full size goes into the docs")
-        publish("workloads", text)
-        publish("limits", shares(results, run["machine_info"]["limits"]))
-        draw(results, DOCS / "speed.png")
+        for table, workloads in TABLES.items():
+            names = {workload.name for workload in workloads}
+            found = [result for result in results if result.name in names]
+            if len(found) < len(names):
+                print(f"The run lacks some of the {table}, whose table stays as it is.")
+                continue
+            publish(table, markdown(found, machine))
+            if table == "workloads":
+                publish("limits", shares(found, machine["limits"]))
+                draw(found, DOCS / "speed.png")
 
 
 if __name__ == "__main__":

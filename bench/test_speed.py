@@ -14,6 +14,7 @@ from .workloads import WORKLOADS
 pytestmark = pytest.mark.filterwarnings("ignore")  # the peers' warnings are not ours to mend
 
 SECONDS_PER_LIBRARY = 3
+SECONDS_FOR_ONE_RUN = 10  # a longer call is not repeated
 TOY_SIZE = 0.002
 BY_NAME = {workload.name: workload for workload in WORKLOADS}
 
@@ -34,6 +35,9 @@ def seconds(workload: Workload, library: str, data: tuple[Any, ...]) -> float:
 
 
 def rounds_for(seconds_each: float, size: float) -> int:
+    """Return how many times to repeat a call after its first run."""
+    if seconds_each > SECONDS_FOR_ONE_RUN:
+        return 0
     fewest = 1 if size < 1 or seconds_each > SECONDS_PER_LIBRARY else 3
     return min(max(round(size * SECONDS_PER_LIBRARY / seconds_each), fewest), 15)
 
@@ -45,17 +49,15 @@ def test_speed(benchmark: Any, request: pytest.FixtureRequest, name: str, librar
     workload, size = BY_NAME[name], request.config.getoption("--size")
     data, ours = data_and_answer(name, size)
     workload.run(library, workload.data(TOY_SIZE))  # so that loading the library does not count as memory
-    answers, start = [], time.perf_counter()
-    peak = peak_extra_bytes(lambda: answers.append(workload.run(library, data)))
-    first_seconds = time.perf_counter() - start
-    rounds = rounds_for(first_seconds, size)
+    answers, benchmark.group = [], name
+    peak = peak_extra_bytes(lambda: answers.append(benchmark.pedantic(workload.run, (library, data))))
     workload.check(ours, answers.pop(), *data)
 
-    benchmark.group = name
-    benchmark.pedantic(workload.run, (library, data), rounds=rounds)
-    benchmark.extra_info.update(library=library, work=workload.work, calls=workload.calls, peak_bytes=peak)
-    benchmark.extra_info["first_seconds"] = first_seconds
+    first_seconds = benchmark.stats["min"]
+    rounds = rounds_for(first_seconds, size)
+    least = min([first_seconds, *(seconds(workload, library, data) for _ in range(rounds))])
+    benchmark.extra_info.update(library=library, work=workload.work, calls=workload.calls, peak_bytes=peak, seconds=least)
     if library == "fastml":
         tenth = workload.data(size / 10)
-        benchmark.extra_info["tenth_seconds"] = min(seconds(workload, library, tenth) for _ in range(rounds))
+        benchmark.extra_info["tenth_seconds"] = min(seconds(workload, library, tenth) for _ in range(max(rounds, 1)))
     time.sleep(0.3 * size)  # a peer's idle threads spin for a while

@@ -137,3 +137,18 @@ def test_logic_gates(tmp_path):
         "XOR is [0 1 1 0]; a perceptron learns 2 of 4",
     ]
     assert (tmp_path / "gates.png").exists()
+
+
+def test_shapes(tmp_path):
+    scores = re.findall(r", (.+): adjusted Rand index (\S+)", run_example("shapes.py", "--out", tmp_path).stdout)
+    assert len(scores) == 12
+    for name, score in scores:
+        assert float(score) < 0.6 if name in ("K-Means", "Gaussian mixture") else float(score) == 1, name
+    assert (tmp_path / "shapes.png").exists()
+
+
+def test_housing_towns(data_folder, tmp_path):
+    output = run_example("housing_towns.py", data_folder / "housing.csv.gz", "--out", tmp_path).stdout
+    assert "DBSCAN: 33 towns, and 2,954 districts outside them\n  12.7 million people around 34.0 N, 118.1 W" in output
+    assert "HDBSCAN: 23 towns" in output
+    assert (tmp_path / "towns.png").exists()

@@ -1,4 +1,4 @@
-"""The table of workloads."""
+"""The workloads, by the table of docs/speed.md that shows them. Each table is from one run."""
 
 from . import (
     bayes,
@@ -15,17 +15,23 @@ from . import (
     tree,
 )
 
-WORKLOADS = [
-    *neighbors.WORKLOADS,
-    *cluster.WORKLOADS,
-    *density.WORKLOADS,
-    *hierarchy.WORKLOADS,
-    *spectral.WORKLOADS,
-    *cleaning.WORKLOADS,
-    *mixture.WORKLOADS,
-    *tree.WORKLOADS,
-    *linear.WORKLOADS,
-    *bayes.WORKLOADS,
-    *tabular.WORKLOADS,
-    *overhead.WORKLOADS,
-]
+TABLES = {
+    "workloads": [
+        *neighbors.WORKLOADS,
+        *cluster.WORKLOADS,
+        *tree.WORKLOADS,
+        *linear.WORKLOADS,
+        *bayes.WORKLOADS,
+        *tabular.WORKLOADS,
+        *overhead.WORKLOADS,
+    ],
+    "clustering workloads": [
+        *density.WORKLOADS,
+        *hierarchy.WORKLOADS,
+        *spectral.WORKLOADS,
+        *cluster.MINIBATCH_WORKLOADS,
+        *mixture.WORKLOADS,
+    ],
+    "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
+}
+WORKLOADS = [workload for table in TABLES.values() for workload in table]

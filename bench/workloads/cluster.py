@@ -97,6 +97,16 @@ WORKLOADS = [
         100,
         dense=False,
     ),
+    Workload("kmeans_seeding", "`kmeans_plusplus` on the tall data", lambda share: (tall(share),), seed, same_seeds),
+    Workload(
+        "silhouette",
+        "30,000 x 32 float64, 10 labels",
+        lambda share: make_blobs(sized(30_000, share), 32, centers=10, cluster_std=6, random_state=0),
+        lambda library, X, labels: library.metrics.silhouette_score(X, labels),
+        lambda ours, theirs, *data: assert_allclose(ours, theirs, rtol=1e-10),
+    ),
+]
+MINIBATCH_WORKLOADS = [
     minibatch(
         "minibatch",
         "`MiniBatchKMeans` on 1,000,000 x 32 float32, 100 blobs; k=256",
@@ -111,13 +121,5 @@ WORKLOADS = [
         "20 Newsgroups as TF-IDF; k=20",
         lambda share: newsgroups_tfidf()[: sized(20_000, share)],
         20,
-    ),
-    Workload("kmeans_seeding", "`kmeans_plusplus` on the tall data", lambda share: (tall(share),), seed, same_seeds),
-    Workload(
-        "silhouette",
-        "30,000 x 32 float64, 10 labels",
-        lambda share: make_blobs(sized(30_000, share), 32, centers=10, cluster_std=6, random_state=0),
-        lambda library, X, labels: library.metrics.silhouette_score(X, labels),
-        lambda ours, theirs, *data: assert_allclose(ours, theirs, rtol=1e-10),
     ),
 ]

@@ -123,20 +123,6 @@ WORKLOADS = [
         {"pykdtree": pykdtree_search},
     ),
     Workload(
-        "knn_haversine",
-        "the 20,640 California housing districts, haversine; all as queries",
-        districts,
-        partial(search, metric="haversine"),
-        same_neighbours,
-    ),
-    Workload(
-        "radius_many",
-        "200,000 x 2 float64 uniform rows; the indices within 0.05 of 5,000 queries",
-        square,
-        radius_search,
-        same_matches,
-    ),
-    Workload(
         "knn_sparse",
         "20 Newsgroups as TF-IDF, cosine; every fourth row as a query",
         posts,
@@ -149,5 +135,21 @@ WORKLOADS = [
         lambda share: tuple(np.random.default_rng(0).normal(size=(2, sized(5000, share), 64))),
         lambda library, X, Y: library.metrics.pairwise_distances(X, Y, metric="chebyshev", n_jobs=-1),
         lambda ours, theirs, *data: assert_allclose(ours, theirs, rtol=1e-14),
+    ),
+]
+MAP_WORKLOADS = [
+    Workload(
+        "knn_haversine",
+        "the 20,640 California housing districts, haversine; all as queries",
+        districts,
+        partial(search, metric="haversine"),
+        same_neighbours,
+    ),
+    Workload(
+        "radius_many",
+        "200,000 x 2 float64 uniform rows; the indices within 0.05 of 5,000 queries",
+        square,
+        radius_search,
+        same_matches,
     ),
 ]

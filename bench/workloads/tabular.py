@@ -74,17 +74,19 @@ WORKLOADS = [
     Workload("scaler", "`StandardScaler.fit_transform`, 1,000,000 x 100 float64", tall, scale, same_to_rounding),
     Workload("scaler_frame", "the same on a frame of 5,000,000 x 6 float32", narrow_frame, scale, same_to_rounding),
     Workload(
-        "one_hot",
-        "`OneHotEncoder.fit_transform`, Adult's 8 text columns ten times over",
-        adult_text,
-        one_hot,
-        same_sparse,
-    ),
-    Workload(
         "grid_heart",
         "the heart disease search: 90 candidates, 10 folds",
         heart,
         search_heart,
         lambda ours, theirs, *data: assert_allclose(ours, theirs, rtol=1e-12),
+    ),
+]
+ENCODING_WORKLOADS = [
+    Workload(
+        "one_hot",
+        "`OneHotEncoder.fit_transform`, Adult's 8 text columns ten times over",
+        adult_text,
+        one_hot,
+        same_sparse,
     ),
 ]
