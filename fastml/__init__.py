@@ -19,8 +19,10 @@ _MODULES = [
     "cluster",
     "compose",
     "datasets",
+    "dummy",
     "exceptions",
     "impute",
+    "inspection",
     "linear_model",
     "metrics",
     "mixture",
@@ -31,6 +33,7 @@ _MODULES = [
     "plot",
     "preprocessing",
     "tree",
+    "utils",
 ]
 __all__ = ["clone", "config_context", "from_sklearn", "get_config", "set_config", "show_config", "to_sklearn"]
 

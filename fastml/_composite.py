@@ -1,4 +1,4 @@
-"""The base class and helpers of `Pipeline` and `ColumnTransformer`: estimators made of named steps."""
+"""The base class and helpers of `Pipeline`, `FeatureUnion` and `ColumnTransformer`: estimators made of named steps."""
 
 import time
 from collections import Counter
@@ -63,6 +63,11 @@ class BaseComposite(BaseEstimator):
             return {step[0]: step[1] for step in getattr(self, self._steps_parameter)}
         except (TypeError, IndexError, KeyError):  # malformed steps are reported by `fit`
             return {}
+
+    def _nested_steps(self) -> Iterator[Any]:
+        """Yield every step, and the steps of any composites among them."""
+        for step in self._steps_by_name().values():
+            yield from [step, *(step._nested_steps() if isinstance(step, BaseComposite) else [])]
 
     def _settable(self) -> dict[str, Any]:
         return self._steps_by_name() | self.get_params(deep=False)

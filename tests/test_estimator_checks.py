@@ -6,6 +6,7 @@ from sklearn.utils import estimator_checks
 from fastml import (
     cluster,
     compose,
+    dummy,
     impute,
     linear_model,
     mixture,
@@ -46,6 +47,15 @@ ESTIMATORS = [
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),
     preprocessing.MinMaxScaler(),
+    preprocessing.MaxAbsScaler(),
+    preprocessing.RobustScaler(),
+    preprocessing.Normalizer(),
+    preprocessing.Binarizer(),
+    preprocessing.LabelBinarizer(),
+    preprocessing.MultiLabelBinarizer(),
+    dummy.DummyClassifier(),
+    dummy.DummyRegressor(),
+    pipeline.make_union(preprocessing.StandardScaler(), preprocessing.MaxAbsScaler()),
     preprocessing.OneHotEncoder(handle_unknown="ignore"),
     preprocessing.OrdinalEncoder(),
     preprocessing.LabelEncoder(),
@@ -86,6 +96,11 @@ EXPECTED_FAILURES = {
         frozenset(f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
     ),
     "Ridge": {"check_non_transformer_estimators_n_iter"},
+    "FeatureUnion": {
+        "check_dont_overwrite_parameters",
+        "check_estimators_overwrite_params",
+        "check_estimators_nan_inf",
+    },
     "Pipeline": {"check_dont_overwrite_parameters", "check_estimators_overwrite_params"},
     "GridSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
     "RandomizedSearchCV": {"check_supervised_y_2d", "check_requires_y_none"},
@@ -108,12 +123,12 @@ def test_check_estimator(estimator):
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     assert {name: failed[name] for name in failed.keys() - EXPECTED_FAILURES.get(name_of(estimator), set())} == {}
     n_passed = sum(result["status"] == "passed" for result in results)
-    assert n_passed > (0 if name_of(estimator) == "LabelEncoder" else 25)  # the checks need an X
+    assert n_passed > (0 if estimator._traits().labels_only else 25)  # the checks need an X
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
 def test_column_names(estimator):
-    if name_of(estimator) in ("ColumnTransformer", "LabelEncoder"):
+    if name_of(estimator) == "ColumnTransformer" or estimator._traits().labels_only:
         pytest.skip("it finds its columns by name, or has none")
     estimator_checks.check_dataframe_column_names_consistency(name_of(estimator), estimator)
 

@@ -15,6 +15,7 @@ from tests.programs import ROOT, run
 FAMILIES = {
     "cluster": set(),
     "datasets": set(),
+    "dummy": set(),
     "impute": set(),
     "linear_model": set(),
     "mixture": {"cluster"},  # EM starts from K-Means
@@ -22,6 +23,7 @@ FAMILIES = {
     "neighbors": set(),
     "preprocessing": set(),
     "tree": set(),
+    "utils": set(),
 }
 LAYERS = [
     {"_kernels"},
@@ -29,7 +31,7 @@ LAYERS = [
     {"_distances", "_linalg"},
     {"metrics", "base"},
     set(FAMILIES),
-    {"_composite", "compose", "model_selection", "pipeline"},
+    {"_composite", "compose", "inspection", "model_selection", "pipeline"},
     {"plot", "_conversion", "accel"},
 ]
 HEIGHT = {part: height for height, layer in enumerate(LAYERS) for part in layer}

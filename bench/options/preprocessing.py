@@ -1,7 +1,7 @@
-"""Scalers, encoders, polynomials, imputers and column transformers."""
+"""Scalers, encoders, polynomials, imputers and composites, and the baselines and helpers of an ordinary job."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -54,14 +54,10 @@ def transformer_cases(path: str, option_sets: list[dict[str, Any]], n_rows: int 
     return estimator_cases(path, option_sets, n_rows=n_rows, **{"methods": ["fit_transform"], **more})
 
 
-def normalizing(options: dict[str, Any], form: str, library: Library) -> Callable[[], Any]:
-    return functools.partial(library.preprocessing.normalize, table(form, N_ROWS).X, **options)
-
-
-def encoding_labels(form: str, library: Library) -> Callable[[], Any]:
+def encoding_labels(name: str, options: dict[str, Any], form: str, library: Library) -> Callable[[], Any]:
     X = categories(form, N_ROWS).X
     y = X["clarity"] if form == "frame" else X[:, -1]
-    return lambda: library.preprocessing.LabelEncoder().fit_transform(y)
+    return lambda: getattr(library.preprocessing, name)(**options).fit_transform(y)
 
 
 def inverting(name: str, options: dict[str, Any], library: Library) -> Callable[[], Any]:
@@ -84,6 +80,41 @@ def one_row_of_dummies(form: str, library: Library) -> Callable[[], Any]:
     return functools.partial(scaler.transform, held_as(form, X[:1]))
 
 
+def fitting(options: dict[str, Any]) -> str:
+    return ", ".join(filter(None, [written(options), "fit_transform"]))
+
+
+def calling(path: str, options: dict[str, Any], form: str, library: Library) -> Callable[[], Any]:
+    """Prepare a function of the sweep's rows, or with the form "none" of its options alone."""
+    module, name = path.split(".")
+    given = [] if form == "none" else [table(form, N_ROWS).X]
+    return functools.partial(getattr(getattr(library, module), name), *given, **options)
+
+
+def function_cases(path: str, option_sets: list[dict[str, Any]], forms: Sequence[str]) -> list[Case]:
+    return [
+        Case(path.split(".")[1], written(options), form, functools.partial(calling, path, options, form))
+        for options in option_sets
+        for form in forms
+    ]
+
+
+def binarizing_sets(options: dict[str, Any], library: Library) -> Callable[[], Any]:
+    y = diamonds()[GRADES][:N_ROWS].to_numpy(object).tolist()
+    return lambda: library.preprocessing.MultiLabelBinarizer(**options).fit_transform(y)
+
+
+def uniting(form: str, library: Library) -> Callable[[], Any]:
+    union = library.pipeline.make_union(library.preprocessing.MaxAbsScaler(), library.preprocessing.Normalizer())
+    return functools.partial(union.fit_transform, table(form, N_ROWS).X)
+
+
+def permuting(form: str, library: Library) -> Callable[[], Any]:
+    X, _, y = table(form, 5000)
+    model = library.linear_model.Ridge().fit(X, y)
+    return lambda: library.inspection.permutation_importance(model, X, y, n_repeats=2, random_state=0).importances
+
+
 def text_length(filled: np.ndarray) -> float:
     return mean_size(np.vectorize(len)(filled[:1000]))
 
@@ -101,11 +132,40 @@ CASES = [
         for form in ("frame", "polars", "Arrow")
     ),
     *transformer_cases("preprocessing.MinMaxScaler", [{}, {"clip": True}], forms=DENSE),
+    *transformer_cases("preprocessing.MaxAbsScaler", [{}]),
+    *transformer_cases("preprocessing.RobustScaler", [{}], forms=DENSE),
+    *transformer_cases("preprocessing.RobustScaler", [{"with_centering": False}], forms=["sparse"], data=with_gaps),
+    *transformer_cases("preprocessing.Normalizer", [{}]),
+    *transformer_cases("preprocessing.Binarizer", [{"threshold": 0.1}]),
+    *function_cases("preprocessing.normalize", [{"norm": "l2"}, {"norm": "l1"}, {"norm": "max"}, {"axis": 0}], FORMS),
+    *function_cases("preprocessing.scale", [{"axis": 0}, {"axis": 1}], ["dense"]),
+    *function_cases("preprocessing.minmax_scale", [{"axis": 0}, {"axis": 1}], ["dense"]),
     *(
-        Case("normalize", written(options), form, functools.partial(normalizing, options, form))
-        for options in ({"norm": "l2"}, {"norm": "l1"}, {"norm": "max"}, {"axis": 0})
-        for form in FORMS
+        Case("MultiLabelBinarizer", fitting(options), "lists", functools.partial(binarizing_sets, options))
+        for options in ({}, {"sparse_output": True})
     ),
+    *(Case("FeatureUnion", "fit_transform", form, functools.partial(uniting, form)) for form in FORMS),
+    *estimator_cases(
+        "dummy.DummyClassifier",
+        [{"strategy": name} for name in ("prior", "stratified")],
+        n_rows=N_ROWS,
+        methods=["fit", "predict"],
+        forms=["dense"],
+        target="labels",
+        fixed={"random_state": 0},
+    ),
+    *estimator_cases(
+        "dummy.DummyRegressor",
+        [{"strategy": name} for name in ("mean", "median")],
+        n_rows=N_ROWS,
+        forms=["dense"],
+        target="targets",
+        figure=lambda model, data: mean_size(model.constant_),
+    ),
+    *(Case("permutation_importance", "of Ridge", form, functools.partial(permuting, form)) for form in DENSE),
+    *function_cases("utils.shuffle", [{"random_state": 0}], FORMS),
+    *function_cases("datasets.make_classification", [{"n_samples": N_ROWS, "random_state": 0}], ["none"]),
+    *function_cases("datasets.make_regression", [{"n_samples": 10_000, "random_state": 0}], ["none"]),
     *transformer_cases("preprocessing.OneHotEncoder", [{}], forms=CATEGORY_FORMS, data=categories),
     *transformer_cases(
         "preprocessing.OneHotEncoder",
@@ -130,7 +190,8 @@ CASES = [
         ]
     ),
     *(
-        Case("LabelEncoder", "fit_transform", form, functools.partial(encoding_labels, form))
+        Case(name, fitting(options), form, functools.partial(encoding_labels, name, options, form))
+        for name, options in [("LabelEncoder", {}), ("LabelBinarizer", {}), ("LabelBinarizer", {"sparse_output": True})]
         for form in CATEGORY_FORMS[:3]
     ),
     *transformer_cases("preprocessing.PolynomialFeatures", [{}, {"interaction_only": True}], 1000, forms=["sparse"]),

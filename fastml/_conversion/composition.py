@@ -24,5 +24,5 @@ def _columns_from_sklearn(source: Any, target: Any) -> None:
 
 RULES = {
     "ColumnTransformer": Rule(_columns_to_sklearn, _columns_from_sklearn),
-    **dict.fromkeys(("GridSearchCV", "Pipeline", "RandomizedSearchCV"), Rule()),
+    **dict.fromkeys(("FeatureUnion", "GridSearchCV", "Pipeline", "RandomizedSearchCV"), Rule()),
 }

@@ -108,12 +108,18 @@ def _indicator_from_sklearn(source: Any, target: Any) -> None:
     target.n_features_in_ = source._n_features  # an imputer's indicator has no public count
 
 
+def _multilabel_to_sklearn(source: Any, target: Any) -> None:
+    target._cached_dict = None
+
+
 RULES = {
+    **dict.fromkeys(("Binarizer", "LabelBinarizer", "MaxAbsScaler", "Normalizer", "RobustScaler"), Rule()),
     "FunctionTransformer": Rule(),
     "KNNImputer": Rule(_knn_imputer_to_sklearn, _knn_imputer_from_sklearn),
     "LabelEncoder": Rule(),
     "MinMaxScaler": Rule(from_sklearn=_min_max_from_sklearn, derived_attributes=("min_", "scale_")),
     "MissingIndicator": Rule(_indicator_to_sklearn, _indicator_from_sklearn),
+    "MultiLabelBinarizer": Rule(_multilabel_to_sklearn),
     "OneHotEncoder": Rule(_one_hot_to_sklearn, _encoder_from_sklearn),
     "OrdinalEncoder": Rule(_ordinal_to_sklearn, _encoder_from_sklearn),
     "PolynomialFeatures": Rule(_polynomial_to_sklearn, _polynomial_from_sklearn),

@@ -11,7 +11,7 @@ from ._function import AcceleratedFunction, accelerated_function
 from ._report import REPORT
 
 # These define what the program's `except`, `class` and `isinstance` mean, or have no loop to make faster.
-_KEPT_MODULES = {"base", "datasets", "exceptions"}
+_KEPT_MODULES = {"base", "datasets", "exceptions", "utils"}
 # These make or read scikit-learn's own objects.
 _KEPT_FUNCTIONS = {
     *("check_cv", "check_scoring", "get_scorer", "get_scorer_names", "make_scorer"),

@@ -14,6 +14,7 @@ from .._core.compat.bunch import Bunch
 from .._core.compat.routing import ByMethod, as_router
 from .._core.data.indexing import row_count, take_columns
 from .._core.data.output import as_frame, container_of, set_step_output
+from .._core.data.stacking import density, stack_dense, stack_frames, stack_sparse
 from .._core.parallel.jobs import run_jobs
 from .._core.validation.categories import as_2d_array
 from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, Constraint, instance_of, one_of, real
@@ -23,7 +24,6 @@ from .._core.validation.tables import column_names, table_view
 from ..base import TransformerMixin, clone
 from ..preprocessing import FunctionTransformer
 from ._selection import column_positions, resolve_selection, selection_kind
-from ._stacking import density, stack_dense, stack_frames, stack_sparse
 
 
 def _is_transformer(step: Any) -> bool:

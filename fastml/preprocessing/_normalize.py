@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.parallel.blocks import map_blocks
-from .._core.validation.arrays import check_matrix, is_own_copy
+from .._core.validation.arrays import Matrix, check_matrix, is_own_copy
 from .._core.validation.constraints import BOOL, constrained, integer, one_of
 from .._core.validation.sparse import SparseMatrix, row_spans, with_values
 from .._kernels.preprocessing.norms import normalize_dense, normalize_sparse
@@ -74,7 +74,12 @@ def normalize(X: Any, norm: str = "l2", *, axis: int = 1, copy: bool = True, ret
     >>> normalize([[1, 3]], norm="l1").tolist()
     [[0.25, 0.75]]
     """
-    matrix = check_matrix(X, ordered="if-duplicates")
+    result, norms = normalize_checked(check_matrix(X, ordered="if-duplicates"), X, norm, axis, copy)
+    return (result, norms.astype(result.dtype)) if return_norm else result
+
+
+def normalize_checked(matrix: Matrix, X: Any, norm: str, axis: int, copy: bool) -> tuple[Any, np.ndarray]:
+    """Return the result and the float64 norms, given the user's X and the checked matrix that was made of it."""
     vectors = matrix if axis == 1 else matrix.T  # its rows are what is normalised
     norms = np.empty(vectors.shape[0])
     if isinstance(vectors, np.ndarray):
@@ -82,5 +87,4 @@ def normalize(X: Any, norm: str = "l2", *, axis: int = 1, copy: bool = True, ret
         vectors = _normalize_dense(vectors, norm, in_place, norms)
     else:
         vectors = _normalize_sparse(vectors, norm, not copy and vectors.data.flags.writeable, norms)
-    result = vectors if axis == 1 else vectors.T
-    return (result, norms.astype(matrix.dtype)) if return_norm else result
+    return vectors if axis == 1 else vectors.T, norms

@@ -17,9 +17,9 @@ from ._affine import AffineMap, apply_affine
 
 
 class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
-    """Base class of transformers that derive an affine map from the columns' moments."""
+    """Base class of transformers that derive an affine map from statistics of the columns."""
 
-    _summary: np.ndarray  # saved: the moments of all the rows so far, as `Moments` reads them
+    _summary: np.ndarray  # saved by `_update_moments`: those of all the rows so far, as `Moments` reads them
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(allow_nan=True, preserved_dtypes=("float64", "float32"))
@@ -28,13 +28,20 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self, X: Any, sample_weight: Any, is_incremental: bool, sparse: bool
     ) -> tuple[Matrix, int, Moments]:
         """Summarise X. Return its template as a matrix, its number of rows, and the moments of all the rows so far."""
+        earlier = self._summary if is_incremental else None
+        template, n_rows, moments = self._summarise(X, sample_weight, is_incremental, sparse, earlier)
+        self._summary = moments.summary
+        return template, n_rows, moments
+
+    def _summarise(
+        self, X: Any, sample_weight: Any, is_incremental: bool, sparse: bool, earlier: np.ndarray | None
+    ) -> tuple[Matrix, int, Moments]:
+        """Return what `_update_moments` does, for X and an earlier summary, and keep no summary."""
         data = as_dataset(X, sample_weight=sample_weight)
         check = self._query_matrix if is_incremental else self._training_matrix
         template = check(data.template, sparse=sparse, finite=False, convert=False, ordered="if-duplicates")
         read_rows = reusing_template(data, template, dense_chunk_reader("Scalers"))
-        earlier = self._summary if is_incremental else None
         n_rows, moments = dataset_moments(data, lambda X, weights: (read_rows(X), weights), earlier, self._names())
-        self._summary = moments.summary
         return template, n_rows, moments
 
     def _names(self) -> np.ndarray | None:

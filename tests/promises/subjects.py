@@ -12,14 +12,33 @@ from fastml.linear_model import LinearRegression, LogisticRegression, Ridge, SGD
 from fastml.mixture import GaussianMixture
 from fastml.naive_bayes import MixedNB, MultinomialNB
 from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestNeighbors
-from fastml.preprocessing import MinMaxScaler, StandardScaler
+from fastml.preprocessing import (
+    MaxAbsScaler,
+    MinMaxScaler,
+    MultiLabelBinarizer,
+    Normalizer,
+    RobustScaler,
+    StandardScaler,
+)
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.public import public_estimators
+
+
+class MultiLabelBinarizerOfRows(MultiLabelBinarizer):
+    """Its collections of labels are the rows of X, which come in every holder."""
+
+    def _traits(self):
+        return super()._traits()._replace(labels_only=False)
+
+    def fit(self, X, y):
+        return super().fit(X)
+
 
 _SEARCH = {"cv": 2, "error_score": "raise"}
 _ARGUMENTS = {
     "ColumnTransformer": {"transformers": [("scale", StandardScaler(with_mean=False), [0, 2])]},
     "DBSCAN": {"eps": 1.5, "min_samples": 9},
+    "FeatureUnion": {"transformer_list": [("scale", MaxAbsScaler()), ("unit", Normalizer())]},
     "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
     "GaussianMixture": {"n_components": 3, "reg_covar": 0.1, "tol": 0.05},
     "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
@@ -54,6 +73,8 @@ _VARIANTS = {
     "SGDRegressor, Adam": SGDRegressor(max_iter=3, tol=None, optimizer="adam", batch_size=16, warm_start=True),
     "MixedNB, categories": MixedNB(categorical_features=[1]),
     "StandardScaler, uncentred": StandardScaler(with_mean=False),
+    "MultiLabelBinarizer": MultiLabelBinarizerOfRows(),
+    "RobustScaler, uncentred": RobustScaler(with_centering=False),
     "MinMaxScaler, clipped": MinMaxScaler(clip=True),
     "SimpleImputer, median": SimpleImputer(missing_values=1, strategy="median"),
     "MissingIndicator, NaN": MissingIndicator(features="all"),

@@ -234,7 +234,10 @@ def assert_refuses_malformed_matrices(call):
             call(matrix)
 
 
-@pytest.mark.parametrize("name", [name for name, model in SUBJECTS.items() if not takes_only_labels(model)])
+READERS_OF_X = [name for name, model in SUBJECTS.items() if not (takes_only_labels(model) or "Dummy" in name)]
+
+
+@pytest.mark.parametrize("name", READERS_OF_X)
 def test_estimators_refuse_malformed_sparse_matrices(name):
     assert_refuses_malformed_matrices(lambda rows: fit(new(name), rows, Y))
     model = fit(new(name), X, Y)

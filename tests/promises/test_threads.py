@@ -14,7 +14,7 @@ from tests.promises.blocks import assert_the_pool_works, helpers_invited, small_
 from tests.promises.subjects import SUBJECTS, answers, bits, counts, fit, new
 
 X, Y, WEIGHTS = counts(600, 6)
-SERIAL = ("Encoder", "Imputer", "MissingIndicator", "FunctionTransformer")
+SERIAL = ("Encoder", "Imputer", "MissingIndicator", "FunctionTransformer", "LabelBinarizer", "Dummy")
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from scipy import sparse
 from fastml import (
     cluster,
     compose,
+    dummy,
     impute,
     linear_model,
     metrics,
@@ -70,6 +71,15 @@ MODELS = {
     "MixedNB": (lambda: naive_bayes.MixedNB(categorical_features=[1]).fit(X, LABELS), "predict_proba"),
     "StandardScaler": (lambda: preprocessing.StandardScaler().fit(X), "transform"),
     "MinMaxScaler": (lambda: preprocessing.MinMaxScaler((-1, 1)).fit(X), "transform"),
+    "MaxAbsScaler": (lambda: preprocessing.MaxAbsScaler().fit(X), "transform"),
+    "RobustScaler": (lambda: preprocessing.RobustScaler().fit(X), "transform"),
+    "Normalizer": (lambda: preprocessing.Normalizer("l1").fit(X), "transform"),
+    "Binarizer": (lambda: preprocessing.Binarizer(threshold=4).fit(X), "transform"),
+    "LabelBinarizer": (lambda: preprocessing.LabelBinarizer().fit(X.ravel()), "transform"),
+    "MultiLabelBinarizer": (lambda: preprocessing.MultiLabelBinarizer().fit(X.tolist()), "transform"),
+    "FeatureUnion": (lambda: pipeline.make_union(preprocessing.MinMaxScaler(), "passthrough").fit(X), "transform"),
+    "DummyClassifier": (lambda: dummy.DummyClassifier().fit(X, LABELS), "predict_proba"),
+    "DummyRegressor": (lambda: dummy.DummyRegressor().fit(X, TARGETS), "predict"),
     "OneHotEncoder": (
         lambda: preprocessing.OneHotEncoder(drop="first", max_categories=4, sparse_output=False).fit(X),
         "transform",
@@ -137,7 +147,8 @@ def table_model():
 def answer_of(model, method):
     if method.endswith("_"):  # a fitted attribute, of a model that takes no new rows
         return getattr(model, method)
-    return getattr(model, method)(X[:, 0] if isinstance(model, preprocessing.LabelEncoder) else X)
+    takes_one_column = isinstance(model, (preprocessing.LabelEncoder, preprocessing.LabelBinarizer))
+    return getattr(model, method)(X[:, 0] if takes_one_column else X)
 
 
 def folder_for(saved):

@@ -14,6 +14,7 @@ from fastml import exceptions
 from fastml.base import clone
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans, SpectralClustering
 from fastml.compose import ColumnTransformer, make_column_selector
+from fastml.dummy import DummyClassifier, DummyRegressor
 from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
 from fastml.metrics import check_scoring, fbeta_score, get_scorer, make_scorer, mean_absolute_error
@@ -38,14 +39,20 @@ from fastml.model_selection import (
 )
 from fastml.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MixedNB, MultinomialNB
 from fastml.neighbors import KNeighborsClassifier, KNeighborsRegressor, LocalOutlierFactor, NearestNeighbors
-from fastml.pipeline import Pipeline, make_pipeline
+from fastml.pipeline import FeatureUnion, Pipeline, make_pipeline, make_union
 from fastml.preprocessing import (
+    Binarizer,
     FunctionTransformer,
+    LabelBinarizer,
     LabelEncoder,
+    MaxAbsScaler,
     MinMaxScaler,
+    MultiLabelBinarizer,
+    Normalizer,
     OneHotEncoder,
     OrdinalEncoder,
     PolynomialFeatures,
+    RobustScaler,
     StandardScaler,
     normalize,
 )
@@ -53,6 +60,7 @@ from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.saved.models import LABELS, MODELS, TABLE, TARGETS, X, save_if_absent
 from tests.saved.recipes import (
     Variant,
+    answers,
     fitted,
     in_two_batches,
     on_dask,
@@ -227,6 +235,12 @@ def labels(y):
 
 def splitter(cv, groups=None):
     return Variant(lambda: copy.deepcopy(cv), lambda cv: list(copy.deepcopy(cv).split(X, LABELS, groups)))
+def indicators(model, y):
+    return Variant(lambda copy=clone: copy(model).fit(y), lambda model: answers(model, y[:4]))
+
+
+def splitter(cv):
+    return Variant(lambda: copy.deepcopy(cv), lambda cv: list(copy.deepcopy(cv).split(X, LABELS)))
 
 
 def scorer(make):
@@ -383,6 +397,37 @@ VARIANTS = {
         "weights": fitted(StandardScaler(), REALS, by=with_weights),
     },
     "MinMaxScaler": scaler(MinMaxScaler(), clip={"feature_range": (2, 5), "clip": True}),
+    "MaxAbsScaler": {
+        **by_input(MaxAbsScaler(clip=True), REALS),
+        "batches": fitted(MaxAbsScaler(), GAPS, by=in_two_batches),
+    },
+    "RobustScaler": {
+        **by_input(RobustScaler(with_centering=False, unit_variance=True), REALS),
+        "centred": fitted(RobustScaler(with_scaling=False), GAPS),
+    },
+    "Normalizer": {"frame": by_input(Normalizer(), REALS)["frame"]},
+    "Binarizer": {"frame": by_input(Binarizer(threshold=0.5), REALS)["frame"]},
+    "LabelBinarizer": {
+        "strings": indicators(LabelBinarizer(neg_label=-1), LABELS),
+        "binary": indicators(LabelBinarizer(), BINARY),
+        "sparse": indicators(LabelBinarizer(sparse_output=True), sparse.csr_matrix(X > 4, dtype=np.int64)),
+    },
+    "MultiLabelBinarizer": {
+        "strings": indicators(MultiLabelBinarizer(), [["a", "c"], [], ["b"]]),
+        "given": indicators(MultiLabelBinarizer(classes=[3, 1, 2], sparse_output=True), [[1, 3], [2]]),
+    },
+    "FeatureUnion": {
+        "frame": by_input(make_union(StandardScaler(), "passthrough", "drop"), REALS)["frame"],
+        "weights": fitted(FeatureUnion([("coded", OneHotEncoder())], transformer_weights={"coded": 2}), CODES),
+    },
+    "DummyClassifier": {
+        "frame": by_input(DummyClassifier(strategy="constant", constant="b"), REALS, LABELS)["frame"],
+        "outputs": fitted(DummyClassifier(strategy="stratified", random_state=0), X, TWO_LABELS),
+    },
+    "DummyRegressor": {
+        "frame": by_input(DummyRegressor(), REALS, TARGETS)["frame"],
+        "outputs": fitted(DummyRegressor(strategy="quantile", quantile=0.2), X, TWO_TARGETS),
+    },
     "OneHotEncoder": encoder(
         OneHotEncoder,
         infrequent={"min_frequency": 6, "handle_unknown": "infrequent_if_exist"},

@@ -38,7 +38,7 @@ def sklearn_tags(traits: Traits) -> Any:
         estimator_type=traits.kind,
         target_tags=utils.TargetTags(supervised, one_d_labels=traits.labels_only, multi_output=traits.multi_output),
         classifier_tags=classifier if traits.kind == "classifier" else None,
-        regressor_tags=utils.RegressorTags() if traits.kind == "regressor" else None,
+        regressor_tags=utils.RegressorTags(traits.poor_score) if traits.kind == "regressor" else None,
         transformer_tags=utils.TransformerTags(list(traits.preserved_dtypes)) if traits.transformer else None,
         no_validation=traits.no_validation,
         requires_fit=traits.requires_fit,

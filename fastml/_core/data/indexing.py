@@ -46,6 +46,18 @@ def take_columns(X: Any, positions: list[int] | int) -> Any:
     return np.take(X, positions, axis=1) if isinstance(X, np.ndarray) else X[:, positions]
 
 
+def with_column_reordered(X: Any, position: int, order: np.ndarray) -> Any:
+    """Return an array or table with the rows of one column taken in this order. X itself may be overwritten."""
+    if isinstance(X, np.ndarray):
+        X[:, position] = X[:, position][order]
+    elif hasattr(X, "iloc"):
+        X.isetitem(position, X.iloc[:, position].take(order).set_axis(X.index))
+    else:
+        table = as_table(X)
+        X = table.with_columns(table[:, position][order]).to_native()
+    return X
+
+
 def copy_data(X: Any) -> Any:
     """Return a copy that a step may overwrite. Immutable data is returned as it is."""
     if isinstance(X, np.ndarray):

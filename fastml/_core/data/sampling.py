@@ -1,4 +1,4 @@
-"""Random splits into training and test rows. They draw as scikit-learn does, so a seed gives the same rows."""
+"""Random samples of rows, and splits into training and test rows. They draw as scikit-learn does, so seeds agree."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -63,15 +63,20 @@ def _apportion(sizes: np.ndarray, total: int, random: "np.random.RandomState") -
     return shares.astype(np.int64)
 
 
-def stratified_splits(y: Any, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
-    """Yield pairs of training and test rows without end, each with the classes in the proportions of y."""
+def _strata(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sorted classes of y, and each row's position among them."""
     labels = as_array(y, "y")
     if labels.ndim == 0:
         raise ValueError(f"A stratified split needs a label for each row. Got {y!r}.")
     if labels.ndim > 1:  # each combination is a class
         labels = np.array([" ".join(row) for row in labels.astype(str).tolist()])
     classes = find_values(labels, "y")
-    codes = find_codes(labels, classes, "y")
+    return classes, find_codes(labels, classes, "y")
+
+
+def stratified_splits(y: Any, n_train: int, n_test: int, random: "np.random.RandomState") -> Splits:
+    """Yield pairs of training and test rows without end, each with the classes in the proportions of y."""
+    classes, codes = _strata(y)
     sizes = np.bincount(codes)
     if sizes.min() < 2:
         lone = list(map(unbox, classes[sizes < 2][:10]))
@@ -86,3 +91,28 @@ def stratified_splits(y: Any, n_train: int, n_test: int, random: "np.random.Rand
         cuts = zip(members, train_ends, test_ends, strict=True)
         train, test, _ = zip(*(np.split(random.permutation(rows), ends) for rows, *ends in cuts), strict=True)
         yield random.permutation(np.concatenate(train)), random.permutation(np.concatenate(test))
+
+
+def stratified_sample(y: Any, size: int, replace: bool, random: "np.random.RandomState") -> np.ndarray:
+    """Return rows in random order, with the classes in the proportions of y."""
+    codes = _strata(y)[1]
+    sizes = np.bincount(codes)
+    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+    shares = zip(members, _apportion(sizes, size, random), strict=True)
+    return random.permutation(np.concatenate([random.choice(rows, count, replace) for rows, count in shares]))
+
+
+def sample_without_replacement(n_population: int, size: int, random: "np.random.RandomState") -> np.ndarray:
+    """Return distinct numbers below `n_population`, by the method that scikit-learn chooses for this share of them."""
+    share = size / n_population if n_population else 1
+    if share >= 0.99:  # reservoir sampling
+        sample, later = np.arange(size), np.arange(size, n_population)
+        slots = random.randint(0, later + 1)
+        sample[slots[slots < size]] = later[slots < size]
+        return sample
+    if share > 0.01:
+        return random.permutation(n_population)[:size]
+    distinct: dict[int, None] = {}
+    while len(distinct) < size:  # rejection sampling
+        distinct |= dict.fromkeys(random.randint(n_population, size=size - len(distinct)).tolist())
+    return np.fromiter(distinct, np.int64, size)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.data.output import as_frame
-from .._core.validation.arrays import as_array, as_objects, to_floats
-from .._core.validation.sparse import SparseMatrix, is_sparse
+from ..validation.arrays import as_array, as_objects, to_floats
+from ..validation.dask_input import is_dask
+from ..validation.sparse import SparseMatrix, is_sparse
+from .output import as_frame
 
 _NUMBERS_ONLY = "For a sparse output, all columns should be numeric, so the output of"
 
@@ -51,3 +52,13 @@ def stack_frames(outputs: dict[str, Any], container: str, source: Any) -> Any:
 
     columns = [column for frame in frames for column in frame]
     return polars.DataFrame({str(position): column for position, column in enumerate(columns)})
+
+
+def stack_lazy(outputs: dict[str, Any]) -> Any:
+    """Join the outputs into a Dask array if all are on Dask, and otherwise return None."""
+    if not all(map(is_dask, outputs.values())):
+        return None
+    import dask.array
+
+    arrays = [output.values if hasattr(output, "columns") else output for output in outputs.values()]
+    return dask.array.concatenate(arrays, axis=1, allow_unknown_chunksizes=True).rechunk({1: -1})

@@ -1,12 +1,11 @@
 """Transformers and a final estimator, fitted and used as one."""
 
-import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
 
-from ._composite import (
+from .._composite import (
     FITTING_METHODS,
     BaseComposite,
     fit_transform_calls,
@@ -14,19 +13,16 @@ from ._composite import (
     is_passthrough,
     timed_step,
 )
-from ._core.compat.available_if import available_if
-from ._core.compat.bridge import Traits, traits_of
-from ._core.compat.bunch import Bunch
-from ._core.compat.callbacks import Task, task_of
-from ._core.compat.public import publish
-from ._core.compat.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
-from ._core.config import shared_output_setting
-from ._core.data.output import set_step_output
-from ._core.validation.constraints import BOOL, MEMORY, NONE, instance_of
-from ._core.validation.fitting import check_fitted, fitting, is_fitted, restored_on_failure
-from .base import clone
-
-__all__ = ["Pipeline", "make_pipeline"]
+from .._core.compat.available_if import available_if
+from .._core.compat.bridge import Traits, traits_of
+from .._core.compat.bunch import Bunch
+from .._core.compat.callbacks import Task, task_of
+from .._core.compat.routing import HOW_TO_ROUTE, ByMethod, as_router, is_routing
+from .._core.config import shared_output_setting
+from .._core.data.output import set_step_output
+from .._core.validation.constraints import BOOL, MEMORY, NONE, instance_of
+from .._core.validation.fitting import check_fitted, fitting, is_fitted, restored_on_failure
+from ..base import clone
 
 _PREDICTING_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "score")
 
@@ -88,6 +84,7 @@ class Pipeline(BaseComposite):
 
     See Also
     --------
+    FeatureUnion : Applies transformers side by side.
     make_pipeline : Builds a pipeline and names its steps automatically.
     fastml.compose.ColumnTransformer : Applies different transformers to different columns.
     fastml.model_selection.GridSearchCV : Tunes the parameters of all steps together.
@@ -208,11 +205,6 @@ class Pipeline(BaseComposite):
                     "All intermediate steps should be transformers and implement fit and transform or be the string "
                     f"'passthrough'. Step {name!r}, {step!r}, doesn't."
                 )
-
-    def _nested_steps(self) -> Iterator[Any]:
-        """Yield every active step, and the steps of any pipelines among them."""
-        for step in self._active_steps():
-            yield from itertools.chain([step], step._nested_steps() if isinstance(step, Pipeline) else [])
 
     def _count_subtasks(self) -> int:
         return len(self.steps)
@@ -630,6 +622,3 @@ def make_pipeline(*steps: Any, memory: Any = None, transform_input: Any = None, 
     """
     named = list(zip(Pipeline._default_names(steps), steps, strict=True))
     return Pipeline(named, transform_input=transform_input, memory=memory, verbose=verbose)
-
-
-publish(__name__)
