@@ -235,12 +235,10 @@ def labels(y):
 
 def splitter(cv, groups=None):
     return Variant(lambda: copy.deepcopy(cv), lambda cv: list(copy.deepcopy(cv).split(X, LABELS, groups)))
+
+
 def indicators(model, y):
     return Variant(lambda copy=clone: copy(model).fit(y), lambda model: answers(model, y[:4]))
-
-
-def splitter(cv):
-    return Variant(lambda: copy.deepcopy(cv), lambda cv: list(copy.deepcopy(cv).split(X, LABELS)))
 
 
 def scorer(make):
