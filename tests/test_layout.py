@@ -121,7 +121,7 @@ def test_only_the_bridge_imports_scikit_learn():
 
 
 def test_only_what_draws_imports_matplotlib():
-    assert set(map(part_of, importers_of(r"matplotlib\b"))) == {"plot", "tree"}
+    assert set(map(part_of, importers_of(r"matplotlib\b"))) == {"_core", "metrics", "plot", "tree"}
 
 
 def test_kernels_import_nothing_from_above_and_have_stubs():

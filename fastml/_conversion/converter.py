@@ -22,6 +22,12 @@ RULES: dict[str, Rule] = {
     for name, rule in family.RULES.items()
 }
 SKLEARN_REQUESTS = "_metadata_request"
+_PRIVATE_CLASSES = ("Scorer", "LikelihoodRatioScorer", "PassthroughScorer", "PrecomputedSplits", "CVIterableWrapper")
+# The scorers whose functions are private in both libraries, by function.
+_SCORER_NAMES = {
+    "positive_likelihood_ratio": "positive_likelihood_ratio",
+    "negative_likelihood_ratio": "neg_negative_likelihood_ratio",
+}
 _PLAIN = (str, int, float, bool, type(None), np.generic)
 
 
@@ -98,7 +104,7 @@ class Converter:
 
     def _convert_instance(self, source: Any) -> Any:
         name = type(source).__name__
-        if name.lstrip("_") in ("Scorer", "PassthroughScorer", "PrecomputedSplits", "CVIterableWrapper"):
+        if name.lstrip("_") in _PRIVATE_CLASSES:
             return self._convert_private(source)
         target_class = counterpart(type(source), self.target)
         if name == "Tree":
@@ -126,12 +132,16 @@ class Converter:
         """Convert a scorer or a list of splits, whose classes are private in both libraries."""
         state = vars(source)
         if "_score_func" in state:
-            scorer = member_of(self.target, "metrics", "make_scorer")(
-                self.convert(source._score_func),
-                response_method=source._response_method,
-                greater_is_better=source._sign > 0,
-                **source._kwargs,
-            )
+            function = source._score_func
+            if library_of(function) == self.source and (name := _SCORER_NAMES.get(function.__name__)):
+                scorer = member_of(self.target, "metrics", "get_scorer")(name)
+            else:
+                scorer = member_of(self.target, "metrics", "make_scorer")(
+                    self.convert(function),
+                    response_method=source._response_method,
+                    greater_is_better=source._sign > 0,
+                    **source._kwargs,
+                )
             copy_configuration(source, scorer)
             return scorer
         if "_estimator" in state:

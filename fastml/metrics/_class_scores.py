@@ -24,13 +24,17 @@ def classes_to_score(predictions: Predictions, labels: Any, pos_label: Any, aver
         raise ValueError("Samplewise metrics are not available outside of multilabel classification.")
     if average != "binary":
         if pos_label not in (None, 1):
-            warn(f"Note that pos_label (set to {pos_label!r}) is ignored when average != 'binary' (got {average!r}).")
+            warn(
+                f"Note that pos_label (set to {pos_label!r}) is ignored when average != 'binary' (got {average!r}). "
+                "You may use labels=[pos_label] to specify a single positive class."
+            )
         return predictions.select_classes(labels)
     present = predictions.classes()
     if predictions.is_multilabel or len(present) > 2:
+        averages = [None, "micro", "macro", "weighted"] + ["samples"] * predictions.is_multilabel
         raise ValueError(
             f"Target is {'multilabel-indicator' if predictions.is_multilabel else 'multiclass'} but average='binary'. "
-            "Please choose another average setting, such as None, 'micro', 'macro' or 'weighted'."
+            f"Please choose another average setting, one of {averages}."
         )
     if len(present) == 2 and pos_label not in present.tolist():
         raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {present}")

@@ -41,6 +41,13 @@ def _encode_clusters(labels: Any, name: str = "labels") -> np.ndarray:
     return (encode_labels(column)[1] if column.dtype.kind in "iu" else factorize(column, name)).astype(np.int32)
 
 
+def encode_clusterings(labels_true: Any, labels_pred: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's cluster in both clusterings, numbered from 0."""
+    true, predicted = _encode_clusters(labels_true, "labels_true"), _encode_clusters(labels_pred, "labels_pred")
+    check_same_length(labels_true=len(true), labels_pred=len(predicted))
+    return true, predicted
+
+
 def check_clusters(X: Matrix, labels: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's cluster, numbered from 0, and each cluster's size. There must be 2 to n_samples - 1."""
     codes = _encode_clusters(labels)
@@ -182,8 +189,7 @@ def _count_pairs(labels_true: Any, labels_pred: Any) -> tuple[int, int, int, int
 
     The counts are Python integers, since their products exceed 2^63 from about 100,000 rows.
     """
-    true, predicted = _encode_clusters(labels_true, "labels_true"), _encode_clusters(labels_pred, "labels_pred")
-    check_same_length(labels_true=len(true), labels_pred=len(predicted))
+    true, predicted = encode_clusterings(labels_true, labels_pred)
     in_both = _pairs_within(true.astype(np.int64) * len(true) + predicted)
     return _pairs_within(true), _pairs_within(predicted), in_both, len(true) * (len(true) - 1) // 2
 

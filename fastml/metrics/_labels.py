@@ -21,6 +21,13 @@ def weighted_column_sums(indicators: Any, weights: np.ndarray) -> np.ndarray:
     return weights @ indicators if is_sparse(indicators) else np.einsum("i,ij->j", weights, indicators)
 
 
+def weighted_total(values: np.ndarray, weights: np.ndarray | None, normalize: bool) -> float:
+    """Return the weighted sum of a value for each sample, or with `normalize` their weighted mean."""
+    if normalize:
+        return float(np.average(values, weights=weights))
+    return float((values if weights is None else values * weights).sum())
+
+
 def _check_sparse_labels(y: Any, name: str) -> Any:
     """Return a matrix of labels as a CSR array without repeated entries."""
     from scipy.sparse import csr_array

@@ -1,6 +1,6 @@
-"""The means over samples from which accuracy and the regression scores are made, in memory or on Dask.
+"""The averages over samples from which accuracy and the regression scores are made, in memory or on Dask.
 
-In memory NumPy takes them in several passes. On Dask they come from one pass of mergeable moments, which rounds
+In memory NumPy takes means in several passes. On Dask they come from one pass of mergeable moments, which rounds
 differently, so there are two implementations.
 """
 
@@ -58,28 +58,58 @@ class LocalMeans:
     def absolute_error(self, power: Literal[1, 2]) -> tuple[np.ndarray, np.ndarray]:
         true, predicted, weights = check_regression_targets(*self.data.arguments)
         with np.errstate(all="ignore"):
-            means = _mean_power(true - predicted, power, weights)
+            means = mean_power(true - predicted, power, weights)
         if _needs_no_scaling(means, weights):
             return means, np.zeros(len(means), int)
         errors = true - predicted
         exponents = _exponents(errors)
-        return _mean_power(np.ldexp(errors, -exponents), power, weights), exponents[:, 0]
+        return mean_power(np.ldexp(errors, -exponents), power, weights), exponents[:, 0]
 
     def variance_and_squared_error(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
         true, predicted, weights = check_regression_targets(*self.data.arguments)
         with np.errstate(all="ignore"):
-            variance = _mean_power(_deviations(true, weights), 2, weights)
-            squared_error = _mean_power(true - predicted, 2, weights)
+            variance = mean_power(_deviations(true, weights), 2, weights)
+            squared_error = mean_power(true - predicted, 2, weights)
         if _needs_no_scaling(np.append(variance, squared_error), weights):
             return true.shape[1], variance, squared_error, np.zeros(len(true), int)
         deviations = _deviations(true, weights)
         exponents = _exponents(deviations)
         with np.errstate(all="ignore"):
             variance, squared_error = (
-                _mean_power(np.ldexp(differences, -exponents), 2, weights)
+                mean_power(np.ldexp(differences, -exponents), 2, weights)
                 for differences in (deviations, true - predicted)
             )
         return true.shape[1], variance, squared_error, exponents[:, 0]
+
+
+def scaled_variances(
+    errors: np.ndarray, true: np.ndarray, weights: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each output's variance of the errors and of the targets, both divided by 4^exponent, and the exponents."""
+    errors, true = _deviations(errors, weights), _deviations(true, weights)
+    exponents = _exponents(true)
+    with np.errstate(all="ignore"):
+        error, variance = (mean_power(np.ldexp(y, -exponents, out=y), 2, weights) for y in (errors, true))
+    return error, variance, exponents[:, 0]
+
+
+def medians(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Return each row's weighted median. Where half of the weight is on each side of a gap, it is the gap's middle."""
+    if weights is None:
+        middle = values.shape[1] // 2
+        parted = np.partition(values, middle, axis=1)  # NumPy selects one position several times faster than two
+        upper = parted[:, middle]
+        return upper.copy() if values.shape[1] % 2 else parted[:, :middle].max(axis=1) / 2 + upper / 2
+    if weights.min() < 0:
+        raise ValueError("Negative values in data passed to sample_weight, for which a median is not defined.")
+    found = np.empty(len(values))
+    for output, row in enumerate(values):
+        order = np.argsort(row)
+        ordered = weights[order]
+        # Each side is summed from its own end, so that equal weights give equal sums however they round.
+        excess = np.cumsum(ordered)[:-1] - np.cumsum(ordered[:0:-1])[::-1]
+        found[output] = sum(row[order[np.count_nonzero(is_below)]] / 2 for is_below in (excess < 0, excess <= 0))
+    return found
 
 
 def _deviations(true: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -94,7 +124,7 @@ def _exponents(values: np.ndarray) -> np.ndarray:
     return np.frexp(np.abs(values).max(axis=1, keepdims=True))[1]
 
 
-def _mean_power(values: np.ndarray, power: Literal[1, 2], weights: np.ndarray | None) -> np.ndarray:
+def mean_power(values: np.ndarray, power: Literal[1, 2], weights: np.ndarray | None) -> np.ndarray:
     """Return each row's weighted mean of |value|^power. `values` is overwritten."""
     (np.abs if power == 1 else np.square)(values, out=values)
     if weights is None:

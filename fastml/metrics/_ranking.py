@@ -1,4 +1,4 @@
-"""Scores of how well a classifier ranks positive samples above negative ones: ROC AUC and average precision."""
+"""Scores of how well a classifier ranks samples or classes: ROC AUC, average precision and top-k accuracy."""
 
 import functools
 import itertools
@@ -7,36 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from .._core.validation.constraints import ARRAY, NONE, constrained, one_of, real
+from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, integer, one_of, real
 from .._core.validation.targets import encode_labels
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
-from ._labels import weighted_column_sums
-from ._validation import check_class_scores, true_class_columns
+from ._curves import cumulative_counts
+from ._labels import weighted_column_sums, weighted_total
+from ._validation import check_binary_scores, check_class_scores, true_class_columns
 
 _BinaryScore = Callable[[np.ndarray, np.ndarray, np.ndarray | None], float]  # of (is_positive, scores, weights)
-
-
-def _cumulative_counts(
-    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the weight of the true and of the false positives, as the threshold falls through each distinct score.
-
-    Both start at 0, for a threshold above every score. Tied scores pass together, as one diagonal step of the curve.
-    """
-    order = np.argsort(scores)[::-1]
-    tie_ends = np.flatnonzero(np.append(np.diff(scores[order]) != 0, True))
-    sorted_weights = 1.0 if weights is None else weights[order]
-    true_positives, false_positives = (
-        np.append(0, np.cumsum(mask * sorted_weights)[tie_ends]) for mask in (is_positive[order], ~is_positive[order])
-    )
-    return true_positives, false_positives
 
 
 def _binary_roc_auc(
     is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None, max_fpr: float | None = None
 ) -> float:
-    true_positives, false_positives = _cumulative_counts(is_positive, scores, weights)
+    true_positives, false_positives, _ = cumulative_counts(is_positive, scores, weights)
     n_positive, n_negative = true_positives[-1], false_positives[-1]
     if n_positive == 0 or n_negative == 0:
         warn("Only one class is present in y_true. ROC AUC score is not defined in that case.", UndefinedMetricWarning)
@@ -51,7 +36,7 @@ def _binary_roc_auc(
 
 
 def _binary_average_precision(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> float:
-    true_positives, false_positives = _cumulative_counts(is_positive, scores, weights)
+    true_positives, false_positives, _ = cumulative_counts(is_positive, scores, weights)
     if true_positives[-1] == 0:
         warn("No positive class found in y_true, so the average precision is 0.")
         return 0.0
@@ -102,11 +87,6 @@ def _check_indicators(true: np.ndarray, scores: np.ndarray) -> np.ndarray:
     if true.shape != scores.shape:
         raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_score, {scores.shape}.")
     return true != 0
-
-
-def _check_binary_scores(scores: np.ndarray) -> None:
-    if scores.ndim == 2:
-        raise ValueError(f"y_score should be a 1d array for two classes, not {scores.shape}. Pass y_score[:, 1].")
 
 
 @constrained(
@@ -171,6 +151,7 @@ def roc_auc_score(
     See Also
     --------
     average_precision_score : A score of the ranking that tells more when positives are rare.
+    roc_curve : The curve itself.
     log_loss : A score of the probabilities themselves.
 
     References
@@ -194,13 +175,16 @@ def roc_auc_score(
         return _one_vs_rest(binary_score, _check_indicators(true, scores), scores, weights, average)
     classes, codes = encode_labels(true)
     if len(classes) <= 2 and scores.shape[1:] <= (2,):
-        _check_binary_scores(scores)
+        check_binary_scores(scores)
         return _binary_roc_auc(codes == 1, scores, weights, max_fpr)
 
     if multi_class == "raise":
         raise ValueError("multi_class must be in ('ovo', 'ovr') for more than two classes.")
     if max_fpr not in (None, 1):
-        raise ValueError("Partial AUC computation not available in multiclass setting: 'max_fpr' must be None.")
+        raise ValueError(
+            "Partial AUC computation not available in multiclass setting, 'max_fpr' must be set to `None`, received "
+            f"`max_fpr={max_fpr}` instead."
+        )
     if scores.ndim != 2:
         raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes.")
     if not np.allclose(scores.sum(axis=1), 1):
@@ -211,7 +195,10 @@ def roc_auc_score(
     if multi_class == "ovo" and average is None:
         raise NotImplementedError("average=None is not implemented for multi_class='ovo'. Use 'ovr'.")
     if multi_class == "ovo" and weights is not None:
-        raise ValueError("sample_weight is not supported with multi_class='ovo'. Use 'ovr'.")
+        raise ValueError(
+            "sample_weight is not supported for multiclass one-vs-one ROC AUC, 'sample_weight' must be None in this "
+            "case. Use multi_class='ovr'."
+        )
     codes = true_class_columns(true, labels, scores.shape[1], "y_score")
     if multi_class == "ovo":
         return _one_vs_one_roc_auc(codes, scores, str(average))
@@ -257,6 +244,7 @@ def average_precision_score(
     See Also
     --------
     roc_auc_score : A score of the ranking that does not depend on how common positives are.
+    precision_recall_curve : The curve itself.
     precision_score : The precision at one threshold.
 
     Examples
@@ -276,8 +264,78 @@ def average_precision_score(
     else:
         if len(classes) == 2 and pos_label not in classes.tolist():
             raise ValueError(f"pos_label={pos_label!r} is not a valid label. It should be one of {classes}")
-        _check_binary_scores(scores)
+        check_binary_scores(scores)
         return _binary_average_precision(true == pos_label, scores, weights)
     if pos_label != 1:
-        raise ValueError(f"Parameter pos_label is fixed to 1 for {kind} y_true. Leave it out.")
+        raise ValueError(
+            f"Parameter pos_label is fixed to 1 for {kind} y_true. Do not set pos_label or set pos_label to 1."
+        )
     return _one_vs_rest(_binary_average_precision, indicators, scores, weights, average)
+
+
+@constrained(k=[integer(1)], normalize=[BOOL], labels=[ARRAY, NONE])
+def top_k_accuracy_score(
+    y_true: Any, y_score: Any, *, k: int = 2, normalize: bool = True, sample_weight: Any = None, labels: Any = None
+) -> float:
+    """Compute the fraction of samples whose true class is among the k that score highest.
+
+    It ranges from 0 to 1, and greater is better. Of classes with equal scores, the later one ranks higher.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,)
+        The true class of each sample.
+    y_score : array-like of shape (n_samples,) or (n_samples, n_classes)
+        Probabilities or decision values, with the columns in the sorted order of the classes. For two classes, one
+        number for each sample, which predicts the greater label if it is above 0.5, or above 0 if any lies outside
+        [0, 1].
+    k : int, default=2
+        How many classes count as predicted. If that is all of them, an `UndefinedMetricWarning` is issued.
+    normalize : bool, default=True
+        If False, return the number of correct samples, or their total weight, instead of the fraction.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    labels : array-like of shape (n_classes,), default=None
+        The class of each column of `y_score`, sorted. It is needed if `y_true` lacks some.
+
+    Returns
+    -------
+    float
+        The fraction or the number of correct samples.
+
+    See Also
+    --------
+    accuracy_score : Counts only the one predicted class.
+
+    Examples
+    --------
+    >>> from fastml.metrics import top_k_accuracy_score
+    >>> top_k_accuracy_score(["a", "b", "c"], [[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.4, 0.5, 0.1]])
+    0.666...
+    """
+    true, scores, weights = check_class_scores(y_true, y_score, "y_score", sample_weight)
+    if true.ndim == 2:
+        raise ValueError("y type must be 'binary' or 'multiclass', got several labels for each sample instead.")
+    n_classes = scores.shape[1] if scores.ndim == 2 else 2
+    n_known = len(encode_labels(true)[0] if labels is None else labels)
+    if scores.ndim == 1 and n_known > 2:
+        raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes.")
+    if scores.ndim == 2 and n_known <= 2 and (labels is None or n_classes == 2):
+        raise ValueError(
+            f"`y_true` is binary while y_score is 2d with {n_classes} classes. If `y_true` does not contain all the "
+            "labels, `labels` must be provided. For two classes, pass y_score[:, 1]."
+        )
+    columns = true_class_columns(true, labels, n_classes, "y_score")
+    if k >= n_classes:
+        warn(
+            f"'k' ({k}) greater than or equal to 'n_classes' ({n_classes}) will result in a perfect score and is "
+            "therefore meaningless.",
+            UndefinedMetricWarning,
+        )
+    if scores.ndim == 1:
+        n_above = (scores > (0.5 if scores.min() >= 0 and scores.max() <= 1 else 0)) != columns
+    else:
+        own = np.take_along_axis(scores, columns[:, None], axis=1)
+        is_above = (scores > own) | ((scores == own) & (np.arange(n_classes) > columns[:, None]))
+        n_above = is_above.sum(axis=1)
+    return weighted_total(n_above < k, weights, normalize)

@@ -1,4 +1,4 @@
-"""Scores for regression, computed in float64 whatever the type of the input."""
+"""Squared and absolute errors, and the fractions of them that a model explains. All are computed in float64."""
 
 from typing import Any
 
@@ -6,14 +6,13 @@ import numpy as np
 
 from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, one_of
 from .._core.validation.targets import check_targets
-from .._core.warn import warn
-from ..exceptions import UndefinedMetricWarning
-from ._means import sample_means
+from ._means import mean_power, medians, sample_means, scaled_variances
+from ._validation import check_regression_targets, has_too_few_samples
 
-_ERROR_MULTIOUTPUT = [one_of("raw_values", "uniform_average"), ARRAY]
+ERROR_MULTIOUTPUT = [one_of("raw_values", "uniform_average"), ARRAY]
 
 
-def _average_outputs(scores: np.ndarray, multioutput: Any) -> float | np.ndarray:
+def average_outputs(scores: np.ndarray, multioutput: Any) -> float | np.ndarray:
     """Combine a score for each output as `multioutput` asks."""
     if multioutput is None or isinstance(multioutput, str):
         return scores if multioutput == "raw_values" else float(scores.mean())
@@ -21,6 +20,20 @@ def _average_outputs(scores: np.ndarray, multioutput: Any) -> float | np.ndarray
     if weights.shape != scores.shape:
         raise ValueError(f"There must be equally many custom weights ({len(weights)}) as outputs ({len(scores)}).")
     return float(np.average(scores, weights=weights))
+
+
+def _explained_fraction(
+    error: np.ndarray, baseline: np.ndarray, exponents: np.ndarray, multioutput: Any, force_finite: bool
+) -> float | np.ndarray:
+    """Combine each output's 1 - error / baseline. Both have been divided by 4^exponent."""
+    with np.errstate(all="ignore"):
+        scores = 1 - error / baseline
+    if force_finite:
+        scores = np.where(baseline == 0, error == 0, scores)
+    if isinstance(multioutput, str) and multioutput == "variance_weighted" and baseline.any():
+        # Bring the variances to one scale, that of the largest.
+        multioutput = np.ldexp(baseline, 2 * (exponents - exponents[baseline != 0].max()))
+    return average_outputs(scores, multioutput)
 
 
 @constrained(
@@ -88,20 +101,109 @@ def r2_score(
     array([1., 0.])
     """
     n_samples, variance, error, exponents = sample_means(y_true, y_pred, sample_weight).variance_and_squared_error()
-    if n_samples < 2:
-        warn("R^2 score is not well-defined with less than two samples.", UndefinedMetricWarning)
+    if has_too_few_samples(n_samples, "R^2"):
         return float("nan")
-    with np.errstate(all="ignore"):
-        scores = 1 - error / variance
-    if force_finite:
-        scores = np.where(variance == 0, error == 0, scores)
-    if isinstance(multioutput, str) and multioutput == "variance_weighted" and variance.any():
-        # Bring the variances to one scale, that of the largest.
-        multioutput = np.ldexp(variance, 2 * (exponents - exponents[variance != 0].max()))
-    return _average_outputs(scores, multioutput)
+    return _explained_fraction(error, variance, exponents, multioutput, force_finite)
 
 
-@constrained(multioutput=_ERROR_MULTIOUTPUT)
+@constrained(multioutput=[one_of("raw_values", "uniform_average", "variance_weighted"), ARRAY], force_finite=[BOOL])
+def explained_variance_score(
+    y_true: Any,
+    y_pred: Any,
+    *,
+    sample_weight: Any = None,
+    multioutput: Any = "uniform_average",
+    force_finite: bool = True,
+) -> Any:
+    """Compute the fraction of the target's variance that the predictions explain.
+
+    It is one minus the ratio of the variance of the errors to that of `y_true`. Greater is better, and 1 is the best.
+    It is R² but for a constant offset in the predictions, which it does not penalise.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true target values, which must be finite.
+    y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The predicted values, which must be finite.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    multioutput : str or array-like of shape (n_outputs,), default="uniform_average"
+        How the scores of several outputs are combined:
+
+        - "uniform_average": their mean.
+        - "variance_weighted": their mean, weighted by the variance of each output in `y_true`.
+        - "raw_values": not at all, so there is a score for each output.
+        - An array: their mean with these weights.
+    force_finite : bool, default=True
+        What to give an output that is constant in `y_true`, where the ratio is undefined. If True, perfect predictions
+        score 1 and all others 0. If False, they score NaN and -inf.
+
+    Returns
+    -------
+    float or ndarray of shape (n_outputs,)
+        The score. It is an array only for `multioutput="raw_values"`.
+
+    See Also
+    --------
+    r2_score : Also penalises an offset, and is usually the better choice.
+
+    Examples
+    --------
+    >>> from fastml.metrics import explained_variance_score
+    >>> explained_variance_score([1, 2, 3], [11, 12, 13])
+    1.0
+    """
+    true, predicted, weights = check_regression_targets(y_true, y_pred, sample_weight)
+    return _explained_fraction(*scaled_variances(true - predicted, true, weights), multioutput, force_finite)
+
+
+@constrained(multioutput=ERROR_MULTIOUTPUT)
+def d2_absolute_error_score(
+    y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
+) -> Any:
+    """Compute D², the fraction of the absolute error that the predictions explain.
+
+    It is one minus the ratio of the mean absolute error to that of always predicting the median of `y_true`. Greater is
+    better: perfect predictions score 1, that median 0, and worse ones below 0. For a constant target it is 1 or 0.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The true target values, which must be finite.
+    y_pred : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        The predicted values, which must be finite.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample. None weights them equally.
+    multioutput : {"uniform_average", "raw_values"} or array-like of shape (n_outputs,), default="uniform_average"
+        How the scores of several outputs are combined. "uniform_average" takes their mean, "raw_values" returns one for
+        each output, and an array gives the weights of a weighted mean.
+
+    Returns
+    -------
+    float or ndarray of shape (n_outputs,)
+        The score. It is an array only for `multioutput="raw_values"`. With a single sample it is NaN, and an
+        `UndefinedMetricWarning` is issued.
+
+    See Also
+    --------
+    r2_score : The same fraction of the squared error.
+    mean_absolute_error : The numerator of the ratio.
+
+    Examples
+    --------
+    >>> from fastml.metrics import d2_absolute_error_score
+    >>> d2_absolute_error_score([1, 2, 3], [1, 2, 4])
+    0.5
+    """
+    true, predicted, weights = check_regression_targets(y_true, y_pred, sample_weight)
+    if has_too_few_samples(true.shape[1], "D^2"):
+        return float("nan")
+    error, baseline = (mean_power(true - guess, 1, weights) for guess in (predicted, medians(true, weights)[:, None]))
+    return _explained_fraction(error, baseline, np.zeros(len(true), int), multioutput, force_finite=True)
+
+
+@constrained(multioutput=ERROR_MULTIOUTPUT)
 def mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
@@ -149,10 +251,10 @@ def mean_squared_error(
     13.0
     """
     means, exponents = sample_means(y_true, y_pred, sample_weight).absolute_error(power=2)
-    return _average_outputs(np.ldexp(means, 2 * exponents), multioutput)
+    return average_outputs(np.ldexp(means, 2 * exponents), multioutput)
 
 
-@constrained(multioutput=_ERROR_MULTIOUTPUT)
+@constrained(multioutput=ERROR_MULTIOUTPUT)
 def root_mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
@@ -199,10 +301,10 @@ def root_mean_squared_error(
     5.0
     """
     means, exponents = sample_means(y_true, y_pred, sample_weight).absolute_error(power=2)
-    return _average_outputs(np.ldexp(np.sqrt(means), exponents), multioutput)
+    return average_outputs(np.ldexp(np.sqrt(means), exponents), multioutput)
 
 
-@constrained(multioutput=_ERROR_MULTIOUTPUT)
+@constrained(multioutput=ERROR_MULTIOUTPUT)
 def mean_absolute_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
@@ -248,4 +350,4 @@ def mean_absolute_error(
     array([ 4., 20.])
     """
     means, exponents = sample_means(y_true, y_pred, sample_weight).absolute_error(power=1)
-    return _average_outputs(np.ldexp(means, exponents), multioutput)
+    return average_outputs(np.ldexp(means, exponents), multioutput)

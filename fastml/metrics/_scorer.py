@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,24 @@ def takes_weights(function: Callable[..., Any]) -> bool:
     if hasattr(function, "_accept_sample_weight"):  # fastml's and scikit-learn's scorers have this method
         return function._accept_sample_weight()
     return "sample_weight" in inspect.signature(function).parameters
+
+
+def first_method(estimator: Any, names: Sequence[str]) -> str:
+    """Return the first of the methods that the estimator has."""
+    method = next((name for name in names if hasattr(estimator, name)), None)
+    if method is None:
+        raise AttributeError(f"{type(estimator).__name__} has none of the following attributes: {', '.join(names)}.")
+    return method
+
+
+def scores_of_class(response: Any, method: str, classes: Any, positive: Any) -> Any:
+    """Reduce a binary classifier's output to scores that rise with one class. None means the second."""
+    if positive is not None and positive not in list(classes):
+        raise ValueError(f"pos_label={positive!r} is not a valid label: It should be one of {classes}")
+    position = 1 if positive is None else list(classes).index(positive)
+    if method != "decision_function":
+        return response[:, position]
+    return response if position == 1 else -response
 
 
 class Scorer:
@@ -41,10 +59,7 @@ class Scorer:
         """Return the signed score. `responses` caches the estimator's output for X by method, across scorers."""
         if overlap := metadata.keys() & self._kwargs.keys():
             warn(f"There is an overlap of metadata and the scorer's own options: {sorted(overlap)}. The metadata wins.")
-        method = next((name for name in self._response_method if hasattr(estimator, name)), None)
-        if method is None:
-            listed = ", ".join(self._response_method)
-            raise AttributeError(f"{type(estimator).__name__} has none of the following attributes: {listed}.")
+        method = first_method(estimator, self._response_method)
         if method not in responses:
             responses[method] = getattr(estimator, method)(X)
         response = responses[method]
@@ -62,12 +77,7 @@ class Scorer:
             return response
         parameter = inspect.signature(self._score_func).parameters.get("pos_label")
         positive = self._kwargs.get("pos_label", parameter and parameter.default)
-        if positive is not None and positive not in list(classes):
-            raise ValueError(f"pos_label={positive!r} is not a valid label: It should be one of {classes}")
-        position = 1 if positive is None else list(classes).index(positive)
-        if method != "decision_function":
-            return response[:, position]
-        return response if position == 1 else -response
+        return scores_of_class(response, method, classes, positive)
 
     def set_score_request(self, **aliases: bool | str | None) -> Self:
         """Choose which metadata a router passes to the score function. Metadata routing must be enabled.

@@ -7,6 +7,8 @@ import numpy as np
 from .._core.validation.arrays import FLOAT64, as_array, check_same_length, check_weights
 from .._core.validation.categories import find_codes, unbox
 from .._core.validation.targets import check_labels, check_targets, encode_labels
+from .._core.warn import warn
+from ..exceptions import UndefinedMetricWarning
 
 
 def check_score_weights(sample_weight: Any, **lengths: int) -> np.ndarray | None:
@@ -16,6 +18,13 @@ def check_score_weights(sample_weight: Any, **lengths: int) -> np.ndarray | None
         lengths["sample_weight"] = len(weights)
     check_same_length(**lengths)
     return check_weights(weights, max(lengths.values()), allow_negative=True)
+
+
+def has_too_few_samples(n_samples: int, score: str) -> bool:
+    """Return whether a score that compares a model with the best constant is undefined, and if so warn."""
+    if n_samples < 2:
+        warn(f"{score} score is not well-defined with less than two samples.", UndefinedMetricWarning)
+    return n_samples < 2
 
 
 def check_regression_targets(
@@ -33,6 +42,16 @@ def check_regression_targets(
     return true, predicted, weights
 
 
+def check_one_output(
+    y_true: Any, y_pred: Any, sample_weight: Any, score: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Return the true and predicted values as float64 vectors, and the weights."""
+    true, predicted, weights = check_regression_targets(y_true, y_pred, sample_weight)
+    if len(true) > 1:
+        raise ValueError(f"Multioutput not supported in {score}. Score each of the {len(true)} outputs on its own.")
+    return true[0], predicted[0], weights
+
+
 def check_class_scores(
     y_true: Any, scores: Any, name: str, sample_weight: Any
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -41,6 +60,28 @@ def check_class_scores(
         y[:, 0] if y.shape[1:] == (1,) else y for y in (check_labels(y_true, "y_true"), check_targets(scores, name))
     )
     return true, scores, check_score_weights(sample_weight, **{"y_true": len(true), name: len(scores)})
+
+
+def check_binary_scores(scores: np.ndarray) -> None:
+    if scores.ndim == 2:
+        raise ValueError(f"y_score should be a 1d array for two classes, not {scores.shape}. Pass y_score[:, 1].")
+
+
+def positive_label(classes: np.ndarray, pos_label: Any) -> Any:
+    """Return `pos_label`, or for None the label 1, provided that the only other is 0 or -1."""
+    if pos_label is not None:
+        return pos_label
+    if not any(set(classes.tolist()) <= usual for usual in ({0, 1}, {-1, 1})):
+        raise ValueError(
+            f"y_true takes value in {{{', '.join(map(repr, classes.tolist()))}}} and pos_label is not specified: "
+            "either make y_true take value in {0, 1} or {-1, 1} or pass pos_label explicitly."
+        )
+    return 1
+
+
+def has_label(classes: np.ndarray, codes: np.ndarray, label: Any) -> np.ndarray:
+    """Return whether each sample has the label, given its position among the classes."""
+    return np.array([known == label for known in classes], bool).take(codes)
 
 
 def true_class_columns(true: np.ndarray, labels: Any, n_columns: int, name: str) -> np.ndarray:

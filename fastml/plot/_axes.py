@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..tree._pyplot import LITERAL, import_pyplot
+from .._core.pyplot import LITERAL, import_pyplot
 
 
 def axes_or_new(ax: Any) -> Any:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.pyplot import LITERAL, import_pyplot
 from .._core.validation.constraints import NONE, constrained, real
 from ._node_labels import LABEL_CONSTRAINTS, NodeLabels, Notation
-from ._pyplot import LITERAL, import_pyplot
 
 _MAX_NODES = 20_000  # far more than is legible, and already minutes of drawing
 

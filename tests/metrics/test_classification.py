@@ -94,8 +94,9 @@ def test_every_named_scorer_matches_scikit_learn(rng, name):
     from fastml.neighbors import KNeighborsClassifier
 
     X, y = rng.normal(size=(60, 3)), TARGETS["multilabel" if "samples" in name else "binary"][0]
-    model = KNeighborsClassifier().fit(X, y)
-    weights = {} if "ovo" in name or name.endswith(("rand_score", "mallows_score")) else {"sample_weight": WEIGHTS[1]}
+    y = y + 1 if "deviance" in name else y
+    model, takes_weights = KNeighborsClassifier().fit(X, y), metrics.get_scorer(name)._accept_sample_weight()
+    weights = {"sample_weight": WEIGHTS[1]} if takes_weights and "ovo" not in name else {}
     assert_twins(lambda library: library.get_scorer(name)(model, X, y, **weights))
 
 
@@ -129,8 +130,8 @@ def test_undefined_scores_warn():
         (lambda: metrics.confusion_matrix([0, 1], [0, 1], labels=["0"]), "labels holds '0'"),
         (lambda: metrics.confusion_matrix(range(10**6), range(10**6)), "1,000,000 classes"),
         (lambda: metrics.classification_report([0, 1], [0]), "y_true has 2, y_pred has 1"),
-        (lambda: metrics.log_loss([0, 1], [0.5, 2]), "not probabilities"),
-        (lambda: metrics.log_loss([0, 0], [0.5, 0.5]), "number of columns in 'y_proba', 2"),
+        (lambda: metrics.log_loss([0, 1], [0.5, 2]), "greater than 1"),
+        (lambda: metrics.log_loss([0, 0], [0.5, 0.5]), "only one label"),
         (lambda: metrics.roc_auc_score([0, 1], [[1, 0], [0, 1]]), r"y_score\[:, 1\]"),
         (lambda: metrics.roc_auc_score([0, 1, 2], np.eye(3)), "multi_class"),
     ],

@@ -12,7 +12,7 @@ X, y = [[0], [1], [5], [6]], [0, 0, 1, 1]
 
 
 def test_log_loss_warns_of_labels_out_of_order():
-    with pytest.warns(UserWarning, match=r"sorted order \['a', 'b'\]"):
+    with pytest.warns(UserWarning, match=r"ordered labels=\['a', 'b'\]"):
         assert metrics.log_loss(["a"], [[0.25, 0.75]], labels=["b", "a"]) == pytest.approx(np.log(4))
 
 

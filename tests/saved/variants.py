@@ -515,6 +515,7 @@ VARIANTS = {
     "Splits": {"given": splitter(check_cv(SPLITS))},
     "Scorer": {
         "named": scorer(lambda: get_scorer("roc_auc")),
+        "likelihood_ratio": scorer(lambda: get_scorer("neg_negative_likelihood_ratio")),
         "options": scorer(lambda: make_scorer(fbeta_score, beta=2)),
         "loss": scorer(lambda: make_scorer(mean_absolute_error, greater_is_better=False)),
         "own": scorer(lambda: check_scoring(DecisionTreeClassifier())),

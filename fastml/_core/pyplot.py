@@ -1,4 +1,4 @@
-"""matplotlib, an optional dependency, for `plot_tree` and for `fastml.plot`, which builds on it."""
+"""matplotlib, an optional dependency, for `plot_tree`, the displays of `metrics` and `fastml.plot`."""
 
 from types import ModuleType
 from typing import Any
