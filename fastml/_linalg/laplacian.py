@@ -9,7 +9,9 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import eigh
+from scipy.sparse.linalg import splu
 
 from .._core.parallel.blas import one_blas_thread
 from .._core.parallel.blocks import checkpoint, map_blocks, spans
@@ -26,6 +28,9 @@ _SHIFT = LEAST_RESIDUAL  # makes the Laplacian definite for a preconditioner; sm
 _MAX_DIRECT_NODES = 250
 _MIN_NODES_PER_VECTOR = 12  # with fewer, LAPACK on the whole matrix is quicker than iterating
 _WORKING_COPIES = 12  # of the block of vectors
+_MAX_FACTOR_WORK = 4e9  # nodes times bandwidth squared; up to here a sparse factor is quicker than multigrid
+_MAX_FACTOR_NODES = 50_000
+_NODES_PER_PLAIN_ITERATION = 300  # a dense factor costs as much as one iteration for each so many nodes
 _BLOCK_ROWS = 128
 _FAINT = 1e-6  # a share of the mean degree, and the size of an entry that may be only the error of a unit vector
 _FAINT_SWEEPS = 5
@@ -78,7 +83,19 @@ class _SparseLaplacian:
     def preconditioner(self) -> Operator | None:
         if np.min(self.graph.weights, initial=0) < 0:
             return None
-        return multigrid.Multigrid(self.graph, _SHIFT * self.degrees).cycle
+        if not self._has_small_factor():
+            return multigrid.Multigrid(self.graph, _SHIFT * self.degrees).cycle
+        matrix = ((1 + _SHIFT) * sparse.eye_array(len(self.degrees)) - multigrid.as_csr(self.normalised)).tocsc()
+        factor = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        return lambda b: np.ascontiguousarray(factor.solve(b))
+
+    def _has_small_factor(self) -> bool:
+        """Return whether the graph is small, and has small separators, as a narrow band in this order shows."""
+        if (n_nodes := len(self.degrees)) > _MAX_FACTOR_NODES:
+            return False
+        owners = np.repeat(np.arange(n_nodes), np.diff(self.graph.offsets))
+        bandwidth = int(np.max(np.asarray(self.graph.neighbours) - owners, initial=0))
+        return n_nodes * bandwidth**2 <= _MAX_FACTOR_WORK and 4 * bandwidth < n_nodes
 
 
 class _DenseLaplacian:
@@ -92,7 +109,7 @@ class _DenseLaplacian:
         self.degrees = self._weighted_sums(np.ones(len(W)))
         self.scales = _inverse_roots(self.degrees)[:, None]
         self.components = self._components()
-        self.plain_iterations = 12 + len(W) // 200
+        self.plain_iterations = len(W) // _NODES_PER_PLAIN_ITERATION
 
     def _weighted_sums(self, x: np.ndarray) -> np.ndarray:
         def multiply(rows: slice) -> np.ndarray:
@@ -178,7 +195,8 @@ def _further_pairs(
     if n_nodes <= max(_MAX_DIRECT_NODES, _MIN_NODES_PER_VECTOR * width + known.shape[1]):
         matrix = laplacian.toarray()
         matrix += (2 * np.linalg.norm(matrix, 1) * known) @ known.T  # which puts their eigenvalues last
-        return Eigenpairs(*eigh(matrix, subset_by_index=(0, n_wanted - 1)), True)
+        values, vectors = eigh(matrix, subset_by_index=(0, n_wanted - 1))
+        return Eigenpairs(values, vectors, True)
     start = random.uniform(-1, 1, (n_nodes, width))
     if n_plain := min(laplacian.plain_iterations, MAX_ITERATIONS):
         pairs = lobpcg(laplacian.multiply, start, n_wanted, known, None, tolerance, n_plain)

@@ -7,6 +7,9 @@ sequence, finds every copy of a repeated eigenvalue.
 """
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import accumulate
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -43,9 +46,13 @@ def _inner_products(parts: Sequence[np.ndarray], right: np.ndarray) -> np.ndarra
 def _combine(parts: Sequence[np.ndarray], coefficients: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Return `hstack(parts) @ coefficients`. `out` may be one of the parts."""
     result = np.empty((len(parts[0]), coefficients.shape[1])) if out is None else out
+    if not result.size:
+        return result
+    ends = accumulate(part.shape[1] for part in parts)
+    terms = [(part, coefficients[end - part.shape[1] : end]) for part, end in zip(parts, ends, strict=True)]
 
     def multiply(rows: slice) -> None:
-        np.matmul(np.hstack([part[rows] for part in parts]), coefficients, out=result[rows])
+        result[rows] = reduce(iadd, (part[rows] @ own for part, own in terms if own.size))
 
     map_blocks(multiply, spans(len(result), _BLOCK_ROWS))
     return result

@@ -240,7 +240,8 @@ class LocalOutlierFactor(_Neighbors):
         def answer(found: Neighbors) -> np.ndarray:
             return finish(score(found))
 
-        request = Request(self.n_neighbors_, answer, answer, _Neighbors._search_index, 4 * self.n_neighbors_)
+        k = self.n_neighbors_
+        request: Request[LocalOutlierFactor] = Request(k, answer, answer, _Neighbors._search_index, 4 * k)
         return self._searcher.map_neighbors(self, X, request)
 
     @_needs_novelty(True, "predict")

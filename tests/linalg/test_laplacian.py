@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, sparse
 
+from fastml._core.parallel.blas import one_blas_thread
 from fastml._kernels.linalg.graph import Graph
 from fastml._linalg import laplacian
 from fastml._linalg.cholesky import factorise_in_place, solve_factorised
@@ -48,20 +49,24 @@ GRAPHS = {
 }
 
 
-@pytest.mark.parametrize("hold", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("form", ["dense", "sparse", "multigrid"])
 @pytest.mark.parametrize("name", GRAPHS)
-def test_the_vectors_span_the_first_eigenvectors(rng, name, hold):
+def test_the_vectors_span_the_first_eigenvectors(rng, monkeypatch, name, form):
+    if form == "multigrid":
+        monkeypatch.setattr(laplacian, "_MAX_FACTOR_NODES", 0)
     W = sparse.csr_matrix(GRAPHS[name](rng)).toarray()
-    found = embed(hold(W), 5)
+    found = embed(W if form == "dense" else sparse.csr_matrix(W), 5)
     np.fill_diagonal(W, 0)
     roots = np.sqrt(np.where(W.any(axis=1), W.sum(axis=1), 1))[:, None]
-    expected = linalg.eigh(np.eye(len(W)) - W / roots / roots.T, subset_by_index=(0, 4))[1]
+    with one_blas_thread:
+        expected = linalg.eigh(np.eye(len(W)) - W / roots / roots.T, subset_by_index=(0, 4))[1]
     assert linalg.subspace_angles(found * roots, expected).max() < 1e-6
     assert_allclose((found * roots).T @ (found * roots), np.eye(5), atol=1e-9)
 
 
 def test_a_gap_of_1e_minus_8_takes_few_iterations(monkeypatch):
     monkeypatch.setattr(laplacian, "MAX_ITERATIONS", 40)
+    monkeypatch.setattr(laplacian, "_MAX_FACTOR_NODES", 0)
     second = embed(chain(20_000), 2, 1e-6)[:, 1]
     assert_allclose(second / second[0], np.cos(np.linspace(0, np.pi, 20_000)), atol=1e-5)
 

@@ -263,7 +263,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         from ..._linalg.laplacian import laplacian_embedding
 
         # scikit-learn draws a number for each row here. Drawing as many gives the labelling the same start as its.
-        seed = random.random_sample(graph.shape[0])[:1].view(np.uint64)
+        seed = np.asarray(random.random_sample(graph.shape[0]))[:1].view(np.uint64)
         tolerance = _AUTO_TOLERANCE if self.eigen_tol == "auto" else float(self.eigen_tol)
         n_vectors = int(self.n_components or self.n_clusters)
         embedding = laplacian_embedding(graph, n_vectors, tolerance, np.random.default_rng(seed))
