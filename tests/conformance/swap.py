@@ -41,8 +41,8 @@ def swaps_for(tested):
     for module in MODULES:
         ours, theirs = (importlib.import_module(f"{library}.{module}") for library in ("fastml", "sklearn"))
         for name in shared_names(module):
-            # Elsewhere the base classes only build mock estimators, many of which set up metadata routing on import.
-            if module != "base" or tested == "base" or not isinstance(getattr(ours, name), type):
+            # Elsewhere these classes only build mock estimators, which use their private parts on import.
+            if module not in ("base", "dummy") or tested == module or not isinstance(getattr(ours, name), type):
                 swaps[id(getattr(theirs, name))] = getattr(ours, name)
     return swaps
 
