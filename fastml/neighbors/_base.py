@@ -53,6 +53,7 @@ class _Neighbors(BaseEstimator):
         "n_jobs": N_JOBS,
     }
     _unsaved: ClassVar[tuple[str, ...]] = ("_searcher",)
+    _nearest = staticmethod(nearest)
 
     n_neighbors: int | None
     algorithm: str
@@ -219,7 +220,7 @@ class _Neighbors(BaseEstimator):
         queries, exclude_self = self._check_queries(X), X is None
         k = self._check_k(k, queries.shape[0], exclude_self)
         index = self._searcher.require_local("search its own index").index
-        distances, indices = nearest(index, queries, k + exclude_self, self.n_jobs)
+        distances, indices = self._nearest(index, queries, k + exclude_self, self.n_jobs)
         if exclude_self:
             is_other = indices != np.arange(len(indices))[:, None]
             is_other[is_other.all(axis=1), -1] = False  # a row that lost a tie with its duplicates drops the last one

@@ -13,6 +13,7 @@ from .._core.validation.arrays import FLOAT32, FLOAT64, check_matrix
 from .._core.validation.constraints import BOOL, integer, one_of, real
 from .._core.validation.fitting import check_fitted, fitting
 from .._core.warn import warn
+from .._distances.estimated import nearest_from_estimates
 from ._base import _Neighbors
 from ._searcher import Neighbors, Request
 
@@ -139,6 +140,7 @@ class LocalOutlierFactor(_Neighbors):
         "contamination": [one_of("auto"), real(0, 0.5, "(]")],
         "novelty": [BOOL],
     }
+    _nearest = staticmethod(nearest_from_estimates)
 
     n_neighbors: int
 

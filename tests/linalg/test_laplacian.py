@@ -49,19 +49,20 @@ GRAPHS = {
 }
 
 
-@pytest.mark.parametrize("form", ["dense", "sparse", "multigrid"])
 @pytest.mark.parametrize("name", GRAPHS)
-def test_the_vectors_span_the_first_eigenvectors(rng, monkeypatch, name, form):
-    if form == "multigrid":
-        monkeypatch.setattr(laplacian, "_MAX_FACTOR_NODES", 0)
+def test_the_vectors_span_the_first_eigenvectors(rng, monkeypatch, name):
     W = sparse.csr_matrix(GRAPHS[name](rng)).toarray()
-    found = embed(W if form == "dense" else sparse.csr_matrix(W), 5)
+    embeddings = [embed(W, 5), embed(sparse.csr_matrix(W), 5)]
+    if not W.all():  # and by multigrid, which a full graph has taken already
+        monkeypatch.setattr(laplacian, "_MAX_FACTOR_NODES", 0)
+        embeddings.append(embed(sparse.csr_matrix(W), 5))
     np.fill_diagonal(W, 0)
     roots = np.sqrt(np.where(W.any(axis=1), W.sum(axis=1), 1))[:, None]
     with one_blas_thread:
         expected = linalg.eigh(np.eye(len(W)) - W / roots / roots.T, subset_by_index=(0, 4))[1]
-    assert linalg.subspace_angles(found * roots, expected).max() < 1e-6
-    assert_allclose((found * roots).T @ (found * roots), np.eye(5), atol=1e-9)
+    for found in embeddings:
+        assert linalg.subspace_angles(found * roots, expected).max() < 1e-6
+        assert_allclose((found * roots).T @ (found * roots), np.eye(5), atol=1e-9)
 
 
 def test_a_gap_of_1e_minus_8_takes_few_iterations(monkeypatch):

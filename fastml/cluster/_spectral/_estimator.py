@@ -109,7 +109,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
 
     Notes
     -----
-    On a sparse graph, the eigenvectors take time and memory about in proportion to the edges. A kernel takes 8 bytes
+    On a sparse graph, the eigenvectors take time and memory about in proportion to the rows. A kernel takes 8 bytes
     for each pair of rows, and twice that while it separates clusters that are barely linked. One that cannot fit in
     memory is refused before any work.
 
