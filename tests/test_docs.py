@@ -9,9 +9,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_runs(page):
+def test_the_code_runs(page, request):
     if code := re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        run("-W", "error", "-c", "\n".join(code))
+        folder = request.getfixturevalue("data_folder") if "read_csv" in "".join(code) else ROOT
+        run("-W", "error", "-c", "\n".join(code), cwd=folder)
 
 
 def anchors(page):
