@@ -146,8 +146,8 @@ class DummyRegressor(RegressorMixin, _Dummy):
         """
         check_fitted(self)
         self._require_consistent("constant_", self.constant_.shape == (1, self.n_outputs_))
-        y = np.full((row_count(X), self.n_outputs_), self.constant_)
-        y = y.ravel() if self.n_outputs_ == 1 else y
+        columns = np.full((row_count(X), self.n_outputs_), self.constant_)
+        y = columns.ravel() if self.n_outputs_ == 1 else columns
         return (y, np.zeros(y.shape)) if return_std else y
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -38,9 +38,10 @@ def _check_values(neg_label: int, pos_label: int, sparse_output: bool) -> None:
 def _read_target(y: Any) -> Matrix:
     """Return a vector of checked labels, or a dense or CSR matrix of indicators with a column for each class."""
     if is_sparse(y):
-        target: Matrix = canonical_csr(y, "y", y.dtype)
-        if target.shape[1] == 1:
-            return _read_target(target.toarray())
+        matrix = canonical_csr(y, "y", y.dtype)
+        if matrix.shape[1] == 1:
+            return _read_target(matrix.toarray())
+        target: Matrix = matrix
     else:
         is_list_of_sets = isinstance(y, (list, tuple)) and len(y) > 0 and isinstance(y[0], _SEQUENCES)
         is_ragged = is_list_of_sets and len({len(row) if isinstance(row, _SEQUENCES) else -1 for row in y}) > 1

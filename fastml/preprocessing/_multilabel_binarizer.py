@@ -127,7 +127,7 @@ class MultiLabelBinarizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys
         return self
 
     @fitting
-    def fit_transform(self, y: Any) -> Any:
+    def fit_transform(self, y: Any) -> Any:  # type: ignore[override]
         """Learn the distinct labels, and return the indicators of the same rows.
 
         Parameters

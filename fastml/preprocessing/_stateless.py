@@ -1,6 +1,7 @@
 """Transformers that treat each row by itself, and so learn nothing."""
 
 import math
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +10,23 @@ from .._core.compat.bridge import Traits
 from .._core.data.dataset import as_dataset
 from .._core.data.row_by_row import row_by_row, row_by_row_streaming
 from .._core.parallel.blocks import map_blocks
+from .._core.validation.arrays import check_matrix
 from .._core.validation.constraints import BOOL, check_parameters, one_of, real
 from .._core.validation.fitting import fitting
-from .._core.validation.sparse import SparseMatrix, is_sparse, row_spans, with_values
+from .._core.validation.sparse import SparseMatrix, check_sparse, is_sparse, row_spans, with_values
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ..exceptions import NotFittedError
 from ._normalize import normalize_checked
 
 _VALUES_PER_BLOCK = 1 << 18
+
+
+def _checked_transpose(X: Any) -> Any:
+    """Return the transpose of a valid CSC matrix, which is CSR with no conversion, and None for any other X."""
+    if is_sparse(X) and X.format == "csc":
+        with suppress(ValueError):  # the usual check then reports the fault, with its row and column the right way
+            return check_matrix(check_sparse(X).T, ordered="if-duplicates")
+    return None
 
 
 class _Stateless(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -41,7 +51,10 @@ class _Stateless(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self
             The fitted transformer.
         """
-        self._training_matrix(as_dataset(X).template, convert=False, ordered=False)
+        if _checked_transpose(X) is None:
+            self._training_matrix(as_dataset(X).template, convert=False, ordered=False)
+        else:
+            self._record_features(X, X.shape[1])
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -187,7 +200,11 @@ class Binarizer(_Stateless):
             Zeros and ones of the type of X. Sparse input gives CSR, unless it is CSC. `set_output` can make it a table.
         """
         check_parameters(type(self).__name__, self._constraints, vars(self))
-        matrix = self._query_matrix(X, convert=False, ordered="if-duplicates")
+        if (matrix := _checked_transpose(X)) is None:
+            matrix = self._query_matrix(X, convert=False, ordered="if-duplicates")
+        else:
+            self._require_feature_names(X)
+            self._require_n_features(X.shape[1])
         copy = self.copy if copy is None else copy
         if not isinstance(matrix, np.ndarray):
             return self._binarize_sparse(matrix, X, copy)
@@ -202,13 +219,14 @@ class Binarizer(_Stateless):
         return out
 
     def _binarize_sparse(self, matrix: SparseMatrix, X: Any, copy: bool) -> SparseMatrix:
+        """Binarize the checked CSR form of X, which for CSC input is its transpose."""
         if self.threshold < 0:
             raise ValueError("Cannot binarize a sparse matrix with threshold < 0, which would make it dense.")
         result = with_values(matrix, (matrix.data > self.threshold).astype(X.dtype if is_sparse(X) else matrix.dtype))
         result.eliminate_zeros()
         if not is_sparse(X) or X.format not in ("csr", "csc"):
             return result
-        result = result.asformat(X.format)
+        result = result.T if X.format == "csc" else result
         if copy:
             return result
         X.data, X.indices, X.indptr = result.data, result.indices, result.indptr

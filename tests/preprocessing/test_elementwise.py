@@ -37,6 +37,11 @@ def test_duplicate_entries_are_summed_before_they_are_clipped_or_compared():
     assert ours.Binarizer(threshold=1).transform(twice).toarray() == 1
 
 
+def test_a_fault_in_csc_input_is_reported_at_its_own_row():
+    with pytest.raises(ValueError, match="row 0, column 1"):
+        ours.Binarizer().transform(sparse.csc_array([[0, np.nan], [1, 2]]))
+
+
 @pytest.mark.parametrize("name", ["scale", "minmax_scale"])
 def test_a_function_agrees_with_scikit_learn_and_overwrites_only_on_request(name):
     function, expected = getattr(ours, name), getattr(theirs, name)
