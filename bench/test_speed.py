@@ -56,7 +56,9 @@ def test_speed(benchmark: Any, request: pytest.FixtureRequest, name: str, librar
     first_seconds = benchmark.stats["min"]
     rounds = rounds_for(first_seconds, size)
     least = min([first_seconds, *(seconds(workload, library, data) for _ in range(rounds))])
-    benchmark.extra_info.update(library=library, work=workload.work, calls=workload.calls, peak_bytes=peak, seconds=least)
+    benchmark.extra_info.update(
+        library=library, work=workload.work, calls=workload.calls, peak_bytes=peak, seconds=least
+    )
     if library == "fastml":
         tenth = workload.data(size / 10)
         benchmark.extra_info["tenth_seconds"] = min(seconds(workload, library, tenth) for _ in range(max(rounds, 1)))

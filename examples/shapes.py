@@ -6,6 +6,7 @@ from pathlib import Path
 from matplotlib import pyplot
 
 from fastml import plot
+from fastml.base import ClusterMixin
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, SpectralClustering
 from fastml.datasets import make_circles, make_moons
 from fastml.metrics import adjusted_rand_score
@@ -19,7 +20,7 @@ shapes = {
     "moons": make_moons(600, noise=0.04, random_state=0),
     "rings": make_circles(600, factor=0.4, noise=0.03, random_state=0),
 }
-models = {
+models: dict[str, ClusterMixin] = {
     "K-Means": KMeans(2, random_state=0),
     "Gaussian mixture": GaussianMixture(2, random_state=0),
     "DBSCAN": DBSCAN(eps=0.2),
