@@ -49,6 +49,11 @@ def prices(n_outputs: int) -> Arguments:
     return true, X[:, 3:] @ np.linalg.lstsq(X[:, 3:], true)[0]
 
 
+def amounts(n_outputs: int) -> Arguments:
+    true, predicted = prices(n_outputs)
+    return np.abs(true) + 1, np.abs(predicted) + 1
+
+
 def in_pandas(arguments: Arguments) -> Arguments:
     true, predicted = arguments
     return (pd.Series if true.ndim == 1 else pd.DataFrame)(true), predicted
@@ -70,12 +75,17 @@ INPUTS: dict[str, Callable[[], Arguments]] = {
     "series of targets": lambda: in_pandas(prices(1)),
     "dense, three targets": lambda: prices(3),
     "frame, three targets": lambda: in_pandas(prices(3)),
+    "dense amounts": lambda: amounts(1),
+    "frame, three amounts": lambda: in_pandas(amounts(3)),
+    "dense, many clusters": lambda: tuple(diamonds()[name].round(2).factorize()[0][:N_ROWS] for name in ("carat", "x")),
+    "points of a curve": lambda: (np.sort(probabilities()[:, 2]), probabilities()[:, 0]),
     "dense rows": lambda: table("dense", N_ROWS)[:2],
     "frame of rows": lambda: table("frame", N_ROWS)[:2],
 }
 SINGLE_LABEL = ["dense", "series of text"]
 MULTILABEL = ["dense, multilabel", "frame, multilabel", "sparse, multilabel"]
 TARGETS = ["dense targets", "series of targets", "dense, three targets", "frame, three targets"]
+AMOUNTS = ["dense amounts", "frame, three amounts"]
 WEIGHTED = {"sample_weight": "carats"}
 
 
@@ -126,5 +136,24 @@ CASES = [
     *cases("mean_squared_error mean_absolute_error r2_score", [{}, WEIGHTED], TARGETS),
     *cases("root_mean_squared_error", [{}], TARGETS),
     *cases("adjusted_rand_score rand_score fowlkes_mallows_score", [{}], SINGLE_LABEL),
+    *cases(
+        "roc_curve precision_recall_curve",
+        [{"drop_intermediate": True}, {"drop_intermediate": False}, WEIGHTED],
+        ["dense, binary scores"],
+    ),
+    *cases("auc", [{}], ["points of a curve"]),
+    *cases("cohen_kappa_score", [{}, {"weights": "quadratic", **WEIGHTED}], SINGLE_LABEL),
+    *cases("class_likelihood_ratios", [{}], ["dense, binary"]),
+    *cases("top_k_accuracy_score", [{}], ["dense probabilities", "series of text, probabilities"]),
+    *cases("brier_score_loss d2_brier_score d2_log_loss_score", [{}], ["dense, binary scores", "dense probabilities"]),
+    *cases("explained_variance_score d2_absolute_error_score median_absolute_error", [{}, WEIGHTED], AMOUNTS),
+    *cases("mean_absolute_percentage_error mean_squared_log_error root_mean_squared_log_error", [{}], AMOUNTS),
+    *cases("max_error mean_poisson_deviance mean_gamma_deviance", [{}], ["dense amounts"]),
+    *cases("homogeneity_score completeness_score v_measure_score", [{}], ["dense"]),
+    *cases(
+        "mutual_info_score normalized_mutual_info_score adjusted_mutual_info_score",
+        [{}],
+        ["series of text", "dense, many clusters"],
+    ),
     *cases("calinski_harabasz_score davies_bouldin_score", [{}], ["dense rows", "frame of rows"]),
 ]

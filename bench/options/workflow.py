@@ -26,7 +26,8 @@ def case(subject: str, option: str, form: str, job: Callable[[Library, Data], An
 
 
 def splitter(name: str, options: dict[str, Any], library: Library, data: Data) -> list[int]:
-    splits = getattr(library.model_selection, name)(**options).split(data.X, data.labels)
+    groups = np.arange(len(data.labels)) ** 2 % 499 if "Group" in name else None
+    splits = getattr(library.model_selection, name)(**options).split(data.X, data.labels, groups)
     return [test[:100].sum() for _, test in splits]
 
 
@@ -67,6 +68,19 @@ def grid_search(sharing: str, options: dict[str, Any], library: Library, data: D
     return [search.fit(data.X, data.labels).best_score_]
 
 
+def validation_curve(sharing: str, library: Library, data: Data) -> Any:
+    model, grid = GRIDS[sharing](library)
+    [(name, values)] = grid.items()
+    return library.model_selection.validation_curve(
+        model, data.X, data.labels, param_name=name, param_range=values, cv=3
+    )[1]
+
+
+def learning_curve(options: dict[str, Any], library: Library, data: Data) -> Any:
+    model = library.naive_bayes.ComplementNB()
+    return library.model_selection.learning_curve(model, data.X, data.labels, cv=3, **options)[2]
+
+
 def random_search(values: Any, library: Library, data: Data) -> Any:
     model = library.naive_bayes.ComplementNB()
     search = library.model_selection.RandomizedSearchCV(model, {"alpha": values}, n_iter=3, cv=3, random_state=0)
@@ -86,7 +100,10 @@ def pipeline_case(method: str, n_rows: int, form: str) -> Case:
 SHUFFLED = {"shuffle": True, "random_state": 0}
 SPLITTERS: list[tuple[str, dict[str, Any]]] = [
     *((name, options) for name in ("KFold", "StratifiedKFold") for options in ({}, SHUFFLED, {"n_splits": 100})),
-    *((name, {"random_state": 0}) for name in ("ShuffleSplit", "StratifiedShuffleSplit")),
+    *((name, {"random_state": 0}) for name in ("ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit")),
+    *((name, options) for name in ("GroupKFold", "StratifiedGroupKFold") for options in ({}, SHUFFLED)),
+    *((name, {"n_repeats": 3, "random_state": 0}) for name in ("RepeatedKFold", "RepeatedStratifiedKFold")),
+    ("TimeSeriesSplit", {}),
 ]
 VALIDATIONS: list[dict[str, Any]] = [
     {},
@@ -99,6 +116,16 @@ CASES = [
     *(
         case(name, written(options), "dense", functools.partial(splitter, name, options), N_SPLIT_ROWS)
         for name, options in SPLITTERS
+    ),
+    case("LeaveOneOut", written({}), "dense", functools.partial(splitter, "LeaveOneOut", {}), N_ROWS // 2),
+    *(
+        case("learning_curve", written(options), form, functools.partial(learning_curve, options), N_ROWS // 2)
+        for options in ({}, {"exploit_incremental_learning": True})
+        for form in FORMS
+    ),
+    *(
+        case("validation_curve", sharing, "dense", functools.partial(validation_curve, sharing), N_ROWS // 2)
+        for sharing in GRIDS
     ),
     *(
         case("train_test_split", written(options), form, functools.partial(split_once, options), N_SPLIT_ROWS)
