@@ -6,9 +6,9 @@ import numpy as np
 
 from .._core.validation.arrays import FLOAT64, as_array, check_same_length, to_floats
 from .._core.validation.constraints import BOOL, constrained
-from .._core.validation.targets import encode_labels
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
+from ._labels import encode_classes
 from ._validation import check_binary_scores, check_class_scores, has_label, positive_label
 
 Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -20,17 +20,20 @@ def cumulative_counts(is_positive: np.ndarray, scores: np.ndarray, weights: np.n
     The weights have one more entry: they start at 0, for a threshold above every score. Tied scores pass together, as
     one diagonal step of the curve.
     """
+    if weights is None:  # sorting the values twice is faster than sorting their indices once
+        ascending = np.sort(scores)
+        n_below = np.flatnonzero(np.append(True, ascending[1:] != ascending[:-1]))
+        thresholds, positives = ascending[n_below], np.sort(scores.compress(is_positive))
+        # Each positive is counted at its own score, and so at every lower threshold.
+        at_threshold = np.bincount(np.searchsorted(thresholds, positives), minlength=len(thresholds) + 1)
+        true_positives = np.cumsum(at_threshold[::-1]).astype(FLOAT64)
+        return true_positives, np.append(0, len(scores) - n_below[::-1]) - true_positives, thresholds[::-1]
     order = np.argsort(scores)[::-1]
-    descending, is_positive = scores[order], is_positive[order]
+    descending, is_positive, weights = scores[order], is_positive[order], weights[order]
     tie_ends = np.flatnonzero(np.append(descending[1:] != descending[:-1], True))
-    true_positives, false_positives = np.zeros((2, len(tie_ends) + 1))
-    if weights is None:
-        true_positives[1:] = np.cumsum(is_positive)[tie_ends]
-        false_positives[1:] = tie_ends + 1 - true_positives[1:]
-    else:
-        weights = weights[order]
-        true_positives[1:] = np.cumsum(is_positive * weights)[tie_ends]
-        false_positives[1:] = np.cumsum(~is_positive * weights)[tie_ends]
+    true_positives, false_positives = (
+        np.append(0, np.cumsum(mask * weights)[tie_ends]) for mask in (is_positive, ~is_positive)
+    )
     return true_positives, false_positives, descending[tie_ends]
 
 
@@ -40,7 +43,7 @@ def _checked_counts(y_true: Any, y_score: Any, pos_label: Any, sample_weight: An
     true, scores, weights = check_class_scores(y_true, given, "y_score", sample_weight)
     if true.ndim == 2:
         raise ValueError("multilabel-indicator format is not supported. Make a curve for each label.")
-    classes, codes = encode_labels(true)
+    classes, codes = encode_classes(true)
     if len(classes) > 2 and pos_label is None:
         raise ValueError("multiclass format is not supported, unless pos_label sets one class against the others.")
     check_binary_scores(scores)

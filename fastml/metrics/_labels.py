@@ -57,7 +57,8 @@ def _check_label_pair(y_true: Any, y_pred: Any) -> tuple[Any, Any]:
     )
 
 
-def _encode(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def encode_classes(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return what `encode_labels` does, but sooner for booleans."""
     if labels.dtype != bool:
         return encode_labels(labels)
     classes, codes = encode_labels(labels.astype(np.uint8))  # small integers are counted, and not sorted
@@ -93,7 +94,7 @@ class Predictions:
     @functools.cached_property
     def _encoded(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The classes among the true labels and each label's position in them, and the same for the predicted."""
-        return [_encode(y[:, 0]) for y in (self.true, self.predicted)]
+        return [encode_classes(y[:, 0]) for y in (self.true, self.predicted)]
 
     def classes(self) -> np.ndarray:
         """Return the classes that occur among the true or the predicted labels, sorted."""

@@ -8,9 +8,9 @@ import numpy as np
 from .._core.validation.arrays import FLOAT64, check_same_length
 from .._core.validation.categories import find_codes
 from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, is_real, one_of
-from .._core.validation.targets import check_labels, check_targets, encode_labels
+from .._core.validation.targets import check_labels, check_targets
 from .._core.warn import warn
-from ._labels import weighted_column_sums, weighted_total
+from ._labels import encode_classes, weighted_column_sums, weighted_total
 from ._validation import check_score_weights, has_label, has_too_few_samples, positive_label
 
 
@@ -29,8 +29,9 @@ class _Forecast(NamedTuple):
         return -np.log(self.proba[np.arange(len(self.true)), self.true].clip(*limits))
 
     def squared_errors(self) -> np.ndarray:
-        errors = self.proba - (self.true if self.true.ndim == 2 else self.true[:, None] == np.arange(self.n_classes))
-        return np.einsum("ij,ij->i", errors, errors)
+        indicators = self.true.T if self.true.ndim == 2 else self.true == np.arange(self.n_classes)[:, None]
+        errors = np.subtract(self.proba.T, indicators, order="C")  # by class, so that NumPy's inner loops are long
+        return np.square(errors, out=errors).sum(axis=0)
 
     @property
     def n_classes(self) -> int:
@@ -65,7 +66,7 @@ def _check_arguments(y_true: Any, y_proba: Any, sample_weight: Any) -> tuple[np.
 
 def _columns_of_labels(true: np.ndarray, labels: Any, n_columns: int) -> np.ndarray:
     """Return the column of each sample's class. The columns are in sorted order, whatever that of `labels`."""
-    classes, codes = encode_labels(true if labels is None else check_labels(labels, "labels").ravel())
+    classes, codes = encode_classes(true if labels is None else check_labels(labels, "labels").ravel())
     if labels is not None:
         if not np.array_equal(codes, np.arange(len(classes))):
             warn(
@@ -117,7 +118,7 @@ def _brier_forecast(
     """Match checked arguments, of which one-dimensional probabilities are those of `pos_label`."""
     if given.ndim == 2 or true.ndim == 2:
         return _forecast(true, given, weights, labels)
-    classes, codes = encode_labels(true)
+    classes, codes = encode_classes(true)
     if len(classes) > 2:
         raise ValueError(
             "The type of the target inferred from y_true is multiclass but should be binary according to the shape of "

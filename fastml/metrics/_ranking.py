@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, integer, one_of, real
-from .._core.validation.targets import encode_labels
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
 from ._curves import cumulative_counts
-from ._labels import weighted_column_sums, weighted_total
+from ._labels import encode_classes, weighted_column_sums, weighted_total
 from ._validation import check_binary_scores, check_class_scores, true_class_columns
 
 _BinaryScore = Callable[[np.ndarray, np.ndarray, np.ndarray | None], float]  # of (is_positive, scores, weights)
@@ -173,7 +172,7 @@ def roc_auc_score(
     if true.ndim == 2:
         binary_score = functools.partial(_binary_roc_auc, max_fpr=max_fpr)
         return _one_vs_rest(binary_score, _check_indicators(true, scores), scores, weights, average)
-    classes, codes = encode_labels(true)
+    classes, codes = encode_classes(true)
     if len(classes) <= 2 and scores.shape[1:] <= (2,):
         check_binary_scores(scores)
         return _binary_roc_auc(codes == 1, scores, weights, max_fpr)
@@ -256,7 +255,7 @@ def average_precision_score(
     true, scores, weights = check_class_scores(y_true, y_score, "y_score", sample_weight)
     if true.ndim == 2:
         kind, indicators = "multilabel-indicator", _check_indicators(true, scores)
-    elif len(classes := encode_labels(true)[0]) > 2:
+    elif len(classes := encode_classes(true)[0]) > 2:
         if scores.ndim != 2:
             raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes.")
         kind = "multiclass"
@@ -317,7 +316,7 @@ def top_k_accuracy_score(
     if true.ndim == 2:
         raise ValueError("y type must be 'binary' or 'multiclass', got several labels for each sample instead.")
     n_classes = scores.shape[1] if scores.ndim == 2 else 2
-    n_known = len(encode_labels(true)[0] if labels is None else labels)
+    n_known = len(encode_classes(true)[0] if labels is None else labels)
     if scores.ndim == 1 and n_known > 2:
         raise ValueError("`y_score` needs to be of shape `(n_samples, n_classes)` for more than two classes.")
     if scores.ndim == 2 and n_known <= 2 and (labels is None or n_classes == 2):

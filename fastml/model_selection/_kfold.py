@@ -11,6 +11,8 @@ from .._core.validation.targets import as_one_column, check_labels, encode_label
 from .._core.warn import warn
 from ._splitter import BaseSplitter, Split
 
+_CONSTRAINTS = {"n_splits": [integer(2)], "shuffle": [BOOL], "random_state": SEED}
+
 
 def consecutive_folds(n_rows: int, n_folds: int) -> Iterator[Split]:
     """Generate the splits whose test sets are runs of rows, with the longer runs first."""
@@ -32,8 +34,7 @@ class BaseKFold(BaseSplitter):
             raise ValueError(
                 f"n_splits={n_splits} is too few: k-fold cross-validation requires at least one train/test split."
             )
-        constraints = {"n_splits": [integer(2)], "shuffle": [BOOL], "random_state": SEED}
-        check_parameters(type(self).__name__, constraints, vars(self))
+        check_parameters(type(self).__name__, _CONSTRAINTS, vars(self))
         if not shuffle and random_state is not None:
             raise ValueError("Setting a random_state has no effect since shuffle is False. Set shuffle=True.")
 

@@ -9,6 +9,8 @@ from .._core.validation.constraints import NONE, check_parameters, integer
 from ._kfold import BaseKFold
 from ._splitter import Split
 
+_CONSTRAINTS = {"max_train_size": [integer(0), NONE], "test_size": [integer(1), NONE], "gap": [integer()]}
+
 
 class TimeSeriesSplit(BaseKFold):
     """Cross-validation for rows in order of time: each test set is later than all of its training rows.
@@ -49,8 +51,7 @@ class TimeSeriesSplit(BaseKFold):
         self.gap = gap
 
     def _iter_splits(self, n_rows: int, y: Any) -> Iterator[Split]:
-        constraints = {"max_train_size": [integer(0), NONE], "test_size": [integer(1), NONE], "gap": [integer()]}
-        check_parameters(type(self).__name__, constraints, vars(self))
+        check_parameters(type(self).__name__, _CONSTRAINTS, vars(self))
         n_splits, gap = int(self.n_splits), int(self.gap)
         if n_splits >= n_rows:
             raise ValueError(f"Cannot have number of folds={n_splits + 1} greater than the number of samples={n_rows}.")
