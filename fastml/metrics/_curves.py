@@ -223,13 +223,13 @@ def auc(x: Any, y: Any) -> float:
     >>> auc([0, 0.5, 1], [0, 1, 1])
     0.75
     """
-    x, y = _coordinates(x, "x"), _coordinates(y, "y")
+    given, x, y = x, _coordinates(x, "x"), _coordinates(y, "y")
     check_same_length(x=len(x), y=len(y))
     if len(x) < 2:
         raise ValueError(f"At least 2 points are needed to compute area under curve, but x.shape = {len(x)}.")
     widths = np.diff(x)
     falls = widths.min() < 0
     if falls and widths.max() > 0:
-        raise ValueError(f"x is neither increasing nor decreasing : {x}.")
+        raise ValueError(f"x is neither increasing nor decreasing : {np.asarray(given)}.")
     widths *= y[1:] + y[:-1]
     return float(widths.sum() / (-2 if falls else 2))

@@ -77,7 +77,7 @@ def _from_labels(labels_true: Any, labels_pred: Any) -> _Information:
 
 
 def _from_table(contingency: Any) -> _Information:
-    table = check_matrix(contingency, name="contingency")
+    table: Any = check_matrix(contingency, name="contingency")
     rows, columns = table.nonzero()
     counts = np.asarray(table[rows, columns], float).ravel() if len(rows) else np.empty(0)
     if (counts < 0).any():

@@ -89,11 +89,11 @@ def cohen_kappa_score(
     0.5
     """
     predictions = single_label_predictions(y1, y2, sample_weight)
+    if labels is not None and set(predictions.true_classes().tolist()).isdisjoint(np.ravel(labels).tolist()):
+        raise ValueError(f"At least one label in `labels` must be present in `y1`. Got {labels}.")
     classes = predictions.select_classes(labels)
     (first, second), sample_weights = predictions.codes(classes), predictions.weights
     if labels is not None:
-        if (first == len(classes)).all():
-            raise ValueError("At least one label in `labels` must be present in `y1`.")
         is_kept = np.maximum(first, second) < len(classes)
         first, second = first[is_kept], second[is_kept]
         sample_weights = None if sample_weights is None else sample_weights[is_kept]

@@ -16,6 +16,12 @@ def _has_fractions(y: Any) -> bool:
     return isinstance(y, np.ndarray) and y.dtype.kind == "f" and bool((np.floor(y) < y).any())
 
 
+def refuse_continuous(y: Any, name: str, problem: str) -> None:
+    """Raise an error that starts with `problem` if labels hold fractions."""
+    if not is_sparse(y) and _has_fractions(as_array(y, name)):
+        raise ValueError(f"{problem} {name} holds fractions, and classes must be whole numbers or text.")
+
+
 def weighted_column_sums(indicators: Any, weights: np.ndarray) -> np.ndarray:
     """Return `weights @ indicators` without BLAS, whose rounding depends on its number of threads."""
     return weights @ indicators if is_sparse(indicators) else np.einsum("i,ij->j", weights, indicators)
@@ -95,6 +101,10 @@ class Predictions:
     def _encoded(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The classes among the true labels and each label's position in them, and the same for the predicted."""
         return [encode_classes(y[:, 0]) for y in (self.true, self.predicted)]
+
+    def true_classes(self) -> np.ndarray:
+        """Return the classes that occur among the true labels of a single output, sorted."""
+        return self._encoded[0][0]
 
     def classes(self) -> np.ndarray:
         """Return the classes that occur among the true or the predicted labels, sorted."""

@@ -16,7 +16,7 @@ _RANGES = {"LR+": (1, math.inf), "LR-": (0, 1)}
 
 def _replacements(given: Any) -> list[float]:
     """Return what stands for an undefined positive ratio, and for a negative one."""
-    values = [given.get(key) if isinstance(given, dict) else given for key in _RANGES]
+    values: list[Any] = [given.get(key) if isinstance(given, dict) else given for key in _RANGES]
     for value, (low, high) in zip(values, _RANGES.values(), strict=True):
         if not (is_real(value) and (is_nan(value) or low <= value <= high)):
             raise ValueError(

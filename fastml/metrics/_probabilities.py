@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.validation.arrays import FLOAT64, check_same_length
+from .._core.validation.arrays import FLOAT64
 from .._core.validation.categories import find_codes
 from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, is_real, one_of
 from .._core.validation.targets import check_labels, check_targets
@@ -55,13 +55,13 @@ def _check_arguments(y_true: Any, y_proba: Any, sample_weight: Any) -> tuple[np.
         y[:, 0] if y.shape[1:] == (1,) else y
         for y in (check_labels(y_true, "y_true"), check_targets(y_proba, "y_proba"))
     )
-    check_same_length(y_proba=len(proba), y_true=len(true))
+    weights = check_score_weights(sample_weight, y_proba=len(proba), y_true=len(true))
     if (greatest := proba.max()) > 1:
         raise ValueError(f"y_prob contains values greater than 1: {greatest}. Pass probabilities as y_proba.")
     if (least := proba.min()) < 0:
         comparison = "less" if proba.ndim == 1 else "lower"
         raise ValueError(f"y_prob contains values {comparison} than 0: {least}. Pass probabilities as y_proba.")
-    return true, proba, check_score_weights(sample_weight, y_true=len(true))
+    return true, proba, weights
 
 
 def _columns_of_labels(true: np.ndarray, labels: Any, n_columns: int) -> np.ndarray:
@@ -108,7 +108,10 @@ def _forecast(true: np.ndarray, given: np.ndarray, weights: np.ndarray | None, l
     if true.ndim == 1:
         return _Forecast(_columns_of_labels(true, labels, proba.shape[1]), proba, weights, epsilon)
     if true.shape != proba.shape or not ((true == 0) | (true == 1)).all():
-        raise ValueError(f"A two-dimensional y_true must be indicators of the shape of y_proba, {proba.shape}.")
+        raise ValueError(
+            "Multioutput target data is not supported. A two-dimensional y_true must be indicators of the shape of "
+            f"y_proba, {proba.shape}."
+        )
     return _Forecast(true != 0, proba, weights, epsilon)
 
 

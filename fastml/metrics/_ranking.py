@@ -11,7 +11,7 @@ from .._core.validation.constraints import ARRAY, BOOL, NONE, constrained, integ
 from .._core.warn import warn
 from ..exceptions import UndefinedMetricWarning
 from ._curves import cumulative_counts
-from ._labels import encode_classes, weighted_column_sums, weighted_total
+from ._labels import encode_classes, refuse_continuous, weighted_column_sums, weighted_total
 from ._validation import check_binary_scores, check_class_scores, true_class_columns
 
 _BinaryScore = Callable[[np.ndarray, np.ndarray, np.ndarray | None], float]  # of (is_positive, scores, weights)
@@ -312,6 +312,7 @@ def top_k_accuracy_score(
     >>> top_k_accuracy_score(["a", "b", "c"], [[0.7, 0.2, 0.1], [0.5, 0.4, 0.1], [0.4, 0.5, 0.1]])
     0.666...
     """
+    refuse_continuous(y_true, "y_true", "y type must be 'binary' or 'multiclass', got 'continuous'.")
     true, scores, weights = check_class_scores(y_true, y_score, "y_score", sample_weight)
     if true.ndim == 2:
         raise ValueError("y type must be 'binary' or 'multiclass', got several labels for each sample instead.")
@@ -323,6 +324,12 @@ def top_k_accuracy_score(
         raise ValueError(
             f"`y_true` is binary while y_score is 2d with {n_classes} classes. If `y_true` does not contain all the "
             "labels, `labels` must be provided. For two classes, pass y_score[:, 1]."
+        )
+    if n_known != n_classes and (labels is None or n_known == len(np.unique(labels))):
+        counted = "classes in 'y_true'" if labels is None else "given labels"
+        raise ValueError(
+            f"Number of {counted} ({n_known}) not equal to the number of classes in 'y_score' ({n_classes}). Give "
+            "the class of each column as `labels`."
         )
     columns = true_class_columns(true, labels, n_classes, "y_score")
     if k >= n_classes:

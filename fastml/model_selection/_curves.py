@@ -155,7 +155,11 @@ def _resolve_train_sizes(train_sizes: Any, n_train: int) -> np.ndarray:
         )
     sizes = np.unique((given * n_train).astype(int).clip(1, n_train) if are_fractions else given)
     if len(sizes) < len(given):
-        warn(f"Removed duplicate entries from 'train_sizes': {len(sizes)} of {len(given)} are left.", RuntimeWarning)
+        warn(
+            "Removed duplicate entries from 'train_sizes'. Number of ticks will be less than the size of "
+            f"'train_sizes': {len(sizes)} instead of {len(given)}.",
+            RuntimeWarning,
+        )
     return sizes
 
 
@@ -163,7 +167,7 @@ def _learn_incrementally(
     estimator: Any, data: SplitData, split: Split, sizes: np.ndarray, task: FitAndScore, classes: dict[str, Any]
 ) -> list[FitResult]:
     """Give one model a split's training rows in batches that end at `sizes`, and score it after each."""
-    (train, test), model, results = split, clone(estimator), []
+    (train, test), model, results = split, clone(estimator), list[FitResult]()
     pairwise = traits_of(estimator).pairwise
     for start, stop in itertools.pairwise([0, *sizes.tolist()]):
         batch, seen = train[start:stop], train[:stop]

@@ -1,7 +1,7 @@
 """Splitters that keep the rows of each group together."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def _encode_groups(groups: Any) -> np.ndarray:
 class _GroupSplitter(BaseSplitter):
     """A splitter that needs groups. A subclass supplies `_split_groups`."""
 
-    __metadata_request__split = {"groups": True}
+    __metadata_request__split: ClassVar[dict[str, Any]] = {"groups": True}
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:
         """Generate the row indices of each split, with every group wholly on one side.

@@ -1,7 +1,7 @@
 """The base class of cross-validation splitters."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class BaseSplitter(SavedState):
 
     n_splits: int
 
-    __metadata_request__split = {"groups": UNUSED}
+    __metadata_request__split: ClassVar[dict[str, Any]] = {"groups": UNUSED}
     set_split_request = request_setter("split")
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Split]:

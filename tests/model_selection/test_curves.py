@@ -33,6 +33,19 @@ def test_impossible_sizes_are_refused(sizes):
         learning_curve(GaussianNB(), X, y, train_sizes=sizes)
 
 
+def test_a_fit_that_overwrites_its_rows_does_not_change_the_training_score():
+    curves = [
+        learning_curve(
+            Pipeline([("scale", StandardScaler(copy=copy)), ("bayes", GaussianNB())]),
+            X.to_numpy(),
+            y,
+            train_sizes=[1.0],
+        )
+        for copy in (True, False)
+    ]
+    np.testing.assert_equal(*curves)
+
+
 def test_a_validation_curve_is_scikit_learns_and_fits_a_prefix_once_a_split(monkeypatch):
     model = Pipeline([("scale", StandardScaler()), ("knn", KNeighborsClassifier())])
     options = {"param_name": "knn__n_neighbors", "param_range": np.array([9, 1, 25]), "cv": 4}

@@ -7,7 +7,7 @@ import numpy as np
 from ..._core.compat.bridge import traits_of
 from ..._core.pyplot import LITERAL
 from .._classification import confusion_matrix
-from .._labels import Predictions
+from .._labels import Predictions, refuse_continuous
 from .drawing import axes_or_new, merge_styles
 
 
@@ -267,6 +267,8 @@ class ConfusionMatrixDisplay:
         ConfusionMatrixDisplay
             The display, already drawn.
         """
+        for name, y in [("y_true", y_true), ("y_pred", y_pred)]:
+            refuse_continuous(y, name, "Mix type of y not allowed, got types that include continuous.")
         matrix = confusion_matrix(y_true, y_pred, labels=labels, sample_weight=sample_weight, normalize=normalize)
         if display_labels is None:
             display_labels = Predictions(y_true, y_pred, None).classes() if labels is None else labels

@@ -23,7 +23,10 @@ def merge_styles(defaults: Style, given: Mapping[str, Any] | None, artist: type)
     """Return the defaults overridden by the user's options, which may use matplotlib's aliases such as `lw`."""
     from matplotlib.cbook import normalize_kwargs
 
-    return defaults | normalize_kwargs(dict(given or {}), artist)
+    try:
+        return defaults | normalize_kwargs(dict(given or {}), artist)
+    except TypeError as error:  # two aliases of one option, which scikit-learn names without quotes
+        raise TypeError(str(error).replace("'", "")) from None
 
 
 def draw_line(ax: Any, x: Any, y: Any, defaults: Style, given: Mapping[str, Any] | None) -> Any:

@@ -31,7 +31,7 @@ def _either(name: str, value: Any, older_name: str, older_value: Any) -> Any:
     if isinstance(older_value, str) and older_value == "deprecated":
         return value
     if value is not None:
-        raise ValueError(f"Cannot provide both `{older_name}` and `{name}`, which are two names for one argument.")
+        raise ValueError(f"`{older_name}` and `{name}` cannot be both specified, being two names for one argument.")
     return older_value
 
 
@@ -136,7 +136,9 @@ class PrecisionRecallDisplay:
         PrecisionRecallDisplay
             This display.
         """
-        styles = _either("curve_kwargs", curve_kwargs or None, "kwargs", kwargs) if kwargs else curve_kwargs
+        if curve_kwargs and kwargs:
+            raise ValueError("Cannot provide both `curve_kwargs` and `kwargs`. Put every option in `curve_kwargs`.")
+        styles = kwargs or curve_kwargs
         precision, recall, averages, prevalences, names = as_lists(
             type(self).__name__,
             {"precision": self.precision, "recall": self.recall},

@@ -7,9 +7,9 @@ import numpy as np
 from ..._core.compat.bridge import traits_of
 from ..._core.data.indexing import row_count, take_rows
 from ..._core.validation.arrays import check_same_length
-from ..._core.validation.constraints import check_parameters, one_of
 from ..._core.validation.fitting import check_fitted
 from ..._core.validation.targets import check_labels, encode_labels
+from .._labels import refuse_continuous
 from .._scorer import first_method, scores_of_class
 from .._validation import check_score_weights, positive_label
 
@@ -26,6 +26,7 @@ class Responses(NamedTuple):
 
 
 def _binary_classes(y: Any, name: str) -> np.ndarray:
+    refuse_continuous(y, "y", f"The target {name} is not binary. Got continuous type of target.")
     labels = check_labels(y, "y")
     classes = encode_labels(labels.ravel())[0]
     if len(classes) > 2 or labels.size > len(labels):
@@ -44,9 +45,6 @@ def given_responses(y_true: Any, y_score: Any, pos_label: Any, sample_weight: An
 
 def estimator_scores(estimator: Any, X: Any, response_method: str, pos_label: Any) -> tuple[Any, Any]:
     """Return a fitted binary classifier's scores for the positive class, and that class."""
-    check_parameters(
-        "a display", {"response_method": [one_of("auto", *_METHODS)]}, {"response_method": response_method}
-    )
     check_fitted(estimator)
     expectation = "Expected 'estimator' to be a binary classifier."
     if traits_of(estimator).kind != "classifier":
@@ -54,6 +52,8 @@ def estimator_scores(estimator: Any, X: Any, response_method: str, pos_label: An
     if len(classes := estimator.classes_) != 2:
         raise ValueError(f"{expectation} Got {len(classes)} classes instead.")
     method = first_method(estimator, _METHODS if response_method == "auto" else [response_method])
+    if method not in _METHODS:
+        raise ValueError(f"response_method must be 'auto' or one of {_METHODS}, which give scores. Got {method!r}.")
     scores = scores_of_class(getattr(estimator, method)(X), method, classes, pos_label)
     return scores, classes[1] if pos_label is None else pos_label
 
