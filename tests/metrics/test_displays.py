@@ -1,3 +1,5 @@
+import pickle
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -59,6 +61,14 @@ def test_splits_need_not_use_every_row():
 def test_the_chance_level_is_the_average_precision_of_guessing_with_weights_too():
     display = metrics.PrecisionRecallDisplay.from_predictions([0, 1], [0.5, 0.5], sample_weight=[1, 3])
     assert display.prevalence_pos_label == display.average_precision == 0.75
+
+
+@pytest.mark.parametrize("name", [*CURVES, "ConfusionMatrixDisplay"])
+def test_a_pickle_holds_no_figure_and_draws_the_same_again(name):
+    display = getattr(metrics, name).from_estimator(MODEL, X, y, ax=Figure().subplots())
+    saved = pickle.dumps(display)
+    assert b"matplotlib" not in saved
+    np.testing.assert_equal(contents(pickle.loads(saved).plot(ax=Figure().subplots())), contents(display))
 
 
 def test_users_text_stays_text():

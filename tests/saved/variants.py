@@ -17,7 +17,16 @@ from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.dummy import DummyClassifier, DummyRegressor
 from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
-from fastml.metrics import check_scoring, fbeta_score, get_scorer, make_scorer, mean_absolute_error
+from fastml.metrics import (
+    ConfusionMatrixDisplay,
+    PrecisionRecallDisplay,
+    RocCurveDisplay,
+    check_scoring,
+    fbeta_score,
+    get_scorer,
+    make_scorer,
+    mean_absolute_error,
+)
 from fastml.mixture import GaussianMixture
 from fastml.model_selection import (
     GridSearchCV,
@@ -239,6 +248,10 @@ def splitter(cv, groups=None):
 
 def indicators(model, y):
     return Variant(lambda copy=clone: copy(model).fit(y), lambda model: answers(model, y[:4]))
+
+
+def display(make):
+    return Variant(make, lambda display: dict(vars(display)))
 
 
 def scorer(make):
@@ -512,6 +525,11 @@ VARIANTS = {
     "RepeatedKFold": {"seeded": splitter(RepeatedKFold(n_splits=2, n_repeats=2, random_state=0))},
     "RepeatedStratifiedKFold": {"seeded": splitter(RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=0))},
     "LeaveOneOut": {"plain": splitter(LeaveOneOut())},
+    "ConfusionMatrixDisplay": {"named": display(lambda: ConfusionMatrixDisplay(np.eye(2), display_labels=["a", "b"]))},
+    "RocCurveDisplay": {"named": display(lambda: RocCurveDisplay(fpr=np.r_[0, 1], tpr=np.r_[1, 1], name="a"))},
+    "PrecisionRecallDisplay": {
+        "scored": display(lambda: PrecisionRecallDisplay(np.r_[1, 1], np.r_[1, 0], average_precision=1))
+    },
     "Splits": {"given": splitter(check_cv(SPLITS))},
     "Scorer": {
         "named": scorer(lambda: get_scorer("roc_auc")),

@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..._core.compat.bridge import traits_of
+from ..._core.compat.state import SavedState
 from ..._core.pyplot import LITERAL
 from .._classification import confusion_matrix
 from .._labels import Predictions, refuse_continuous
@@ -32,7 +33,7 @@ def _write_values(image: Any, matrix: np.ndarray, number_format: str | None, giv
     return texts
 
 
-class ConfusionMatrixDisplay:
+class ConfusionMatrixDisplay(SavedState):
     """A confusion matrix, and its drawing as a heat map.
 
     Make one with `from_estimator` or `from_predictions`, which draw at once. `plot` draws it again without computing
@@ -68,6 +69,8 @@ class ConfusionMatrixDisplay:
     array([[1, 0],
            [1, 1]])
     """
+
+    _unsaved = ("im_", "text_", "ax_", "figure_")  # matplotlib's pickles do not load in its later releases
 
     def __init__(self, confusion_matrix: Any, *, display_labels: Any = None) -> None:
         self.confusion_matrix = confusion_matrix

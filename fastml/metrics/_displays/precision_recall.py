@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..._core.compat.state import SavedState
 from .._curves import precision_recall_curve
 from .drawing import CHANCE, as_lists, axes_or_new, draw_curves, draw_line, finish_axes, legend_label, one_or_all
 from .responses import Responses, estimator_scores, fold_responses, given_responses
@@ -35,7 +36,7 @@ def _either(name: str, value: Any, older_name: str, older_value: Any) -> Any:
     return older_value
 
 
-class PrecisionRecallDisplay:
+class PrecisionRecallDisplay(SavedState):
     """The precision-recall curve of a binary classifier, or several such curves, and their drawing.
 
     Make one with `from_estimator`, `from_predictions` or `from_cv_results`, which draw at once. `plot` draws it again
@@ -81,6 +82,8 @@ class PrecisionRecallDisplay:
     >>> PrecisionRecallDisplay.from_predictions([0, 1, 0, 1], [0.2, 0.3, 0.6, 0.9]).line_.get_label()
     'Classifier (AP = 0.83)'
     """
+
+    _unsaved = ("line_", "chance_level_", "ax_", "figure_")  # matplotlib's pickles do not load in its later releases
 
     def __init__(
         self,

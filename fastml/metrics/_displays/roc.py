@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..._core.compat.state import SavedState
 from .._curves import auc, roc_curve
 from .drawing import CHANCE, as_lists, axes_or_new, draw_curves, draw_line, finish_axes, one_or_all
 from .responses import Responses, estimator_scores, fold_responses, given_responses
@@ -14,7 +15,7 @@ def _measure(responses: Responses, drop_intermediate: bool) -> tuple[np.ndarray,
     return fpr, tpr, auc(fpr, tpr)
 
 
-class RocCurveDisplay:
+class RocCurveDisplay(SavedState):
     """The ROC curve of a binary classifier, or several such curves, and their drawing.
 
     Make one with `from_estimator`, `from_predictions` or `from_cv_results`, which draw at once. `plot` draws it again
@@ -55,6 +56,8 @@ class RocCurveDisplay:
     >>> RocCurveDisplay.from_predictions([0, 1, 0, 1], [0.2, 0.3, 0.6, 0.9]).line_.get_label()
     'Classifier (AUC = 0.75)'
     """
+
+    _unsaved = ("line_", "chance_level_", "ax_", "figure_")  # matplotlib's pickles do not load in its later releases
 
     def __init__(self, *, fpr: Any, tpr: Any, roc_auc: Any = None, name: Any = None, pos_label: Any = None) -> None:
         self.fpr = fpr
