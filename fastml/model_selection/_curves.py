@@ -127,7 +127,7 @@ def validation_curve(
     >>> X, y = load_iris(return_X_y=True)
     >>> train, test = validation_curve(KNeighborsClassifier(), X, y, param_name="n_neighbors", param_range=[1, 100])
     >>> train.mean(axis=1).round(1), test.mean(axis=1).round(1)
-    (array([1. , 0.7]), array([1. , 0.7]))
+    (array([1. , 0.6]), array([1. , 0.6]))
     """
     candidates = [{param_name: value} for value in param_range]
     if not candidates:

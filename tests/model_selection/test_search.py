@@ -79,7 +79,8 @@ def test_shared_work_gives_the_scores_of_each_candidate_alone(rng, final, scorin
 
 def test_each_prefix_is_fitted_once_a_fold_on_training_rows_alone_and_each_metric_searched_once(monkeypatch):
     searches, nearest = [], _base.nearest
-    monkeypatch.setattr(_base, "nearest", lambda *arguments: searches.append(arguments[2]) or nearest(*arguments))
+    counted = staticmethod(lambda *arguments: searches.append(arguments[2]) or nearest(*arguments))
+    monkeypatch.setattr(_base._Neighbors, "_nearest", counted)
     monkeypatch.setattr(Spy, "fits", [])
     named = np.c_[np.arange(len(X)), X]
     grid = {
