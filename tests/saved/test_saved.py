@@ -27,7 +27,8 @@ def saved_as(pattern):
 @saved_as("[A-Z]*")
 def test_models_of_every_format_still_give_their_answers(path):
     model, method, answer = read(path)
-    if type(model).__module__ in ("fastml.linear_model", "fastml.naive_bayes"):  # sums round by the vectors' width
+    # These families' sums round by the vectors' width.
+    if type(model).__module__ in ("fastml.linear_model", "fastml.mixture", "fastml.naive_bayes"):
         assert_same(answer_of(model, method), answer)
     else:
         np.testing.assert_equal(answer_of(model, method), answer)
