@@ -14,7 +14,9 @@ from .tables import FORMS, Data, table
 def mean_size(answer: Any) -> float:
     """Return the mean absolute value of an array, table or sparse matrix, or of the first item of a tuple."""
     values = answer[0] if isinstance(answer, tuple) else answer
-    return float(abs(values).mean() if sparse.issparse(values) else np.nanmean(np.abs(np.asarray(values, float))))
+    if sparse.issparse(values):
+        return float(np.nansum(np.abs(values.tocsr().data)) / np.prod(values.shape))
+    return float(np.nanmean(np.abs(np.asarray(values, float))))
 
 
 class Case(NamedTuple):

@@ -1,4 +1,4 @@
-"""The workloads, by the table of docs/speed.md that shows them. Each table is from one run."""
+"""The workloads, by the table of docs/speed.md that shows them."""
 
 from . import (
     bayes,

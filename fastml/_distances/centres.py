@@ -55,7 +55,9 @@ def squared_distances_to_centres(
     The centres are float64, in C order for dense rows and in Fortran order for sparse ones.
     """
     dominant = NO_FEATURES if spherical else dominant_features(read.X)
-    norms, squares = squared_norms_without(centres if scale == 1 else centres * scale, dominant), np.empty(len(labels))
+    norms, squares = np.empty(len(centres)), np.empty(len(labels))
+    if spherical or not isinstance(read.X, np.ndarray):  # other rows are measured by their differences alone
+        norms = squared_norms_without(centres if scale == 1 else centres * scale, dominant)
 
     def measure(rows: slice) -> None:
         reader = RowReader(read(rows), spherical)

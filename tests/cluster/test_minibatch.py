@@ -1,6 +1,7 @@
 """MiniBatchKMeans against plain NumPy and scikit-learn, and the k_means function."""
 
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from scipy import sparse
 from sklearn import cluster as reference
 
 from fastml.cluster import KMeans, MiniBatchKMeans, k_means
+from fastml.cluster._kmeans._minibatch import BatchSampler
+from fastml.cluster._kmeans._points import Points
 from fastml.datasets import make_blobs
 
 X = np.maximum(make_blobs(900, 9, centers=5, cluster_std=3, random_state=0)[0], 0)
@@ -98,3 +101,12 @@ def test_k_means_returns_what_the_estimator_fits():
     result = k_means(X, 5, sample_weight=WEIGHTS, return_n_iter=True, **options)
     np.testing.assert_equal(result, (model.cluster_centers_, model.labels_, model.inertia_, model.n_iter_))
     assert len(k_means(X, 5)) == 3
+
+
+@pytest.mark.parametrize("n_rows", [3, 49, 100_003])
+def test_a_draw_beside_an_edge_takes_the_row_that_owns_it(n_rows):
+    sampler = BatchSampler(Points(np.zeros((n_rows, 1))), None)
+    inner = sampler.edges[1:-1]
+    draws = np.concatenate([inner, np.nextafter(inner, 0), np.arange(n_rows) / n_rows, inner + 0.3 / n_rows])
+    sampler.random = SimpleNamespace(random_sample=lambda count: draws)
+    assert_array_equal(sampler.draw(len(draws)), sampler.edges.searchsorted(draws, side="right") - 1)

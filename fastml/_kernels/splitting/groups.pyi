@@ -1,4 +1,5 @@
 """Greedy assignment of groups to folds."""
+
 import numpy as np
 
 def assign_by_size(sizes: np.ndarray, fold_sizes: np.ndarray, folds: np.ndarray) -> None: ...

@@ -224,7 +224,7 @@ class _HamerlyAssignment(Assignment):
         if drifts is None or self.order is None:
             drifts, self.order = np.zeros(self.k), self._centre_order()
             self.reset_bounds(slice(None))
-        panels, max_magnitude = pack_panels(centres[self.order], encoder, 1)
+        panels, max_magnitude = pack_panels(centres.take(self.order, axis=0), encoder, 1)
         with np.errstate(over="ignore"):  # rounded up, so that they are still bounds in float32
             encoded_drifts = (drifts * (scale * (1 + 1e-6)) + 1e-30).astype(np.float32)
         if max_magnitude < math.inf:

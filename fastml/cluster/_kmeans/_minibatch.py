@@ -43,9 +43,10 @@ class RunningMeans:
     def step(self, batch: Points, labels: np.ndarray) -> None:
         """Add each row to its centre's mean."""
         k, earlier = len(self.centres), self.counts.copy()
-        weights = np.ones(batch.n_rows) if batch.weights is None else np.ldexp(batch.weights, batch.weight_exponent)
+        weights = None if batch.weights is None else np.ldexp(batch.weights, batch.weight_exponent)
         self.counts += np.bincount(labels, weights, k)
-        shares = np.divide(weights, self.counts[labels], out=np.zeros_like(weights), where=weights > 0)
+        totals = self.counts.take(labels)
+        shares = 1 / totals if weights is None else np.divide(weights, totals, np.zeros_like(totals), where=weights > 0)
         weighted = Points(batch.X, shares, scaling=Scaling(batch.scale, 0))
         if batch.is_dense:  # rows count from their centres, so that data far from zero loses no digits
             self.centres += weighted.cluster_sums(labels, k, self.centres).totals
@@ -77,13 +78,17 @@ class BatchSampler:
         shares[:] = 1 / points.n_rows if points.weights is None else points.weights / points.weights.sum()
         np.cumsum(shares, out=shares)
         self.edges /= self.edges[-1]
+        # With equal weights, edge i is i / n but for the rounding of two sums of up to n terms, each within n / 2^53.
+        self.margin = points.n_rows * (points.n_rows + 4) * 2.0**-52 if points.weights is None else 1.0
 
     def draw(self, count: int) -> np.ndarray:
         """Return the indices of `count` rows."""
         draws = self.random.random_sample(count)
-        rows = (draws * (len(self.edges) - 1)).astype(np.intp)  # nearly always right if the weights are equal
-        is_wrong = (draws < self.edges[rows]) | (draws >= self.edges[rows + 1])
-        rows[is_wrong] = self.edges.searchsorted(draws[is_wrong], side="right") - 1
+        positions = draws * (len(self.edges) - 1)
+        rows = positions.astype(np.intp)
+        is_unsure = np.abs(positions - np.rint(positions)) <= self.margin  # looking up an edge misses the cache
+        if is_unsure.any():
+            rows[is_unsure] = self.edges.searchsorted(draws[is_unsure], side="right") - 1
         return rows
 
 
