@@ -26,7 +26,7 @@ eps, min_samples = 8 / EARTH_RADIUS_KM, 40
 
 figure, (curve, *maps) = pyplot.subplots(1, 3, figsize=(16, 6), layout="constrained")
 plot.k_distance(places, min_samples=min_samples, metric="haversine", eps=eps, ax=curve)
-models: tuple[DBSCAN, HDBSCAN] = (
+models: tuple[DBSCAN | HDBSCAN, ...] = (
     DBSCAN(eps, min_samples=min_samples, metric="haversine"),
     HDBSCAN(min_cluster_size=100, metric="haversine"),
 )

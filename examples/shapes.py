@@ -20,7 +20,7 @@ shapes = {
     "moons": make_moons(600, noise=0.04, random_state=0),
     "rings": make_circles(600, factor=0.4, noise=0.03, random_state=0),
 }
-models: dict[str, ClusterMixin] = {
+models: dict[str, ClusterMixin | GaussianMixture] = {
     "K-Means": KMeans(2, random_state=0),
     "Gaussian mixture": GaussianMixture(2, random_state=0),
     "DBSCAN": DBSCAN(eps=0.2),
