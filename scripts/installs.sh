@@ -34,7 +34,7 @@ install_and_test() (
 
     bin/pip install -q -c "${pins:-/dev/null}" hypothesis matplotlib pandas polars pytest
     bin/python -c "import importlib.util; assert not importlib.util.find_spec('sklearn')"
-    bin/pytest -q -rs tests/test_examples.py tests/saved --pyargs fastml -k "not with_scikit_learn"
+    bin/pytest -q -rs tests/test_examples.py tests/saved --pyargs fastml -k "not with_scikit_learn and not _sklearn"
 )
 
 for kind in ${@:-wheel sdist git}; do
