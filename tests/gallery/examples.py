@@ -32,7 +32,7 @@ PRELOADED = [
 
 class Outcome(NamedTuple):
     passed: bool
-    seconds: float  # of processor time, over all threads, which other work on the machine hardly changes
+    seconds: float  # of processor time, over all threads, so that examples can run side by side
     output: str
 
 
