@@ -15,11 +15,7 @@ from .simd cimport (
     DOUBLE_LANES, prefetch, real, vd, vfill, vlane, vload, vload_doubles, vmax, vmin, vmuladd, vnumber_or, vsplat,
     vstore, vunequal,
 )
-from .sparse cimport Sparse, view_sparse
-
-ctypedef fused index:
-    int32_t
-    int64_t
+from .sparse cimport Sparse, index, view_sparse
 
 cdef enum:
     STRIP = 128  # vectors, read from memory once and then from the L1 cache

@@ -71,6 +71,7 @@ cdef extern from "simd.h" nogil:
     void transpose_four(const void* w, const void* x, const void* y, const void* z, double* out, long stride)
     void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
+    int count_bits "__builtin_popcountll"(unsigned long long bits)
     void assume(bint fact)
     void prefetch(const void* address)
 

@@ -4,6 +4,10 @@ from libc.stdint cimport int32_t, int64_t
 
 from .scratch cimport Scratch
 
+ctypedef fused index:
+    int32_t
+    int64_t
+
 
 cdef struct Sparse:
     const void* offsets

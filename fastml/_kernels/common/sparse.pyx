@@ -3,10 +3,6 @@
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t, int64_t
 
-ctypedef fused index:
-    int32_t
-    int64_t
-
 
 cdef const void* address(array) except? NULL:
     cdef Py_buffer buffer

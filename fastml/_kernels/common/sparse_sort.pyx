@@ -1,14 +1,11 @@
 """Sorting the indices of a CSR or CSC matrix by bucket sort and then insertion sort, which mispredicts few branches."""
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from .scratch cimport Scratch
 from .simd cimport real
-
-ctypedef fused index:
-    int32_t
-    int64_t
+from .sparse cimport index
 
 cdef enum:
     MAX_INSERTION_SORT = 16

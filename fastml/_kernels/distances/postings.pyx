@@ -31,16 +31,15 @@ from .metric cimport (
 from ..common.scratch cimport Scratch
 from ..common.select cimport select
 from ..common.simd cimport (
-    DOUBLE_LANES, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vmax, vsplat, vstore,
+    DOUBLE_LANES, count_bits, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vmax, vsplat, vstore,
 )
-from ..common.sparse cimport Sparse, SparseRow, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse
+from ..common.sparse cimport (
+    Sparse, SparseRow, index, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse,
+)
 from .sorting cimport poll
 from .within cimport Within, sure_total
 
 NORM_PADDING = DOUBLE_LANES
-
-cdef extern from * nogil:
-    int count_bits "__builtin_popcount"(unsigned bits)
 
 cdef enum:
     STRIPE_ROWS = 1 << 15  # the overlaps of this many rows stay in the L2 cache
@@ -136,11 +135,6 @@ cdef inline void add_overlaps(SumTerm* term, const Formula* formula, Workspace* 
         end = work.cursors[i].position = lower_bound(rows, position, work.cursors[i].stop, stop)
         for position in range(position, end):
             overlaps[rows[position]] += overlap_term(term, formula, value, values[position], feature)
-
-
-ctypedef fused index:
-    int32_t
-    int64_t
 
 
 cdef inline Py_ssize_t lower_bound(const index* increasing, Py_ssize_t start, Py_ssize_t stop,

@@ -3,9 +3,7 @@
 from libc.stdint cimport UINT64_MAX, uint64_t
 from libc.string cimport memcpy, memset
 
-cdef extern from * nogil:
-    int lowest_bit "__builtin_ctzll"(unsigned long long bits)
-    int count_bits "__builtin_popcountll"(unsigned long long bits)
+from ..common.simd cimport count_bits, lowest_bit
 
 cdef enum:
     MAX_INSERTION_SORT = 24

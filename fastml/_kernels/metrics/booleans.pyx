@@ -7,10 +7,10 @@
 
 from libc.stdint cimport uint64_t
 
-from ..common.simd cimport DOUBLE_LANES, vd, vdivide, vload, vmax, vsplat
+from ..common.simd cimport DOUBLE_LANES, count_bits, vd, vdivide, vload, vmax, vsplat
 from ..distances.collect cimport Collector
 from .dense_metric cimport DICE, JACCARD, ROGERSTANIMOTO, RUSSELLRAO, SOKALSNEATH, DenseFormula, DenseMetric
-from .runs cimport RUN, RUN_VECTORS, STRIP_ROWS, count_bits, deliver_run
+from .runs cimport RUN, RUN_VECTORS, STRIP_ROWS, deliver_run
 
 cdef enum:
     GROUP = 8  # rows whose counts are held in registers; it divides RUN

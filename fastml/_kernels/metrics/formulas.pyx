@@ -8,12 +8,13 @@ from libc.string cimport memset
 from ..common.dense cimport Dense, read_row, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport (
-    DOUBLE_LANES, lowest_bit, vabs, vat_most, vd, vdivide, vif_less, vlane, vload, vmuladd, vsplat, vsqrt, vstore,
+    DOUBLE_LANES, count_bits, lowest_bit, vabs, vat_most, vd, vdivide, vif_less, vlane, vload, vmuladd, vsplat,
+    vsqrt, vstore,
 )
 from ..distances.collect cimport Collector
 from .dense_metric cimport BRAYCURTIS, CANBERRA, HAVERSINE, MAHALANOBIS, NAN_EUCLIDEAN, DenseFormula, DenseMetric
 from .haversine cimport haversine_of_gaps
-from .runs cimport NO_ROW, RUN, RUN_VECTORS, STRIP_ROWS, count_bits, deliver_run, just_above, lanes_below
+from .runs cimport NO_ROW, RUN, RUN_VECTORS, STRIP_ROWS, deliver_run, just_above, lanes_below
 from .trigonometry cimport ALL_LANES, MAX_REDUCED_ANGLE
 
 cdef enum:

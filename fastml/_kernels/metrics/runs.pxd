@@ -5,9 +5,6 @@ from libc.math cimport NAN, isnan
 from ..common.simd cimport DOUBLE_LANES, lowest_bit, vat_most, vd, vsplat, vstore
 from ..distances.collect cimport Collector, offer
 
-cdef extern from * nogil:
-    int count_bits "__builtin_popcountll"(unsigned long long bits)
-
 cdef enum:
     RUN_VECTORS = 4  # enough independent sums to hide the latency of an addition
     RUN = RUN_VECTORS * DOUBLE_LANES

@@ -12,12 +12,9 @@ cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
 from ..common.disjoint_set cimport find_root
-from ..common.simd cimport lowest_bit
+from ..common.simd cimport count_bits, lowest_bit
 from .atomic cimport find_shared_root, load, store, unite_shared
 from .boxes cimport MAX_LANES, Box, BoxTree, all_lanes
-
-cdef extern from * nogil:
-    int count_bits "__builtin_popcountll"(unsigned long long bits)
 
 
 cdef struct Visitor:  # a leaf on its way through the tree

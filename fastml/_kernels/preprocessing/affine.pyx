@@ -5,14 +5,10 @@ They are the four rows of `terms`, in that order. The C compiler vectorises the 
 """
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t, int64_t
 
 from ..common.dense cimport Dense, view_dense
 from ..common.simd cimport real
-
-ctypedef fused index:
-    int32_t
-    int64_t
+from ..common.sparse cimport index
 
 
 cdef inline bint map_line(const real* values, real* out, Py_ssize_t count, const double* terms, Py_ssize_t n_features,

@@ -7,15 +7,11 @@ degree's last one, less the sum of those counts over its factors.
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int64_t
 
 from ..common.scratch cimport Scratch
 from ..common.simd cimport real
-from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
-
-ctypedef fused index:
-    int32_t
-    int64_t
+from ..common.sparse cimport Sparse, SparseRow, index, longest_row, read_sparse_row, take_sparse_row, view_sparse
 
 
 cdef struct Factor:  # one level of the depth-first walk over a row's monomials
