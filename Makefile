@@ -97,5 +97,5 @@ build/native.done: $(KERNEL_SOURCES) .venv/ready
 
 build/levels.done: build/native.done
 	echo "Compiling the kernels for the other instruction sets that this processor runs"
-	FASTML_BUILD_LEVELS="runnable portable512" $(BIN)/python setup.py -q build_ext --inplace
+	FASTML_BUILD_LEVELS=runnable $(BIN)/python setup.py -q build_ext --inplace
 	touch $@

@@ -60,7 +60,14 @@ def requested_levels() -> list[str]:
     """Return the levels to build: all of this architecture's, unless FASTML_BUILD_LEVELS names some."""
     levels = []
     for name in os.environ.get("FASTML_BUILD_LEVELS", "").split() or ["baseline", *(X86_LEVELS if IS_X86 else [])]:
-        levels += runnable_levels()[-1:] if name == "native" else runnable_levels() if name == "runnable" else [name]
+        if name == "native":
+            levels += runnable_levels()[-1:]
+        elif name == "runnable":
+            levels += runnable_levels()
+            if "avx512" not in levels:
+                levels.append("portable512")  # so that the 512-bit logic can be tested on any processor
+        else:
+            levels.append(name)
     if "avx512vnni" in levels:
         levels.append("avx512")  # it supplies the kernels that VNNI does not change
     return [level for level in LEVEL_FLAGS if level in levels]

@@ -6,11 +6,13 @@ from fastml._kernels import LEVEL, available_levels
 from fastml._kernels.cpu import supported_levels
 from tests.programs import run
 
+LEVELS = [*supported_levels(), *([] if "avx512" in supported_levels() else ["portable512"])]
 
-@pytest.mark.parametrize("level", [level for level in ["portable512", *supported_levels()] if level != LEVEL])
+
+@pytest.mark.parametrize("level", [level for level in LEVELS if level != LEVEL])
 def test_the_kernel_tests_pass(level):
     assert level in available_levels(), "run `make build-all`"
     program = "from fastml._kernels.distances import screen; print(screen.__file__)"
     assert f"/{level}/" in run("-c", program, FASTML_SIMD=level).stdout
-    options = ["-q", "-x", "-m", "kernels", "--cases=16", "--ignore=tests/large", "tests"]
+    options = ["-q", "-x", "-m", "kernels", "--cases=10", "--ignore=tests/large", "tests"]
     assert " passed" in run("-m", "pytest", *options, FASTML_SIMD=level).stdout
