@@ -1,11 +1,10 @@
 """Splitting rows, cross-validation, and searching for parameters."""
 
 from .._core.compat.public import publish
+from .._core.splitters import KFold, StratifiedKFold, check_cv
 from ._candidates import ParameterGrid, ParameterSampler
-from ._check_cv import check_cv
 from ._curves import learning_curve, validation_curve
 from ._groups import GroupKFold, GroupShuffleSplit, StratifiedGroupKFold
-from ._kfold import KFold, StratifiedKFold
 from ._leave_one_out import LeaveOneOut
 from ._predict import cross_val_predict
 from ._repeated import RepeatedKFold, RepeatedStratifiedKFold

@@ -11,6 +11,7 @@ import numpy as np
 from .._core.compat.bridge import traits_of
 from .._core.compat.state import snapshot
 from .._core.parallel.jobs import run_jobs
+from .._core.splitters import Split
 from .._core.validation.constraints import (
     ARRAY,
     BOOL,
@@ -31,7 +32,6 @@ from ._results import score_tables
 from ._scoring import Scoring
 from ._split_data import SplitData
 from ._split_stream import SplitStream
-from ._splitter import Split
 from ._validate import COMMON_CONSTRAINTS
 
 _CONSTRAINTS = {**COMMON_CONSTRAINTS, "scoring": [instance_of(str), CALLABLE, NONE]}

@@ -14,12 +14,12 @@ from .._core.config import overridden
 from .._core.parallel.jobs import has_remote_workers, run_jobs, wants_workers
 from .._core.parallel.machine import thread_count
 from .._core.parallel.progress import Progress
+from .._core.splitters import Split
 from ..base import clone
 from ..pipeline import Pipeline
 from ._fit_and_score import FitAndScore, FitResult
 from ._sharing import Candidate, PrefixTree, final_step, shared_parameters
 from ._split_data import SplitData
-from ._splitter import Split
 from ._transformed_split import ScoringSet, TransformedSplit, runs_only_fastml_code
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from .._core.parallel.blocks import spans
 from .._core.parallel.machine import require_memory
+from .._core.splitters.base import BaseSplitter, Split, common_length
+from .._core.splitters.kfold import BaseKFold
 from .._core.validation.arrays import as_array, check_finite
 from .._core.validation.constraints import random_state_from
 from .._core.validation.targets import check_labels, encode_labels
 from .._kernels.splitting.groups import assign_by_classes, assign_by_size
-from ._kfold import BaseKFold
 from ._shuffle_split import BaseShuffleSplit
-from ._splitter import BaseSplitter, Split, common_length
 
 _STEPS_PER_CALL = 2**24  # of a kernel, after which Ctrl-C is heard
 

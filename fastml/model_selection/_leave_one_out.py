@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._core.data.indexing import row_count
-from ._kfold import consecutive_folds
-from ._splitter import BaseSplitter, Split
+from .._core.splitters.base import BaseSplitter, Split
+from .._core.splitters.kfold import consecutive_folds
 
 
 class LeaveOneOut(BaseSplitter):

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.compat.bridge import traits_of
 from .._core.parallel.jobs import run_jobs
+from .._core.splitters import Split
 from .._core.validation.categories import find_codes
 from .._core.validation.constraints import constrained, one_of
 from .._core.validation.sparse import is_sparse
@@ -16,7 +17,6 @@ from .._core.warn import warn
 from ..base import clone
 from ._metadata import route_metadata
 from ._split_data import SplitData
-from ._splitter import Split
 from ._validate import COMMON_CONSTRAINTS
 
 

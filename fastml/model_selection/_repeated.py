@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from .._core.splitters.base import BaseSplitter, Split
+from .._core.splitters.kfold import BaseKFold, KFold, StratifiedKFold
 from .._core.validation.constraints import SEED, check_parameters, integer, random_state_from
-from ._kfold import BaseKFold, KFold, StratifiedKFold
-from ._splitter import BaseSplitter, Split
 
 
 class _BaseRepeated(BaseSplitter):

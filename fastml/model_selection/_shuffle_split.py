@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.data.sampling import shuffled_splits, split_sizes, stratified_splits
+from .._core.splitters.base import BaseSplitter, Split
 from .._core.validation.constraints import NONE, SEED, check_parameters, integer, is_integer, random_state_from, real
-from ._splitter import BaseSplitter, Split
 
 SIZE_CONSTRAINTS = [integer(1), real(0, 1, "()"), NONE]
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from .._core.compat.bridge import traits_of
 from .._core.data.indexing import row_count, take_rows
+from .._core.splitters import check_cv
+from .._core.splitters.base import common_length
 from .._core.validation.sparse import check_sparse, is_sparse
-from ._check_cv import check_cv
 from ._metadata import Metadata
 from ._split_stream import SplitStream
-from ._splitter import common_length
 
 
 def checked_for_taking(X: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._splitter import Split
+from .._core.splitters import Split
 
 _INDICES_READ_AHEAD = 2**20
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._core.splitters import Split
+from .._core.splitters.kfold import BaseKFold
 from .._core.validation.constraints import NONE, check_parameters, integer
-from ._kfold import BaseKFold
-from ._splitter import Split
 
 _CONSTRAINTS = {"max_train_size": [integer(0), NONE], "test_size": [integer(1), NONE], "gap": [integer()]}
 

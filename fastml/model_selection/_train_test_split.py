@@ -7,12 +7,12 @@ import numpy as np
 
 from .._core.data.dataset import as_positional_dataset, dispatch
 from .._core.data.memory import MemoryDataset
+from .._core.splitters.base import common_length
 from .._core.validation.constraints import BOOL, SEED, constrained
 from .._core.validation.dask_input import refuse_dask
 from ._distributed import split_chunks
 from ._shuffle_split import SIZE_CONSTRAINTS, ShuffleSplit, StratifiedShuffleSplit, resolve_sizes
 from ._split_data import checked_for_taking, take_checked_rows
-from ._splitter import common_length
 
 _DEFAULT_TEST_SIZE = 0.25
 

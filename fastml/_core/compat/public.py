@@ -54,7 +54,7 @@ def publish(name: str) -> None:
     """
     namespace = vars(sys.modules[name])
     for member in map(namespace.get, namespace["__all__"]):
-        if getattr(member, "__module__", "").startswith(f"{name}._"):
+        if getattr(member, "__module__", "").startswith((f"{name}._", "fastml._core.splitters.")):
             set_public_module(member, name)
     namespace.setdefault("__getattr__", lambda missing: raise_unimplemented(name, missing, sys._getframe().f_back))
     namespace.setdefault("__dir__", lambda: [*namespace["__all__"], *(key for key in namespace if key[:2] == "__")])

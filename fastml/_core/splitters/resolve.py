@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .._core.validation.constraints import is_integer
-from .._core.validation.sparse import is_sparse
-from .._core.validation.targets import check_labels
-from ._kfold import KFold, StratifiedKFold
-from ._splitter import Split
+from ..validation.constraints import is_integer
+from ..validation.sparse import is_sparse
+from ..validation.targets import check_labels
+from .base import Split
+from .kfold import KFold, StratifiedKFold
 
 
 class _PrecomputedSplits:

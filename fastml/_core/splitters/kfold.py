@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.validation.constraints import BOOL, SEED, check_parameters, integer, is_integer, random_state_from
-from .._core.validation.targets import as_one_column, check_labels, encode_labels
-from .._core.warn import warn
-from ._splitter import BaseSplitter, Split
+from ..validation.constraints import BOOL, SEED, check_parameters, integer, is_integer, random_state_from
+from ..validation.targets import as_one_column, check_labels, encode_labels
+from ..warn import warn
+from .base import BaseSplitter, Split
 
 _CONSTRAINTS = {"n_splits": [integer(2)], "shuffle": [BOOL], "random_state": SEED}
 

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._core.compat.representation import default_parameters
-from .._core.compat.routing import UNUSED, request_of, request_setter
-from .._core.compat.state import SavedState
-from .._core.data.indexing import row_count
-from .._core.validation.arrays import check_same_length
-from .._core.warn import warn
+from ..compat.representation import default_parameters
+from ..compat.routing import UNUSED, request_of, request_setter
+from ..compat.state import SavedState
+from ..data.indexing import row_count
+from ..validation.arrays import check_same_length
+from ..warn import warn
 
 Split = tuple[np.ndarray, np.ndarray]  # the indices of the training rows and of the test rows
 
