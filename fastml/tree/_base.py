@@ -28,7 +28,6 @@ from .._core.validation.constraints import (
     integer,
     is_integer,
     one_of,
-    random_state_from,
     real,
 )
 from .._core.validation.dask_input import refuse_dask
@@ -37,6 +36,7 @@ from .._core.validation.sparse import is_sparse
 from .._kernels.tree.targets import Criterion
 from ..base import BaseEstimator, clone
 from ._binning import MAX_BINS, find_bin_edges, sample_rows
+from ._builder import TreeBuilder, tree_seed
 from ._distributed import grow_distributed
 from ._grower import grow_tree
 from ._monotonic import check_monotonic_cst
@@ -198,6 +198,14 @@ class _DecisionTree(BaseEstimator):
             check_max_weight(weights.max())
         return TrainingSet(matrix, n_categories, y, n_classes, weights, self._bin_edges(matrix))
 
+    def _builder(self, training: TrainingSet) -> TreeBuilder:
+        """Return the builder of an ensemble's trees, which have this model's parameters."""
+        return TreeBuilder(training, self._criterion(), self._parameters_for, self.ccp_alpha)
+
+    def _with_tree(self, tree: Tree, random_state: int) -> Self:
+        """Return a fitted copy of this model, whose training set has been prepared, for one tree of an ensemble."""
+        return snapshot(self, tree_=tree, random_state=random_state)
+
     def _criterion(self) -> Criterion:
         return self._criteria[self.criterion]
 
@@ -253,7 +261,7 @@ class _DecisionTree(BaseEstimator):
         return parameters._replace(monotonic_cst=monotonic_cst)
 
     def _draw_seed(self) -> int:
-        return int(random_state_from(self.random_state).randint(2**31 - 1))
+        return tree_seed(self.random_state)
 
     def _check_X(self, X: Any) -> Matrix:
         """Return X as a float matrix, with categories replaced by their codes."""
