@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.data.indexing import row_count
+from .._core.data.quantile import quantile
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.validation.arrays import as_array, check_finite, to_floats
 from .._core.validation.constraints import ARRAY, NONE, one_of, real
@@ -12,19 +13,6 @@ from .._core.validation.fitting import check_fitted, fitting
 from .._core.validation.targets import check_targets
 from ..base import RegressorMixin
 from ._base import NO_CONSTANT, _Dummy, rows_for, wrong_constant
-
-
-def _quantile(values: np.ndarray, share: float, weights: np.ndarray | None) -> float:
-    """Interpolate between values of equal weight, or give the first at which the weights reach their share."""
-    if weights is None:
-        position = share * (len(values) - 1)
-        rank = int(position)
-        parted = np.partition(values, rank)  # NumPy vectorises the selection of one rank, but not of several
-        below, fraction = float(parted[rank]), position - rank
-        return below if fraction == 0 else below + (float(parted[rank + 1 :].min()) - below) * fraction
-    order = values.argsort()
-    totals = weights[order].cumsum()
-    return values[order[totals.searchsorted(share * totals[-1], "left" if share else "right")]]
 
 
 class DummyRegressor(RegressorMixin, _Dummy):
@@ -112,7 +100,7 @@ class DummyRegressor(RegressorMixin, _Dummy):
                 "When using `strategy='quantile', you have to specify the desired quantile in the range [0, 1]."
             )
         else:
-            values = np.array([_quantile(column, share, weights) for column in targets.T], targets.dtype)
+            values = np.array([quantile(column, share, weights) for column in targets.T], targets.dtype)
         self.constant_ = values.reshape(1, -1)
         return self
 

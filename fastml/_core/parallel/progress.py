@@ -23,14 +23,15 @@ class Progress:
         self._due = time.monotonic() + DELAY_SECONDS
         self._bar: Any = None
 
-    def reach(self, done: int) -> None:
-        """Record that `done` steps are complete."""
+    def reach(self, done: int, note: str = "") -> None:
+        """Record that `done` steps are complete. A note, such as the current loss, is shown after the time left."""
         if self._bar is not None:
+            self._bar.set_postfix_str(note, refresh=False)
             self._bar.update(done - self._bar.n)
         elif done < self._total and time.monotonic() >= self._due and _is_wanted():
-            self._bar = self._open_bar(done)
+            self._bar = self._open_bar(done, note)
 
-    def _open_bar(self, done: int) -> Any:
+    def _open_bar(self, done: int, note: str) -> Any:
         import threading
 
         from tqdm import tqdm
@@ -39,8 +40,8 @@ class Progress:
             monitor_interval = 0
             _lock = threading.RLock()
 
-        layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left"
-        return Bar(desc=self._label, total=self._total, initial=done, leave=False, bar_format=layout)
+        layout = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+        return Bar(desc=self._label, total=self._total, initial=done, postfix=note, leave=False, bar_format=layout)
 
     def __enter__(self) -> "Progress":
         return self
