@@ -10,7 +10,7 @@ import fastml
 from fastml.base import BaseEstimator
 
 FOLDER = Path(__file__).parent / "api"
-MODULES = ["fastml", *sorted(f"fastml.{name}" for name in [*fastml._MODULES, "metrics.pairwise"])]
+MODULES = ["fastml", *(f"fastml.{name}" for name in fastml._PUBLIC_MODULES)]
 INTRODUCTION = """# API reference
 
 Built from the docstrings by `docs/reference.py`. These names are [what is public](../../README.md#compatibility).

@@ -35,6 +35,7 @@ _MODULES = [
     "tree",
     "utils",
 ]
+_PUBLIC_MODULES = sorted([*_MODULES, "metrics.pairwise"])  # with the nested ones, each after its package
 __all__ = ["clone", "config_context", "from_sklearn", "get_config", "set_config", "show_config", "to_sklearn"]
 
 

@@ -5,7 +5,7 @@ import importlib
 import fastml
 from fastml.base import BaseEstimator
 
-MODULES = ["fastml", "fastml.metrics.pairwise", *(f"fastml.{name}" for name in fastml._MODULES)]
+MODULES = ["fastml", *(f"fastml.{name}" for name in fastml._PUBLIC_MODULES)]
 
 
 def public_members():

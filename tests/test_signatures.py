@@ -29,7 +29,7 @@ OWN_PARAMETERS = {
 
 
 def public_pairs():
-    for path in ["", ".metrics.pairwise", *(f".{name}" for name in fastml._MODULES if name not in ("accel", "plot"))]:
+    for path in ["", *(f".{name}" for name in fastml._PUBLIC_MODULES if name not in ("accel", "plot"))]:
         ours, theirs = (importlib.import_module(library + path) for library in ("fastml", "sklearn"))
         for name in ours.__all__:
             if callable(getattr(ours, name)) and not (path == ".metrics" and name in ALSO_IN_METRICS):

@@ -7,7 +7,7 @@ import pytest
 
 import fastml
 
-PACKAGES = [name for name in fastml._MODULES if name not in ("accel", "plot")]
+PACKAGES = [name for name in fastml._PUBLIC_MODULES if name not in ("accel", "plot")]
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_the_error_points_to_scikit_learn(statement, error, theirs):
 
 @pytest.mark.parametrize("name", PACKAGES)
 def test_each_module_explains_and_can_still_be_inspected(name):
-    module = getattr(fastml, name)
+    module = importlib.import_module(f"fastml.{name}")
     with pytest.raises(ImportError, match="a part of scikit-learn"):
         exec(f"from fastml.{name} import Absent")
     assert not hasattr(module, "Absent")

@@ -31,6 +31,13 @@ _SCORER_NAMES = {
 _PLAIN = (str, int, float, bool, type(None), np.generic)
 
 
+def is_flat(value: Any) -> bool:
+    """Return whether a value is a dict, list or tuple of only numbers and text. It is quick for a vocabulary too."""
+    if type(value) not in (dict, list, tuple):
+        return False
+    return all(issubclass(kind, _PLAIN) for kind in set(map(type, value.values() if type(value) is dict else value)))
+
+
 def fitted_attributes(model: Any) -> dict[str, Any]:
     """Return a model's public fitted attributes, less those that are properties."""
     return {name: value for name, value in vars(model).items() if name.endswith("_") and not name.startswith("_")}
@@ -72,6 +79,8 @@ class Converter:
         return self.converted[id(value)][1]
 
     def _convert(self, value: Any) -> Any:
+        if is_flat(value):
+            return copy.copy(value)
         if type(value) in (list, tuple):
             return type(value)(map(self.convert, value))
         if type(value) is dict:

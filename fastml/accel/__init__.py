@@ -76,7 +76,7 @@ def load_ipython_extension(ipython: Any) -> None:
 
 def _find_estimator(name: str) -> tuple[str, type] | None:
     """Return the module and class of fastml's estimator of this name."""
-    modules = (module for module in member_of(FASTML, "", "_MODULES") if module not in ("accel", "plot"))
+    modules = (module for module in member_of(FASTML, "", "_PUBLIC_MODULES") if module not in ("accel", "plot"))
     found = ((module, member_of(FASTML, module, name)) for module in modules)
     return next(((module, cls) for module, cls in found if hasattr(cls, "fit")), None)
 

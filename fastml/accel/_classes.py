@@ -13,6 +13,12 @@ from ._estimator import Accelerated
 from ._evaluation import Evaluation
 from ._report import REPORT
 
+# A vectoriser's steps for one document. They stay scikit-learn's, and a program that replaces one leaves fastml.
+_ANALYSIS_HOOKS = (
+    *("build_analyzer", "build_preprocessor", "build_tokenizer", "decode", "get_stop_words"),
+    *("_char_ngrams", "_char_wb_ngrams", "_word_ngrams"),
+)
+
 
 class _Method:
     """A method that runs on fastml. An instance has it exactly if it would have the genuine one."""
@@ -93,9 +99,12 @@ def accelerated_class(genuine: type) -> Any:
         member = inspect.getattr_static(genuine, name)
         if name.startswith(("_", "set_")) or name in ("get_params", "get_metadata_routing"):
             continue
+        if name in _ANALYSIS_HOOKS:
+            continue
         if isinstance(member, property) and name.endswith("_"):
             setattr(cls, name, _property(member, name))
         elif inspect.isfunction(getattr(member, "fn", member)) and hasattr(ours, name):
             setattr(cls, name, _Method(genuine, name))
     vars(cls)["_methods"].update({name: member for name, member in vars(cls).items() if isinstance(member, _Method)})
+    vars(cls)["_methods"].update({name: None for name in _ANALYSIS_HOOKS if hasattr(genuine, name)})
     return cls

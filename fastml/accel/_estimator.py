@@ -1,13 +1,14 @@
 """Running an accelerated estimator's methods on fastml, or else on scikit-learn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._conversion.converter import fitted_attributes
 from .._core.compat.bridge import sklearn_setting
 from .._core.compat.state import snapshot
 from .._core.validation.fitting import restored_on_failure
 from ._evaluation import is_evaluation, random_states
-from ._fallback import Refusal, repeatable, run_with_fallback
+from ._fallback import Refusal, repeatable, repeatable_arguments, run_with_fallback
 from ._saving import SavedAsPlain
 from ._sparse import in_sparse_interface
 from ._state import Backend, is_fitted_name
@@ -22,17 +23,25 @@ class Accelerated(SavedAsPlain):
     def _is_refit(self, method: str) -> bool:
         return method in _REFITS and not vars(self).get("warm_start", False)
 
+    def _consumes_input(self, arguments: list[Any]) -> bool:
+        """Return whether a call may read documents from open files, or from a stream that is too long to be kept."""
+        if not (hasattr(self._genuine, "build_analyzer") or self._genuine.__name__ == "Pipeline"):
+            return False
+        return vars(self).get("input") == "file" or any(isinstance(argument, Iterator) for argument in arguments)
+
     def _run_on_fastml(self, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         model = None if self._is_refit(method) else self._fitted_model()
         if reason := self._obstacle() or ("" if self._is_refit(method) else self._sklearn_reason()):
             raise Refusal(reason)
         if method == "sparsify" and sklearn_setting("sparse_interface", None) == "sparray":
             raise Refusal("sparse_interface is 'sparray'")
-        model = self._new_model() if model is None else model
+        model, is_new = (self._new_model(), True) if model is None else (model, False)
         if method in _UPDATES:
             result = self._update_on_fastml(snapshot(model), method, args, kwargs)
         else:
             result = getattr(model, method)(*args, **kwargs)
+            if is_new and fitted_attributes(model):  # a vectoriser takes up a given vocabulary on first use
+                self._adopt(model, type(self)._evaluation().wrap)
         return in_sparse_interface(result, {self._genuine.__name__, method}, [*args, *kwargs.values()])
 
     def _update_on_fastml(self, model: Any, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -68,7 +77,9 @@ class Accelerated(SavedAsPlain):
     def _run(self, method: str, genuine: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._fastml.is_running:
             return genuine(self, *args, **kwargs)
-        args, kwargs = tuple(map(repeatable, args)), {name: repeatable(value) for name, value in kwargs.items()}
+        consumes_input = self._consumes_input([*args, *kwargs.values()])
+        if not consumes_input:
+            args, kwargs = repeatable_arguments(args, kwargs)
         if "cv" in self._shared_names:
             vars(self)["cv"] = repeatable(vars(self)["cv"])
         evaluates = method in _REFITS and is_evaluation(self._genuine)
@@ -79,4 +90,5 @@ class Accelerated(SavedAsPlain):
             lambda reason: self._run_on_sklearn(method, lambda estimator: genuine(estimator, *args, **kwargs), reason),
             retries_users_errors=evaluates,
             generators=random_states(vars(self).values()) if evaluates else (),
+            consumes_input=consumes_input,
         )

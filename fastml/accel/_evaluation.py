@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._conversion.converter import is_flat
 from .._conversion.counterparts import FASTML, SKLEARN, counterpart, library_of, public_module_of
 from .._conversion.parameters import own_option
 from .._core.validation.constraints import is_real
@@ -39,6 +40,8 @@ def random_states(arguments: Iterable[Any]) -> list[Any]:
 
 def _map_items(function: Callable[[Any], Any], value: Any) -> Any:
     """Return a container with the function applied to its items, or the same object if none changes."""
+    if is_flat(value):
+        return value
     if type(value) in (list, tuple):
         items = list(map(function, value))
         return value if all(new is old for new, old in zip(items, value, strict=True)) else type(value)(items)

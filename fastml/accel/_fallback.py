@@ -60,12 +60,14 @@ def run_with_fallback(
     on_sklearn: Callable[[str], Any],
     retries_users_errors: bool = False,
     generators: Sequence[Any] = (),
+    consumes_input: bool = False,
 ) -> Any:
     """Return `on_fastml()` or, if that fails, `on_sklearn(reason)`, for scikit-learn's class or function `genuine`.
 
     So bad input raises scikit-learn's own error. An error from the user's own code or from a step of a pipeline is
     raised at once, because running that code again would repeat its effects. The random `generators` are
-    rewound for the second call, so that it draws what it would have without the first.
+    rewound for the second call, so that it draws what it would have without the first. A call that `consumes_input`
+    cannot be made twice, so its error is fastml's.
     """
     states = [generator.get_state(legacy=False) for generator in generators]
     with REPORT.timing(genuine.__name__, FASTML) as row:
@@ -75,7 +77,7 @@ def run_with_fallback(
         except Refusal as refusal:
             reason = str(refusal)
         except Exception as error:
-            if _would_recur(error, genuine) and not retries_users_errors:
+            if consumes_input or (_would_recur(error, genuine) and not retries_users_errors):
                 raise
             reason = f"fastml raised {type(error).__name__}: {error}"
         for generator, state in zip(generators, states, strict=True):
@@ -87,3 +89,7 @@ def run_with_fallback(
 def repeatable(value: Any) -> Any:
     """Return an argument that two calls can both read, which an iterator such as `cv=folds.split(X)` is not."""
     return list(value) if isinstance(value, Iterator) else value
+
+
+def repeatable_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    return tuple(map(repeatable, args)), {name: repeatable(value) for name, value in kwargs.items()}

@@ -10,7 +10,7 @@ from typing import Any
 from .._conversion.counterparts import FASTML, counterpart
 from ._classes import accelerated_class
 from ._evaluation import Evaluation, is_evaluation, random_states
-from ._fallback import repeatable, run_with_fallback
+from ._fallback import repeatable_arguments, run_with_fallback
 from ._sparse import in_sparse_interface
 
 
@@ -55,7 +55,7 @@ def accelerated_function(genuine: Callable[..., Any]) -> AcceleratedFunction:
         return evaluation.wrap(ours(**evaluation.plain_arguments(arguments)))
 
     def call(*args: Any, **kwargs: Any) -> Any:
-        args, kwargs = tuple(map(repeatable, args)), {name: repeatable(value) for name, value in kwargs.items()}
+        args, kwargs = repeatable_arguments(args, kwargs)
         given = [*args, *kwargs.values()]
         return run_with_fallback(
             genuine,

@@ -12,10 +12,11 @@ from ._report import REPORT
 
 # These define what the program's `except`, `class` and `isinstance` mean, or have no loop to make faster.
 _KEPT_MODULES = {"base", "datasets", "exceptions", "utils"}
-# These make or read scikit-learn's own objects.
+# These make or read scikit-learn's own objects, or are called once for each document.
 _KEPT_FUNCTIONS = {
     *("check_cv", "check_scoring", "get_scorer", "get_scorer_names", "make_scorer"),
     *("export_graphviz", "export_text", "plot_tree"),
+    *("strip_accents_ascii", "strip_accents_unicode", "strip_tags"),
 }
 _BUILDERS = {"make_column_transformer", "make_pipeline", "make_union"}
 

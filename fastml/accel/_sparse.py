@@ -11,6 +11,7 @@ _DELEGATING = {"FunctionTransformer", "GridSearchCV", "Pipeline", "RandomizedSea
 # These build a new matrix from a sparse input. The others change a copy of it, which keeps its class.
 _REBUILDING = {
     *("MissingIndicator", "PolynomialFeatures", "KNeighborsTransformer", "RadiusNeighborsTransformer"),
+    "TfidfTransformer",
     *("decision_path", "kneighbors_graph", "radius_neighbors_graph"),
 }
 

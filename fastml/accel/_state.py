@@ -83,7 +83,7 @@ class AcceleratedState:
     _genuine: ClassVar[Any]
     _ours: ClassVar[Any]
     _shared_names: ClassVar[tuple[str, ...]]  # the parameters that both classes have
-    _methods: ClassVar[dict[str, Any]]  # those that run on fastml, by name
+    _methods: ClassVar[dict[str, Any]]  # those that run on fastml, or None for those that fastml's stand in for
     _evaluation: ClassVar[Callable[[], Any]]  # returns a new `Evaluation`
     _fastml = Backend()
 

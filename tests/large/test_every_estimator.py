@@ -13,9 +13,7 @@ import fastml
 from tests.promises.subjects import QUESTIONS, SUBJECTS, counts, new, takes_only_labels
 
 X, y, _ = counts(4000)
-NAMES = [
-    name for module in [*fastml._MODULES, "metrics.pairwise"] for name in import_module(f"fastml.{module}").__all__
-]
+NAMES = [name for module in fastml._PUBLIC_MODULES for name in import_module(f"fastml.{module}").__all__]
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 import pickle
 import re
+from importlib import import_module
 
 import pytest
 
@@ -52,6 +53,6 @@ def test_every_variant_is_saved():
 
 
 def test_every_public_class_has_variants():
-    modules = [getattr(fastml, name) for name in fastml._MODULES if name != "base"]
+    modules = [import_module(f"fastml.{name}") for name in fastml._PUBLIC_MODULES if name != "base"]
     classes = {name for module in modules for name in module.__all__ if isinstance(getattr(module, name), type)}
     assert classes <= VARIANTS.keys()

@@ -39,7 +39,8 @@ def test_a_change_that_breaks_a_call_is_noticed(old, new, is_kept):
 def test_a_module_lists_only_public_names_and_they_pickle_as_such(module):
     module = importlib.import_module(module)
     listed = {name for name in dir(module) if not name.startswith("_")}
-    assert {name for name in listed if f"{module.__name__}.{name}" not in MODULES} == set(module.__all__) - {"pairwise"}
+    submodules = {path.removeprefix(f"{module.__name__}.") for path in MODULES}
+    assert listed - submodules == set(module.__all__) - submodules
     for member in filter(callable, (getattr(module, name) for name in module.__all__)):
         assert member.__module__ in MODULES
         assert pickle.loads(pickle.dumps(member)) is member

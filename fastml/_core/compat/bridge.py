@@ -24,6 +24,7 @@ class Traits(NamedTuple):
     text: bool = False
     no_validation: bool = False  # X is not checked at all
     labels_only: bool = False  # it takes y and no X
+    documents: bool = False  # X is an iterable of texts, not a matrix
     requires_fit: bool = True
     poor_score: bool = False  # it scores poorly on the data of scikit-learn's estimator checks
 
@@ -43,13 +44,13 @@ def sklearn_tags(traits: Traits) -> Any:
         no_validation=traits.no_validation,
         requires_fit=traits.requires_fit,
         input_tags=utils.InputTags(
-            two_d_array=not traits.labels_only,
+            two_d_array=not (traits.labels_only or traits.documents),
             sparse=traits.sparse,
             pairwise=traits.pairwise,
             allow_nan=traits.allow_nan,
             positive_only=traits.positive_only,
             categorical=traits.categorical,
-            string=traits.text,
+            string=traits.text or traits.documents,
         ),
     )
 
