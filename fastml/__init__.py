@@ -20,6 +20,7 @@ _MODULES = [
     "compose",
     "datasets",
     "dummy",
+    "ensemble",
     "exceptions",
     "impute",
     "inspection",

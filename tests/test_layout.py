@@ -16,6 +16,7 @@ FAMILIES = {
     "cluster": set(),
     "datasets": set(),
     "dummy": set(),
+    "ensemble": {"tree"},
     "impute": set(),
     "linear_model": set(),
     "mixture": {"cluster"},  # EM starts from K-Means

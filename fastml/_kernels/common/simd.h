@@ -218,6 +218,23 @@ OPERATION vd vif_less_d(vd a, vd b, vd then, vd otherwise) {
     return (vd)(((vi64)then & (a < b)) | ((vi64)otherwise & ~(a < b)));
 }
 
+/* `bits` without the bits of `cleared`, in the lanes where a <= b is false, or where a and b share a bit. */
+#if defined(X86) && VECTOR_BYTES == 64
+OPERATION vd vclear_unless_at_most(vd bits, vd cleared, vd a, vd b) {
+    return _mm512_mask_andnot_pd(bits, _mm512_cmp_pd_mask(b, a, _CMP_NGE_UQ), cleared, bits);
+}
+OPERATION vd vclear_if_shared(vd bits, vd cleared, vd a, vd b) {
+    return _mm512_mask_andnot_pd(bits, _mm512_test_epi64_mask((__m512i)b, (__m512i)a), cleared, bits);
+}
+#else
+OPERATION vd vclear_unless_at_most(vd bits, vd cleared, vd a, vd b) {
+    return (vd)((vi64)bits & ((vi64)(a <= b) | ~(vi64)cleared));
+}
+OPERATION vd vclear_if_shared(vd bits, vd cleared, vd a, vd b) {
+    return (vd)((vi64)bits & ((vi64)(((vi64)a & (vi64)b) == 0) | ~(vi64)cleared));
+}
+#endif
+
 /* Stores DOUBLE_LANES floats. */
 OPERATION void vstore_floats(float *p, vd v) {
     half_vf narrow = __builtin_convertvector(v, half_vf);

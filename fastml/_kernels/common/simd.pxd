@@ -48,6 +48,8 @@ cdef extern from "simd.h" nogil:
     vd vheld(vd v)
     float vsum_floats(vf v)
     vd vnumber_or(vd v, vd fallback)
+    vd vclear_unless_at_most(vd bits, vd cleared, vd a, vd b)
+    vd vclear_if_shared(vd bits, vd cleared, vd a, vd b)
     vf vexponent(vf v)
     vf vmantissa(vf v)
     vf vround(vf v)
