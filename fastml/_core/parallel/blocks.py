@@ -156,6 +156,15 @@ def _run_job(job: _Job, n_helpers: int, label: str) -> list[Any]:
         return job.run_as_caller(progress)
 
 
+def start_helpers(assist: Callable[[int], object], n_helpers: int) -> None:
+    """Call `assist(1)` to `assist(n_helpers)` on threads of the pool, as they become free, and wait for none of them.
+
+    It is for a kernel that hands out its own tasks, because they are too short for a Python call each. The caller must
+    be able to do all of them alone, and must make `assist` return when it has finished or failed.
+    """
+    _pool.submit(_Job(assist, range(1, n_helpers + 1)), n_helpers)
+
+
 def fold_blocks(
     work: Callable[[Block], Result],
     blocks: Sequence[Block],

@@ -395,6 +395,38 @@ OPERATION vd vheld(vd v) {
     return v;
 }
 
+/* ---- Sums in fixed point ---- */
+
+/* Adds two adjacent integers to two others, in one instruction. Both pairs are aligned. */
+OPERATION void add_pair(void *total, const void *term) {
+    typedef int64_t pair __attribute__((vector_size(16), may_alias));
+    *(pair *)total += *(const pair *)term;
+}
+
+/* DOUBLE_LANES integers less an origin, each rounded to the nearest double. */
+OPERATION vd vwhole_minus(const int64_t *p, int64_t origin) {
+    vi64 v;
+    memcpy(&v, p, sizeof v);
+    v -= origin;
+#if defined(X86) && VECTOR_BYTES < 64
+    /* There is no instruction. Each half is exact as the low bits of a double, so only their sum rounds. */
+    typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
+    vd high = (vd)((vu64)v >> 32 ^ 0x4530000080000000), low = (vd)((v & 0xffffffff) | 0x4330000000000000);
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+#else
+    return __builtin_convertvector(v, vd);
+#endif
+}
+
+/* Tells the processor that this thread is waiting for another. */
+OPERATION void spin_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* ---- What the kernels call ---- */
 
 #define vload(p) _Generic(*(p), float: vload_f, double: vload_d)(p)

@@ -74,6 +74,9 @@ cdef extern from "simd.h" nogil:
     void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     int count_bits "__builtin_popcountll"(unsigned long long bits)
+    void add_pair(void* total, const void* term)
+    vd vwhole_minus(const void* values, long long origin)
+    void spin_pause()
     void assume(bint fact)
     void prefetch(const void* address)
 
