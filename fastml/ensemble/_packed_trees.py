@@ -7,9 +7,8 @@ import numpy as np
 
 from .._core.compat.public import set_public_module
 from .._core.compat.state import SavedState, State
-from .._core.parallel.blocks import fold_blocks
 from .._kernels.ensemble.packed import PackedTree
-from .._kernels.ensemble.statistics import pool_shares, sum_children
+from .._kernels.ensemble.statistics import add_impurity_decreases, pool_shares, sum_children
 from ..tree._tree import LEAF, UNDEFINED, Tree, damaged_tree_error
 from ._predictor import Predictor, pack_tree
 
@@ -46,11 +45,11 @@ class CompactTree(NamedTuple):
     impurity: np.ndarray
     n_node_samples: np.ndarray  # of the leaves, or of all nodes
     weighted_n_node_samples: np.ndarray  # likewise
-    inner_values: np.ndarray | None
+    inner_values: np.ndarray  # of all inner nodes, or of none
 
     @property
     def nbytes(self) -> int:
-        return self.packed.nbytes + sum(array.nbytes for array in self[1:] if array is not None)
+        return self.packed.nbytes + sum(array.nbytes for array in self[1:])
 
     def expand(self) -> Tree:
         """Return the tree that this was made from."""
@@ -65,10 +64,10 @@ class CompactTree(NamedTuple):
             return by_node
 
         weights = totals(self.weighted_n_node_samples)
-        if self.inner_values is None:
-            pool_shares(*links, weights, values)
-        else:
+        if len(self.inner_values):
             values[~is_leaf] = self.inner_values
+        else:
+            pool_shares(*links, weights, values)
         return Tree(
             n_features=self.packed.n_features,
             n_classes=self.n_classes.copy(),
@@ -78,6 +77,13 @@ class CompactTree(NamedTuple):
             weighted_n_node_samples=weights,
             **arrays | {"value": values.reshape(len(values), len(self.n_classes), -1)},
         )
+
+    def importances(self, normalize: bool) -> np.ndarray:
+        """Return what `Tree.compute_feature_importances` does."""
+        decreases = np.zeros(self.packed.n_features)
+        impurity, weights = (np.ascontiguousarray(a, np.float64) for a in (self.impurity, self.weighted_n_node_samples))
+        add_impurity_decreases(self.packed, impurity, weights, decreases)
+        return decreases / total if normalize and (total := decreases.sum()) else decreases
 
 
 def compact_tree(tree: Tree) -> CompactTree:
@@ -91,7 +97,7 @@ def compact_tree(tree: Tree) -> CompactTree:
 
     values = np.array(tree.value, np.float64, order="C").reshape(packed.n_nodes, -1)
     are_pooled = n_classes.max() > 1 and pool_shares(*links, weights, values)
-    inner_values = None if are_pooled else np.reshape(tree.value, values.shape)[links[0] != LEAF]
+    inner_values = np.empty((0, packed.width)) if are_pooled else np.reshape(tree.value, values.shape)[links[0] != LEAF]
     counts, impurity = totals(tree._array("n_node_samples")), np.array(tree.impurity, np.float64)
     return _checked(CompactTree(packed, n_classes, impurity, counts, totals(weights), inner_values))
 
@@ -102,7 +108,7 @@ def _checked(tree: CompactTree) -> CompactTree:
     if not (
         tree.impurity.shape == (n_nodes,)
         and {tree.n_node_samples.shape, tree.weighted_n_node_samples.shape} <= {(n_nodes,), (n_leaves,)}
-        and (tree.inner_values is None or tree.inner_values.shape == (n_nodes - n_leaves, width))
+        and tree.inner_values.shape in ((0, width), (n_nodes - n_leaves, width))
         and tree.n_classes.ndim == 1
         and len(tree.n_classes) * tree.n_classes.max(initial=0) == width
     ):
@@ -110,32 +116,33 @@ def _checked(tree: CompactTree) -> CompactTree:
     return tree
 
 
-def _save(tree: CompactTree) -> State:
+def _saved_arrays(tree: CompactTree) -> dict[str, np.ndarray]:
     """Return a tree as plain arrays that do not depend on the packed layout."""
     arrays = dict(zip(_PACKED_ARRAYS, tree.packed.unpack(), strict=True))
     is_leaf = arrays["children_left"] == LEAF
     arrays |= {"threshold": arrays["threshold"][~is_leaf], "value": arrays["value"][is_leaf]}
     if not tree.packed.n_codes:
-        del arrays["category_offsets"], arrays["category_codes"]
-    statistics = {name: getattr(tree, name) for name in tree._fields[1:]}
-    return {"n_features": tree.packed.n_features, **{name: _narrowed(a) for name, a in arrays.items()}, **statistics}
+        arrays["category_offsets"] = np.empty(0, np.int64)
+    return {name: _narrowed(array) for name, array in arrays.items()} | dict(
+        zip(tree._fields[1:], tree[1:], strict=True)
+    )
 
 
-def _load(saved: State) -> CompactTree:
-    def array(name: str, dtype: type, default: object = None) -> np.ndarray:
-        return np.ascontiguousarray(saved.get(name, default), dtype)
+def _load(n_features: int, saved: dict[str, np.ndarray]) -> CompactTree:
+    def array(name: str, dtype: type) -> np.ndarray:
+        return np.ascontiguousarray(saved[name], dtype)
 
-    left = array("children_left", np.int64)
+    left, offsets = array("children_left", np.int64), array("category_offsets", np.int64)
     packed = PackedTree(
-        saved["n_features"],
+        n_features,
         left,
         array("children_right", np.int64),
         array("feature", np.int64),
         _spread(saved["threshold"], left != LEAF, UNDEFINED),
         array("missing_go_to_left", np.uint8),
         _spread(saved["value"], left == LEAF, 0),
-        array("category_offsets", np.int64, np.zeros(len(left) + 1, np.int64)),
-        array("category_codes", np.int32, ()),
+        offsets if len(offsets) else np.zeros(len(left) + 1, np.int64),
+        array("category_codes", np.int32),
     )
     return _checked(CompactTree(packed, *(saved[name] for name in CompactTree._fields[1:])))
 
@@ -153,10 +160,18 @@ class PackedTrees(SavedState):
         self.predictor = Predictor([tree.packed for tree in self.trees], self.n_groups)
 
     def __getstate__(self) -> State:
-        return super().__getstate__() | {"trees": list(map(_save, self.trees))}
+        """Join the trees' arrays of each name, since a pickle spends more on a small array than its values take."""
+        trees = list(map(_saved_arrays, self.trees))
+        lengths = {name: _narrowed(np.array([len(tree[name]) for tree in trees])) for name in trees[0]}
+        joined = {name: np.concatenate([tree.pop(name) for tree in trees]) for name in lengths}
+        return super().__getstate__() | {"trees": joined, "lengths": lengths, "n_features": self.predictor.n_features}
 
     def __setstate__(self, state: State) -> None:
-        super().__setstate__(state | {"trees": tuple(map(_load, state["trees"]))})
+        state = dict(state)
+        lengths, n_features = state.pop("lengths"), state.pop("n_features")
+        parts = {name: np.split(array, np.cumsum(lengths[name][:-1])) for name, array in state["trees"].items()}
+        trees = (dict(zip(parts, arrays, strict=True)) for arrays in zip(*parts.values(), strict=True))
+        super().__setstate__(state | {"trees": tuple(_load(n_features, tree) for tree in trees)})
 
     def __deepcopy__(self, memo: object) -> "PackedTrees":
         return self
@@ -176,9 +191,7 @@ class PackedTrees(SavedState):
 
     def importances(self, normalize: bool = True) -> np.ndarray:
         """Return the sum of the trees' feature importances, each of which is first scaled to 1 if `normalize`."""
-        total = np.zeros(self.predictor.n_features)
-        fold_blocks(lambda tree: tree.expand().compute_feature_importances(normalize), self.trees, total.__iadd__)
-        return total
+        return sum((tree.importances(normalize) for tree in self.trees), np.zeros(self.predictor.n_features))
 
 
 set_public_module(PackedTrees, "fastml.ensemble")

@@ -3,7 +3,8 @@
 packed       lays a tree out in 16 bytes a node, and checks it once
 traversal    walks blocks of rows down trees of any size
 quickscorer  scores trees of up to 64 leaves, for a vector of rows at once
-statistics   recomputes what an inner node holds from its children
+statistics   recomputes what an inner node holds from its children, and the features' importances
+quantiles    finds quantiles of the training targets that share leaves with a row
 """
 
 from .. import add_level_folders

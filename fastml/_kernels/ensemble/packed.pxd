@@ -9,8 +9,8 @@
 `missing` is 1 if missing values go left. No value is at most NaN, so a row at a leaf goes "right", to that leaf again.
 Rows can therefore take steps together without asking which have arrived.
 
-A slot from 0 up is a row of the tree's values. The slot ~c stands for a row of zeros with a 1 in column c, which is what a
-pure leaf of a classifier holds.
+A slot from 0 up is a row of the tree's values. The slot ~c stands for a row of zeros with a 1 in column c, which is
+what a pure leaf of a classifier holds.
 """
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t

@@ -1,4 +1,9 @@
 import numpy as np
 
+from .packed import PackedTree
+
 def sum_children(left: np.ndarray, right: np.ndarray, totals: np.ndarray) -> bool: ...
 def pool_shares(left: np.ndarray, right: np.ndarray, weights: np.ndarray, shares: np.ndarray) -> bool: ...
+def add_impurity_decreases(
+    tree: PackedTree, impurity: np.ndarray, stored_weights: np.ndarray, totals: np.ndarray
+) -> None: ...
