@@ -45,7 +45,7 @@ def newsgroups() -> list[dict[str, Any]]:
 
 @functools.cache
 def newsgroups_tfidf() -> Any:
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    from fastml.feature_extraction.text import TfidfVectorizer
 
     return TfidfVectorizer(stop_words="english", min_df=2).fit_transform(post["body"] for post in newsgroups())
 

@@ -1,4 +1,4 @@
-"""Clusters posts by their words, with plain and with spherical K-Means. scikit-learn's vectoriser counts the words.
+"""Clusters posts by their words, with plain and with spherical K-Means.
 
 The data is Ken Lang's 20 Newsgroups (http://qwone.com/~jason/20Newsgroups/), as bzipped lines of JSON with a `label`
 and a `body`.
@@ -9,9 +9,8 @@ import bz2
 import json
 from pathlib import Path
 
-from sklearn.feature_extraction.text import TfidfVectorizer
-
 from fastml.cluster import KMeans
+from fastml.feature_extraction.text import TfidfVectorizer
 from fastml.metrics import adjusted_rand_score
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -22,6 +22,7 @@ _MODULES = [
     "dummy",
     "ensemble",
     "exceptions",
+    "feature_extraction",
     "impute",
     "inspection",
     "linear_model",
@@ -36,7 +37,7 @@ _MODULES = [
     "tree",
     "utils",
 ]
-_PUBLIC_MODULES = sorted([*_MODULES, "metrics.pairwise"])  # with the nested ones, each after its package
+_PUBLIC_MODULES = sorted([*_MODULES, "feature_extraction.text", "metrics.pairwise"])  # with the nested ones
 __all__ = ["clone", "config_context", "from_sklearn", "get_config", "set_config", "show_config", "to_sklearn"]
 
 

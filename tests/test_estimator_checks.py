@@ -17,7 +17,13 @@ from fastml import (
     preprocessing,
     tree,
 )
+from fastml.feature_extraction import text
 from tests.public import public_estimators
+
+
+def takes_a_matrix(estimator):
+    return not estimator._traits().documents
+
 
 ESTIMATORS = [
     *(
@@ -65,6 +71,10 @@ ESTIMATORS = [
     impute.SimpleImputer(strategy="median", add_indicator=True),
     impute.KNNImputer(),
     impute.MissingIndicator(),
+    text.CountVectorizer(),
+    text.TfidfVectorizer(),
+    text.HashingVectorizer(),
+    text.TfidfTransformer(),
     compose.ColumnTransformer([("scale", preprocessing.StandardScaler(), [0, 1])]),
     pipeline.make_pipeline(preprocessing.StandardScaler(), neighbors.KNeighborsClassifier()),
     pipeline.make_pipeline(preprocessing.StandardScaler(), neighbors.KNeighborsRegressor()),
@@ -76,7 +86,7 @@ ESTIMATORS = [
 TRANSFORMERS = [
     estimator
     for estimator in ESTIMATORS
-    if hasattr(estimator, "transform") and hasattr(estimator, "get_feature_names_out")
+    if hasattr(estimator, "transform") and hasattr(estimator, "get_feature_names_out") and takes_a_matrix(estimator)
 ]
 
 # The checks that scikit-learn expects its own classes of these names to fail.
@@ -123,12 +133,12 @@ def test_check_estimator(estimator):
     failed = {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"}
     assert {name: failed[name] for name in failed.keys() - EXPECTED_FAILURES.get(name_of(estimator), set())} == {}
     n_passed = sum(result["status"] == "passed" for result in results)
-    assert n_passed > (0 if estimator._traits().labels_only else 25)  # the checks need an X
+    assert n_passed > (25 if takes_a_matrix(estimator) and not estimator._traits().labels_only else 0)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=name_of)
 def test_column_names(estimator):
-    if name_of(estimator) == "ColumnTransformer" or estimator._traits().labels_only:
+    if name_of(estimator) == "ColumnTransformer" or estimator._traits().labels_only or not takes_a_matrix(estimator):
         pytest.skip("it finds its columns by name, or has none")
     estimator_checks.check_dataframe_column_names_consistency(name_of(estimator), estimator)
 
@@ -148,6 +158,8 @@ def test_column_names(estimator):
     ],
 )
 def test_output_names_and_containers(estimator, check):
+    if name_of(estimator) == "TfidfTransformer" and "output" in check:
+        pytest.skip("its output is always sparse, so it has no containers")
     if name_of(estimator) == "OneHotEncoder":
         estimator = preprocessing.OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     getattr(estimator_checks, f"check_{check}")(name_of(estimator), estimator)

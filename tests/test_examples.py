@@ -114,10 +114,17 @@ def test_three_blobs(tmp_path):
 
 
 @pytest.mark.slow
-def test_newsgroups_vectorized_with_scikit_learn(data_folder):
-    output = run(ROOT / "examples/newsgroups_clusters.py", data_folder / "newsgroups20.jsonl.bz2").stdout
+def test_newsgroups(data_folder):
+    output = run_example("newsgroups_clusters.py", data_folder / "newsgroups20.jsonl.bz2").stdout
     euclidean, cosine = map(float, re.findall(r"Rand index (\S+)", output))
     assert cosine > max(1.5 * euclidean, 0.15)
+
+
+def test_sms_spam(data_folder):
+    output = run_example("sms_spam.py", data_folder / "sms_spam/SMSSpamCollection.tsv.gz").stdout
+    assert "5,574 messages" in output
+    assert [float(found) > 0.98 for found in re.findall(r"accuracy (\S+)", output)] == [True, True]
+    assert re.findall(r"^(spam|ham): ", output, re.MULTILINE) == ["spam", "ham"]
 
 
 def test_ten_points(tmp_path):

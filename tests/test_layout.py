@@ -17,6 +17,7 @@ FAMILIES = {
     "datasets": set(),
     "dummy": set(),
     "ensemble": {"tree"},
+    "feature_extraction": set(),
     "impute": set(),
     "linear_model": set(),
     "mixture": {"cluster"},  # EM starts from K-Means

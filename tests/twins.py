@@ -18,6 +18,7 @@ class Library:
             "cluster",
             "preprocessing",
             "impute",
+            "feature_extraction.text",
             "compose",
             "pipeline",
             "model_selection",

@@ -26,7 +26,7 @@ def diamonds() -> pd.DataFrame:
 
 @functools.cache
 def _posts() -> Data:
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    from fastml.feature_extraction.text import TfidfVectorizer
 
     chosen = np.random.default_rng(0).permutation(len(newsgroups()))[:_MAX_POSTS]
     X = TfidfVectorizer(stop_words="english", min_df=3).fit_transform(newsgroups()[i]["body"] for i in chosen)

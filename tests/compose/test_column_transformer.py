@@ -89,10 +89,10 @@ def test_either_container_from_either_source_keeps_the_types(source):
 
 
 def test_one_name_gives_one_dimension_as_a_vectoriser_wants():
-    from sklearn.feature_extraction.text import CountVectorizer
-
     assert_twins(
-        lambda library: library.make_column_transformer((CountVectorizer(), "pet"), n_jobs=2).fit_transform(TABLE)
+        lambda library: library.make_column_transformer((library.CountVectorizer(), "pet"), n_jobs=2).fit_transform(
+            TABLE
+        )
     )
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import inspect
 import re
 from pathlib import Path
 
@@ -18,10 +19,18 @@ MODULES = [
 ]
 
 
+def namespaces(module):
+    """Return fastml's and scikit-learn's module that hold a package's names: itself, or its only member if a module."""
+    ours = getattr(fastml, module)
+    if len(ours.__all__) == 1 and inspect.ismodule(nested := getattr(ours, ours.__all__[0])):
+        ours = nested
+    return ours, importlib.import_module(ours.__name__.replace("fastml", "sklearn", 1))
+
+
 @functools.cache
 def shared_names(module):
     """Return the names of the classes and functions that both libraries have in a module."""
-    ours, theirs = (importlib.import_module(f"{library}.{module}") for library in ("fastml", "sklearn"))
+    ours, theirs = namespaces(module)
     return frozenset(name for name in ours.__all__ if callable(getattr(theirs, name, None)))
 
 
@@ -29,9 +38,7 @@ def shared_names(module):
 def swapped_objects():
     """Return fastml's classes and functions that replace scikit-learn's, by names such as `cluster.KMeans`."""
     return {
-        f"{module}.{name}": getattr(getattr(fastml, module), name)
-        for module in MODULES
-        for name in shared_names(module)
+        f"{module}.{name}": getattr(namespaces(module)[0], name) for module in MODULES for name in shared_names(module)
     }
 
 

@@ -4,10 +4,9 @@ scikit-learn itself is left as it is, so its forests still grow its own trees.
 """
 
 import builtins
-import importlib
 import types
 
-from .suites import MODULES, module_by_file, shared_names
+from .suites import MODULES, module_by_file, namespaces, shared_names
 
 
 class SwappedModule:
@@ -39,7 +38,7 @@ def swaps_for(tested):
     """
     swaps = {}
     for module in MODULES:
-        ours, theirs = (importlib.import_module(f"{library}.{module}") for library in ("fastml", "sklearn"))
+        ours, theirs = namespaces(module)
         for name in shared_names(module):
             # Elsewhere these classes only build mock estimators, which use their private parts on import.
             if module not in ("base", "dummy") or tested == module or not isinstance(getattr(ours, name), type):

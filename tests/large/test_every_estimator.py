@@ -10,7 +10,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import fastml
-from tests.promises.subjects import QUESTIONS, SUBJECTS, counts, new, takes_only_labels
+from tests.promises.subjects import QUESTIONS, SUBJECTS, counts, new, takes_documents, takes_only_labels
 
 X, y, _ = counts(4000)
 NAMES = [name for module in fastml._PUBLIC_MODULES for name in import_module(f"fastml.{module}").__all__]
@@ -45,6 +45,11 @@ def test_an_estimator(name, is_frame):
     if takes_only_labels(new(name)):
         attempt(new(name).fit, labels)
         attempt(new(name).fit(y).transform, labels)
+        return
+    if takes_documents(new(name)):
+        texts = da.from_array(y.astype(str), 2000)
+        texts = texts.to_dask_dataframe() if is_frame else texts
+        assert attempt(new(name).fit, texts) is attempt(new(name).fit(["one word"] * 2).transform, texts) is None
         return
     attempt(new(name).fit, rows, labels)
     model = new(name).fit(X[:100], y[:100])

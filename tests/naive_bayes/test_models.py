@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special, stats
-from sklearn.feature_extraction.text import CountVectorizer
 
 import fastml
 from fastml.exceptions import DataConversionWarning
+from fastml.feature_extraction.text import CountVectorizer
 from fastml.naive_bayes import BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MixedNB, MultinomialNB
 from tests.twins import assert_same, assert_twins
 

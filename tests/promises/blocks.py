@@ -10,7 +10,9 @@ from unittest import mock
 import fastml
 from fastml._core.parallel import blocks
 
-_SIZE = re.compile(r"_(VALUES|PRODUCTS|STEPS|QR_VALUES)_PER_BLOCK|_(SERIAL|BLOCK)_NANOSECONDS|_MIN_PARALLEL_ENTRIES")
+_SIZE = re.compile(
+    r"_(VALUES|CHARACTERS|TERMS|PRODUCTS|STEPS|QR_VALUES)_PER_BLOCK|_(SERIAL|BLOCK)_NANOSECONDS|_MIN_PARALLEL_ENTRIES"
+)
 _MODULES = [
     importlib.import_module(found.name)
     for found in pkgutil.walk_packages(fastml.__path__, "fastml.")

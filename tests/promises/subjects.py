@@ -7,6 +7,7 @@ from scipy import sparse
 
 from fastml.base import clone, is_classifier, is_regressor
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans
+from fastml.feature_extraction.text import CountVectorizer
 from fastml.impute import MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
 from fastml.mixture import GaussianMixture
@@ -42,6 +43,7 @@ _ARGUMENTS = {
     "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
     "GaussianMixture": {"n_components": 3, "reg_covar": 0.1, "tol": 0.05},
     "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
+    "HashingVectorizer": {"n_features": 32, "analyzer": "char"},
     "KMeans": {"n_clusters": 3},
     "KNNImputer": {"missing_values": 1},
     "LocalOutlierFactor": {"novelty": True},
@@ -53,6 +55,7 @@ _ARGUMENTS = {
     "SGDClassifier": {"max_iter": 3, "tol": None, "loss": "log_loss", "learning_rate": "constant", "eta0": 0.01},
     "SGDRegressor": {"max_iter": 3, "tol": None, "eta0": 0.001},
     "SimpleImputer": {"missing_values": 1, "add_indicator": True},
+    "TfidfVectorizer": {"ngram_range": (1, 2), "min_df": 2},
     "SpectralClustering": {"n_clusters": 3, "affinity": "nearest_neighbors", "n_neighbors": 15, "n_init": 1},
 }
 _VARIANTS = {
@@ -64,6 +67,7 @@ _VARIANTS = {
     "AgglomerativeClustering, single": AgglomerativeClustering(3, linkage="single"),
     "GaussianMixture, tied": GaussianMixture(2, covariance_type="tied", tol=0.05, warm_start=True),
     "GaussianMixture, diagonal": GaussianMixture(2, covariance_type="diag", tol=0.05, init_params="random"),
+    "CountVectorizer, in Python": CountVectorizer(analyzer=str.split),
     "KMeans, cosine": KMeans(3, metric="cosine"),
     "DecisionTreeClassifier, categories": DecisionTreeClassifier(categorical_features=[0]),
     "DecisionTreeRegressor, absolute": DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
@@ -109,6 +113,17 @@ def takes_only_labels(model):
     return model._traits().labels_only
 
 
+def takes_documents(model):
+    return model._traits().documents
+
+
+def input_for(model, X, y=None):
+    """What the model takes in place of the rows. A document has a word for each of a row's first four values."""
+    if takes_documents(model):
+        return [f"a{a:.0f} B{b:.0f}, é{c:.0f} a{d:.0f}" for a, b, c, d in X[:, :4].tolist()]
+    return y if takes_only_labels(model) else X
+
+
 def takes_sparse(model):
     return model._traits().sparse and not getattr(model, "categorical_features", None)
 
@@ -124,7 +139,9 @@ def takes_labels(model):
 def fit(model, X, y, weights=None, method="fit"):
     if takes_only_labels(model):
         return model.fit(y)
-    return getattr(model, method)(X, y, **({"sample_weight": weights} if takes_weights(model) else {}))
+    return getattr(model, method)(
+        input_for(model, X), y, **({"sample_weight": weights} if takes_weights(model) else {})
+    )
 
 
 def questions(model):
@@ -136,7 +153,7 @@ def questions(model):
 def answers(model, X, y):
     if not questions(model):  # a clusterer that labels only the rows it was fitted on
         return {"labels_": model.labels_}
-    return {question: getattr(model, question)(y if takes_only_labels(model) else X) for question in questions(model)}
+    return {question: getattr(model, question)(input_for(model, X, y)) for question in questions(model)}
 
 
 def arrays_in(value):

@@ -23,8 +23,10 @@ from tests.promises.subjects import (
     bits,
     counts,
     fit,
+    input_for,
     new,
     questions,
+    takes_documents,
     takes_only_labels,
     takes_sparse,
 )
@@ -88,7 +90,7 @@ def damaged(value, loaded):
         for fault, make in damaged(value[-1], loaded):
             yield f"[-1] {fault}", lambda make=make: type(value)([*value[:-1], make()])
     elif isinstance(value, dict):
-        for key in value.keys() - {"cv_results_"}:
+        for key in list(value)[-1:] if len(value) > 40 else value.keys() - {"cv_results_"}:  # one term of a vocabulary
             for fault, make in damaged(value[key], loaded):
                 yield f"{key} {fault}", lambda key=key, make=make: value | {key: make()}
     elif isinstance(value, (BaseEstimator, tree._tree.Tree)) or sparse.issparse(value):
@@ -104,7 +106,7 @@ def with_attributes(original, attributes, loaded):
 
 def uses(model, rows):
     """Every call that reads fitted state."""
-    given = Y if takes_only_labels(model) else rows
+    given = input_for(model, rows, Y)
     calls = [lambda model, name=name: getattr(model, name)(given.copy()) for name in questions(model)]
     if hasattr(model, "inverse_transform"):
         transformed = model.transform(given)
@@ -234,7 +236,11 @@ def assert_refuses_malformed_matrices(call):
             call(matrix)
 
 
-READERS_OF_X = [name for name, model in SUBJECTS.items() if not (takes_only_labels(model) or "Dummy" in name)]
+READERS_OF_X = [
+    name
+    for name, model in SUBJECTS.items()
+    if not (takes_only_labels(model) or takes_documents(model) or "Dummy" in name)
+]
 
 
 @pytest.mark.parametrize("name", READERS_OF_X)

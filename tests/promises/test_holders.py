@@ -21,8 +21,10 @@ from tests.promises.subjects import (
     bits,
     counts,
     fit,
+    input_for,
     new,
     questions,
+    takes_documents,
     takes_labels,
     takes_only_labels,
     takes_sparse,
@@ -146,6 +148,31 @@ SPARSE = {
     "csr, read-only": read_only_csr,
 }
 
+TEXT = {
+    "tuple": tuple,
+    "generator": lambda texts: (text for text in texts),
+    "values of a dict": lambda texts: dict(enumerate(texts)).values(),
+    "bytes": lambda texts: [text.encode() for text in texts],
+    "NumPy's strings": lambda texts: list(np.array(texts)),
+    "array": np.array,
+    "array of bytes": lambda texts: np.char.encode(texts, "utf-8"),
+    "array of objects": lambda texts: np.array(texts, object),
+    "memory-mapped": lambda texts: mapped(np.array(texts)),
+    **{
+        f"pandas, {dtype}": lambda texts, dtype=dtype: in_pandas(np.array(texts)).astype(dtype)
+        for dtype in ("object", "string[python]", "string[pyarrow]", "category")
+    },
+    "pandas, an index": pd.Index,
+    "polars": pl.Series,
+    "polars, categorical": lambda texts: pl.Series(texts, dtype=pl.Categorical),
+    "Arrow": pa.array,
+    "Arrow, in chunks": in_chunks,
+    "Arrow, dictionary": lambda texts: pa.array(texts).dictionary_encode(),
+    "Arrow, binary": lambda texts: pa.array(texts).cast(pa.large_binary()),
+}
+READERS_OF_TEXT = [name for name, model in SUBJECTS.items() if takes_documents(model)]
+READERS_OF_NUMBERS = [name for name in SUBJECTS if name not in READERS_OF_TEXT]
+
 DECLARING_CATEGORIES = {"bool", "pandas, nullable bool", "pandas, categorical", "Arrow, dictionary"}
 
 
@@ -200,13 +227,24 @@ def assert_for_every(holders, check):
     assert not failures, "\n".join(failures)
 
 
-@pytest.mark.parametrize("name", SUBJECTS)
+@pytest.mark.parametrize("name", READERS_OF_TEXT)
+def test_every_holder_of_text_gives_the_answer_of_a_list(name):
+    texts = input_for(new(name), counts(48)[0])
+    expected = bits(new(name).fit_transform(texts))
+
+    def check(holder):
+        assert bits(new(name).fit(TEXT[holder](texts)).transform(TEXT[holder](texts))) == expected
+
+    assert_for_every(TEXT, check)
+
+
+@pytest.mark.parametrize("name", READERS_OF_NUMBERS)
 def test_every_dense_holder_gives_the_answer_of_a_clean_array(name):
     assert_for_every(DENSE, functools.partial(check_holder, name, {}))
 
 
 @pytest.mark.filterwarnings("ignore::scipy.sparse.SparseEfficiencyWarning")
-@pytest.mark.parametrize("name", [name for name, model in SUBJECTS.items() if not takes_only_labels(model)])
+@pytest.mark.parametrize("name", [name for name in READERS_OF_NUMBERS if not takes_only_labels(SUBJECTS[name])])
 def test_every_sparse_holder_gives_the_dense_answer_or_all_are_refused(name):
     def check_refused(holder):
         X, y, _ = data_for(holder)
@@ -253,7 +291,7 @@ def outcome(call, *arguments):
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
-@pytest.mark.parametrize("name", SUBJECTS)
+@pytest.mark.parametrize("name", READERS_OF_NUMBERS)
 def test_a_masked_value_counts_as_nan(name):
     X, y, weights = counts(48)
     model = fit(new(name), X, y, weights)

@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from itertools import repeat
 
 import numpy as np
 import pytest
@@ -118,6 +119,10 @@ LONG_CALLS = {
     "Ward": fitting("AgglomerativeClustering"),
     "spectral clustering": lambda X, y: fitting("SpectralClustering", affinity="nearest_neighbors", n_clusters=40)(
         X[:40_000, :2], y
+    ),
+    "a stream of documents": lambda X, y: (model := OURS.TfidfVectorizer(), lambda: model.fit(repeat("a word " * 99))),
+    "one long document": lambda X, y: fitting("CountVectorizer", list, analyzer="char", ngram_range=(1, 300))(
+        ["abc" * 10**7], None
     ),
     "KNNImputer": lambda X, y: (None, lambda: OURS.KNNImputer().fit_transform(np.where(X < 0.1, np.nan, X))),
     "tree": fitting("DecisionTreeRegressor", criterion="absolute_error"),

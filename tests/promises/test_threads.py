@@ -11,7 +11,7 @@ import pytest
 from fastml import config_context
 from tests.programs import run
 from tests.promises.blocks import assert_the_pool_works, helpers_invited, small_blocks
-from tests.promises.subjects import SUBJECTS, answers, bits, counts, fit, new
+from tests.promises.subjects import SUBJECTS, answers, bits, counts, fit, new, takes_documents
 
 X, Y, WEIGHTS = counts(600, 6)
 SERIAL = ("Encoder", "Imputer", "MissingIndicator", "FunctionTransformer", "LabelBinarizer", "Dummy")
@@ -27,8 +27,8 @@ def large():
 
 @pytest.mark.parametrize("name", [name for name in SUBJECTS if not any(part in name for part in SERIAL)])
 def test_the_same_bits_on_1_2_and_7_threads(large, name):
-    X, y, weights = large
     model = new(name)
+    X, y, weights = (part[:1000] for part in large) if takes_documents(model) else large
     X = np.floor(X) if model._traits().categorical else X
     queries = X[:100] if hasattr(model, "kneighbors") else X[:3000]
     found = []

@@ -23,10 +23,12 @@ from fastml import (
     tree,
 )
 from fastml._core.compat.state import SavedState
+from fastml.feature_extraction import text
 
 X = np.arange(90.0).reshape(30, 3) ** 2 % 17
 LABELS = np.array(["a", "b", "c"])[np.arange(30) % 3]
 TARGETS = X @ [1, -2, 0.5]
+DOCUMENTS = ["The cat saw the dog.", "A dog, a DOG and a café", "", "Η ΓΆΤΑΣ saw 猫猫", "the cat, the café"]
 
 # Each model, and the method whose answer for X is saved beside it.
 MODELS = {
@@ -94,6 +96,10 @@ MODELS = {
     ),
     "KNNImputer": (lambda: impute.KNNImputer(missing_values=1, add_indicator=True).fit(X), "transform"),
     "MissingIndicator": (lambda: impute.MissingIndicator(missing_values=1).fit(X), "transform"),
+    "CountVectorizer": (lambda: text.CountVectorizer(ngram_range=(1, 2)).fit(DOCUMENTS), "transform"),
+    "TfidfVectorizer": (lambda: text.TfidfVectorizer(stop_words="english").fit(DOCUMENTS), "transform"),
+    "HashingVectorizer": (lambda: text.HashingVectorizer(n_features=16).fit(DOCUMENTS), "transform"),
+    "TfidfTransformer": (lambda: text.TfidfTransformer().fit(X), "transform"),
     "ColumnTransformer": (
         lambda: compose.make_column_transformer((preprocessing.StandardScaler(), [1]), remainder="passthrough").fit(X),
         "transform",
@@ -147,6 +153,8 @@ def table_model():
 def answer_of(model, method):
     if method.endswith("_"):  # a fitted attribute, of a model that takes no new rows
         return getattr(model, method)
+    if "feature_extraction" in type(model).__module__:  # dense, since a sparse matrix's pickle depends on SciPy
+        return model.transform(DOCUMENTS if model._traits().documents else X).toarray()
     takes_one_column = isinstance(model, (preprocessing.LabelEncoder, preprocessing.LabelBinarizer))
     return getattr(model, method)(X[:, 0] if takes_one_column else X)
 

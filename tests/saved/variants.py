@@ -15,6 +15,7 @@ from fastml.base import clone
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans, SpectralClustering
 from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.dummy import DummyClassifier, DummyRegressor
+from fastml.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
 from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
 from fastml.metrics import (
@@ -66,7 +67,7 @@ from fastml.preprocessing import (
     normalize,
 )
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from tests.saved.models import LABELS, MODELS, TABLE, TARGETS, X, save_if_absent
+from tests.saved.models import DOCUMENTS, LABELS, MODELS, TABLE, TARGETS, X, save_if_absent
 from tests.saved.recipes import (
     Variant,
     answers,
@@ -488,6 +489,26 @@ VARIANTS = {
         **by_input(MissingIndicator(), GAPS),
         "all": fitted(MissingIndicator(features="all", sparse=True), GAPS),
     },
+    "CountVectorizer": {
+        **by_options(
+            CountVectorizer(),
+            DOCUMENTS,
+            None,
+            limited={"max_df": 2, "min_df": 2, "stop_words": ["saw"], "binary": True},
+            given={"vocabulary": ["dog", "cafe", "absent"], "strip_accents": "unicode"},
+        ),
+        "built_analyzer": Variant(
+            lambda: CountVectorizer(analyzer=CountVectorizer().build_analyzer()).fit(DOCUMENTS),
+            lambda model: answers(model, DOCUMENTS),
+        ),
+    },
+    "TfidfVectorizer": {
+        "characters": fitted(TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 2), sublinear_tf=True), DOCUMENTS),
+        "no_idf": fitted(TfidfVectorizer(use_idf=False, norm="l1"), DOCUMENTS),
+        "float32": fitted(TfidfVectorizer(dtype=np.float32), DOCUMENTS)._replace(is_float32=True),
+    },
+    "HashingVectorizer": {"unsigned": fitted(HashingVectorizer(n_features=8, alternate_sign=False), DOCUMENTS)},
+    "TfidfTransformer": {**by_input(TfidfTransformer(), CODES), "no_idf": fitted(TfidfTransformer(use_idf=False), X)},
     "ColumnTransformer": {
         "names": fitted(columns(["age"], ["kind"], remainder=SimpleImputer()), TABLE),
         "selectors": fitted(columns(make_column_selector("age"), make_column_selector(dtype_exclude="number")), TABLE),

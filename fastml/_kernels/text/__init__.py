@@ -1,0 +1,1 @@
+"""Tokenising text, counting its terms, and weighting the counts."""

@@ -1,0 +1,164 @@
+"""Counting the n-grams of a block of documents, in a table of the block's own that is small enough for the cache."""
+
+import numpy as np
+
+from cpython.mem cimport PyMem_RawFree
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+
+from ..common.radix cimport sort_words
+from ..common.scratch cimport Scratch
+from ..common.simd cimport prefetch
+from ..tree.checkpoint cimport Checkpoint, count_work
+from .growth cimport reserve
+from .table cimport Table, Term, clear_table, hash_of, intern_term, process_seed, reserve_terms
+from .tokens cimport PADDED_WORDS, WORDS, Tokens
+
+cdef enum:
+    TERMS_PER_RUN = 64  # hashed before any is looked up, so that their slots are on the way
+    WORK_PER_TERM = 8  # in the units of a checkpoint
+    MAX_INITIAL_TERMS = 20_000
+
+cdef uint64_t SEED = process_seed()
+
+
+cdef int count_ngrams(TermCounts counts, const uint8_t* text, const uint32_t* starts, Py_ssize_t n_tokens,
+                      Py_ssize_t n, Py_ssize_t gap, Py_ssize_t first_entry, Checkpoint* checkpoint) except -1 nogil:
+    """Count every `n` consecutive tokens, less their last `gap` bytes, for the document at `first_entry`.
+
+    A term's `position` is that of its latest entry.
+    """
+    cdef Table* table = &counts.table
+    cdef uint32_t hashes[TERMS_PER_RUN]
+    cdef Py_ssize_t i, count, number, is_new, n_entries = counts.n_entries, n_left = n_tokens - n + 1
+    cdef uint64_t* entries
+    cdef Term* term
+    while n_left > 0:
+        count = min(n_left, <Py_ssize_t>TERMS_PER_RUN)
+        reserve_terms(table, table.n_terms + count)
+        reserve(&counts.entries, &counts.entry_capacity, n_entries + count, sizeof(uint64_t))
+        entries = counts.entries
+        for i in range(count):
+            hashes[i] = hash_of(text + starts[i], starts[i + n] - starts[i] - gap, SEED)
+            prefetch(&table.slots[hashes[i] & (table.n_slots - 1)])
+        for i in range(count):
+            number = intern_term(table, text + starts[i], starts[i + n] - starts[i] - gap, hashes[i])
+            term = &table.terms[number]
+            is_new = term.position < first_entry  # to this document. It is unpredictable, so nothing branches on it
+            entries[n_entries] = <uint64_t>number << 32
+            term.position += (n_entries - term.position) & -is_new
+            entries[term.position] += 1
+            n_entries += is_new
+            term.n_documents += is_new
+            term.total += 1
+        counts.n_entries = n_entries
+        count_work(checkpoint, count * (WORK_PER_TERM + (starts[n] - starts[0]) // 8))
+        starts += count
+        n_left -= count
+    return 0
+
+
+cdef int count_document(TermCounts counts, Tokens tokens, Py_ssize_t first, Py_ssize_t end, Py_ssize_t min_n,
+                        Py_ssize_t max_n, Checkpoint* checkpoint) except -1 nogil:
+    """Count the n-grams of these tokens. Those of padded words stay within a word, and a short one counts whole."""
+    cdef Py_ssize_t n, count, least = min_n, first_entry = counts.n_entries
+    while first < end:
+        count = end - first
+        if tokens.unit == PADDED_WORDS:
+            count = 2
+            while first + count < end and tokens.text[tokens.starts[first + count - 1]] != 32:  # a space
+                count += 1
+            least = min(min_n, count)
+        for n in range(least, min(max_n, count) + 1):
+            count_ngrams(counts, tokens.text, tokens.starts + first, count, n, tokens.unit == WORDS, first_entry,
+                         checkpoint)
+        first += count
+    return 0
+
+
+cdef class TermCounts:
+    """The distinct terms of a block, and how often each document has each. Only one thread at a time may use it."""
+
+    def __cinit__(self, Tokens tokens not None, Py_ssize_t min_n, Py_ssize_t max_n, callback):
+        cdef Checkpoint checkpoint = Checkpoint(<void*>callback, 0)
+        cdef Py_ssize_t document, first = 0
+        if not 1 <= min_n <= max_n:
+            raise ValueError("The sizes of the n-grams must be positive and in order.")
+        with nogil:
+            reserve(&self.document_ends, &self.document_capacity, tokens.n_documents, sizeof(Py_ssize_t))
+            reserve_terms(&self.table, min(tokens.n_tokens, <Py_ssize_t>MAX_INITIAL_TERMS))
+            for document in range(tokens.n_documents):
+                count_document(self, tokens, first, tokens.document_ends[document], min_n, max_n, &checkpoint)
+                first, self.document_ends[document] = tokens.document_ends[document], self.n_entries
+        self.n_documents, self.n_numbers = tokens.n_documents, self.table.n_terms
+
+    def __dealloc__(self):
+        clear_table(&self.table)
+        PyMem_RawFree(self.entries)
+        PyMem_RawFree(self.document_ends)
+
+    cdef int renumber(self, const uint32_t* numbers) except -1 nogil:
+        """Give the terms these numbers, and free all but the entries."""
+        cdef uint64_t* entries = NULL
+        cdef Py_ssize_t i, capacity = 0
+        reserve(&entries, &capacity, self.n_entries, sizeof(uint64_t))
+        for i in range(self.n_entries):
+            entries[i] = <uint64_t>numbers[self.entries[i] >> 32] << 32 | <uint32_t>self.entries[i]
+        PyMem_RawFree(self.entries)
+        self.entries, self.entry_capacity, self.n_numbers = entries, capacity, 0
+        for i in range(self.table.n_terms):
+            self.n_numbers = max(self.n_numbers, <Py_ssize_t>numbers[i] + 1)
+        clear_table(&self.table)
+        return 0
+
+    def take_rows(self, const int32_t[::1] columns not None, const int8_t[::1] signs=None):
+        """Return the documents as rows: where each ends, their sorted columns, and their counts. No entry is left.
+
+        `columns` has the column of each term's number, or -1 to leave it out. Terms that share a column are added up,
+        each times its sign.
+        """
+        cdef bint has_signs = signs is not None
+        if columns.shape[0] < self.n_numbers or (has_signs and signs.shape[0] < self.n_numbers):
+            raise ValueError("The columns do not fit the terms.")
+        cdef Py_ssize_t document, i, number, first, start = 0, n_kept = 0, longest = 0
+        cdef uint64_t* entries = self.entries
+        cdef uint32_t count
+        for document in range(self.n_documents):
+            longest, start = max(longest, self.document_ends[document] - start), self.document_ends[document]
+        cdef Scratch scratch = Scratch()
+        cdef uint64_t* buffer = <uint64_t*>scratch.take(longest * sizeof(uint64_t))
+        row_ends = np.empty(self.n_documents, np.int64)
+        cdef int64_t[::1] ends = row_ends
+        with nogil:
+            start = 0
+            for document in range(self.n_documents):
+                first = n_kept
+                for i in range(start, self.document_ends[document]):
+                    number, count = entries[i] >> 32, <uint32_t>entries[i]
+                    if has_signs:
+                        count *= <uint32_t>signs[number]
+                    entries[n_kept] = <uint64_t><uint32_t>columns[number] << 32 | count
+                    n_kept += columns[number] >= 0
+                sort_words(entries + first, n_kept - first, 0xFFFFFFFFULL, buffer)
+                n_kept = ends[document] = first + sum_duplicates(entries + first, n_kept - first)
+                start, self.document_ends[document] = self.document_ends[document], 0
+        self.n_entries = 0
+        row_entries = np.empty((2, n_kept), np.int32)
+        cdef int32_t[:, ::1] halves = row_entries
+        with nogil:
+            for i in range(n_kept):
+                halves[0, i], halves[1, i] = <int32_t>(entries[i] >> 32), <int32_t>entries[i]
+        PyMem_RawFree(entries)
+        self.entries, self.entry_capacity = NULL, 0
+        return row_ends, row_entries[0], row_entries[1]
+
+
+cdef inline Py_ssize_t sum_duplicates(uint64_t* entries, Py_ssize_t count) noexcept nogil:
+    """Merge neighbouring entries of the same column, and return how many are left."""
+    cdef Py_ssize_t i, last = 0
+    for i in range(1, count):
+        if entries[i] >> 32 == entries[last] >> 32:
+            entries[last] = entries[i] >> 32 << 32 | <uint32_t>(entries[last] + entries[i])
+        else:
+            last += 1
+            entries[last] = entries[i]
+    return min(last + 1, count)

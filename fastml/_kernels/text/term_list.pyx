@@ -1,0 +1,105 @@
+"""Sorting and decoding terms that lie one after another in an array of UTF-8."""
+
+from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+
+from ..common.radix cimport sort_words
+from ..common.scratch cimport Scratch
+from ..common.simd cimport prefetch
+from .counts cimport decode_term
+
+cdef enum:
+    PREFETCH_DISTANCE = 8  # in terms
+
+
+cdef inline uint64_t key_of(const uint8_t* text, const int64_t* offsets, Py_ssize_t term,
+                            Py_ssize_t depth) noexcept nogil:
+    """Return four of a term's bytes from `depth` on, each plus one, and zeros after its end. UTF-8 has no byte 255."""
+    cdef uint32_t key = 0
+    cdef Py_ssize_t at
+    for at in range(offsets[term] + depth, offsets[term] + depth + 4):
+        key = key << 8 | <uint8_t>(text[at] + 1 if at < offsets[term + 1] else 0)
+    return key
+
+
+cdef void sort_from(const uint8_t* text, const int64_t* offsets, uint64_t* words, Py_ssize_t count, Py_ssize_t depth,
+                    uint64_t* buffer) noexcept nogil:
+    """Radix sort terms that agree in their first `depth` bytes. The low half of a word is a term's position.
+
+    The longest run of ties is sorted by the loop and not by recursion, whose depth is therefore logarithmic.
+    """
+    cdef Py_ssize_t i, first, run_start, run_count, longest_start, longest_count
+    while count > 1:
+        for i in range(count):
+            words[i] = key_of(text, offsets, <uint32_t>words[i], depth) << 32 | <uint32_t>words[i]
+        sort_words(words, count, UINT32_MAX, buffer)
+        first = longest_start = longest_count = 0
+        depth += 4
+        for i in range(1, count + 1):
+            if i < count and words[i] >> 32 == words[first] >> 32:
+                continue
+            run_start, run_count, first = first, i - first, i
+            if run_count == 1 or words[run_start] >> 32 == 0:  # no bytes are left to tell these apart
+                continue
+            if run_count > longest_count:
+                run_start, run_count, longest_start, longest_count = longest_start, longest_count, run_start, run_count
+            sort_from(text, offsets, words + run_start, run_count, depth, buffer)
+        words, count = words + longest_start, longest_count
+
+
+cdef class TermList:
+    """Terms, given as their joined text and the offsets of their starts and of the last one's end."""
+
+    cdef const uint8_t[::1] held_text
+    cdef const int64_t[::1] offsets
+    cdef const uint8_t* text
+
+    def __cinit__(self, const uint8_t[::1] text not None, const int64_t[::1] offsets not None):
+        cdef Py_ssize_t i
+        cdef bint is_valid = 0 < offsets.shape[0] <= UINT32_MAX
+        for i in range(offsets.shape[0]):
+            is_valid &= (offsets[i - 1] if i else 0) <= offsets[i] <= text.shape[0]
+        if not is_valid:
+            raise ValueError("The offsets do not fit the text.")
+        self.held_text, self.offsets, self.text = text, offsets, &text[0] if text.shape[0] else <const uint8_t*>b""
+
+    cdef int check_positions(self, const int64_t[::1] positions) except -1:
+        cdef Py_ssize_t i
+        for i in range(positions.shape[0]):
+            if not 0 <= positions[i] < self.offsets.shape[0] - 1:
+                raise ValueError("A position is out of range.")
+        return 0
+
+    def write_prefixes(self, uint16_t[::1] prefixes not None):
+        """Write a number for each term's first two bytes, which sorts as they do."""
+        cdef Py_ssize_t i
+        if prefixes.shape[0] != self.offsets.shape[0] - 1:
+            raise ValueError("The prefixes do not fit the terms.")
+        with nogil:
+            for i in range(prefixes.shape[0]):
+                prefixes[i] = key_of(self.text, &self.offsets[0], i, 0) >> 16
+
+    def sort(self, int64_t[::1] positions not None):
+        """Put positions in the order of their terms."""
+        cdef Py_ssize_t i, count = positions.shape[0]
+        cdef Scratch scratch = Scratch()
+        cdef uint64_t* words = <uint64_t*>scratch.take(2 * count * sizeof(uint64_t))
+        self.check_positions(positions)
+        with nogil:
+            for i in range(count):
+                words[i] = positions[i]
+            sort_from(self.text, &self.offsets[0], words, count, 0, words + count)
+            for i in range(count):
+                positions[i] = <uint32_t>words[i]
+
+    def decode(self, const int64_t[::1] positions not None, list objects not None):
+        """Return the terms at these positions, as strings or as the ones of `objects` that they stand for."""
+        cdef Py_ssize_t i, start, count = positions.shape[0]
+        cdef list terms = []
+        self.check_positions(positions)
+        for i in range(count):
+            if i + 2 * PREFETCH_DISTANCE < count:
+                prefetch(&self.offsets[positions[i + 2 * PREFETCH_DISTANCE]])
+                prefetch(self.text + self.offsets[positions[i + PREFETCH_DISTANCE]])
+            start = self.offsets[positions[i]]
+            terms.append(decode_term(self.text + start, self.offsets[positions[i] + 1] - start, objects))
+        return terms

@@ -1,0 +1,13 @@
+import numpy as np
+
+from .counts import TermCounts
+
+N_SHARDS: int
+
+class CorpusTerms:
+    @property
+    def n_numbers(self) -> int: ...
+    def add(self, counts: TermCounts, block_number: int) -> None: ...
+    def take_terms(
+        self, first: int, end: int, min_documents: int, max_documents: int, is_binary: bool
+    ) -> tuple[np.ndarray, np.ndarray]: ...

@@ -1,0 +1,6 @@
+from typing import Any
+
+import numpy as np
+
+def count_documents(rows: Any, frequencies: np.ndarray) -> None: ...
+def weigh(rows: Any, start: int, end: int, weights: np.ndarray, is_sublinear: bool) -> bool: ...

@@ -1,0 +1,66 @@
+"""One pass over a corpus, a batch of blocks at a time, and the matrix that its blocks' rows make."""
+
+import itertools
+from collections.abc import Callable, Sized
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..._core.parallel.blocks import map_blocks
+from ..._core.parallel.progress import Progress
+from ..._core.validation.sparse import SparseMatrix
+from ..._kernels.text.counts import TermCounts
+from ._documents import documents_in
+from ._tokenizers import Tokenizer
+
+Result = TypeVar("Result")
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # where each row ends, and the entries' columns and counts
+
+_BLOCKS_PER_BATCH = 128  # the only text that is held at once, some 16 million characters
+
+
+def map_corpus(
+    tokenizer: Tokenizer,
+    corpus: Any,
+    work: Callable[[TermCounts, int], Result],
+    before_batch: Callable[[int], None] = lambda size: None,
+) -> list[Result]:
+    """Return `work(counts, position)` for each block. `before_batch` is told how many characters have been read."""
+    blocks = tokenizer.blocks(documents_in(corpus))
+    results: list[Result] = []
+    n_characters = 0
+    with Progress("Counting terms", len(corpus) if isinstance(corpus, Sized) else 0) as progress:
+        while True:
+            batch: list[tuple[int, Any]] = []
+            for block, size, n_rows in itertools.islice(blocks, _BLOCKS_PER_BATCH):
+                batch.append((len(results) + len(batch), block))
+                n_characters += size
+                progress.reach(n_rows)
+            before_batch(n_characters)
+            results += map_blocks(lambda item: work(tokenizer.count(item[1]), item[0]), batch, label="Counting terms")
+            if len(batch) < _BLOCKS_PER_BATCH:
+                return results
+
+
+def stack_rows(blocks: list[Rows], n_columns: int, dtype: Any, is_binary: bool) -> SparseMatrix:
+    """Return the blocks as one canonical CSR matrix. The list is emptied as they are copied, which saves memory."""
+    from scipy.sparse import csr_matrix
+
+    row_starts = [0, *itertools.accumulate(len(ends) for ends, _, _ in blocks)]
+    entry_starts = [0, *itertools.accumulate(len(columns) for _, columns, _ in blocks)]
+    index_dtype = np.int32 if max(row_starts[-1], entry_starts[-1]) < 2**31 else np.int64
+    indptr, indices = np.zeros(row_starts[-1] + 1, index_dtype), np.empty(entry_starts[-1], index_dtype)
+    values = np.empty(entry_starts[-1], dtype)
+    waiting = dict(enumerate(blocks))
+    blocks.clear()
+
+    def copy(position: int) -> None:
+        ends, columns, counts = waiting.pop(position)
+        entries = slice(entry_starts[position], entry_starts[position + 1])
+        indptr[row_starts[position] + 1 : row_starts[position + 1] + 1] = ends + entries.start
+        indices[entries], values[entries] = columns, 1 if is_binary else counts
+
+    map_blocks(copy, range(len(waiting)), label="Counting terms")
+    matrix = csr_matrix((values, indices, indptr), shape=(row_starts[-1], n_columns))
+    matrix.has_canonical_format = True
+    return matrix

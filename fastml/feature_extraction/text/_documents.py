@@ -1,0 +1,76 @@
+"""Reading documents from whatever holds them, and the errors for what is no document."""
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ..._core.parallel.blocks import spans
+from ..._core.validation.categories import is_nan
+from ..._core.validation.dask_input import refuse_dask
+from ..._core.validation.sparse import is_sparse
+from ..._core.validation.table_libraries import is_instance, library_view
+from ..._core.validation.tables import refuse_lazy
+
+_ROWS_PER_SLICE = 1024
+
+
+class InvalidDocumentError(ValueError):
+    """A document is missing or is no text. Whoever reads a corpus adds its row."""
+
+
+def is_missing(document: Any) -> bool:
+    return document is None or is_nan(document)
+
+
+def invalid_document(document: Any) -> InvalidDocumentError:
+    if is_missing(document):
+        name, advice = "np.nan" if isinstance(document, float) else document, 'Drop it, or fill it in with ""'
+    else:
+        name, advice = f"A value of type {type(document).__name__}", "Convert it, or pass an analyzer that takes it"
+    return InvalidDocumentError(f"{name} is an invalid document, expected byte or unicode string. {advice}.")
+
+
+def read_at(row: int, read: Callable[[Any], Any], document: Any) -> Any:
+    """Return `read(document)`. An error that the document itself causes names its row."""
+    try:
+        return read(document)
+    except InvalidDocumentError as error:
+        raise ValueError(f"Cannot read the document in row {row}: {error}") from None
+    except UnicodeDecodeError as error:
+        error.reason += f", in the document in row {row}. Pass its encoding, or another decode_error"
+        raise
+
+
+def check_corpus(corpus: Any) -> None:
+    """Refuse what would be iterated as something other than documents, such as characters or column names."""
+    if type(corpus) is list:
+        return
+    if isinstance(corpus, (str, bytes)):
+        raise ValueError("Iterable over raw text documents expected, string object received. Put it in a list.")
+    refuse_dask(corpus, "raw_documents")
+    refuse_lazy(corpus, "raw_documents")
+    if is_sparse(corpus):
+        raise TypeError("Documents were expected, not a sparse matrix. TfidfTransformer takes counts.")
+    if library_view(corpus) is not None:
+        raise ValueError(
+            'Documents were expected, not a table. Pass one column, such as table["text"]. In a ColumnTransformer, '
+            'name it as "text" and not as ["text"].'
+        )
+
+
+def documents_in(corpus: Any) -> Iterable[Any]:
+    """Return the documents as Python's objects. A column is converted by slices, so never copied whole."""
+    check_corpus(corpus)
+    if isinstance(corpus, np.ndarray) and corpus.ndim == 1 and corpus.dtype.kind in "OSTU":
+        return _by_slices(corpus, lambda part: part.tolist())
+    if is_instance(corpus, "pandas", "Series", "Index"):
+        return _by_slices(corpus.array, lambda part: part.to_numpy(object).tolist())
+    if is_instance(corpus, "pyarrow", "Array", "ChunkedArray"):
+        return _by_slices(corpus, lambda part: part.to_pylist())
+    return corpus
+
+
+def _by_slices(column: Any, to_list: Callable[[Any], list[Any]]) -> Iterable[Any]:
+    return itertools.chain.from_iterable(to_list(column[rows]) for rows in spans(len(column), _ROWS_PER_SLICE))
