@@ -52,3 +52,28 @@ def newsgroups_tfidf() -> Any:
 
 def newsgroups_labels() -> np.ndarray:
     return np.unique([post["label"] for post in newsgroups()], return_inverse=True)[1]
+
+
+def _coded(table: Any) -> np.ndarray:
+    """Return a table as floats, with each text column as the positions of its sorted values."""
+    text = table.select_dtypes(exclude="number")
+    return np.ascontiguousarray(table.assign(**{name: text[name].factorize(sort=True)[0] for name in text}), float)
+
+
+@functools.cache
+def coded_adult() -> tuple[np.ndarray, np.ndarray]:
+    """Both parts of Adult (Kohavi and Becker), shuffled, and whether each income is high."""
+    import pandas as pd
+
+    parts = (pd.read_csv(data_file(f"adult/adult.{part}.gz"), skipinitialspace=True) for part in ("data", "test"))
+    table = pd.concat(parts).sample(frac=1, random_state=0)
+    return _coded(table.iloc[:, :-1]), table.iloc[:, -1].str.startswith(">").to_numpy(int)
+
+
+@functools.cache
+def coded_diamonds() -> tuple[np.ndarray, np.ndarray]:
+    """ggplot2's diamonds (Wickham), shuffled, and their prices."""
+    import pandas as pd
+
+    table = pd.read_csv(data_file("diamonds.csv.gz")).sample(frac=1, random_state=0)
+    return _coded(table.drop(columns="price")), table["price"].to_numpy(float)

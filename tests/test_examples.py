@@ -159,3 +159,11 @@ def test_housing_towns(data_folder, tmp_path):
     assert "DBSCAN: 33 towns, and 2,954 districts outside them\n  12.7 million people around 34.0 N, 118.1 W" in output
     assert "HDBSCAN: 23 towns" in output
     assert (tmp_path / "towns.png").exists()
+
+
+def test_housing_forest(data_folder):
+    output = run_example("housing_forest.py", data_folder / "housing.csv.gz", "--trees", "30").stdout
+    out_of_bag, held_out = map(float, re.findall(r"bag (\S+), on held-out districts (\S+)", output)[0])
+    assert 0.79 < out_of_bag == pytest.approx(held_out, abs=0.02)
+    assert output.splitlines()[1].split()[0] == "median_income"
+    assert 87 < float(re.findall(r"hold (\S+) %", output)[0]) < 95

@@ -16,6 +16,7 @@ class Library:
     def __getattr__(self, name):
         modules = [
             "cluster",
+            "ensemble",
             "preprocessing",
             "impute",
             "feature_extraction.text",

@@ -5,6 +5,7 @@ from . import (
     cleaning,
     cluster,
     density,
+    forest,
     hierarchy,
     linear,
     mixture,
@@ -32,6 +33,7 @@ TABLES = {
         *cluster.MINIBATCH_WORKLOADS,
         *mixture.WORKLOADS,
     ],
+    "forest workloads": forest.WORKLOADS,
     "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]

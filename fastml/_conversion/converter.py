@@ -11,7 +11,20 @@ from .._core.compat.state import snapshot
 from .._core.data.output import OUTPUT_CONFIG
 from .._core.validation.fitting import is_fitted
 from .._core.validation.sparse import is_sparse
-from . import cluster, composition, dummy, hierarchy, linear, mixture, naive_bayes, neighbors, preprocessing, text, tree
+from . import (
+    cluster,
+    composition,
+    dummy,
+    forest,
+    hierarchy,
+    linear,
+    mixture,
+    naive_bayes,
+    neighbors,
+    preprocessing,
+    text,
+    tree,
+)
 from .counterparts import FASTML, SKLEARN, counterpart, library_of, member_of
 from .parameters import constructor_arguments, own_option, own_searched_option
 from .rule import Rule, refuse
@@ -22,6 +35,7 @@ RULES: dict[str, Rule] = {
         cluster,
         composition,
         dummy,
+        forest,
         hierarchy,
         linear,
         mixture,

@@ -5,7 +5,6 @@ scikit-learn, such as `tree_`, is converted when it is first read. Once the prog
 not see, or reads a private attribute, the state is handed over to scikit-learn until the next fit.
 """
 
-import zlib
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,6 +16,7 @@ from .._conversion.parameters import own_option
 from .._core.compat.bunch import Bunch
 from .._core.compat.callbacks import CALLBACKS
 from .._core.compat.representation import default_parameters
+from ._edits import checksum, with_watched_trees
 
 # Names that are no part of a fit: settings that scikit-learn stores on an estimator, and what tools probe for.
 _NOT_FITTED = (
@@ -25,6 +25,8 @@ _NOT_FITTED = (
 )
 # A composite uses these only through their public methods, so they can be accelerated ones.
 _HOLD_ESTIMATORS = ("best_estimator_", "best_params_", "cv_results_", "transformers_")
+# An ensemble makes these when they are read. They are converted from its packed trees, with no need of fastml's form.
+_MADE_ON_DEMAND = ("estimator_", "estimators_")
 
 
 class Backend(NamedTuple):
@@ -51,20 +53,6 @@ def _needs_conversion(value: Any) -> bool:
     if type(value) in (dict, list):
         return _needs_conversion(next(iter(value.values() if type(value) is dict else value), None))
     return library_of(type(value)) == FASTML and not isinstance(value, (AcceleratedState, Bunch))
-
-
-def _checksum(value: Any) -> Any:
-    """Return a summary of a fitted attribute that changes if it is edited in place."""
-    if isinstance(value, np.ndarray):
-        items = value.ravel()
-        return _checksum(list(items)) if value.dtype == object else zlib.crc32(items.view(np.uint8).data)
-    if isinstance(value, (dict, list)):
-        return tuple(map(_checksum, value.values() if isinstance(value, dict) else value))
-    if type(value).__name__ == "Tree":
-        return _checksum(value.__getstate__())
-    if hasattr(value, "fit"):
-        return _checksum(fitted_attributes(value))
-    return value if isinstance(value, int) else id(value)
 
 
 class OuterConverter(Converter):
@@ -113,7 +101,7 @@ class AcceleratedState:
         """Return the fastml model that has the fitted state, or None. An edit that it would miss ends its use."""
         backend, state = self._fastml, vars(self)
         edited = [name for name, value in backend.shared if state.get(name) is not value]  # through `__dict__`
-        edited += [name for name, checksum in backend.checksums if _checksum(state.get(name)) != checksum]
+        edited += [name for name, before in backend.checksums if checksum(state.get(name)) != before]
         if edited:
             self._hand_over(f"{edited[0]} was edited")
         return None if edited or backend.model is None else self._update_model(backend.model)
@@ -145,7 +133,7 @@ class AcceleratedState:
             for name, value in fitted_attributes(model).items()
             if name not in rule.own_attributes and not _needs_conversion(value)
         }
-        checksums = tuple((name, _checksum(plain.get(name))) for name in rule.derived_attributes)
+        checksums = tuple((name, checksum(plain.get(name))) for name in rule.derived_attributes)
         self._forget_fit()
         state.update(plain, _fastml=Backend(model, "", frozenset(plain), tuple(plain.items()), checksums=checksums))
         # What was assigned or loaded must not hide this fit's attributes. The program's own attributes stay.
@@ -183,8 +171,8 @@ class AcceleratedState:
     def _expose(self, name: str) -> None:
         """Set a public attribute in scikit-learn's form. Predictions stay with fastml, so reading changes none."""
         if name in (converted := self._converted()):
-            backend = self._fastml
-            checksums = (*backend.checksums, (name, _checksum(vars(self).setdefault(name, converted[name]))))
+            backend, converted[name] = self._fastml, with_watched_trees(converted[name])
+            checksums = (*backend.checksums, (name, checksum(vars(self).setdefault(name, converted[name]))))
             vars(self)["_fastml"] = backend._replace(attributes=backend.attributes | {name}, checksums=checksums)
 
     def __getattr__(self, name: str) -> Any:
@@ -193,6 +181,8 @@ class AcceleratedState:
             if name.startswith("_"):
                 if name in self._converted() and self._fitted_model() is not None:
                     self._hand_over(f"{name} was read", to_read=True)
+            elif name in _MADE_ON_DEMAND and hasattr(type(model), name):
+                self._expose(name)
             elif name not in RULES[self._genuine.__name__].own_attributes and hasattr(model, name):
                 if not _needs_conversion(value := getattr(model, name)):
                     return value
@@ -213,4 +203,5 @@ class AcceleratedState:
 
     def __dir__(self) -> Iterable[str]:
         fitted = {} if self._fastml.model is None else fitted_attributes(self._fastml.model)
-        return {*super().__dir__(), *(name for name, value in fitted.items() if _needs_conversion(value))}
+        on_demand = [name for name in _MADE_ON_DEMAND if hasattr(type(self._fastml.model), name)]
+        return {*super().__dir__(), *on_demand, *(name for name, value in fitted.items() if _needs_conversion(value))}

@@ -145,6 +145,9 @@ class _PackedEnsemble(BaseEstimator):
             return super().__getstate__()
         return super().__getstate__() | {"_trees": self._packed_trees(), "_members": self._current_members()}
 
+    def __bool__(self) -> bool:
+        return True  # otherwise its length would decide, which needs a fit
+
     def __len__(self) -> int:
         check_fitted(self)
         return len(self._members if self._listed is None else self._listed.estimators)

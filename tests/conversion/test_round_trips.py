@@ -20,6 +20,7 @@ WITHOUT_COUNTERPART = {
     "DecisionTreeRegressor-categorical": "categorical splits",
     "KMeans-cosine_dask": "metric='cosine'",
     "KNeighborsClassifier-subclass": "NearestLabel cannot be converted",
+    "RandomForestClassifier-categorical": "categorical splits",
     "SGDRegressor-subclass": "CountingRegressor cannot be converted",
 }
 

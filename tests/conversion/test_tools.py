@@ -16,7 +16,15 @@ def test_shap_values_add_up_to_our_predictions():
     import shap
 
     ours, accelerated = OURS.DecisionTreeClassifier(max_depth=3).fit(X, y), accel.DecisionTreeRegressor().fit(X, y)
-    for model, expected in ((to_sklearn(ours), ours.predict_proba(X)), (accelerated, accelerated.predict(X))):
+    forests = OURS.RandomForestClassifier(5).fit(X, y), OURS.ExtraTreesRegressor(5).fit(X, y)
+    accelerated_forest = accel.RandomForestRegressor(5).fit(X, y)
+    for model, expected in (
+        (to_sklearn(ours), ours.predict_proba(X)),
+        (to_sklearn(forests[0]), forests[0].predict_proba(X)),
+        (to_sklearn(forests[1]), forests[1].predict(X)),
+        (accelerated, accelerated.predict(X)),
+        (accelerated_forest, accelerated_forest.predict(X)),
+    ):
         explainer = shap.TreeExplainer(model)
         np.testing.assert_allclose(explainer.shap_values(X).sum(axis=1) + explainer.expected_value, expected, atol=1e-9)
 
@@ -31,6 +39,7 @@ def test_onnxruntime_gives_our_probabilities():
         OURS.make_pipeline(columns, OURS.SimpleImputer(), OURS.LogisticRegression()),
         OURS.GridSearchCV(OURS.GaussianNB(), {"var_smoothing": [1e-9, 1e-3]}),
         accel.DecisionTreeClassifier(max_depth=3),
+        accel.RandomForestClassifier(3),
     ):
         expected = model.fit(X, y).predict_proba(X)
         exported = skl2onnx.to_onnx(model if hasattr(model, "_unaccelerated") else to_sklearn(model), X[:1])

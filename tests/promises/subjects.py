@@ -39,6 +39,8 @@ _SEARCH = {"cv": 2, "error_score": "raise"}
 _ARGUMENTS = {
     "ColumnTransformer": {"transformers": [("scale", StandardScaler(with_mean=False), [0, 2])]},
     "DBSCAN": {"eps": 1.5, "min_samples": 9},
+    "ExtraTreesClassifier": {"n_estimators": 2, "max_depth": 3, "categorical_features": [1]},
+    "ExtraTreesRegressor": {"n_estimators": 2, "max_depth": 3},
     "FeatureUnion": {"transformer_list": [("scale", MaxAbsScaler()), ("unit", Normalizer())]},
     "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
     "GaussianMixture": {"n_components": 3, "reg_covar": 0.1, "tol": 0.05},
@@ -51,6 +53,8 @@ _ARGUMENTS = {
     "MissingIndicator": {"missing_values": 1},
     "Perceptron": {"max_iter": 3, "tol": None},
     "Pipeline": {"steps": [("scale", StandardScaler(with_mean=False)), ("fit", Ridge())]},
+    "RandomForestClassifier": {"n_estimators": 3, "max_depth": 4},
+    "RandomForestRegressor": {"n_estimators": 2, "keep_targets": True},
     "RandomizedSearchCV": {"estimator": Ridge(), "param_distributions": {"alpha": [1, 9, 99]}, "n_iter": 2, **_SEARCH},
     "SGDClassifier": {"max_iter": 3, "tol": None, "loss": "log_loss", "learning_rate": "constant", "eta0": 0.01},
     "SGDRegressor": {"max_iter": 3, "tol": None, "eta0": 0.001},

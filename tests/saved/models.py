@@ -11,6 +11,7 @@ from fastml import (
     cluster,
     compose,
     dummy,
+    ensemble,
     impute,
     linear_model,
     metrics,
@@ -52,6 +53,22 @@ MODELS = {
     ),
     "DecisionTreeRegressor": (
         lambda: tree.DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, TARGETS),
+        "predict",
+    ),
+    "RandomForestClassifier": (
+        lambda: ensemble.RandomForestClassifier(2, random_state=0).fit(X, LABELS),
+        "predict_proba",
+    ),
+    "RandomForestRegressor": (
+        lambda: ensemble.RandomForestRegressor(2, keep_targets=True, random_state=0).fit(X, TARGETS),
+        "predict_interval",
+    ),
+    "ExtraTreesClassifier": (
+        lambda: ensemble.ExtraTreesClassifier(2, categorical_features=[0], random_state=0).fit(X, LABELS),
+        "predict_proba",
+    ),
+    "ExtraTreesRegressor": (
+        lambda: ensemble.ExtraTreesRegressor(2, max_depth=3, random_state=0).fit(X, TARGETS),
         "predict",
     ),
     "LinearRegression": (lambda: linear_model.LinearRegression().fit(X, TARGETS), "predict"),

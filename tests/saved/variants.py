@@ -15,6 +15,7 @@ from fastml.base import clone
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans, SpectralClustering
 from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.dummy import DummyClassifier, DummyRegressor
+from fastml.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from fastml.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
 from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
@@ -136,6 +137,15 @@ def tree(cls, y, two_outputs):
         "categorical": fitted(cls(max_depth=3, categorical_features=["kind"], random_state=0), TABLE, y),
         "binned": fitted(binned, GAPS, y),
         "dask": fitted(binned, REALS, y, on_dask),
+    }
+
+
+def forest(cls, y, two_outputs):
+    model = cls(2, max_depth=3, random_state=0)
+    return {
+        "frame": fitted(model, pd.DataFrame(REALS, columns=["u", "v", "w"]), y),
+        "missing": fitted(model, GAPS, y, with_weights),
+        "outputs": fitted(clone(model).set_params(max_leaf_nodes=4), sparse.csr_matrix(REALS), two_outputs),
     }
 
 
@@ -349,6 +359,21 @@ VARIANTS = {
         **tree(DecisionTreeRegressor, TARGETS, TWO_TARGETS),
         "median": fitted(DecisionTreeRegressor(criterion="absolute_error", max_depth=2, random_state=0), X, TARGETS),
     },
+    "RandomForestClassifier": {
+        **forest(RandomForestClassifier, LABELS, TWO_LABELS),
+        "categorical": fitted(RandomForestClassifier(2, categorical_features=["kind"], random_state=0), TABLE, BINARY),
+        "out_of_bag": fitted(
+            RandomForestClassifier(14, max_depth=1, oob_score=True, class_weight="balanced_subsample", random_state=0),
+            X,
+            LABELS,
+        ),
+    },
+    "RandomForestRegressor": {
+        **forest(RandomForestRegressor, TARGETS, TWO_TARGETS),
+        "out_of_bag": fitted(RandomForestRegressor(14, max_depth=1, oob_score=True, random_state=0), X, TARGETS),
+    },
+    "ExtraTreesClassifier": forest(ExtraTreesClassifier, LABELS, TWO_LABELS),
+    "ExtraTreesRegressor": forest(ExtraTreesRegressor, TARGETS, TWO_TARGETS),
     "Tree": {
         "categorical": Variant(
             lambda: DecisionTreeRegressor(categorical_features=[0], random_state=0).fit(CODES, TARGETS).tree_,
