@@ -16,7 +16,7 @@ FAMILIES = {
     "cluster": set(),
     "datasets": set(),
     "dummy": set(),
-    "ensemble": {"tree"},
+    "ensemble": {"tree", "dummy"},  # gradient boosting starts from a constant model
     "feature_extraction": set(),
     "impute": set(),
     "linear_model": set(),

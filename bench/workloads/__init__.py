@@ -5,6 +5,7 @@ from . import (
     cleaning,
     cluster,
     density,
+    exact_boosting,
     forest,
     hierarchy,
     linear,
@@ -34,6 +35,7 @@ TABLES = {
         *mixture.WORKLOADS,
     ],
     "forest workloads": forest.WORKLOADS,
+    "exact boosting workloads": exact_boosting.WORKLOADS,
     "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]

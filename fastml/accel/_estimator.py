@@ -35,6 +35,8 @@ class Accelerated(SavedAsPlain):
             raise Refusal(reason)
         if method == "sparsify" and sklearn_setting("sparse_interface", None) == "sparray":
             raise Refusal("sparse_interface is 'sparray'")
+        if method == "fit" and any(map(callable, [*args[3:], kwargs.get("monitor")])):
+            raise Refusal("its monitor is given the estimator")
         model, is_new = (self._new_model(), True) if model is None else (model, False)
         if method in _UPDATES:
             result = self._update_on_fastml(snapshot(model), method, args, kwargs)
@@ -47,7 +49,7 @@ class Accelerated(SavedAsPlain):
     def _update_on_fastml(self, model: Any, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Fit and adopt `model`, which nothing else may hold, such as another thread or a copy of `__dict__`."""
         evaluation, given = type(self)._evaluation(), model.get_params(deep=False)
-        if is_evaluation(self._genuine):
+        if "estimator" in given:  # a search or AdaBoost, which shares work only among fastml's own estimators
             vars(model).update(given := evaluation.plain_arguments(given))
         result = getattr(model, method)(*args, **kwargs)
         # A pipeline replaces its list of steps.

@@ -40,6 +40,11 @@ def _fields(trees: Sequence[Tree]) -> list[Any]:
     return list(chain.from_iterable(map(dict.values, map(vars, trees))))
 
 
+def _in_order(estimators: Any) -> Any:
+    """Return a list of estimators as it is, and a booster's array of them stage by stage."""
+    return estimators.ravel() if isinstance(estimators, np.ndarray) else estimators
+
+
 class _EstimatorList:
     """The `estimators_` that a program holds and may edit, and the packed trees that they now stand for.
 
@@ -55,7 +60,7 @@ class _EstimatorList:
             self._remember(self._current_trees(), packed)
 
     def _current_trees(self) -> list[Tree]:
-        trees: list[Any] = [getattr(estimator, "tree_", None) for estimator in self.estimators]
+        trees: list[Any] = [getattr(estimator, "tree_", None) for estimator in _in_order(self.estimators)]
         if set(map(type, trees)) != {Tree}:
             raise ValueError(
                 "estimators_ must hold one or more of fastml's fitted decision trees. Convert scikit-learn's with "
@@ -79,7 +84,8 @@ class _EstimatorList:
             return last[1]
         found = [self.known.get(tuple(map(id, vars(tree).values()))) for tree in trees]
         packed = PackedTrees(
-            entry[1] if entry else compact_tree(tree) for tree, entry in zip(trees, found, strict=True)
+            (entry[1] if entry else compact_tree(tree) for tree, entry in zip(trees, found, strict=True)),
+            n_groups=len(trees) // len(self.estimators),
         )
         self._remember(trees, packed)
         return packed
@@ -105,7 +111,11 @@ class _PackedEnsemble(BaseEstimator):
         return self._trees if self._listed is None else self._listed.packed()
 
     def _current_members(self) -> list[_DecisionTree]:
-        return self._members if self._listed is None else list(map(without_tree, self._listed.estimators))
+        return self._members if self._listed is None else list(map(without_tree, _in_order(self._listed.estimators)))
+
+    def _arrange(self, estimators: list[Any]) -> Any:
+        """Return the estimators in the container that `estimators_` is."""
+        return estimators
 
     def _build_estimators(self) -> Iterator[_DecisionTree]:
         """Yield the fitted trees one at a time, and keep none of them."""
@@ -122,15 +132,15 @@ class _PackedEnsemble(BaseEstimator):
 
         Returns
         -------
-        list of DecisionTreeClassifier or DecisionTreeRegressor
-            The trees, in the order in which their predictions are added.
+        list or ndarray of DecisionTreeClassifier or DecisionTreeRegressor
+            The trees, in the order in which their predictions are added. A booster has a row of them for each stage.
         """
         if self._listed is None:
             check_fitted(self)
             estimators = list(self._build_estimators())
             for estimator in estimators:
                 _read_only(estimator.tree_)
-            vars(self).setdefault("_listed", _EstimatorList(estimators, self._trees))
+            vars(self).setdefault("_listed", _EstimatorList(self._arrange(estimators), self._trees))
         return vars(self)["_listed"].estimators
 
     @estimators_.setter
@@ -150,7 +160,7 @@ class _PackedEnsemble(BaseEstimator):
 
     def __len__(self) -> int:
         check_fitted(self)
-        return len(self._members if self._listed is None else self._listed.estimators)
+        return len(self._members) // self._trees.n_groups if self._listed is None else len(self._listed.estimators)
 
     def __getitem__(self, index: Any) -> Any:
         return self.estimators_[index]

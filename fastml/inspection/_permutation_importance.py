@@ -17,8 +17,8 @@ from .._core.validation.constraints import (
     N_JOBS,
     NONE,
     SEED,
-    Constraint,
     constrained,
+    implementing,
     integer,
     is_integer,
     random_state_from,
@@ -52,7 +52,7 @@ def _summary(baseline: float, scores: list[list[float]]) -> Bunch:
 
 
 @constrained(
-    estimator=[Constraint("an object implementing 'fit'", lambda value: hasattr(value, "fit"))],
+    estimator=[implementing("fit")],
     n_repeats=[integer(1)],
     n_jobs=N_JOBS,
     random_state=SEED,

@@ -37,6 +37,8 @@ class MultiLabelBinarizerOfRows(MultiLabelBinarizer):
 
 _SEARCH = {"cv": 2, "error_score": "raise"}
 _ARGUMENTS = {
+    "AdaBoostClassifier": {"n_estimators": 2},
+    "AdaBoostRegressor": {"n_estimators": 2},
     "ColumnTransformer": {"transformers": [("scale", StandardScaler(with_mean=False), [0, 2])]},
     "DBSCAN": {"eps": 1.5, "min_samples": 9},
     "ExtraTreesClassifier": {"n_estimators": 2, "max_depth": 3, "categorical_features": [1]},
@@ -44,6 +46,8 @@ _ARGUMENTS = {
     "FeatureUnion": {"transformer_list": [("scale", MaxAbsScaler()), ("unit", Normalizer())]},
     "FunctionTransformer": {"func": abs, "validate": True, "accept_sparse": True},
     "GaussianMixture": {"n_components": 3, "reg_covar": 0.1, "tol": 0.05},
+    "GradientBoostingClassifier": {"n_estimators": 2, "max_depth": 1},
+    "GradientBoostingRegressor": {"n_estimators": 2, "max_depth": 2, "loss": "huber", "subsample": 0.8},
     "GridSearchCV": {"estimator": MultinomialNB(), "param_grid": {"alpha": [1, 9]}, **_SEARCH},
     "HashingVectorizer": {"n_features": 32, "analyzer": "char"},
     "KMeans": {"n_clusters": 3},

@@ -55,6 +55,22 @@ MODELS = {
         lambda: tree.DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, TARGETS),
         "predict",
     ),
+    "AdaBoostClassifier": (
+        lambda: ensemble.AdaBoostClassifier(n_estimators=2, random_state=0).fit(X, TARGETS // 12),
+        "predict_proba",
+    ),
+    "AdaBoostRegressor": (
+        lambda: ensemble.AdaBoostRegressor(n_estimators=3, random_state=0).fit(X, TARGETS),
+        "predict",
+    ),
+    "GradientBoostingClassifier": (
+        lambda: ensemble.GradientBoostingClassifier(n_estimators=2, max_depth=2, random_state=0).fit(X, LABELS),
+        "predict_proba",
+    ),
+    "GradientBoostingRegressor": (
+        lambda: ensemble.GradientBoostingRegressor(n_estimators=2, random_state=0).fit(X, TARGETS),
+        "predict",
+    ),
     "RandomForestClassifier": (
         lambda: ensemble.RandomForestClassifier(2, random_state=0).fit(X, LABELS),
         "predict_proba",

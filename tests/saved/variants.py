@@ -15,7 +15,16 @@ from fastml.base import clone
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans, SpectralClustering
 from fastml.compose import ColumnTransformer, make_column_selector
 from fastml.dummy import DummyClassifier, DummyRegressor
-from fastml.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from fastml.ensemble import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from fastml.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
 from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
 from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
@@ -359,6 +368,23 @@ VARIANTS = {
         **tree(DecisionTreeRegressor, TARGETS, TWO_TARGETS),
         "median": fitted(DecisionTreeRegressor(criterion="absolute_error", max_depth=2, random_state=0), X, TARGETS),
     },
+    "AdaBoostClassifier": {
+        "frame": fitted(AdaBoostClassifier(n_estimators=2, random_state=0), TABLE[["age"]], LABELS == "a"),
+        "bayes": fitted(AdaBoostClassifier(GaussianNB(), n_estimators=2), REALS, LABELS == "a"),
+    },
+    "AdaBoostRegressor": {"ridge": fitted(AdaBoostRegressor(Ridge(), n_estimators=2, random_state=0), REALS, TARGETS)},
+    "GradientBoostingClassifier": by_options(
+        GradientBoostingClassifier(n_estimators=2, max_depth=1, random_state=0),
+        pd.DataFrame(REALS, columns=["u", "v", "w"]),
+        BINARY,
+        exponential={"loss": "exponential", "init": "zero", "subsample": 0.7},
+    ),
+    "GradientBoostingRegressor": by_options(
+        GradientBoostingRegressor(n_estimators=2, max_depth=2, random_state=0),
+        REALS,
+        TARGETS,
+        huber={"loss": "huber", "init": DummyRegressor(), "n_iter_no_change": 1},
+    ),
     "RandomForestClassifier": {
         **forest(RandomForestClassifier, LABELS, TWO_LABELS),
         "categorical": fitted(RandomForestClassifier(2, categorical_features=["kind"], random_state=0), TABLE, BINARY),

@@ -1,5 +1,7 @@
 """One quantile of values that may have weights."""
 
+import math
+
 import numpy as np
 
 
@@ -11,6 +13,9 @@ def quantile(values: np.ndarray, share: float, weights: np.ndarray | None) -> fl
         parted = np.partition(values, rank)  # NumPy vectorises the selection of one rank, but not of several
         below, fraction = float(parted[rank]), position - rank
         return below if fraction == 0 else below + (float(parted[rank + 1 :].min()) - below) * fraction
+    if (weights == 1).all():
+        rank = max(math.ceil(share * len(values)) - 1, 0)
+        return np.partition(values, rank)[rank]
     order = values.argsort()
     totals = weights[order].cumsum()
     return values[order[totals.searchsorted(share * totals[-1], "left" if share else "right")]]

@@ -63,6 +63,11 @@ def instance_of(kind: type) -> Constraint:
     return Constraint(f"an instance of {kind.__name__!r}", lambda value: isinstance(value, kind))
 
 
+def implementing(*methods: str) -> Constraint:
+    description = f"an object implementing {' and '.join(map(repr, methods))}"
+    return Constraint(description, lambda value: all(hasattr(value, method) for method in methods))
+
+
 NONE = Constraint("None", lambda value: value is None)
 BOOL = Constraint("a bool", lambda value: isinstance(value, (bool, np.bool_)))
 CALLABLE = Constraint("a callable", callable)

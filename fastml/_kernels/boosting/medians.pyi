@@ -1,0 +1,3 @@
+import numpy as np
+
+def weighted_medians(values: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None: ...
