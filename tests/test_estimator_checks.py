@@ -51,6 +51,8 @@ ESTIMATORS = [
     ensemble.RandomForestRegressor(3),
     ensemble.ExtraTreesClassifier(3),
     ensemble.ExtraTreesRegressor(3),
+    ensemble.HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5),
+    ensemble.HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=5),
     linear_model.LinearRegression(),
     linear_model.Ridge(),
     linear_model.LogisticRegression(),
@@ -117,6 +119,10 @@ EXPECTED_FAILURES = {
     **dict.fromkeys(
         ["AdaBoostRegressor", "RandomForestClassifier", "RandomForestRegressor"],
         frozenset(f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
+    ),
+    **dict.fromkeys(
+        ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"],
+        frozenset(["check_sample_weight_equivalence_on_dense_data"]),  # min_samples_leaf counts rows
     ),
     "Ridge": {"check_non_transformer_estimators_n_iter"},
     "FeatureUnion": {

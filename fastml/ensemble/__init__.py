@@ -6,6 +6,7 @@ from ._adaboost_regressor import AdaBoostRegressor
 from ._extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._gradient_boosting_classifier import GradientBoostingClassifier
 from ._gradient_boosting_regressor import GradientBoostingRegressor
+from ._hist_boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from ._packed_trees import PackedTrees as PackedTrees  # pickles look for it here
 from ._random_forest import RandomForestClassifier, RandomForestRegressor
 
@@ -16,6 +17,8 @@ __all__ = [
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

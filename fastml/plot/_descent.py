@@ -1,4 +1,4 @@
-"""Plots of a gradient descent: its loss by epoch, and the path of its parameters."""
+"""Plots of a gradient descent: its loss by epoch or by round of boosting, and the path of its parameters."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,8 +11,8 @@ from ._axes import axes_or_new, grid_around, literal_axis_labels, literal_legend
 _GRID_SIZE = 80  # points along each axis
 
 
-def _labelled_models(models: Any, attribute: str, remedy: str) -> list[tuple[Any, Any]]:
-    """Return a legend label with each model, after checking that all are fitted and have the attribute."""
+def _labelled_models(models: Any, attribute: str, remedy: str, or_else: str = "") -> list[tuple[Any, Any]]:
+    """Return a legend label with each model, after checking that all are fitted and have either attribute."""
     if isinstance(models, Mapping):
         labelled = list(models.items())
     else:
@@ -22,21 +22,23 @@ def _labelled_models(models: Any, attribute: str, remedy: str) -> list[tuple[Any
         raise ValueError("There is no model to draw.")
     for _, model in labelled:
         check_fitted(model)
-        if not hasattr(model, attribute):
+        if not (hasattr(model, attribute) or hasattr(model, or_else)):
             raise ValueError(f"This {type(model).__name__} has no {attribute}. {remedy}")
     return labelled
 
 
 def loss_curve(models: Any, *, ax: Any = None) -> Any:
-    """Draw the training loss of each epoch, for one model or several.
+    """Draw the loss of each epoch of gradient descent or each round of boosting, for one model or several.
 
+    A booster's loss on its validation or out-of-bag rows is dashed. AdaBoost shows the weighted error of each round.
     The scale is logarithmic if all the losses are positive and span more than a factor of 100.
 
     Parameters
     ----------
     models : estimator, list of estimators, or dict
-        Fitted models that have `loss_curve_`, such as `SGDRegressor`, `SGDClassifier` and `Perceptron`. A dict maps
-        legend labels to models. Those in a list are labelled by their optimizer, or else by their class.
+        Fitted models that have `loss_curve_`, such as `SGDRegressor`, `SGDClassifier` and `Perceptron`, or the boosters
+        of `fastml.ensemble`. A dict maps legend labels to models. Those in a list are labelled by their optimizer, or
+        else by their class.
     ax : matplotlib.axes.Axes, default=None
         The axes to draw on. None makes a new figure.
 
@@ -51,18 +53,34 @@ def loss_curve(models: Any, *, ax: Any = None) -> Any:
     >>> loss_curve(SGDRegressor(max_iter=20, tol=None).fit([[0], [1]], [1, 3])).get_xlabel()
     'epoch'
     """
-    labelled = _labelled_models(
-        models, "loss_curve_", "Pass a model that is fitted by gradient descent, or a pipeline's last step."
-    )
-    ax = axes_or_new(ax)
-    curves = [model.loss_curve_ for _, model in labelled]
-    lines = [ax.plot(range(1, len(curve) + 1), curve, marker="." * (len(curve) <= 30))[0] for curve in curves]
-    losses = np.concatenate(curves)
-    ax.set(xlabel="epoch", ylabel="loss", yscale="log" if 0 < 100 * losses.min() < losses.max() else "linear")
+    remedy = "Pass a booster or a model that is fitted by gradient descent, or a pipeline's last step."
+    labelled = _labelled_models(models, "loss_curve_", remedy, or_else="_loss_curves")
+    curves = [_curves_of(model) for _, model in labelled]
+    ax, names_models = axes_or_new(ax), len(labelled) > 1 or isinstance(models, Mapping)
+    lines, labels = [], []
+    for (label, _), own in zip(labelled, curves, strict=True):
+        style: dict[str, Any] = {}
+        for name, (steps, losses) in own.items():
+            lines += ax.plot(steps, losses, marker="." * (len(losses) <= 30), **style)
+            labels.append(", ".join([str(label)] * names_models + [name] * bool(name)))
+            style = {"color": lines[-1].get_color(), "linestyle": "--"}
+    losses = np.concatenate([line.get_ydata() for line in lines])
+    units = sorted({"epoch" if hasattr(model, "loss_curve_") else "round" for _, model in labelled})
+    is_wide = 0 < 100 * np.nanmin(losses) < np.nanmax(losses)
+    ax.set(xlabel=" or ".join(units), ylabel="loss", yscale="log" if is_wide else "linear")
     ax.xaxis.get_major_locator().set_params(integer=True)
-    if len(labelled) > 1 or isinstance(models, Mapping):
-        literal_legend(ax, lines, [label for label, _ in labelled], loc="upper right")
+    if names_models or any(labels):
+        literal_legend(ax, lines, labels, loc="upper right")
     return ax
+
+
+def _curves_of(model: Any) -> dict[str, tuple[Any, Any]]:
+    """Return the steps and the losses of each of a model's curves, by its name."""
+    if hasattr(model, "loss_curve_"):
+        return {"": (range(1, len(model.loss_curve_) + 1), model.loss_curve_)}
+    if not (curves := model._loss_curves()):
+        raise ValueError(f"This {type(model).__name__} has no record of its losses, since scikit-learn fitted it.")
+    return curves
 
 
 def _parameter_path(model: Any) -> np.ndarray:

@@ -24,7 +24,7 @@ def sample_rows(n_rows: int, n_features: int) -> np.ndarray:
 
 def midpoints(below: np.ndarray, above: np.ndarray) -> np.ndarray:
     """Return thresholds halfway between pairs of values, or the lower value where the midpoint would round up."""
-    with np.errstate(under="ignore"):
+    with np.errstate(under="ignore", invalid="ignore"):
         middle = below / 2 + above / 2
     return np.where((below <= middle) & ((middle < above) | np.isinf(above)), middle, below)
 

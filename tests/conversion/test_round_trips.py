@@ -43,6 +43,8 @@ def assert_answer_alike(variant, first, second, label):
     if hasattr(first, "dbscan_clustering"):  # only ours predicts
         return
     answers = [variant.ask(model) for model in (first, second)]
+    if label.startswith("HistGradientBoosting") and not all("feature_importances_" in found for found in answers):
+        answers = [{key: found[key] for key in found.keys() - {"feature_importances_"}} for found in answers]  # ours
     for key in {*METHODS, "names", "best_params_", "feature_importances_"} & {*answers[0], *answers[1]}:
         pair = [found[key][0] if key == "kneighbors" else found[key] for found in answers]  # tied indices may differ
         if key == "best_params_":

@@ -129,6 +129,7 @@ LONG_CALLS = {
     "tree of many outputs": lambda X, y: fitting("DecisionTreeRegressor", criterion="absolute_error")(
         X[:12_000, :1], X.reshape(12_000, 300)
     ),
+    "histogram boosting": fitting("HistGradientBoostingClassifier", max_iter=10**7, max_leaf_nodes=None),
     "logistic regression": fitting("LogisticRegression", tol=0, C=1e9, max_iter=10**7),
     "positive least squares": lambda X, y: fitting("LinearRegression", positive=True)(X.reshape(1200, -1), y[:1200]),
     "SGD": fitting("SGDRegressor", **ENDLESS),

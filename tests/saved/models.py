@@ -87,6 +87,16 @@ MODELS = {
         lambda: ensemble.ExtraTreesRegressor(2, max_depth=3, random_state=0).fit(X, TARGETS),
         "predict",
     ),
+    "HistGradientBoostingClassifier": (
+        lambda: ensemble.HistGradientBoostingClassifier(max_iter=2, min_samples_leaf=7, random_state=0).fit(
+            X, LABELS, np.sqrt(np.arange(30))
+        ),
+        "predict_proba",
+    ),
+    "HistGradientBoostingRegressor": (
+        lambda: ensemble.HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=7, random_state=0).fit(X, TARGETS),
+        "predict",
+    ),
     "LinearRegression": (lambda: linear_model.LinearRegression().fit(X, TARGETS), "predict"),
     "Ridge": (lambda: linear_model.Ridge([1, 2, 3]).fit(X, X**2), "predict"),
     "LogisticRegression": (lambda: linear_model.LogisticRegression().fit(X, LABELS), "predict_proba"),

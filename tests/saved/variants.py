@@ -22,6 +22,8 @@ from fastml.ensemble import (
     ExtraTreesRegressor,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -155,6 +157,15 @@ def forest(cls, y, two_outputs):
         "frame": fitted(model, pd.DataFrame(REALS, columns=["u", "v", "w"]), y),
         "missing": fitted(model, GAPS, y, with_weights),
         "outputs": fitted(clone(model).set_params(max_leaf_nodes=4), sparse.csr_matrix(REALS), two_outputs),
+    }
+
+
+def hist_boosting(cls, y, **options):
+    model = cls(max_iter=2, min_samples_leaf=4, max_leaf_nodes=3, random_state=0)
+    table = TABLE.assign(kind=pd.Categorical(np.array(["p", "q", None])[np.arange(30) % 7 % 3]))
+    return {
+        **by_options(model, GAPS, y, stopping={"early_stopping": True, "validation_fraction": 6}, **options),
+        "frame": fitted(model, table, y, with_weights),
     }
 
 
@@ -406,6 +417,13 @@ VARIANTS = {
             lambda tree: (tree.predict(CODES[:4]), tree.compute_node_depths()),
         )
     },
+    "HistGradientBoostingClassifier": hist_boosting(HistGradientBoostingClassifier, BINARY),
+    "HistGradientBoostingRegressor": hist_boosting(
+        HistGradientBoostingRegressor,
+        abs(TARGETS),
+        poisson={"loss": "poisson"},
+        quantile={"loss": "quantile", "quantile": 0.3},
+    ),
     "LinearRegression": least_squares(LinearRegression),
     "Ridge": least_squares(Ridge) | {"lsqr": fitted(Ridge(solver="lsqr"), REALS, TARGETS)},
     "LogisticRegression": {

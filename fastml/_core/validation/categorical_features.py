@@ -15,7 +15,7 @@ CATEGORICAL_FEATURES = [one_of("from_dtype"), ARRAY, NONE]
 Categories = list[np.ndarray | None]  # None for a numeric column
 
 
-def _names(X: Any, n_features: int) -> list[Any]:
+def names_or_positions(X: Any, n_features: int) -> list[Any]:
     """Return the names of a table's columns, or the positions of an array's."""
     table = table_view(X)
     return list(range(n_features)) if table is None else table.names()
@@ -42,7 +42,7 @@ def _by_listing(listed: Any, X: Any, n_features: int) -> np.ndarray:
         if len(items) != n_features:
             raise ValueError(f"categorical_features is a mask of length {len(items)}, but X has {n_features} features.")
         return np.array(items)
-    names = _names(X, n_features)
+    names = names_or_positions(X, n_features)
     for item in items:
         if isinstance(item, str) and item in names:
             mask[names.index(item)] = True
@@ -67,7 +67,7 @@ def learn_categories(X: Any, categorical_features: Any, booleans: bool = False) 
     columns = raw_columns(X)
     mask = _by_dtype(X, columns, booleans) if from_dtype else _by_listing(categorical_features, X, len(columns))
     categories: Categories = [None] * len(columns)
-    for position, name in enumerate(_names(X, len(columns))):
+    for position, name in enumerate(names_or_positions(X, len(columns))):
         if mask[position]:
             categories[position] = _present_categories(columns[position], name)
     return categories if mask.any() else None
@@ -111,7 +111,7 @@ def _columns_for(X: Any, categories: Categories, owner: str) -> list[np.ndarray]
 def extend_categories(X: Any, categories: Categories, owner: str) -> Categories:
     """Return the known categories together with any that are new in X."""
     merged, columns = list(categories), _columns_for(X, categories, owner)
-    for position, (name, known) in enumerate(zip(_names(X, len(columns)), categories, strict=True)):
+    for position, (name, known) in enumerate(zip(names_or_positions(X, len(columns)), categories, strict=True)):
         if known is None:
             continue
         found = _present_categories(columns[position], name)
@@ -125,10 +125,20 @@ def extend_categories(X: Any, categories: Categories, owner: str) -> Categories:
     return merged
 
 
-def encode_categorical(X: Any, categories: Categories, owner: str) -> np.ndarray:
+def category_codes(column: np.ndarray, known: np.ndarray, name: Any) -> np.ndarray:
+    """Return each value's position among the known categories, or -1 if it is missing or unseen."""
+    if not len(known):
+        return np.full(len(column), -1)
+    codes = _codes_of(column, known, name)
+    if (codes < 0).any():
+        _check_same_kind(column[codes < 0], known, name)
+    return codes
+
+
+def encode_categorical(X: Any, categories: Categories, owner: str, allow_infinity: bool = False) -> np.ndarray:
     """Return X as floats, with each category replaced by its position. Missing and unseen values become NaN."""
     columns = _columns_for(X, categories, owner)
-    names = _names(X, len(columns))
+    names = names_or_positions(X, len(columns))
     is_narrow = all(
         column.dtype == FLOAT32 if known is None else len(known) <= 2**24
         for column, known in zip(columns, categories, strict=True)
@@ -137,12 +147,11 @@ def encode_categorical(X: Any, categories: Categories, owner: str) -> np.ndarray
     for name, column, known, out in zip(names, columns, categories, matrix.T, strict=True):
         if known is None:
             out[:] = to_floats(column, "X", column=name)
-        elif len(known):
-            codes = _codes_of(column, known, name)
+        else:
+            codes = category_codes(column, known, name)
             np.copyto(out, codes, where=codes >= 0)
-            if (codes < 0).any():
-                _check_same_kind(column[codes < 0], known, name)
-    check_finite(matrix, "X", True, names)
+    if not allow_infinity:
+        check_finite(matrix, "X", True, names)
     return matrix
 
 

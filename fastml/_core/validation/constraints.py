@@ -54,6 +54,12 @@ def real(low: float, high: float, brackets: str = "[)") -> Constraint:
     return Constraint(f"a float in the range {brackets[0]}{low}, {high}{brackets[1]}", accepts)
 
 
+def fraction(brackets: str) -> Constraint:
+    """Return the constraint for a float between 0 and 1. An integer is a count, and is not accepted here."""
+    within = real(0.0, 1.0, brackets)
+    return within._replace(accepts=lambda value: not is_integer(value) and within.accepts(value))
+
+
 def one_of(*options: str) -> Constraint:
     listed = ", ".join(map(repr, options))
     return Constraint(f"a str among {{{listed}}}", lambda value: isinstance(value, str) and value in options)

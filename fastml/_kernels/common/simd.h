@@ -397,10 +397,13 @@ OPERATION vd vheld(vd v) {
 
 /* ---- Sums in fixed point ---- */
 
-/* Adds two adjacent integers to two others, in one instruction. Both pairs are aligned. */
+/* Adds two adjacent integers to two others, in one instruction. */
 OPERATION void add_pair(void *total, const void *term) {
-    typedef int64_t pair __attribute__((vector_size(16), may_alias));
-    *(pair *)total += *(const pair *)term;
+    uint64_t __attribute__((vector_size(16))) a, b;
+    memcpy(&a, total, sizeof a);
+    memcpy(&b, term, sizeof b);
+    a += b;
+    memcpy(total, &a, sizeof a);
 }
 
 /* DOUBLE_LANES integers less an origin, each rounded to the nearest double. */

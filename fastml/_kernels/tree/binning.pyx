@@ -102,7 +102,7 @@ def bin_by_edges(matrix, const int32_t[::1] rows, const double[:, ::1] edges, co
                  uint8_t[:, ::1] codes, uint8_t[::1] has_missing):
     """Code each value by the number of its column's edges that are below it. NaN gets the code `n_bins`.
 
-    Each row of `edges` is padded to 255 with infinity. A column whose `n_bins` is 0 is skipped.
+    Each row of `edges` holds at most `n_bins`, padded to 255 with infinity. A column whose `n_bins` is 0 is skipped.
     """
     cdef Dense X = view_dense(matrix)
     cdef Py_ssize_t n = rows.shape[0], feature, first = 0, count, i, step
@@ -118,6 +118,8 @@ def bin_by_edges(matrix, const int32_t[::1] rows, const double[:, ::1] edges, co
                 for i in range(count):
                     values[i], found[i] = value_at(&X, rows[first + i], feature), 0
                 column_edges, step = &edges[feature, 0], MAX_BINS // 2
+                while step > n_bins[feature]:
+                    step //= 2
                 while step:  # the tile's binary searches advance together, so their loads overlap
                     for i in range(count):
                         found[i] += step & -<Py_ssize_t>(column_edges[found[i] + step - 1] < values[i])

@@ -1,0 +1,26 @@
+cimport cython
+
+from .histogram cimport Magnitudes, Pair, Sums
+from .losses cimport Objective
+from .team cimport Team
+
+
+@cython.final
+cdef class Gradients:
+    cdef Team team
+    cdef object arrays
+    cdef Objective objective
+    cdef Py_ssize_t n_blocks
+    cdef double* block_losses
+    cdef Magnitudes* block_magnitudes  # for each output, by block
+    cdef Sums* block_sums
+
+    # One output in fixed point. Its integers are the derivatives times 2 to these powers.
+    cdef Py_ssize_t output
+    cdef int gradient_exponent
+    cdef int hessian_exponent
+    cdef Pair* pairs
+    cdef Sums total
+
+    cdef Magnitudes magnitudes(self, Py_ssize_t output) noexcept nogil
+    cdef int fix(self, Py_ssize_t output) except -1 nogil

@@ -1,0 +1,99 @@
+"""Evaluates a loss on all threads, and turns its derivatives into fixed point."""
+
+cimport cython
+from libc.math cimport NAN, frexp, isfinite, ldexp
+
+from ..common.scratch cimport Scratch
+from .histogram cimport COUNT_BITS, MAX_PARTIAL_ROWS, joined, measure, plus, to_fixed_point
+from .losses cimport evaluate_rows, view_objective
+
+cdef enum:
+    BLOCK_ROWS = 2048  # fixed, since the losses are summed by block
+    MAX_EXPONENT = 1000
+
+
+cdef int exponent_for(double bound, int bits) noexcept nogil:
+    """Return the power of two that brings a bound just under 2^bits."""
+    cdef int exponent
+    frexp(bound, &exponent)
+    return min(bits - exponent, MAX_EXPONENT)
+
+
+cdef void evaluate_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
+    cdef const Objective* o = &(<Gradients>context).objective
+    cdef Py_ssize_t start = block * BLOCK_ROWS, count = min(BLOCK_ROWS, o.n_rows - start), output, at
+    (<Gradients>context).block_losses[block] = evaluate_rows(o, start, start + count)
+    for output in range(o.n_outputs if o.hessians != NULL else 0):
+        at = output * o.n_rows + start
+        (<Gradients>context).block_magnitudes[output * (<Gradients>context).n_blocks + block] = measure(
+            o.gradients + at, o.hessians + at, count)
+
+
+cdef void fix_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
+    cdef const Objective* o = &(<Gradients>context).objective
+    cdef Py_ssize_t start = block * BLOCK_ROWS, at = (<Gradients>context).output * o.n_rows + start
+    (<Gradients>context).block_sums[block] = to_fixed_point(
+        o.gradients + at, o.hessians + at, min(BLOCK_ROWS, o.n_rows - start),
+        ldexp(1, (<Gradients>context).gradient_exponent), ldexp(1, (<Gradients>context).hessian_exponent),
+        (<Gradients>context).pairs + start)
+
+
+@cython.final
+cdef class Gradients:
+    """A loss on some rows, whose raw predictions change in place. Validation rows need no derivatives."""
+
+    def __cinit__(self, Team team not None, loss, y, raw, weights, bint with_derivatives):
+        cdef Scratch scratch = Scratch()
+        self.team, self.arrays = team, (y, raw, weights, scratch)
+        self.objective = view_objective(loss, y, raw, weights, None, None)
+        cdef Py_ssize_t n_rows = self.objective.n_rows, n_outputs = self.objective.n_outputs
+        self.n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
+        self.block_losses = <double*>scratch.take(self.n_blocks * sizeof(double))
+        if with_derivatives:
+            self.objective.gradients = <double*>scratch.take(n_outputs * n_rows * sizeof(double))
+            self.objective.hessians = <double*>scratch.take(n_outputs * n_rows * sizeof(double))
+            self.block_magnitudes = <Magnitudes*>scratch.take(n_outputs * self.n_blocks * sizeof(Magnitudes))
+            self.block_sums = <Sums*>scratch.take(self.n_blocks * sizeof(Sums))
+            self.pairs = <Pair*>scratch.take(n_rows * sizeof(Pair))
+
+    def evaluate(self):
+        """Renew the derivatives, and return the sum of the weighted losses, or NaN if a derivative has overflowed."""
+        cdef double total = 0
+        cdef Py_ssize_t block, output
+        cdef Magnitudes sizes
+        with nogil:
+            self.team.run(evaluate_block, <void*>self, self.n_blocks,
+                          3.0 * self.objective.n_rows * self.objective.n_outputs)
+            for block in range(self.n_blocks):
+                total += self.block_losses[block]
+            for output in range(self.objective.n_outputs if self.pairs != NULL else 0):
+                sizes = self.magnitudes(output)
+                if not isfinite(sizes.total_gradient + sizes.total_hessian):
+                    total = NAN
+        return total
+
+    cdef Magnitudes magnitudes(self, Py_ssize_t output) noexcept nogil:
+        cdef Magnitudes sizes = Magnitudes(0, 0, 0)
+        cdef Py_ssize_t block
+        for block in range(self.n_blocks):
+            sizes = joined(sizes, self.block_magnitudes[output * self.n_blocks + block])
+        return sizes
+
+    cdef int fix(self, Py_ssize_t output) except -1 nogil:
+        """Fill `pairs` and `total` with one output's derivatives, in the finest units at which no sum can overflow.
+
+        The sums of |gradient| and of the hessians come just under 2^61. Rounding adds under 2^30, so even a difference
+        of two sums fits. The hessians of a partial histogram sum to no more than all of them, nor than its rows times
+        the largest. That bound comes under 2^(63 - COUNT_BITS), to leave room for the count.
+        """
+        cdef Magnitudes sizes = self.magnitudes(output)
+        cdef Py_ssize_t block
+        self.output, self.gradient_exponent = output, exponent_for(sizes.total_gradient, 61)
+        self.hessian_exponent = min(
+            exponent_for(sizes.total_hessian, 61),
+            exponent_for(min(sizes.total_hessian, MAX_PARTIAL_ROWS * sizes.max_hessian), 63 - COUNT_BITS))
+        self.team.run(fix_block, <void*>self, self.n_blocks, 1.5 * self.objective.n_rows)
+        self.total = Sums(0, 0, 0)
+        for block in range(self.n_blocks):
+            self.total = plus(self.total, self.block_sums[block])
+        return 0

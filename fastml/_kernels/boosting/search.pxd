@@ -1,0 +1,43 @@
+cimport cython
+from libc.stdint cimport uint8_t
+
+from .binning cimport BinnedTable
+from .histogram cimport Histogram, Pair
+from .partition cimport Rows
+from .splitting cimport Criterion, Parent, Split
+from .team cimport Team
+
+
+cdef struct Request:  # a node whose histogram is wanted
+    Histogram histogram
+    Parent node
+    const uint8_t* is_candidate  # for each feature, or NULL if the node is not to be split
+    Split* split  # it starts with the score to beat
+
+
+@cython.final
+cdef class Search:
+    cdef Team team
+    cdef BinnedTable table
+    cdef object scratch
+    cdef Pair* partials  # for each slab and range of rows, or for each worker
+    cdef Split* found  # for each task, and each request
+
+    # The search under way.
+    cdef const Criterion* criterion
+    cdef const Pair* pairs
+    cdef const uint8_t* is_allowed
+    cdef Rows rows
+    cdef Request* requests
+    cdef Py_ssize_t n_requests
+    cdef Py_ssize_t n_ranges
+    cdef Py_ssize_t n_tasks
+
+    cdef int run(self, const Criterion* criterion, const Pair* pairs, const uint8_t* is_allowed, Rows rows,
+                 Request* requests, Py_ssize_t n_requests) except -1 nogil
+    cdef Py_ssize_t count_ranges(self, Py_ssize_t n_rows) noexcept nogil
+    cdef bint is_by_slab(self, Py_ssize_t n_ranges) noexcept nogil
+    cdef Pair* partial(self, Py_ssize_t index) noexcept nogil
+    cdef void accumulate_range(self, Py_ssize_t slab, Py_ssize_t index, Pair* partial) noexcept nogil
+    cdef void search_features(self, Py_ssize_t task, Py_ssize_t start, Py_ssize_t stop,
+                              const Pair* own_partial) noexcept nogil

@@ -1,0 +1,130 @@
+"""Shares short tasks between threads, without the GIL.
+
+Each split of a tree is a few parallel steps of some microseconds, and waking a thread through Python takes longer than
+that. So threads of the pool wait in `assist` for a whole fit. The leader claims tasks like any of them, and waits only
+for tasks that are under way. A helper that is late, or that never comes, therefore delays nobody.
+"""
+
+cimport cython
+from cpython.exc cimport PyErr_CheckSignals
+from libc.string cimport memset
+from posix.unistd cimport usleep
+
+from ..common.simd cimport spin_pause
+from ..pairs.atomic cimport atomic_load, atomic_store, compare_and_swap, fetch_add
+
+cdef extern from "<sched.h>" nogil:
+    int sched_yield()
+
+cdef extern from * nogil:
+    enum:
+        ACQUIRE "__ATOMIC_ACQUIRE"
+        RELEASE "__ATOMIC_RELEASE"
+
+cdef enum:
+    SPINS = 200  # some microseconds
+    YIELDS = 1000  # some hundreds of microseconds, if no other thread wants the core
+    SLEEP_MICROSECONDS = 200
+    NANOSECONDS_PER_CHECKPOINT = 10_000_000
+
+
+cdef inline void back_off(Py_ssize_t n_waits) noexcept nogil:
+    """Wait a moment. The longer a thread has waited, the more readily it gives up its core."""
+    if n_waits < SPINS:
+        spin_pause()
+    elif n_waits < SPINS + YIELDS:
+        sched_yield()
+    else:
+        usleep(SLEEP_MICROSECONDS)
+
+
+cdef void wait_until(const int64_t* counter, int64_t value) noexcept nogil:
+    """Wait for another thread to bring a counter to a value. What it wrote before is then visible."""
+    cdef Py_ssize_t n_waits = 0
+    while atomic_load(counter, ACQUIRE) != value:
+        back_off(n_waits)
+        n_waits += 1
+
+
+cdef void publish(int64_t* counter, int64_t value) noexcept nogil:
+    atomic_store(counter, value, RELEASE)
+
+
+cdef bint run_next(Job* job, Py_ssize_t worker) noexcept nogil:
+    """Claim and run the next task in order, and return False if there is none.
+
+    The job's other fields are read after the claim, which keeps the leader from replacing them.
+    """
+    cdef int64_t n_unclaimed
+    while True:
+        n_unclaimed = atomic_load(&job.n_unclaimed, ACQUIRE)
+        if n_unclaimed == 0:
+            return False
+        if compare_and_swap(&job.n_unclaimed, n_unclaimed, n_unclaimed - 1):
+            job.task(job.context, job.n_tasks - n_unclaimed, worker)
+            fetch_add(&job.n_done, 1)
+            return True
+
+
+cdef void finish(Job* job) noexcept nogil:
+    """Withdraw any tasks that are left, and wait for those under way."""
+    cdef int64_t n_unclaimed = atomic_load(&job.n_unclaimed, ACQUIRE)
+    while n_unclaimed and not compare_and_swap(&job.n_unclaimed, n_unclaimed, 0):
+        n_unclaimed = atomic_load(&job.n_unclaimed, ACQUIRE)
+    wait_until(&job.n_done, job.n_tasks - n_unclaimed)
+
+
+@cython.final
+cdef class Team:
+    """A leader, which is worker 0, and its helpers. A job of under `serial_nanoseconds` stays with the leader.
+
+    The leader calls `checkpoint` now and then, which may raise to stop it.
+    """
+
+    def __cinit__(self, Py_ssize_t n_workers, double serial_nanoseconds, checkpoint):
+        self.n_workers, self.serial_nanoseconds, self.checkpoint = max(n_workers, 1), serial_nanoseconds, checkpoint
+        self.scratch = Scratch()
+        self.job = <Job*>memset(self.scratch.take(sizeof(Job)), 0, sizeof(Job))
+
+    def assist(self, Py_ssize_t worker):
+        """Run tasks until the team is dismissed. Each helper has its own number, from 1."""
+        cdef Py_ssize_t n_waits = 0
+        if not 0 < worker < self.n_workers:
+            raise ValueError("The team has no such helper.")
+        with nogil:
+            while not atomic_load(&self.job.is_dismissed, ACQUIRE):
+                if run_next(self.job, worker):
+                    n_waits = 0
+                else:
+                    back_off(n_waits)
+                    n_waits += 1
+
+    def dismiss(self):
+        """Let the helpers return to the pool."""
+        publish(&self.job.is_dismissed, True)
+
+    cdef int run(self, Task task, void* context, Py_ssize_t n_tasks, double nanoseconds) except -1 nogil:
+        """Run tasks that take about this long in all. They start in order, and none is running when this returns."""
+        cdef Py_ssize_t index
+        if self.n_workers == 1 or n_tasks < 2 or nanoseconds < self.serial_nanoseconds:
+            for index in range(n_tasks):
+                task(context, index, 0)
+                self.count_work(nanoseconds / n_tasks)
+            return 0
+        self.job.task, self.job.context, self.job.n_tasks, self.job.n_done = task, context, n_tasks, 0
+        publish(&self.job.n_unclaimed, n_tasks)
+        try:
+            while run_next(self.job, 0):
+                self.count_work(nanoseconds / n_tasks)
+        finally:
+            finish(self.job)
+        return 0
+
+    cdef int count_work(self, double nanoseconds) except -1 nogil:
+        self.unchecked_nanoseconds += nanoseconds
+        if self.unchecked_nanoseconds > NANOSECONDS_PER_CHECKPOINT:
+            self.unchecked_nanoseconds = 0
+            with gil:
+                PyErr_CheckSignals()
+                self.checkpoint()
+        return 0
