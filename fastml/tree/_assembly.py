@@ -1,8 +1,4 @@
-"""Builds a tree's arrays from the records that the growers wrote, in whatever order the threads made them.
-
-A node's key is its first position in the high half and its depth in the low half. A node's number is its index among
-the sorted keys, which is preorder.
-"""
+"""Builds a tree from the records that the growers wrote. _kernels/tree/records.pxd says how its nodes are numbered."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,147 +6,111 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blocks import checkpoint, spans
-from .._core.validation.arrays import FLOAT64, Matrix
+from .._kernels.tree.assembly import count_classes, sum_class_weights, write_nodes, write_splits
 from .._kernels.tree.grower import Grower
-from .._kernels.tree.traversal import count_classes, sum_class_weights
-from ._binning import midpoints, thresholds_between_bins
 from ._memory import require_room_for_nodes
 from ._training import TrainingSet
-from ._tree import LEAF, UNDEFINED, Tree
+from ._tree import NODE_DTYPES, Tree
 
 _STEPS_PER_CALL = 1 << 26
-
-# These mirror the record structs of _kernels/tree/grower.pyx.
-_NODE = [("node_key", "i8"), ("count", "i8"), ("weight", "f8"), ("impurity", "f8")]
-_SPLIT = np.dtype(
-    [("node_key", "i8"), ("feature", "i4"), ("below", "i4"), ("above", "i4"), ("missing_goes_left", "i4")]
-)
-_THRESHOLD = np.dtype([("node_key", "i8"), ("threshold", "f8")])
-_CATEGORY = np.dtype([("node_key", "i8"), ("row", "i8")])
 
 
 class NodeRecords(NamedTuple):
     """The records of all growers, in pages. Each page is freed once read, to lower the peak memory."""
 
-    nodes: list[np.ndarray]
-    splits: list[np.ndarray]
-    thresholds: list[np.ndarray]  # only for random thresholds
-    categories: list[np.ndarray]
-    rows: np.ndarray  # the rows of X, grouped by leaf in preorder
-    split_order: list[int] | None  # for best-first growth, the keys of the nodes in the order of their splits
+    nodes: list[memoryview]
+    splits: list[memoryview]
+    categories: list[memoryview]
+    max_depth: int
+    chain_offsets: np.ndarray  # by position, the number of the first node that starts there or later
+    rows: np.ndarray  # the rows of X, by position
+    split_keys: np.ndarray | None  # for best-first growth, the keys of the nodes in the order of their splits
 
     @classmethod
     def collect(
-        cls, growers: list[Grower], n_values: int, rows: np.ndarray, split_order: list[int] | None
+        cls, growers: list[Grower], chain_offsets: np.ndarray, rows: np.ndarray, split_keys: np.ndarray | None
     ) -> "NodeRecords":
-        """Take the pages out of the growers. `n_values` is the number of numeric outputs."""
+        """Take the pages out of the growers."""
+        nodes, splits, categories = (
+            [page for grower in growers for page in getattr(grower, buffer).take_pages()]
+            for buffer in ("nodes", "splits", "categories")
+        )
+        max_depth = max(grower.max_depth for grower in growers)
+        return cls(nodes, splits, categories, max_depth, chain_offsets, rows, split_keys)
 
-        def gather(buffer: str, dtype: np.dtype) -> list[np.ndarray]:
-            return [np.frombuffer(page, dtype) for grower in growers for page in getattr(grower, buffer).take_pages()]
-
-        nodes = gather("nodes", np.dtype([*_NODE, ("values", "f8", (n_values,))]))
-        splits, thresholds = gather("splits", _SPLIT), gather("thresholds", _THRESHOLD)
-        return cls(nodes, splits, thresholds, gather("categories", _CATEGORY), rows, split_order)
+    def numbers_of(self, keys: np.ndarray) -> np.ndarray:
+        """Return the number of each node, given rows that begin with its key."""
+        return self.chain_offsets[keys[:, 0]].astype(np.int64) + keys[:, 1]
 
 
-def _consume(pages: list[np.ndarray], keys: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Remove each page from the list, and yield it with the node number of each record."""
+def _consume(pages: list[memoryview]) -> Iterator[memoryview]:
+    """Remove each page from the list, and yield it."""
     while pages:
         checkpoint()
-        page = pages.pop()
-        yield page, np.searchsorted(keys, page["node_key"])
+        yield pages.pop()
 
 
-def _values_at(X: Matrix, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
-    """Return X[rows, features]. A row of -1 gives infinity for dense X, and an implicit zero for sparse X."""
-    return np.where(
-        rows < 0, np.inf if isinstance(X, np.ndarray) else 0, np.asarray(X[rows, features], FLOAT64).ravel()
-    )
+def _empty_tree(records: NodeRecords, training: TrainingSet) -> Tree:
+    n_nodes, n_classes = int(records.chain_offsets[-1]), training.n_classes
+    require_room_for_nodes(n_nodes, n_classes)
+    arrays = {name: np.empty(n_nodes, dtype) for name, dtype in NODE_DTYPES.items()}
+    arrays["missing_go_to_left"].fill(0)
+    arrays["value"] = np.zeros((n_nodes, len(n_classes), n_classes.max()))
+    arrays["category_offsets"], arrays["category_codes"] = np.zeros(n_nodes + 1, np.int64), np.empty(0, np.int32)
+    return Tree(training.X.shape[1], n_classes, records.max_depth, **arrays)
 
 
-def _thresholds(X: Matrix, splits: np.ndarray, edges: np.ndarray | None) -> np.ndarray:
-    """Return the threshold of each split, from the values of the rows on either side of it."""
-    features = splits["feature"]
-    below, above = (_values_at(X, splits[side], features) for side in ("below", "above"))
-    if edges is None:
-        return midpoints(below, above)
-    below, above = ((edges[features] < values[:, None]).sum(axis=1) for values in (below, above))
-    return thresholds_between_bins(edges, features, below, np.where(splits["above"] < 0, -1, above))
+def _write_categories(tree: Tree, records: NodeRecords) -> None:
+    """Set the sorted category codes of each categorical split, in CSR form."""
+    # A pair has the node in its high half and the code in its low half, so one sort orders both.
+    pairs = []
+    for page in _consume(records.categories):
+        categories = np.frombuffer(page, np.int32).reshape(-1, 3)  # each is a key and a code
+        nodes = records.numbers_of(categories)
+        pairs.append(nodes.astype(np.uint64) << 32 | categories[:, 2].astype(np.uint64))
+        np.add.at(tree.category_offsets, nodes + 1, 1)
+    tree.category_codes = np.sort(np.concatenate(pairs)).astype(np.int32)
+    np.cumsum(tree.category_offsets, out=tree.category_offsets)
 
 
-def _class_probabilities(tree: Tree, rows: np.ndarray, slots: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """Return each class's share of the weight in each node."""
-    shape = tree.node_count, tree.n_outputs, tree.max_n_classes
-    require_room_for_nodes(tree.node_count, tree.n_classes)
-    probabilities, parents = np.zeros(shape), tree._parents()
-    leaves, leaf_of = np.flatnonzero(tree.children_left == LEAF), np.full(len(slots), -1)
-    leaf_of[rows] = np.repeat(leaves, tree.n_node_samples[leaves])
-    sums = probabilities.reshape(len(probabilities), -1)
-    if weights is None:
-        count_classes(parents, leaf_of, slots, sums)
+def _write_class_shares(tree: Tree, leaves: np.ndarray, slots: np.ndarray, weights: np.ndarray | None) -> None:
+    """Set each class's share of the weight in each node."""
+    sums = tree.value.reshape(tree.node_count, -1)
+    if weights is None or weights.dtype == np.uint8:
+        count_classes(tree.children_left, tree.children_right, leaves, slots, weights, sums)
     else:
+        parents = tree._parents()
         for block in spans(len(slots), _STEPS_PER_CALL // (tree.max_depth + 1) + 1):
             checkpoint()
-            sum_class_weights(parents, leaf_of[block], slots[block], weights[block], sums)
+            sum_class_weights(parents, leaves[block], slots[block], weights[block], sums)
     sums /= tree.weighted_n_node_samples[:, None]
-    return probabilities
 
 
-def _node_arrays(pages: list[np.ndarray], keys: np.ndarray) -> dict[str, np.ndarray]:
-    n = len(keys)
-    counts, weights, impurity = np.empty(n, np.int64), np.empty(n), np.empty(n)
-    value = np.empty((n, pages[0]["values"].shape[1], 1))
-    for page, nodes in _consume(pages, keys):
-        counts[nodes], weights[nodes], impurity[nodes] = page["count"], page["weight"], page["impurity"]
-        value[nodes, :, 0] = page["values"]
-    return {"n_node_samples": counts, "weighted_n_node_samples": weights, "impurity": impurity, "value": value}
+def _number_as_made(tree: Tree, parents: np.ndarray, leaves: np.ndarray | None) -> Tree:
+    """Number children in the order of their parents' splits, as scikit-learn's best-first growth does."""
+    nodes = np.append(0, np.column_stack([tree.children_left[parents], tree.children_right[parents]]))
+    if leaves is not None:
+        leaves[:] = np.append(np.argsort(nodes), -1)[leaves]
+    return tree._renumbered(nodes, np.zeros(tree.node_count, bool), tree.max_depth)
 
 
-def _split_arrays(
-    pages: list[np.ndarray], keys: np.ndarray, counts: np.ndarray, training: TrainingSet
-) -> dict[str, np.ndarray]:
-    n, X, edges, is_categorical = len(keys), training.X, training.bin_edges, training.is_categorical
-    left, right, feature = (np.full(n, at_leaves, np.int64) for at_leaves in (LEAF, LEAF, UNDEFINED))
-    threshold, missing = np.full(n, UNDEFINED, np.float64), np.zeros(n, np.uint8)
-    for page, nodes in _consume(pages, keys):
-        left[nodes], feature[nodes], missing[nodes] = nodes + 1, page["feature"], page["missing_goes_left"]
-        # The right child starts at the position where the left one ends, and has the same depth.
-        right[nodes] = np.searchsorted(keys, keys[nodes + 1] + (counts[nodes + 1] << 32))
-        threshold[nodes] = np.where(is_categorical[page["feature"]], np.nan, _thresholds(X, page, edges))
-    links = {"children_left": left, "children_right": right}
-    return links | {"feature": feature, "threshold": threshold, "missing_go_to_left": missing}
+def assemble_tree(records: NodeRecords, training: TrainingSet, leaves: np.ndarray | None) -> Tree:
+    """Return the tree that the records describe, and consume them.
 
-
-def _category_arrays(
-    pages: list[np.ndarray], keys: np.ndarray, feature: np.ndarray, X: Matrix
-) -> dict[str, np.ndarray]:
-    """Return the sorted category codes of each categorical split, in CSR form."""
-    # A pair has the node in its high half and the code in its low half, so one sort orders both.
-    pairs, offsets = [np.empty(0, np.uint64)], np.zeros(len(keys) + 1, np.int64)
-    for page, nodes in _consume(pages, keys):
-        pairs.append(nodes.astype(np.uint64) << 32 | _values_at(X, page["row"], feature[nodes]).astype(np.uint64))
-        np.add.at(offsets, nodes + 1, 1)
-    codes = np.sort(np.concatenate(pairs)).astype(np.int32)
-    return {"category_offsets": np.cumsum(offsets, out=offsets), "category_codes": codes}
-
-
-def assemble_tree(records: NodeRecords, training: TrainingSet) -> Tree:
-    """Return the tree that the records describe. The records are consumed."""
-    X = training.X
-    max_depth = max(int((page["node_key"] & 0xFFFFFFFF).max()) for page in records.nodes)
-    keys = np.concatenate([page["node_key"] for page in records.nodes])
-    keys.sort()
-    arrays = _node_arrays(records.nodes, keys)
-    arrays |= _split_arrays(records.splits, keys, arrays["n_node_samples"], training)
-    for page, nodes in _consume(records.thresholds, keys):
-        arrays["threshold"][nodes] = page["threshold"]
-    arrays |= _category_arrays(records.categories, keys, arrays["feature"], X)
-    tree = Tree(X.shape[1], training.n_classes, max_depth, **arrays)
-    parents = np.searchsorted(keys, records.split_order) if records.split_order else None
-    del keys
-    if training.y.dtype.kind == "i":
-        tree.value = _class_probabilities(tree, records.rows, training.y, training.weights)
-    if parents is not None:  # best-first growth numbers children as they are made, as in scikit-learn
-        children = np.column_stack([tree.children_left[parents], tree.children_right[parents]])
-        tree = tree._renumbered(np.append(0, children), np.zeros(tree.node_count, bool), max_depth)
-    return tree
+    `leaves` receives the leaf of each row of X, or -1 for a row of weight 0.
+    """
+    tree, has_classes = _empty_tree(records, training), training.y.dtype.kind == "i"
+    by_row = np.empty(len(training.y), np.int32) if leaves is None and has_classes else leaves
+    if by_row is not None:
+        by_row.fill(-1)
+    for page in _consume(records.nodes):
+        write_nodes(page, records.chain_offsets, tree, 0 if has_classes else tree.n_outputs, records.rows, by_row)
+    for page in _consume(records.splits):
+        write_splits(page, records.chain_offsets, tree)
+    if records.categories:
+        _write_categories(tree, records)
+    if has_classes and by_row is not None:
+        _write_class_shares(tree, by_row, training.y, training.weights)
+    if records.split_keys is None:
+        return tree
+    return _number_as_made(tree, records.numbers_of(records.split_keys), leaves)

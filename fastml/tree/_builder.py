@@ -5,16 +5,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._core.parallel.blocks import map_blocks
+from .._core.parallel.blocks import available_threads, map_blocks
 from .._core.validation.constraints import random_state_from
 from .._kernels.tree.targets import Criterion
+from ._columns import columns_for_many_trees
 from ._grower import grow_tree
 from ._pruning import prune
+from ._targets import check_max_weight
 from ._training import GrowthParameters, TrainingSet
 from ._tree import Tree
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MIN_VALUES_TO_SHARE_A_TREE = 1 << 18
 
 
 def tree_seed(random_state: Any) -> int:
@@ -33,6 +37,7 @@ class TreeBuilder:
         ccp_alpha: float,
     ) -> None:
         self.training, self.criterion, self.resolve, self.ccp_alpha = training, criterion, resolve, ccp_alpha
+        self.columns = columns_for_many_trees(training, resolve(training))
 
     def grow(
         self, seed: int, weights: np.ndarray | None, y: np.ndarray | None = None, leaves: np.ndarray | None = None
@@ -41,14 +46,27 @@ class TreeBuilder:
 
         `leaves` receives the leaf of each row, or -1 for a row of weight 0.
         """
-        training = self.training._replace(weights=None if weights is None else weights.astype(np.float64))
+        if weights is not None:
+            check_max_weight(weights.max())
+        training = self.training._replace(weights=weights)
         if y is not None:
             training = training._replace(y=np.ascontiguousarray(y.reshape(training.y.shape), training.y.dtype))
-        tree = prune(grow_tree(training, self.criterion, self.resolve(training), seed), self.ccp_alpha)
-        if leaves is not None:
-            leaves[:] = np.where(True if weights is None else weights > 0, tree._apply(training.X), -1)
+        tree = grow_tree(training, self.criterion, self.resolve(training), seed, self.columns, leaves)
+        tree = prune(tree, self.ccp_alpha)
+        if leaves is not None and self.ccp_alpha:
+            np.copyto(leaves, tree._apply(training.X), where=leaves >= 0)
         return tree
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None = None) -> list[Result]:
-        """Return `work(item)` for each item, in order, where each call grows one tree."""
-        return map_blocks(work, items, n_jobs, "Growing trees")
+        """Return `work(item)` for each item, in order, where each call grows one tree.
+
+        Each thread takes whole trees. If the last round of large trees would leave most threads idle, those trees are
+        grown one after another, each on all threads.
+        """
+        n_threads = available_threads(n_jobs)
+        n_last = len(items) % n_threads
+        is_large = self.training.X.size >= _MIN_VALUES_TO_SHARE_A_TREE
+        if not (is_large and 2 * n_last <= n_threads == available_threads(None)):
+            n_last = 0
+        results = map_blocks(work, items[: len(items) - n_last], n_jobs, "Growing trees")
+        return results + [work(item) for item in items[len(items) - n_last :]]

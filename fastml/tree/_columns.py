@@ -1,4 +1,11 @@
-"""Converts X to the ranks and bin codes that a tree grows on. _kernels/tree/columns.pxd describes the layouts."""
+"""Converts X to the ranks and bin codes that trees grow on. _kernels/tree/columns.pxd describes the layouts.
+
+The choice of a layout changes only the time and memory that a fit takes, never the tree.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -6,33 +13,54 @@ from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, s
 from .._core.validation.sparse import SparseMatrix
 from .._kernels.tree.binning import bin_by_edges, bin_by_value
 from .._kernels.tree.columns import Columns
-from .._kernels.tree.ranks import pack_sort_keys, rank_column
+from .._kernels.tree.ranks import pack_sort_keys, rank_column, scatter_ranks
 from ._binning import count_bins
 from ._training import GrowthParameters, TrainingSet
 
+ColumnSource = Callable[[np.ndarray], Columns]  # gives the columns for a tree on these rows of X
+
 _MIN_ROWS_PER_BIN = 4  # with fewer rows for each distinct value, a sorted column is faster than a binned one
-_COLUMNS_PER_DRAWN = 48  # sorting in each node was slower than presorting at 32 columns per draw, and faster at 64
-_MAX_UNSORTED_VALUES = 1 << 23  # the root sorts its drawn columns in one step, which Ctrl-C cannot interrupt
+_COLUMNS_PER_DRAWN_TO_SHARE = 2  # a lone tree that draws more than one dense column in this many is faster presorted
+_SPARSE_COLUMNS_PER_DRAWN_TO_SHARE = 4  # likewise for any tree on sparse columns
+_COLUMNS_PER_DRAWN_UNRANKED = 48  # a lone tree that draws at most one column in this many is faster reading X itself
+_MAX_UNRANKED_ROWS = 1 << 22  # a node sorts an unranked column in one step, which Ctrl-C cannot interrupt
 _MIN_PARALLEL_VALUES = 1 << 16
 _VALUES_PER_BLOCK = 1 << 25
+_COLUMNS_PER_BLOCK = 16  # two cache lines of a row
+_RANKED_PER_BLOCK = 4  # each takes a thread 8 bytes a row while it is sorted
 
 
-def make_columns(training: TrainingSet, rows: np.ndarray, parameters: GrowthParameters) -> Columns:
-    """Return these rows of X in the layout that is fastest to search. The choice does not change the tree."""
-    X, edges, n_drawn = training.X, training.bin_edges, parameters.max_features
-    keep_values = parameters.random_thresholds  # otherwise the search needs only the order of the values
+def columns_for_one_tree(training: TrainingSet, parameters: GrowthParameters, rows: np.ndarray) -> Columns:
+    """Return X in the layout that is fastest to prepare and search once."""
+    X, n_drawn = training.X, parameters.max_features
     if not isinstance(X, np.ndarray):
-        return _sparse_columns(X, rows, keep_values)
-    draws_few = n_drawn * _COLUMNS_PER_DRAWN <= X.shape[1] and n_drawn * len(rows) <= _MAX_UNSORTED_VALUES
-    if draws_few and edges is None and not keep_values:
-        return Columns.unsorted(X, rows, training.is_categorical.view(np.uint8))
-    return _dense_columns(X, rows, training.is_categorical, edges, keep_values)
+        if _draws_few_sparse(X, parameters):
+            return _shared_sparse(X)
+        return Columns.presorted_sparse(X.shape[1], *_rank_sparse(X if len(rows) == X.shape[0] else X[rows])[:3])
+    draws_very_few = n_drawn * _COLUMNS_PER_DRAWN_UNRANKED <= X.shape[1]
+    if draws_very_few and training.bin_edges is None and len(rows) <= _MAX_UNRANKED_ROWS:
+        return Columns.unranked(X, training.is_categorical.view(np.uint8))
+    if parameters.random_thresholds or n_drawn * _COLUMNS_PER_DRAWN_TO_SHARE <= X.shape[1]:
+        return _shared_dense(X, training, parameters)
+    return _presorted_dense(X, training, rows)
 
 
-def _column_blocks(n_columns: int, n_rows: int) -> list[slice]:
-    """Cut the columns into blocks for the threads, each at most two cache lines wide."""
+def columns_for_many_trees(training: TrainingSet, parameters: GrowthParameters) -> ColumnSource:
+    """Prepare X once, and return the function that gives each tree its columns."""
+    X = training.X
+    if isinstance(X, np.ndarray):
+        columns = _shared_dense(X, training, parameters)
+    elif _draws_few_sparse(X, parameters):
+        columns = _shared_sparse(X)
+    else:
+        return partial(_presorted_sparse_rows, _rank_sparse(X), X.shape[0])
+    return lambda _rows: columns
+
+
+def _column_blocks(n_columns: int, n_rows: int, max_width: int = _COLUMNS_PER_BLOCK) -> list[slice]:
+    """Cut the columns into blocks for the threads."""
     n_blocks = min(2 * available_threads(None), n_columns * n_rows // _MIN_PARALLEL_VALUES + 1)
-    return spans(n_columns, max(min(-(-n_columns // n_blocks), 16, _VALUES_PER_BLOCK // n_rows), 1))
+    return spans(n_columns, max(min(-(-n_columns // n_blocks), max_width, _VALUES_PER_BLOCK // n_rows), 1))
 
 
 def _sorted_entries(X: np.ndarray, rows: np.ndarray, features: np.ndarray) -> np.ndarray:
@@ -60,10 +88,17 @@ def rank_targets(y: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def _dense_columns(
-    X: np.ndarray, rows: np.ndarray, is_categorical: np.ndarray, edges: np.ndarray | None, keep_values: bool
-) -> Columns:
-    """Bin the columns that have edges or few distinct values, and sort the others."""
+class _BinnedColumns(NamedTuple):
+    """The codes of the dense columns that have edges or few distinct values. The others are left to be sorted."""
+
+    codes: np.ndarray
+    n_bins: np.ndarray  # -1 for a column that has no codes
+    has_missing: np.ndarray
+    sorted_index: np.ndarray  # the place of such a column among those like it
+
+
+def _bin_columns(X: np.ndarray, training: TrainingSet, rows: np.ndarray) -> _BinnedColumns:
+    is_categorical, edges = training.is_categorical, training.bin_edges
     n_rows, n_features = len(rows), X.shape[1]
     codes = np.empty((n_features, n_rows), np.uint8)
     n_bins, has_missing = np.zeros(n_features, np.int32), np.zeros(n_features, np.uint8)
@@ -79,23 +114,59 @@ def _dense_columns(
             n_bins[block][is_numeric] = (counts + has_missing[block])[is_numeric]
 
     map_blocks(bin_block, _column_blocks(n_features, n_rows), label="Binning")
-    features = np.flatnonzero(n_bins < 0)  # those with too many values to bin
-    if len(features) == n_features:
-        codes = codes[:0].copy()
-    entries = _sorted_entries(X, rows, features)
-    sorted_index = np.cumsum(n_bins < 0) - 1
-    sources = np.empty(n_rows if len(codes) else 0, np.uint32)
-    columns = Columns.dense(entries, sorted_index, codes, sources, n_bins, has_missing, is_categorical.view(np.uint8))
-    if keep_values:
-        distinct = map_blocks(lambda feature: np.unique(X[rows, feature]), range(n_features), label="Sorting")
-        columns.values = np.concatenate(distinct, dtype=np.float64)
-        columns.value_starts = np.cumsum([0, *map(len, distinct[:-1])]) - (n_bins < 0)  # sorted ranks count from 1
-    return columns
+    return _BinnedColumns(
+        codes if n_bins.max() > 0 else codes[:0].copy(), n_bins, has_missing, np.cumsum(n_bins < 0) - 1
+    )
 
 
-def _sparse_columns(X: SparseMatrix, rows: np.ndarray, keep_values: bool) -> Columns:
-    """Sort the non-zeros by feature and then by value, and rank them."""
-    X = (X if len(rows) == X.shape[0] else X[rows]).tocsc()
+def _presorted_dense(X: np.ndarray, training: TrainingSet, rows: np.ndarray) -> Columns:
+    binned = _bin_columns(X, training, rows)
+    entries = _sorted_entries(X, rows, np.flatnonzero(binned.n_bins < 0))
+    sources = np.empty(len(rows) if len(binned.codes) else 0, np.uint32)
+    return Columns.presorted(X, training.is_categorical.view(np.uint8), training.bin_edges, *binned, entries, sources)
+
+
+def _shared_dense(X: np.ndarray, training: TrainingSet, parameters: GrowthParameters) -> Columns:
+    is_categorical = training.is_categorical.view(np.uint8)
+    if parameters.random_thresholds:
+        return Columns.unranked(_column_major(X), is_categorical)
+    rows = np.arange(len(X), dtype=np.int32)
+    binned = _bin_columns(X, training, rows)
+    features = np.flatnonzero(binned.n_bins < 0)
+    ranks = np.empty((len(features), len(X)), np.uint32)
+
+    def rank_block(block: slice) -> None:
+        scatter_ranks(_sorted_entries(X, rows, features[block]), ranks[block])
+
+    map_blocks(rank_block, _column_blocks(len(features), len(X), _RANKED_PER_BLOCK), label="Sorting")
+    return Columns.ranked(X, is_categorical, training.bin_edges, *binned, ranks)
+
+
+def _column_major(X: np.ndarray) -> np.ndarray:
+    """Return X with each column contiguous. It is copied by blocks of rows, which stay in cache."""
+    if X.strides[0] == X.itemsize:
+        return X
+    copy = np.empty_like(X, order="F")
+    blocks = spans(len(X), max(_MIN_PARALLEL_VALUES // X.shape[1], 128))
+    map_blocks(lambda rows: np.copyto(copy[rows], X[rows]), blocks, label="Transposing")
+    return copy
+
+
+class _RankedSparse(NamedTuple):
+    """The non-zeros of a matrix, sorted by feature and then by value."""
+
+    entries: np.ndarray  # with rows in place of positions
+    segments: np.ndarray  # of each rank
+    values: np.ndarray  # of each rank
+    column_starts: np.ndarray
+
+
+def _draws_few_sparse(X: SparseMatrix, parameters: GrowthParameters) -> bool:
+    return X.nnz > 0 and parameters.max_features * _SPARSE_COLUMNS_PER_DRAWN_TO_SHARE <= X.shape[1]
+
+
+def _rank_sparse(X: SparseMatrix) -> _RankedSparse:
+    X = X.tocsc()
     X.eliminate_zeros()
     features = np.repeat(np.arange(X.shape[1], dtype=np.int32), np.diff(X.indptr))
     entries, is_new = np.empty(X.nnz, np.uint64), np.ones(X.nnz, bool)
@@ -106,13 +177,29 @@ def _sparse_columns(X: SparseMatrix, rows: np.ndarray, keep_values: bool) -> Col
         order = by_value[np.sort(features[block][by_value].astype(np.int64) << 32 | places).astype(np.uint32)]
         entries[block], values[:] = X.indices[block][order], values[order]  # X is a copy, so its values may move
         is_new[block][1:] = (values[1:] != values[:-1]) | (np.diff(features[block]) != 0)
-        return 2 * features[block][is_new[block]].astype(np.int64) + (values[is_new[block]] > 0)
+        return 2 * features[block][is_new[block]].astype(np.uint32) + (values[is_new[block]] > 0)
 
     ends = np.unique(np.append(X.indptr[features[::_MIN_PARALLEL_VALUES]], X.nnz))
     segments = map_blocks(sort_block, list(map(slice, ends[:-1], ends[1:])), label="Sorting")
     entries |= (np.cumsum(is_new, dtype=np.uint64) - np.uint64(1)) << np.uint64(32)
-    columns = Columns.sparse(entries, np.concatenate([np.empty(0, np.int64), *segments]), X.shape[1])
-    if keep_values:
-        columns.values = X.data[is_new].astype(np.float64)
-        columns.value_starts = np.zeros(X.shape[1], np.int64)
-    return columns
+    values, column_starts = X.data[is_new].astype(np.float64, copy=False), X.indptr.astype(np.int32, copy=False)
+    return _RankedSparse(entries, np.concatenate([np.empty(0, np.uint32), *segments]), values, column_starts)
+
+
+def _shared_sparse(X: SparseMatrix) -> Columns:
+    from scipy.sparse import csc_array
+
+    ranked = _rank_sparse(X)
+    ranks, rows = (ranked.entries >> np.uint64(32)).astype(np.int32), ranked.entries.astype(np.int32)
+    by_row = csc_array((ranks, rows, ranked.column_starts), X.shape).tocsr()
+    return Columns.shared_sparse(*ranked, by_row.indptr, by_row.indices, by_row.data)
+
+
+def _presorted_sparse_rows(ranked: _RankedSparse, n_rows: int, rows: np.ndarray) -> Columns:
+    """Return one tree's own copy of the entries in these rows. They are already in order."""
+    positions = np.full(n_rows, -1, np.int32)
+    positions[rows] = np.arange(len(rows))
+    positions = positions[ranked.entries.astype(np.int32)]
+    is_kept = positions >= 0
+    entries = ranked.entries[is_kept] >> np.uint64(32) << np.uint64(32) | positions[is_kept].view(np.uint32)
+    return Columns.presorted_sparse(len(ranked.column_starts) - 1, entries, ranked.segments, ranked.values)

@@ -113,14 +113,14 @@ def _make_splitter(
     y = np.zeros((1, len(encoding.n_classes)), np.int32 if criterion <= Criterion.ENTROPY else np.float64)
     weights = np.ones(1) if rows.is_weighted else None
     targets = Targets(criterion, y, encoding.n_slots, weights, np.zeros(1, np.int32), parameters.min_weight_leaf, False)
-    targets.set_training_size(root.count[0], root.weight[0], min(root.count[0] + 1, _TABULATED_COUNTS))
+    targets.set_total_weight(root.weight[0], min(root.count[0] + 1, _TABULATED_COUNTS))
     context = SplitContext(Columns.without_rows(n_features, encoding.n_bins), targets, parameters, 0)
     node_bytes = 8 * n_features * encoding.n_bins * targets.bin_width
     return HistogramSplitter(context), max(_BATCH_BYTES // node_bytes, 1)
 
 
 def _scale_for(totals: np.ndarray) -> np.ndarray:
-    """Return the fixed-point scale for each total, as `scale_for` in _kernels/tree/targets.pyx does."""
+    """Return the fixed-point scale for each total, as `scale_for` in _kernels/tree/targets.pxd does."""
     return np.ldexp(1.0, np.minimum(int(SCALE_BITS) - np.frexp(totals)[1], 1023))
 
 

@@ -1,7 +1,6 @@
 """Grows a tree on all cores. Threads share the columns of each node near the root, and take whole subtrees below."""
 
-import heapq
-import itertools
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -9,14 +8,14 @@ from functools import partial
 import numpy as np
 
 from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
-from .._kernels.tree.grower import Grower, NodeBuffer, Siblings, SplitCandidate
+from .._kernels.tree.grower import Frontier, Grower, NodeBuffer, Siblings, SplitCandidate
 from .._kernels.tree.splitter import SplitContext
 from .._kernels.tree.targets import Criterion, Targets
 from ._assembly import NodeRecords, assemble_tree
-from ._columns import make_columns, rank_targets
+from ._columns import ColumnSource, columns_for_one_tree, rank_targets
 from ._memory import require_room_for_nodes, require_room_for_tree
 from ._monotonic import enforce_monotonicity
-from ._targets import common_weight, count_slots
+from ._targets import as_counts, common_weight, count_slots
 from ._training import GrowthParameters, TrainingSet
 from ._tree import Tree
 
@@ -25,37 +24,53 @@ _SUBTREES_PER_THREAD = 4
 _MIN_COLUMNS_PER_THREAD = 3  # keeps the threads' working memory small beside X
 
 
-def grow_tree(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> Tree:
-    """Grow a CART tree, without pruning. The result does not depend on the number of threads."""
+def grow_tree(
+    training: TrainingSet,
+    criterion: Criterion,
+    parameters: GrowthParameters,
+    seed: int,
+    columns: ColumnSource | None = None,
+    leaves: np.ndarray | None = None,
+) -> Tree:
+    """Grow a CART tree, without pruning. The result does not depend on the number of threads.
+
+    Without `columns`, X is prepared for this tree alone. `leaves` receives each row's leaf, or -1 if its weight is 0.
+    """
     require_room_for_tree(training, parameters)
     weights, unit = training.weights, common_weight(training.weights) or 1.0
     if weights is not None and unit != 1:  # as weights of 1 they sum exactly, so equally good splits tie
-        training = training._replace(weights=weights / unit)
-        parameters = parameters._replace(min_weight_leaf=parameters.min_weight_leaf / unit)
-    records = _grow_nodes(training, criterion, parameters, seed)  # frees the columns before the tree is allocated
-    tree = assemble_tree(records, training)
+        weights, parameters = weights / unit, parameters._replace(min_weight_leaf=parameters.min_weight_leaf / unit)
+    training, columns = (
+        training._replace(weights=as_counts(weights)),
+        columns or partial(columns_for_one_tree, training, parameters),
+    )
+    records = _grow_nodes(training, columns, criterion, parameters, seed)  # frees its arrays before the tree is made
+    tree = assemble_tree(records, training, leaves)
     tree.weighted_n_node_samples *= unit
     if parameters.monotonic_cst is not None:
         enforce_monotonicity(tree, parameters.monotonic_cst)
     return tree
 
 
-def _grow_nodes(training: TrainingSet, criterion: Criterion, parameters: GrowthParameters, seed: int) -> NodeRecords:
-    X, weights = training.X, training.weights
-    rows = (np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)).astype(np.int32)
+def _grow_nodes(
+    training: TrainingSet, source: ColumnSource, criterion: Criterion, parameters: GrowthParameters, seed: int
+) -> NodeRecords:
+    weights = training.weights
+    rows = (np.arange(len(training.y)) if weights is None else np.flatnonzero(weights != 0)).astype(np.int32)
     y_ranks = rank_targets(training.y, rows) if criterion == Criterion.ABSOLUTE_ERROR else None
-    columns = make_columns(training, rows, parameters)
+    columns = source(rows)
     n_slots, is_monotonic = count_slots(training.n_classes), parameters.monotonic_cst is not None
     targets = Targets(criterion, training.y, n_slots, weights, rows, parameters.min_weight_leaf, is_monotonic, y_ranks)
-    context = SplitContext(columns, targets, parameters, int(training.n_categories.max()) + 1)
+    chains = np.zeros(len(rows) + 1, np.uint32)  # the length of each, after a 0, and then their offsets
+    context = SplitContext(columns, targets, parameters, int(training.n_categories.max()) + 1, chains[1:])
 
-    pool = GrowerPool(context, columns.n_tasks, training.n_classes)
-    candidates, split_order = pool.make_root(seed, X.size), None
+    pool = GrowerPool(context, training.n_classes)
+    candidates, split_keys = pool.make_root(seed, len(rows) * context.n_tasks), None
     if parameters.max_leaf_nodes is None:
         _grow_depth_first(pool, candidates)
     else:
-        split_order = _grow_best_first(pool, candidates, parameters.max_leaf_nodes)
-    return NodeRecords.collect(pool.growers, targets.n_values, rows, split_order)
+        split_keys = _grow_best_first(pool, candidates, min(parameters.max_leaf_nodes, len(rows)) - 1)
+    return NodeRecords.collect(pool.growers, np.cumsum(chains, out=chains, dtype=np.uint32), rows, split_keys)
 
 
 def _check_growth(buffers: list[NodeBuffer], n_classes: np.ndarray) -> None:
@@ -67,16 +82,17 @@ def _check_growth(buffers: list[NodeBuffer], n_classes: np.ndarray) -> None:
 class GrowerPool:
     """The growers of one tree. A thread borrows one for each piece of work, so no more are made than run at once."""
 
-    def __init__(self, context: SplitContext, n_columns: int, n_classes: np.ndarray) -> None:
-        self.context, self.n_columns = context, n_columns
+    def __init__(self, context: SplitContext, n_classes: np.ndarray) -> None:
+        self.context, n_tasks = context, context.n_tasks
         self.growers: list[Grower] = []
         self.idle: list[Grower] = []
         self.buffers: list[NodeBuffer] = []
         # A bound method would make a reference cycle with the growers, which would keep the columns in memory.
         self.checkpoint = partial(_check_growth, self.buffers, n_classes)
         self.n_threads = available_threads(None)
-        self.n_search_threads = min(self.n_threads, max(n_columns // _MIN_COLUMNS_PER_THREAD, 2))
-        self.column_blocks = spans(n_columns, -(-n_columns // (8 * self.n_search_threads)))
+        self.max_serial_size = _MIN_PARALLEL_ENTRIES if self.n_threads > 1 else sys.maxsize
+        self.n_search_threads = min(self.n_threads, max(n_tasks // _MIN_COLUMNS_PER_THREAD, 2))
+        self.task_blocks = spans(n_tasks, -(-n_tasks // (8 * self.n_search_threads)))
 
     def make_root(self, seed: int, n_entries: int) -> list[SplitCandidate]:
         """Record the root, and return its candidate if it can be split."""
@@ -95,12 +111,17 @@ class GrowerPool:
         with self._borrow() as grower:
             grower.grow_subtree(candidate)
 
+    def grow_best_first(self, frontier: Frontier, candidates: list[SplitCandidate]) -> SplitCandidate | None:
+        """Split leaves in turn on the calling thread, and return the first one that is worth sharing among threads."""
+        with self._borrow() as grower:
+            return grower.grow_best_first(frontier, candidates, self.max_serial_size)
+
     def _find_splits(self, siblings: Siblings, n_entries: int) -> list[SplitCandidate]:
         def search(block: slice) -> None:
             with self._borrow() as grower:
                 grower.search(siblings, block.start, block.stop)
 
-        blocks = self.column_blocks if n_entries >= _MIN_PARALLEL_ENTRIES else [slice(0, self.n_columns)]
+        blocks = self.task_blocks if n_entries > self.max_serial_size else [slice(0, self.context.n_tasks)]
         map_blocks(search, blocks, self.n_search_threads, "Splitting")
         return self.growers[0].candidates(siblings)
 
@@ -121,22 +142,16 @@ def _grow_depth_first(pool: GrowerPool, candidates: list[SplitCandidate]) -> Non
     subtrees = []
     while candidates:
         candidate = candidates.pop()
-        if pool.n_threads > 1 and candidate.size > max(subtree_size, _MIN_PARALLEL_ENTRIES):
+        if candidate.size > max(subtree_size, pool.max_serial_size):
             candidates += pool.split_node(candidate)
         else:
             subtrees.append(candidate)
     map_blocks(pool.grow_subtree, sorted(subtrees, key=lambda subtree: -subtree.size), label="Growing")
 
 
-def _grow_best_first(pool: GrowerPool, candidates: list[SplitCandidate], max_leaf_nodes: int) -> list[int]:
+def _grow_best_first(pool: GrowerPool, candidates: list[SplitCandidate], max_splits: int) -> np.ndarray:
     """Always split the leaf that lowers the impurity most. Return the nodes' keys in the order of their splits."""
-    heap: list[tuple[float, int, SplitCandidate]] = []
-    split_order: list[int] = []
-    counter = itertools.count()  # the earlier candidate wins a tie
-    while len(split_order) + 1 < max_leaf_nodes and (candidates or heap):
-        for candidate in candidates:
-            heapq.heappush(heap, (-candidate.impurity_decrease, next(counter), candidate))
-        best = heapq.heappop(heap)[2]
-        split_order.append(best.node_key)
-        candidates = pool.split_node(best)
-    return split_order
+    frontier = Frontier(split_keys := np.empty((max_splits, 2), np.int32))
+    while large := pool.grow_best_first(frontier, candidates):
+        candidates = pool.split_node(large)
+    return split_keys[: frontier.n_splits]

@@ -10,6 +10,8 @@ from .._core.validation.errors import row_error
 from .._core.validation.targets import check_labels, check_targets, encode_labels
 
 _MAX_MAGNITUDE = 1e100  # of a target or a weight, so that weighted squares stay finite
+_MAX_COUNT = 255
+_MAX_MEAN_COUNT = 8  # entropy tabulates a term for each count up to the total
 
 
 class ClassCounts(NamedTuple):
@@ -73,6 +75,18 @@ def common_weight(weights: np.ndarray | None) -> float | None:
         return 1.0
     largest = weights.max()
     return float(largest) if ((weights == largest) | (weights == 0)).all() else None
+
+
+def as_counts(weights: np.ndarray | None) -> np.ndarray | None:
+    """Return weights as uint8 if they are small whole numbers, which the kernels sum fastest, and else as float64."""
+    if weights is None:
+        return None
+    if weights.max() <= _MAX_COUNT:
+        counts = weights.astype(np.uint8)
+        max_total = min(_MAX_MEAN_COUNT * max(np.count_nonzero(counts), _MAX_COUNT), 2**31 - 1)
+        if (weights.dtype.kind != "f" or (counts == weights).all()) and counts.sum() <= max_total:
+            return counts
+    return weights.astype(FLOAT64, copy=False)
 
 
 def check_max_weight(weight: float) -> None:

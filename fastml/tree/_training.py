@@ -16,7 +16,7 @@ class TrainingSet(NamedTuple):
     n_categories: np.ndarray  # of each column, or -1 for a numeric one
     y: np.ndarray  # a column for each output: int32 slots for classes (see `to_slots`), or float64 values
     n_classes: np.ndarray  # of each output, or 1 for a numeric one
-    weights: np.ndarray | None  # sample weights times class weights
+    weights: np.ndarray | None  # sample weights times class weights: float64, or an ensemble's integer counts
     bin_edges: np.ndarray | None  # None without `max_bins`
 
     @property

@@ -17,7 +17,7 @@ from .._kernels.tree.traversal import preorder, write_paths
 LEAF, UNDEFINED = -1, -2
 
 _STEPS_PER_BLOCK = 1 << 18
-_NODE_DTYPES = {
+NODE_DTYPES = {
     "children_left": np.int64,
     "children_right": np.int64,
     "feature": np.int64,
@@ -122,7 +122,7 @@ class Tree(SavedState):
         follows.
         """
         n = self.node_count
-        shapes = dict.fromkeys(_NODE_DTYPES, (n,)) | {"value": (n, self.n_outputs, self.max_n_classes)}
+        shapes = dict.fromkeys(NODE_DTYPES, (n,)) | {"value": (n, self.n_outputs, self.max_n_classes)}
         for name, shape in (shapes | {"category_offsets": (n + 1,)}).items():
             if n == 0 or np.shape(getattr(self, name)) != shape:
                 raise damaged_tree_error(f"{name} has shape {np.shape(getattr(self, name))}, for {n} nodes")
@@ -143,7 +143,7 @@ class Tree(SavedState):
 
     def _array(self, name: str) -> np.ndarray:
         """Return a node array in the form that the kernels need, whatever a user has assigned to it."""
-        return np.ascontiguousarray(getattr(self, name), _NODE_DTYPES[name])
+        return np.ascontiguousarray(getattr(self, name), NODE_DTYPES[name])
 
     def _parents(self) -> np.ndarray:
         """Return each node's parent, or -1 for the root."""
@@ -174,7 +174,7 @@ class Tree(SavedState):
         codes = self.category_codes[
             np.repeat(self.category_offsets[nodes] - offsets[:-1], sizes) + np.arange(offsets[-1])
         ]
-        arrays = {name: getattr(self, name)[nodes] for name in [*_NODE_DTYPES, "value"]}
+        arrays = {name: getattr(self, name)[nodes] for name in [*NODE_DTYPES, "value"]}
         tree = replace(self, max_depth=max_depth, category_offsets=offsets, category_codes=codes, **arrays)
         for children in (tree.children_left, tree.children_right):
             children[:] = np.where(is_leaf, LEAF, numbers[children])

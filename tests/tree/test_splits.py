@@ -37,6 +37,18 @@ def targets(rng, criterion, X, n_outputs=1, n_classes=3):
     return Y
 
 
+def on_shared_columns(model, X, y, weights=None):
+    """Return the tree that an ensemble grows with this model's parameters."""
+    return model._builder(model._prepare_training(X, y, None)).grow(model._draw_seed(), weights)
+
+
+def with_general_criterion(model, X, y):
+    """Return the tree of a search that scores every threshold."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_grower, "as_counts", lambda weights: weights)
+        return model.fit(X, y, np.ones(len(y))).tree_
+
+
 def assert_best_splits(model, X, Y, weights, categorical=(), is_optimal=True):
     tree, criterion = model.tree_, model.criterion
     w = np.ones(len(X)) if weights is None else weights
@@ -68,19 +80,20 @@ def assert_best_splits(model, X, Y, weights, categorical=(), is_optimal=True):
     n_values=st.sampled_from([2, 6, 100]),
     missing=st.sampled_from([0, 0.2]),
     n_outputs=st.sampled_from([1, 1, 2]),
-    weighted=st.booleans(),
+    unit=st.sampled_from([None, 1, 4]),  # of the weights, which are counts if it is 4
     options=st.sampled_from([{}, {"min_samples_leaf": 3}, {"min_weight_fraction_leaf": 0.11}]),
     seed=st.integers(0, 1000),
 )
-def test_each_split_is_the_best_on_every_path(criterion, n_rows, n_values, missing, n_outputs, weighted, options, seed):
+def test_each_split_is_the_best_on_every_path(criterion, n_rows, n_values, missing, n_outputs, unit, options, seed):
     rng = np.random.default_rng(seed)
     X = table(rng, n_rows, n_values, missing)
     Y, weights = targets(rng, criterion, X, n_outputs), np.r_[1, rng.choice([0, 0.25, 1, 3], n_rows - 1)]
-    weights, models = weights if weighted else None, []
+    weights, models = unit and unit * weights, []
     for rows_per_bin in (1, 10**9):  # as many binned columns as can be, and none
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(_columns, "_MIN_ROWS_PER_BIN", rows_per_bin)
             models.append(tree_for(criterion, **options).fit(X, Y, weights))
+            naive.assert_same_tree(on_shared_columns(tree_for(criterion, **options), X, Y, weights), models[0].tree_)
     if not missing:
         models.append(tree_for(criterion, **options).fit(sparse.csr_array(X), Y, weights))
         assert_array_equal(models[0].apply(X), models[0].apply(sparse.csr_array(X)))
@@ -136,39 +149,41 @@ def test_threads_and_subtracted_histograms_change_no_bit(rng, monkeypatch, crite
     ("n_values", "missing", "container"), [(200, 0.1, np.array), (900, 0.1, np.array), (900, 0, sparse.csr_array)]
 )
 def test_skipping_blocks_loses_no_split(rng, n_values, missing, container, n_classes):
-    """With weights, Gini scores every threshold."""
     X = table(rng, 4000, n_values, missing)
     y = np.where(
         rng.random(len(X)) < 0.05, rng.integers(n_classes, size=len(X)), np.nansum(X, axis=1) // 40 % n_classes
     )
-    plain, weighted = (tree_for("gini").fit(container(X), y, weights).tree_ for weights in (None, np.ones(len(X))))
-    assert_array_equal(plain.feature, weighted.feature)
-    assert_array_equal(plain.threshold, weighted.threshold)
+    expected = with_general_criterion(tree_for("gini"), container(X), y)
+    naive.assert_same_tree(tree_for("gini").fit(container(X), y).tree_, expected)
+    naive.assert_same_tree(on_shared_columns(tree_for("gini"), container(X), y), expected)
 
 
 @pytest.mark.parametrize("kind", ["smooth", "whole", "outlier", "far"])
 @pytest.mark.parametrize(("missing", "container"), [(0.1, np.array), (0, sparse.csr_array)])
 def test_skipping_rows_loses_no_split(rng, missing, container, kind):
-    """With weights, squared error scores every threshold. Integers tie, and an outlier sets the fixed-point scale."""
+    """Integers tie, and an outlier sets the fixed-point scale."""
     X = table(rng, 4000, 3000, missing)
     X = np.column_stack([X, -X[:, 0]])  # whose every split ties with one of another column
     y = np.nansum(X, axis=1) / 100 + rng.normal(size=len(X))
     y = {"smooth": y, "whole": y // 2, "outlier": np.where(y == y.max(), 1e9, y), "far": y + 1e6 * (y > 0)}[kind]
-    plain, weighted = (tree_for("squared_error").fit(container(X), y, w).tree_ for w in (None, np.ones(len(X))))
-    assert_array_equal(plain.feature, weighted.feature)
-    assert_array_equal(plain.threshold, weighted.threshold)
+    expected = with_general_criterion(tree_for("squared_error"), container(X), y)
+    naive.assert_same_tree(tree_for("squared_error").fit(container(X), y).tree_, expected)
+    naive.assert_same_tree(on_shared_columns(tree_for("squared_error"), container(X), y), expected)
 
 
 @pytest.mark.parametrize("max_features", [1, 4])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_sorting_in_each_node_gives_the_same_tree(rng, monkeypatch, criterion, max_features):
+def test_ranked_presorted_and_unranked_columns_give_the_same_tree(rng, monkeypatch, criterion, max_features):
     X = np.hstack([table(rng, 301, 6, 0.2), table(rng, 301, 900), np.full((301, 4), [0, 1, np.nan, np.nan])])
     y, weights = targets(rng, criterion, X[:, :3]), rng.integers(0, 3, len(X)) if max_features > 1 else None
     model = tree_for(criterion, max_features=max_features, categorical_features=[0, 7, 9])
-    presorted = model.fit(X, y, weights).tree_
-    monkeypatch.setattr(_columns, "_COLUMNS_PER_DRAWN", 1)
-    monkeypatch.delattr(_columns, "_dense_columns")
-    naive.assert_same_tree(model.fit(X, y, weights).tree_, presorted)
+    ranked = model.fit(X, y, weights).tree_
+    monkeypatch.delattr(_columns, "_shared_dense")
+    monkeypatch.setattr(_columns, "_COLUMNS_PER_DRAWN_TO_SHARE", 99)
+    naive.assert_same_tree(model.fit(X, y, weights).tree_, ranked)
+    monkeypatch.delattr(_columns, "_presorted_dense")
+    monkeypatch.setattr(_columns, "_COLUMNS_PER_DRAWN_UNRANKED", 1)
+    naive.assert_same_tree(model.fit(X, y, weights).tree_, ranked)
 
 
 def test_a_large_sparse_matrix_gives_the_dense_tree(rng):

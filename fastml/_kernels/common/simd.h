@@ -324,6 +324,15 @@ OPERATION vf vjoin_sums(vf v) { return v; }
 #endif
 
 OPERATION vf vadd_whole(vf a, vf b) { return (vf)((vi32)a + (vi32)b); }
+/* Adds 1 to each lane of total where a < b. */
+OPERATION vf vcount_less(vf total, vf a, vf b) {
+#if defined(X86) && VECTOR_BYTES == 64
+    __mmask16 is_less = _mm512_cmplt_epi32_mask((x86_whole)a, (x86_whole)b);
+    return (vf)_mm512_mask_sub_epi32((x86_whole)total, is_less, (x86_whole)total, _mm512_set1_epi32(-1));
+#else
+    return (vf)((vi32)total - ((vi32)a < (vi32)b));
+#endif
+}
 OPERATION vf vinterleave(vd even, vd odd) { return (vf)((vi64)even | (vi64)odd << 32); }
 OPERATION vf vlargest_byte(vf v) {
     v = vmax_bytes(v, (vf)((vu32)v << 16));

@@ -66,6 +66,7 @@ cdef extern from "simd.h" nogil:
     vf vlargest_byte(vf v)
     vf vadd_whole(vf a, vf b)
     vf vmin_whole(vf a, vf b)
+    vf vcount_less(vf total, vf a, vf b)
     vf vfrom_whole(vf v)
     vf veven_halves(vf v)
     vf vodd_halves(vf v)

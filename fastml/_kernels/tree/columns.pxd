@@ -1,16 +1,27 @@
-"""The columns of X while a tree grows. A column is stored in one of four layouts.
+"""The columns of X while a tree grows.
 
-sorted    One 64-bit *entry* for each row: its value's rank in the high half, and its position in the low half. A
-          node's entries fill its range of positions, sorted by value with missing values last.
-binned    One byte for each position, the bin *code*, for a column of few distinct values or with `max_bins`. Codes
-          rise with the values. If any value is missing, the last bin holds those.
+A row's *entry* in a column is 64 bits: its value's rank in the high half, and its position in the low half. A *code* is
+a rank of one byte, in a column of few distinct values or with `max_bins`. If any value is missing, the last code is for
+those.
+
+*Presorted* columns belong to one tree, which partitions all of them at each split. They suit a search of most columns.
+
+sorted    A node's entries fill its range of positions, sorted by value with missing values last.
+binned    The code at each position.
 sparse    One list of entries for all the non-zeros, sorted by feature and then by value, of which a node owns a
           range. Ranks continue from one feature to the next. A *segment* is the negative or the positive values of
           a feature: `segments[rank]` is twice the feature, plus one if the value is positive.
-unsorted  X itself, which is never partitioned. A node sorts only the few columns that it draws.
+
+*Shared* columns are indexed by row of X and never written, so any number of trees may grow on them at once. A node
+gathers its rows from only the columns that it draws.
+
+ranked    The rank or the code of each row.
+unranked  X itself, for random thresholds, or for so few draws that ranking every column would cost more.
+sparse    The list of entries, with rows in place of positions, and the same ranks by row.
 """
 
 cimport cython
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from ..common.dense cimport Dense
@@ -24,7 +35,6 @@ cdef enum:
     MAX_BINS = 256
     TILE_ROWS = 256  # the cache lines of this many rows of X stay in L1 while each column of a block is read
     MISSING = 0x7fffffff  # the rank of a missing value
-    UNSORTED_BUFFER_WORDS = 4  # the working memory for sorting a column, in words per row
 
 
 cdef struct EntryRange:
@@ -64,29 +74,37 @@ cdef inline Py_ssize_t count_present(const uint64_t* entries, Py_ssize_t count) 
     return count
 
 
+cdef inline double midpoint(double below, double above) noexcept nogil:
+    """Return the threshold halfway between two values, or the lower value where the midpoint would round up."""
+    cdef double middle = below / 2 + above / 2
+    return middle if below <= middle and (middle < above or above == INFINITY) else below
+
+
 @cython.final
 cdef class Columns:
     cdef readonly Py_ssize_t n_features
-    cdef readonly Py_ssize_t n_tasks  # the parts that threads can search separately: each column, or all as one
-    cdef readonly bint is_sparse
-    cdef bint is_unsorted
+    cdef bint is_shared, is_sparse, is_unranked
     cdef object matrix
     cdef Dense X
-    cdef const int32_t[::1] row_indices  # the row of X at each position; `Targets` keeps it up to date
+    cdef const double[:, ::1] bin_edges  # None without `max_bins`
     cdef uint64_t[:, ::1] entries
-    cdef const int64_t[::1] sorted_index  # for each sorted feature, its row of `entries`
+    cdef const uint32_t[:, ::1] ranks
+    cdef const int64_t[::1] sorted_index  # for each feature that has no codes, its row of `entries` or `ranks`
     cdef uint8_t[:, ::1] codes
     cdef uint32_t[::1] sources  # for each position, its offset in the parent before the latest split there
-    cdef const int32_t[::1] n_bins  # -1 for a sorted column
+    cdef const int32_t[::1] n_bins  # -1 for a column that has no codes
     cdef const uint8_t[::1] has_missing
     cdef const uint8_t[::1] is_categorical
-    cdef const int64_t[::1] segments
-    cdef public const double[::1] values  # the value of each rank, kept only for random thresholds
-    cdef public const int64_t[::1] value_starts  # where each feature's ranks begin in `values`
 
+    # For sparse X.
+    cdef const uint32_t[::1] segments
+    cdef const double[::1] values  # of each rank
+    cdef const int32_t[::1] column_starts, row_starts, row_features, row_ranks  # shared, in CSC and CSR form
+
+    cdef double threshold_between(self, Py_ssize_t feature, Py_ssize_t row_below, Py_ssize_t row_above) noexcept nogil
     cdef bint varies(self, Py_ssize_t feature, const Node* node) noexcept nogil
     cdef void prepare_split(self, const Node* parent, const int32_t* destinations) noexcept nogil
     cdef void apply_split(self, Py_ssize_t feature, const Node* parent, Node* children, const int32_t* destinations,
                           uint64_t* buffer) noexcept nogil
     cdef const uint64_t* sorted_entries(self, Py_ssize_t feature, const Node* node, uint64_t* buffer) noexcept nogil
-    cdef EntryRange segment(self, Py_ssize_t segment, const Node* node) noexcept nogil
+    cdef EntryRange nonzeros(self, Py_ssize_t feature, const Node* node) noexcept nogil

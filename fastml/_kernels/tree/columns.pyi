@@ -2,23 +2,42 @@ import numpy as np
 
 class Columns:
     n_features: int
-    n_tasks: int
-    is_sparse: bool
-    values: np.ndarray
-    value_starts: np.ndarray
     @staticmethod
-    def dense(
-        entries: np.ndarray,
-        sorted_index: np.ndarray,
+    def unranked(matrix: np.ndarray, is_categorical: np.ndarray) -> Columns: ...
+    @staticmethod
+    def ranked(
+        matrix: np.ndarray,
+        is_categorical: np.ndarray,
+        bin_edges: np.ndarray | None,
         codes: np.ndarray,
-        sources: np.ndarray,
         n_bins: np.ndarray,
         has_missing: np.ndarray,
+        sorted_index: np.ndarray,
+        ranks: np.ndarray,
+    ) -> Columns: ...
+    @staticmethod
+    def presorted(
+        matrix: np.ndarray,
         is_categorical: np.ndarray,
+        bin_edges: np.ndarray | None,
+        codes: np.ndarray,
+        n_bins: np.ndarray,
+        has_missing: np.ndarray,
+        sorted_index: np.ndarray,
+        entries: np.ndarray,
+        sources: np.ndarray,
     ) -> Columns: ...
     @staticmethod
     def without_rows(n_features: int, n_bins: int) -> Columns: ...
     @staticmethod
-    def unsorted(matrix: np.ndarray, row_indices: np.ndarray, is_categorical: np.ndarray) -> Columns: ...
+    def presorted_sparse(n_features: int, entries: np.ndarray, segments: np.ndarray, values: np.ndarray) -> Columns: ...
     @staticmethod
-    def sparse(entries: np.ndarray, segments: np.ndarray, n_features: int) -> Columns: ...
+    def shared_sparse(
+        entries: np.ndarray,
+        segments: np.ndarray,
+        values: np.ndarray,
+        column_starts: np.ndarray,
+        row_starts: np.ndarray,
+        row_features: np.ndarray,
+        row_ranks: np.ndarray,
+    ) -> Columns: ...

@@ -1,4 +1,4 @@
-"""Partitions the columns at each split, so that they are sorted only once. columns.pxd describes the layouts."""
+"""Holds the columns in each layout of columns.pxd, and partitions the presorted ones at each split."""
 
 from array import array
 
@@ -71,64 +71,41 @@ cdef inline void sort_codes(const uint8_t* codes, Py_ssize_t start, Py_ssize_t c
         ends[code] += 1
 
 
-cdef struct KeyedRow:
-    uint64_t key
-    uint64_t position
-
-
-cdef inline void merge(const KeyedRow* items, Py_ssize_t middle, Py_ssize_t count, KeyedRow* merged) noexcept nogil:
-    """Merge two adjacent sorted runs, with no branch on the keys."""
-    cdef Py_ssize_t first = 0, second = middle, takes_second
-    while first < middle and second < count:
-        takes_second = items[second].key < items[first].key
-        merged[first + second - middle] = items[first + ((second - first) & -takes_second)]
-        first, second = first + 1 - takes_second, second + takes_second
-    for first in range(first, middle):
-        merged[first + count - middle] = items[first]
-    for second in range(second, count):
-        merged[second] = items[second]
-
-
-cdef void sort_values(const Dense* X, const int32_t* row_indices, Py_ssize_t feature, const Node* node,
-                      uint64_t* buffer) noexcept nogil:
-    """Merge-sort a node's values in a column of X, and leave their entries at the start of `buffer`."""
-    cdef KeyedRow* items = <KeyedRow*>buffer
-    cdef KeyedRow* merged = items + node.count
-    cdef Py_ssize_t count = node.count, run = 1, rank = 0, i
-    cdef uint64_t last = 0
-    for i in range(count):
-        items[i] = KeyedRow(key_at(X, row_indices[node.start + i], feature), node.start + i)
-    while run < count:
-        i = 0
-        while i < count:
-            merge(items + i, min(run, count - i), min(2 * run, count - i), merged + i)
-            i += 2 * run
-        items, merged, run = merged, items, 2 * run
-    for i in range(count):
-        rank, last = rank + (items[i].key != last), items[i].key
-        buffer[i] = entry_of(MISSING if last == NAN_KEY else rank, items[i].position)
+cdef inline Py_ssize_t count_edges_below(const double* edges, double value) noexcept nogil:
+    """Return a value's bin, by binary search among `MAX_BINS` - 1 edges."""
+    cdef Py_ssize_t found = 0, step = MAX_BINS // 2
+    while step:
+        found += step & -<Py_ssize_t>(edges[found + step - 1] < value)
+        step //= 2
+    return found
 
 
 @cython.final
 cdef class Columns:
-    """The features of the training rows, ordered by node. The static methods construct each layout."""
+    """The features of the training rows. The static methods construct each layout."""
 
     @staticmethod
-    def dense(entries, sorted_index, codes, sources, n_bins, has_missing, is_categorical):
-        """Return columns of which each is either sorted or binned."""
+    def unranked(matrix, is_categorical):
+        """Return shared columns that are read from the matrix."""
         cdef Columns self = Columns()
-        self.n_features, self.entries, self.sorted_index, self.codes = len(sorted_index), entries, sorted_index, codes
-        self.sources, self.n_bins, self.has_missing, self.is_categorical = sources, n_bins, has_missing, is_categorical
-        self.n_tasks = self.n_features
+        self.matrix, self.X, self.is_categorical, self.bin_edges = matrix, view_dense(matrix), is_categorical, None
+        self.n_features, self.is_shared, self.is_unranked = self.X.n_features, True, True
         return self
 
     @staticmethod
-    def unsorted(matrix, row_indices, is_categorical):
-        """Return columns that are read from the matrix, and sorted in each node."""
-        cdef Columns self = Columns()
-        self.matrix, self.X = matrix, view_dense(matrix)
-        self.row_indices, self.is_categorical = row_indices, is_categorical
-        self.n_features, self.n_tasks, self.is_unsorted = self.X.n_features, 1, True
+    def ranked(matrix, is_categorical, bin_edges, codes, n_bins, has_missing, sorted_index, ranks):
+        """Return shared columns of which each has either ranks or codes."""
+        cdef Columns self = Columns.unranked(matrix, is_categorical)
+        self.is_unranked, self.bin_edges, self.codes, self.n_bins = False, bin_edges, codes, n_bins
+        self.has_missing, self.sorted_index, self.ranks = has_missing, sorted_index, ranks
+        return self
+
+    @staticmethod
+    def presorted(matrix, is_categorical, bin_edges, codes, n_bins, has_missing, sorted_index, entries, sources):
+        """Return columns of which each is either sorted or binned."""
+        cdef Columns self = Columns.ranked(matrix, is_categorical, bin_edges, codes, n_bins, has_missing, sorted_index,
+                                           None)
+        self.is_shared, self.entries, self.sources = False, entries, sources
         return self
 
     @staticmethod
@@ -140,12 +117,34 @@ cdef class Columns:
         return self
 
     @staticmethod
-    def sparse(entries, segments, n_features):
-        """Return the columns of a sparse matrix."""
+    def presorted_sparse(n_features, entries, segments, values):
+        """Return the columns of a sparse matrix, for one tree."""
         cdef Columns self = Columns()
-        self.n_features, self.n_tasks, self.is_sparse, self.segments = n_features, 1, True, segments
+        self.n_features, self.is_sparse, self.segments, self.values = n_features, True, segments, values
         self.entries = entries.reshape(1, -1)
         return self
+
+    @staticmethod
+    def shared_sparse(entries, segments, values, column_starts, row_starts, row_features, row_ranks):
+        """Return the shared columns of a sparse matrix."""
+        cdef Columns self = Columns.presorted_sparse(len(column_starts) - 1, entries, segments, values)
+        self.is_shared, self.column_starts, self.row_starts = True, column_starts, row_starts
+        self.row_features, self.row_ranks = row_features, row_ranks
+        return self
+
+    cdef double threshold_between(self, Py_ssize_t feature, Py_ssize_t row_below, Py_ssize_t row_above) noexcept nogil:
+        """Return the threshold between two rows of dense X. With no row above, which is -1, it is infinite.
+
+        Between bins it is halfway across the empty ones.
+        """
+        if row_above < 0:
+            return INFINITY
+        cdef double below = value_at(&self.X, row_below, feature), above = value_at(&self.X, row_above, feature)
+        cdef const double* edges
+        if self.bin_edges is not None:
+            edges = &self.bin_edges[feature, 0]
+            below, above = edges[count_edges_below(edges, below)], edges[count_edges_below(edges, above) - 1]
+        return midpoint(below + 0.0, above)
 
     cdef bint varies(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Return whether a column has more than one value in the node.
@@ -163,7 +162,7 @@ cdef class Columns:
     cdef void prepare_split(self, const Node* parent, const int32_t* destinations) noexcept nogil:
         """Invert a split's permutation for the binned columns. Call it once, before `apply_split`."""
         cdef Py_ssize_t i
-        if not (self.is_sparse or self.is_unsorted) and self.codes.shape[0]:
+        if not (self.is_sparse or self.is_shared) and self.codes.shape[0]:
             for i in range(parent.count):
                 self.sources[destinations[parent.start + i]] = i
 
@@ -181,25 +180,22 @@ cdef class Columns:
             gather(&self.codes[feature, parent.start], count, &self.sources[parent.start], <uint8_t*>buffer)
 
     cdef const uint64_t* sorted_entries(self, Py_ssize_t feature, const Node* node, uint64_t* buffer) noexcept nogil:
-        """Return the node's entries in a dense column, sorted by value. They may be written to `buffer`."""
-        if self.is_unsorted:
-            sort_values(&self.X, &self.row_indices[0], feature, node, buffer)
-            return buffer
+        """Return the node's entries in a dense presorted column, sorted by value. They may be written to `buffer`."""
         cdef Py_ssize_t n_bins = self.n_bins[feature]
         if n_bins < 0:
             return &self.entries[self.sorted_index[feature], node.start]
         sort_codes(&self.codes[feature, 0], node.start, node.count, n_bins, n_bins - self.has_missing[feature], buffer)
         return buffer
 
-    cdef EntryRange segment(self, Py_ssize_t segment, const Node* node) noexcept nogil:
-        """Return the node's entries in one segment of a sparse matrix."""
+    cdef EntryRange nonzeros(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+        """Return the node's entries in one column of a presorted sparse matrix."""
         cdef const uint64_t* entries = &self.entries[0, node.first_entry]
         cdef Py_ssize_t low = 0, high = node.n_entries
         while low < high:
-            if self.segments[rank_of(entries[(low + high) // 2])] < segment:
+            if self.segments[rank_of(entries[(low + high) // 2])] // 2 < feature:
                 low = (low + high) // 2 + 1
             else:
                 high = (low + high) // 2
-        while high < node.n_entries and self.segments[rank_of(entries[high])] == segment:
+        while high < node.n_entries and self.segments[rank_of(entries[high])] // 2 == feature:
             high += 1
         return EntryRange(entries + low, high - low)

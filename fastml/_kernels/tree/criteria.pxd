@@ -1,17 +1,18 @@
 """The split criteria. Each updates its state as rows or bins move to one side, and scores the split. Higher is better.
 
 Every score is symmetric in the two sides, to the bit. The *plain* criteria are faster special cases for one output with
-no weights and no monotonic constraints. Functions take the fused type `State`, so each is compiled once per criterion.
+counts as weights and no monotonic constraints. Functions take the fused type `State`, so each is compiled once per
+criterion.
 
-A bin of a histogram holds the sum of each slot, then the weight (unless the criterion is plain), then the number of
-rows (unless the sums are themselves counts).
+A bin of a histogram holds the sum of each slot, then the weight, then the number of rows. For a plain criterion it
+holds a tally for each class, or the sum of the targets and then a tally.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
-from .node cimport Node, int128
+from .node cimport Node, int128, tallied_rows, tallied_weight, tally_of
 from .targets cimport RowData, Sums, absolute_loss, entropy_term, find_median, half_deviance, n_log_n
 
 cdef struct PlainGini:
@@ -109,8 +110,10 @@ cdef inline void move_row(State* state, const RowData* rows, const Node* node, M
     cdef Py_ssize_t output, index, y_rank
     moved.count += 1
     if State is PlainGini or State is PlainEntropy:
-        add(state, rows, node, moved, rows.slots[position], 1)
+        moved.weight += rows.counts[position]
+        add(state, rows, node, moved, rows.slots[position], rows.counts[position])
     elif State is PlainSquaredError:
+        moved.weight += rows.counts[position]
         add(state, rows, node, moved, 0, rows.weighted_y[position])
     else:
         moved.weight += rows.weights[position]
@@ -143,10 +146,10 @@ cdef inline void bin_row(State* state, const RowData* rows, int64_t* bin, Py_ssi
     """Add one row to a bin of a histogram."""
     cdef Py_ssize_t output
     if State is PlainGini or State is PlainEntropy:
-        bin[rows.slots[position]] += 1
+        bin[rows.slots[position]] += tally_of(rows.counts[position])
     elif State is PlainSquaredError:
         bin[0] += rows.weighted_y[position]
-        bin[1] += 1
+        bin[1] += tally_of(rows.counts[position])
     else:
         for output in range(rows.n_outputs):
             if State is Gini or State is Entropy:
@@ -161,13 +164,17 @@ cdef inline void move_bin(State* state, const RowData* rows, const Node* node, M
                           const int64_t* bin) noexcept nogil:
     """Move all the rows of a bin to the moved side."""
     cdef Py_ssize_t slot
-    if State is PlainGini or State is PlainEntropy:
-        for slot in range(rows.n_slots):
-            add(state, rows, node, moved, slot, bin[slot])
-            moved.count += bin[slot]
-    elif State is PlainSquaredError:
-        add(state, rows, node, moved, 0, bin[0])
-        moved.count += bin[1]
+    cdef int64_t tally = 0
+    if State is PlainGini or State is PlainEntropy or State is PlainSquaredError:
+        if State is PlainSquaredError:
+            add(state, rows, node, moved, 0, bin[0])
+            tally = bin[1]
+        else:
+            for slot in range(rows.n_slots):
+                add(state, rows, node, moved, slot, tallied_weight(bin[slot]))
+                tally += bin[slot]
+        moved.weight += tallied_weight(tally)
+        moved.count += tallied_rows(tally)
     elif bin[rows.n_slots + 1]:
         for slot in range(rows.n_slots):
             if bin[slot]:
@@ -177,28 +184,28 @@ cdef inline void move_bin(State* state, const RowData* rows, const Node* node, M
 
 
 cdef inline bint skip_block(PlainGini* state, const RowData* rows, const Node* node, MovedRows* moved,
-                            const int64_t* block_counts, double best) noexcept nogil:
+                            const int64_t* block_counts, Py_ssize_t n_rows, double best) noexcept nogil:
     """Move a whole block of rows if no threshold in it or at its end can reach `best`. Return whether it was moved.
 
-    The score is the node's row count less, for each side, its row count times its impurity. That product never falls
-    when a side gains a row. So an upper bound on the block's scores pairs the moved side before the block with the rest
-    after it.
+    The score is the node's weight less, for each side, its weight times its impurity. That product never falls when a
+    side gains a row. So an upper bound on the block's scores pairs the moved side before the block with the rest after
+    it.
     """
-    cdef int64_t squares = 0, rest_squares = 0, count = 0, after
+    cdef int64_t squares = 0, rest_squares = 0, weight = 0, after
     cdef Py_ssize_t slot
     for slot in range(rows.n_slots):
         after = moved.sums[slot] + block_counts[slot]
-        count += after
+        weight += after
         squares += after * after
         rest_squares += (node.totals[slot] - after) * (node.totals[slot] - after)
-    cdef double n_before = max(moved.count, 1), n_rest = max(node.count - count, 1)
+    cdef double n_before = max(moved.weight, 1), n_rest = max(node.weight - weight, 1)
     # The margin of 1e-12 is far larger than the rounding error of either side.
-    cdef double needed = best * (1 - 1e-12) - (count - moved.count)
+    cdef double needed = best * (1 - 1e-12) - (weight - moved.weight)
     if state.squares * n_rest + rest_squares * n_before >= needed * (n_before * n_rest):
         return False
     for slot in range(rows.n_slots):
         moved.sums[slot] += block_counts[slot]
-    state.squares, state.rest_squares, moved.count = squares, rest_squares, count
+    state.squares, state.rest_squares, moved.weight, moved.count = squares, rest_squares, weight, moved.count + n_rows
     return True
 
 
@@ -207,9 +214,8 @@ cdef inline double score(State* state, const RowData* rows, const Node* node, co
 
     The score is a proxy that orders splits as the decrease in impurity does. `Targets.impurity_decrease` converts it.
     """
-    cdef int64_t weight = moved.count, rest_weight, node_term, part, rest
+    cdef int64_t weight = moved.weight, rest_weight, node_term, part, rest
     if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
-        weight = moved.weight
         if min(weight, node.weight - weight) < node.min_weight_leaf:
             return -INFINITY
     rest_weight = node.weight - weight

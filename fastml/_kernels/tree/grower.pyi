@@ -1,5 +1,7 @@
 from collections.abc import Callable
 
+import numpy as np
+
 from .splitter import SplitContext
 
 class NodeBuffer:
@@ -7,20 +9,25 @@ class NodeBuffer:
     def take_pages(self) -> list[memoryview]: ...
 
 class SplitCandidate:
-    impurity_decrease: float
     size: int
-    node_key: int
+
+class Frontier:
+    n_splits: int
+    def __init__(self, split_keys: np.ndarray) -> None: ...
 
 class Siblings: ...
 
 class Grower:
     nodes: NodeBuffer
     splits: NodeBuffer
-    thresholds: NodeBuffer
     categories: NodeBuffer
+    max_depth: int
     def __init__(self, context: SplitContext, checkpoint: Callable[[], None]) -> None: ...
     def make_root(self, seed: int) -> Siblings: ...
     def split_node(self, candidate: SplitCandidate) -> Siblings: ...
-    def search(self, siblings: Siblings, first_feature: int, stop_feature: int) -> None: ...
+    def search(self, siblings: Siblings, first_task: int, stop_task: int) -> None: ...
     def candidates(self, siblings: Siblings) -> list[SplitCandidate]: ...
     def grow_subtree(self, candidate: SplitCandidate) -> None: ...
+    def grow_best_first(
+        self, frontier: Frontier, candidates: list[SplitCandidate], max_size: int
+    ) -> SplitCandidate | None: ...

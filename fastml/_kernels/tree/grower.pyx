@@ -1,57 +1,26 @@
-"""Grows a tree: applies splits, and records each node as it is made.
-
-Threads do not number the nodes. A node's key is its first position and then its depth, so sorting the keys gives
-preorder, however the work was shared.
-"""
+"""Grows a tree: applies splits, and records each node as it is made."""
 
 from mmap import MAP_PRIVATE, mmap
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY
-from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint64_t
+from libc.math cimport INFINITY, NAN
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from ..common.scratch cimport Scratch
 from .checkpoint cimport Checkpoint, count_work
-from .columns cimport MISSING, Columns, EntryRange, count_present, position_of, rank_of
-from .node cimport DESCENDING, Node, Split, mix64, propagate_bounds, update_best_split
+from .columns cimport MISSING, Columns, EntryRange, count_present, midpoint, position_of, rank_of, value_at
+from .node cimport DESCENDING, Node, mix64, no_split, propagate_bounds, update_best_split
+from .nonzeros cimport expected_nonzeros
+from .records cimport CategoryRecord, NodeKey, NodeRecord, SplitRecord, key_of
 from .splitter cimport SplitContext, Splitter
 from .targets cimport NodeSummary, Targets
+from .vectors cimport Cut
 
 cdef enum:
     FIRST_PAGE_BYTES = 1 << 16
     PAGE_BYTES = 1 << 18
-    ENTRIES_PER_SORTED_ROW = 16  # the cost of sorting a row in a node, in entries scanned
     MAX_STACK_SIZE = 64  # the smaller child goes first, so each stacked node has at least twice the rows of the next
-
-
-cdef struct NodeRecord:  # followed in memory by the prediction for each numeric output
-    int64_t node_key
-    int64_t count
-    double weight
-    double impurity
-
-
-cdef struct SplitRecord:
-    int64_t node_key
-    int32_t feature
-    int32_t below  # the rows of X on each side of the threshold; -1 is a sparse zero, or beyond every value
-    int32_t above
-    int32_t missing_goes_left
-
-
-cdef struct ThresholdRecord:  # a random threshold
-    int64_t node_key
-    double threshold
-
-
-cdef struct CategoryRecord:  # a category that goes the other way from missing values
-    int64_t node_key
-    int64_t row  # a row of X that has the category
-
-
-cdef inline int64_t key_of(const Node* node) noexcept nogil:
-    return <int64_t>node.start << 32 | node.depth
 
 
 @cython.final
@@ -106,9 +75,62 @@ cdef class SplitCandidate:
     """A node whose best split has been found but not yet applied."""
 
     cdef Node node
-    cdef readonly double impurity_decrease
-    cdef readonly Py_ssize_t size  # the entries in all its columns, as a measure of work
-    cdef readonly int64_t node_key
+    cdef readonly Py_ssize_t size  # the entries that a split of it handles, as a measure of work
+
+
+cdef struct QueuedNode:
+    double impurity_decrease
+    Py_ssize_t number  # in order of arrival; the earlier node wins a tie
+    Node node
+
+
+cdef inline bint precedes(const QueuedNode* first, const QueuedNode* second) noexcept nogil:
+    if first.impurity_decrease != second.impurity_decrease:
+        return first.impurity_decrease > second.impurity_decrease
+    return first.number < second.number
+
+
+@cython.final
+cdef class Frontier:
+    """The leaves that best-first growth may split next, in a binary heap.
+
+    `split_keys` has a row for each split that is allowed, and receives the keys of the nodes that are taken out.
+    """
+
+    cdef Scratch scratch
+    cdef QueuedNode* heap
+    cdef Py_ssize_t size, n_queued
+    cdef int32_t[:, ::1] split_keys
+    cdef readonly Py_ssize_t n_splits
+
+    def __init__(self, split_keys):
+        self.split_keys, self.scratch = split_keys, Scratch()
+        self.heap = <QueuedNode*>self.scratch.take((len(split_keys) + 1) * sizeof(QueuedNode))
+
+    cdef void push(self, const Node* node, double impurity_decrease) noexcept nogil:
+        cdef QueuedNode queued = QueuedNode(impurity_decrease, self.n_queued, node[0])
+        cdef Py_ssize_t at = self.size
+        while at and precedes(&queued, self.heap + (at - 1) // 2):
+            self.heap[at] = self.heap[(at - 1) // 2]
+            at = (at - 1) // 2
+        self.heap[at], self.size, self.n_queued = queued, self.size + 1, self.n_queued + 1
+
+    cdef bint pop(self, Node* node) noexcept nogil:
+        """Take out the best leaf, to be split. Return False if there is none, or no further split is allowed."""
+        if self.size == 0 or self.n_splits == self.split_keys.shape[0]:
+            return False
+        node[0] = self.heap[0].node
+        (<NodeKey*>&self.split_keys[self.n_splits, 0])[0] = key_of(node)
+        self.size, self.n_splits = self.size - 1, self.n_splits + 1
+        cdef Py_ssize_t at = 0, child
+        while 2 * at + 1 < self.size:
+            child = 2 * at + 1
+            child += child + 1 < self.size and precedes(self.heap + child + 1, self.heap + child)
+            if precedes(self.heap + self.size, self.heap + child):
+                break
+            self.heap[at], at = self.heap[child], child
+        self.heap[at] = self.heap[self.size]
+        return True
 
 
 @cython.final
@@ -142,7 +164,8 @@ cdef class Grower:
     cdef Splitter splitter
     cdef object callback
     cdef Checkpoint checkpoint
-    cdef readonly NodeBuffer nodes, splits, thresholds, categories
+    cdef readonly NodeBuffer nodes, splits, categories
+    cdef readonly Py_ssize_t max_depth
 
     def __init__(self, SplitContext context not None, checkpoint):
         self.context, self.columns, self.targets = context, context.columns, context.targets
@@ -150,13 +173,14 @@ cdef class Grower:
         self.checkpoint.callback, self.splitter.scan.checkpoint = <void*>checkpoint, &self.checkpoint
         self.nodes = NodeBuffer(sizeof(NodeRecord) + self.targets.n_values * sizeof(double))
         self.splits, self.categories = NodeBuffer(sizeof(SplitRecord)), NodeBuffer(sizeof(CategoryRecord))
-        self.thresholds = NodeBuffer(sizeof(ThresholdRecord))
 
     def make_root(self, uint64_t seed):
         """Record the root, and return it ready for `search`."""
         cdef Siblings root = Siblings(self.context)
         root.is_root, root.parent.count, root.parent.depth, root.parent.seed = True, self.targets.rows.n_rows, -1, seed
-        root.parent.n_entries = self.columns.entries.shape[1] if self.columns.is_sparse else 0
+        root.parent.n_left_steps = -1
+        if self.columns.is_sparse and not self.columns.is_shared:
+            root.parent.n_entries = self.columns.entries.shape[1]
         root.parent.bounded.lower, root.parent.bounded.upper = -INFINITY, INFINITY
         with nogil:
             self.add_child(root, 0, 0, root.parent.count)
@@ -171,34 +195,23 @@ cdef class Grower:
             self.apply_split(siblings)
         return siblings
 
-    def search(self, Siblings siblings not None, Py_ssize_t first_feature, Py_ssize_t stop_feature):
-        """Partition and search a range of features. Threads may take different ranges of the same siblings.
-
-        A sparse or unsorted matrix counts as a single feature.
-        """
+    def search(self, Siblings siblings not None, Py_ssize_t first_task, Py_ssize_t stop_task):
+        """Do a range of the context's `n_tasks`. Threads may take different ranges of the same siblings."""
         cdef Node[2] nodes = siblings.nodes
         cdef int side
         self.splitter.reserve(&siblings.parent)
         with nogil:
-            self.search_features(siblings, nodes, first_feature, stop_feature)
+            self.search_features(siblings, nodes, first_task, stop_task)
         for side in range(2):
             update_best_split(&siblings.nodes[side], &nodes[side].split)
+            siblings.nodes[side].constant_features |= nodes[side].constant_features
             siblings.nodes[side].first_entry = nodes[side].first_entry
             siblings.nodes[side].n_entries = nodes[side].n_entries
 
     def candidates(self, Siblings siblings not None):
         """Return those of the siblings that should be split, once all their features have been searched."""
-        cdef SplitCandidate candidate
-        cdef int side
-        candidates = []
-        for side in range(2):
-            if self.is_candidate(&siblings.nodes[side]):
-                candidate = SplitCandidate()
-                candidate.node, candidate.node_key = siblings.nodes[side], key_of(&siblings.nodes[side])
-                candidate.impurity_decrease = self.targets.impurity_decrease(&candidate.node)
-                candidate.size = self.count_entries(&candidate.node)
-                candidates.append(candidate)
-        return candidates
+        return [self.make_candidate(&siblings.nodes[side]) for side in range(2)
+                if self.is_candidate(&siblings.nodes[side])]
 
     def grow_subtree(self, SplitCandidate candidate not None):
         """Grow the whole subtree of a candidate, depth first."""
@@ -213,15 +226,48 @@ cdef class Grower:
                 stack_size -= 1
                 siblings.parent = stack[stack_size]
                 self.apply_split(siblings)
-                self.search_features(siblings, siblings.nodes, 0, self.columns.n_tasks)
+                self.search_features(siblings, siblings.nodes, 0, self.context.n_tasks)
                 for i in range(2):
                     child = &siblings.nodes[i ^ (siblings.nodes[1].count > siblings.nodes[0].count)]
                     if self.is_candidate(child):
                         stack[stack_size] = child[0]
                         stack_size += 1
 
+    def grow_best_first(self, Frontier frontier not None, list candidates, Py_ssize_t max_size):
+        """Add candidates to the frontier, and keep splitting its best leaf.
+
+        Return the first leaf in turn that is larger than `max_size`, for the caller to split, or None at the end.
+        """
+        cdef Siblings siblings = Siblings(self.context)
+        cdef SplitCandidate candidate
+        cdef bint is_large = False
+        cdef int side
+        for candidate in candidates:
+            frontier.push(&candidate.node, self.targets.impurity_decrease(&candidate.node))
+        with nogil:
+            while frontier.pop(&siblings.parent):
+                is_large = self.count_entries(&siblings.parent) > max_size
+                if is_large:
+                    break
+                if max(siblings.parent.count, siblings.parent.n_entries) > self.splitter.capacity:
+                    with gil:
+                        self.splitter.reserve(&siblings.parent)
+                self.apply_split(siblings)
+                self.search_features(siblings, siblings.nodes, 0, self.context.n_tasks)
+                for side in range(2):
+                    if self.is_candidate(&siblings.nodes[side]):
+                        frontier.push(&siblings.nodes[side], self.targets.impurity_decrease(&siblings.nodes[side]))
+        return self.make_candidate(&siblings.parent) if is_large else None
+
+    cdef SplitCandidate make_candidate(self, const Node* node):
+        cdef SplitCandidate candidate = SplitCandidate()
+        candidate.node, candidate.size = node[0], self.count_entries(node)
+        return candidate
+
     cdef inline Py_ssize_t count_entries(self, const Node* node) noexcept nogil:
-        return node.count + node.n_entries if self.columns.is_sparse else node.count * self.columns.n_features
+        if self.columns.is_sparse and self.columns.is_shared:
+            return node.count + <Py_ssize_t>expected_nonzeros(self.columns, node)
+        return node.count * self.context.n_tasks + node.n_entries
 
     cdef inline bint is_candidate(self, const Node* node) noexcept nogil:
         """Return whether the node has a split that reaches `min_impurity_decrease`, to within rounding."""
@@ -231,17 +277,17 @@ cdef class Grower:
     cdef int search_features(self, Siblings siblings, Node* nodes, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef Py_ssize_t cost = (siblings.parent.count + siblings.parent.n_entries) * self.targets.rows.n_outputs
         cdef const Node* parent = NULL if siblings.is_root else &siblings.parent
-        cdef Py_ssize_t feature
-        cost += self.targets.rows.n_slots
-        if self.columns.is_unsorted:
-            cost *= self.context.max_features * ENTRIES_PER_SORTED_ROW
-        if not siblings.is_splittable():
-            return 0
-        if self.context.draws_few and stop - first == self.columns.n_features:
-            return self.splitter.search_drawn(parent, nodes)
-        for feature in range(first, stop):
-            self.splitter.search(feature, parent, nodes)
-            count_work(&self.checkpoint, cost)
+        cdef Py_ssize_t feature, side
+        if self.columns.is_shared:
+            for side in range(2):
+                if nodes[side].is_splittable and self.columns.is_sparse:
+                    self.splitter.search_shared_sparse(nodes + side)
+                elif nodes[side].is_splittable:
+                    self.splitter.search_draws(nodes + side, first, stop)
+        elif siblings.is_splittable():
+            for feature in range(first, stop):
+                self.splitter.search(feature, parent, nodes)
+                count_work(&self.checkpoint, cost + self.targets.rows.n_slots)
         return 0
 
     cdef int add_child(self, Siblings siblings, int side, Py_ssize_t start, Py_ssize_t count) except -1 nogil:
@@ -253,7 +299,8 @@ cdef class Grower:
         node.totals = siblings.sums + 3 * side * self.targets.rows.n_slots
         node.terms = node.totals + self.targets.rows.n_slots
         node.means = <double*>(node.terms + self.targets.rows.n_slots)
-        node.split = Split(INT32_MAX, 0, 0, -1, 0, 0, 0)
+        node.split, node.n_left_steps = no_split(), 0 if side else node.n_left_steps + 1
+        self.context.chain_lengths[start], self.max_depth = node.n_left_steps + 1, max(self.max_depth, node.depth)
         cdef NodeSummary summary
         self.targets.summarise(node, &summary, <double*>(record + 1), &self.checkpoint)
         record[0] = NodeRecord(key_of(node), count, summary.weight, summary.impurity)
@@ -266,10 +313,8 @@ cdef class Grower:
         cdef const Node* parent = &siblings.parent
         cdef SplitRecord* record = <SplitRecord*>self.splits.append()
         cdef int32_t* destinations = self.context.destinations
-        cdef Py_ssize_t n_left, position, left, right, goes_left
-        record[0] = SplitRecord(key_of(parent), parent.split.feature, -1, -1, False)
-        if self.context.random_thresholds and parent.split.order < 0:
-            (<ThresholdRecord*>self.thresholds.append())[0] = ThresholdRecord(record.node_key, parent.split.threshold)
+        cdef Py_ssize_t start = parent.start, stop = start + parent.count, n_left, position, left, right, goes_left
+        record[0] = SplitRecord(key_of(parent), parent.split.threshold, parent.split.feature, 0, False)
         # `destinations` first holds whether each row goes left, and then its new position.
         if self.columns.is_sparse:
             n_left = self.mark_sparse(parent, destinations, record)
@@ -277,13 +322,16 @@ cdef class Grower:
             n_left = self.mark_categories(parent, destinations, record)
         else:
             n_left = self.mark_dense(parent, destinations, record)
-        left, right = parent.start, parent.start + n_left
-        for position in range(parent.start, parent.start + parent.count):
+        left, right, record.right_start = start, start + n_left, start + n_left
+        for position in range(start, stop):
             goes_left = destinations[position]
             destinations[position] = right + ((left - right) & -goes_left)
             left, right = left + goes_left, right + 1 - goes_left
         self.columns.prepare_split(parent, destinations)
         self.targets.apply_split(parent, destinations, n_left, self.splitter.buffer, &self.checkpoint)
+        if self.context.positions != NULL:
+            for position in range(start, stop):
+                self.context.positions[self.targets.rows.row_indices[position]] = position
         self.add_child(siblings, 0, parent.start, n_left)
         self.add_child(siblings, 1, parent.start + n_left, parent.count - n_left)
         if self.context.monotonic_cst is not None:
@@ -291,48 +339,62 @@ cdef class Grower:
                              self.context.monotonic_cst[parent.split.feature])
         return 0
 
-    cdef inline int32_t row_of(self, uint64_t entry) noexcept nogil:
-        return self.targets.rows.row_indices[position_of(entry)]
-
     cdef Py_ssize_t mark_dense(self, const Node* node, int32_t* goes_left, SplitRecord* record) noexcept nogil:
         """Mark the rows that a dense numeric split sends left, complete its record, and return their number."""
-        cdef const uint64_t* entries = self.columns.sorted_entries(node.split.feature, node, self.splitter.buffer)
-        cdef Py_ssize_t n_present = count_present(entries, node.count), n_moved = node.split.n_moved
-        cdef Py_ssize_t n_below = n_present - n_moved if node.split.order == DESCENDING else n_moved
-        cdef Py_ssize_t n_left = mark_left(node, EntryRange(entries, n_present), goes_left)
-        record.below = self.row_of(entries[n_below - 1])
-        record.above = self.row_of(entries[n_below]) if n_below < n_present else -1
-        record.missing_goes_left = node.split.order == DESCENDING if n_present < node.count else 2 * n_left > node.count
-        return n_left
+        cdef const int32_t* rows = self.targets.rows.row_indices + node.start
+        cdef Cut cut
+        if self.context.random_thresholds:
+            cut = self.splitter.gathered.mark_random(node, goes_left + node.start)
+        else:
+            if self.columns.is_shared and not self.columns.is_unranked:
+                cut = self.splitter.gathered.mark_best(node, goes_left + node.start)
+            else:
+                cut = mark_sorted(node, self.splitter.sorted_entries(node.split.feature, node), goes_left)
+            record.threshold = self.columns.threshold_between(node.split.feature, rows[cut.below],
+                                                              -1 if cut.above < 0 else rows[cut.above])
+        record.missing_goes_left = node.split.order == DESCENDING if cut.has_missing else 2 * cut.n_left > node.count
+        return cut.n_left
 
     cdef Py_ssize_t mark_sparse(self, const Node* node, int32_t* goes_left, SplitRecord* record) noexcept nogil:
         """Mark the rows that a sparse split sends left, complete its record, and return their number."""
-        cdef EntryRange negative = self.columns.segment(2 * node.split.feature, node)
-        cdef EntryRange positive = self.columns.segment(2 * node.split.feature + 1, node)
-        cdef EntryRange nonzero = EntryRange(negative.entries, negative.count + positive.count)
+        cdef EntryRange nonzero = self.splitter.nonzeros(node.split.feature, node)
         cdef bint descends = node.split.order == DESCENDING
         cdef Py_ssize_t n_below = nonzero.count - node.split.n_moved if descends else node.split.n_moved
-        cdef bint touches_zero = n_below == negative.count and nonzero.count < node.count
+        cdef bint touches_zero = n_below == self.splitter.count_negative(nonzero) and nonzero.count < node.count
         cdef Py_ssize_t n_left = mark_left(node, nonzero, goes_left)
-        record.below = -1 if touches_zero and descends else self.row_of(nonzero.entries[n_below - 1])
-        record.above = -1 if touches_zero and not descends else self.row_of(nonzero.entries[n_below])
+        cdef double below, above
+        if not self.context.random_thresholds:
+            below = 0 if touches_zero and descends else self.columns.values[rank_of(nonzero.entries[n_below - 1])]
+            above = 0 if touches_zero and not descends else self.columns.values[rank_of(nonzero.entries[n_below])]
+            record.threshold = midpoint(below, above)
         record.missing_goes_left = 2 * n_left > node.count
         return n_left
 
     cdef Py_ssize_t mark_categories(self, const Node* node, int32_t* goes_left, SplitRecord* record) except -1 nogil:
         """Mark the rows that a categorical split sends left, record its categories, and return the number of rows."""
-        cdef const uint64_t* entries = self.columns.sorted_entries(node.split.feature, node, self.splitter.buffer)
+        cdef const uint64_t* entries = self.splitter.sorted_entries(node.split.feature, node)
         cdef const uint64_t* reordered = self.splitter.order_categories(entries, node.count, node.split.order)
-        cdef Py_ssize_t n_left = mark_left(node, EntryRange(reordered, node.count), goes_left), i
-        cdef CategoryRecord* category
+        cdef Py_ssize_t n_left = mark_left(node, EntryRange(reordered, node.count), goes_left), i, row
+        cdef int32_t code
         cdef uint64_t last = entries[node.count - 1]
+        record.threshold = NAN
         record.missing_goes_left = goes_left[position_of(last)] if rank_of(last) == MISSING else 2 * n_left > node.count
         for i in range(node.count):
             if i == 0 or rank_of(entries[i]) != rank_of(entries[i - 1]):
                 if goes_left[position_of(entries[i])] != record.missing_goes_left:
-                    category = <CategoryRecord*>self.categories.append()
-                    category[0] = CategoryRecord(record.node_key, self.row_of(entries[i]))
+                    row = self.targets.rows.row_indices[position_of(entries[i])]
+                    code = <int32_t>value_at(&self.columns.X, row, node.split.feature)
+                    (<CategoryRecord*>self.categories.append())[0] = CategoryRecord(record.key, code)
         return n_left
+
+
+cdef Cut mark_sorted(const Node* node, const uint64_t* entries, int32_t* goes_left) noexcept nogil:
+    """Mark the rows that go left, given all the node's entries in the column of its numeric split."""
+    cdef Py_ssize_t n_present = count_present(entries, node.count), n_moved = node.split.n_moved
+    cdef Py_ssize_t n_below = n_present - n_moved if node.split.order == DESCENDING else n_moved
+    cdef Py_ssize_t n_left = mark_left(node, EntryRange(entries, n_present), goes_left)
+    cdef Py_ssize_t above = position_of(entries[n_below]) - node.start if n_below < n_present else -1
+    return Cut(n_left, position_of(entries[n_below - 1]) - node.start, above, n_present < node.count)
 
 
 cdef Py_ssize_t mark_left(const Node* node, EntryRange span, int32_t* goes_left) noexcept nogil:

@@ -2,13 +2,13 @@
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.stdint cimport INT32_MAX, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from ..common.scratch cimport Scratch
-from .node cimport DESCENDING, Node, Split, mix64
+from .node cimport DESCENDING, Node, mix64, no_split, tallied_rows, tallied_weight
 from .scans cimport SPARE_BINS, Scan, ScanFunctions, scans_for
 from .splitter cimport SplitContext, Splitter
-from .targets cimport ENTROPY, POISSON, NodeSummary, Targets, half_deviance, set_min_weight_leaf
+from .targets cimport ENTROPY, POISSON, NodeSummary, Targets, half_deviance
 
 cpdef enum:
     EXTRA_BINS = SPARE_BINS
@@ -68,7 +68,7 @@ def fill_histograms(Targets targets not None, const uint8_t[:, ::1] codes, const
                 by_position[i] = codes[feature, targets.rows.row_indices[i]]
             for i in range(scales.shape[0]):
                 node.start, node.count = starts[i], starts[i + 1] - starts[i]
-                scans.fill(NULL, &scan, &node, by_position, histograms.shape[2] - SPARE_BINS,
+                scans.fill(NULL, &scan, &node, by_position + node.start, histograms.shape[2] - SPARE_BINS,
                            &histograms[i, feature, 0, 0])
 
 
@@ -112,10 +112,12 @@ cdef class HistogramSplitter:
     cdef inline int64_t count_in(self, const int64_t* histogram, Py_ssize_t code) noexcept nogil:
         """Return the number of rows in a bin."""
         cdef Py_ssize_t width = self.targets.bin_width, word
-        cdef int64_t count = 0
-        for word in range(0 if width == self.targets.rows.n_slots else width - 1, width):
-            count += histogram[code * width + word]
-        return count
+        cdef int64_t tally = 0
+        if not self.targets.is_plain:
+            return histogram[code * width + width - 1]
+        for word in range(self.targets.n_values, width):
+            tally += histogram[code * width + word]
+        return tallied_rows(tally)
 
     cdef void load_node(self, NodeScale scale, const double* means, const int64_t* histogram) noexcept nogil:
         """Set up the node as `Targets.summarise` would from its rows. Any one column's histogram gives the totals."""
@@ -125,15 +127,17 @@ cdef class HistogramSplitter:
         set_scale(node, scale)
         if self.targets.is_plain:
             node.weight_scale = 1
-        node.count, node.weight, node.split = 0, 0, Split(INT32_MAX, 0, 0, -1, 0, 0, 0)
+        node.count, node.weight, node.split = 0, 0, no_split()
         for code in range(self.n_bins):
             node.count += self.count_in(histogram, code)
             node.weight = node.count if self.targets.is_plain else node.weight + histogram[code * width + n_slots]
-        set_min_weight_leaf(node, min(self.targets.min_weight_leaf, scale.weight))
+        self.targets.set_min_weight_leaf(node, scale.weight)
         for slot in range(n_slots):
             node.totals[slot] = 0
             for code in range(self.n_bins):
                 node.totals[slot] += histogram[code * width + slot]
+            if self.targets.is_plain and self.targets.criterion <= ENTROPY:
+                node.totals[slot] = tallied_weight(node.totals[slot])
             if self.targets.criterion == POISSON:
                 node.means[slot] = (means[slot] * scale.weight * scale.y_scale if scale.is_centred
                                     else <double>node.totals[slot]) / node.weight

@@ -10,11 +10,14 @@ fills 64 bits. That is more precise than float64 sums, and independent of the or
 sorted column and a sparse column give the same score to the bit, and two columns that divide the rows alike tie
 exactly.
 
+Weights that are small whole numbers, such as a bootstrap's, are *counts*. A *tally* sums rows in its high half and
+their counts in its low half, so that one addition serves both.
+
 A *scan* tries the thresholds of a column by *moving* rows one at a time from the rest of the node to one side. Missing
 values and the zeros of a sparse column are never moved.
 """
 
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int64_t, uint32_t, uint64_t
 
 cdef extern from *:
     ctypedef long long int128 "__int128"
@@ -33,6 +36,7 @@ cdef struct Split:
     Py_ssize_t feature  # -1 until there is a split
     Py_ssize_t order
     Py_ssize_t n_moved  # how many rows the scan had moved at the threshold
+    Py_ssize_t last_rank  # the rank of the last of them
     double threshold  # set only for a random threshold
 
 
@@ -46,9 +50,11 @@ cdef struct Node:
     Py_ssize_t start
     Py_ssize_t count
     Py_ssize_t depth
+    Py_ssize_t n_left_steps  # how many of its ancestors start at the same position
     Py_ssize_t first_entry  # the node's range in the entries of a sparse matrix
     Py_ssize_t n_entries
     uint64_t seed  # a hash of the tree's seed and the path from the root
+    uint64_t constant_features  # a bit for each of the first 64 features that is known to have one value here
     bint is_splittable  # impure, and within the limits on depth and size
     Split split
     BoundedValue bounded  # for monotonic constraints
@@ -74,6 +80,26 @@ cdef inline uint64_t mix64(uint64_t bits) noexcept nogil:
     bits = (bits ^ bits >> 30) * <uint64_t>0xbf58476d1ce4e5b9ULL
     bits = (bits ^ bits >> 27) * <uint64_t>0x94d049bb133111ebULL
     return bits ^ bits >> 31
+
+
+cdef inline int64_t tally_of(int64_t count) noexcept nogil:
+    return (<int64_t>1 << 32) + count
+
+
+cdef inline int64_t tallied_rows(int64_t tally) noexcept nogil:
+    return tally >> 32
+
+
+cdef inline int64_t tallied_weight(int64_t tally) noexcept nogil:
+    return <uint32_t>tally
+
+
+cdef inline Split no_split() noexcept nogil:
+    return Split(INT32_MAX, 0, 0, -1, 0, 0, 0, 0)
+
+
+cdef inline uint64_t tie_break(uint64_t node_seed, Py_ssize_t feature) noexcept nogil:
+    return mix64(node_seed + mix64(feature + 1))
 
 
 cdef inline void update_best_split(Node* node, const Split* split) noexcept nogil:

@@ -1,10 +1,10 @@
-"""Replaces the values of a dense matrix by their ranks: the sorted layout of columns.pxd."""
+"""Replaces the values of a dense matrix by their ranks: the sorted and ranked layouts of columns.pxd."""
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from ..common.dense cimport Dense, view_dense
 from ..common.radix cimport sort_words
-from .columns cimport MISSING, NAN_KEY, TILE_ROWS, entry_of, key_at, position_of
+from .columns cimport MISSING, NAN_KEY, TILE_ROWS, entry_of, key_at, position_of, rank_of
 
 cdef enum:
     FLOAT32_ZERO_BITS = 29  # the low bits of a float64 that are 0 if it was converted from a float32
@@ -64,3 +64,12 @@ def rank_column(matrix, const int32_t[::1] rows, Py_ssize_t feature, uint64_t[::
                     suffix = words[i] >> 32
                     words[i] = entry_of(rank, position_of(words[i]))
             first = stop
+
+
+def scatter_ranks(const uint64_t[:, ::1] entries, uint32_t[:, ::1] ranks):
+    """Write the rank of each entry at its position."""
+    cdef Py_ssize_t column, i
+    with nogil:
+        for column in range(entries.shape[0]):
+            for i in range(entries.shape[1]):
+                ranks[column, position_of(entries[column, i])] = rank_of(entries[column, i])

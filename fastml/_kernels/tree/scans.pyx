@@ -11,7 +11,7 @@ from .criteria cimport (
     AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, bin_row,
     clear_fenwick_path, is_monotonic, move_bin, move_row, reset, score, skip_block,
 )
-from .node cimport ASCENDING, DESCENDING, mix64, update_best_split
+from .node cimport ASCENDING, DESCENDING, tallied_rows, tallied_weight, tie_break, update_best_split
 from .targets cimport ABSOLUTE_ERROR, ENTROPY, GINI, POISSON, SCALE_BITS
 
 cdef enum:
@@ -24,6 +24,10 @@ cdef enum:
     COUNTER_BITS = 5  # a block's count of each class is packed into this many bits of one word
     MAX_PACKED_CLASSES = 64 // COUNTER_BITS
     SCORE_SLACK = 1 << 12  # |weighted_y| sums to under 2^60, so a score's rounding is under 2^9 units of excess
+
+ctypedef fused code_type:
+    uint8_t
+    uint16_t
 
 
 cdef struct BestInColumn:
@@ -47,31 +51,34 @@ cdef inline Py_ssize_t tie_limit(Py_ssize_t order, Py_ssize_t n_moved, Py_ssize_
     return 0 if order == ASCENDING else n_rows if order == DESCENDING else n_rows - n_moved
 
 
-cdef inline void consider_split(State* state, const RowData* rows, const Node* node, const MovedRows* moved,
+cdef inline bint consider_split(State* state, const RowData* rows, const Node* node, const MovedRows* moved,
                                 const Scan* scan, BestInColumn* best) noexcept nogil:
-    """Score the current split, and keep it if it is the best."""
+    """Score the current split. If it is the best, keep it and return True."""
     cdef double split_score = score(state, rows, node, moved)
     cdef int direction
-    if split_score >= best.score and (split_score > best.score or moved.count < best.tie_limit):
-        if not (State is PlainGini or State is PlainEntropy or State is PlainSquaredError):
-            if scan.monotonic_cst != NULL:
-                direction = scan.monotonic_cst[scan.split.feature] * (-1 if scan.split.order == DESCENDING else 1)
-                if not is_monotonic(state, rows, node, moved, direction):
-                    return
-        best[0] = BestInColumn(split_score, moved.count, tie_limit(scan.split.order, moved.count, node.count))
+    if not (split_score >= best.score and (split_score > best.score or moved.count < best.tie_limit)):
+        return False
+    if State is PlainGini or State is PlainEntropy or State is PlainSquaredError:
+        if min(moved.weight, node.weight - moved.weight) < node.min_weight_leaf:  # `score` checks it for the others
+            return False
+    elif scan.monotonic_cst != NULL:
+        direction = scan.monotonic_cst[scan.split.feature] * (-1 if scan.split.order == DESCENDING else 1)
+        if not is_monotonic(state, rows, node, moved, direction):
+            return False
+    best[0] = BestInColumn(split_score, moved.count, tie_limit(scan.split.order, moved.count, node.count))
+    return True
 
 
-cdef inline void submit_best(Scan* scan, Node* node, BestInColumn best) noexcept nogil:
-    """Report the column's best split to the node, if the scan found one."""
-    if best.n_moved:
-        scan.split.score, scan.split.n_moved = best.score, best.n_moved
-        scan.split.tie_break = mix64(node.seed + mix64(scan.split.feature + 1))
-        update_best_split(node, &scan.split)
+cdef inline void submit_best(Scan* scan, Node* node, BestInColumn best, Py_ssize_t last_rank) noexcept nogil:
+    """Report the column's best split to the node."""
+    scan.split.score, scan.split.n_moved, scan.split.last_rank = best.score, best.n_moved, last_rank
+    scan.split.tie_break = tie_break(node.seed, scan.split.feature)
+    update_best_split(node, &scan.split)
 
 
 cdef inline const int64_t* count_classes_in_rows(const RowData* rows, const uint64_t* entries, Py_ssize_t step,
                                                  int64_t* counts) noexcept nogil:
-    """Count the classes in a block of rows. The counters share a register: in memory each would wait on a store."""
+    """Count the classes in a block of unweighted rows. The counters share a register, so none waits on a store."""
     cdef uint64_t counters = 0
     cdef Py_ssize_t i
     for i in range(BLOCK_ROWS):
@@ -82,22 +89,22 @@ cdef inline const int64_t* count_classes_in_rows(const RowData* rows, const uint
     return counts
 
 
-cdef inline const int64_t* count_classes_in_bins(const RowData* rows, const int64_t* bins, Py_ssize_t step,
-                                                 int64_t* counts) noexcept nogil:
-    """Count the classes in a block of bins."""
+cdef inline Py_ssize_t count_classes_in_bins(const RowData* rows, const int64_t* bins, Py_ssize_t step,
+                                             int64_t* counts) noexcept nogil:
+    """Sum the weight of each class in a block of bins, and return the number of rows."""
     cdef Py_ssize_t slot, i
-    cdef int64_t count
+    cdef int64_t tally, total = 0
     for slot in range(rows.n_slots):
-        count = 0
+        tally = 0
         for i in range(BLOCK_BINS):
-            count += bins[i * step + slot]
-        counts[slot] = count
-    return counts
+            tally += bins[i * step + slot]
+        counts[slot], total = tallied_weight(tally), total + tally
+    return tallied_rows(total)
 
 
 cdef inline Py_ssize_t skip_rows(PlainSquaredError* state, const RowData* rows, const Node* node, MovedRows* moved,
                                  const uint64_t* entry, Py_ssize_t step, Py_ssize_t stop, double best) noexcept nogil:
-    """Move rows without scoring them, as long as no threshold can reach `best`. Return how many were moved.
+    """Move unweighted rows without scoring them, while no threshold can reach `best`. Return how many were moved.
 
     It stops when `stop` rows are on the moved side. The score is (n excess)^2 / (n_moved n_rest), where the excess is
     the moved sum less its share of the node's total. Over a stretch of rows the product n_moved n_rest is smallest at
@@ -118,7 +125,7 @@ cdef inline Py_ssize_t skip_rows(PlainSquaredError* state, const RowData* rows, 
                 stop = count
                 break
             excess, count, entry = after, count + 1, entry + step
-    state.sum_y, moved.count = excess + count * mean, count
+    state.sum_y, moved.count, moved.weight = excess + count * mean, count, count
     return count - first
 
 
@@ -139,15 +146,18 @@ cdef int scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* entr
     cdef MovedRows moved = scan.moved
     cdef State state
     cdef BestInColumn best = initial_best(scan, result)
-    cdef Py_ssize_t max_moved = min(count, node.count - scan.min_samples_leaf), step = 1, stop, i
-    cdef Py_ssize_t min_moved = max(scan.min_samples_leaf, scan.min_moved)
-    cdef const uint64_t* entry = entries
+    cdef Py_ssize_t step = 1, stop, i
     rows.last_tabulated = SIZE_MAX  # the table covers all local rows, so this removes a test from the loop
+    reset(&state, &rows, &node, &moved)
+    if scan.moved_before != NULL:
+        move_bin(&state, &rows, &node, &moved, scan.moved_before)
+    cdef Py_ssize_t n_before = moved.count, max_moved = min(n_before + count, node.count - scan.min_samples_leaf)
+    cdef Py_ssize_t min_moved = max(scan.min_samples_leaf, scan.min_moved, n_before + 1)
     if max_moved < min_moved:
         return 0
     if scan.split.order == DESCENDING:
-        entry, step = entries + count - 1, -1
-    reset(&state, &rows, &node, &moved)
+        entries, step = entries + count - 1, -1
+    cdef const uint64_t* entry = entries
     while moved.count < min_moved - 1:
         count_rows(tag, scan, 1)
         move_row(&state, &rows, &node, &moved, position_of(entry[0]))
@@ -155,14 +165,14 @@ cdef int scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* entr
     while moved.count < max_moved - 1:
         stop = max_moved - 1
         if State is PlainGini:
-            if node.count >= MIN_ROWS_TO_SKIP and rows.n_slots <= MAX_PACKED_CLASSES:
+            if node.count >= MIN_ROWS_TO_SKIP and node.weight == node.count and rows.n_slots <= MAX_PACKED_CLASSES:
                 while moved.count + BLOCK_ROWS <= stop and skip_block(
                         &state, &rows, &node, &moved, count_classes_in_rows(&rows, entry, step, moved.terms),
-                        best.score):
+                        BLOCK_ROWS, best.score):
                     entry += BLOCK_ROWS * step
                 stop = min(stop, moved.count + BLOCK_ROWS)
         elif State is PlainSquaredError:
-            if moved.count + BLOCK_ROWS <= stop:
+            if moved.count + BLOCK_ROWS <= stop and node.weight == node.count:
                 entry += step * skip_rows(&state, &rows, &node, &moved, entry, step, stop, best.score)
                 stop = min(stop, moved.count + BLOCK_ROWS)
         elif State is not PlainEntropy:
@@ -174,18 +184,19 @@ cdef int scan_entries(State* tag, Scan* scan, Node* result, const uint64_t* entr
                 consider_split(&state, &rows, &node, &moved, scan, &best)
             entry += step
     move_row(&state, &rows, &node, &moved, position_of(entry[0]))
-    if max_moved == count or rank_of(entry[0] ^ entry[step]):
+    if max_moved == n_before + count or rank_of(entry[0] ^ entry[step]):
         consider_split(&state, &rows, &node, &moved, scan, &best)
     if State is AbsoluteError:
         for i in range(max_moved):
             count_work(scan.checkpoint, rows.n_outputs * GENERAL_ROW_COST)
             clear_fenwick_path(&rows, &node, &moved, position_of(entry[-i * step]))
-    submit_best(scan, result, best)
+    if best.n_moved:
+        submit_best(scan, result, best, rank_of(entries[(best.n_moved - n_before - 1) * step]))
     return 0
 
 
-cdef void scan_histogram(State* tag, Scan* scan, Node* result, const int64_t* histogram,
-                         Py_ssize_t n_bins) noexcept nogil:
+cdef void scan_histogram(State* tag, Scan* scan, Node* result, const int64_t* histogram, Py_ssize_t n_bins,
+                         Py_ssize_t first_rank) noexcept nogil:
     """Try the threshold after each bin, and update the best split of `result`.
 
     An empty bin repeats the previous split, which changes nothing.
@@ -195,43 +206,45 @@ cdef void scan_histogram(State* tag, Scan* scan, Node* result, const int64_t* hi
     cdef MovedRows moved = scan.moved
     cdef State state
     cdef BestInColumn best = initial_best(scan, result)
-    cdef Py_ssize_t min_moved = scan.min_samples_leaf, step = scan.bin_width, i = 0
+    cdef Py_ssize_t min_moved = scan.min_samples_leaf, step = scan.bin_width, i = 0, n_best = 0, n_rows
     if scan.split.order == DESCENDING:
         histogram, step = histogram + (n_bins - 1) * step, -step
     reset(&state, &rows, &node, &moved)
     while i < n_bins:
         if State is PlainGini:
-            if i % BLOCK_BINS == 0 and i + BLOCK_BINS <= n_bins and skip_block(
-                    &state, &rows, &node, &moved, count_classes_in_bins(&rows, histogram + i * step, step, moved.terms),
-                    best.score):
-                i += BLOCK_BINS
-                continue
+            if i % BLOCK_BINS == 0 and i + BLOCK_BINS <= n_bins:
+                n_rows = count_classes_in_bins(&rows, histogram + i * step, step, moved.terms)
+                if skip_block(&state, &rows, &node, &moved, moved.terms, n_rows, best.score):
+                    i += BLOCK_BINS
+                    continue
         move_bin(&state, &rows, &node, &moved, histogram + i * step)
         i += 1
         if moved.count > node.count - min_moved:
             break
-        if moved.count >= min_moved:
-            consider_split(&state, &rows, &node, &moved, scan, &best)
-    submit_best(scan, result, best)
+        if moved.count >= min_moved and consider_split(&state, &rows, &node, &moved, scan, &best):
+            n_best = i
+    if n_best:
+        submit_best(scan, result, best, first_rank + (n_best - 1 if step > 0 else n_bins - n_best))
 
 
-cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const uint8_t* codes, Py_ssize_t n_bins,
+cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const code_type* codes, Py_ssize_t n_bins,
                          int64_t* histogram) noexcept nogil:
-    """Build the histogram of one column over the node's rows.
+    """Build the histogram of one column, from the code of each of the node's rows.
 
     Rows in bin 0 are spread over the spare bins and added up afterwards. Otherwise each zero in a run would wait for
     the previous store.
     """
     cdef RowData rows = scan.rows[0]
-    cdef Py_ssize_t width = scan.bin_width, position = node.start, stop = node.start + node.count, code, spare_bin, word
+    cdef Py_ssize_t width = scan.bin_width, start = node.start, position = start, stop = start + node.count
+    cdef Py_ssize_t code, spare_bin, word
     memset(histogram, 0, (n_bins + SPARE_BINS) * width * sizeof(int64_t))
     while position + SPARE_BINS <= stop:
         for spare_bin in range(SPARE_BINS):
-            code = codes[position]
+            code = codes[position - start]
             bin_row(tag, &rows, histogram + (code if code else n_bins + spare_bin) * width, position)
             position += 1
     for position in range(position, stop):
-        bin_row(tag, &rows, histogram + codes[position] * width, position)
+        bin_row(tag, &rows, histogram + codes[position - start] * width, position)
     for spare_bin in range(n_bins, n_bins + SPARE_BINS):
         for word in range(width):
             histogram[word] += histogram[spare_bin * width + word]
@@ -239,7 +252,8 @@ cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const u
 
 cdef ScanFunctions scans_of(State* tag) noexcept:
     return ScanFunctions(<ScanEntries>scan_entries[State], <ScanHistogram>scan_histogram[State],
-                         <FillHistogram>fill_histogram[State])
+                         <FillHistogram>fill_histogram[State, uint8_t],
+                         <FillWideHistogram>fill_histogram[State, uint16_t])
 
 
 cdef ScanFunctions scans_for(Targets targets) noexcept:

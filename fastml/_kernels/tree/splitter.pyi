@@ -1,5 +1,7 @@
 from typing import Protocol
 
+import numpy as np
+
 from .columns import Columns
 from .targets import Targets
 
@@ -20,4 +22,12 @@ class _Parameters(Protocol):
     def monotonic_cst(self) -> tuple[int, ...] | None: ...
 
 class SplitContext:
-    def __init__(self, columns: Columns, targets: Targets, parameters: _Parameters, max_categories: int) -> None: ...
+    n_tasks: int
+    def __init__(
+        self,
+        columns: Columns,
+        targets: Targets,
+        parameters: _Parameters,
+        max_categories: int,
+        chain_lengths: np.ndarray | None = None,
+    ) -> None: ...

@@ -1,83 +1,56 @@
-"""Finds the best split of a node. A column is partitioned and then searched for both children while it is in cache."""
+"""Finds the best split of a node, among the columns that it draws."""
 
 from array import array
 
 cimport cython
-from libc.math cimport INFINITY, ceil
+from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from .checkpoint cimport count_work
-from .columns cimport MAX_BINS, UNSORTED_BUFFER_WORDS, EntryRange, count_present, position_of, rank_of
-from .node cimport ASCENDING, DESCENDING, mix64
-from .scans cimport SPARE_BINS, scans_for
-from .targets cimport ABSOLUTE_ERROR, RowData, Sums
+from .columns cimport MAX_BINS, EntryRange, position_of, rank_of
+from .node cimport ASCENDING, DESCENDING, tie_break
+from .nonzeros cimport (
+    COLLECT_COST, DRAW_COST, MIN_COLLECTED, VISIT_COST, collect_rows, column_cost, expected_nonzeros, filter_column,
+    find_column,
+)
+from .scans cimport SPARE_BINS, scan_bins, scan_sorted, scans_for
+from .shuffle cimport feature_at_index, make_shuffle, random_threshold, shuffled_index, uniform_draw
+from .targets cimport ABSOLUTE_ERROR, RowData, Sums, fixed_weight
 
 cdef enum:
     ROWS_PER_CACHED_WORD = 8  # the cache then takes a byte per value; 2, 4 and 12 measured alike on Fashion-MNIST
     WORDS_PER_ROW = 12  # this many words of histogram cost as much as sorting and scanning a row; 24 measured the same
     MAX_CATEGORY_ORDERS = 8  # categories are sorted once for each of this many heaviest classes
     ENTRIES_PER_SORTED_CATEGORY = 64  # the cost of sorting a category, in entries scanned
-    SHUFFLE_ROUNDS = 6
-    ENTRIES_PER_LOOKUP = 16  # passing over this many sparse entries costs about as much as looking up one column
-
-
-cdef inline uint64_t swap_or_not(uint64_t seed, uint64_t index, uint64_t n_features) noexcept nogil:
-    """Apply one round of the swap-or-not shuffle. A round is its own inverse."""
-    cdef uint64_t partner = ((seed >> 32) * n_features >> 32) + n_features - index
-    partner -= n_features if partner >= n_features else 0
-    return partner if mix64(seed + max(index, partner)) & 1 else index
-
-
-cdef inline Py_ssize_t shuffled_index(uint64_t seed, uint64_t feature, uint64_t n_features) noexcept nogil:
-    """Return a feature's index in the node's random order of features, without storing the permutation.
-
-    The permutation is a rotation followed by the swap-or-not shuffle.
-    """
-    cdef uint64_t index = feature + mix64(~seed) % n_features
-    cdef int _round
-    index -= n_features if index >= n_features else 0
-    for _round in range(SHUFFLE_ROUNDS):
-        seed = mix64(seed + 1)
-        index = swap_or_not(seed, index, n_features)
-    return index
-
-
-cdef inline Py_ssize_t feature_at_index(uint64_t seed, uint64_t index, uint64_t n_features) noexcept nogil:
-    """Return the feature at an index of the random order. This is the inverse of `shuffled_index`."""
-    cdef uint64_t seeds[SHUFFLE_ROUNDS]
-    cdef int i
-    for i in range(SHUFFLE_ROUNDS):
-        seeds[i] = mix64((seeds[i - 1] if i else seed) + 1)
-    for i in range(SHUFFLE_ROUNDS - 1, -1, -1):
-        index = swap_or_not(seeds[i], index, n_features)
-    index += n_features - mix64(~seed) % n_features
-    return index - (n_features if index >= n_features else 0)
-
-
-cdef inline double uniform_draw(const Node* node, Py_ssize_t feature) noexcept nogil:
-    """Return a uniform number in [0, 1) that depends only on the node's seed and the feature."""
-    return (mix64(~node.seed + mix64(feature + 1)) >> 11) / 9007199254740992.0
+    ENTRIES_PER_SORTED_VALUE = 16  # the cost of sorting a row of an unranked column, likewise
+    ENTRIES_PER_GATHERED_ROW = 2
+    DRAWS_PER_BATCH = 32  # draws are made ahead of their searches, so that the processor overlaps their hashes
 
 
 @cython.final
 cdef class SplitContext:
     """The data, parameters and histogram cache that all threads share while they grow one tree."""
 
-    def __init__(self, Columns columns not None, Targets targets not None, parameters, Py_ssize_t max_categories):
-        cdef Py_ssize_t n_rows = targets.rows.n_rows, feature, n_cached, size = 0
+    def __init__(self, Columns columns not None, Targets targets not None, parameters, Py_ssize_t max_categories,
+                 chain_lengths=None):
+        cdef Py_ssize_t n_rows = targets.rows.n_rows, feature, position, n_cached, size = 0
         self.columns, self.targets, self.max_categories, self.scratch = columns, targets, max_categories, Scratch()
         self.max_depth, self.min_samples_split = parameters.max_depth, parameters.min_samples_split
-        self.min_samples_leaf = parameters.min_samples_leaf
+        self.min_samples_leaf, self.chain_lengths = parameters.min_samples_leaf, chain_lengths
         self.max_features, self.min_impurity_decrease = parameters.max_features, parameters.min_impurity_decrease
         self.random_thresholds = parameters.random_thresholds
         self.monotonic_cst = None if parameters.monotonic_cst is None else array("b", parameters.monotonic_cst)
-        if targets.is_plain:
-            self.min_samples_leaf = max(self.min_samples_leaf, <Py_ssize_t>ceil(targets.min_weight_leaf))
         self.destinations = <int32_t*>self.scratch.take(n_rows * sizeof(int32_t))
-        if columns.is_sparse or columns.is_unsorted:
+        self.n_tasks = 1 if columns.is_sparse else self.max_features if columns.is_shared else columns.n_features
+        if columns.is_sparse and columns.is_shared:
+            self.positions = <int32_t*>self.scratch.take(columns.row_starts.shape[0] * sizeof(int32_t))
+            memset(self.positions, -1, columns.row_starts.shape[0] * sizeof(int32_t))
+            for position in range(n_rows):
+                self.positions[targets.rows.row_indices[position]] = position
+        if columns.is_sparse or columns.is_shared:
             return
-        self.draws_few = 2 * self.max_features <= columns.n_features
         self.cache_starts = <Py_ssize_t*>self.scratch.take(columns.n_features * sizeof(Py_ssize_t))
         for feature in range(columns.n_features):
             self.cache_starts[feature] = size
@@ -89,7 +62,7 @@ cdef class SplitContext:
 
     cdef inline Py_ssize_t min_rows_to_cache(self, Py_ssize_t feature) noexcept nogil:
         """Return the fewest rows for which a node's histogram is cached. It exceeds every node if none is."""
-        if (self.columns.n_bins[feature] < 0 or self.columns.is_categorical[feature] or self.random_thresholds
+        if (self.columns.n_bins[feature] < 0 or self.columns.is_categorical[feature]
                 or self.max_features < self.columns.n_features or self.targets.criterion == ABSOLUTE_ERROR):
             return self.targets.rows.n_rows + 1
         return ROWS_PER_CACHED_WORD * self.columns.n_bins[feature] * self.targets.bin_width
@@ -118,8 +91,20 @@ cdef class Splitter:
         self.scan.moved.sums = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
         self.scan.moved.terms = <int64_t*>self.scratch.take(targets.rows.n_slots * sizeof(int64_t))
         self.categories = <Category*>self.scratch.take((context.max_categories + 1) * sizeof(Category))
-        cdef Py_ssize_t largest = min(MAX_BINS * targets.bin_width, WORDS_PER_ROW * targets.rows.n_rows)
-        self.histograms = <int64_t*>self.scratch.take((2 * largest + SPARE_BINS * targets.bin_width) * sizeof(int64_t))
+        make_shuffle(&self.shuffle, 0, self.columns.n_features)
+        if not self.columns.is_shared:
+            size = 2 * min(MAX_BINS * targets.bin_width, WORDS_PER_ROW * targets.rows.n_rows)
+            self.histograms = <int64_t*>self.scratch.take((size + SPARE_BINS * targets.bin_width) * sizeof(int64_t))
+        elif self.columns.is_sparse:
+            self.finder.row_indices, self.finder.positions = targets.rows.row_indices, context.positions
+            self.finder.capacity = targets.rows.n_rows + MIN_COLLECTED
+            self.finder.entries = <uint64_t*>self.scratch.take(2 * self.finder.capacity * sizeof(uint64_t))
+            self.finder.buffer = self.finder.entries + self.finder.capacity
+            self.finder.is_selected = <uint8_t*>self.scratch.take(self.columns.n_features)
+            memset(self.finder.is_selected, False, self.columns.n_features)
+        else:
+            self.gathered = GatheredSearch(self.columns, targets)
+            self.gathered.scan = &self.scan
 
     cdef int reserve(self, const Node* node) except -1:
         """Make the buffers large enough for this node, and so for its descendants."""
@@ -127,8 +112,11 @@ cdef class Splitter:
         if size <= self.capacity:
             return 0
         self.capacity, self.row_scratch = 0, Scratch()
-        cdef Py_ssize_t buffer_size = size * (UNSORTED_BUFFER_WORDS if self.columns.is_unsorted else 1)
-        self.buffer = <uint64_t*>self.row_scratch.take(buffer_size * sizeof(uint64_t))
+        if self.gathered is None:
+            self.buffer = <uint64_t*>self.row_scratch.take(size * sizeof(uint64_t))
+        else:
+            self.gathered.reserve(size)
+            self.buffer = self.gathered.buffer
         if self.context.max_categories:
             self.reordered = <uint64_t*>self.row_scratch.take(size * sizeof(uint64_t))
         if self.context.targets.criterion == ABSOLUTE_ERROR:
@@ -138,10 +126,13 @@ cdef class Splitter:
         return 0
 
     cdef int search(self, Py_ssize_t feature, const Node* parent, Node* nodes) except -1 nogil:
-        """Partition a column by the parent's split, and search it in each splittable child. The root has no parent."""
+        """Partition a presorted column, and search it in each splittable child while it is in cache.
+
+        The root has no parent. A sparse matrix counts as one column.
+        """
         cdef int side
         cdef Node* node
-        if parent != NULL and not self.columns.is_unsorted:
+        if parent != NULL:
             if not (self.columns.is_sparse or self.columns.varies(feature, parent)):
                 return 0
             self.columns.apply_split(feature, parent, nodes, self.context.destinations, self.buffer)
@@ -155,31 +146,61 @@ cdef class Splitter:
             if not node.is_splittable:
                 continue
             if self.columns.is_sparse:
-                if not self.search_sparse_drawn(node):
-                    self.search_sparse(node)
-            elif self.columns.is_unsorted:
-                self.search_in_draw_order(node)
+                self.search_sparse(node, EntryRange(&self.columns.entries[0, node.first_entry], node.n_entries))
             elif self.columns.varies(feature, node) and self.is_drawn(feature, node):
-                self.search_dense(feature, node)
+                self.search_presorted(feature, node)
         return 0
 
-    cdef int search_drawn(self, const Node* parent, Node* nodes) except -1 nogil:
-        """Do what `search` does for all the sorted and binned columns, without a visit to those that are not drawn."""
-        cdef Py_ssize_t feature, side
-        for feature in range(0 if parent == NULL else self.columns.n_features):
-            if self.columns.varies(feature, parent):
-                self.columns.apply_split(feature, parent, nodes, self.context.destinations, self.buffer)
-            count_work(self.scan.checkpoint, parent.count)
-        for side in range(2):
-            if nodes[side].is_splittable:
-                self.search_in_draw_order(nodes + side)
+    cdef int search_draws(self, Node* node, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
+        """Search the dense shared columns at these indices of the node's random order.
+
+        The range that ends at `max_features` goes on until the node has a split.
+        """
+        cdef Py_ssize_t features[DRAWS_PER_BATCH]
+        cdef Py_ssize_t last = self.columns.n_features if stop == self.context.max_features else stop, count, i
+        while first < (last if node.split.feature < 0 else stop):
+            count = min(max(stop - first, 1), DRAWS_PER_BATCH)
+            for i in range(count):
+                features[i] = self.drawn_feature(first + i, node)
+            for i in range(count):
+                self.is_drawn_at(first + i, features[i], node)
+                self.search_gathered(features[i], node)
+            first += count
         return 0
+
+    cdef inline int search_gathered(self, Py_ssize_t feature, Node* node) except -1 nogil:
+        """Search a dense shared column, for which the scan has been set up."""
+        if feature < 64 and node.constant_features >> feature & 1:
+            return 0
+        # Two rows have only one split, so every column that parts them ties.
+        if node.count == 2 and node.split.draw_round == 0 and tie_break(node.seed, feature) > node.split.tie_break:
+            return 0
+        cdef Py_ssize_t row_cost = ENTRIES_PER_GATHERED_ROW * self.scan.rows.n_outputs
+        if self.columns.is_unranked and not self.context.random_thresholds:
+            row_cost += ENTRIES_PER_SORTED_VALUE
+        count_work(self.scan.checkpoint, node.count * row_cost + self.scan.rows.n_slots)
+        if self.columns.is_categorical[feature]:
+            return self.search_categories(feature, node)
+        if self.context.random_thresholds:
+            return self.gathered.search_random(feature, node)
+        return self.gathered.search_best(feature, node)
+
+    cdef inline const Shuffle* shuffle_of(self, const Node* node) noexcept nogil:
+        if self.shuffle.seed != node.seed:
+            make_shuffle(&self.shuffle, node.seed, self.columns.n_features)
+        return &self.shuffle
+
+    cdef inline Py_ssize_t drawn_feature(self, Py_ssize_t index, const Node* node) noexcept nogil:
+        """Return the feature at an index of the node's random order. If all are drawn, any order gives one result."""
+        if self.context.max_features >= self.columns.n_features:
+            return index
+        return feature_at_index(self.shuffle_of(node), index)
 
     cdef inline bint is_drawn(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Set up the scan for a column, and return whether `max_features` lets a split on it win."""
         if self.context.max_features >= self.columns.n_features:
             return self.is_drawn_at(0, feature, node)
-        return self.is_drawn_at(shuffled_index(node.seed, feature, self.columns.n_features), feature, node)
+        return self.is_drawn_at(shuffled_index(self.shuffle_of(node), feature), feature, node)
 
     cdef inline bint is_drawn_at(self, Py_ssize_t index, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Return `is_drawn` for a column whose index in the node's random order is known."""
@@ -187,148 +208,148 @@ cdef class Splitter:
         self.scan.split.feature, self.scan.split.draw_round, self.scan.split.order = feature, draw_round, ASCENDING
         return draw_round <= node.split.draw_round
 
-    cdef inline double value_of(self, uint64_t entry) noexcept nogil:
-        return self.columns.values[self.columns.value_starts[self.scan.split.feature] + rank_of(entry)]
+    cdef const uint64_t* sorted_entries(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+        """Return the node's entries in a dense column, sorted by value."""
+        if self.columns.is_shared:
+            return self.gathered.sorted_entries(feature, node)
+        return self.columns.sorted_entries(feature, node, self.buffer)
 
-    cdef void draw_threshold(self, const Node* node, EntryRange span, bint has_zeros) noexcept nogil:
-        """Draw a threshold uniformly between the column's extremes in the node.
-
-        If they are equal the threshold is infinite, which separates only the missing values.
-        """
-        cdef double low = self.value_of(span.entries[0]), high = self.value_of(span.entries[span.count - 1])
-        if has_zeros:
-            low, high = min(low, 0.0), max(high, 0.0)
-        cdef double fraction = uniform_draw(node, self.scan.split.feature)
-        cdef double drawn = low * (1 - fraction) + high * fraction
-        self.scan.split.threshold = INFINITY if low == high else drawn if low <= drawn < high else low
-
-    cdef inline int scan_range(self, Node* node, EntryRange span) except -1 nogil:
-        """Try every threshold among these entries, or only the random one."""
-        cdef Py_ssize_t n_below = 0, high = span.count, middle
-        if self.context.random_thresholds:
-            while n_below < high:
-                middle = (n_below + high) // 2
-                if self.value_of(span.entries[middle]) <= self.scan.split.threshold:
-                    n_below = middle + 1
-                else:
-                    high = middle
-            if self.scan.split.order == DESCENDING:
-                span = EntryRange(span.entries + n_below, span.count - n_below)
-            else:
-                span.count = n_below
-            self.scan.min_moved = span.count
-        return self.scans.entries(NULL, &self.scan, node, span.entries, span.count)
-
-    cdef int search_sorted(self, Py_ssize_t feature, Node* node) except -1 nogil:
-        """Search a numeric column in sorted order.
-
-        The ascending scan leaves missing values on the right. If there are any, a descending scan leaves them on the
-        left, together with at least the lowest value.
-        """
-        cdef const uint64_t* entries = self.columns.sorted_entries(feature, node, self.buffer)
-        cdef EntryRange present = EntryRange(entries, count_present(entries, node.count))
-        if self.context.random_thresholds:
-            self.draw_threshold(node, present, False)
-        self.scan_range(node, present)
-        if present.count < node.count:
-            while present.count and rank_of(present.entries[0]) == rank_of(entries[0]):
-                present = EntryRange(present.entries + 1, present.count - 1)
-            self.scan.split.order = DESCENDING
-            self.scan_range(node, present)
-        return 0
-
-    cdef int search_in_draw_order(self, Node* node) except -1 nogil:
-        """Search dense columns in the node's random order, until no further one can win."""
-        cdef Py_ssize_t index, feature
-        for index in range(self.columns.n_features):
-            if index >= self.context.max_features and node.split.feature >= 0:
-                break
-            feature = feature_at_index(node.seed, index, self.columns.n_features)
-            if self.columns.is_unsorted or self.columns.varies(feature, node):
-                count_work(self.scan.checkpoint, node.count * self.scan.rows.n_outputs + self.scan.rows.n_slots)
-                self.is_drawn_at(index, feature, node)
-                self.search_dense(feature, node)
-        return 0
-
-    cdef inline int search_dense(self, Py_ssize_t feature, Node* node) except -1 nogil:
-        """Search a dense column, for which the scan has been set up, in the way that suits it."""
+    cdef inline int search_presorted(self, Py_ssize_t feature, Node* node) except -1 nogil:
+        """Search a dense presorted column, for which the scan has been set up, in the way that suits it."""
         if self.columns.is_categorical[feature]:
             return self.search_categories(feature, node)
-        if self.columns.is_unsorted or not self.suits_histogram(feature, node):
-            return self.search_sorted(feature, node)
+        if not self.suits_histogram(feature, node):
+            return scan_sorted(&self.scans, &self.scan, node, self.columns.sorted_entries(feature, node, self.buffer))
         self.build_histogram(feature, node, self.histograms)
         self.search_histogram(feature, node, self.histograms)
         return 0
 
-    cdef inline int search_segment(self, Py_ssize_t segment, Node* node, EntryRange span) except -1 nogil:
-        """Search one segment of a sparse column.
+    cdef EntryRange nonzeros(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+        """Return the node's entries in a sparse column, sorted by value."""
+        if self.columns.is_shared:
+            return find_column(&self.finder, self.columns, feature, node)
+        return self.columns.nonzeros(feature, node)
+
+    cdef Py_ssize_t count_negative(self, EntryRange nonzero) noexcept nogil:
+        cdef Py_ssize_t count = 0
+        while count < nonzero.count and self.columns.segments[rank_of(nonzero.entries[count])] % 2 == 0:
+            count += 1
+        return count
+
+    cdef inline int search_nonzeros(self, Node* node, EntryRange nonzero, Py_ssize_t n_negative) except -1 nogil:
+        """Search a sparse column, for which the scan has been set up.
 
         Negative values are moved from the lowest up and positive ones from the highest down, so the zeros never move.
         """
-        cdef bint is_positive = segment % 2
-        cdef EntryRange nonzero
         if self.context.random_thresholds:
-            nonzero = self.columns.segment(segment ^ 1, node)
-            nonzero.count += span.count
-            if not is_positive:
-                nonzero.entries = span.entries
-            self.draw_threshold(node, nonzero, nonzero.count < node.count)
-            if (self.scan.split.threshold >= 0) != is_positive:
-                return 0
-        self.scan.split.order = DESCENDING if is_positive else ASCENDING
-        return self.scan_range(node, span)
+            return self.search_random_nonzeros(node, nonzero)
+        if n_negative:
+            self.scans.entries(NULL, &self.scan, node, nonzero.entries, n_negative)
+        if n_negative < nonzero.count:
+            self.scan.split.order = DESCENDING
+            self.scans.entries(NULL, &self.scan, node, nonzero.entries + n_negative, nonzero.count - n_negative)
+        return 0
 
-    cdef bint search_sparse_drawn(self, Node* node) except -1 nogil:
-        """Look up and search only the drawn columns. Return False if a pass over all entries is needed, or faster."""
-        cdef Py_ssize_t n_features = self.columns.n_features, max_lookups = node.n_entries // ENTRIES_PER_LOOKUP
-        cdef Py_ssize_t index, feature, segment
-        cdef EntryRange span
-        if self.context.max_features >= min(n_features, max_lookups):
-            return False
-        for index in range(min(n_features, max_lookups)):
-            feature = feature_at_index(node.seed, index, n_features)
-            for segment in range(2 * feature, 2 * feature + 2):
-                span = self.columns.segment(segment, node)
-                if span.count and self.is_drawn_at(index, feature, node):
-                    self.search_segment(segment, node, span)
-            if index + 1 >= self.context.max_features and node.split.feature >= 0:
-                return True
-        return n_features <= max_lookups
+    cdef int search_random_nonzeros(self, Node* node, EntryRange nonzero) except -1 nogil:
+        """Score one random threshold of a sparse column, by moving the side that has no zeros."""
+        cdef const double* values = &self.columns.values[0]
+        cdef double low = values[rank_of(nonzero.entries[0])]
+        cdef double high = values[rank_of(nonzero.entries[nonzero.count - 1])]
+        cdef Py_ssize_t n_below = 0, stop = nonzero.count, middle
+        if nonzero.count < node.count:
+            low, high = min(low, 0.0), max(high, 0.0)
+        self.scan.split.threshold = random_threshold(low, high, uniform_draw(node.seed, self.scan.split.feature))
+        while n_below < stop:
+            middle = (n_below + stop) // 2
+            if values[rank_of(nonzero.entries[middle])] <= self.scan.split.threshold:
+                n_below = middle + 1
+            else:
+                stop = middle
+        if self.scan.split.threshold >= 0:
+            self.scan.split.order, nonzero = DESCENDING, EntryRange(nonzero.entries + n_below, nonzero.count - n_below)
+        else:
+            nonzero.count = n_below
+        self.scan.min_moved = nonzero.count
+        return self.scans.entries(NULL, &self.scan, node, nonzero.entries, nonzero.count)
 
-    cdef int search_sparse(self, Node* node) except -1 nogil:
-        """Search the drawn columns in one pass over all the node's sparse entries."""
-        if node.n_entries == 0:
+    cdef int search_sparse(self, Node* node, EntryRange span) except -1 nogil:
+        """Search the drawn columns in one pass over the node's entries in many sparse columns."""
+        if span.count == 0:
             return 0
-        cdef const uint64_t* entries = &self.columns.entries[0, node.first_entry]
-        cdef const int64_t* segments = &self.columns.segments[0]
-        cdef Py_ssize_t first = 0, stop, segment
-        while first < node.n_entries:
-            segment, stop = segments[rank_of(entries[first])], first + 1
-            while stop < node.n_entries and segments[rank_of(entries[stop])] == segment:
-                stop += 1
-            if self.is_drawn(segment // 2, node):
-                self.search_segment(segment, node, EntryRange(entries + first, stop - first))
+        cdef const uint32_t* segments = &self.columns.segments[0]
+        cdef Py_ssize_t first = 0, stop, feature, segment, n_positive
+        while first < span.count:
+            segment, stop = segments[rank_of(span.entries[first])], first + 1
+            feature, n_positive = segment >> 1, segment & 1
+            while stop < span.count:
+                segment = segments[rank_of(span.entries[stop])]
+                if segment >> 1 != feature:
+                    break
+                stop, n_positive = stop + 1, n_positive + (segment & 1)
+            if self.is_drawn(feature, node):
+                self.search_nonzeros(node, EntryRange(span.entries + first, stop - first), stop - first - n_positive)
             first = stop
         return 0
+
+    cdef int search_shared_sparse(self, Node* node) except -1 nogil:
+        """Search shared sparse columns in the node's random order, until no further one can win.
+
+        No one can tell how many draws that takes. So once filtering columns has cost as much as collecting all the
+        node's non-zeros would, those are collected.
+        """
+        cdef Py_ssize_t n_features = self.columns.n_features, max_features = self.context.max_features
+        cdef double n_own = expected_nonzeros(self.columns, node), share = <double>max_features / n_features
+        cdef double budget = n_own * (COLLECT_COST + DRAW_COST)
+        cdef Py_ssize_t index = 0, feature, cost
+        cdef EntryRange nonzero
+        if budget < max_features * DRAW_COST:
+            budget = 0
+        elif n_own * (VISIT_COST + share * COLLECT_COST) < share * self.columns.entries.shape[1]:
+            index = max_features if self.search_collected(node, False) else 0
+        while index < (n_features if node.split.feature < 0 else max_features):
+            if budget <= 0:
+                if self.search_collected(node, True):
+                    break
+                budget = INFINITY
+            feature = self.drawn_feature(index, node)
+            nonzero, cost = filter_column(&self.finder, self.columns, feature, node), column_cost(self.columns, feature)
+            if nonzero.count and self.is_drawn_at(index, feature, node):
+                self.search_nonzeros(node, nonzero, self.count_negative(nonzero))
+            count_work(self.scan.checkpoint, cost + nonzero.count * self.scan.rows.n_outputs)
+            index, budget = index + 1, budget - cost
+        return 0
+
+    cdef bint search_collected(self, Node* node, bint takes_all) except -1 nogil:
+        """Search all of the node's non-zeros, or those in its drawn columns. Return False if they are too many."""
+        cdef Py_ssize_t n_selected = 0 if takes_all else self.context.max_features, index
+        for index in range(n_selected):
+            self.finder.is_selected[self.drawn_feature(index, node)] = True
+        cdef EntryRange span = collect_rows(&self.finder, self.columns, node, takes_all)
+        if self.columns.n_features < 32 * DRAW_COST * n_selected:  # memset clears some 32 bytes for each unit of cost
+            memset(self.finder.is_selected, False, self.columns.n_features)
+        else:
+            for index in range(n_selected):
+                self.finder.is_selected[self.drawn_feature(index, node)] = False
+        if span.count < 0:
+            return False
+        count_work(self.scan.checkpoint, <Py_ssize_t>expected_nonzeros(self.columns, node) + span.count * COLLECT_COST)
+        self.search_sparse(node, span)
+        return True
 
     cdef inline bint suits_histogram(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Return whether a histogram can serve this column, and is faster than sorting its codes."""
         return (0 < self.columns.n_bins[feature] * self.scan.bin_width <= WORDS_PER_ROW * node.count
-                and self.context.targets.criterion != ABSOLUTE_ERROR and not self.context.random_thresholds)
+                and self.context.targets.criterion != ABSOLUTE_ERROR)
 
     cdef void build_histogram(self, Py_ssize_t feature, const Node* node, int64_t* histogram) noexcept nogil:
-        self.scans.fill(NULL, &self.scan, node, &self.columns.codes[feature, 0], self.columns.n_bins[feature],
+        self.scans.fill(NULL, &self.scan, node, &self.columns.codes[feature, node.start], self.columns.n_bins[feature],
                         histogram)
 
     cdef void search_histogram(self, Py_ssize_t feature, Node* node, const int64_t* histogram) noexcept nogil:
         """Search a column's histogram, with missing values on either side, and cache it if the node is large."""
-        cdef Py_ssize_t n_bins = self.columns.n_bins[feature], width = self.scan.bin_width, word = 0, lowest
-        self.scans.histogram(NULL, &self.scan, node, histogram, n_bins - self.columns.has_missing[feature])
-        if self.columns.has_missing[feature]:
-            while histogram[word] == 0:
-                word += 1
-            lowest, self.scan.split.order = word // width, DESCENDING
-            self.scans.histogram(NULL, &self.scan, node, histogram + (lowest + 1) * width, n_bins - lowest - 2)
+        cdef Py_ssize_t n_bins = self.columns.n_bins[feature], width = self.scan.bin_width
+        cdef bint has_missing = self.columns.has_missing[feature]
+        scan_bins(&self.scans, &self.scan, node, histogram, n_bins - has_missing, has_missing, 0)
         if self.context.histogram_cache != NULL and node.count >= self.context.min_rows_to_cache(feature):
             memcpy(self.context.cached_histogram(feature, node), histogram, n_bins * width * sizeof(int64_t))
 
@@ -353,7 +374,9 @@ cdef class Splitter:
         For two classes or one mean, the best subset is among those cuts (Fisher 1958; Breiman 1984). Otherwise several
         orders are tried, as a heuristic.
         """
-        cdef const uint64_t* entries = self.columns.sorted_entries(feature, node, self.buffer)
+        cdef const uint64_t* entries = self.sorted_entries(feature, node)
+        if rank_of(entries[0]) == rank_of(entries[node.count - 1]):
+            return 0
         cdef const RowData* rows = self.scan.rows
         cdef Py_ssize_t n_orders = rows.n_slots, slot, last = -1, n_moved = node.count
         cdef Py_ssize_t cost = node.count + min(node.count, self.context.max_categories) * ENTRIES_PER_SORTED_CATEGORY
@@ -367,7 +390,7 @@ cdef class Splitter:
                 self.scan.split.order = last
                 reordered = self.order_categories(entries, node.count, last)
                 if self.context.random_thresholds:
-                    n_moved = self.scan.min_moved = random_cut(reordered, node.count, uniform_draw(node, feature))
+                    n_moved = self.scan.min_moved = random_cut(reordered, node.count, uniform_draw(node.seed, feature))
                 self.scans.entries(NULL, &self.scan, node, reordered, n_moved)
         return 0
 
@@ -381,7 +404,7 @@ cdef class Splitter:
             total_weight = total = 0
             while stop < count and rank_of(entries[stop]) == rank_of(entries[first]):
                 position = position_of(entries[stop])
-                weight = 1 if rows.weights == NULL else rows.weights[position]
+                weight = fixed_weight(rows, position)
                 total_weight += weight
                 if rows.slots == NULL:
                     total += rows.weighted_y[position * rows.n_outputs + slot]

@@ -1,8 +1,8 @@
 """The targets and weights of a growing tree, and the arithmetic that the criteria share. See node.pxd for terms."""
 
 cimport cython
-from libc.math cimport ceil, fabs
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport fabs, frexp, ldexp
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from ..common.logarithm cimport natural_log
 from ..common.scratch cimport Scratch
@@ -37,7 +37,8 @@ cdef struct RowData:
     # These are indexed by position, and then by output. Those that the criterion does not use are NULL.
     int32_t* row_indices  # the row of X
     int32_t* slots  # the slot of the row's class
-    int64_t* weights  # in fixed point
+    uint8_t* counts  # the weights of a plain criterion
+    int64_t* weights  # those of any other, in fixed point
     int64_t* weighted_y  # weight * (y - centre), in fixed point
     int32_t* y_ranks  # the rank of the row's y within its node
 
@@ -69,6 +70,7 @@ cdef class Targets:
     cdef int apply_split(self, const Node* parent, const int32_t* destinations, Py_ssize_t n_left, void* buffer,
                          Checkpoint* checkpoint) except -1 nogil
     cdef int summarise(self, Node* node, NodeSummary* summary, double* values, Checkpoint* checkpoint) except -1 nogil
+    cdef void set_min_weight_leaf(self, Node* node, double weight) noexcept nogil
     cdef void write_weights(self, const Node* node) noexcept nogil
     cdef void write_weighted_y(self, const Node* node, Py_ssize_t output, double centre) noexcept nogil
     cdef void summarise_totals(self, Node* node, NodeSummary* summary) noexcept nogil
@@ -78,7 +80,7 @@ cdef class Targets:
                             int32_t* by_rank) noexcept nogil
     cdef double weight_at(self, Py_ssize_t position) noexcept nogil
     cdef double target_at(self, Py_ssize_t position, Py_ssize_t output) noexcept nogil
-    cdef void quantize_weights(self, Node* node, double weight) noexcept nogil
+    cdef double sum_weights(self, Node* node) noexcept nogil
     cdef void summarise_classes(self, Node* node, NodeSummary* summary) noexcept nogil
     cdef int summarise_regression(self, Node* node, NodeSummary* summary, double* values,
                                   Checkpoint* checkpoint) except -1 nogil
@@ -90,9 +92,20 @@ cdef class Targets:
     cdef void build_fenwick(self, Node* node, Py_ssize_t output) noexcept nogil
 
 
-cdef inline void set_min_weight_leaf(Node* node, double min_weight_leaf) noexcept nogil:
-    """Convert the limit to fixed point, less what a side can have lost by truncation, which is under 1 a row."""
-    node.min_weight_leaf = <int64_t>ceil(min_weight_leaf * node.weight_scale) - node.count
+cdef inline double scale_for(double total) noexcept nogil:
+    """Return the fixed-point scale for a total. It is a power of two, so integer weights and targets stay exact."""
+    cdef int exponent
+    frexp(total, &exponent)
+    return ldexp(1, min(SCALE_BITS - exponent, 1023))
+
+
+cdef inline bint is_coarse(double scale, double total) noexcept nogil:
+    """Return whether a scale leaves the total too few bits."""
+    return scale * total < <double>(<int64_t>1 << MIN_SCALE_BITS)
+
+
+cdef inline int64_t fixed_weight(const RowData* rows, Py_ssize_t position) noexcept nogil:
+    return rows.counts[position] if rows.weights == NULL else rows.weights[position]
 
 
 cdef inline int64_t n_log_n(const RowData* rows, int64_t count) noexcept nogil:

@@ -1,7 +1,7 @@
 """Each node's value and impurity, and the fixed-point targets and weights that its split search sums."""
 
 cimport cython
-from libc.math cimport M_LN2, fabs, frexp, ldexp, nearbyint
+from libc.math cimport M_LN2, ceil, fabs, ldexp, nearbyint
 from libc.string cimport memcpy, memset
 
 from .checkpoint cimport count_work
@@ -11,30 +11,19 @@ cdef enum:
     ENTRIES_PER_TARGET = 4  # the cost of a strided pass over one output, in entries scanned for each row
 
 ctypedef fused word:
+    uint8_t
     int32_t
     int64_t
 
 
-cdef inline double scale_for(double total) noexcept nogil:
-    """Return the fixed-point scale for a total. It is a power of two, so integer weights and targets stay exact."""
-    cdef int exponent
-    frexp(total, &exponent)
-    return ldexp(1, min(SCALE_BITS - exponent, 1023))
-
-
-cdef inline bint is_coarse(double scale, double total) noexcept nogil:
-    """Return whether a scale leaves the total too few bits."""
-    return scale * total < <double>(<int64_t>1 << MIN_SCALE_BITS)
-
-
-cdef void permute(word* values, Py_ssize_t stride, const Node* parent, const int32_t* destinations,
-                  word* buffer) noexcept nogil:
+cdef inline void permute(word* values, Py_ssize_t stride, const Node* parent, const int32_t* destinations,
+                         word* buffer) noexcept nogil:
     """Send the parent's rows of one column of an array to their positions in the children."""
-    cdef Py_ssize_t i
-    for i in range(parent.count):
-        buffer[i] = values[(parent.start + i) * stride]
-    for i in range(parent.count):
-        values[destinations[parent.start + i] * stride] = buffer[i]
+    cdef Py_ssize_t start = parent.start, count = parent.count, i
+    for i in range(count):
+        buffer[i] = values[(start + i) * stride]
+    for i in range(count):
+        values[destinations[start + i] * stride] = buffer[i]
 
 
 @cython.final
@@ -42,7 +31,8 @@ cdef class Targets:
     """The targets and weights of the training rows, ordered by node.
 
     `targets` has a column for each output, of slots for classes or else of numbers. It and `weights` are indexed by row
-    of X. `row_indices` lists the rows to train on. It is permuted in place, and ends up grouped by leaf.
+    of X. Weights are float64, or uint8 counts that total less than 2^31, or None.
+    `row_indices` lists the rows to train on. It is permuted in place, and ends up grouped by leaf.
     Absolute error needs `y_ranks`, the place of each listed row in the sorted order of each output, and overwrites it.
     """
 
@@ -51,21 +41,29 @@ cdef class Targets:
         cdef int32_t[::1] indices_view = row_indices
         cdef Py_ssize_t n = len(row_indices), n_outputs = targets.shape[1], i, output
         cdef const int32_t[:, ::1] slots
-        self.criterion, self.weights, self.row_indices = criterion, weights, row_indices
-        self.min_weight_leaf = min_weight_leaf
-        self.is_plain = weights is None and n_outputs == 1 and criterion <= SQUARED_ERROR and not is_monotonic
+        cdef const uint8_t[::1] counts
+        self.criterion, self.row_indices, self.min_weight_leaf = criterion, row_indices, min_weight_leaf
+        self.is_plain = ((weights is None or weights.itemsize == 1) and n_outputs == 1 and criterion <= SQUARED_ERROR
+                         and not is_monotonic)
+        self.weights = None if weights is None or self.is_plain else weights.astype("f8", copy=False)
         self.n_values = 0 if criterion <= ENTROPY else n_outputs
         self.bin_width = n_slots + (criterion == SQUARED_ERROR if self.is_plain else 2)
         self.scratch = Scratch()
         self.rows.n_rows, self.rows.n_outputs, self.rows.n_slots = n, n_outputs, n_slots
         self.rows.row_indices = &indices_view[0]
-        if not self.is_plain:
+        if self.is_plain:
+            counts, self.rows.counts = weights, <uint8_t*>self.scratch.take(n)
+            with nogil:
+                for i in range(n):
+                    self.rows.counts[i] = 1 if counts is None else counts[indices_view[i]]
+        else:
             self.rows.weights = <int64_t*>self.scratch.take(n * sizeof(int64_t))
         if criterion <= ENTROPY:
             slots, self.rows.slots = targets, <int32_t*>self.scratch.take(n * n_outputs * sizeof(int32_t))
-            for i in range(n):
-                for output in range(n_outputs):
-                    self.rows.slots[i * n_outputs + output] = slots[indices_view[i], output]
+            with nogil:
+                for i in range(n):
+                    for output in range(n_outputs):
+                        self.rows.slots[i * n_outputs + output] = slots[indices_view[i], output]
         else:
             self.y, self.rows.weighted_y = targets, <int64_t*>self.scratch.take(n * n_outputs * sizeof(int64_t))
         if criterion == ABSOLUTE_ERROR:
@@ -75,16 +73,18 @@ cdef class Targets:
             self.rows.y_ranks = &self.y_ranks[0, 0]
             self.rows.by_y_rank = <Sums*>self.scratch.take(n * n_outputs * sizeof(Sums))
             self.rows.fenwick = <Sums*>self.scratch.take(n * n_outputs * sizeof(Sums))
-        self.set_training_size(n, n if weights is None else weights.sum(), n + 1)
+        total_weight = n if weights is None else weights.sum()
+        self.set_total_weight(total_weight, total_weight + 1 if self.is_plain else 0)
 
-    def set_training_size(self, Py_ssize_t n_rows, double total_weight, Py_ssize_t table_size):
-        """Set the size of the whole training set, which may exceed the rows held here, and tabulate `n_log_n`."""
+    def set_total_weight(self, double total_weight, Py_ssize_t table_size):
+        """Set the weight of the whole training set, which may exceed that held here, and tabulate `n_log_n`."""
         cdef Py_ssize_t count
         self.total_weight, self.rows.entropy_scale = total_weight, 1.0 / 32
         if self.criterion != ENTROPY or not self.is_plain:
             return
         cdef int64_t* terms = <int64_t*>self.scratch.take(table_size * sizeof(int64_t))
-        self.rows.entropy_scale, self.rows.last_tabulated, terms[0] = scale_for(n_rows * natural_log(n_rows + 1)), 0, 0
+        self.rows.entropy_scale = scale_for(total_weight * natural_log(total_weight + 1))
+        self.rows.last_tabulated = terms[0] = 0
         with nogil:
             for count in range(1, table_size):
                 terms[count] = n_log_n(&self.rows, count)
@@ -95,7 +95,9 @@ cdef class Targets:
         """Partition the parent's rows between its children."""
         cdef Py_ssize_t n_outputs = self.rows.n_outputs, output
         permute(self.rows.row_indices, 1, parent, destinations, <int32_t*>buffer)
-        if not self.is_plain:
+        if self.is_plain:
+            permute(self.rows.counts, 1, parent, destinations, <uint8_t*>buffer)
+        else:
             permute(self.rows.weights, 1, parent, destinations, <int64_t*>buffer)
         for output in range(n_outputs):
             count_work(checkpoint, parent.count * ENTRIES_PER_TARGET)
@@ -120,6 +122,8 @@ cdef class Targets:
             left_rank += goes_left
 
     cdef inline double weight_at(self, Py_ssize_t position) noexcept nogil:
+        if self.is_plain:
+            return self.rows.counts[position]
         return 1.0 if self.weights is None else self.weights[self.rows.row_indices[position]]
 
     cdef inline double target_at(self, Py_ssize_t position, Py_ssize_t output) noexcept nogil:
@@ -130,14 +134,9 @@ cdef class Targets:
 
         The node must arrive with its parent's scales, or with scales of 0 at the root.
         """
-        cdef Py_ssize_t position
-        summary[0] = NodeSummary(node.count, 0, True)
-        if self.weights is not None:
-            summary.weight = 0
-            for position in range(node.start, node.start + node.count):
-                summary.weight += self.weight_at(position)
         node.is_rescaled = False
-        self.quantize_weights(node, summary.weight)
+        summary[0] = NodeSummary(self.sum_weights(node), 0, True)
+        self.set_min_weight_leaf(node, summary.weight)
         if self.criterion <= ENTROPY:
             self.summarise_classes(node, summary)
             node.bounded.value = <double>node.totals[self.rows.n_slots - 1] / node.weight
@@ -147,19 +146,31 @@ cdef class Targets:
         summary.impurity = max(summary.impurity / self.rows.n_outputs, 0.0)
         return 0
 
-    cdef void quantize_weights(self, Node* node, double weight) noexcept nogil:
-        """Set the node's fixed-point weight, rescaling its rows if the parent's scale is too coarse."""
+    cdef inline double sum_weights(self, Node* node) noexcept nogil:
+        """Return the node's weight, and set it in fixed point. Rows are rescaled if the parent's scale is coarse."""
         cdef Py_ssize_t position
+        cdef int64_t total = 0
+        cdef double weight = 0
         if self.is_plain:
-            node.weight_scale, node.weight = 1, node.count
-        else:
-            if is_coarse(node.weight_scale, weight * self.rows.n_outputs):
-                node.weight_scale, node.is_rescaled = scale_for(weight * self.rows.n_outputs), True
-                self.write_weights(node)
-            node.weight = 0
             for position in range(node.start, node.start + node.count):
-                node.weight += self.rows.weights[position]
-        set_min_weight_leaf(node, min(self.min_weight_leaf, weight))
+                total += self.rows.counts[position]
+            node.weight_scale, node.weight = 1, total
+            return total
+        for position in range(node.start, node.start + node.count):
+            weight += self.weight_at(position)
+        if is_coarse(node.weight_scale, weight * self.rows.n_outputs):
+            node.weight_scale, node.is_rescaled = scale_for(weight * self.rows.n_outputs), True
+            self.write_weights(node)
+        for position in range(node.start, node.start + node.count):
+            total += self.rows.weights[position]
+        node.weight = total
+        return weight
+
+    cdef void set_min_weight_leaf(self, Node* node, double weight) noexcept nogil:
+        """Convert the limit to fixed point, less what a side can have lost by truncation, which is under 1 a row."""
+        node.min_weight_leaf = <int64_t>ceil(min(self.min_weight_leaf, weight) * node.weight_scale)
+        if not self.is_plain:
+            node.min_weight_leaf -= node.count
 
     cdef void write_weights(self, const Node* node) noexcept nogil:
         """Convert the node's weights to fixed point. None is rounded to 0."""
@@ -168,12 +179,13 @@ cdef class Targets:
             self.rows.weights[position] = max(<int64_t>(self.weight_at(position) * node.weight_scale), 1)
 
     cdef void summarise_classes(self, Node* node, NodeSummary* summary) noexcept nogil:
-        cdef Py_ssize_t n_outputs = self.rows.n_outputs, position, output, slot
-        memset(node.totals, 0, self.rows.n_slots * sizeof(int64_t))
-        for position in range(node.start, node.start + node.count):
-            for output in range(n_outputs):
-                slot = self.rows.slots[position * n_outputs + output]
-                node.totals[slot] += 1 if self.is_plain else self.rows.weights[position]
+        cdef RowData rows = self.rows
+        cdef Py_ssize_t position, output
+        cdef int64_t* totals = node.totals
+        memset(totals, 0, rows.n_slots * sizeof(int64_t))
+        for output in range(rows.n_outputs):
+            for position in range(node.start, node.start + node.count):
+                totals[rows.slots[position * rows.n_outputs + output]] += fixed_weight(&rows, position)
         self.summarise_totals(node, summary)
 
     cdef void summarise_totals(self, Node* node, NodeSummary* summary) noexcept nogil:

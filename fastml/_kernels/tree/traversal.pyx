@@ -1,7 +1,7 @@
 """Non-recursive passes over a whole tree. The caller must have checked that each child follows its only parent."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport int8_t, int64_t, uint8_t
 
 from ..common.scratch cimport Scratch
 from .node cimport BoundedValue, propagate_bounds
@@ -41,35 +41,6 @@ def write_paths(const int64_t[::1] parents, const int64_t[::1] leaves, const int
             while node >= 0:
                 index -= 1
                 paths[index], node = node, parents[node]
-
-
-def count_classes(const int64_t[::1] parents, const int64_t[::1] leaves, const int32_t[:, ::1] slots,
-                  double[:, ::1] sums):
-    """Count the rows of each class in each node, given the leaf of each row."""
-    cdef Py_ssize_t row, output, node, slot
-    with nogil:
-        for row in range(leaves.shape[0]):
-            for output in range(slots.shape[1]):
-                sums[leaves[row], slots[row, output]] += 1
-        for node in range(parents.shape[0] - 1, 0, -1):
-            for slot in range(sums.shape[1]):
-                sums[parents[node], slot] += sums[node, slot]
-
-
-def sum_class_weights(const int64_t[::1] parents, const int64_t[::1] leaves, const int32_t[:, ::1] slots,
-                      const double[::1] weights, double[:, ::1] sums):
-    """Sum the weight of each class in each node.
-
-    Every node adds its rows in their original order, so its rounding does not depend on the tree below it.
-    """
-    cdef Py_ssize_t row, output, node
-    with nogil:
-        for row in range(leaves.shape[0]):
-            node = leaves[row]
-            while node >= 0:
-                for output in range(slots.shape[1]):
-                    sums[node, slots[row, output]] += weights[row]
-                node = parents[node]
 
 
 def clip_to_bounds(const int64_t[::1] left, const int64_t[::1] right, const int8_t[::1] directions, double[:] values):
