@@ -6,11 +6,13 @@ from libc.string cimport memset
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
-from .columns cimport MAX_BINS, NAN_KEY, TILE_ROWS, key_at, value_at
+from .columns cimport MAX_BINS, NAN_KEY, TILE_ROWS, key_at
 
 cdef enum:
     HASHED_ROWS = 2048 + 8  # rows in a tile of `bin_by_value`; the 8 keep its columns in different cache sets
     ROWS_AHEAD = 16  # the prefetch distance
+    SEARCHES = 8  # as many as fit the registers
+    SEARCHED_COLUMNS = 32  # their edges stay in L2 while the rows pass
     TABLE_BITS = 11
 
 
@@ -98,34 +100,71 @@ def bin_by_value(matrix, const int32_t[::1] rows, Py_ssize_t max_bins, uint8_t[:
                 has_missing[feature] = sort_by_value(tables[feature].distinct, n_bins[feature], &codes[feature, 0], n)
 
 
-def bin_by_edges(matrix, const int32_t[::1] rows, const double[:, ::1] edges, const int32_t[::1] n_bins,
-                 uint8_t[:, ::1] codes, uint8_t[::1] has_missing):
+cdef struct EdgeTree:  # a column's edges as keys, in Eytzinger's layout: the children of entry i are 2 i and 2 i + 1
+    uint64_t keys[MAX_BINS]
+    Py_ssize_t depth
+
+
+cdef void lay_out_edges(const Dense* edges, Py_ssize_t feature, Py_ssize_t n_bins, EdgeTree* tree) noexcept nogil:
+    cdef Py_ssize_t level, i
+    tree.depth = 1
+    while 1 << tree.depth <= min(n_bins, MAX_BINS - 1):
+        tree.depth += 1
+    for level in range(tree.depth):
+        for i in range(1 << level):
+            tree.keys[(1 << level) + i] = key_at(edges, feature, ((2 * i + 1) << (tree.depth - 1 - level)) - 1)
+
+
+cdef inline void search_edges(const EdgeTree* tree, const uint64_t* keys, uint8_t* codes) noexcept nogil:
+    """Count the edges below each of a few keys. The searches advance together, and a step is two instructions."""
+    cdef uint64_t at[SEARCHES]
+    cdef Py_ssize_t i
+    for i in range(SEARCHES):
+        at[i] = 1
+    for _ in range(tree.depth):
+        for i in range(SEARCHES):
+            at[i] += at[i] + (tree.keys[at[i]] < keys[i])
+    for i in range(SEARCHES):
+        codes[i] = at[i] - (1 << tree.depth)
+
+
+cdef bint bin_tile(Dense X, const int32_t* rows, Py_ssize_t count, Py_ssize_t feature, const EdgeTree* tree,
+                   uint8_t n_bins, uint8_t* codes) noexcept nogil:
+    """Code a tile of one column, and return whether it holds NaN, whose key is above every edge and the padding."""
+    cdef uint64_t keys[TILE_ROWS + SEARCHES]
+    cdef uint8_t found[TILE_ROWS]
+    cdef bint has_missing = False
+    cdef Py_ssize_t i
+    for i in range(count):
+        keys[i] = key_at(&X, rows[i], feature)
+        has_missing |= keys[i] == NAN_KEY
+    memset(keys + count, 0, SEARCHES * sizeof(uint64_t))
+    for i in range((count + SEARCHES - 1) // SEARCHES):
+        search_edges(tree, keys + i * SEARCHES, found + i * SEARCHES)
+    for i in range(count):
+        codes[i] = min(found[i], n_bins)
+    return has_missing
+
+
+def bin_by_edges(matrix, const int32_t[::1] rows, edges, const int32_t[::1] n_bins, uint8_t[:, ::1] codes,
+                 uint8_t[::1] has_missing):
     """Code each value by the number of its column's edges that are below it. NaN gets the code `n_bins`.
 
     Each row of `edges` holds at most `n_bins`, padded to 255 with infinity. A column whose `n_bins` is 0 is skipped.
     """
-    cdef Dense X = view_dense(matrix)
-    cdef Py_ssize_t n = rows.shape[0], feature, first = 0, count, i, step
-    cdef double values[TILE_ROWS]
-    cdef Py_ssize_t found[TILE_ROWS]
-    cdef const double* column_edges
+    cdef Dense X = view_dense(matrix), by_feature = view_dense(edges)
+    cdef Scratch scratch = Scratch()
+    cdef EdgeTree* trees = <EdgeTree*>scratch.take(SEARCHED_COLUMNS * sizeof(EdgeTree))
+    cdef Py_ssize_t n = rows.shape[0], start = 0, stop, feature, tile, first
     with nogil:
-        while first < n:
-            count = min(TILE_ROWS, n - first)
-            for feature in range(X.n_features):
-                if n_bins[feature] == 0:
-                    continue
-                for i in range(count):
-                    values[i], found[i] = value_at(&X, rows[first + i], feature), 0
-                column_edges, step = &edges[feature, 0], MAX_BINS // 2
-                while step > n_bins[feature]:
-                    step //= 2
-                while step:  # the tile's binary searches advance together, so their loads overlap
-                    for i in range(count):
-                        found[i] += step & -<Py_ssize_t>(column_edges[found[i] + step - 1] < values[i])
-                    step //= 2
-                for i in range(count):
-                    codes[feature, first + i] = found[i]
-                    if values[i] != values[i]:
-                        codes[feature, first + i], has_missing[feature] = n_bins[feature], True
-            first += TILE_ROWS
+        while start < X.n_features:
+            stop = min(start + SEARCHED_COLUMNS, X.n_features)
+            for feature in range(start, stop):
+                lay_out_edges(&by_feature, feature, n_bins[feature], trees + feature - start)
+            for tile in range((n + TILE_ROWS - 1) // TILE_ROWS):
+                first = tile * TILE_ROWS
+                for feature in range(start, stop):
+                    if n_bins[feature] and bin_tile(X, &rows[first], min(TILE_ROWS, n - first), feature,
+                                                    trees + feature - start, n_bins[feature], &codes[feature, first]):
+                        has_missing[feature] = True
+            start = stop
