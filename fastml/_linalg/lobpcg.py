@@ -7,15 +7,12 @@ sequence, finds every copy of a repeated eigenvalue.
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
-from itertools import accumulate
-from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.parallel.blocks import fold_blocks, map_blocks, spans
 from .._core.parallel.progress import Progress
+from .products import combine, inner_products
 
 Operator = Callable[[np.ndarray], np.ndarray]  # applied to each column
 
@@ -23,7 +20,6 @@ LEAST_RESIDUAL = 1e-12  # rounding leaves about a hundredth of this, for an oper
 _DEPENDENT = 1e-12  # among unit vectors, a combination with a smaller squared norm is mostly rounding error
 _MAX_CANCELLATION = 1e4  # in squared norm; a pass of orthogonalisation that loses more is repeated
 _MAX_PASSES = 4
-_BLOCK_ROWS = 4096
 
 
 class Eigenpairs(NamedTuple):
@@ -32,38 +28,12 @@ class Eigenpairs(NamedTuple):
     has_converged: bool
 
 
-def _inner_products(parts: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray:
-    """Return `hstack(parts).T @ right`."""
-    total = np.zeros((sum(part.shape[1] for part in parts), right.shape[1]))
-
-    def multiply(rows: slice) -> np.ndarray:
-        return np.vstack([part[rows].T @ right[rows] for part in parts])
-
-    fold_blocks(multiply, spans(len(right), _BLOCK_ROWS), total.__iadd__)
-    return total
-
-
-def _combine(parts: Sequence[np.ndarray], coefficients: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Return `hstack(parts) @ coefficients`. `out` may be one of the parts."""
-    result = np.empty((len(parts[0]), coefficients.shape[1])) if out is None else out
-    if not result.size:
-        return result
-    ends = accumulate(part.shape[1] for part in parts)
-    terms = [(part, coefficients[end - part.shape[1] : end]) for part, end in zip(parts, ends, strict=True)]
-
-    def multiply(rows: slice) -> None:
-        result[rows] = reduce(iadd, (part[rows] @ own for part, own in terms if own.size))
-
-    map_blocks(multiply, spans(len(result), _BLOCK_ROWS))
-    return result
-
-
 def _orthonormalise(vectors: np.ndarray, against: Sequence[np.ndarray]) -> np.ndarray:
     """Return an orthonormal basis of what the vectors add to some orthonormal ones. It may have fewer columns."""
     for n_passes in range(_MAX_PASSES):
         if not (width := vectors.shape[1]):
             break
-        products = _inner_products([*against, vectors], vectors)
+        products = inner_products([*against, vectors], vectors)
         overlaps, gram = products[:-width], products[-width:]
         scales = 1 / np.sqrt(np.maximum(gram.diagonal(), np.finfo(float).tiny))
         squares, axes = np.linalg.eigh((gram - overlaps.T @ overlaps) * scales * scales[:, None])
@@ -71,7 +41,7 @@ def _orthonormalise(vectors: np.ndarray, against: Sequence[np.ndarray]) -> np.nd
         # What remains of a nearly dependent vector is measured again, by the next pass, before it is judged.
         transform = scales[:, None] * axes / np.sqrt(np.maximum(squares, _DEPENDENT))
         transform = transform[:, (squares > _DEPENDENT) | (n_passes == 0)]
-        vectors = _combine([*against, vectors], np.vstack([-overlaps @ transform, transform]))
+        vectors = combine([*against, vectors], np.vstack([-overlaps @ transform, transform]))
         if is_accurate:
             break
     return vectors
@@ -99,19 +69,19 @@ def lobpcg(
         for iteration in range(max_iterations):
             directions = _orthonormalise(directions, [known, basis])
             new_images, n_old = multiply(directions), basis.shape[1]
-            border = _inner_products([basis, directions], new_images)
+            border = inner_products([basis, directions], new_images)
             projected = np.block([[projected, border[:n_old]], [border.T]])
             values, rotation = np.linalg.eigh(projected)
             # The steps span what the old vectors add to the new ones.
             steps = rotation[:, width:] @ np.linalg.qr(rotation[:width, width:].T)[0]
             kept = np.hstack([rotation[:, :width], steps])
             in_place = kept.shape[1] == n_old
-            basis = _combine([basis, directions], kept, basis if in_place else None)
-            images = _combine([images, new_images], kept, images if in_place else None)
+            basis = combine([basis, directions], kept, basis if in_place else None)
+            images = combine([images, new_images], kept, images if in_place else None)
             values, projected = values[:width], kept.T @ projected @ kept
 
-            residuals = _combine([images[:, :width], basis[:, :width]], np.vstack([np.eye(width), -np.diag(values)]))
-            norms = np.sqrt(_inner_products([residuals], residuals).diagonal())
+            residuals = combine([images[:, :width], basis[:, :width]], np.vstack([np.eye(width), -np.diag(values)]))
+            norms = np.sqrt(inner_products([residuals], residuals).diagonal())
             is_active = norms > np.maximum(tolerance * (values[-1] - values), LEAST_RESIDUAL)
             if not is_active[:n_wanted].any():
                 break

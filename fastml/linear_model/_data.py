@@ -49,6 +49,10 @@ class TrainingData(Protocol):
         """Whether X is sparse."""
 
     @property
+    def n_jobs(self) -> int | None:
+        """The threads that this process may use."""
+
+    @property
     def target_shape(self) -> tuple[int, ...]:
         """The shape of one row of y."""
 

@@ -84,6 +84,8 @@ def _ignoring_overflow(function: Callable[..., Summary], *arguments: object) -> 
 class DistributedData:
     """Training data in many chunks, which stay on their workers. `read` or `read_and_reduce` makes one."""
 
+    n_jobs = None  # for the work that is left to this process
+
     def __init__(self, dataset: DaskDataset, reader: _ChunkReader, metadata: _Metadata) -> None:
         self._dataset, self._reader, self._metadata = dataset, reader, metadata
         self.chunk_sizes, self.shape = metadata.chunk_sizes, (sum(metadata.chunk_sizes), dataset.n_features)

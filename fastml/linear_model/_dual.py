@@ -12,9 +12,11 @@ from scipy import linalg
 
 from .._core.parallel.blocks import fold_blocks, map_blocks, spans
 from .._core.parallel.machine import require_memory
-from .._core.validation.arrays import check_finite
+from .._core.validation.arrays import as_floats, check_finite
+from .._kernels.linalg.products import sum_shifted_rows
 from .._linalg.centring import Centre, choose_origin
 from .._linalg.cholesky import factorise
+from .._linalg.gram import gram_of_blocks
 from ._data import Chunk
 from ._problem import (
     FEW_VALUES,
@@ -29,7 +31,6 @@ from ._problem import (
 )
 from ._svd_solver import SVDSolver, input_noise, minimum_norm_solution, rank_threshold
 
-_MIN_BLOCK_COLUMNS = 1024  # so that mirroring and adding a block's square of products is the smaller cost
 _CACHED_VALUES = 1 << 19
 
 
@@ -46,13 +47,11 @@ class DualCholesky:
         weights = np.ones(len(data.y)) if data.weights is None else data.weights
         self.rows, weights = slice(None) if weights.all() else weights > 0, weights[weights > 0]
         self.root_weights, (n, d) = np.sqrt(weights)[:, None], (len(weights), self.n_features)
-        self.blocks = spans(d, max(_CACHED_VALUES // n, _MIN_BLOCK_COLUMNS))
-        self.narrow_blocks = spans(d, max(_CACHED_VALUES // n, 64))
+        self.blocks = spans(d, max(_CACHED_VALUES // n, 64))
 
         origin = choose_origin(augmented_rows(data), problem.has_intercept)
         Z = data.Y[self.rows] - origin[d:]
-        sums = self._map(lambda part: weights @ np.subtract(self.X[self.rows, part], origin[part], dtype=np.float64))
-        offsets = np.concatenate([*sums, weights @ Z]) / weights.sum() * problem.has_intercept
+        offsets = np.append(self._sum_rows(weights, origin), weights @ Z) / weights.sum() * problem.has_intercept
         self.centre, self.Z = Centre(origin, offsets, weights.sum()), (Z - offsets[d:]) * self.root_weights
         # Centring makes every column of A orthogonal to this unit vector, so the kernel matrix is singular along it.
         self.null_vector = np.sqrt(weights / weights.sum()) * problem.has_intercept
@@ -80,13 +79,17 @@ class DualCholesky:
         if alpha == 0:  # only then does the noise count, and measuring it takes a pass over X
             norms = np.concatenate(self._map(lambda part: np.linalg.norm(self._columns(part), axis=0)))
             noise = input_noise(self.data, self.problem, self.centre, norms).max()
-        nonsingular = np.outer(mean_eigenvalue * self.null_vector, self.null_vector)
-        nonsingular += self._kernel
-        if (factor := factorise(nonsingular, alpha, noise * rank_threshold(self.data.shape))) is None:
+        nonsingular, along_null = np.empty_like(self._kernel), mean_eigenvalue * self.null_vector
+
+        def add_null_vector(rows: slice) -> None:
+            np.add(self._kernel[rows], np.outer(along_null[rows], self.null_vector), out=nonsingular[rows])
+
+        map_blocks(add_null_vector, spans(len(Z), _CACHED_VALUES // (4 * len(Z)) + 1), self.data.n_jobs)
+        if (factor := factorise(nonsingular, alpha, noise * rank_threshold(self.data.shape), self.data.n_jobs)) is None:
             return None
         dual = factor.solve(Z)
         if factor.condition <= MAX_UNREFINED_CONDITION and self.X.size > FEW_VALUES:
-            return np.vstack(self._map(lambda part: self._columns(part).T @ dual))
+            return self._combine_rows(dual)
         best = np.empty((self.n_features, Z.shape[1]))
 
         def fill_and_predict(part: slice) -> np.ndarray:
@@ -94,8 +97,10 @@ class DualCholesky:
             best[part] = A.T @ dual
             return A @ best[part]
 
-        correction = factor.solve(Z - self._sum(fill_and_predict, self.narrow_blocks, Z.shape[1]) - alpha * dual)
-        return best + np.vstack(self._map(lambda part: self._columns(part).T @ correction))
+        predictions = np.zeros(Z.shape)
+        fold_blocks(fill_and_predict, self.blocks, predictions.__iadd__, self.data.n_jobs)
+        correction = factor.solve(Z - predictions - alpha * dual)
+        return best + self._combine_rows(correction)
 
     def _solve_ill_conditioned(self, alpha: float, targets: np.ndarray) -> np.ndarray:
         if alpha == 0:
@@ -115,7 +120,8 @@ class DualCholesky:
     @functools.cached_property
     def _kernel(self) -> np.ndarray:
         """The linear kernel matrix, A @ A.T."""
-        return self._sum(lambda part: (A := self._columns(part)) @ A.T, self.blocks, len(self.Z))
+        shape = (self.n_features, len(self.Z))
+        return gram_of_blocks(lambda part: self._columns(part).T, shape, self.data.n_jobs, PROGRESS_LABEL)
 
     @functools.cached_property
     def _svd_solver(self) -> SVDSolver:
@@ -132,10 +138,17 @@ class DualCholesky:
             block *= self.root_weights
         return block
 
-    def _map(self, work: Callable[[slice], np.ndarray]) -> list[np.ndarray]:
-        return map_blocks(work, self.narrow_blocks, self.data.n_jobs, PROGRESS_LABEL)
+    def _combine_rows(self, dual: np.ndarray) -> np.ndarray:
+        """Return A.T @ dual."""
+        if dual.shape[1] > 1:
+            return np.vstack(self._map(lambda part: self._columns(part).T @ dual))
+        weights, offsets = (dual * self.root_weights)[:, 0], self.centre.offsets[: self.n_features]
+        return (self._sum_rows(weights, self.centre.origin) - weights.sum() * offsets)[:, None]
 
-    def _sum(self, work: Callable[[slice], np.ndarray], blocks: list[slice], width: int) -> np.ndarray:
-        total = np.zeros((len(self.Z), width))
-        fold_blocks(work, blocks, total.__iadd__, self.data.n_jobs)
-        return total
+    def _sum_rows(self, weights: np.ndarray, origin: np.ndarray) -> np.ndarray:
+        """Return `weights @ (X - origin)`."""
+        sums = self._map(lambda part: sum_shifted_rows(as_floats(self.X[self.rows, part]), origin[part], weights))
+        return np.concatenate(sums)
+
+    def _map(self, work: Callable[[slice], np.ndarray]) -> list[np.ndarray]:
+        return map_blocks(work, self.blocks, self.data.n_jobs, PROGRESS_LABEL)

@@ -63,7 +63,7 @@ class PrimalCholesky:
         noise = input_noise(self.data, problem, centre, np.sqrt(gram.diagonal()[:d]))[varying]
         system, coefficients, factors = gram[np.ix_(varying, varying)], np.zeros((len(alphas), d)), []
         for alpha, targets in group_by_alpha(alphas):
-            factor = factorise(system, alpha, noise) if len(varying) else None
+            factor = factorise(system, alpha, noise, self.data.n_jobs) if len(varying) else None
             if factor is None:
                 return None
             right = gram[np.ix_(varying, d + targets)]

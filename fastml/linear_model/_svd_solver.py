@@ -52,7 +52,7 @@ class SVDSolver(NamedTuple):
             self._warn_of_noise_columns(varying[_column_norms(A) <= threshold * noise])
             P, U = _pseudo_inverse(A, noise, threshold)
             if P.shape[1] == n_varying:  # at full rank, back substitution keeps more digits than the SVD
-                R = r_factor(np.hstack([A, Z]))[:n_varying]
+                R = r_factor(np.hstack([A, Z]), self.data.n_jobs)[:n_varying]
                 coefficients[np.ix_(targets, varying)] = linalg.solve_triangular(R[:, :n_varying], R[:, n_varying:]).T
             else:
                 coefficients[np.ix_(targets, varying)] = (P @ (U.T @ Z)).T

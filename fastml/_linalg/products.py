@@ -1,0 +1,97 @@
+"""Products with tall matrices, as blocks of rows on the pool.
+
+The blocks depend on the shapes alone. `inner_products` and `combine` use BLAS, so call them under `one_blas_thread`.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate
+from operator import iadd
+
+import numpy as np
+
+from .._core.parallel.blocks import fold_blocks, map_blocks, spans
+from .._core.validation.arrays import float_block
+from .._core.validation.sparse import SparseMatrix, row_spans
+from .._kernels.linalg.products import NARROW_WIDTH, PADDING_BYTES, multiply_dense, multiply_sparse
+
+_PRODUCTS_PER_BLOCK = 1 << 24
+_MIN_BLOCK_ROWS, _MAX_BLOCK_ROWS = 256, 4096  # for BLAS
+_MIN_WIDTH = 16  # fewer columns count as this many, since reading a value then costs more than multiplying it
+_SPARSE_COST = 12  # of a product whose factor is fetched by its index
+_MIN_DENSE_ROWS = 48
+_MIN_USES = 8  # of each row of a narrow factor, to repay a copy in which a row is one cache line
+_CACHE_LINE = 64
+_COPIED_ROWS = 8192
+_LABEL = "Multiplying"
+
+
+def _blas_blocks(parts: Sequence[np.ndarray], width: int) -> list[slice]:
+    n_products = max(sum(part.shape[1] for part in parts), 1) * max(width, _MIN_WIDTH)
+    return spans(len(parts[0]), min(max(_PRODUCTS_PER_BLOCK // n_products, _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS))
+
+
+def inner_products(parts: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray:
+    """Return `hstack(parts).T @ right`."""
+    total = np.zeros((sum(part.shape[1] for part in parts), right.shape[1]))
+
+    def multiply(rows: slice) -> np.ndarray:
+        return np.vstack([part[rows].T @ right[rows] for part in parts])
+
+    fold_blocks(multiply, _blas_blocks(parts, right.shape[1]), total.__iadd__, label=_LABEL)
+    return total
+
+
+def combine(parts: Sequence[np.ndarray], coefficients: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Return `hstack(parts) @ coefficients`. `out` may be one of the parts."""
+    result = np.empty((len(parts[0]), coefficients.shape[1])) if out is None else out
+    if not result.size:
+        return result
+    ends = accumulate(part.shape[1] for part in parts)
+    terms = [(part, coefficients[end - part.shape[1] : end]) for part, end in zip(parts, ends, strict=True)]
+
+    def multiply(rows: slice) -> None:
+        result[rows] = reduce(iadd, (part[rows] @ own for part, own in terms if own.size))
+
+    map_blocks(multiply, _blas_blocks(parts, coefficients.shape[1]), label=_LABEL)
+    return result
+
+
+def shifted_product(X: np.ndarray, origin: np.ndarray, right: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return `(X - origin) @ right`, computed in `dtype` with no copy of X. Each row's bits depend on it alone."""
+    (n_features, width), lanes = right.shape, PADDING_BYTES // dtype.itemsize
+    result, origin = np.empty((len(X), width), dtype), np.require(origin, dtype, ["C", "A"])
+    padded = np.zeros((n_features, width + -width % lanes), dtype)
+    padded[:, :width] = right
+
+    def multiply(rows: slice) -> None:
+        multiply_dense(float_block(X, rows), origin, padded, result[rows])
+
+    if width:
+        map_blocks(multiply, row_spans(X, _PRODUCTS_PER_BLOCK // max(width, _MIN_WIDTH), _MIN_DENSE_ROWS), label=_LABEL)
+    return result
+
+
+def sparse_product(
+    X: SparseMatrix, right: np.ndarray, factors: np.ndarray, shift: np.ndarray, dtype: np.dtype
+) -> np.ndarray:
+    """Return `X @ right - outer(factors, shift)` for CSR rows, computed in float64 and rounded to `dtype`."""
+    (n_features, width), result = right.shape, np.empty((X.shape[0], right.shape[1]), dtype)
+    if not result.size:
+        return result
+    if width <= NARROW_WIDTH and X.nnz >= _MIN_USES * n_features:
+        factor = _aligned_zeros((n_features, NARROW_WIDTH))
+        map_blocks(lambda rows: np.copyto(factor[rows, :width], right[rows]), spans(n_features, _COPIED_ROWS))
+    else:
+        factor = np.require(right, None, ["C", "A"])
+
+    def multiply(rows: slice) -> None:
+        multiply_sparse(X, rows.start, factor, factors[rows], shift, result[rows])
+
+    map_blocks(multiply, row_spans(X, _PRODUCTS_PER_BLOCK // (_SPARSE_COST * max(width, _MIN_WIDTH))), label=_LABEL)
+    return result
+
+
+def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
+    memory = np.zeros(8 * shape[0] * shape[1] + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, np.float64, memory, -memory.ctypes.data % _CACHE_LINE)
