@@ -19,6 +19,7 @@ _MODULES = [
     "cluster",
     "compose",
     "datasets",
+    "decomposition",
     "dummy",
     "ensemble",
     "exceptions",

@@ -6,6 +6,7 @@ from sklearn.utils import estimator_checks
 from fastml import (
     cluster,
     compose,
+    decomposition,
     dummy,
     ensemble,
     impute,
@@ -40,6 +41,8 @@ ESTIMATORS = [
     cluster.MiniBatchKMeans(2, n_init=2, max_iter=5, batch_size=10),
     mixture.GaussianMixture(n_init=2, max_iter=5),
     cluster.HDBSCAN(),
+    decomposition.PCA(),
+    decomposition.TruncatedSVD(1),
     cluster.AgglomerativeClustering(),
     tree.DecisionTreeClassifier(),
     tree.DecisionTreeRegressor(),

@@ -15,6 +15,7 @@ from tests.programs import ROOT, run
 FAMILIES = {
     "cluster": set(),
     "datasets": set(),
+    "decomposition": set(),
     "dummy": set(),
     "ensemble": {"tree", "dummy"},  # gradient boosting starts from a constant model
     "feature_extraction": set(),

@@ -26,6 +26,7 @@ class Library:
             "metrics",
             "neighbors",
             "tree",
+            "decomposition",
             "linear_model",
             "mixture",
             "naive_bayes",

@@ -4,6 +4,7 @@ from . import (
     bayes,
     cleaning,
     cluster,
+    decomposition,
     density,
     exact_boosting,
     forest,
@@ -36,6 +37,7 @@ TABLES = {
     ],
     "forest workloads": forest.WORKLOADS,
     "exact boosting workloads": exact_boosting.WORKLOADS,
+    "decomposition workloads": decomposition.WORKLOADS,
     "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]

@@ -14,6 +14,7 @@ from .._core.validation.sparse import is_sparse
 from . import (
     cluster,
     composition,
+    decomposition,
     dummy,
     exact_boosting,
     forest,
@@ -36,6 +37,7 @@ RULES: dict[str, Rule] = {
     for family in (
         cluster,
         composition,
+        decomposition,
         dummy,
         exact_boosting,
         forest,

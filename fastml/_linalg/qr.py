@@ -8,7 +8,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .._core.parallel.blas import one_blas_thread
 from .._core.parallel.blocks import checkpoint, map_blocks, spans
@@ -32,6 +31,8 @@ def r_factor(matrix: np.ndarray, n_jobs: int | None = None) -> np.ndarray:
     """
     if matrix.size * min(matrix.shape) <= _PRODUCTS_PER_CALL:
         return _lapack_r_factor(matrix)
+    from scipy.linalg import lapack
+
     A, size = np.array(matrix, np.float64, order="F"), min(matrix.shape)
 
     def reflect(V: np.ndarray, T: np.ndarray, rest: np.ndarray, part: slice) -> None:

@@ -10,6 +10,7 @@ from ._confusion import confusion_matrix
 from ._dendrogram import dendrogram
 from ._descent import descent_path, loss_curve
 from ._elbow import elbow
+from ._explained_variance import explained_variance
 from ._k_distance import k_distance
 from ._search import grid_search
 from ._tree import tree
@@ -21,6 +22,7 @@ __all__ = [
     "dendrogram",
     "descent_path",
     "elbow",
+    "explained_variance",
     "grid_search",
     "k_distance",
     "loss_curve",

@@ -64,6 +64,7 @@ _ARGUMENTS = {
     "LocalOutlierFactor": {"novelty": True},
     "MiniBatchKMeans": {"n_clusters": 3, "max_iter": 2},
     "MissingIndicator": {"missing_values": 1},
+    "PCA": {"n_components": 3},
     "Perceptron": {"max_iter": 3, "tol": None},
     "Pipeline": {"steps": [("scale", StandardScaler(with_mean=False)), ("fit", Ridge())]},
     "RandomForestClassifier": {"n_estimators": 3, "max_depth": 4},

@@ -116,6 +116,8 @@ LONG_CALLS = {
     "DBSCAN on a tree": fitting("DBSCAN", eps=1, min_samples=999, metric="minkowski", p=2.5, algorithm="kd_tree"),
     "DBSCAN by scans": fitting("DBSCAN", eps=4, metric="manhattan", algorithm="brute"),
     "HDBSCAN": fitting("HDBSCAN", metric="manhattan"),
+    "PCA": lambda X, y: fitting("PCA", svd_solver="randomized", n_components=9, iterated_power=10**7)(X[:99], y),
+    "TruncatedSVD": fitting("TruncatedSVD", sparse.csr_array, n_iter=10**7),
     "Ward": fitting("AgglomerativeClustering"),
     "spectral clustering": lambda X, y: fitting("SpectralClustering", affinity="nearest_neighbors", n_clusters=40)(
         X[:40_000, :2], y

@@ -10,6 +10,7 @@ from scipy import sparse
 from fastml import (
     cluster,
     compose,
+    decomposition,
     dummy,
     ensemble,
     impute,
@@ -45,6 +46,8 @@ MODELS = {
     "KMeans": (lambda: cluster.KMeans(3, metric="cosine", random_state=0).fit(X), "predict"),
     "MiniBatchKMeans": (lambda: cluster.MiniBatchKMeans(3, random_state=0).partial_fit(X), "predict"),
     "GaussianMixture": (lambda: mixture.GaussianMixture(2, reg_covar=0.1, random_state=0).fit(X), "predict_proba"),
+    "PCA": (lambda: decomposition.PCA(2).fit(X), "transform"),
+    "TruncatedSVD": (lambda: decomposition.TruncatedSVD(random_state=0).fit(X), "transform"),
     "HDBSCAN": (lambda: cluster.HDBSCAN(3, 2).fit(X), "predict"),
     "AgglomerativeClustering": (lambda: cluster.AgglomerativeClustering(3).fit(X + TARGETS[:, None] / 7), "labels_"),
     "DecisionTreeClassifier": (

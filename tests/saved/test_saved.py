@@ -28,7 +28,12 @@ def saved_as(pattern):
 def test_models_of_every_format_still_give_their_answers(path):
     model, method, answer = read(path)
     # These families' sums round by the vectors' width.
-    if type(model).__module__ in ("fastml.linear_model", "fastml.mixture", "fastml.naive_bayes"):
+    if type(model).__module__ in (
+        "fastml.decomposition",
+        "fastml.linear_model",
+        "fastml.mixture",
+        "fastml.naive_bayes",
+    ):
         assert_same(answer_of(model, method), answer)
     else:
         np.testing.assert_equal(answer_of(model, method), answer)

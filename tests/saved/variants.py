@@ -14,6 +14,7 @@ from fastml import exceptions
 from fastml.base import clone
 from fastml.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, MiniBatchKMeans, SpectralClustering
 from fastml.compose import ColumnTransformer, make_column_selector
+from fastml.decomposition import PCA, TruncatedSVD
 from fastml.dummy import DummyClassifier, DummyRegressor
 from fastml.ensemble import (
     AdaBoostClassifier,
@@ -361,6 +362,11 @@ VARIANTS = {
         "float32": fitted(GaussianMixture(2, reg_covar=0.1, random_state=0), REALS.astype(np.float32)),
         "dask": fitted(GaussianMixture(2, reg_covar=0.1, random_state=0), REALS, by=on_dask),
     },
+    "PCA": {
+        "whitened": fitted(PCA(0.8, whiten=True), REALS),
+        "float32": fitted(PCA(2), REALS.astype(np.float32)),
+    },
+    "TruncatedSVD": {"float32": fitted(TruncatedSVD(algorithm="arpack"), REALS.astype(np.float32))},
     "HDBSCAN": {
         **by_input(HDBSCAN(3, 2), REALS),
         "centres": fitted(HDBSCAN(3, 2, metric="seuclidean", store_centers="both"), GAPS),
