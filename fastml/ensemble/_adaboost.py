@@ -66,7 +66,7 @@ class Learner:
         """Return a regressor fitted to a bootstrap sample drawn by these weights, and its predictions for all rows."""
         if self.builder is None:
             estimator, rows = self._seeded_copy(random), random.choice(len(weights), len(weights), p=weights)
-            estimator.fit(take_rows(self.X, rows), self.y[rows])
+            estimator.fit(self.X[rows] if is_sparse(self.X) else take_rows(self.X, rows), self.y[rows])
             return estimator, np.ravel(estimator.predict(self.X))
         # These are the counts of the rows that `choice` draws. With sorted draws, the searches stay in the cache.
         random_state, draws, ends = random.randint(_MAX_SEED), random.random_sample(len(weights)), weights.cumsum()

@@ -11,7 +11,7 @@ from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import check_same_length
 from .._core.validation.constraints import is_integer, one_of
 from .._core.validation.targets import as_one_column, check_targets
-from .._kernels.boosting.medians import weighted_medians
+from .._kernels.exact_boosting.medians import weighted_medians
 from ..base import RegressorMixin
 from ..metrics import r2_score
 from ..tree import DecisionTreeRegressor

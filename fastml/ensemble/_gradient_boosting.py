@@ -33,6 +33,7 @@ _TREE_PARAMETERS = (
     *("max_features", "max_leaf_nodes", "ccp_alpha"),
 )
 _OUT_OF_BAG = ("oob_improvement_", "oob_scores_", "oob_score_")
+_REFUSALS_OF_WEIGHTS = ("argument 'sample_weight'", "does not accept the sample_weight")  # Python's, and a pipeline's
 _MAX_SMALL_NODES = 127
 
 
@@ -196,9 +197,7 @@ class _GradientBoosting(_PackedEnsemble):
         try:
             self.init_.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
         except (TypeError, ValueError) as error:
-            if weights is None or not any(
-                phrase in str(error) for phrase in ("argument 'sample_weight'", "stepname__")
-            ):
+            if weights is None or not any(phrase in str(error) for phrase in _REFUSALS_OF_WEIGHTS):
                 raise
             name = type(self.init_).__name__
             raise ValueError(f"The initial estimator {name} does not support sample weights.") from error

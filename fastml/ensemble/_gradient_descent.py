@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.data.quantile import quantile
 from .._core.parallel.blocks import map_blocks, spans
-from .._kernels.boosting.exact_stages import add_leaf_values, evaluate_block, select_rows, sum_by_leaf
+from .._kernels.exact_boosting.stages import add_leaf_values, evaluate_block, select_rows, sum_by_leaf
 from ..tree._builder import TreeBuilder, tree_seed
 from ..tree._tree import LEAF, Tree
 from ._losses import Huber, Loss, SquaredError

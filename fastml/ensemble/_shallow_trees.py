@@ -1,16 +1,16 @@
 """Grows the small trees of a booster faster than the general builder, and gives the same trees.
 
-_kernels/boosting/exact_grower.pyx has the algorithm.
+_kernels/exact_boosting has the algorithm.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
-from .._core.parallel.blocks import available_threads, map_blocks, spans
-from .._kernels.boosting.exact_bins import MAX_CUTS, PANEL_COLUMNS, Panel
-from .._kernels.boosting.exact_grower import ExactGrower
+from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans, start_helpers
+from .._kernels.boosting.team import Team
+from .._kernels.exact_boosting.bins import MAX_CUTS, PANEL_COLUMNS, Panel
+from .._kernels.exact_boosting.grower import ExactGrower
 from .._kernels.tree.targets import Criterion
 from ..tree._base import _DecisionTree
 from ..tree._builder import TreeBuilder
@@ -21,9 +21,13 @@ from ..tree._training import GrowthParameters, TrainingSet
 from ..tree._tree import Tree
 
 _CUTS_PER_ROOT_OF_ROWS = 1.3
-_CELLS_PER_ROW = 4  # for each column, in the histograms of a whole tree; with more, the general builder is faster
+_CELLS_PER_ROW = 8  # for each column, in the histograms of a whole tree; with more, the general builder is faster
+_HELD_CELLS_PER_ROW = 2  # the same for best-first growth, which holds all its leaves' histograms in memory
+_COLUMNS_PER_DRAWN = 6  # with more, it is faster to read only the drawn columns, as the general builder does
 _VALUES_PER_STORED = 10  # a sparse matrix with more is not made dense
-_BLOCKS_PER_THREAD = 2
+_MAX_LEAVES = 1024
+_VALUES_PER_BLOCK = 1 << 16  # of X, for each thread that works on a tree
+_SERIAL_NANOSECONDS = 20_000  # a shorter pass does not repay moving its data between cores
 
 
 def _count_cuts(n_rows: int) -> int:
@@ -51,11 +55,6 @@ def _make_panels(X: np.ndarray) -> list[Panel]:
     )
 
 
-def _share(function: Callable[[int, int], None], count: int) -> None:
-    size = -(-count // (_BLOCKS_PER_THREAD * available_threads(None)))
-    map_blocks(lambda block: function(block.start, block.stop), spans(count, size), label="Splitting")
-
-
 class ShallowBuilder:
     """Grows trees as `TreeBuilder` does, but one at a time, on finite numbers, by squared error or Gini."""
 
@@ -65,6 +64,7 @@ class ShallowBuilder:
         self.X = training.X if isinstance(training.X, np.ndarray) else training.X.toarray()
         self.panels = _make_panels(self.X)
         self.n_classes = int(training.n_classes[0]) if training.y.dtype.kind == "i" else 0
+        self.n_workers = min(available_threads(None), 1 + self.X.size // _VALUES_PER_BLOCK)
         self.growers: dict[bool, ExactGrower] = {}
 
     def grow(self, seed: int, weights: np.ndarray | None, y: np.ndarray | None, leaves: np.ndarray) -> Tree:
@@ -77,8 +77,14 @@ class ShallowBuilder:
         grower = self._grower(is_plain=not self.n_classes and (unit is not None or are_counts))
         unit = unit or 1.0
         scaled = None if weights is None else weights / unit
-        n = grower.grow(seed, self.training.y[:, 0] if y is None else y, scaled, min_weight_leaf / unit, leaves)
-        tree = self._last_tree(grower, n, unit)
+        y, team = self.training.y[:, 0] if y is None else y, Team(self.n_workers, _SERIAL_NANOSECONDS, checkpoint)
+        try:
+            if self.n_workers > 1:
+                start_helpers(team.assist, self.n_workers - 1)
+            n_nodes = grower.grow(team, seed, y, scaled, min_weight_leaf / unit, leaves)
+        finally:
+            team.dismiss()
+        tree = self._last_tree(grower, n_nodes, unit)
         if self.template.ccp_alpha:
             tree = prune(tree, self.template.ccp_alpha)
             np.copyto(leaves, tree._apply(self.X), where=leaves >= 0)
@@ -86,9 +92,9 @@ class ShallowBuilder:
 
     def _grower(self, is_plain: bool) -> ExactGrower:
         if is_plain not in self.growers:
-            max_leaves, n_threads = _max_leaves(self.parameters, len(self.X)), available_threads(None)
+            max_leaves = _max_leaves(self.parameters, len(self.X))
             self.growers[is_plain] = ExactGrower(
-                self.X, self.panels, self.n_classes, is_plain, self.parameters, max_leaves, _share, n_threads
+                self.X, self.panels, self.n_classes, is_plain, self.parameters, max_leaves, self.n_workers
             )
         return self.growers[is_plain]
 
@@ -118,12 +124,15 @@ def sequential_builder(template: _DecisionTree, training: TrainingSet) -> Shallo
     """Return the faster builder for growing trees like `template` one after another, on finite X with one output."""
     X, parameters = training.X, template._parameters_for(training)
     n_rows, n_features = X.shape
-    n_cells = _max_leaves(parameters, n_rows) * _count_cuts(n_rows) * training.n_classes[0]
+    n_leaves = _max_leaves(parameters, n_rows)
+    n_cells = n_leaves * _count_cuts(n_rows) * training.n_classes[0]
     is_suitable = (
         template._criterion() in (Criterion.SQUARED_ERROR, Criterion.GINI)
         and not (parameters.random_thresholds or parameters.monotonic_cst or training.is_categorical.any())
         and training.bin_edges is None
-        and n_cells <= _CELLS_PER_ROW * n_rows
+        and n_leaves <= _MAX_LEAVES
+        and n_cells <= n_rows * (_CELLS_PER_ROW if parameters.max_leaf_nodes is None else _HELD_CELLS_PER_ROW)
+        and n_features <= _COLUMNS_PER_DRAWN * parameters.max_features
         and (isinstance(X, np.ndarray) or n_rows * n_features <= _VALUES_PER_STORED * X.nnz)
     )
     return ShallowBuilder(template, training) if is_suitable else template._builder(training)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble as theirs
 
 import fastml
-from fastml._kernels.boosting.medians import weighted_medians
+from fastml._kernels.exact_boosting.medians import weighted_medians
 from fastml.base import clone
 from fastml.dummy import DummyClassifier
 from fastml.ensemble import AdaBoostClassifier, AdaBoostRegressor

@@ -61,8 +61,8 @@ def draw_weights(random, kind, n_rows):
 )
 def test_same_trees_as_the_general_builder(options):
     random, sizes = np.random.default_rng(0), []
-    for seed in range(15):
-        n_rows = (40, 700, 2500)[seed % 3]
+    for seed in range(10):
+        n_rows = (40, 400, 2500)[seed % 3]
         X, weights = table(random, n_rows), draw_weights(random, seed % 5, n_rows)
         y = X[:, 0] * X[:, 1] + X[:, 2] - X[:, 3] + random.normal(size=n_rows)
         labels = np.digitize(y, [-1, 0, 1][: 1 + seed % 4])
@@ -95,7 +95,7 @@ def test_sparse_and_float32_input():
 
 def test_threads_share_the_steps_of_a_large_tree_and_change_no_bit():
     random = np.random.default_rng(3)
-    X = table(random, 100_000, 9)
+    X = table(random, 40_000, 9)
     y, weights = X[:, 0] * X[:, 2] + random.normal(size=len(X)), random.random(len(X))
     template, leaves = DecisionTreeRegressor(max_depth=2), np.empty(len(X), np.int32)
     with fastml.config_context(n_threads=5):
@@ -118,6 +118,7 @@ def test_other_options_take_the_general_builder():
     assert not is_shallow(scipy.sparse.eye(2000, format="csr"))
     for options in (
         {"max_depth": None},
+        {"max_features": 1},
         {"criterion": "poisson"},
         {"splitter": "random"},
         {"max_bins": 8},

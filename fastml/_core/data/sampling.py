@@ -80,7 +80,10 @@ def stratified_splits(y: Any, n_train: int, n_test: int, random: "np.random.Rand
     sizes = np.bincount(codes)
     if sizes.min() < 2:
         lone = list(map(unbox, classes[sizes < 2][:10]))
-        raise ValueError(f"The least populated classes in y have only 1 member, which is too few to split: {lone}")
+        raise ValueError(
+            "The least populated classes in y have only 1 member, which is too few to split. Classes with too few "
+            f"members are: {lone}"
+        )
     for name, size in (("train_size", n_train), ("test_size", n_test)):
         if size < len(sizes):
             raise ValueError(f"The {name} = {size} should be greater or equal to the number of classes = {len(sizes)}")

@@ -261,7 +261,7 @@ def check_weights(
     check_finite(weights, "sample_weight")
     if not allow_negative and weights.min() < 0:
         row = int(np.argmax(weights < 0))
-        raise row_error(ValueError, "Negative values in data passed to sample_weight, first at ", row, ".")
+        raise row_error(ValueError, "Negative values in data passed to `sample_weight`, first at ", row, ".")
     if not allow_zeros and (not weights.any() or (allow_negative and weights.sum() == 0)):
         raise ValueError("Sample weights must contain at least one non-zero number, and must not sum to zero.")
     return np.ascontiguousarray(weights)

@@ -31,7 +31,11 @@ def _as_targets(y: Any, name: str) -> np.ndarray:
 def as_one_column(y: np.ndarray) -> np.ndarray:
     """Return y with one dimension. A column vector is accepted with a warning."""
     if y.ndim == 2 and y.shape[1] == 1:
-        warn("A column-vector y was passed when a 1d array was expected. Use y.ravel().", DataConversionWarning)
+        warn(
+            "A column-vector y was passed when a 1d array was expected. Please change the shape of y to (n_samples, ), "
+            "for example using ravel().",
+            DataConversionWarning,
+        )
         return y[:, 0]
     if y.ndim != 1:
         raise ValueError(f"y should be a 1d array, got an array of shape {y.shape} instead.")

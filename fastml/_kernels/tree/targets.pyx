@@ -1,9 +1,10 @@
 """Each node's value and impurity, and the fixed-point targets and weights that its split search sums."""
 
 cimport cython
-from libc.math cimport M_LN2, ceil, fabs, ldexp, nearbyint
+from libc.math cimport M_LN2, ceil, fabs
 from libc.string cimport memcpy, memset
 
+from .centre cimport centre_for
 from .checkpoint cimport count_work
 from .node cimport int128
 
@@ -307,12 +308,9 @@ cdef class Targets:
 
     cdef void quantize_targets(self, Node* node, Py_ssize_t output, double value, double weight) noexcept nogil:
         """Choose the centre of one output, and convert its targets to fixed point."""
-        cdef double centre = 0, unused = 0, step
+        cdef double centre = 0, unused = 0
         if node.is_centred:
-            # Centre on a round number within the mean deviation, so that integer targets stay exact, and ties too.
-            step = self.sum_deviations(node, output, value, &unused) / weight
-            step = ldexp(1 / scale_for(step), SCALE_BITS - 1) if step > 1e-280 else 0.0
-            centre = nearbyint(value / step) * step if step > fabs(value) * 1e-15 else value
+            centre = centre_for(value, self.sum_deviations(node, output, value, &unused) / weight)
         node.centre = centre
         self.write_weighted_y(node, output, centre)
 

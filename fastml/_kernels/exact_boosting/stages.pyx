@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, uint8_t
 
-from .losses cimport Objective, evaluate_rows, view_objective
+from ..boosting.losses cimport Objective, evaluate_rows, view_objective
 
 
 def evaluate_block(loss, y, raw, weights, gradients, hessians, Py_ssize_t start, Py_ssize_t stop):

@@ -1,4 +1,4 @@
-"""Cuts sorted columns into bins. exact_bins.pxd describes the layout."""
+"""Cuts sorted columns into bins. bins.pxd describes the layout."""
 
 cimport cython
 from libc.stdint cimport int64_t

@@ -1,4 +1,4 @@
-"""Finds the best of all thresholds of a column by branch and bound. exact_bins.pxd defines the terms.
+"""Finds the best of all thresholds of a column by branch and bound. bins.pxd defines the terms.
 
 A histogram gives the exact score of the threshold after each bin, and an upper bound on the scores of those inside it.
 Only the few bins whose bound reaches the best score are then searched row by row. Sums are in the trees' fixed point,
@@ -15,8 +15,8 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from ..tree.criteria cimport to_double
-from ..tree.node cimport int128, mix64
-from .exact_bins cimport Column
+from ..tree.node cimport int128, tie_break
+from .bins cimport Column
 
 cdef enum:
     MAGNITUDE_SHIFT = 31  # |y| sums to under 2^61, so in these units, rounded up, 2^31 rows of it fit 32 bits
@@ -107,6 +107,15 @@ cdef inline Sums sums_at(Criterion* tag, const Search* search, Py_ssize_t cell) 
     return sums
 
 
+cdef inline bint has_rows(const Search* search, Py_ssize_t cell) noexcept nogil:
+    cdef const Pair* pair = search.histogram + cell
+    cdef Py_ssize_t plane
+    for plane in range(search.n_planes):
+        if pair[plane * search.n_cells].counts != (pair - 1)[plane * search.n_cells].counts:
+            return True
+    return False
+
+
 cdef inline void consider(Criterion* tag, Search* search, Py_ssize_t feature, Py_ssize_t bin, Py_ssize_t rank,
                           Sums left, const int64_t* left_classes) noexcept nogil:
     """Score a split, and keep it if it is allowed and the best."""
@@ -128,7 +137,7 @@ cdef inline void consider(Criterion* tag, Search* search, Py_ssize_t feature, Py
         gap = left.y * w_right - (search.total.y - left.y) * w_left
         score = gap * gap / (w_left * w_right)
     if score >= search.best.score:
-        split = Split(score, mix64(search.seed + mix64(feature + 1)), feature, bin, rank, left)
+        split = Split(score, tie_break(search.seed, feature), feature, bin, rank, left)
         if is_better(&split, &search.best):
             search.best = split
 

@@ -1,9 +1,9 @@
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .exact_bins import Panel
+from ..boosting.team import Team
+from .bins import Panel
 
 class ExactGrower:
     def __init__(
@@ -14,10 +14,15 @@ class ExactGrower:
         is_plain: bool,
         parameters: Any,
         max_leaves: int,
-        share: Callable[[Callable[[int, int], None], int], None],
-        n_threads: int,
+        n_workers: int,
     ) -> None: ...
     def grow(
-        self, seed: int, y: np.ndarray, weights: np.ndarray | None, min_weight_leaf: float, leaves: np.ndarray
+        self,
+        team: Team,
+        seed: int,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        min_weight_leaf: float,
+        leaves: np.ndarray,
     ) -> int: ...
     def write_tree(self, integers: np.ndarray, reals: np.ndarray, values: np.ndarray) -> int: ...

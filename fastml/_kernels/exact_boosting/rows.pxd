@@ -5,8 +5,8 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from ..common.simd cimport add_pair
-from .exact_bins cimport PANEL_COLUMNS
-from .exact_splitting cimport Pair
+from .bins cimport PANEL_COLUMNS
+from .splitting cimport Pair
 
 
 cdef struct Rows:
