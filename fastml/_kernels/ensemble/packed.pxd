@@ -63,7 +63,7 @@ cdef class TreeTable:
     cdef TreeView* views
     cdef Scratch memory
     cdef readonly tuple trees
-    cdef readonly Py_ssize_t n_trees, n_features, width, n_columns
+    cdef readonly Py_ssize_t n_trees, n_features, width, n_columns, max_depth
     cdef readonly bint has_categories
     cdef int check_call(self, X, Py_ssize_t n_rows, Py_ssize_t start, Py_ssize_t stop) except -1
 
@@ -86,5 +86,6 @@ cdef inline Py_ssize_t number_of(const TreeView* tree, const Node* node) noexcep
 
 cdef inline int64_t mask_bit(double code) noexcept nogil:
     """Return the bit of a mask that decides for a category's code, or for NaN."""
-    code = code if code < <double>OTHER_CODE else <double>OTHER_CODE
-    return <int64_t>(code if code > -1 else -1) & OTHER_CODE
+    cdef Test zero, shifted  # from 2^52 on, a float's bits count in ones; this takes no branch and casts no NaN
+    zero.threshold, shifted.threshold = 2.0**52, 2.0**52 + code
+    return min(shifted.bits - zero.bits, <uint64_t>OTHER_CODE)

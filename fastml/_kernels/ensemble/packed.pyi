@@ -32,5 +32,6 @@ class TreeTable:
     n_features: int
     width: int
     n_columns: int
+    max_depth: int
     has_categories: bool
     def __init__(self, trees: Iterable[PackedTree], n_groups: int) -> None: ...

@@ -214,6 +214,7 @@ cdef class TreeTable:
                 raise ValueError("The ensemble is damaged: its trees differ in their features, outputs or classes.")
             self.views[i] = tree.view
             self.views[i].column = i % n_groups * self.width
+            self.max_depth = max(self.max_depth, tree.max_depth)
             self.has_categories |= tree.has_masks or tree.has_lists
 
     cdef int check_call(self, X, Py_ssize_t n_rows, Py_ssize_t start, Py_ssize_t stop) except -1:
@@ -221,6 +222,6 @@ cdef class TreeTable:
         given_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(f"X has {n_features} features, but the trees are expecting {self.n_features}.")
-        if given_rows != n_rows or not 0 <= start <= stop <= self.n_trees:
+        if not (given_rows == n_rows < 1LL << 31 and 0 <= start <= stop <= self.n_trees < 1LL << 31):
             raise ValueError("The output does not fit X, or the range of trees does not exist.")
         return 0

@@ -17,7 +17,7 @@ cdef int check_links(const int64_t[::1] left, const int64_t[::1] right, Py_ssize
     if not left.shape[0] == right.shape[0] == n:
         raise ValueError("The statistics need a row for each node.")
     for node in range(n):
-        if left[node] >= n or (left[node] >= 0 and <size_t>right[node] >= <size_t>n):
+        if (left[node] >= n) | ((left[node] >= 0) & (<size_t>right[node] >= <size_t>n)):  # no branch on the leaves
             raise ValueError("A child is not among the nodes.")
     return 0
 

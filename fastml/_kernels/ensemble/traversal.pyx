@@ -1,7 +1,8 @@
 """Walks rows down packed trees.
 
-A lane is one row in one tree. A batch of lanes takes each step together, with no branch on where a row goes, so their
-cache misses overlap. The batch holds many rows in one tree or, if there are few rows, in many trees.
+A walk is one row in one tree. A batch of them holds many rows in one tree or, if there are few rows, in many trees.
+Some dozens of walks, each in a lane, take every step together with no branch on where a row goes, so their cache
+misses overlap.
 """
 
 from libc.math cimport isnan
@@ -19,8 +20,9 @@ cdef extern from * nogil:
     void prefetch_near "__builtin_prefetch"(const void* address)
 
 cdef enum:
-    LANES = 128
-    STEPS_PER_ROUND = 3  # between two removals of the lanes that have arrived
+    BATCH_SIZE = 1024
+    LANES = 64  # the rows of more would not stay in the L1 cache
+    MAX_STEPS_PER_ROUND = 6  # more would keep lanes waiting at their leaves
     SPARSE_TILE_VALUES = 1 << 20
     STEPS_PER_TREE = 8  # a rough figure, to weigh a scan of X against the walk
 
@@ -33,15 +35,15 @@ cdef enum:
 
 cdef struct Batch:
     Py_ssize_t size
-    Py_ssize_t trees[LANES]
-    Py_ssize_t rows[LANES]
-    const Node* nodes[LANES]  # the roots, and then the leaves
+    int32_t trees[BATCH_SIZE]
+    int32_t rows[BATCH_SIZE]
+    const Node* leaves[BATCH_SIZE]
 
 
-cdef struct Lane:
-    const Node* node
-    const char* row
-    Py_ssize_t index  # in the batch
+cdef struct Lanes:
+    const Node* nodes[LANES]
+    const char* rows[LANES]
+    int32_t walks[LANES]  # their places in the batch
 
 
 cdef struct Task:
@@ -50,6 +52,7 @@ cdef struct Task:
     Py_ssize_t stop
     Py_ssize_t width
     bint has_categories
+    Py_ssize_t steps_per_round
     Py_ssize_t n_columns  # of the output, which is one of the next two
     double* sums
     int64_t* leaves
@@ -68,53 +71,57 @@ cdef bint lists_code(const int32_t* codes, const Node* node, double code) noexce
     return codes[first] == code
 
 
-cdef inline void take_step(const Task* task, const Batch* batch, Lane* lanes, Py_ssize_t n_lanes, Py_ssize_t stride,
+cdef inline void take_step(const Task* task, const Batch* batch, Lanes* lanes, Py_ssize_t n_lanes, Py_ssize_t stride,
                            int allowing, real value) noexcept nogil:
     """Move each lane to a child. `value` only gives the type of X."""
     cdef Py_ssize_t i, goes_right, skip
     cdef const Node* node
     for i in range(n_lanes):
-        node = lanes[i].node
-        value, skip = (<const real*>(lanes[i].row + (node.column >> 1) * stride))[0], node.skip
+        node = lanes.nodes[i]
+        value, skip = (<const real*>(lanes.rows[i] + (node.column >> 1) * stride))[0], node.skip
         goes_right = not value <= node.test.threshold
         if allowing >= MISSING:
             goes_right &= ~((value != value) & node.column)
         if allowing == CATEGORIES:
             if skip & CODE_LIST:
-                goes_right = lists_code(task.trees[batch.trees[lanes[i].index]].codes, node, value) ^ (~node.column & 1)
+                goes_right = lists_code(task.trees[batch.trees[lanes.walks[i]]].codes, node, value) ^ (~node.column & 1)
             goes_right ^= (goes_right ^ node.test.bits >> mask_bit(value)) & skip & CODE_MASK
             skip &= ~KIND_BITS
         node = <const Node*>(<const char*>(node + 1) + 4 * (skip & -goes_right))
         prefetch_near(node)
-        lanes[i].node = node
+        lanes.nodes[i] = node
 
 
 cdef void descend(const Task* task, Batch* batch, const Dense* X, int allowing, real value) noexcept nogil:
-    """Replace each root of the batch by the leaf that its row reaches."""
-    cdef Lane lanes[LANES]
-    cdef Py_ssize_t n_lanes = batch.size, stride = X.feature_stride, i, n_left, _
-    for i in range(n_lanes):
-        lanes[i] = Lane(batch.nodes[i], X.data + batch.rows[i] * X.row_stride, i)
-    while n_lanes:
-        for _ in range(STEPS_PER_ROUND):  # constant arguments give each case a loop of its own
+    """Find the leaf of each walk in the batch. After each round of steps, new walks take the lanes that are free."""
+    cdef Lanes lanes
+    cdef Py_ssize_t stride = X.feature_stride, n_lanes = 0, n_begun = 0, n_left, i, _
+    cdef const Node* node
+    while n_lanes or n_begun < batch.size:
+        for i in range(n_begun, min(n_begun + LANES - n_lanes, batch.size)):
+            lanes.nodes[n_lanes], lanes.walks[n_lanes] = task.trees[batch.trees[i]].nodes, i
+            lanes.rows[n_lanes] = X.data + batch.rows[i] * X.row_stride
+            n_lanes, n_begun = n_lanes + 1, i + 1
+        for _ in range(task.steps_per_round):  # constant arguments give each case a loop of its own
             if allowing == CATEGORIES:
-                take_step(task, batch, lanes, n_lanes, stride, CATEGORIES, value)
+                take_step(task, batch, &lanes, n_lanes, stride, CATEGORIES, value)
             elif allowing == MISSING:
-                take_step(task, batch, lanes, n_lanes, stride, MISSING, value)
+                take_step(task, batch, &lanes, n_lanes, stride, MISSING, value)
             elif stride == sizeof(real):
-                take_step(task, batch, lanes, n_lanes, sizeof(real), THRESHOLDS, value)
+                take_step(task, batch, &lanes, n_lanes, sizeof(real), THRESHOLDS, value)
             else:
-                take_step(task, batch, lanes, n_lanes, stride, THRESHOLDS, value)
+                take_step(task, batch, &lanes, n_lanes, stride, THRESHOLDS, value)
         n_left = 0
         for i in range(n_lanes):
-            batch.nodes[lanes[i].index] = lanes[i].node
-            lanes[n_left] = lanes[i]
-            n_left += not is_leaf(lanes[i].node)
+            node = lanes.nodes[i]
+            batch.leaves[lanes.walks[i]] = node
+            lanes.nodes[n_left], lanes.rows[n_left], lanes.walks[n_left] = node, lanes.rows[i], lanes.walks[i]
+            n_left += not is_leaf(node)
         n_lanes = n_left
 
 
 cdef void finish_batch(const Task* task, Batch* batch, const Dense* X, int allowing) noexcept nogil:
-    """Find the batch's leaves, and write them or add their values. A row's lanes are in the order of the trees."""
+    """Find the batch's leaves, and write them or add their values. A row's walks are in the order of the trees."""
     cdef Py_ssize_t i, j, slot, width = task.width, n_columns = task.n_columns
     cdef const TreeView* tree
     cdef double* sums
@@ -126,9 +133,9 @@ cdef void finish_batch(const Task* task, Batch* batch, const Dense* X, int allow
     for i in range(batch.size):
         tree = task.trees + batch.trees[i]
         if task.leaves:
-            task.leaves[batch.rows[i] * n_columns + batch.trees[i] - task.start] = batch.nodes[i] - tree.nodes
+            task.leaves[batch.rows[i] * n_columns + batch.trees[i] - task.start] = batch.leaves[i] - tree.nodes
             continue
-        sums, slot = task.sums + batch.rows[i] * n_columns + tree.column, slot_of(batch.nodes[i])
+        sums, slot = task.sums + batch.rows[i] * n_columns + tree.column, slot_of(batch.leaves[i])
         if slot < 0:
             sums[~slot] += scale
         elif width == 1:
@@ -136,21 +143,18 @@ cdef void finish_batch(const Task* task, Batch* batch, const Dense* X, int allow
         else:
             for j in range(width):
                 sums[j] += scale * tree.values[slot * width + j]
-    batch.size = 0
 
 
 cdef void walk(const Task* task, const Dense* X, bint may_have_nan) noexcept nogil:
     cdef int allowing = CATEGORIES if task.has_categories else MISSING if may_have_nan else THRESHOLDS
     cdef Py_ssize_t tree, row, bit, size = 0
-    cdef const Node* root
     cdef Batch batch
     for tree in range(task.start, task.stop):
-        root = task.trees[tree].nodes
         for row in range(X.n_rows):
-            batch.trees[size], batch.rows[size], batch.nodes[size] = tree, row, root
+            batch.trees[size], batch.rows[size] = tree, row
             bit = task.first_selected + row
             size += task.selected[tree * task.selected_stride + (bit >> 3)] >> (bit & 7) & 1 if task.selected else 1
-            if size == LANES:
+            if size == BATCH_SIZE:
                 batch.size, size = size, 0
                 finish_batch(task, &batch, X, allowing)
     batch.size = size
@@ -231,7 +235,9 @@ cdef int run(Task task, X) except -1:
 
 
 cdef Task new_task(TreeTable table, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t n_columns) noexcept:
-    return Task(table.views, start, stop, table.width, table.has_categories, n_columns, NULL, NULL, 1, NULL, 0, 0)
+    cdef Py_ssize_t n_rounds = (table.max_depth - 1) // MAX_STEPS_PER_ROUND + 1  # that the deepest walk takes
+    return Task(table.views, start, stop, table.width, table.has_categories, (table.max_depth - 1) // n_rounds + 1,
+                n_columns, NULL, NULL, 1, NULL, 0, 0)
 
 
 def add_values(TreeTable table not None, X, double[:, ::1] sums not None, Py_ssize_t start, Py_ssize_t stop,
