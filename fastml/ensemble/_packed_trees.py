@@ -33,8 +33,14 @@ def _spread(values: np.ndarray, where: np.ndarray, elsewhere: float) -> np.ndarr
     if np.shape(values)[:1] != (np.count_nonzero(where),):
         raise damaged_tree_error("its arrays differ in length")
     by_node = np.full((len(where), *np.shape(values)[1:]), elsewhere, np.float64)
-    by_node[where] = values
+    by_node[np.flatnonzero(where)] = values
     return by_node
+
+
+def _splits(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return three rows: the inner nodes, and their left and right children."""
+    inner = np.flatnonzero(left != LEAF)
+    return np.array([inner, left.take(inner), right.take(inner)], np.int64)
 
 
 class CompactTree(NamedTuple):
@@ -54,20 +60,20 @@ class CompactTree(NamedTuple):
     def expand(self) -> Tree:
         """Return the tree that this was made from."""
         arrays = dict(zip(_PACKED_ARRAYS, self.packed.unpack(), strict=True))
-        links, values = (arrays["children_left"], arrays["children_right"]), arrays["value"]
-        is_leaf = links[0] == LEAF
+        splits, values = _splits(arrays["children_left"], arrays["children_right"]), arrays["value"]
+        is_leaf = arrays["children_left"] == LEAF
 
         def totals(stored: np.ndarray) -> np.ndarray:
             if len(stored) == len(is_leaf):
                 return stored.astype(np.float64)
-            sum_children(*links, by_node := _spread(stored, is_leaf, 0))
+            sum_children(splits, by_node := _spread(stored, is_leaf, 0))
             return by_node
 
         weights = totals(self.weighted_n_node_samples)
         if len(self.inner_values):
-            values[~is_leaf] = self.inner_values
+            values[splits[0]] = self.inner_values
         else:
-            pool_shares(*links, weights, values)
+            pool_shares(splits, weights, values)
         return Tree(
             n_features=self.packed.n_features,
             n_classes=self.n_classes.copy(),
@@ -89,15 +95,16 @@ class CompactTree(NamedTuple):
 def compact_tree(tree: Tree) -> CompactTree:
     """Check a tree, and return it as an ensemble stores it."""
     packed = pack_tree(tree)
-    links, n_classes = (tree._array("children_left"), tree._array("children_right")), np.array(tree.n_classes)
-    leaves, weights = np.flatnonzero(links[0] == LEAF), tree._array("weighted_n_node_samples")
+    left, n_classes = tree._array("children_left"), np.array(tree.n_classes)
+    splits, leaves = _splits(left, tree._array("children_right")), np.flatnonzero(left == LEAF)
+    weights = tree._array("weighted_n_node_samples")
 
     def totals(by_node: np.ndarray) -> np.ndarray:
-        return _narrowed(by_node[leaves] if sum_children(*links, by_node.astype(np.float64)) else by_node.copy())
+        return _narrowed(by_node.take(leaves) if sum_children(splits, by_node.astype(np.float64)) else by_node.copy())
 
-    values = np.array(tree.value, np.float64, order="C").reshape(packed.n_nodes, -1)
-    are_pooled = n_classes.max() > 1 and pool_shares(*links, weights, values)
-    inner_values = np.empty((0, packed.width)) if are_pooled else np.reshape(tree.value, values.shape)[links[0] != LEAF]
+    values = np.asarray(tree.value, np.float64).reshape(packed.n_nodes, -1)
+    are_pooled = n_classes.max() > 1 and pool_shares(splits, weights, values.copy())
+    inner_values = values.take(splits[0, :0] if are_pooled else splits[0], axis=0)
     counts, impurity = totals(tree._array("n_node_samples")), np.array(tree.impurity, np.float64)
     return _checked(CompactTree(packed, n_classes, impurity, counts, totals(weights), inner_values))
 

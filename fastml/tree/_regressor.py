@@ -182,7 +182,10 @@ class DecisionTreeRegressor(RegressorMixin, _DecisionTree):
 
     def _record_targets(self, class_counts: list[ClassCounts]) -> tuple[np.ndarray, list[np.ndarray]]:
         if self.criterion == "poisson" and not any(output.counts[1] for output in class_counts):
-            raise ValueError("Sum of y is not positive which is necessary for Poisson regression.")
+            raise ValueError(
+                "y is not positive in any row. Sum of y is not strictly positive which is necessary for Poisson "
+                "regression."
+            )
         self.n_outputs_ = len(class_counts)
         return np.ones(len(class_counts), np.int64), []
 

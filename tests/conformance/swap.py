@@ -12,8 +12,11 @@ from .suites import MODULES, module_by_file, namespaces, shared_names
 class SwappedModule:
     """A proxy for one of scikit-learn's modules, which returns fastml's object wherever fastml has one."""
 
+    __slots__ = ("_module", "_swaps")  # so `vars` gives the module's, where `monkeypatch` looks for what to put back
+
     def __init__(self, module, swaps):
-        vars(self).update(_module=module, _swaps=swaps)
+        object.__setattr__(self, "_module", module)
+        object.__setattr__(self, "_swaps", swaps)
 
     def __getattr__(self, name):
         value = getattr(self._module, name)

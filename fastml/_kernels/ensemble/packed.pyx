@@ -138,7 +138,7 @@ cdef class PackedTree:
 
         cdef double* slots = <double*>self.take(n_slots * width * sizeof(double))
         with nogil:
-            for position in range(n):
+            for position in range(n if n_slots else 0):
                 if is_leaf(nodes + position) and slot_of(nodes + position) >= 0:
                     memcpy(slots + slot_of(nodes + position) * width, &values[numbers[position], 0],
                            width * sizeof(double))

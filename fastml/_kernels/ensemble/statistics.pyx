@@ -1,7 +1,7 @@
 """Recomputes the statistics of inner nodes from their children's, so that a forest need store only the leaves'.
 
-`sum_children` and `pool_shares` take the links of a checked tree. They write the inner nodes, and return whether those
-already held exactly that.
+`sum_children` and `pool_shares` take three rows: the inner nodes in ascending order, and their left and right children.
+They write the inner nodes, and return whether those already held exactly that.
 """
 
 from libc.stdint cimport int64_t
@@ -12,13 +12,14 @@ from .packed cimport Node, PackedTree, TreeView, is_leaf, number_of, right_child
 cdef double ROUNDER = 1.5 * 2.0**52  # adding and subtracting it gives the nearest whole number
 
 
-cdef int check_links(const int64_t[::1] left, const int64_t[::1] right, Py_ssize_t n) except -1 nogil:
-    cdef Py_ssize_t node
-    if not left.shape[0] == right.shape[0] == n:
-        raise ValueError("The statistics need a row for each node.")
-    for node in range(n):
-        if (left[node] >= n) | ((left[node] >= 0) & (<size_t>right[node] >= <size_t>n)):  # no branch on the leaves
-            raise ValueError("A child is not among the nodes.")
+cdef int check_splits(const int64_t[:, ::1] splits, size_t n_nodes) except -1 nogil:
+    cdef Py_ssize_t part, i
+    cdef size_t highest = 0
+    for part in range(splits.shape[0]):
+        for i in range(splits.shape[1]):
+            highest = max(highest, <size_t>splits[part, i])
+    if splits.shape[0] != 3 or highest >= n_nodes:
+        raise ValueError("The statistics need a row for each node of a split.")
     return 0
 
 
@@ -28,32 +29,31 @@ cdef inline bint overwrite(double* place, double value) noexcept nogil:
     return was_equal
 
 
-def sum_children(const int64_t[::1] left, const int64_t[::1] right, double[::1] totals):
+def sum_children(const int64_t[:, ::1] splits not None, double[::1] totals not None):
     """Give each inner node the sum of its children's counts or weights."""
-    cdef Py_ssize_t node
+    cdef Py_ssize_t i
     cdef bint are_equal = True
     with nogil:
-        check_links(left, right, totals.shape[0])
-        for node in range(left.shape[0] - 1, -1, -1):
-            if left[node] >= 0:
-                are_equal &= overwrite(&totals[node], totals[left[node]] + totals[right[node]])
+        check_splits(splits, totals.shape[0])
+        for i in range(splits.shape[1] - 1, -1, -1):
+            are_equal &= overwrite(&totals[splits[0, i]], totals[splits[1, i]] + totals[splits[2, i]])
     return are_equal
 
 
-def pool_shares(const int64_t[::1] left, const int64_t[::1] right, const double[::1] weights,
-                double[:, ::1] shares):
+def pool_shares(const int64_t[:, ::1] splits not None, const double[::1] weights not None,
+                double[:, ::1] shares not None):
     """Give each inner node its classes' shares, on the assumption that each class's weight is a whole number."""
-    cdef Py_ssize_t node, i
+    cdef Py_ssize_t i, node, left, right, column
     cdef double in_left, in_right
     cdef bint are_equal = True
     with nogil:
-        check_links(left, right, weights.shape[0])
-        check_links(left, right, shares.shape[0])
-        for node in range(left.shape[0] - 1, -1, -1):
-            for i in range(shares.shape[1] if left[node] >= 0 else 0):
-                in_left = shares[left[node], i] * weights[left[node]] + ROUNDER - ROUNDER
-                in_right = shares[right[node], i] * weights[right[node]] + ROUNDER - ROUNDER
-                are_equal &= overwrite(&shares[node, i], (in_left + in_right) / weights[node])
+        check_splits(splits, min(weights.shape[0], shares.shape[0]))
+        for i in range(splits.shape[1] - 1, -1, -1):
+            node, left, right = splits[0, i], splits[1, i], splits[2, i]
+            for column in range(shares.shape[1]):
+                in_left = shares[left, column] * weights[left] + ROUNDER - ROUNDER
+                in_right = shares[right, column] * weights[right] + ROUNDER - ROUNDER
+                are_equal &= overwrite(&shares[node, column], (in_left + in_right) / weights[node])
     return are_equal
 
 
