@@ -62,5 +62,5 @@ def explained_variance(model: Any, *, share: float | None = None, ax: Any = None
             ax.axvline(needed, color="grey", linestyle="--", linewidth=1)
     ax.set(xlabel="component", ylabel="share of the variance", ylim=(0, None))
     ax.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
-    ax.legend(loc="center right")
+    ax.legend(loc="best")
     return ax
