@@ -58,6 +58,13 @@ ESTIMATORS = [
     ensemble.HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=5),
     linear_model.LinearRegression(),
     linear_model.Ridge(),
+    linear_model.RidgeCV(),
+    linear_model.RidgeClassifier(),
+    linear_model.RidgeClassifierCV(),
+    linear_model.Lasso(0.01, tol=1e-12),
+    linear_model.ElasticNet(0.01, tol=1e-12),
+    linear_model.LassoCV(eps=0.05, alphas=3, cv=2, tol=1e-12),
+    linear_model.ElasticNetCV(alphas=3, cv=2, tol=1e-12),
     linear_model.LogisticRegression(),
     linear_model.SGDRegressor(),
     linear_model.SGDClassifier(),
@@ -127,6 +134,7 @@ EXPECTED_FAILURES = {
         ["HistGradientBoostingClassifier", "HistGradientBoostingRegressor"],
         frozenset(["check_sample_weight_equivalence_on_dense_data"]),  # min_samples_leaf counts rows
     ),
+    "RidgeClassifier": {"check_non_transformer_estimators_n_iter"},
     "Ridge": {"check_non_transformer_estimators_n_iter"},
     "FeatureUnion": {
         "check_dont_overwrite_parameters",

@@ -9,6 +9,7 @@ from . import (
     exact_boosting,
     forest,
     hierarchy,
+    lasso,
     linear,
     mixture,
     neighbors,
@@ -38,6 +39,7 @@ TABLES = {
     "forest workloads": forest.WORKLOADS,
     "exact boosting workloads": exact_boosting.WORKLOADS,
     "decomposition workloads": decomposition.WORKLOADS,
+    "lasso workloads": lasso.WORKLOADS,
     "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]

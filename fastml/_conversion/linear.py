@@ -1,9 +1,10 @@
-"""Linear models. Only gradient descent has private state, from which `partial_fit` goes on."""
+"""Linear models. Only gradient descent and the ridge classifiers have private state."""
 
 from typing import Any
 
 import numpy as np
 
+from .counterparts import SKLEARN, member_of
 from .rule import Rule
 
 
@@ -34,10 +35,21 @@ def _sgd_from_sklearn(source: Any, target: Any) -> None:
         }
 
 
+def _signs_to_sklearn(source: Any, target: Any) -> None:
+    examples = np.eye(len(source.classes_), dtype=np.int64) if source._is_multilabel else source.classes_
+    binarizer = member_of(SKLEARN, "preprocessing", "LabelBinarizer")(pos_label=1, neg_label=-1)
+    target._label_binarizer = binarizer.fit(examples)
+
+
+def _signs_from_sklearn(source: Any, target: Any) -> None:
+    target._is_multilabel = source._label_binarizer.y_type_.startswith("multilabel")
+
+
 _SGD = Rule(_sgd_to_sklearn, _sgd_from_sklearn, ("loss_curve_", "coef_path_", "intercept_path_"))
 RULES = {
     "LinearRegression": Rule(own_attributes=("coef_std_errors_", "intercept_std_error_")),
     "LogisticRegression": Rule(),
-    "Ridge": Rule(),
+    **dict.fromkeys(("Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"), Rule()),
+    **dict.fromkeys(("RidgeClassifier", "RidgeClassifierCV"), Rule(_signs_to_sklearn, _signs_from_sklearn)),
     **dict.fromkeys(("Perceptron", "SGDClassifier", "SGDRegressor"), _SGD),
 }

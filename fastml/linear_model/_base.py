@@ -16,7 +16,7 @@ from .._core.validation.sparse import check_sparse, is_sparse
 from .._core.validation.targets import encode_labels
 from .._kernels.linear.products import Products
 from .._kernels.linear.scores import Link
-from ..base import BaseEstimator, ClassifierMixin
+from ..base import BaseEstimator, ClassifierMixin, RegressorMixin
 from ._backend import Backend, LocalBackend
 from ._distributed import DistributedBackend
 from ._scoring import laid_out_for, linked_scores
@@ -28,6 +28,7 @@ class _LinearModel(BaseEstimator):
     # Users may set these by hand, to a list, a scalar or a sparse matrix.
     coef_: Any
     intercept_: Any
+    fit_intercept: bool
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(sparse=True)
@@ -67,6 +68,17 @@ class _LinearModel(BaseEstimator):
         data = as_dataset(X, y=y, sample_weight=sample_weight)
         return dispatch(data, local=local, distributed=lambda rows: DistributedBackend(rows, check, n_jobs))
 
+    def _set_coefficients(
+        self, coefficients: np.ndarray, intercepts: np.ndarray, dtype: np.dtype, is_flat: bool
+    ) -> None:
+        """Keep a row of coefficients and an intercept for each target, or if `is_flat` just the first."""
+        with np.errstate(over="ignore"):
+            coefficients, intercepts = coefficients.astype(dtype, "C"), intercepts.astype(dtype)
+        if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
+            raise ValueError(f"The coefficients are too large for {dtype}. Scale X up, or y down.")
+        self.coef_ = coefficients[0] if is_flat else coefficients
+        self.intercept_ = 0.0 if not self.fit_intercept else intercepts[0] if is_flat else intercepts
+
     def _coefficients(self) -> np.ndarray:
         """Return `coef_` as a dense array with a row for each score."""
         return np.atleast_2d(check_sparse(self.coef_, "coef_").toarray() if is_sparse(self.coef_) else self.coef_)
@@ -95,6 +107,28 @@ class _LinearModel(BaseEstimator):
             max(len(coefficients), 1 if link == Link.RAW else 2),
             vars(self).get("n_jobs"),
         )
+
+
+class _LinearRegressor(RegressorMixin, _LinearModel):
+    """A linear model whose scores are its predictions."""
+
+    @row_by_row_streaming
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the predicted targets, `X @ coef_.T + intercept_`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
+            gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions. They have one dimension if `coef_` has.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if np.ndim(self.coef_) == 1 else scores
 
 
 class _SparseCoefficients(_LinearModel):
@@ -135,7 +169,7 @@ class _SparseCoefficients(_LinearModel):
         return self
 
 
-class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
+class _LinearDecisions(ClassifierMixin, _LinearModel):
     """A linear model with a score for each class, or a single score for two classes."""
 
     classes_: np.ndarray
@@ -189,3 +223,7 @@ class _LinearClassifier(ClassifierMixin, _SparseCoefficients):
         """
         winners = self._scores(X, Link.ARGMAX)
         return np.asarray(self.classes_)[winners]
+
+
+class _LinearClassifier(_LinearDecisions, _SparseCoefficients):
+    """A linear classifier whose `coef_` can be held as a sparse matrix."""

@@ -9,6 +9,7 @@ import numpy as np
 from .._core.data.moments import Moments, column_moments, merge_summaries
 from .._core.validation.arrays import Matrix, check_weights, float_type
 from .._core.validation.class_weights import weights_by_class
+from .._core.validation.sparse import row_block
 
 Summary = TypeVar("Summary")
 
@@ -73,8 +74,16 @@ class TrainingData(Protocol):
     def for_zero_model(self) -> "TrainingData":
         """Return data on which a model of all zeros has the same loss. It may have fewer columns, to save time."""
 
+    def with_signs(self, n_classes: int) -> "TrainingData":
+        """Return the data with a target for each class, 1 in its rows and -1 in the others. Two classes share one."""
+
     def reduce(self, summarise: Callable[["Chunk"], Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         """Summarise each chunk, and merge the summaries in a fixed order."""
+
+    def reduce_with_positions(
+        self, summarise: Callable[["Chunk", int], Summary], merge: Callable[[Summary, Summary], Summary]
+    ) -> Summary:
+        """Reduce by a function that also takes the position of the chunk's first row."""
 
     def fold(self, step: Callable[[Summary, "Chunk"], Summary], state: Summary) -> Summary:
         """Pass a state through the chunks in order."""
@@ -92,6 +101,10 @@ class Chunk(NamedTuple):
     def Y(self) -> np.ndarray:
         """y with a column for each target."""
         return self.y.reshape(len(self.y), -1)
+
+    @property
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -138,8 +151,22 @@ class Chunk(NamedTuple):
     def for_zero_model(self) -> "Chunk":
         return self._replace(X=np.broadcast_to(0.0, (len(self.y), 1)))
 
+    def with_signs(self, n_classes: int) -> "Chunk":
+        positives = np.arange(n_classes) if n_classes > 2 else 1
+        return self._replace(y=np.where(self.y[:, None] == positives, 1.0, -1.0))
+
+    def take(self, rows: slice | np.ndarray) -> "Chunk":
+        """Return some of the rows. A slice's share their values with these."""
+        X = row_block(self.X, rows) if isinstance(rows, slice) else self.X[rows]
+        return self._replace(X=X, y=self.y[rows], weights=None if self.weights is None else self.weights[rows])
+
     def reduce(self, summarise: Callable[["Chunk"], Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         return summarise(self)
+
+    def reduce_with_positions(
+        self, summarise: Callable[["Chunk", int], Summary], merge: Callable[[Summary, Summary], Summary]
+    ) -> Summary:
+        return summarise(self, 0)
 
     def fold(self, step: Callable[[Summary, "Chunk"], Summary], state: Summary) -> Summary:
         return step(state, self)

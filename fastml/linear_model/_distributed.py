@@ -1,7 +1,7 @@
 """The `Backend` for Dask input."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -52,12 +52,24 @@ class DistributedBackend:
 
     def read_least_squares(self, problem: Problem) -> DistributedData:
         """The Gram matrix is summed in the pass that checks the chunks, so most fits take one round of tasks."""
-        n_features = self.dataset.n_features
-        what = f"Least squares on Dask, with a square summary of {n_features:,} columns,"
-        require_memory(48 * n_features**2, what, "Use SGDRegressor, or fewer columns.")
+        self._require_room_for_gram()
         summarise = functools.partial(chunk_gram, problem)
         self.data, self.gram = DistributedData.read_and_reduce(self.dataset, summarise, merge_grams)
         return self.data
+
+    def _require_room_for_gram(self) -> None:
+        n_features = self.dataset.n_features
+        what = f"Least squares on Dask, with a square summary of {n_features:,} columns,"
+        require_memory(48 * n_features**2, what, "Use SGDRegressor, or fewer columns.")
+
+    def use_signs(self, problem: Problem, n_classes: int, class_weights: np.ndarray | None) -> DistributedData:
+        self._require_room_for_gram()
+        self.data = self.data.with_class_weights(class_weights)[0].with_signs(n_classes)
+        self.gram = self.data.reduce(functools.partial(chunk_gram, problem), merge_grams)
+        return self.data
+
+    def grams(self, problem: Problem, joint: bool = False) -> Iterator[tuple[DistributedData, Gram | None]]:
+        yield self.data, self.gram
 
     def solve_least_squares(self, problem: Problem, penalties: list[np.ndarray]) -> list[Solution]:
         from ._primal import PrimalCholesky  # which loads SciPy

@@ -57,12 +57,15 @@ class _ChunkReader(NamedTuple):
     classes: np.ndarray | None
     class_weights: np.ndarray | None = None
     checks_finite: bool = False
+    gives_signs: bool = False  # in place of the positions among the classes
 
     def read(self, X: Any, y: Any, sample_weight: Any) -> Chunk:
         X = check_matrix(X, finite=self.checks_finite, convert=False)
         y = check_targets(y) if self.classes is None else chunk_codes(y, self.classes).astype(np.float64)
         chunk = Chunk(X, y, check_weights(sample_weight, len(y), allow_zeros=True))
-        return chunk if self.class_weights is None else chunk._replace(weights=chunk.row_weights(self.class_weights))
+        if self.class_weights is not None:
+            chunk = chunk._replace(weights=chunk.row_weights(self.class_weights))
+        return chunk.with_signs(len(self.classes)) if self.gives_signs and self.classes is not None else chunk
 
     def reduce(
         self, dataset: DaskDataset, summarise: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]
@@ -127,8 +130,21 @@ class DistributedData:
     def for_zero_model(self) -> "DistributedData":
         return self  # a task loads its chunk of X whether or not it is used
 
+    def with_signs(self, n_classes: int) -> "DistributedData":
+        metadata = self._metadata._replace(target_shape=(n_classes if n_classes > 2 else 1,), largest_target=1)
+        return DistributedData(self._dataset, self._reader._replace(gives_signs=True), metadata)
+
     def reduce(self, summarise: Callable[[Chunk], Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         return self._reader.reduce(self._dataset, summarise, merge)
+
+    def reduce_with_positions(
+        self, summarise: Callable[[Chunk, int], Summary], merge: Callable[[Summary, Summary], Summary]
+    ) -> Summary:
+        read, first_rows = self._reader.read, np.cumsum([0, *self._dataset.sizes[:-1]]).tolist()
+        tasks = self._dataset.map(
+            lambda X, y, weights, first_row: _ignoring_overflow(summarise, read(X, y, weights), first_row), first_rows
+        )
+        return self._dataset.merge(tasks, functools.partial(_ignoring_overflow, merge))
 
     def fold(self, step: Callable[[Summary, Chunk], Summary], state: Summary) -> Summary:
         return self._reader.fold(self._dataset, step, state)

@@ -8,28 +8,29 @@ import numpy as np
 
 from .._core.compat.bridge import Traits
 from .._core.compat.state import snapshot
-from .._core.data.row_by_row import row_by_row_streaming
 from .._core.parallel.blas import one_blas_thread
 from .._core.validation.arrays import as_array, to_floats
 from .._core.validation.constraints import ARRAY, BOOL, N_JOBS, NONE, SEED, check_parameters, integer, one_of, real
 from .._core.validation.fitting import fitting
-from ..base import RegressorMixin
-from ._base import _LinearModel
+from ._backend import Backend
+from ._base import _LinearModel, _LinearRegressor
 from ._data import TrainingData
 from ._problem import Problem, Solution, Statistics
 
 
-class _LeastSquares(RegressorMixin, _LinearModel):
-    """What `LinearRegression` and `Ridge` share: solving, and keeping the solution."""
+class _LeastSquares(_LinearModel):
+    """What `LinearRegression` and the ridge models share: reading the data, and solving."""
 
     _constraints = {"fit_intercept": [BOOL], "copy_X": [BOOL], "positive": [BOOL], "tol": [real(0.0, math.inf)]}
 
-    fit_intercept: bool
     positive: bool
     tol: float
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(multi_output=True)
+
+    def _read(self, backend: Backend, problem: Problem, y: Any) -> TrainingData:
+        return backend.read_least_squares(problem)
 
     def _solve(
         self,
@@ -43,40 +44,13 @@ class _LeastSquares(RegressorMixin, _LinearModel):
         backend = self._choose_backend(X, y, sample_weight, finite=False)
         max_iter, names = vars(self).get("max_iter"), vars(self).get("feature_names_in_")
         problem = Problem(bool(self.fit_intercept), bool(self.positive), wants_statistics, self.tol, max_iter, names)
-        data = backend.read_least_squares(problem)
+        data = self._read(backend, problem, y)
         alphas = [penalty(math.prod(data.target_shape)) for penalty in penalties]
         with one_blas_thread, np.errstate(all="ignore"):  # each solver looks for overflow in its results
             return data, backend.solve_least_squares(problem, alphas)
 
-    def _set_coefficients(self, solution: Solution, data: TrainingData) -> None:
-        dtype, is_flat = data.dtype, not data.target_shape
-        with np.errstate(over="ignore"):
-            coefficients, intercepts = solution.coefficients.astype(dtype, "C"), solution.intercepts.astype(dtype)
-        if not (np.isfinite(coefficients).all() and np.isfinite(intercepts).all()):
-            raise ValueError(f"The coefficients are too large for {dtype}. Scale X up, or y down.")
-        self.coef_ = coefficients[0] if is_flat else coefficients
-        self.intercept_ = 0.0 if not self.fit_intercept else intercepts[0] if is_flat else intercepts
 
-    @row_by_row_streaming
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the predicted targets, `X @ coef_.T + intercept_`.
-
-        Parameters
-        ----------
-        X : array-like or sparse matrix of shape (n_samples, n_features)
-            Rows with the columns that the model was fitted on. A memory-mapped file is read in blocks, and Dask input
-            gives a lazy Dask array.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_targets)
-            The predictions. They have one dimension if `coef_` has.
-        """
-        scores = self._scores(X)
-        return scores[:, 0] if np.ndim(self.coef_) == 1 else scores
-
-
-class LinearRegression(_LeastSquares):
+class LinearRegression(_LinearRegressor, _LeastSquares):
     """Ordinary least squares: the linear model with the smallest sum of squared errors.
 
     Choose it as a first model for regression, or when you want coefficients with standard errors. If several sets of
@@ -183,7 +157,7 @@ class LinearRegression(_LeastSquares):
             The fitted estimator.
         """
         data, (solution,) = self._solve(X, y, sample_weight, [np.zeros], wants_statistics=not self.positive)
-        self._set_coefficients(solution, data)
+        self._set_coefficients(solution.coefficients, solution.intercepts, data.dtype, not data.target_shape)
         errors, is_flat = self._standard_errors(data, solution.statistics), not data.target_shape
         self.coef_std_errors_ = errors[0, :-1] if is_flat else errors[:, :-1]
         self.intercept_std_error_ = 0.0 if not self.fit_intercept else errors[0, -1] if is_flat else errors[:, -1]
@@ -204,7 +178,56 @@ class LinearRegression(_LeastSquares):
         return np.outer(statistics.residual_norms / math.sqrt(degrees_of_freedom), statistics.unit_errors)
 
 
-class Ridge(_LeastSquares):
+def set_ridge_coefficients(model: _LinearModel, solution: Solution, data: TrainingData) -> None:
+    """Keep a solution in the shapes of scikit-learn's ridge models, whose `coef_` is flat even where y is a column."""
+    model._set_coefficients(solution.coefficients, solution.intercepts, data.dtype, not data.target_shape)
+    if len(solution.coefficients) == 1:
+        model.coef_ = model.coef_.ravel()
+
+
+class _Ridge(_LeastSquares):
+    """What `Ridge` and `RidgeClassifier` share."""
+
+    _constraints = {
+        **_LeastSquares._constraints,
+        "alpha": [real(0.0, math.inf), ARRAY],
+        "max_iter": [integer(1), NONE],
+        "solver": [one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")],
+        "random_state": SEED,
+    }
+
+    alpha: Any
+    solver: str
+
+    def _alphas(self, n_targets: int) -> np.ndarray:
+        alphas = to_floats(as_array(self.alpha, "alpha"), "alpha").astype(np.float64).ravel()
+        if len(alphas) not in (1, n_targets):
+            raise ValueError(
+                f"Number of targets and number of penalties do not correspond: {len(alphas)} != {n_targets}"
+            )
+        if not (np.isfinite(alphas) & (alphas >= 0)).all():
+            raise ValueError(f"Every alpha must be finite and at least 0. Got {alphas.tolist()}.")
+        return np.broadcast_to(alphas, n_targets)
+
+    def _set_solver_attributes(self, solution: Solution) -> None:
+        self.solver_ = solution.method if self.solver == "auto" else self.solver
+        self.n_iter_ = solution.n_iter
+        if self.n_iter_ is None and self.solver in ("lsqr", "sag", "saga"):
+            self.n_iter_ = np.ones(len(solution.intercepts), np.int32)
+
+    def _fit_together(self, candidates: list[Self], X: Any, y: Any, sample_weight: Any = None) -> list[Self]:
+        """Return a fitted model for each candidate's alpha, all sharing the passes over X."""
+        for candidate in candidates:
+            check_parameters(type(self).__name__, self._constraints, vars(candidate))
+        data, solutions = self._solve(X, y, sample_weight, [candidate._alphas for candidate in candidates])
+        models = [snapshot(self, alpha=candidate.alpha) for candidate in candidates]
+        for model, solution in zip(models, solutions, strict=True):
+            model._set_solver_attributes(solution)
+            set_ridge_coefficients(model, solution, data)
+        return models
+
+
+class Ridge(_LinearRegressor, _Ridge):
     """Least squares with an L2 penalty, which shrinks the coefficients towards 0.
 
     It minimises `||y - X @ w - b||**2 + alpha * ||w||**2`. Choose it when columns are correlated, or are many for the
@@ -278,13 +301,6 @@ class Ridge(_LeastSquares):
     array([5.])
     """
 
-    _constraints = {
-        **_LeastSquares._constraints,
-        "alpha": [real(0.0, math.inf), ARRAY],
-        "max_iter": [integer(1), NONE],
-        "solver": [one_of("auto", "svd", "cholesky", "lsqr", "sparse_cg", "sag", "saga", "lbfgs")],
-        "random_state": SEED,
-    }
     _shared_parameters = ("alpha",)
 
     def __init__(
@@ -308,22 +324,6 @@ class Ridge(_LeastSquares):
         self.positive = positive
         self.random_state = random_state
 
-    def _alphas(self, n_targets: int) -> np.ndarray:
-        alphas = to_floats(as_array(self.alpha, "alpha"), "alpha").astype(np.float64).ravel()
-        if len(alphas) not in (1, n_targets):
-            raise ValueError(
-                f"Number of targets and number of penalties do not correspond: {len(alphas)} != {n_targets}"
-            )
-        if not (np.isfinite(alphas) & (alphas >= 0)).all():
-            raise ValueError(f"Every alpha must be finite and at least 0. Got {alphas.tolist()}.")
-        return np.broadcast_to(alphas, n_targets)
-
-    def _set_solver_attributes(self, solution: Solution) -> None:
-        self.solver_ = solution.method if self.solver == "auto" else self.solver
-        self.n_iter_ = solution.n_iter
-        if self.n_iter_ is None and self.solver in ("lsqr", "sag", "saga"):
-            self.n_iter_ = np.ones(len(solution.intercepts), np.int32)
-
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Compute the coefficients that minimise the squared errors plus the penalty.
@@ -345,16 +345,3 @@ class Ridge(_LeastSquares):
         """
         vars(self).update(vars(self._fit_together([self], X, y, sample_weight)[0]))
         return self
-
-    def _fit_together(self, candidates: list["Ridge"], X: Any, y: Any, sample_weight: Any = None) -> list[Self]:
-        """Return a fitted model for each candidate's alpha, all sharing the passes over X."""
-        for candidate in candidates:
-            check_parameters(type(self).__name__, self._constraints, vars(candidate))
-        data, solutions = self._solve(X, y, sample_weight, [candidate._alphas for candidate in candidates])
-        models = [snapshot(self, alpha=candidate.alpha) for candidate in candidates]
-        for model, solution in zip(models, solutions, strict=True):
-            model._set_solver_attributes(solution)
-            model._set_coefficients(solution, data)
-            if len(solution.coefficients) == 1:  # as in scikit-learn, even where y is a column
-                model.coef_ = model.coef_.ravel()
-        return models

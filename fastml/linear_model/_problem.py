@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._core.parallel.blocks import spans
 from .._linalg.centring import Centre, WeightedRows
 from .._linalg.gram import Gram, compute_gram
 from ._data import Chunk
@@ -11,6 +12,7 @@ from ._data import Chunk
 PROGRESS_LABEL = "Least squares"
 MAX_UNREFINED_CONDITION = 1e4  # up to here, about 12 digits are right without a second pass
 FEW_VALUES = 1 << 16  # in X, for which a second pass costs next to nothing
+_TARGETS_PER_BATCH = 128  # or the side of the Gram matrix, which also holds the targets' products with each other
 
 
 class Problem(NamedTuple):
@@ -53,6 +55,11 @@ def group_by_alpha(alphas: np.ndarray) -> list[tuple[float, np.ndarray]]:
     return [(alpha, np.flatnonzero(alphas == alpha)) for alpha in sorted(set(alphas.tolist()))]
 
 
+def target_batches(chunk: Chunk) -> list[slice]:
+    """Return the groups of targets that share a Gram matrix."""
+    return spans(chunk.Y.shape[1], max(_TARGETS_PER_BATCH, min(chunk.shape)))
+
+
 def augmented_rows(chunk: Chunk) -> WeightedRows:
     """Return the columns of X followed by the targets, so that one factorisation serves both."""
     return WeightedRows(chunk.X, chunk.Y, chunk.weights)
@@ -66,5 +73,5 @@ def chunk_gram(problem: Problem, chunk: Chunk) -> Gram | None:
 
 def intercepts_through(centre: Centre, coefficients: np.ndarray) -> np.ndarray:
     """Return the intercepts that make each target's fit pass through the centre of the augmented rows."""
-    origin, offsets, d = centre.origin, centre.offsets, coefficients.shape[1]
+    origin, offsets, d = centre.origin, centre.offsets, coefficients.shape[-1]
     return (origin[d:] - coefficients @ origin[:d]) + (offsets[d:] - coefficients @ offsets[:d])

@@ -1,27 +1,27 @@
 """Chooses a least-squares solver from the shape and density of rows on one machine."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from .._core.parallel.blocks import spans
 from ._data import Chunk
 from ._dual import DualCholesky
 from ._iterative import IterativeSolver
 from ._primal import PrimalCholesky
-from ._problem import Problem, Solution, Solver, chunk_gram
+from ._problem import Problem, Solution, Solver, chunk_gram, target_batches
 
 _PRODUCTS_PER_SPARSE_VALUE = 4000  # that the Gram kernel does in the time of a hundred or so iterations
 _FEW_PRODUCTS = 10**8
 _FEW_VALUES = 1 << 20
-_TARGETS_PER_BATCH = 128  # or the side of the Gram matrix, which also holds the targets' products with each other
 
 
 def solve(data: Chunk, problem: Problem, penalties: list[np.ndarray]) -> list[Solution]:
     """Return the solution that each array of penalties would get alone. They share the passes over X."""
     batches = [
         _solve_batch(data._replace(y=data.Y[:, targets]), problem, [alphas[targets] for alphas in penalties])
-        for targets in spans(data.Y.shape[1], max(_TARGETS_PER_BATCH, min(data.shape)))
+        for targets in target_batches(data)
     ]
-    return batches[0] if len(batches) == 1 else list(map(_concatenate, zip(*batches, strict=True)))
+    return batches[0] if len(batches) == 1 else list(map(join_batches, zip(*batches, strict=True)))
 
 
 def _solve_batch(data: Chunk, problem: Problem, penalties: list[np.ndarray]) -> list[Solution]:
@@ -45,7 +45,7 @@ def _choose_solver(data: Chunk, problem: Problem, is_positive_ridge: bool) -> So
     return DualCholesky(data, problem) if is_direct and not needs_large_square else IterativeSolver(data, problem)
 
 
-def _concatenate(batches: tuple[Solution, ...]) -> Solution:
+def join_batches(batches: Sequence[Solution]) -> Solution:
     """Join the solutions for several batches of targets."""
     statistics, n_iters = batches[0].statistics, [batch.n_iter for batch in batches if batch.n_iter is not None]
     if statistics is not None:

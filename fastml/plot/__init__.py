@@ -6,6 +6,7 @@ They follow matplotlib's `rcParams`, fonts included, and draw labels literally, 
 from .._core.compat.public import publish
 from ._boundary import decision_boundary
 from ._clusters import clusters
+from ._coefficients import coefficient_path
 from ._confusion import confusion_matrix
 from ._dendrogram import dendrogram
 from ._descent import descent_path, loss_curve
@@ -17,6 +18,7 @@ from ._tree import tree
 
 __all__ = [
     "clusters",
+    "coefficient_path",
     "confusion_matrix",
     "decision_boundary",
     "dendrogram",

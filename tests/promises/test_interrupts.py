@@ -134,6 +134,7 @@ LONG_CALLS = {
     "histogram boosting": fitting("HistGradientBoostingClassifier", max_iter=10**7, max_leaf_nodes=None),
     "logistic regression": fitting("LogisticRegression", tol=0, C=1e9, max_iter=10**7),
     "positive least squares": lambda X, y: fitting("LinearRegression", positive=True)(X.reshape(1200, -1), y[:1200]),
+    "Lasso": lambda X, y: fitting("LassoCV", alphas=[1e-7], tol=0, max_iter=10**7)(X.reshape(1200, -1), y[:1200]),
     "SGD": fitting("SGDRegressor", **ENDLESS),
     "sparse SGD": fitting("SGDClassifier", sparse.csr_array, **ENDLESS),
     "search of parameters": fitting("GridSearchCV", estimator=OURS.SGDRegressor(**ENDLESS), param_grid={}),

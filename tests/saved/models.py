@@ -102,6 +102,13 @@ MODELS = {
     ),
     "LinearRegression": (lambda: linear_model.LinearRegression().fit(X, TARGETS), "predict"),
     "Ridge": (lambda: linear_model.Ridge([1, 2, 3]).fit(X, X**2), "predict"),
+    "RidgeCV": (lambda: linear_model.RidgeCV(store_cv_results=True).fit(X, TARGETS), "predict"),
+    "RidgeClassifier": (lambda: linear_model.RidgeClassifier().fit(X, LABELS), "decision_function"),
+    "RidgeClassifierCV": (lambda: linear_model.RidgeClassifierCV().fit(X, LABELS), "decision_function"),
+    "Lasso": (lambda: linear_model.Lasso(tol=1e-12, penalty_factor=[0, 1, 9]).fit(X, TARGETS), "predict"),
+    "LassoCV": (lambda: linear_model.LassoCV(alphas=3, tol=1e-12).fit(X, TARGETS), "predict"),
+    "ElasticNet": (lambda: linear_model.ElasticNet(tol=1e-12).fit(X, X**2), "predict"),
+    "ElasticNetCV": (lambda: linear_model.ElasticNetCV(alphas=3, tol=1e-12).fit(X, TARGETS), "predict"),
     "LogisticRegression": (lambda: linear_model.LogisticRegression().fit(X, LABELS), "predict_proba"),
     "SGDRegressor": (
         lambda: linear_model.SGDRegressor(optimizer="adam", average=True, record_path=True, random_state=0).partial_fit(

@@ -30,7 +30,21 @@ from fastml.ensemble import (
 )
 from fastml.feature_extraction.text import CountVectorizer, HashingVectorizer, TfidfTransformer, TfidfVectorizer
 from fastml.impute import KNNImputer, MissingIndicator, SimpleImputer
-from fastml.linear_model import LinearRegression, LogisticRegression, Perceptron, Ridge, SGDClassifier, SGDRegressor
+from fastml.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Perceptron,
+    Ridge,
+    RidgeClassifier,
+    RidgeClassifierCV,
+    RidgeCV,
+    SGDClassifier,
+    SGDRegressor,
+)
 from fastml.metrics import (
     ConfusionMatrixDisplay,
     PrecisionRecallDisplay,
@@ -178,6 +192,14 @@ def least_squares(cls):
         "wide": fitted(cls(), REALS.T, TARGETS[:3]),
         "dask": fitted(cls(), REALS, TARGETS, on_dask),
         "requests": fitted(cls(), REALS, TARGETS, with_requests),
+    }
+
+
+def ridge_classifier(model):
+    return {
+        "float32": fitted(model, REALS.astype(np.float32), LABELS),
+        "binary": fitted(model, REALS, BINARY),
+        "labels": fitted(model, REALS, TWO_LABELS % 2),
     }
 
 
@@ -432,6 +454,16 @@ VARIANTS = {
     ),
     "LinearRegression": least_squares(LinearRegression),
     "Ridge": least_squares(Ridge) | {"lsqr": fitted(Ridge(solver="lsqr"), REALS, TARGETS)},
+    "RidgeCV": {
+        "per_target": fitted(RidgeCV(alpha_per_target=True), REALS, TWO_TARGETS),
+        "splits": fitted(RidgeCV(cv=SPLITS, scoring="r2"), REALS, TARGETS),
+    },
+    "RidgeClassifier": ridge_classifier(RidgeClassifier()),
+    "RidgeClassifierCV": ridge_classifier(RidgeClassifierCV()),
+    "Lasso": by_input(Lasso(0.1, tol=1e-6), REALS, TARGETS),
+    "LassoCV": {"splits": fitted(LassoCV(alphas=3, cv=SPLITS, tol=1e-12), REALS, TARGETS)},
+    "ElasticNet": {"outputs": fitted(ElasticNet(0.1, tol=1e-12), REALS, TWO_TARGETS)},
+    "ElasticNetCV": {"ratios": fitted(ElasticNetCV(l1_ratio=[0.5, 1], alphas=3, tol=1e-12), REALS, TARGETS)},
     "LogisticRegression": {
         **by_input(LogisticRegression(), REALS, LABELS),
         **by_options(

@@ -27,6 +27,7 @@ class Traits(NamedTuple):
     documents: bool = False  # X is an iterable of texts, not a matrix
     requires_fit: bool = True
     poor_score: bool = False  # it scores poorly on the data of scikit-learn's estimator checks
+    multi_label: bool = False  # a classifier takes a column of 0 and 1 for each label; `multi_output` implies it
 
 
 def sklearn_tags(traits: Traits) -> Any:
@@ -34,7 +35,7 @@ def sklearn_tags(traits: Traits) -> Any:
     from sklearn import utils
 
     supervised = traits.kind in ("classifier", "regressor")
-    classifier = utils.ClassifierTags(traits.poor_score, multi_label=traits.multi_output)
+    classifier = utils.ClassifierTags(traits.poor_score, multi_label=traits.multi_output or traits.multi_label)
     return utils.Tags(
         estimator_type=traits.kind,
         target_tags=utils.TargetTags(supervised, one_d_labels=traits.labels_only, multi_output=traits.multi_output),

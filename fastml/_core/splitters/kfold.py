@@ -14,13 +14,18 @@ from .base import BaseSplitter, Split
 _CONSTRAINTS = {"n_splits": [integer(2)], "shuffle": [BOOL], "random_state": SEED}
 
 
-def consecutive_folds(n_rows: int, n_folds: int) -> Iterator[Split]:
-    """Generate the splits whose test sets are runs of rows, with the longer runs first."""
+def fold_slices(n_rows: int, n_folds: int) -> Iterator[slice]:
+    """Cut the rows into runs of nearly equal length, with the longer runs first."""
     size, n_larger = divmod(n_rows, n_folds)
     edges = (fold * size + min(fold, n_larger) for fold in range(n_folds + 1))
+    return itertools.starmap(slice, itertools.pairwise(edges))
+
+
+def consecutive_folds(n_rows: int, n_folds: int) -> Iterator[Split]:
+    """Generate the splits whose test sets are runs of rows."""
     rows = np.arange(n_rows)
-    for start, stop in itertools.pairwise(edges):
-        yield np.concatenate([rows[:start], rows[stop:]]), np.arange(start, stop)
+    for test in fold_slices(n_rows, n_folds):
+        yield np.concatenate([rows[: test.start], rows[test.stop :]]), np.arange(test.start, test.stop)
 
 
 class BaseKFold(BaseSplitter):

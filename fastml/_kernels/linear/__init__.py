@@ -1,4 +1,4 @@
-"""Linear models: scores, losses, gradients and stochastic descent."""
+"""Linear models: scores, losses, gradients, and stochastic and coordinate descent."""
 
 from .. import add_level_folders
 
