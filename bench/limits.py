@@ -1,20 +1,16 @@
 """The machine's limits, and the least work that each headline workload would take at them."""
 
 import ctypes
-import os
-import shlex
-import subprocess
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from fastml._core.parallel.machine import core_count
 
-HERE = Path(__file__).parent
+from .compiler import load_c
+
 BYTES_PER_CORE = 1 << 28  # well beyond any cache
 
 
@@ -43,11 +39,7 @@ WORK = {
 
 def measure_limits() -> dict[str, float]:
     """Each limit's rate in a second, on all cores."""
-    with tempfile.TemporaryDirectory() as folder:
-        compiler, built = shlex.split(os.environ.get("CC", "cc")), f"{folder}/limits.so"
-        flags = ["-O3", "-march=native", "-shared", "-fPIC", "-I", str(HERE.parent / "fastml/_kernels/common")]
-        subprocess.run([*compiler, *flags, str(HERE / "limits.c"), "-o", built], check=True)
-        library = ctypes.CDLL(built)
+    library = load_c("limits.c")
     parts = np.full((core_count(), BYTES_PER_CORE // 4), 1e-3, np.float32)
     sinks = np.empty((len(parts), 4096), np.uint8)
 

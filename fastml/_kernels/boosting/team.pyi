@@ -1,5 +1,7 @@
 from collections.abc import Callable
 
+def observe(callback: Callable[[list[float]], object] | None) -> None: ...
+
 class Team:
     n_workers: int
     def __init__(self, n_workers: int, serial_nanoseconds: float, checkpoint: Callable[[], object]) -> None: ...

@@ -8,6 +8,7 @@ for tasks that are under way. A helper that is late, or that never comes, theref
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.string cimport memset
+from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 from posix.unistd cimport usleep
 
 from ..common.simd cimport spin_pause
@@ -26,6 +27,34 @@ cdef enum:
     YIELDS = 1000  # some hundreds of microseconds, if no other thread wants the core
     SLEEP_MICROSECONDS = 200
     NANOSECONDS_PER_CHECKPOINT = 10_000_000
+
+cdef object observer = None
+
+
+def observe(callback):
+    """Have leaders run shared tasks alone, and pass each job's list of seconds to `callback`. None ends that.
+
+    It is for estimating the gain from more cores than the machine has.
+    """
+    global observer
+    observer = callback
+
+
+cdef double thread_seconds() noexcept nogil:
+    cdef timespec now
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now)
+    return now.tv_sec + 1e-9 * now.tv_nsec
+
+
+cdef int run_observed(Task task, void* context, Py_ssize_t n_tasks) except -1 with gil:
+    cdef double start = thread_seconds()
+    seconds = []
+    for index in range(n_tasks):
+        task(context, index, 0)
+        seconds.append(thread_seconds() - start)
+        start += seconds[index]
+    observer(seconds)
+    return 0
 
 
 cdef inline void back_off(Py_ssize_t n_waits) noexcept nogil:
@@ -111,6 +140,8 @@ cdef class Team:
                 task(context, index, 0)
                 self.count_work(nanoseconds / n_tasks)
             return 0
+        if observer is not None:
+            return run_observed(task, context, n_tasks)
         self.job.task, self.job.context, self.job.n_tasks, self.job.n_done = task, context, n_tasks, 0
         publish(&self.job.n_unclaimed, n_tasks)
         try:
