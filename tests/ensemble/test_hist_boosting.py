@@ -77,8 +77,14 @@ def test_threads_change_no_bit(shape):
 def test_whole_weights_are_repeats():
     random = np.random.RandomState(0)
     rows, repeats = random.rand(600, 2), random.randint(5, size=600)
-    for model, y in ((Regressor(), Y), (Classifier(), Y > 1), (Regressor(loss="poisson"), abs(Y))):
-        model.set_params(max_iter=10, min_samples_leaf=1, max_leaf_nodes=6)
+    separable = np.digitize(rows.sum(axis=1), [0.8, 1.2])  # pure nodes, and many tied splits
+    for model, y in (
+        (Regressor(), Y),
+        (Classifier(), Y > 1),
+        (Classifier(), separable),
+        (Regressor("poisson"), abs(Y)),
+    ):
+        model.set_params(max_iter=20, min_samples_leaf=1)
         repeated = clone(model).fit(rows.repeat(repeats, axis=0), y.repeat(repeats))
         assert_allclose(model.fit(rows, y, repeats)._raw_predict(rows), repeated._raw_predict(rows), atol=1e-9)
 
@@ -101,6 +107,11 @@ def test_a_rare_class_gets_exact_newton_steps():
     y, p = np.isin(np.arange(100_000), [0, 1, 2, 99]), 4e-5
     found = Classifier(**ONE_STEP).fit(group[:, None], y).decision_function([[0], [1]])
     assert_allclose(found, np.log(p / (1 - p)) + (np.array([3 / 50, 1 / 99_950]) - p) / (p * (1 - p)), rtol=1e-9)
+
+
+def test_a_node_whose_rows_agree_is_a_leaf():
+    model = Classifier(max_iter=5, min_samples_leaf=1).fit(X, X[:, 4] > 2)
+    assert model._trees.sizes.tolist() == [3] * 5
 
 
 def test_a_full_tree_fits_every_row_though_its_histograms_are_evicted():

@@ -4,11 +4,12 @@ cimport cython
 from libc.math cimport NAN, frexp, isfinite, ldexp
 
 from ..common.scratch cimport Scratch
-from .histogram cimport COUNT_BITS, MAX_PARTIAL_ROWS, joined, measure, plus, to_fixed_point
+from .histogram cimport COUNT_BITS, MAX_PARTIAL_ROWS, Derivatives, joined, measure, plus, to_fixed_point
 from .losses cimport evaluate_rows, view_objective
 
 cdef enum:
     BLOCK_ROWS = 2048  # fixed, since the losses are summed by block
+    MAX_REPEATS = 256  # a whole weight multiplies the rounding error of its row too
     MAX_EXPONENT = 1000
 
 
@@ -19,23 +20,35 @@ cdef int exponent_for(double bound, int bits) noexcept nogil:
     return min(bits - exponent, MAX_EXPONENT)
 
 
+cdef bint are_repeats(const double* weights, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        if not 0 <= weights[i] <= MAX_REPEATS or weights[i] != <int>weights[i]:
+            return False
+    return True
+
+
+cdef Derivatives block_of(const Objective* o, Py_ssize_t output, Py_ssize_t block) noexcept nogil:
+    cdef Py_ssize_t start = block * BLOCK_ROWS, at = output * o.n_rows + start
+    cdef Derivatives rows = Derivatives(o.gradients + at, o.hessians + at, NULL, min(BLOCK_ROWS, o.n_rows - start))
+    if not o.weighs_derivatives:
+        rows.repeats = o.weights + start
+    return rows
+
+
 cdef void evaluate_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
     cdef const Objective* o = &(<Gradients>context).objective
-    cdef Py_ssize_t start = block * BLOCK_ROWS, count = min(BLOCK_ROWS, o.n_rows - start), output, at
-    (<Gradients>context).block_losses[block] = evaluate_rows(o, start, start + count)
+    cdef Py_ssize_t start = block * BLOCK_ROWS, n_blocks = (<Gradients>context).n_blocks, output
+    (<Gradients>context).block_losses[block] = evaluate_rows(o, start, min(start + BLOCK_ROWS, o.n_rows))
     for output in range(o.n_outputs if o.hessians != NULL else 0):
-        at = output * o.n_rows + start
-        (<Gradients>context).block_magnitudes[output * (<Gradients>context).n_blocks + block] = measure(
-            o.gradients + at, o.hessians + at, count)
+        (<Gradients>context).block_magnitudes[output * n_blocks + block] = measure(block_of(o, output, block))
 
 
 cdef void fix_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
-    cdef const Objective* o = &(<Gradients>context).objective
-    cdef Py_ssize_t start = block * BLOCK_ROWS, at = (<Gradients>context).output * o.n_rows + start
     (<Gradients>context).block_sums[block] = to_fixed_point(
-        o.gradients + at, o.hessians + at, min(BLOCK_ROWS, o.n_rows - start),
+        block_of(&(<Gradients>context).objective, (<Gradients>context).output, block),
         ldexp(1, (<Gradients>context).gradient_exponent), ldexp(1, (<Gradients>context).hessian_exponent),
-        (<Gradients>context).pairs + start)
+        (<Gradients>context).pairs + block * BLOCK_ROWS)
 
 
 @cython.final
@@ -50,6 +63,7 @@ cdef class Gradients:
         self.n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
         self.block_losses = <double*>scratch.take(self.n_blocks * sizeof(double))
         if with_derivatives:
+            self.objective.weighs_derivatives = weights is None or not are_repeats(self.objective.weights, n_rows)
             self.objective.gradients = <double*>scratch.take(n_outputs * n_rows * sizeof(double))
             self.objective.hessians = <double*>scratch.take(n_outputs * n_rows * sizeof(double))
             self.block_magnitudes = <Magnitudes*>scratch.take(n_outputs * self.n_blocks * sizeof(Magnitudes))
@@ -82,7 +96,7 @@ cdef class Gradients:
     cdef int fix(self, Py_ssize_t output) except -1 nogil:
         """Fill `pairs` and `total` with one output's derivatives, in the finest units at which no sum can overflow.
 
-        The sums of |gradient| and of the hessians come just under 2^61. Rounding adds under 2^30, so even a difference
+        The sums of |gradient| and of the hessians come just under 2^61. Rounding adds under 2^38, so even a difference
         of two sums fits. The hessians of a partial histogram sum to no more than all of them, nor than its rows times
         the largest. That bound comes under 2^(63 - COUNT_BITS), to leave room for the count.
         """

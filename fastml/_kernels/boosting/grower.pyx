@@ -23,6 +23,8 @@ from .team cimport Team
 
 cdef double MIN_HESSIAN = 1e-3  # of a leaf, as in scikit-learn and LightGBM
 cdef double MAX_L2 = 1e100  # in fixed point: it keeps scores finite, and already makes every value negligible
+# Where all rows have one value, a score is the square of six roundings: under (6 * 2^-53)^2 G^2 A B / (A + B)^2.
+cdef double SCORE_ERROR = 2.0 ** -100
 
 cdef enum:
     MAX_SLOTS = 1024
@@ -237,11 +239,12 @@ cdef class Grower:
     cdef int prepare_search(self, Py_ssize_t index, Py_ssize_t mask, Request* request) except -1 nogil:
         """Fill the request for a new leaf, whose split must beat the score of keeping its present value."""
         cdef Node* node = self.nodes + index
-        cdef double gradient = node.totals.sums.gradient, l2 = self.criterion.l2
+        cdef double gradient = node.totals.sums.gradient, l2 = self.criterion.l2, share
         if self.criterion.directions != NULL:
             node.split.score = -gradient * node.value
         else:
-            node.split.score = gradient * gradient * (l2 / (node.totals.sums.hessian + l2) if index else -1.0)
+            share = l2 / (node.totals.sums.hessian + l2) + SCORE_ERROR
+            node.split.score = gradient * gradient * (share if index else -1.0)
         if node.slot < 0:
             self.acquire(index)
         request[0] = Request(self.slots[node.slot].histogram, node.totals, NULL, &node.split)

@@ -35,6 +35,13 @@ cdef struct Histogram:
     int32_t* counts
 
 
+cdef struct Derivatives:  # of some rows
+    const double* gradients
+    const double* hessians
+    const double* repeats  # whole weights by which they have yet to be multiplied, or NULL
+    Py_ssize_t count
+
+
 cdef struct Magnitudes:
     double total_gradient  # of the absolute values
     double total_hessian
@@ -68,9 +75,8 @@ cdef inline Magnitudes joined(Magnitudes a, Magnitudes b) noexcept nogil:
                       max(a.max_hessian, b.max_hessian))
 
 
-cdef Magnitudes measure(const double* gradients, const double* hessians, Py_ssize_t count) noexcept nogil
-cdef Sums to_fixed_point(const double* gradients, const double* hessians, Py_ssize_t count, double gradient_scale,
-                         double hessian_scale, Pair* pairs) noexcept nogil
+cdef Magnitudes measure(Derivatives rows) noexcept nogil
+cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian_scale, Pair* pairs) noexcept nogil
 cdef void accumulate(Slab slab, const Column* columns, const uint8_t* is_wanted, const uint32_t* rows, Py_ssize_t count,
                      const Pair* pairs, Pair* partial) noexcept nogil
 cdef void merge(const Pair* partials, Py_ssize_t n_partials, Py_ssize_t stride, Py_ssize_t n_codes,

@@ -5,7 +5,7 @@ from libc.math cimport copysign, fabs
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from ..common.simd cimport DOUBLE_LANES, add_pair, prefetch, vabs, vload, vmax, vstore
+from ..common.simd cimport DOUBLE_LANES, add_pair, prefetch, vabs, vd, vload, vmax, vsplat, vstore
 from .binning cimport MAX_SLAB_WIDTH
 
 cdef enum:
@@ -17,38 +17,57 @@ cdef enum:
     UNROLLED_ROWS = 4
 
 
-cdef Magnitudes measure(const double* gradients, const double* hessians, Py_ssize_t count) noexcept nogil:
+cdef Magnitudes measure(Derivatives rows) noexcept nogil:
     """Return the sizes of some rows' derivatives, from which the units of the fixed point are chosen."""
     cdef double lanes[3][N_TOTALS]
     cdef Magnitudes found = Magnitudes(0, 0, 0)
     cdef Py_ssize_t step, part, lane, i
+    cdef vd weights = vsplat(1.0), hessians
+    cdef double weight, hessian
     memset(lanes, 0, sizeof(lanes))
-    for step in range(count // N_TOTALS):
+    for step in range(rows.count // N_TOTALS):
         for part in range(N_TOTALS // DOUBLE_LANES):
             lane = part * DOUBLE_LANES
             i = step * N_TOTALS + lane
-            vstore(lanes[0] + lane, vload(lanes[0] + lane) + vabs(vload(gradients + i)))
-            vstore(lanes[1] + lane, vload(lanes[1] + lane) + vload(hessians + i))
-            vstore(lanes[2] + lane, vmax(vload(lanes[2] + lane), vload(hessians + i)))
+            if rows.repeats != NULL:
+                weights = vload(rows.repeats + i)
+            hessians = weights * vload(rows.hessians + i)
+            vstore(lanes[0] + lane, vload(lanes[0] + lane) + weights * vabs(vload(rows.gradients + i)))
+            vstore(lanes[1] + lane, vload(lanes[1] + lane) + hessians)
+            vstore(lanes[2] + lane, vmax(vload(lanes[2] + lane), hessians))
     for lane in range(N_TOTALS):
         found = joined(found, Magnitudes(lanes[0][lane], lanes[1][lane], lanes[2][lane]))
-    for i in range(count - count % N_TOTALS, count):
-        found = joined(found, Magnitudes(fabs(gradients[i]), hessians[i], hessians[i]))
+    for i in range(rows.count - rows.count % N_TOTALS, rows.count):
+        weight = 1.0 if rows.repeats == NULL else rows.repeats[i]
+        hessian = weight * rows.hessians[i]
+        found = joined(found, Magnitudes(weight * fabs(rows.gradients[i]), hessian, hessian))
     return found
 
 
-cdef Sums to_fixed_point(const double* gradients, const double* hessians, Py_ssize_t count, double gradient_scale,
-                         double hessian_scale, Pair* pairs) noexcept nogil:
-    """Round the scaled derivatives to the nearest integers, and return their sums."""
-    cdef int64_t gradient, hessian, total_gradient = 0, total_hessian = 0
+cdef inline int64_t rounded(double x) noexcept nogil:
+    return <int64_t>(x + copysign(0.5, x))
+
+
+cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian_scale, Pair* pairs) noexcept nogil:
+    """Round the scaled derivatives to the nearest integers, and return their sums.
+
+    Whole weights multiply the integers, so that the sums are those of repeated rows, and splits tie as theirs do.
+    """
+    cdef int64_t gradient, hessian, total_gradient = 0, total_hessian = 0, repeats
+    cdef double is_present
     cdef Py_ssize_t i
-    for i in range(count):
-        gradient = <int64_t>(gradients[i] * gradient_scale + copysign(0.5, gradients[i]))
-        hessian = <int64_t>(hessians[i] * hessian_scale + 0.5)
+    for i in range(rows.count):
+        if rows.repeats == NULL:
+            gradient, hessian = rounded(rows.gradients[i] * gradient_scale), rounded(rows.hessians[i] * hessian_scale)
+        else:
+            repeats = <int64_t>rows.repeats[i]
+            is_present = <double>min(repeats, 1)  # the scales do not bound a row of weight 0
+            gradient = repeats * rounded(is_present * rows.gradients[i] * gradient_scale)
+            hessian = repeats * rounded(is_present * rows.hessians[i] * hessian_scale)
         pairs[i].gradient, pairs[i].hessian_and_count = gradient, <uint64_t>hessian << COUNT_BITS | 1
         total_gradient += gradient
         total_hessian += hessian
-    return Sums(total_gradient, total_hessian, count)
+    return Sums(total_gradient, total_hessian, rows.count)
 
 
 cdef struct Upcoming:  # the rows of the next chunk that have not been prefetched

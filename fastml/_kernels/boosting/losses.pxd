@@ -20,6 +20,7 @@ cdef struct Objective:  # a loss on some rows. The last three arrays have a line
     const double* raw
     double* gradients  # or NULL
     double* hessians  # or NULL
+    bint weighs_derivatives  # the loss is weighted in any case
 
 
 cdef Objective view_objective(loss, const double[::1] y, const double[:, ::1] raw, const double[::1] weights,

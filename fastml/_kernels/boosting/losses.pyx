@@ -144,16 +144,19 @@ cdef inline vd evaluate_vector(const Objective* o, Py_ssize_t row, Py_ssize_t co
     cdef double ones[DOUBLE_LANES]
     vstore(ones, vsplat(1.0))
     cdef vd y = load(o.y + row, count), weight = load(o.weights + row if o.weights != NULL else ones, count)
+    cdef vd factor = weight
+    if not o.weighs_derivatives:
+        factor = vsplat(1.0)
     if o.kind == MULTINOMIAL:
-        return weight * evaluate_softmax(o, row, count, y, weight)
+        return weight * evaluate_softmax(o, row, count, y, factor)
     cdef Terms terms = terms_of(o.kind, o.parameter, y, load(o.raw + row, count))
-    store(o.gradients, row, count, weight * terms.gradient)
-    store(o.hessians, row, count, weight * terms.hessian)
+    store(o.gradients, row, count, factor * terms.gradient)
+    store(o.hessians, row, count, factor * terms.hessian)
     return weight * terms.loss
 
 
 cdef double evaluate_rows(const Objective* objective, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Store the weighted derivatives of a range of rows, and return the sum of their weighted losses."""
+    """Store the derivatives of a range of rows, and return the sum of their weighted losses."""
     cdef Objective o = objective[0]  # a copy, which no store can alias
     cdef double totals[N_TOTALS]
     cdef double* lanes
@@ -175,7 +178,8 @@ cdef double evaluate_rows(const Objective* objective, Py_ssize_t start, Py_ssize
 cdef Objective view_objective(loss, const double[::1] y, const double[:, ::1] raw, const double[::1] weights,
                               double[:, ::1] gradients, double[:, ::1] hessians) except *:
     """Return a view of a `Loss` of ensemble/_losses.py and its arrays, which the caller must keep alive."""
-    cdef Objective o = Objective(loss.kind, loss.parameter, y.shape[0], loss.n_outputs, NULL, NULL, NULL, NULL, NULL)
+    cdef Objective o = Objective(loss.kind, loss.parameter, y.shape[0], loss.n_outputs, NULL, NULL, NULL, NULL, NULL,
+                                 True)
     shape = o.n_outputs, o.n_rows
     if (
         min(shape) < 1
