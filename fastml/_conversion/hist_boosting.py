@@ -107,7 +107,7 @@ def _to_sklearn(source: Any, target: Any) -> None:
         target._is_categorical_remapped = source.is_categorical_[order]
     loss, quantile = getattr(source, "_fitted_loss", ("log_loss", None))
     target._loss = snapshot(target, loss=loss, quantile=quantile)._get_loss(None)
-    target._random_seed, target._feature_subsample_rng = np.uint64(source._seed), np.random.default_rng(0)
+    target._random_seed, target._feature_subsample_rng = np.uint64(source._random_seed), np.random.default_rng(0)
     target._feature_subsample_rng.bit_generator.state = source._feature_draws
     target._scorer = None
     if source.do_early_stopping_ and target.scoring != "loss":  # a warm start goes on with it
@@ -136,7 +136,10 @@ def _from_sklearn(source: Any, target: Any) -> None:
         target._fitted_loss = loss, getattr(source._loss.closs, "quantile", None)
     target._categories = None if source.is_categorical_ is None else _categories_from_sklearn(source)
     target._baseline = source._baseline_prediction.ravel().astype(np.float64)
-    target._seed, target._feature_draws = int(source._random_seed), source._feature_subsample_rng.bit_generator.state
+    target._random_seed, target._feature_draws = (
+        int(source._random_seed),
+        source._feature_subsample_rng.bit_generator.state,
+    )
     target._has_weights = getattr(source, "_fitted_with_sw", False)
     target._losses = np.full((source.n_iter_ + 1, 2), np.nan)
     for losses, scores in zip(target._losses.T, (source.train_score_, source.validation_score_), strict=True):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import FLOAT32, FLOAT64, as_objects, check_finite, to_floats
+from .arrays import FLOAT32, FLOAT64, as_array, as_objects, check_finite, to_floats
 from .categories import find_codes, find_values, is_nan, raw_columns, unbox
 from .constraints import ARRAY, NONE, one_of
 from .sparse import is_sparse
@@ -40,20 +40,45 @@ def _by_listing(listed: Any, X: Any, n_features: int) -> np.ndarray:
     items, mask = list(listed), np.zeros(n_features, bool)
     if items and all(isinstance(item, (bool, np.bool_)) for item in items):
         if len(items) != n_features:
-            raise ValueError(f"categorical_features is a mask of length {len(items)}, but X has {n_features} features.")
+            raise ValueError(
+                "categorical_features set as a boolean mask must have shape (n_features,). It is a mask of length "
+                f"{len(items)}, but X has {n_features} features."
+            )
         return np.array(items)
     names = names_or_positions(X, n_features)
     for item in items:
         if isinstance(item, str) and item in names:
             mask[names.index(item)] = True
-        elif isinstance(item, (int, np.integer)) and not isinstance(item, bool) and 0 <= item < n_features:
+        elif _is_position(item) and 0 <= item < n_features:
             mask[item] = True
         else:
             raise ValueError(
                 f"categorical_features holds {item!r}, which is neither the name of a column of X nor a position from "
-                f"0 to {n_features - 1}."
+                f"0 to {n_features - 1}. {_rule_for(item, listed, X)}"
             )
     return mask
+
+
+def _is_position(item: Any) -> bool:
+    return isinstance(item, (int, np.integer)) and not isinstance(item, bool)
+
+
+def _rule_for(item: Any, listed: Any, X: Any) -> str:
+    """Return the rule that an item of `categorical_features` breaks, in the words that scikit-learn's users know."""
+    if _is_position(item):
+        return "categorical_features set as integer indices must be in [0, n_features - 1]."
+    if not isinstance(item, str):
+        dtype, types = as_array(listed, "categorical_features").dtype, {type(each).__name__ for each in listed}
+        found = ", ".join(sorted(types)) if dtype == object else dtype.name
+        return f"categorical_features must be an array-like of bool, int or str, got: {found}."
+    if table_view(X) is not None:
+        return (
+            f"categorical_features has an item value '{item}' which is not a valid feature name of the training data."
+        )
+    return (
+        "categorical_features should be passed as an array of integers or as a boolean mask when the model is fitted "
+        "on data without feature names."
+    )
 
 
 def learn_categories(X: Any, categorical_features: Any, booleans: bool = False) -> Categories | None:

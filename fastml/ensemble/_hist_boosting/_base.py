@@ -104,7 +104,7 @@ class _HistGradientBoosting(BaseEstimator):
     _tree_arrays: tuple[np.ndarray, ...]  # those of `Trees`
     _losses: np.ndarray  # of the training and the validation rows, before each round and after the last; or NaN
     _has_weights: bool
-    _seed: int  # of the validation split and the samples, which a warm start draws again
+    _random_seed: int  # of the validation split and the samples, which a warm start draws again
     _feature_draws: dict[str, Any]  # the state of the generator for `max_features`, which a warm start continues
 
     def _traits(self) -> Traits:
@@ -159,13 +159,11 @@ class _HistGradientBoosting(BaseEstimator):
         if not is_warm:
             self._baseline = loss.baseline(subsets[0].y, subsets[0].weights)
 
-        sample = sample_for_bins(order, whole.weights, self._seed)
+        sample = sample_for_bins(order, whole.weights, self._random_seed)
         bins = find_bins(whole.parts, self._categories, *sample, self.max_bins)
         booster = Booster(subsets, [self._starting_raw(subset) for subset in subsets], bins, loss, parameters)
         if self.verbose:
-            print(
-                f"Binned {len(order):,} rows in {time.perf_counter() - start:.3f} s"
-            )
+            print(f"Binned {len(order):,} rows in {time.perf_counter() - start:.3f} s")
         monitor, n_rounds = Monitor(self, booster, subsets, order), self.max_iter - self.n_iter_
         with Progress("Boosting", n_rounds) as progress:
             booster.run(n_rounds, lambda: monitor.should_stop(progress))
@@ -229,7 +227,7 @@ class _HistGradientBoosting(BaseEstimator):
     def _start_afresh(self) -> None:
         """Forget any earlier fit, and draw the seeds as scikit-learn does."""
         random = random_state_from(self.random_state)
-        self._seed, feature_seed = (int(random.randint(2**32 - 1, dtype=np.uint64)) for _ in range(2))
+        self._random_seed, feature_seed = (int(random.randint(2**32 - 1, dtype=np.uint64)) for _ in range(2))
         self._feature_draws = dict(np.random.PCG64(feature_seed).state)
         self._tree_arrays, self._losses, self._has_weights = tuple(NO_TREES), np.empty((0, 2)), False
         self.train_score_ = self.validation_score_ = np.empty(0)
@@ -240,7 +238,7 @@ class _HistGradientBoosting(BaseEstimator):
         self.do_early_stopping_ = n_rows > _MAX_ROWS_WITHOUT_STOPPING if is_auto else bool(self.early_stopping)
         subsets, order = [whole] if given is None else [whole, given], whole.rows
         if given is None and self.do_early_stopping_ and self.validation_fraction is not None:
-            split = validation_split(n_rows, self.validation_fraction, self._strata(whole.y), self._seed)
+            split = validation_split(n_rows, self.validation_fraction, self._strata(whole.y), self._random_seed)
             subsets, order = [whole.restricted(rows) for rows in split], split[0].astype(np.int32)
         for name, subset in zip(("training", "validation"), subsets, strict=False):
             if not 0 < subset.total_weight < math.inf:
@@ -266,9 +264,15 @@ class _HistGradientBoosting(BaseEstimator):
             *interaction_limits(self.interaction_cst, self.n_features_in_),
         )
 
+    def _should_stop(self, scores: list[float]) -> bool:
+        """Return whether none of the last rounds has beaten the score before them by more than `tol`."""
+        n = self.n_iter_no_change
+        return len(scores) > n and not any(score > scores[-n - 1] + self.tol for score in scores[-n:])
+
     def _starting_raw(self, subset: Subset) -> np.ndarray:
         if self.n_iter_:
-            return np.ascontiguousarray(self._raw_by_row(subset.X)[subset.rows].T)
+            raw = row_by_row(type(self)._raw_predict)(self, subset.X)
+            return np.ascontiguousarray(raw[subset.rows].T)
         return np.repeat(self._baseline[:, None], len(subset.rows), axis=1)
 
     @property
@@ -332,17 +336,13 @@ class _HistGradientBoosting(BaseEstimator):
         return encode_categorical(X, self._categories, type(self).__name__, allow_infinity=True)
 
     def _raw_predict(self, X: Any) -> np.ndarray:
-        """Return the baseline plus the trees' values, with a line for each output."""
+        """Return the baseline plus the trees' values, with a column for each output."""
         if (known := vars(self).get("_known_raw")) and known[0] is X:
-            return known[1].copy()
+            return known[1].T.copy()
         rows = self._query_rows(X)
         if not len(self._trees.sizes):
-            return np.repeat(self._baseline[:, None], rows.shape[0], axis=1)
-        return self._predictor.predict(rows, self._baseline).T
-
-    @row_by_row
-    def _raw_by_row(self, X: Any) -> np.ndarray:
-        return np.ascontiguousarray(self._raw_predict(X).T)
+            return np.tile(self._baseline, (rows.shape[0], 1))
+        return self._predictor.predict(rows, self._baseline)
 
     def _staged(self, X: Any, answer: Callable[[np.ndarray], np.ndarray]) -> Iterator[np.ndarray]:
         """Yield the answer to the raw predictions after each round."""

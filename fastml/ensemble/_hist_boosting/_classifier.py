@@ -231,7 +231,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
         ndarray of shape (n_samples,)
             The labels.
         """
-        return self._labels(self._raw_predict(X))
+        return self._labels(self._raw_predict(X).T)
 
     @row_by_row
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -247,7 +247,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of `classes_`.
         """
-        return self._probabilities(self._raw_predict(X))
+        return self._probabilities(self._raw_predict(X).T)
 
     @row_by_row
     def decision_function(self, X: Any) -> np.ndarray:
@@ -263,7 +263,7 @@ class HistGradientBoostingClassifier(ClassifierMixin, _HistGradientBoosting):
         ndarray of shape (n_samples,) or (n_samples, n_classes)
             The log-odds of the second class, or with more classes a score for each, whose softmax is `predict_proba`.
         """
-        return _decisions(self._raw_predict(X))
+        return _decisions(self._raw_predict(X).T)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield the likeliest class of each row after each round.

@@ -224,7 +224,7 @@ class HistGradientBoostingRegressor(RegressorMixin, _HistGradientBoosting):
         ndarray of shape (n_samples,)
             The predictions.
         """
-        return self._predictions(self._raw_predict(X))
+        return self._predictions(self._raw_predict(X).T)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield the prediction for each row after each round.

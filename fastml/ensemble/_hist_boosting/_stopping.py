@@ -17,11 +17,6 @@ from ._trees import NODE
 _MAX_SCORED_TRAINING_ROWS = 10_000
 
 
-def has_stalled(scores: list[float], n_rounds: int, tol: float) -> bool:
-    """Return whether none of the last rounds has beaten the score before them by more than `tol`."""
-    return len(scores) > n_rounds and not any(score > scores[-n_rounds - 1] + tol for score in scores[-n_rounds:])
-
-
 class _ScoredRows:
     """Rows as a scorer takes them, and their positions in a subset."""
 
@@ -37,7 +32,7 @@ def _training_sample(model: Any, training: Subset, order: np.ndarray) -> np.ndar
     """Return the positions of the training rows that are scored, drawn as scikit-learn does from the shuffled rows."""
     if len(order) <= _MAX_SCORED_TRAINING_ROWS:
         return None
-    random, positions = np.random.RandomState(model._seed), training.rows.searchsorted(order)
+    random, positions = np.random.RandomState(model._random_seed), training.rows.searchsorted(order)
     if is_classifier(model):
         return positions[stratified_sample(training.y[positions], _MAX_SCORED_TRAINING_ROWS, False, random)]
     return random.permutation(positions)[:_MAX_SCORED_TRAINING_ROWS]
@@ -82,7 +77,7 @@ class Monitor:
         for which in range(self._n_subsets):
             if n_done or not self.scores[which]:
                 self.scores[which].append(self._score(which))
-        return n_done > 0 and has_stalled(self.scores[self._n_subsets - 1], model.n_iter_no_change, model.tol)
+        return n_done > 0 and model._should_stop(self.scores[self._n_subsets - 1])
 
     def _describe_losses(self) -> str:
         named = zip(("loss", "validation loss"), self._booster.losses[-1], strict=False)
