@@ -14,7 +14,9 @@ PACKAGES = {
     "faiss": "faiss",
     "fast-hdbscan": "fast_hdbscan",
     "fastcluster": "fastcluster",
+    "lightgbm": "lightgbm",
     "pykdtree": "pykdtree",
+    "xgboost": "xgboost",
 }
 
 
