@@ -35,6 +35,7 @@ _MODULES = [
     "pipeline",
     "plot",
     "preprocessing",
+    "svm",
     "tree",
     "utils",
 ]

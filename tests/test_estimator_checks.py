@@ -17,6 +17,7 @@ from fastml import (
     neighbors,
     pipeline,
     preprocessing,
+    svm,
     tree,
 )
 from fastml.feature_extraction import text
@@ -70,6 +71,8 @@ ESTIMATORS = [
     linear_model.SGDClassifier(),
     linear_model.SGDClassifier("log_loss", optimizer="adam", batch_size=8, learning_rate="constant"),
     linear_model.Perceptron(),
+    svm.SVC(),
+    svm.SVR(),
     *(getattr(naive_bayes, name)() for name in naive_bayes.__all__),
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),
@@ -123,7 +126,7 @@ EXPECTED_FAILURES = {
         "check_fit2d_1feature",
     },
     **dict.fromkeys(
-        ["KMeans", "MiniBatchKMeans", "SGDRegressor", "SGDClassifier", "Perceptron"],
+        ["KMeans", "MiniBatchKMeans", "SGDRegressor", "SGDClassifier", "Perceptron", "SVC", "SVR"],
         frozenset(f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
     ),
     **dict.fromkeys(

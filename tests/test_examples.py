@@ -3,6 +3,7 @@ import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from fastml._kernels import LEVEL
@@ -152,6 +153,14 @@ def test_shapes(tmp_path):
     for name, score in scores:
         assert float(score) < 0.6 if name in ("K-Means", "Gaussian mixture") else float(score) == 1, name
     assert (tmp_path / "shapes.png").exists()
+
+
+def test_support_vectors(tmp_path):
+    output = run_example("support_vectors.py", "--out", tmp_path).stdout
+    counts, scores = np.array(re.findall(r"(\d+) support vectors, test accuracy (\S+)", output), float).T
+    assert scores[0] < 0.9 < scores[1] < scores[2] + 0.02
+    assert counts[2] < counts[1]
+    assert (tmp_path / "support_vectors.png").exists()
 
 
 def test_housing_towns(data_folder, tmp_path):

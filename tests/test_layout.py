@@ -25,6 +25,7 @@ FAMILIES = {
     "naive_bayes": {"linear_model"},  # a class's log-likelihood is a linear score, or is predicted like one
     "neighbors": set(),
     "preprocessing": set(),
+    "svm": set(),
     "tree": set(),
     "utils": set(),
 }

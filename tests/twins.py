@@ -29,6 +29,7 @@ class Library:
             "decomposition",
             "linear_model",
             "mixture",
+            "svm",
             "naive_bayes",
         ]
         for module in (importlib.import_module(f"{self.package}.{module}") for module in modules):

@@ -113,6 +113,13 @@ CASES = [
     ),
     *(_pairwise_case("pairwise_distances_argmin_min", "dense", has_y=True, metric=m) for m in ["cosine", "haversine"]),
     _pairwise_case("cosine_similarity", "sparse", dense_output=False),
+    _pairwise_case("linear_kernel", "sparse", dense_output=False),
+    *(
+        _pairwise_case(f"{name}_kernel", form)
+        for name in ["linear", "polynomial", "sigmoid", "rbf", "laplacian"]
+        for form in ["dense", "sparse"]
+    ),
+    _pairwise_case("pairwise_kernels", "frame", metric="chi2"),
     *(
         _pairwise_case(f"{metric}_distances", form, metric)
         for metric in ["haversine", "nan_euclidean"]

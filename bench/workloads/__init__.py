@@ -16,6 +16,7 @@ from . import (
     neighbors,
     overhead,
     spectral,
+    svm,
     tabular,
     tree,
 )
@@ -42,6 +43,7 @@ TABLES = {
     "exact boosting workloads": exact_boosting.WORKLOADS,
     "decomposition workloads": decomposition.WORKLOADS,
     "lasso workloads": lasso.WORKLOADS,
+    "support vector workloads": svm.WORKLOADS,
     "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]

@@ -25,6 +25,7 @@ from . import (
     naive_bayes,
     neighbors,
     preprocessing,
+    svm,
     text,
     tree,
 )
@@ -48,6 +49,7 @@ RULES: dict[str, Rule] = {
         naive_bayes,
         neighbors,
         preprocessing,
+        svm,
         text,
         tree,
     )

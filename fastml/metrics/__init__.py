@@ -65,6 +65,7 @@ from .pairwise import (
     pairwise_distances_argmin,
     pairwise_distances_argmin_min,
     pairwise_distances_chunked,
+    pairwise_kernels,
 )
 
 __all__ = [
@@ -120,6 +121,7 @@ __all__ = [
     "pairwise_distances_argmin",
     "pairwise_distances_argmin_min",
     "pairwise_distances_chunked",
+    "pairwise_kernels",
     "precision_recall_curve",
     "precision_recall_fscore_support",
     "precision_score",

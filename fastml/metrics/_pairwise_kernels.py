@@ -7,25 +7,29 @@ import numpy as np
 from .._core.parallel.blas import one_blas_thread
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import FLOAT64, Matrix
-from .._core.validation.sparse import row_block
+from .._core.validation.sparse import SparseMatrix, row_block
 from .._distances import index_for, table
+from .._distances.kernels import Kernel, KernelRows
 from .._distances.metrics import require_dense
 from .._distances.search import empty_table
 from .._distances.symmetric import symmetric_table
 from .._kernels.distances.metric import Kind, Metric
 from .._kernels.metrics.chi2 import chi2_distances
+from .._kernels.svm.columns import PANEL_WIDTH, KernelKind
 from ._pairwise_distances import common_dtype
 
 KERNELS = ("additive_chi2", "chi2", "cosine", "laplacian", "linear", "poly", "polynomial", "rbf", "sigmoid")
 _VALUES_PER_BLOCK = 1 << 17
 _MIN_PRODUCT_ROWS = 64  # enough to amortise reading Y
 _CHI2_ROWS = 16
+_PRODUCTS_PER_BLOCK = 1 << 20  # SciPy takes about a millisecond to set up a sparse product
+_RBF_ROWS, _RBF_COLUMNS = 6 * PANEL_WIDTH, 128 * PANEL_WIDTH  # of a block
 
 
-def kernel_matrix(name: str, X: Matrix, Y: Matrix, gamma: float, degree: float = 3, coef0: float = 1) -> np.ndarray:
+def kernel_matrix(name: str, X: Matrix, Y: Matrix, gamma: float = 1, degree: float = 3, coef0: float = 1) -> np.ndarray:
     """Return the matrix of one of `KERNELS`, which ignores the parameters that it does not have."""
     if name == "rbf":
-        return _decayed(_measure(Kind.SQEUCLIDEAN, X, Y), gamma)
+        return _rbf(X, Y, gamma)
     if name == "laplacian":
         return _decayed(_measure(Kind.MANHATTAN, X, Y), gamma)
     if name == "cosine":
@@ -42,9 +46,39 @@ def kernel_matrix(name: str, X: Matrix, Y: Matrix, gamma: float, degree: float =
     return _transformed(products, lambda block: (gamma * block + coef0) ** degree)
 
 
+def _rbf(X: Matrix, Y: Matrix, gamma: float) -> np.ndarray:
+    """Return the RBF kernel, from dot products if they are accurate and enough rows repay packing Y."""
+    kernel, origin = Kernel(KernelKind.RBF, gamma), None
+    if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray) and len(X) >= _MIN_PRODUCT_ROWS:
+        origin = (rows := KernelRows(Y)).origin_for(kernel)
+    if origin is None:
+        return _decayed(_measure(Kind.SQEUCLIDEAN, X, Y), gamma)
+    matrix, columns = empty_table((X.shape[0], Y.shape[0]), common_dtype(X, Y)), rows.columns(kernel, origin)
+
+    def fill(cell: tuple[slice, slice]) -> None:
+        block, stripe = cell
+        values = matrix[cell] if matrix.dtype == FLOAT64 else np.empty(matrix[cell].shape)
+        columns.fill(columns.read(X[block]), stripe.start, stripe.stop, values)
+        matrix[cell] = values
+        if Y is X:
+            below = max(stripe.start, block.stop)
+            matrix[below : stripe.stop, block] = values[:, below - stripe.start :].T
+
+    cells = [
+        (block, slice(start, min(start + _RBF_COLUMNS, columns.count)))
+        for block in spans(X.shape[0], _RBF_ROWS)
+        for start in range(block.start if Y is X else 0, columns.count, _RBF_COLUMNS)
+    ]
+    map_blocks(fill, cells, None, "Kernel")
+    if Y is X:
+        np.fill_diagonal(matrix, 1)
+    return matrix
+
+
 def _measure(kind: Kind, X: Matrix, Y: Matrix) -> np.ndarray:
     metric = Metric(kind, X.shape[1], 1 if kind == Kind.MANHATTAN else 2)
-    return (symmetric_table if Y is X else table)(index_for(Y, metric), X, common_dtype(X, Y), None)
+    dtype = FLOAT64 if kind == Kind.MANHATTAN else common_dtype(X, Y)  # as in `pairwise_distances`
+    return (symmetric_table if Y is X else table)(index_for(Y, metric), X, dtype, None)
 
 
 def _transformed(matrix: np.ndarray, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -78,6 +112,42 @@ def _products(X: Matrix, Y: Matrix) -> np.ndarray:
         blocks = spans(X.shape[0], max(_VALUES_PER_BLOCK // Y.shape[0], _MIN_PRODUCT_ROWS))
         map_blocks(multiply, blocks, None, "Kernel")
     return products
+
+
+def sparse_products(
+    X: SparseMatrix, Y: SparseMatrix, finish: Callable[[np.ndarray], np.ndarray] = np.asarray
+) -> SparseMatrix:
+    """Return what `finish` makes of the rows' dot products, without visiting the pairs that share no feature."""
+    from scipy import sparse
+
+    columns = Y.T.tocsr()
+
+    def multiply(block: slice) -> SparseMatrix:
+        products = X[block] @ columns
+        products.data = finish(products.data)
+        return products
+
+    n_products = int(np.diff(columns.indptr)[X.indices].sum())
+    n_blocks = 1 + n_products // max(_PRODUCTS_PER_BLOCK, 8 * Y.shape[0])  # a product first clears a row of sums
+    return sparse.vstack(map_blocks(multiply, spans(X.shape[0], -(-X.shape[0] // n_blocks)), None), format="csr")
+
+
+def sparse_cosines(X: SparseMatrix, Y: SparseMatrix) -> SparseMatrix:
+    def clip(cosines: np.ndarray) -> np.ndarray:
+        return np.clip(cosines, -1, 1, out=cosines).astype(common_dtype(X, Y), copy=False)
+
+    rows = _normalize_rows(X)
+    return sparse_products(rows, rows if Y is X else _normalize_rows(Y), clip)
+
+
+def _normalize_rows(X: SparseMatrix) -> SparseMatrix:
+    """Return a float64 copy of X in which every non-zero row has a Euclidean norm of 1."""
+    unit = X.astype(np.float64)
+    unit.eliminate_zeros()
+    counts = np.diff(unit.indptr)
+    norms = np.hypot.reduceat(np.abs(unit.data), unit.indptr[:-1][counts > 0])  # no square is formed, so none overflows
+    unit.data /= np.repeat(norms, counts[counts > 0])
+    return unit
 
 
 def _chi2(X: Matrix, Y: Matrix) -> np.ndarray:

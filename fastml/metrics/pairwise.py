@@ -6,36 +6,45 @@ from typing import Any
 
 import numpy as np
 
-from .._core.compat.public import publish
-from .._core.config import setting
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.compat.public import publish, set_public_module
+from .._core.config import config_context, setting
+from .._core.parallel.blocks import spans
+from .._core.parallel.machine import thread_count
 from .._core.validation.arrays import Finite, Matrix
 from .._core.validation.constraints import BOOL, CALLABLE, N_JOBS, NONE, constrained, instance_of, integer, one_of, real
-from .._core.validation.sparse import SparseMatrix
-from .._distances import index_for, table
 from .._distances.index import as_dense
-from .._distances.symmetric import symmetric_table
-from .._kernels.distances.metric import Kind, Metric
-from ._pairwise_distances import PairwiseDistances, check_pair, check_same_n_features, common_dtype
-from ._pairwise_kernels import kernel_matrix
+from ._kernel_functions import (
+    KERNEL_FUNCTIONS,
+    cosine_similarity,
+    laplacian_kernel,
+    linear_kernel,
+    polynomial_kernel,
+    rbf_kernel,
+    sigmoid_kernel,
+)
+from ._pairwise_distances import PairwiseDistances, check_pair
 
 __all__ = [
     "cosine_distances",
     "cosine_similarity",
     "euclidean_distances",
     "haversine_distances",
+    "laplacian_kernel",
+    "linear_kernel",
     "manhattan_distances",
     "nan_euclidean_distances",
     "pairwise_distances",
     "pairwise_distances_argmin",
     "pairwise_distances_argmin_min",
     "pairwise_distances_chunked",
+    "pairwise_kernels",
+    "polynomial_kernel",
     "rbf_kernel",
+    "sigmoid_kernel",
 ]
 
 
 _MetricArgument = str | Callable[..., float]
-_PRODUCTS_PER_BLOCK = 1 << 20  # SciPy takes about a millisecond to set up a product
 _ARGMIN_CONSTRAINTS = {"axis": [integer(0, 1)], "metric_kwargs": [instance_of(dict), NONE]}
 
 
@@ -515,112 +524,79 @@ def cosine_distances(X: Any, Y: Any = None) -> np.ndarray:
     return PairwiseDistances("cosine_distances", X, Y, "cosine", {}).matrix()
 
 
-@constrained(dense_output=[BOOL])
-def cosine_similarity(X: Any, Y: Any = None, dense_output: bool = True) -> Matrix:
-    """Compute the cosine of the angle between each row of X and each row of Y.
-
-    It is the dot product of two rows divided by the product of their norms. It ranges from -1, for opposite directions,
-    to 1, for the same direction. It is 0 for a row of zeros.
-
-    Parameters
-    ----------
-    X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
-        The first set of rows.
-    Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
-        The second set of rows. None means X.
-    dense_output : bool, default=True
-        If False and both X and Y are sparse, the result is sparse too, which saves time and memory where few pairs of
-        rows share a feature.
-
-    Returns
-    -------
-    ndarray or sparse matrix of shape (n_samples_X, n_samples_Y)
-        The cosines. They are float32 if X and Y both are, and otherwise float64.
-
-    See Also
-    --------
-    cosine_distances : One minus the cosine.
-
-    Examples
-    --------
-    >>> from fastml.metrics import cosine_similarity
-    >>> cosine_similarity([[1, 0]], [[2, 0], [0, 3], [-1, 0]])
-    array([[ 1.,  0., -1.]])
-    """
-    X, Y = check_pair(X, Y)
-    check_same_n_features(X, Y)
-    if dense_output or isinstance(X, np.ndarray) or isinstance(Y, np.ndarray):
-        index = index_for(Y, Metric(Kind.COSINE_SIMILARITY, X.shape[1]))
-        return (symmetric_table if Y is X else table)(index, X, common_dtype(X, Y), None)
-    return _sparse_cosines(X, Y)
-
-
-def _sparse_cosines(X: SparseMatrix, Y: SparseMatrix) -> SparseMatrix:
-    """Return the cosines as a sparse product, which never visits the pairs that share no feature."""
-    from scipy import sparse
-
-    rows = _normalize_rows(X)
-    columns = (rows if Y is X else _normalize_rows(Y)).T.tocsr()
-
-    def multiply(block: slice) -> SparseMatrix:
-        cosines = rows[block] @ columns
-        cosines.data = np.clip(cosines.data, -1, 1, out=cosines.data).astype(common_dtype(X, Y), copy=False)
-        return cosines
-
-    n_products = int(np.diff(columns.indptr)[rows.indices].sum())
-    n_blocks = 1 + n_products // max(_PRODUCTS_PER_BLOCK, 8 * Y.shape[0])  # a product first clears a row of sums
-    return sparse.vstack(map_blocks(multiply, spans(X.shape[0], -(-X.shape[0] // n_blocks)), None), format="csr")
-
-
-def _normalize_rows(X: SparseMatrix) -> SparseMatrix:
-    """Return a float64 copy of X in which every non-zero row has a Euclidean norm of 1."""
-    unit = X.astype(np.float64)
-    unit.eliminate_zeros()
-    counts = np.diff(unit.indptr)
-    norms = np.hypot.reduceat(np.abs(unit.data), unit.indptr[:-1][counts > 0])  # no square is formed, so none overflows
-    unit.data /= np.repeat(norms, counts[counts > 0])
-    return unit
-
-
-@constrained(gamma=[real(0, math.inf), NONE, instance_of(np.ndarray)])
-def rbf_kernel(X: Any, Y: Any = None, gamma: float | None = None) -> np.ndarray:
-    """Compute the Gaussian kernel, `exp(-gamma * |x - y|^2)`, between each row of X and each row of Y.
-
-    It is 1 for equal rows, and falls towards 0 as they move apart. It is also called the radial basis function.
+@constrained(metric=[one_of(*KERNEL_FUNCTIONS, "precomputed"), CALLABLE], filter_params=[BOOL], n_jobs=N_JOBS)
+def pairwise_kernels(
+    X: Any,
+    Y: Any = None,
+    metric: _MetricArgument = "linear",
+    *,
+    filter_params: bool = False,
+    n_jobs: int | None = None,
+    **kwds: Any,
+) -> Matrix:
+    """Compute a kernel, which is a similarity, between each row of X and each row of Y.
 
     Parameters
     ----------
     X : array-like, table or sparse matrix of shape (n_samples_X, n_features)
-        The first set of rows.
+        The first set of rows. For `metric="precomputed"`, the kernel matrix itself, of shape (n_samples_X,
+        n_samples_Y). For a callable it may also be a list of strings.
     Y : array-like, table or sparse matrix of shape (n_samples_Y, n_features), default=None
         The second set of rows. None means X.
-    gamma : float, default=None
-        How quickly the kernel falls: it is 0.37 at a distance of `1 / sqrt(gamma)`. None means `1 / n_features`.
+    metric : str or callable, default="linear"
+        The kernel between two rows x and y:
+
+        - "linear": `x . y`.
+        - "poly" or "polynomial": `(gamma * x . y + coef0) ** degree`.
+        - "sigmoid": `tanh(gamma * x . y + coef0)`.
+        - "rbf": `exp(-gamma * |x - y|^2)`.
+        - "laplacian": `exp(-gamma * sum(abs(x - y)))`.
+        - "cosine": the cosine of the angle between the rows.
+        - "additive_chi2": `-sum((x - y)^2 / (x + y))`, for dense rows with no negative value.
+        - "chi2": the exponential of `gamma` times that.
+
+        "precomputed" checks X and returns it. A callable takes two rows and returns a float. Numba compiles it if it
+        can, and otherwise it runs as Python, with a `PerformanceWarning`.
+    filter_params : bool, default=False
+        Whether to ignore the parameters that a named kernel does not have. Otherwise they are an error.
+    n_jobs : int, default=None
+        The number of threads. None means as many as the configuration allows. It does not affect the result.
+    **kwds : dict
+        The kernel's parameters. By default `degree` is 3, `coef0` is 1, and `gamma` is `1 / n_features`, or for
+        "chi2", 1.
 
     Returns
     -------
     ndarray of shape (n_samples_X, n_samples_Y)
-        The kernel matrix. It is float32 if X and Y both are, and otherwise float64.
+        The kernel matrix. It is float64, except that float32 X and Y give float32 for all but "laplacian".
 
     See Also
     --------
-    euclidean_distances : The distances themselves.
-    fastml.cluster.SpectralClustering : Clusters rows by this kernel.
-
-    Notes
-    -----
-    The differences are computed directly, and not from norms and dot products as in scikit-learn. So rows that are
-    close together but far from the origin lose no accuracy.
+    pairwise_distances : Distances instead of similarities.
+    fastml.svm.SVC : Takes such a matrix, with `kernel="precomputed"`.
 
     Examples
     --------
-    >>> from fastml.metrics.pairwise import rbf_kernel
-    >>> rbf_kernel([[1e9, 1e9]], [[1e9, 1e9], [1e9 + 1, 1e9 + 1]], gamma=0.5).round(3)
-    array([[1.   , 0.368]])
+    >>> from fastml.metrics import pairwise_kernels
+    >>> pairwise_kernels([[1, 2]], [[3, 4], [0, 1]], metric="poly", degree=2, gamma=1)
+    array([[144.,   9.]])
     """
-    X, Y = check_pair(X, Y)
-    check_same_n_features(X, Y)
-    return kernel_matrix("rbf", X, Y, 1 / X.shape[1] if gamma is None else np.asarray(gamma).item())
+    if hasattr(metric, "is_stationary"):  # a kernel of scikit-learn's Gaussian processes, which takes whole matrices
+        return np.asarray(metric(X, X if Y is None else Y, **kwds))  # type: ignore[operator]
+    if callable(metric):
+        return pairwise_distances(X, Y, metric, n_jobs=n_jobs, **kwds)
+    if metric == "precomputed":
+        X, Y = check_pair(X, Y)
+        if X.shape[1] != Y.shape[0]:
+            raise ValueError(
+                f"Precomputed metric requires shape (n_queries, n_indexed). Got {X.shape} for {Y.shape[0]} indexed."
+            )
+        return X
+    function, names = KERNEL_FUNCTIONS[metric]
+    with config_context(n_threads=thread_count(n_jobs)):
+        return function(X, Y, **{name: value for name, value in kwds.items() if name in names or not filter_params})
 
 
+for _function in (cosine_similarity, laplacian_kernel, linear_kernel, polynomial_kernel, rbf_kernel, sigmoid_kernel):
+    set_public_module(_function, __name__)
 publish(__name__)

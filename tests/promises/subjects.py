@@ -76,6 +76,8 @@ _ARGUMENTS = {
     "RandomizedSearchCV": {"estimator": Ridge(), "param_distributions": {"alpha": [1, 9, 99]}, "n_iter": 2, **_SEARCH},
     "SGDClassifier": {"max_iter": 3, "tol": None, "loss": "log_loss", "learning_rate": "constant", "eta0": 0.01},
     "SGDRegressor": {"max_iter": 3, "tol": None, "eta0": 0.001},
+    "SVC": {"kernel": "linear", "C": 0.01, "tol": 0.5},
+    "SVR": {"epsilon": 0.9, "tol": 0.19},
     "SimpleImputer": {"missing_values": 1, "add_indicator": True},
     "TfidfVectorizer": {"ngram_range": (1, 2), "min_df": 2},
     "SpectralClustering": {"n_clusters": 3, "affinity": "nearest_neighbors", "n_neighbors": 15, "n_init": 1},

@@ -135,6 +135,8 @@ LONG_CALLS = {
     "logistic regression": fitting("LogisticRegression", tol=0, C=1e9, max_iter=10**7),
     "positive least squares": lambda X, y: fitting("LinearRegression", positive=True)(X.reshape(1200, -1), y[:1200]),
     "Lasso": lambda X, y: fitting("LassoCV", alphas=[1e-7], tol=0, max_iter=10**7)(X.reshape(1200, -1), y[:1200]),
+    "SVR": fitting("SVR"),
+    "SVC": lambda X, y: fitting("SVC")(X, y % 5),
     "SGD": fitting("SGDRegressor", **ENDLESS),
     "sparse SGD": fitting("SGDClassifier", sparse.csr_array, **ENDLESS),
     "search of parameters": fitting("GridSearchCV", estimator=OURS.SGDRegressor(**ENDLESS), param_grid={}),

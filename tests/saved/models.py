@@ -22,6 +22,7 @@ from fastml import (
     neighbors,
     pipeline,
     preprocessing,
+    svm,
     tree,
 )
 from fastml._core.compat.state import SavedState
@@ -118,6 +119,8 @@ MODELS = {
     ),
     "SGDClassifier": (lambda: linear_model.SGDClassifier(random_state=0).fit(X, LABELS), "decision_function"),
     "Perceptron": (lambda: linear_model.Perceptron().fit(X, LABELS).sparsify(), "predict"),
+    "SVC": (lambda: svm.SVC(tol=1e-12, probability=True, random_state=0).fit(X, LABELS), "predict_proba"),
+    "SVR": (lambda: svm.SVR(tol=1e-12).fit(X, TARGETS), "predict"),
     "GaussianNB": (lambda: naive_bayes.GaussianNB().fit(X, LABELS), "predict_proba"),
     "MultinomialNB": (lambda: naive_bayes.MultinomialNB().fit(X, LABELS), "predict_proba"),
     "ComplementNB": (lambda: naive_bayes.ComplementNB(norm=True).fit(X, LABELS), "predict_proba"),

@@ -33,6 +33,7 @@ def test_models_of_every_format_still_give_their_answers(path):
         "fastml.linear_model",
         "fastml.mixture",
         "fastml.naive_bayes",
+        "fastml.svm",
     ):
         assert_same(answer_of(model, method), answer)
     else:

@@ -93,6 +93,7 @@ from fastml.preprocessing import (
     StandardScaler,
     normalize,
 )
+from fastml.svm import SVC, SVR
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.saved.models import DOCUMENTS, LABELS, MODELS, TABLE, TARGETS, X, save_if_absent
 from tests.saved.recipes import (
@@ -200,6 +201,15 @@ def ridge_classifier(model):
         "float32": fitted(model, REALS.astype(np.float32), LABELS),
         "binary": fitted(model, REALS, BINARY),
         "labels": fitted(model, REALS, TWO_LABELS % 2),
+    }
+
+
+def support_vectors(cls, y):
+    model = cls(tol=1e-12)
+    return {
+        **by_input(model, REALS, y),
+        **by_options(model, REALS, y, linear={"kernel": "linear"}, callable={"kernel": np.inner}),
+        "precomputed": fitted(cls(kernel="precomputed", tol=1e-12), np.exp(-DISTANCES), y[:12]),
     }
 
 
@@ -389,6 +399,11 @@ VARIANTS = {
         "float32": fitted(PCA(2), REALS.astype(np.float32)),
     },
     "TruncatedSVD": {"float32": fitted(TruncatedSVD(algorithm="arpack"), REALS.astype(np.float32))},
+    "SVC": {
+        **support_vectors(SVC, LABELS),
+        "binary": fitted(SVC(tol=1e-12, probability=True, random_state=0, class_weight="balanced"), REALS, BINARY),
+    },
+    "SVR": support_vectors(SVR, TARGETS),
     "HDBSCAN": {
         **by_input(HDBSCAN(3, 2), REALS),
         "centres": fitted(HDBSCAN(3, 2, metric="seuclidean", store_centers="both"), GAPS),

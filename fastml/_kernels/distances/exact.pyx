@@ -11,9 +11,10 @@ from .metric cimport (
     CHEBYSHEV, HAMMING, Absolute, Cube, FusedSquare, Largest, Metric, Power, Product, Square, Term, Unequal,
     accumulate, finish, is_angular, is_safe_square, min_safe_total, pair_distance, squared_norm,
 )
+from .products cimport fused_products
 from ..common.simd cimport (
-    DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, assume, lowest_bit, real, transpose_four, vat_most,
-    vd, vfill, vload, vmuladd, vsplat, vstore,
+    DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, real, transpose_four, vat_most,
+    vd, vfill, vload, vsplat, vstore,
 )
 from .tile cimport tile
 
@@ -114,24 +115,6 @@ cdef inline void sum_rows(Term* term, const Formula* formula, const double* quer
                  totals + row * TILE_VECTORS)
 
 
-cdef inline void sum_fused_products(const double* queries, Panel panel, Py_ssize_t n_features, vd* out) noexcept nogil:
-    """Compute a full tile of dot products by fused multiply-adds, which take half as many instructions."""
-    cdef vd totals[TILE_SIZE]
-    cdef vd value, column
-    cdef Py_ssize_t feature, row, v
-    assume(n_features > 0)
-    for v in range(TILE_SIZE):
-        totals[v] = vsplat(0.0)
-    for feature in range(n_features):
-        for row in range(TILE_ROWS):
-            value = vsplat(queries[row * n_features + feature])
-            for v in range(TILE_VECTORS):
-                column = vload(panel.values + feature * DOUBLE_PANEL + v * DOUBLE_LANES)
-                totals[row * TILE_VECTORS + v] = vmuladd(value, column, totals[row * TILE_VECTORS + v])
-    for v in range(TILE_SIZE):
-        out[v] = totals[v]
-
-
 cdef void measure_panel(const Formula* formula, const double* queries, const double* query_squares, Py_ssize_t height,
                         Panel panel, Py_ssize_t count, Py_ssize_t n_features, double* out,
                         Py_ssize_t out_stride) noexcept nogil:
@@ -141,7 +124,7 @@ cdef void measure_panel(const Formula* formula, const double* queries, const dou
     cdef Py_ssize_t row, v, lane
     cdef unsigned long long safe, unsafe
     if is_angular(formula) and formula.may_fuse and height == TILE_ROWS:
-        sum_fused_products(queries, panel, n_features, totals)
+        fused_products(queries, TILE_ROWS, panel.values, n_features, totals)
     elif is_angular(formula):
         sum_rows(<Product*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.kind == CHEBYSHEV:

@@ -1,0 +1,9 @@
+"""Support vector machines: classifiers and regressors that fit the widest margin."""
+
+from .._core.compat.public import publish
+from ._svc import SVC
+from ._svr import SVR
+
+__all__ = ["SVC", "SVR"]
+
+publish(__name__)
