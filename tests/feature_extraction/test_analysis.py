@@ -64,6 +64,14 @@ def test_terms_are_those_of_re(texts, analyzer, pattern, sizes, lowercase, stop_
     assert [Counter(model.build_analyzer()(text)) for text in texts] == expected
 
 
+def test_words_may_start_and_end_anywhere_in_the_kernels_stripes():
+    texts = [
+        " " * gap + "W" * length + "-ab" * (gap % 2) for gap in range(67) for length in (1, 2, 15, 16, 17, 64, 130)
+    ]
+    texts += ["".join(map(chr, range(128))), "x".join(map(chr, range(128))), "x".join(map(chr, range(256)))]
+    assert_twins(lambda library: library.CountVectorizer(ngram_range=(1, 2)).fit_transform(texts))
+
+
 def test_characters_of_all_scripts_have_pythons_case_and_class():
     """Those with special lower cases are in a document of their own, since they send it through `str.lower`."""
     assigned = list(filter(str.isprintable, map(chr, range(0x32400))))

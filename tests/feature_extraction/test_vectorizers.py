@@ -42,9 +42,11 @@ def assert_same_matrix(ours, theirs):
 def assert_like_scikit_learn(name, options, documents):
     ours, theirs = (getattr(library, name)(**options) for library in (OURS, THEIRS))
     assert_same_matrix(ours.fit_transform(documents[::2]), theirs.fit_transform(documents[::2]))
-    for queries in (documents[1::2], documents[1:2]):
-        assert_same_matrix(ours.transform(queries), theirs.transform(queries))
-    assert list(getattr(ours, "vocabulary_", {}).items()) == list(getattr(theirs, "vocabulary_", {}).items())
+    expected = [(queries, theirs.transform(queries)) for queries in (documents[1::2], documents[1:2])]
+    for _ in ("packed", "as a dictionary"):
+        for queries, matrix in expected:
+            assert_same_matrix(ours.transform(queries), matrix)
+        assert list(getattr(ours, "vocabulary_", {}).items()) == list(getattr(theirs, "vocabulary_", {}).items())
 
 
 @pytest.mark.parametrize(
@@ -99,6 +101,19 @@ def test_an_edit_of_the_vocabulary_takes_effect_for_little_and_for_much_text(n_c
         model.vocabulary_["the"] = column
         with pytest.raises(ValueError, match="vocabulary_ is damaged"):
             model.transform(POSTS * n_copies)
+
+
+def test_the_dictionary_is_made_on_demand_and_never_outlives_its_fit():
+    model = CountVectorizer()
+    assert not hasattr(model, "vocabulary_")
+    model.fit(["bb aa"]).transform(POSTS)
+    assert model.get_feature_names_out().tolist() == ["aa", "bb"]
+    assert "vocabulary_" not in vars(model)
+    assert model.vocabulary_ is model.vocabulary_ == {"bb": 1, "aa": 0}
+    assert pickle.loads(pickle.dumps(model.fit(["cc"]))).vocabulary_ == {"cc": 0}
+    model.fit(["dd"]).vocabulary_ = {"dog": 0}
+    assert model.transform(POSTS).sum() == pickle.loads(pickle.dumps(model)).transform(POSTS).sum() == 3
+    assert model.fit(["ee"]).set_params(vocabulary=["cat"]).fit_transform(POSTS).sum() == 2
 
 
 def test_a_given_vocabulary_and_idf_need_no_fit():
@@ -239,6 +254,8 @@ def test_the_accelerator_reads_a_stream_once_and_sees_replaced_steps():
 
     model = accel.TfidfVectorizer(input="file")
     assert_same(model.fit_transform(files(map(str.encode, POSTS))), THEIRS.TfidfVectorizer().fit_transform(POSTS))
+    model.vocabulary_["cats"] = model.vocabulary_.pop("cat")
+    assert model.transform(files([b"cats"])).sum() == 1
     assert type(model._unaccelerated()) is TfidfVectorizer
     with pytest.raises(UnicodeDecodeError):  # a second attempt would find the files empty
         model.transform([io.BytesIO(b"fine"), io.BytesIO(b"\xff")])

@@ -7,11 +7,10 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from .counts cimport TermCounts, decode_term, is_object
-from .table cimport Term, find_term, hash_of, prefetch_terms, process_seed
+from .table cimport (
+    PROBES_PER_RUN, Probe, Term, find_term, length_of, prefetch_terms, probe_term, process_seed, text_of,
+)
 from .tokens cimport TermSet
-
-cdef enum:
-    TERMS_PER_RUN = 128
 
 cdef uint64_t SEED = process_seed()
 
@@ -25,7 +24,7 @@ def look_up_in_mapping(TermCounts counts not None, vocabulary, list objects not 
     find = vocabulary.get
     for i in range(counts.table.n_terms):
         term = &counts.table.terms[i]
-        column = find(decode_term(counts.table.text + term.start, term.length, objects))
+        column = find(decode_term(text_of(&counts.table, term), length_of(term), objects))
         if column is not None and not 0 <= column < n_columns:
             return None
         columns[i] = -1 if column is None else column
@@ -33,26 +32,25 @@ def look_up_in_mapping(TermCounts counts not None, vocabulary, list objects not 
     return result
 
 
-def look_up_in_set(TermCounts counts not None, TermSet known not None, const int32_t[::1] known_columns not None):
-    """Return the column that goes with each term's place in a set, or -1. It releases the GIL."""
-    if known_columns.shape[0] != known.table.n_terms:
+def look_up_in_set(TermCounts counts not None, TermSet known not None, const int32_t[::1] known_columns):
+    """Return each term's place in a set, or the one of `known_columns` at that place, or -1. It releases the GIL."""
+    cdef bint has_columns = known_columns is not None
+    if has_columns and known_columns.shape[0] != known.table.n_terms:
         raise ValueError("The columns do not fit the terms.")
     result = np.empty(counts.table.n_terms, np.int32)
     cdef int32_t[::1] columns = result
-    cdef uint64_t keys[TERMS_PER_RUN]
+    cdef Probe probes[PROBES_PER_RUN]
     cdef Py_ssize_t i, count, first = 0
-    cdef const Term* terms
     with nogil:
         while first < counts.table.n_terms:
-            terms, count = counts.table.terms + first, min(counts.table.n_terms - first, <Py_ssize_t>TERMS_PER_RUN)
+            count = min(counts.table.n_terms - first, <Py_ssize_t>PROBES_PER_RUN)
             for i in range(count):
-                keys[i] = <uint64_t>hash_of(counts.table.text + terms[i].start, terms[i].length, SEED) << 32
-            prefetch_terms(&known.table, keys, count)
+                probe_term(&probes[i], &counts.table, first + i, SEED)
+            prefetch_terms(&known.table, probes, count)
             for i in range(count):
-                columns[first + i] = find_term(&known.table, counts.table.text + terms[i].start, terms[i].length,
-                                               keys[i] >> 32)
+                columns[first + i] = find_term(&known.table, &probes[i])
             first += count
-        for i in range(counts.table.n_terms):
+        for i in range(counts.table.n_terms if has_columns else 0):
             columns[i] = known_columns[columns[i]] if columns[i] >= 0 else -1
     return result
 
@@ -99,7 +97,7 @@ def hash_terms(TermCounts counts not None, uint32_t n_columns, list objects not 
     cdef int64_t hashed
     with nogil:
         for i in range(counts.table.n_terms):
-            text, length = counts.table.text + counts.table.terms[i].start, counts.table.terms[i].length
+            text, length = text_of(&counts.table, &counts.table.terms[i]), length_of(&counts.table.terms[i])
             if is_object(text, length):
                 with gil:
                     hashed = hash_object(decode_term(text, length, objects))

@@ -10,13 +10,16 @@ from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
 from ..tree.checkpoint cimport Checkpoint, count_work
 from .growth cimport reserve
-from .table cimport Table, Term, clear_table, hash_of, intern_term, process_seed, reserve_terms
+from .table cimport (
+    PROBES_PER_RUN, Probe, Table, Term, clear_table, intern_term, prefetch_terms, probe_text, process_seed,
+    reserve_terms,
+)
 from .tokens cimport PADDED_WORDS, WORDS, Tokens
 
 cdef enum:
-    TERMS_PER_RUN = 64  # hashed before any is looked up, so that their slots are on the way
     WORK_PER_TERM = 8  # in the units of a checkpoint
-    MAX_INITIAL_TERMS = 20_000
+    PREFETCH_DISTANCE = 32  # in entries
+    MAX_INITIAL_TERMS = 30_000
 
 cdef uint64_t SEED = process_seed()
 
@@ -25,29 +28,32 @@ cdef int count_ngrams(TermCounts counts, const uint8_t* text, const uint32_t* st
                       Py_ssize_t n, Py_ssize_t gap, Py_ssize_t first_entry, Checkpoint* checkpoint) except -1 nogil:
     """Count every `n` consecutive tokens, less their last `gap` bytes, for the document at `first_entry`.
 
-    A term's `position` is that of its latest entry.
+    A term's `position` is one past that of its latest entry.
     """
     cdef Table* table = &counts.table
-    cdef uint32_t hashes[TERMS_PER_RUN]
-    cdef Py_ssize_t i, count, number, is_new, n_entries = counts.n_entries, n_left = n_tokens - n + 1
+    cdef Probe probes[PROBES_PER_RUN]
+    cdef Py_ssize_t i, count, number, is_new, position, n_entries = counts.n_entries, n_left = n_tokens - n + 1
+    cdef uint64_t seed = SEED
     cdef uint64_t* entries
     cdef Term* term
     while n_left > 0:
-        count = min(n_left, <Py_ssize_t>TERMS_PER_RUN)
-        reserve_terms(table, table.n_terms + count)
+        count = min(n_left, <Py_ssize_t>PROBES_PER_RUN)
+        reserve_terms(table, table.n_terms + count, seed)
         reserve(&counts.entries, &counts.entry_capacity, n_entries + count, sizeof(uint64_t))
         entries = counts.entries
         for i in range(count):
-            hashes[i] = hash_of(text + starts[i], starts[i + n] - starts[i] - gap, SEED)
-            prefetch(&table.slots[hashes[i] & (table.n_slots - 1)])
+            probe_text(&probes[i], text + starts[i], starts[i + n] - starts[i] - gap, seed)
+        prefetch_terms(table, probes, count)
         for i in range(count):
-            number = intern_term(table, text + starts[i], starts[i + n] - starts[i] - gap, hashes[i])
+            number = intern_term(table, &probes[i])
             term = &table.terms[number]
-            is_new = term.position < first_entry  # to this document. It is unpredictable, so nothing branches on it
+            position = term.position
+            is_new = position <= first_entry  # to this document. It is unpredictable, so nothing branches on it
             entries[n_entries] = <uint64_t>number << 32
-            term.position += (n_entries - term.position) & -is_new
-            entries[term.position] += 1
             n_entries += is_new
+            position += (n_entries - position) & -is_new
+            entries[position - 1] += 1
+            term.position = position
             term.n_documents += is_new
             term.total += 1
         counts.n_entries = n_entries
@@ -85,7 +91,9 @@ cdef class TermCounts:
             raise ValueError("The sizes of the n-grams must be positive and in order.")
         with nogil:
             reserve(&self.document_ends, &self.document_capacity, tokens.n_documents, sizeof(Py_ssize_t))
-            reserve_terms(&self.table, min(tokens.n_tokens, <Py_ssize_t>MAX_INITIAL_TERMS))
+            reserve_terms(&self.table, min(tokens.n_tokens, <Py_ssize_t>MAX_INITIAL_TERMS), SEED)
+            reserve(&self.entries, &self.entry_capacity, min(2 * tokens.n_tokens, 2 * MAX_INITIAL_TERMS),
+                    sizeof(uint64_t))
             for document in range(tokens.n_documents):
                 count_document(self, tokens, first, tokens.document_ends[document], min_n, max_n, &checkpoint)
                 first, self.document_ends[document] = tokens.document_ends[document], self.n_entries
@@ -133,6 +141,7 @@ cdef class TermCounts:
             for document in range(self.n_documents):
                 first = n_kept
                 for i in range(start, self.document_ends[document]):
+                    prefetch(&columns[entries[min(i + PREFETCH_DISTANCE, self.n_entries - 1)] >> 32])
                     number, count = entries[i] >> 32, <uint32_t>entries[i]
                     if has_signs:
                         count *= <uint32_t>signs[number]

@@ -1,4 +1,4 @@
-"""Sorting and decoding terms that lie one after another in an array of UTF-8."""
+"""Sorting, indexing and decoding terms that lie one after another in an array of UTF-8."""
 
 from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
@@ -6,19 +6,24 @@ from ..common.radix cimport sort_words
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
 from .counts cimport decode_term
+from .table cimport PADDING, PROBES_PER_RUN, Probe, intern_term, prefetch_terms, probe_text, process_seed, reserve_terms
+from .tokens cimport TermSet
 
 cdef enum:
     PREFETCH_DISTANCE = 8  # in terms
+
+TEXT_PADDING = PADDING
+
+cdef uint64_t SEED = process_seed()
 
 
 cdef inline uint64_t key_of(const uint8_t* text, const int64_t* offsets, Py_ssize_t term,
                             Py_ssize_t depth) noexcept nogil:
     """Return four of a term's bytes from `depth` on, each plus one, and zeros after its end. UTF-8 has no byte 255."""
-    cdef uint32_t key = 0
-    cdef Py_ssize_t at
-    for at in range(offsets[term] + depth, offsets[term] + depth + 4):
-        key = key << 8 | <uint8_t>(text[at] + 1 if at < offsets[term + 1] else 0)
-    return key
+    cdef Py_ssize_t start = min(offsets[term] + depth, offsets[term + 1]), count = min(offsets[term + 1] - start, 4)
+    cdef const uint8_t* at = text + start
+    cdef uint32_t key = (<uint32_t>at[0] << 24 | at[1] << 16 | at[2] << 8 | at[3]) + 0x01010101U
+    return key & 0xFFFFFFFF00000000ULL >> 8 * count
 
 
 cdef void sort_from(const uint8_t* text, const int64_t* offsets, uint64_t* words, Py_ssize_t count, Py_ssize_t depth,
@@ -30,6 +35,8 @@ cdef void sort_from(const uint8_t* text, const int64_t* offsets, uint64_t* words
     cdef Py_ssize_t i, first, run_start, run_count, longest_start, longest_count
     while count > 1:
         for i in range(count):
+            prefetch(&offsets[<uint32_t>words[min(i + 2 * PREFETCH_DISTANCE, count - 1)]])
+            prefetch(text + offsets[<uint32_t>words[min(i + PREFETCH_DISTANCE, count - 1)]])
             words[i] = key_of(text, offsets, <uint32_t>words[i], depth) << 32 | <uint32_t>words[i]
         sort_words(words, count, UINT32_MAX, buffer)
         first = longest_start = longest_count = 0
@@ -47,7 +54,7 @@ cdef void sort_from(const uint8_t* text, const int64_t* offsets, uint64_t* words
 
 
 cdef class TermList:
-    """Terms, given as their joined text and the offsets of their starts and of the last one's end."""
+    """Terms, given as their joined text and TEXT_PADDING bytes, and the offsets of their starts and of their end."""
 
     cdef const uint8_t[::1] held_text
     cdef const int64_t[::1] offsets
@@ -57,10 +64,10 @@ cdef class TermList:
         cdef Py_ssize_t i
         cdef bint is_valid = 0 < offsets.shape[0] <= UINT32_MAX
         for i in range(offsets.shape[0]):
-            is_valid &= (offsets[i - 1] if i else 0) <= offsets[i] <= text.shape[0]
+            is_valid &= (offsets[i - 1] if i else 0) <= offsets[i] <= text.shape[0] - PADDING
         if not is_valid:
             raise ValueError("The offsets do not fit the text.")
-        self.held_text, self.offsets, self.text = text, offsets, &text[0] if text.shape[0] else <const uint8_t*>b""
+        self.held_text, self.offsets, self.text = text, offsets, &text[0]
 
     cdef int check_positions(self, const int64_t[::1] positions) except -1:
         cdef Py_ssize_t i
@@ -90,6 +97,26 @@ cdef class TermList:
             sort_from(self.text, &self.offsets[0], words, count, 0, words + count)
             for i in range(count):
                 positions[i] = <uint32_t>words[i]
+
+    def add_to(self, TermSet known not None, const int64_t[::1] positions not None, Py_ssize_t n_expected):
+        """Add the terms at these positions to a set that no other thread has yet, and that will hold `n_expected`."""
+        cdef Probe probes[PROBES_PER_RUN]
+        cdef Py_ssize_t i, count, term, first = 0
+        self.check_positions(positions)
+        with nogil:
+            reserve_terms(&known.table, max(known.table.n_terms + positions.shape[0], n_expected), SEED)
+            while first < positions.shape[0]:
+                count = min(positions.shape[0] - first, <Py_ssize_t>PROBES_PER_RUN)
+                for i in range(count):
+                    prefetch(self.text + self.offsets[positions[first + i]])
+                for i in range(count):
+                    term = positions[first + i]
+                    probe_text(&probes[i], self.text + self.offsets[term], self.offsets[term + 1] - self.offsets[term],
+                               SEED)
+                prefetch_terms(&known.table, probes, count)
+                for i in range(count):
+                    intern_term(&known.table, &probes[i])
+                first += count
 
     def decode(self, const int64_t[::1] positions not None, list objects not None):
         """Return the terms at these positions, as strings or as the ones of `objects` that they stand for."""

@@ -10,12 +10,15 @@ Lone surrogates are encoded like other code points, so bytes sort as Python's st
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memmove
+from libc.string cimport memcpy, memset
 
 from ..common.scratch cimport Scratch
+from ..common.simd cimport lowest_bit
 from ..tree.checkpoint cimport Checkpoint, count_work
 from .growth cimport reserve
-from .table cimport PADDING, Table, clear_table, find_term, hash_of, intern_term, process_seed, reserve_terms
+from .table cimport (
+    PADDING, Probe, Table, clear_table, find_term, intern_term, probe_text, process_seed, reserve_terms, word_at,
+)
 
 cdef extern from "Python.h":
     Py_ssize_t PyUnicode_GetLength(object string) except -1  # which also makes a legacy string ready to be read
@@ -40,9 +43,11 @@ cdef enum:
     IS_SPACE = 1 << 22
     N_TABULATED = 1 << 16
     SPACE = 32
+    UNDERSCORE = 95
     CAPITAL_SIGMA = 0x3A3  # its lower case depends on its neighbours
     CAPITAL_DOTTED_I = 0x130  # its lower case is two characters
     CHARACTERS_PER_CHECKPOINT = 1 << 20
+    STRIPE = 64  # the bytes that one mask describes
 
 cdef uint64_t SEED = process_seed()
 cdef uint32_t DESCRIPTIONS[2][N_TABULATED]  # of each character as it is, and of its lower case
@@ -56,10 +61,16 @@ cdef struct Text:
     bint lowers
 
 
+cdef struct WordRule:
+    Py_ssize_t min_length  # in characters
+    const Table* stop_words  # or NULL
+    uint8_t* buffer  # with room for the longest document
+
+
 cdef uint32_t describe(uint32_t character, bint lowers) noexcept nogil:
     if lowers:
         character = Py_UNICODE_TOLOWER(character)
-    if Py_UNICODE_ISALNUM(character) or character == 95:  # the underscore
+    if Py_UNICODE_ISALNUM(character) or character == UNDERSCORE:
         return character | IS_WORD
     return character | IS_SPACE if Py_UNICODE_ISSPACE(character) else character
 
@@ -99,31 +110,92 @@ cdef Text view_text(string, bint lowers) except *:
     return Text(PyUnicode_DATA(string), length, PyUnicode_KIND(string), 1 if PyUnicode_IS_ASCII(string) else 4, lowers)
 
 
-cdef inline Py_ssize_t scan_words(const code_unit* characters, const Text* text, Py_ssize_t min_length, uint8_t* out,
-                                  uint32_t* starts, Checkpoint* checkpoint) except -1 nogil:
-    """Write the runs of at least `min_length` word characters from `starts[0]` on, and return how many there are.
+cdef inline void blank_ascii(const uint8_t* characters, Py_ssize_t count, bint lowers, uint8_t* out) noexcept nogil:
+    """Do what `blank_separators` does, by comparisons that the C compiler vectorises."""
+    cdef uint8_t code, is_letter, is_word, case_bit = 32 if lowers else 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        code = characters[i]
+        is_letter = -(<uint8_t>((code | 32) - 97) < 26)  # every bit or none
+        is_word = is_letter | -(<uint8_t>(code - 48) < 10) | -(code == UNDERSCORE)
+        out[i] = (code | case_bit & is_letter) & is_word
 
-    No predictor knows where a word ends, so the loop does not branch on that. It writes every character, and moves
-    back over what turns out to be no word.
-    """
-    cdef Py_ssize_t i, at = starts[0], start = at, run = 0, n_words = 0, length = text.length, in_word, ends_word
-    cdef bint lowers = text.lowers
+
+cdef Py_ssize_t blank_separators(const code_unit* characters, const Text* text, uint8_t* out,
+                                 Checkpoint* checkpoint) except -1 nogil:
+    """Write the word characters as UTF-8 and a zero for each other one, and return the number of bytes."""
+    cdef Py_ssize_t i, at = 0
     cdef uint32_t description
-    for i in range(length):
+    cdef bint lowers = text.lowers
+    if code_unit is uint8_t and text.max_bytes == 1:
+        blank_ascii(<const uint8_t*>characters, text.length, lowers, out)
+        return text.length
+    for i in range(text.length):
         description = description_of(characters[i], lowers)
-        in_word = -<Py_ssize_t>(description & IS_WORD != 0)  # masks, of every bit or none
-        ends_word = -<Py_ssize_t>(run >= min_length) & ~in_word
-        at += encode(description & CODE_POINT & in_word | SPACE & ~in_word, out + at)
-        starts[n_words + 1] = at
-        n_words -= ends_word
-        start += (at - start) & ends_word
-        at = start + ((at - start) & in_word)
-        run = (run + 1) & in_word
+        at += encode(description & CODE_POINT & -(description & IS_WORD != 0), out + at)
         if (i + 1) & (CHARACTERS_PER_CHECKPOINT - 1) == 0:
             count_work(checkpoint, CHARACTERS_PER_CHECKPOINT)
-    out[at] = SPACE
-    starts[n_words + 1] = at + 1
-    return n_words + (run >= min_length)
+    return at
+
+
+cdef inline uint64_t nonzero_bits(const uint8_t* text) noexcept nogil:
+    """Return a bit for each of 64 bytes, which is set if the byte is not zero."""
+    cdef uint64_t word, bits = 0, low_seven = 0x7F7F7F7F7F7F7F7FULL
+    cdef int i
+    for i in range(8):
+        word = word_at(text + 8 * i)
+        word = (((word & low_seven) + low_seven) | word) & ~low_seven  # each byte's top bit has the answer
+        bits |= word * 0x0002040810204081ULL >> 56 << 8 * i  # the product gathers those in its top byte
+    return bits
+
+
+cdef inline bint is_counted(const WordRule* rule, const uint8_t* word, Py_ssize_t size, bint is_ascii) noexcept nogil:
+    cdef Py_ssize_t i, length = size
+    cdef Probe probe
+    if not is_ascii and size < 4 * rule.min_length:
+        for i in range(size):
+            length -= word[i] >> 6 == 2  # it continues a character
+    if rule.stop_words == NULL:
+        return length >= rule.min_length
+    probe_text(&probe, word, size, SEED)
+    return (length >= rule.min_length) & (find_term(rule.stop_words, &probe) < 0)
+
+
+cdef Py_ssize_t copy_words(const WordRule* rule, Py_ssize_t n_bytes, bint is_ascii, uint8_t* out, uint32_t* starts,
+                           Checkpoint* checkpoint) except -1 nogil:
+    """Copy the counted runs of nonzero bytes from the rule's buffer to `starts[0]` on, and return how many there are.
+
+    No predictor knows where a word ends, so the ends are read from masks of 64 bytes.
+    """
+    cdef uint8_t* text = rule.buffer
+    cdef Py_ssize_t stripe, first, size, start = 0, at = starts[0], n_words = 0, is_kept
+    cdef uint64_t bits, follow_word, firsts, ends, in_word = 0
+    memset(text + n_bytes, 0, STRIPE + PADDING)
+    for stripe in range(n_bytes // STRIPE + 1):
+        first = stripe * STRIPE
+        bits = nonzero_bits(text + first)
+        follow_word = bits << 1 | in_word
+        firsts, ends = bits & ~follow_word, follow_word & ~bits
+        while ends:
+            if not in_word:  # otherwise the word began in an earlier stripe
+                start = first + lowest_bit(firsts)
+                firsts &= firsts - 1
+            size, in_word = first + lowest_bit(ends) - start, 0
+            ends &= ends - 1
+            if size <= PADDING:
+                memcpy(out + at, text + start, PADDING)
+            else:
+                memcpy(out + at, text + start, size)
+            out[at + size] = SPACE
+            is_kept = is_counted(rule, text + start, size, is_ascii)
+            at += (size + 1) & -is_kept
+            n_words += is_kept
+            starts[n_words] = at
+        if firsts:
+            start = first + lowest_bit(firsts)
+        in_word = bits >> 63
+        count_work(checkpoint, STRIPE)
+    return n_words
 
 
 cdef inline Py_ssize_t add_character(uint32_t code, uint8_t* out, uint32_t* starts, Py_ssize_t count) noexcept nogil:
@@ -155,26 +227,19 @@ cdef inline Py_ssize_t scan_characters(const code_unit* characters, const Text* 
     return add_character(SPACE, out, starts, count) if pads and not was_space else count
 
 
-cdef Py_ssize_t scan(const code_unit* characters, const Text* text, Unit unit, Py_ssize_t min_length, uint8_t* out,
-                     uint32_t* starts, Checkpoint* checkpoint) except -1 nogil:
-    if unit == WORDS:
-        return scan_words(characters, text, min_length, out, starts, checkpoint)
-    return scan_characters(characters, text, unit == PADDED_WORDS, out, starts, checkpoint)
-
-
-cdef Py_ssize_t drop_words(const Table* dropped, uint8_t* text, uint32_t* starts, Py_ssize_t count,
-                           Checkpoint* checkpoint) except -1 nogil:
-    """Close up the words that are not in the table, and return how many they are."""
-    cdef Py_ssize_t i, size, start = starts[0], n_kept = 0
-    for i in range(count):
-        size = starts[i + 1] - start
-        if find_term(dropped, text + start, size - 1, hash_of(text + start, size - 1, SEED)) < 0:
-            memmove(text + starts[n_kept], text + start, size)
-            starts[n_kept + 1] = starts[n_kept] + size
-            n_kept += 1
-        start += size
-        count_work(checkpoint, size)
-    return n_kept
+cdef int scan(Tokens tokens, const code_unit* characters, const Text* text, const WordRule* rule,
+              Checkpoint* checkpoint) except -1 nogil:
+    """Add a document."""
+    cdef Py_ssize_t n_spaces = text.length // 2 + 2  # bounds the words, and the spaces that padding adds
+    tokens.make_room(n_spaces + (0 if tokens.unit == WORDS else text.length), text.length * text.max_bytes + n_spaces)
+    cdef uint32_t* starts = tokens.starts + tokens.n_tokens
+    if tokens.unit == WORDS:
+        tokens.n_tokens += copy_words(rule, blank_separators(characters, text, rule.buffer, checkpoint),
+                                      text.max_bytes == 1, tokens.text, starts, checkpoint)
+    else:
+        tokens.n_tokens += scan_characters(characters, text, tokens.unit == PADDED_WORDS, tokens.text, starts,
+                                           checkpoint)
+    return tokens.end_document()
 
 
 cdef class Tokens:
@@ -252,15 +317,15 @@ cdef class Tokens:
     def add_texts(self, strings, bint lowercase, Py_ssize_t min_length, TermSet stop_words, callback):
         """Tokenise and add documents. Words have at least `min_length` characters, and are not in `stop_words`."""
         cdef list held = list(strings)
-        cdef Py_ssize_t i, count, n_texts = len(held)
+        cdef Py_ssize_t i, longest = 0, n_texts = len(held)
         cdef Scratch scratch = Scratch()
         cdef Text* texts = <Text*>scratch.take(n_texts * sizeof(Text))
-        cdef const Text* text
-        cdef const Table* dropped = &stop_words.table if stop_words is not None and self.unit == WORDS else NULL
+        cdef WordRule rule = WordRule(min_length, NULL, NULL)
         cdef Checkpoint checkpoint = Checkpoint(<void*>callback, 0)
-        cdef uint32_t* starts
         if min_length < 1:
             raise ValueError("A word has at least one character.")
+        if stop_words is not None:
+            rule.stop_words = &stop_words.table
         for i in range(n_texts):
             string = held[i]
             texts[i] = view_text(string, lowercase)
@@ -269,22 +334,16 @@ cdef class Tokens:
                     or PyUnicode_FindChar(string, CAPITAL_DOTTED_I, 0, texts[i].length, 1) >= 0):
                 held[i] = string = str.lower(string)
                 texts[i] = view_text(string, False)
+            longest = max(longest, texts[i].length * texts[i].max_bytes)
+        rule.buffer = <uint8_t*>scratch.take(longest + STRIPE + PADDING if self.unit == WORDS else 0)
         with nogil:
             for i in range(n_texts):
-                text = &texts[i]
-                count = text.length // 2 + 2  # bounds the words, and the spaces that padding adds
-                self.make_room(count + (0 if self.unit == WORDS else text.length), text.length * text.max_bytes + count)
-                starts = self.starts + self.n_tokens
-                if text.unit_size == 1:
-                    count = scan(<const uint8_t*>text.data, text, self.unit, min_length, self.text, starts, &checkpoint)
-                elif text.unit_size == 2:
-                    count = scan(<const uint16_t*>text.data, text, self.unit, min_length, self.text, starts,
-                                 &checkpoint)
+                if texts[i].unit_size == 1:
+                    scan(self, <const uint8_t*>texts[i].data, &texts[i], &rule, &checkpoint)
+                elif texts[i].unit_size == 2:
+                    scan(self, <const uint16_t*>texts[i].data, &texts[i], &rule, &checkpoint)
                 else:
-                    count = scan(<const uint32_t*>text.data, text, self.unit, min_length, self.text, starts,
-                                 &checkpoint)
-                self.n_tokens += drop_words(dropped, self.text, starts, count, &checkpoint) if dropped else count
-                self.end_document()
+                    scan(self, <const uint32_t*>texts[i].data, &texts[i], &rule, &checkpoint)
 
 
 cdef class TermSet:
@@ -292,15 +351,14 @@ cdef class TermSet:
 
     def __cinit__(self, strings):
         cdef Tokens tokens = Tokens(WORDS)
-        cdef const uint8_t* text
-        cdef Py_ssize_t length
-        reserve_terms(&self.table, len(strings))
+        cdef Probe probe
+        reserve_terms(&self.table, len(strings), SEED)
         for string in strings:
             tokens.n_tokens = 0
             tokens.add_string(string)
-            text, length = tokens.text, tokens.starts[1] - 1
-            reserve_terms(&self.table, self.table.n_terms + 1)
-            intern_term(&self.table, text, length, hash_of(text, length, SEED))
+            probe_text(&probe, tokens.text, tokens.starts[1] - 1, SEED)
+            reserve_terms(&self.table, self.table.n_terms + 1, SEED)
+            intern_term(&self.table, &probe)
             PyErr_CheckSignals()
 
     def __dealloc__(self):

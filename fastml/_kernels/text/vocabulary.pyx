@@ -1,7 +1,7 @@
 """The terms of a whole corpus, which all threads add to at once.
 
 They are spread by hash over shards, each with a lock. A term's number therefore depends on timing, but its statistics
-are sums and minima of integers, and do not.
+are sums of integers, and do not.
 """
 
 import numpy as np
@@ -10,18 +10,21 @@ from cpython.pythread cimport (
     WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
     PyThread_type_lock,
 )
-from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from ..common.scratch cimport Scratch
+from ..common.simd cimport prefetch
 from .counts cimport TermCounts
-from .table cimport Table, Term, clear_table, hash_of, intern_term, prefetch_terms, process_seed, reserve_terms
+from .table cimport (
+    PROBES_PER_RUN, Probe, Table, Term, clear_table, intern_term, length_of, prefetch_terms, probe_term, process_seed,
+    reserve_terms, text_of,
+)
 
 cdef enum:
     SHARD_BITS = 6  # the highest of a term's hash, and the lowest of its number
     SHARDS = 1 << SHARD_BITS
-    MAX_SHARD_TERMS = 1 << (31 - SHARD_BITS)  # so that columns fit in an int32
-    TERMS_PER_RUN = 128
+    MAX_SHARD_TERMS = 1 << (31 - SHARD_BITS)  # so that numbers fit in an int32
 
 N_SHARDS = SHARDS
 
@@ -29,54 +32,70 @@ cdef uint64_t SEED = process_seed()
 
 
 cdef struct Shard:
-    Table table  # a term's `position` orders the terms by their first appearance
+    Table table  # a term's `position` is the complement of the earliest block that has it
     PyThread_type_lock lock
     char padding[64]  # keeps neighbours out of each other's cache lines
 
 
-cdef void group_by_shard(const Table* block, uint32_t* hashes, uint64_t* keys, Py_ssize_t* starts) noexcept nogil:
-    """Write each term's hash and number as a key, shard by shard, and where each shard's keys start."""
+cdef struct Block:
+    const Table* table
+    uint32_t position  # in the corpus
+    uint32_t* by_shard  # its terms
+    Py_ssize_t starts[SHARDS + 1]  # of each shard's among them
+    uint32_t* numbers  # of its terms in the corpus
+    uint8_t* is_earliest  # whether no earlier block is known to have each term
+
+
+cdef void group_by_shard(Block* block) noexcept nogil:
     cdef Py_ssize_t ends[SHARDS]
     cdef Py_ssize_t i, shard
-    memset(starts, 0, (SHARDS + 1) * sizeof(Py_ssize_t))
-    for i in range(block.n_terms):
-        hashes[i] = hash_of(block.text + block.terms[i].start, block.terms[i].length, SEED)
-        starts[(hashes[i] >> (32 - SHARD_BITS)) + 1] += 1
+    cdef uint32_t* shards = block.numbers  # which are not yet needed
+    cdef Probe probe
+    memset(block.starts, 0, sizeof(block.starts))
+    for i in range(block.table.n_terms):
+        probe_term(&probe, block.table, i, SEED)
+        shards[i] = probe.hashed >> (64 - SHARD_BITS)
+        block.starts[shards[i] + 1] += 1
     for shard in range(SHARDS):
-        ends[shard] = starts[shard]
-        starts[shard + 1] += starts[shard]
-    for i in range(block.n_terms):
-        shard = hashes[i] >> (32 - SHARD_BITS)
-        keys[ends[shard]] = <uint64_t>hashes[i] << 32 | <uint64_t>i
-        ends[shard] += 1
+        ends[shard] = block.starts[shard]
+        block.starts[shard + 1] += block.starts[shard]
+    for i in range(block.table.n_terms):
+        block.by_shard[ends[shards[i]]] = i
+        ends[shards[i]] += 1
 
 
-cdef int merge_terms(Table* table, Py_ssize_t shard, const Table* block, int64_t block_number, const uint64_t* keys,
-                     Py_ssize_t count, uint32_t* numbers) except -1 nogil:
-    """Add the block's terms that have these keys to a shard, and write their numbers in the corpus."""
-    cdef Py_ssize_t i, own, number
-    cdef const Term* source
+cdef int merge_terms(Table* table, Py_ssize_t shard, const Block* block) except -1 nogil:
+    """Add a block's terms of one shard to that shard's table."""
+    cdef Py_ssize_t i, count, number, n_left = block.starts[shard + 1] - block.starts[shard]
+    cdef const uint32_t* sources = block.by_shard + block.starts[shard]
+    cdef Probe probes[PROBES_PER_RUN]
     cdef Term* term
-    if table.n_terms + count > MAX_SHARD_TERMS:
+    if table.n_terms + n_left > MAX_SHARD_TERMS:
         with gil:
             raise ValueError("The documents have over two billion distinct terms. Use HashingVectorizer.")
-    reserve_terms(table, table.n_terms + count)
-    for i in range(count):
-        if i % TERMS_PER_RUN == 0:
-            prefetch_terms(table, keys + i, min(count - i, <Py_ssize_t>TERMS_PER_RUN))
-        own = <uint32_t>keys[i]
-        source = &block.terms[own]
-        number = intern_term(table, block.text + source.start, source.length, keys[i] >> 32)
-        term = &table.terms[number]
-        term.position = min(<uint64_t>term.position, <uint64_t>(block_number << 32 | own))
-        term.total += source.total
-        term.n_documents += source.n_documents
-        numbers[own] = number << SHARD_BITS | shard
+    reserve_terms(table, table.n_terms + n_left, SEED)
+    while n_left:
+        count = min(n_left, <Py_ssize_t>PROBES_PER_RUN)
+        for i in range(count):
+            prefetch(&block.table.terms[sources[i]])
+        for i in range(count):
+            probe_term(&probes[i], block.table, sources[i], SEED)
+        prefetch_terms(table, probes, count)
+        for i in range(count):
+            number = intern_term(table, &probes[i])
+            term = &table.terms[number]
+            block.is_earliest[sources[i]] = ~block.position > term.position
+            term.position = max(term.position, ~block.position)
+            term.total += block.table.terms[sources[i]].total
+            term.n_documents += block.table.terms[sources[i]].n_documents
+            block.numbers[sources[i]] = number << SHARD_BITS | shard
+        sources += count
+        n_left -= count
     return 0
 
 
 cdef class CorpusTerms:
-    """Every distinct term, with its number of documents, its number of occurrences and its first appearance."""
+    """Every distinct term, with its numbers of documents and of occurrences."""
 
     cdef Shard shards[SHARDS]
 
@@ -102,35 +121,43 @@ cdef class CorpusTerms:
             fullest = max(fullest, self.shards[shard].table.n_terms)
         return fullest * SHARDS
 
-    def add(self, TermCounts counts not None, int64_t block_number):
-        """Add the terms of a block, which afterwards knows them only by their numbers here."""
+    def add(self, TermCounts counts not None, uint32_t position):
+        """Add the terms of the block at a position, which afterwards knows them only by their numbers here.
+
+        It returns, in order of appearance, the numbers of those that no earlier block has been seen to have.
+        """
+        cdef Py_ssize_t i, turn, shard, n_terms = counts.table.n_terms, n_new = 0
         cdef Scratch scratch = Scratch()
-        cdef uint64_t* keys = <uint64_t*>scratch.take(counts.table.n_terms * sizeof(uint64_t))
-        cdef uint32_t* numbers = <uint32_t*>scratch.take(counts.table.n_terms * sizeof(uint32_t))
-        cdef Py_ssize_t starts[SHARDS + 1]
-        cdef Py_ssize_t turn, shard
+        cdef Block block
         if counts.table.n_slots == 0:
             raise ValueError("The block has been added before.")
+        block.table, block.position = &counts.table, position
+        block.by_shard = <uint32_t*>scratch.take(n_terms * sizeof(uint32_t))
+        block.numbers = <uint32_t*>scratch.take(n_terms * sizeof(uint32_t))
+        block.is_earliest = <uint8_t*>scratch.take(n_terms)
         with nogil:
-            group_by_shard(&counts.table, numbers, keys, starts)
+            group_by_shard(&block)
             for turn in range(SHARDS):
-                shard = (turn + 25 * block_number) & (SHARDS - 1)  # so that consecutive blocks start far apart
-                if starts[shard] == starts[shard + 1]:
+                shard = (turn + 25 * <Py_ssize_t>position) & (SHARDS - 1)  # so that consecutive blocks start far apart
+                if block.starts[shard] == block.starts[shard + 1]:
                     continue
                 PyThread_acquire_lock(self.shards[shard].lock, WAIT_LOCK)
                 try:
-                    merge_terms(&self.shards[shard].table, shard, &counts.table, block_number, keys + starts[shard],
-                                starts[shard + 1] - starts[shard], numbers)
+                    merge_terms(&self.shards[shard].table, shard, &block)
                 finally:
                     PyThread_release_lock(self.shards[shard].lock)
-            counts.renumber(numbers)
+            counts.renumber(block.numbers)
+            for i in range(n_terms):
+                block.numbers[n_new] = block.numbers[i]
+                n_new += block.is_earliest[i]
+        return np.frombuffer((<char*>block.numbers)[:n_new * sizeof(uint32_t)], np.int32)
 
     def take_terms(self, Py_ssize_t first, Py_ssize_t end, int64_t min_documents, int64_t max_documents,
                    bint is_binary):
         """Empty a range of shards, and return those of their terms whose number of documents is within the bounds.
 
-        The result is the terms' joined text, and a row each of their lengths, numbers, first appearances and
-        frequencies, which are numbers of documents if `is_binary` and otherwise of occurrences.
+        The result is the terms' joined text, their lengths, their numbers and their frequencies, which count
+        documents if `is_binary` and otherwise occurrences.
         """
         cdef Py_ssize_t shard, i, n_terms = 0, n_bytes = 0
         cdef Table* table
@@ -142,13 +169,14 @@ cdef class CorpusTerms:
             for shard in range(first, end):
                 table = &self.shards[shard].table
                 for i in range(table.n_terms):
-                    is_kept = (min_documents <= table.terms[i].n_documents) & (table.terms[i].n_documents
-                                                                               <= max_documents)
+                    term = &table.terms[i]
+                    is_kept = (min_documents <= term.n_documents) & (term.n_documents <= max_documents)
                     n_terms += is_kept
-                    n_bytes += is_kept * table.terms[i].length
-        result = np.empty(n_bytes, np.uint8), np.empty((4, n_terms), np.int64)
+                    n_bytes += is_kept * length_of(term)
+        result = np.empty(n_bytes, np.uint8), *np.empty((2, n_terms), np.int32), np.empty(n_terms, np.int64)
         cdef uint8_t[::1] text = result[0]
-        cdef int64_t[:, ::1] fields = result[1]
+        cdef int32_t[::1] lengths = result[1], numbers = result[2]
+        cdef int64_t[::1] frequencies = result[3]
         with nogil:
             n_terms = n_bytes = 0
             for shard in range(first, end):
@@ -156,13 +184,11 @@ cdef class CorpusTerms:
                 for i in range(table.n_terms):
                     term = &table.terms[i]
                     if min_documents <= term.n_documents <= max_documents:
-                        if term.length:
-                            memcpy(&text[n_bytes], table.text + term.start, term.length)
-                        fields[0, n_terms] = term.length
-                        fields[1, n_terms] = i << SHARD_BITS | shard
-                        fields[2, n_terms] = term.position
-                        fields[3, n_terms] = term.n_documents if is_binary else term.total
+                        if length_of(term):
+                            memcpy(&text[n_bytes], text_of(table, term), length_of(term))
+                        lengths[n_terms], numbers[n_terms] = length_of(term), i << SHARD_BITS | shard
+                        frequencies[n_terms] = term.n_documents if is_binary else term.total
                         n_terms += 1
-                        n_bytes += term.length
+                        n_bytes += length_of(term)
                 clear_table(table)
         return result

@@ -1,11 +1,13 @@
 """One pass over a corpus, a batch of blocks at a time, and the matrix that its blocks' rows make."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sized
 from typing import Any, TypeVar
 
 import numpy as np
 
+from ..._core.compat.state import snapshot
 from ..._core.parallel.blocks import map_blocks
 from ..._core.parallel.progress import Progress
 from ..._core.validation.sparse import SparseMatrix
@@ -42,8 +44,21 @@ def map_corpus(
                 return results
 
 
+@functools.lru_cache(maxsize=16)
+def _empty_row(n_columns: int, dtype: np.dtype) -> SparseMatrix:
+    """Return a row to copy, since SciPy's constructor takes longer than counting the terms of a short document."""
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((1, n_columns), dtype=dtype)
+
+
 def stack_rows(blocks: list[Rows], n_columns: int, dtype: Any, is_binary: bool) -> SparseMatrix:
     """Return the blocks as one canonical CSR matrix. The list is emptied as they are copied, which saves memory."""
+    if len(blocks) == 1 and len(blocks[0][0]) == 1:
+        _, columns, counts = blocks.pop()
+        values = np.ones(len(counts), dtype) if is_binary else counts.astype(dtype)
+        indptr = np.array([0, len(counts)], np.int32)
+        return snapshot(_empty_row(n_columns, values.dtype), data=values, indices=columns.copy(), indptr=indptr)
     from scipy.sparse import csr_matrix
 
     row_starts = [0, *itertools.accumulate(len(ends) for ends, _, _ in blocks)]

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..._core.compat.routing import UNUSED
+from ..._core.compat.state import State
 from ..._core.validation.arrays import check_matrix
 from ..._core.validation.constraints import NONE, Constraint, integer, real
 from ..._core.validation.fitting import fitting
@@ -17,6 +18,19 @@ from ._corpus import stack_rows
 from ._documents import check_corpus
 from ._learning import Limits, learn_vocabulary
 from ._lookup import check_vocabulary, count_known_terms
+from ._packed import PackedVocabulary
+
+
+class _UnpackedOnDemand:
+    """Stands for `vocabulary_` until it is first read or assigned. From then on it is a plain attribute."""
+
+    def __get__(self, vectorizer: Any, owner: type) -> Any:
+        if vectorizer is None:
+            return self
+        vectorizer._unpack()
+        if "vocabulary_" not in vars(vectorizer):
+            raise AttributeError(f"{owner.__name__!r} object has no attribute 'vocabulary_'")
+        return vars(vectorizer)["vocabulary_"]
 
 
 class CountVectorizer(BaseVectorizer):
@@ -82,7 +96,7 @@ class CountVectorizer(BaseVectorizer):
     -----
     Documents are read once, and tokenised and counted on all cores. Your own functions and patterns, and the methods
     that a subclass overrides, run in Python on the calling thread, and the steps after them still run on all cores.
-    A fit holds every distinct term until `min_df` can be applied, at about 60 bytes each.
+    A fit holds every distinct term until `min_df` can be applied, at about 50 bytes each.
 
     Examples
     --------
@@ -109,6 +123,7 @@ class CountVectorizer(BaseVectorizer):
     }
 
     fixed_vocabulary_ = False
+    vocabulary_: Any = _UnpackedOnDemand()
 
     def __init__(
         self,
@@ -194,10 +209,14 @@ class CountVectorizer(BaseVectorizer):
                     "matched with any documents"
                 )
             rows = count_known_terms(self._choose_tokenizer(), raw_documents, self.vocabulary_)
-        else:
-            limits = Limits(self.min_df, self.max_df, self.max_features, self.binary)
-            self.vocabulary_, rows = learn_vocabulary(self._choose_tokenizer(), raw_documents, limits)
-        return stack_rows(rows, len(self.vocabulary_), self.dtype, self.binary)
+            return stack_rows(rows, len(self.vocabulary_), self.dtype, self.binary)
+        limits = Limits(self.min_df, self.max_df, self.max_features, self.binary)
+        packed, rows = learn_vocabulary(self._choose_tokenizer(), raw_documents, limits)
+        vars(self).pop("vocabulary_", None)
+        self._packed = packed
+        if packed.objects:  # only a dictionary can look these up
+            self._unpack()
+        return stack_rows(rows, len(packed), self.dtype, self.binary)
 
     def transform(self, raw_documents: Any) -> Any:
         """Count the vocabulary's terms in each document. Other terms are ignored.
@@ -255,20 +274,40 @@ class CountVectorizer(BaseVectorizer):
             The terms, as objects.
         """
         vocabulary = self._fitted_vocabulary()
+        if isinstance(vocabulary, PackedVocabulary):
+            return vocabulary.names()
         columns = np.fromiter(vocabulary.values(), np.int64, len(vocabulary))
         return np.fromiter(vocabulary, object, len(vocabulary))[np.argsort(columns)]
 
     def _take_given_vocabulary(self) -> None:
         if self.vocabulary is not None:
             self.vocabulary_ = check_vocabulary(self.vocabulary)
+            vars(self).pop("_packed", None)
         self.fixed_vocabulary_ = self.vocabulary is not None
 
-    def _fitted_vocabulary(self) -> dict[Any, int]:
-        """Return `vocabulary_`, for which a given vocabulary needs no fit."""
-        if not hasattr(self, "vocabulary_"):
+    def _unpack(self) -> None:
+        """Replace a packed vocabulary by `vocabulary_`, unless another thread or the user has set that."""
+        if (packed := vars(self).get("_packed")) is not None:
+            if "vocabulary_" not in vars(self):
+                vars(self).setdefault("vocabulary_", packed.to_dict())
+            vars(self).pop("_packed", None)
+
+    def _held_vocabulary(self) -> dict[Any, int] | PackedVocabulary | None:
+        """Return the vocabulary in the form that it has, without unpacking it."""
+        packed = vars(self).get("_packed")
+        return getattr(self, "vocabulary_", None) if packed is None else vars(self).get("vocabulary_", packed)
+
+    def _fitted_vocabulary(self) -> dict[Any, int] | PackedVocabulary:
+        """Return the vocabulary. One that was given needs no fit."""
+        if (vocabulary := self._held_vocabulary()) is None:
             if self.vocabulary is None:
                 raise NotFittedError(f"Vocabulary not fitted or provided. Call this {type(self).__name__}'s fit first.")
             self._take_given_vocabulary()
-        if len(self.vocabulary_) == 0:
+            vocabulary = self.vocabulary_
+        if len(vocabulary) == 0:
             raise ValueError("Vocabulary is empty")
-        return self.vocabulary_
+        return vocabulary
+
+    def __getstate__(self) -> State:
+        self._unpack()
+        return super().__getstate__()

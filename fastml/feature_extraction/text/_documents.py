@@ -45,7 +45,7 @@ def read_at(row: int, read: Callable[[Any], Any], document: Any) -> Any:
 
 def check_corpus(corpus: Any) -> None:
     """Refuse what would be iterated as something other than documents, such as characters or column names."""
-    if type(corpus) is list:
+    if type(corpus) is list:  # the checks would slow a call on one document
         return
     if isinstance(corpus, (str, bytes)):
         raise ValueError("Iterable over raw text documents expected, string object received. Put it in a list.")
@@ -62,6 +62,8 @@ def check_corpus(corpus: Any) -> None:
 
 def documents_in(corpus: Any) -> Iterable[Any]:
     """Return the documents as Python's objects. A column is converted by slices, so never copied whole."""
+    if type(corpus) is list:
+        return corpus
     check_corpus(corpus)
     if isinstance(corpus, np.ndarray) and corpus.ndim == 1 and corpus.dtype.kind in "OSTU":
         return _by_slices(corpus, lambda part: part.tolist())

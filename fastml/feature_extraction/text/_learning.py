@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from ..._core.parallel.blocks import map_blocks, spans
 from ..._core.validation.constraints import is_integer
 from ..._kernels.text.counts import TermCounts
-from ..._kernels.text.term_list import TermList
+from ..._kernels.text.term_list import TEXT_PADDING, TermList
 from ..._kernels.text.vocabulary import N_SHARDS, CorpusTerms
 from ._corpus import Rows, map_corpus
+from ._packed import PackedVocabulary
 from ._tokenizers import Tokenizer
 
 _TERMS_PER_BLOCK = 1 << 13
@@ -29,39 +31,54 @@ class Limits(NamedTuple):
 class _Candidates(NamedTuple):
     """The terms that are in neither too few nor too many documents, in no particular order."""
 
-    terms: TermList
+    text: np.ndarray  # joined, and padded
+    offsets: np.ndarray
     numbers: np.ndarray  # by which the blocks know them
-    first_appearances: np.ndarray
     frequencies: np.ndarray
 
+    def terms(self) -> TermList:
+        return TermList(self.text, self.offsets)
 
-def learn_vocabulary(tokenizer: Tokenizer, corpus: Any, limits: Limits) -> tuple[dict[Any, int], list[Rows]]:
-    """Return each term's column, in order of first appearance, and the corpus as blocks of rows."""
+    def take(self, positions: np.ndarray) -> "_Candidates":
+        starts, lengths = self.offsets[positions], np.diff(self.offsets)[positions]
+        offsets = _offsets(lengths)
+        text = self.text[np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])]
+        return _Candidates(_padded([text]), offsets, self.numbers[positions], self.frequencies[positions])
+
+
+def _offsets(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def _padded(texts: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([*texts, np.zeros(TEXT_PADDING, np.uint8)])
+
+
+def learn_vocabulary(tokenizer: Tokenizer, corpus: Any, limits: Limits) -> tuple[PackedVocabulary, list[Rows]]:
+    """Return the vocabulary, and the corpus as blocks of rows."""
     corpus_terms = CorpusTerms()
-
-    def add(counts: TermCounts, position: int) -> TermCounts:
-        corpus_terms.add(counts, position)
-        return counts
-
-    blocks = map_corpus(tokenizer, corpus, add)
+    blocks = map_corpus(tokenizer, corpus, lambda counts, position: (counts, corpus_terms.add(counts, position)))
     if (n_numbers := corpus_terms.n_numbers) == 0:
         raise ValueError(
             "empty vocabulary; perhaps the documents only contain stop words, or words of one character, which the "
             "default token_pattern skips"
         )
-    candidates = _take_candidates(corpus_terms, sum(counts.n_documents for counts in blocks), limits)
-    kept = _sorted_selection(candidates, limits.max_features, tokenizer.objects)
-    column_of_number = np.full(n_numbers, -1, np.int32)
-    column_of_number[candidates.numbers[kept]] = np.arange(len(kept), dtype=np.int32)
-    rows = map_blocks(lambda counts: counts.take_rows(column_of_number), blocks, label="Counting terms")
+    candidates = _take_candidates(corpus_terms, sum(counts.n_documents for counts, _ in blocks), limits)
+    if limits.max_features is not None and limits.max_features < len(candidates.numbers):
+        candidates = candidates.take(_most_frequent(candidates, int(limits.max_features), tokenizer.objects))
+    order = _sorted(candidates, np.arange(len(candidates.numbers)), tokenizer.objects)
+    columns = np.full(n_numbers, -1, np.int32)
+    columns[candidates.numbers[order]] = np.arange(len(order), dtype=np.int32)
 
-    vocabulary: dict[Any, int] = {}
-    by_appearance = np.argsort(candidates.first_appearances[kept])
-    for part in spans(len(kept), _TERMS_PER_BLOCK):
-        columns = by_appearance[part]
-        terms = candidates.terms.decode(kept[columns], tokenizer.objects)
-        vocabulary.update(zip(terms, columns.tolist(), strict=True))
-    return vocabulary, rows
+    def finish(block: tuple[TermCounts, np.ndarray]) -> tuple[Rows, np.ndarray]:
+        counts, new_numbers = block
+        new_columns = columns[new_numbers]
+        return counts.take_rows(columns), new_columns[new_columns >= 0]
+
+    rows, new_columns = zip(*map_blocks(finish, blocks, label="Counting terms"), strict=True)
+    return PackedVocabulary(candidates.terms(), order, np.concatenate(new_columns), tokenizer.objects), list(rows)
 
 
 def _take_candidates(corpus_terms: CorpusTerms, n_documents: int, limits: Limits) -> _Candidates:
@@ -73,36 +90,32 @@ def _take_candidates(corpus_terms: CorpusTerms, n_documents: int, limits: Limits
         lambda shards: corpus_terms.take_terms(shards.start, shards.stop, *bounds, limits.binary),
         spans(N_SHARDS, max(N_SHARDS * _TERMS_PER_BLOCK // corpus_terms.n_numbers, 1)),
     )
-    lengths, *fields = np.concatenate([fields for _, fields in parts], axis=1)
+    texts, *fields = zip(*parts, strict=True)
+    lengths, numbers, frequencies = map(np.concatenate, fields)
     if len(lengths) == 0:
         raise ValueError("After pruning, no terms remain. Try a lower min_df or a higher max_df.")
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return _Candidates(TermList(np.concatenate([text for text, _ in parts]), offsets), *fields)
+    return _Candidates(_padded(texts), _offsets(lengths), numbers, frequencies)
 
 
-def _sorted_selection(candidates: _Candidates, max_features: int | None, objects: list[Any]) -> np.ndarray:
-    """Return the positions of the most frequent candidates, sorted by term. Ties go to the first in that order."""
-    frequencies = candidates.frequencies
-    if max_features is None or max_features >= len(frequencies):
-        return _sorted(candidates, np.arange(len(frequencies)), objects)
-    cutoff = np.partition(frequencies, -int(max_features))[-int(max_features)]
-    positions = _sorted(candidates, np.flatnonzero(frequencies >= cutoff), objects)
-    ties = np.flatnonzero(frequencies[positions] == cutoff)
-    return np.delete(positions, ties[len(ties) - (len(positions) - max_features) :])
+def _most_frequent(candidates: _Candidates, count: int, objects: list[Any]) -> np.ndarray:
+    """Return the positions of the most frequent candidates. Ties go to the first in sorted order."""
+    cutoff = np.partition(candidates.frequencies, -count)[-count]
+    above, tied = np.flatnonzero(candidates.frequencies > cutoff), np.flatnonzero(candidates.frequencies == cutoff)
+    return np.concatenate([above, _sorted(candidates, tied, objects)[: count - len(above)]])
 
 
 def _sorted(candidates: _Candidates, positions: np.ndarray, objects: list[Any]) -> np.ndarray:
     """Sort positions by their terms: first by two bytes, and then each range of those on the pool."""
+    terms = candidates.terms()
     if objects:
-        terms = candidates.terms.decode(positions, objects)
-        return positions[sorted(range(len(terms)), key=terms.__getitem__)]
+        return positions[sorted(range(len(positions)), key=terms.decode(positions, objects).__getitem__)]
     cuts = [0, len(positions)]
     if len(positions) > _TERMS_PER_BLOCK:
         prefixes = np.empty(len(candidates.numbers), np.uint16)
-        candidates.terms.write_prefixes(prefixes)
-        positions = positions[np.argsort(prefixes[positions], kind="stable")]
+        terms.write_prefixes(prefixes)
         prefixes = prefixes[positions]
+        by_prefix = np.argsort(prefixes, kind="stable")
+        positions, prefixes = positions[by_prefix], prefixes[by_prefix]
         cuts = [*np.unique(np.searchsorted(prefixes, prefixes[::_TERMS_PER_BLOCK])), len(positions)]
-    map_blocks(candidates.terms.sort, [positions[start:end] for start, end in itertools.pairwise(cuts)])
+    map_blocks(terms.sort, [positions[start:end] for start, end in itertools.pairwise(cuts)])
     return positions

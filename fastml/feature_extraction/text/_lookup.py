@@ -1,7 +1,7 @@
 """Counting the terms of a known vocabulary.
 
-Nothing is kept between calls, so an edit of `vocabulary_` takes effect and a loaded model answers at once. A little
-text is looked up in the dictionary itself. For more, the dictionary is copied to a table that needs no GIL.
+The user may edit a dictionary, so nothing that derives from one is kept between calls. A little text is looked up in
+the dictionary itself. For more, the dictionary is copied to a table that needs no GIL.
 """
 
 from collections.abc import Mapping
@@ -14,6 +14,7 @@ from ..._kernels.text.counts import TermCounts
 from ..._kernels.text.tokens import TermSet
 from ._corpus import Rows, map_corpus
 from ._documents import documents_in
+from ._packed import PackedVocabulary
 from ._tokenizers import Tokenizer
 
 # Copying one term costs about as much as looking up the distinct terms of this much text in the dictionary.
@@ -42,8 +43,17 @@ def _out_of_range() -> ValueError:
     return ValueError("vocabulary_ is damaged: its n terms must have the columns from 0 to n - 1.")
 
 
-def count_known_terms(tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int]) -> list[Rows]:
+def count_known_terms(
+    tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int] | PackedVocabulary
+) -> list[Rows]:
     """Return the corpus as blocks of rows, without the terms that the vocabulary lacks."""
+    if not isinstance(vocabulary, PackedVocabulary):
+        return _count_by_mapping(tokenizer, corpus, vocabulary)
+    known = vocabulary.term_set
+    return map_corpus(tokenizer, corpus, lambda counts, _: counts.take_rows(look_up_in_set(counts, known, None)))
+
+
+def _count_by_mapping(tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int]) -> list[Rows]:
     copied: tuple[TermSet, np.ndarray] | None = None
     objects = tokenizer.objects
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._core.compat.available_if import available_if
 from ..._core.compat.bridge import Traits
-from ..._core.parallel.blocks import map_blocks
-from ..._core.validation.arrays import Matrix, float_block, float_type
+from ..._core.parallel.blocks import fold_blocks, map_blocks
+from ..._core.validation.arrays import Matrix, float_type
 from ..._core.validation.constraints import BOOL, NONE, one_of
 from ..._core.validation.fitting import fitting
 from ..._core.validation.sparse import SparseMatrix, is_sparse, row_block, row_spans, with_values
@@ -17,7 +17,6 @@ from ...base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._weighting import weigh_rows
 
 _VALUES_PER_BLOCK = 1 << 20
-_VALUES_BETWEEN_INTERRUPTS = 1 << 24
 
 
 def _as_csr(X: Matrix) -> SparseMatrix:
@@ -26,8 +25,21 @@ def _as_csr(X: Matrix) -> SparseMatrix:
 
     if not isinstance(X, np.ndarray):
         return X
-    blocks = map_blocks(lambda rows: csr_matrix(float_block(X, rows)), row_spans(X, _VALUES_PER_BLOCK))
+
+    def convert(rows: slice) -> SparseMatrix:  # SciPy's own conversion takes several times as long
+        block = row_block(X, rows)
+        lines, columns = np.divmod(np.flatnonzero(block != 0), X.shape[1])
+        indptr = np.searchsorted(lines, np.arange(len(block) + 1))
+        return csr_matrix((block[lines, columns].astype(float_type(X.dtype)), columns, indptr), block.shape)
+
+    blocks = map_blocks(convert, row_spans(X, _VALUES_PER_BLOCK))
     return blocks[0] if len(blocks) == 1 else vstack(blocks, "csr")
+
+
+def _document_frequencies(counts: SparseMatrix) -> np.ndarray:
+    frequencies = np.zeros(counts.shape[1], np.uint32)
+    count_documents(counts, frequencies)
+    return frequencies
 
 
 class TfidfTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
@@ -123,8 +135,9 @@ class TfidfTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, au
         if not self.use_idf:
             return
         frequencies = np.full(counts.shape[1], int(self.smooth_idf), np.int64)
-        for rows in row_spans(counts, _VALUES_BETWEEN_INTERRUPTS) if n_documents else ():
-            count_documents(row_block(counts, rows), frequencies)
+        if n_documents:  # each block has a count for every column, so it must have more values than that
+            blocks = row_spans(counts, max(_VALUES_PER_BLOCK, 2 * counts.shape[1]))
+            fold_blocks(lambda rows: _document_frequencies(row_block(counts, rows)), blocks, frequencies.__iadd__)
         if not frequencies.all():
             warn("A term is in no document, so its idf_ is infinite (divide by zero). Use smooth_idf.", RuntimeWarning)
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -92,7 +92,7 @@ class TfidfVectorizer(CountVectorizer):
     -----
     Documents are read once, and tokenised and counted on all cores. Your own functions and patterns, and the methods
     that a subclass overrides, run in Python on the calling thread, and the steps after them still run on all cores.
-    A fit holds every distinct term until `min_df` can be applied, at about 60 bytes each.
+    A fit holds every distinct term until `min_df` can be applied, at about 50 bytes each.
 
     Examples
     --------
