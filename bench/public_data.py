@@ -50,6 +50,13 @@ def newsgroups_tfidf() -> Any:
     return TfidfVectorizer(stop_words="english", min_df=2).fit_transform(post["body"] for post in newsgroups())
 
 
+@functools.cache
+def sms_messages() -> list[str]:
+    """The texts of the SMS Spam Collection (Almeida and Gómez Hidalgo)."""
+    with gzip.open(data_file("sms_spam/SMSSpamCollection.tsv.gz"), "rt", encoding="utf-8") as lines:
+        return [line.rstrip("\n").partition("\t")[2] for line in lines]
+
+
 def newsgroups_labels() -> np.ndarray:
     return np.unique([post["label"] for post in newsgroups()], return_inverse=True)[1]
 

@@ -18,6 +18,7 @@ from . import (
     spectral,
     svm,
     tabular,
+    text,
     tree,
 )
 
@@ -44,6 +45,7 @@ TABLES = {
     "decomposition workloads": decomposition.WORKLOADS,
     "lasso workloads": lasso.WORKLOADS,
     "support vector workloads": svm.WORKLOADS,
+    "text workloads": text.WORKLOADS,
     "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]
