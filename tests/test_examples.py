@@ -176,3 +176,11 @@ def test_housing_forest(data_folder):
     assert 0.79 < out_of_bag == pytest.approx(held_out, abs=0.02)
     assert output.splitlines()[1].split()[0] == "median_income"
     assert 87 < float(re.findall(r"hold (\S+) %", output)[0]) < 95
+
+
+def test_adult_boosting(data_folder, tmp_path):
+    output = run_example("adult_boosting.py", data_folder / "adult", "--out", tmp_path).stdout
+    tree, forest, boosting = map(float, re.findall(r"log loss (\S+)", output))
+    assert tree > forest > 0.28 > boosting
+    assert "gained most from\nrelationship" in output
+    assert (tmp_path / "rounds.png").exists()
