@@ -24,6 +24,7 @@ cdef struct Slab:
     const uint8_t* codes  # eight bytes can be read from any code
     Py_ssize_t first_feature
     Py_ssize_t width
+    Py_ssize_t stride  # between rows; if little padding makes it a power of two, no row straddles two cache lines
 
 
 @cython.final

@@ -12,5 +12,6 @@ class BinnedTable:
         n_bins: list[int],
         has_missing: list[int],
         is_categorical: list[bool],
+        n_workers: int,
     ) -> None: ...
     def fill_slabs(self, start: int, stop: int) -> None: ...

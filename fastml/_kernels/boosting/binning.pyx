@@ -6,6 +6,7 @@ from libc.string cimport memset
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
+from .memory cimport take_for_rows
 
 cdef enum:
     TILE_ROWS = 256  # they stay in L1 while each column of a slab is written
@@ -27,22 +28,50 @@ def read_columns(matrix, const int32_t[::1] rows, double[:, ::1] out):
                 out[feature, i] = (<const double*>value)[0] if X.is_double else (<const float*>value)[0]
 
 
+cdef inline Py_ssize_t ceiling(Py_ssize_t total, Py_ssize_t part) noexcept nogil:
+    return (total + part - 1) // part
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t width) noexcept nogil:
+    """Return the next power of two if at most an eighth of it would be padding, and otherwise the width."""
+    cdef Py_ssize_t power = 1
+    while power < width:
+        power *= 2
+    return power if 8 * width >= 7 * power else width
+
+
+cdef Py_ssize_t slab_width_for(Py_ssize_t n_features, Py_ssize_t n_workers) noexcept:
+    """Return the width of the fewest slabs that keep 7 of 8 workers busy, unless that would double their number.
+
+    With fewer slabs than workers, each slab's rows are cut into enough ranges for all.
+    """
+    cdef Py_ssize_t fewest = ceiling(n_features, MAX_SLAB_WIDTH), wanted, width, n_slabs, n_tasks
+    for wanted in range(fewest, 2 * fewest):
+        width = ceiling(n_features, wanted)
+        n_slabs = ceiling(n_features, width)
+        n_tasks = n_slabs * ceiling(n_workers, n_slabs)
+        if 8 * n_tasks >= 7 * n_workers * ceiling(n_tasks, n_workers):
+            return width
+    return ceiling(n_features, fewest)
+
+
 @cython.final
 cdef class BinnedTable:
     """The training rows. `fill_slabs` must be called on all of them before a tree is grown."""
 
     def __cinit__(self, const uint8_t[:, ::1] codes not None, const double[:, ::1] edges not None, n_bins, has_missing,
-                  is_categorical):
+                  is_categorical, Py_ssize_t n_workers):
         cdef Scratch scratch = Scratch()
         cdef Py_ssize_t feature, size
         self.by_column, self.edges, self.scratch = codes, edges, scratch
         self.n_features, self.n_rows = codes.shape[0], codes.shape[1]
         if not 0 < self.n_rows < 2**31 or not 0 < self.n_features == edges.shape[0] or edges.shape[1] != N_CODES - 1:
             raise ValueError("The codes do not fit their edges.")
-        self.n_slabs = (self.n_features + MAX_SLAB_WIDTH - 1) // MAX_SLAB_WIDTH
-        self.slab_width = (self.n_features + self.n_slabs - 1) // self.n_slabs
-        size = self.n_rows * self.n_features
-        self.by_row = <uint8_t*>scratch.take(size + 8)
+        self.slab_width = slab_width_for(self.n_features, max(n_workers, 1))
+        self.n_slabs = ceiling(self.n_features, self.slab_width)
+        cdef Py_ssize_t n_full = self.n_slabs - 1
+        size = self.n_rows * (n_full * padded(self.slab_width) + padded(self.n_features - n_full * self.slab_width))
+        self.by_row = <uint8_t*>take_for_rows(scratch, size + 8)
         memset(self.by_row + size, 0, 8)
         self.columns = <Column*>scratch.take(self.n_features * sizeof(Column))
         for feature, (bins, missing, categorical) in enumerate(zip(n_bins, has_missing, is_categorical, strict=True)):
@@ -53,7 +82,7 @@ cdef class BinnedTable:
 
     cdef Slab slab(self, Py_ssize_t index) noexcept nogil:
         cdef Py_ssize_t first = index * self.slab_width, width = min(self.slab_width, self.n_features - first)
-        return Slab(self.by_row + first * self.n_rows, first, width)
+        return Slab(self.by_row + index * padded(self.slab_width) * self.n_rows, first, width, padded(width))
 
     def fill_slabs(self, Py_ssize_t start, Py_ssize_t stop):
         """Copy a range of rows from the columns to the slabs."""
@@ -70,7 +99,7 @@ cdef class BinnedTable:
                     count = min(TILE_ROWS, stop - first)
                     for column in range(slab.width):
                         codes = &self.by_column[slab.first_feature + column, first]
-                        out = <uint8_t*>slab.codes + first * slab.width + column
+                        out = <uint8_t*>slab.codes + first * slab.stride + column
                         for i in range(count):
-                            out[i * slab.width] = codes[i]
+                            out[i * slab.stride] = codes[i]
                     first += count

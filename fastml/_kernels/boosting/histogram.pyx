@@ -90,8 +90,8 @@ cdef inline void add_group(const uint64_t* words, const Pair* terms, Py_ssize_t 
             row = ahead.rows[0]
             ahead.rows += 1
             prefetch(ahead.pairs + row)
-            prefetch(ahead.slab.codes + row * ahead.slab.width)
-            prefetch(ahead.slab.codes + (row + 1) * ahead.slab.width - 1)
+            prefetch(ahead.slab.codes + row * ahead.slab.stride)
+            prefetch(ahead.slab.codes + (row + 1) * ahead.slab.stride - 1)
         for i in range(UNROLLED_ROWS):
             word, term = words[step * UNROLLED_ROWS + i], terms[step * UNROLLED_ROWS + i]
             for column in range(width):  # one shift and one mask give 16 times the code
@@ -129,7 +129,7 @@ cdef inline void gather(Slab slab, const Py_ssize_t* starts, Py_ssize_t n_groups
         row = rows[i]
         terms[i] = pairs[row]
         for group in range(n_groups):
-            memcpy(words + group * WORDS_PITCH + i, slab.codes + row * slab.width + starts[group], 8)
+            memcpy(words + group * WORDS_PITCH + i, slab.codes + row * slab.stride + starts[group], 8)
     for i in range(count, count + (-count & (UNROLLED_ROWS - 1))):
         terms[i] = Pair(0, 0)
         for group in range(n_groups):

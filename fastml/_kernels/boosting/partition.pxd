@@ -1,10 +1,10 @@
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
 from .team cimport Team
 
 
-cdef struct Rows:  # a node's rows, in rising or in falling order
+cdef struct Rows:  # a node's rows, in rising order
     uint32_t* rows
     Py_ssize_t count
 
@@ -22,6 +22,8 @@ cdef class Partition:
     cdef Py_ssize_t n_rows
     cdef object scratch
     cdef uint32_t* lists  # three of `n_rows`: the root's, and one each for the odd and the even depths below it
+    cdef uint16_t* masks  # a bit for each row of the node that is being split
+    cdef Py_ssize_t* left_starts  # for each of its blocks
 
     cdef int split(self, Rows parent, Py_ssize_t feature, const uint8_t* goes_left, Rows* left,
                    Rows* right) except -1 nogil

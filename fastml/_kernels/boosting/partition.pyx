@@ -1,13 +1,14 @@
+# build: simd
 """Keeps the list of each node's rows while a tree grows, and adds the leaves' values to their predictions."""
 
 cimport cython
-from libc.stdint cimport int64_t
-from libc.string cimport memcpy
 
 from ..common.scratch cimport Scratch
-from .team cimport publish, wait_until
+from ..common.simd cimport count_bits, partition_by_bits
+from .memory cimport take_for_rows
 
 cdef enum:
+    MASK_ROWS = 16
     BLOCK_ROWS = 4096
     MAX_UPDATED_ROWS = 1 << 15  # their predictions stay in L2 while every leaf adds to them
 
@@ -16,9 +17,10 @@ cdef struct SplitJob:
     Rows parent
     const uint8_t* codes
     const uint8_t* goes_left
-    int64_t turn  # the block that takes its places next
-    uint32_t* left_end  # the left child grows upwards from the start of the node's range,
-    uint32_t* right_start  # and the right one downwards from its end
+    uint16_t* masks
+    Py_ssize_t* left_starts
+    uint32_t* out
+    Py_ssize_t n_left
 
 
 cdef struct UpdateJob:
@@ -28,52 +30,68 @@ cdef struct UpdateJob:
     double* raw
 
 
-cdef void split_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
-    """Divide a block without a branch, and then copy its sides to where those of the block before it end."""
-    cdef SplitJob* job = <SplitJob*>context
-    cdef uint32_t sides[BLOCK_ROWS]
-    cdef const uint32_t* rows = job.parent.rows + block * BLOCK_ROWS
-    cdef const uint8_t* codes = job.codes
-    cdef const uint8_t* goes_left = job.goes_left
-    cdef Py_ssize_t count = min(BLOCK_ROWS, job.parent.count - block * BLOCK_ROWS), n_left = 0, i
-    cdef uint32_t row
+cdef inline unsigned int mask_of(const SplitJob* job, const uint32_t* rows, Py_ssize_t count) noexcept nogil:
+    cdef unsigned int mask = 0
+    cdef Py_ssize_t i
     for i in range(count):
-        row = rows[i]
-        sides[n_left] = row
-        sides[count - 1 - i + n_left] = row
-        n_left += goes_left[codes[row]]
-    wait_until(&job.turn, block)
-    cdef uint32_t* left = job.left_end
-    cdef uint32_t* right = job.right_start - (count - n_left)
-    job.left_end, job.right_start = left + n_left, right
-    publish(&job.turn, block + 1)
-    memcpy(left, sides, n_left * sizeof(uint32_t))
-    memcpy(right, sides + n_left, (count - n_left) * sizeof(uint32_t))
+        mask += mask + job.goes_left[job.codes[rows[count - 1 - i]]]
+    return mask
 
 
-cdef inline Py_ssize_t position_of(Rows leaf, Py_ssize_t bound) noexcept nogil:
-    """Return where a list, which is not empty, passes between the rows below a bound and the others."""
-    cdef bint is_rising = leaf.rows[0] <= leaf.rows[leaf.count - 1]
+cdef void mark_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
+    """Set a bit for each of a block's rows that goes left, and count them."""
+    cdef SplitJob job = (<SplitJob*>context)[0]
+    cdef Py_ssize_t at = block * BLOCK_ROWS, stop = min(at + BLOCK_ROWS, job.parent.count), n_left = 0
+    cdef unsigned int mask
+    while at < stop:
+        if at + MASK_ROWS <= stop:
+            mask = mask_of(&job, job.parent.rows + at, MASK_ROWS)
+        else:
+            mask = mask_of(&job, job.parent.rows + at, stop - at)
+        job.masks[at // MASK_ROWS] = mask
+        n_left += count_bits(mask)
+        at += MASK_ROWS
+    job.left_starts[block] = n_left
+
+
+cdef void move_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept nogil:
+    """Copy a block's rows to their places in the children's lists."""
+    cdef SplitJob job = (<SplitJob*>context)[0]
+    cdef Py_ssize_t at = block * BLOCK_ROWS, stop = min(at + BLOCK_ROWS, job.parent.count)
+    cdef Py_ssize_t left = job.left_starts[block]
+    cdef unsigned int mask
+    while at < stop:
+        mask = job.masks[at // MASK_ROWS]
+        if at + MASK_ROWS <= stop:
+            partition_by_bits(job.parent.rows + at, MASK_ROWS, mask, job.out, left, job.n_left + at - left)
+        else:
+            partition_by_bits(job.parent.rows + at, stop - at, mask, job.out, left, job.n_left + at - left)
+        left += count_bits(mask)
+        at += MASK_ROWS
+
+
+cdef inline Py_ssize_t count_below(Rows leaf, Py_ssize_t bound) noexcept nogil:
+    """Return how many rows of a list, which is not empty, are below a bound."""
     cdef Py_ssize_t low = 0, size = leaf.count, half
     while size > 1:
         half = size // 2
-        low += half * ((leaf.rows[low + half - 1] < bound) == is_rising)
+        low += half * (leaf.rows[low + half - 1] < bound)
         size -= half
-    return low + ((leaf.rows[low] < bound) == is_rising)
+    return low + (leaf.rows[low] < bound)
 
 
 cdef void update_range(void* context, Py_ssize_t index, Py_ssize_t worker) noexcept nogil:
     """Add the values to one range of rows. Tasks by leaf would all write to the same cache lines."""
     cdef const UpdateJob* job = <const UpdateJob*>context
     cdef double* raw = job.raw
-    cdef Py_ssize_t position, a, b, i
+    cdef Py_ssize_t position, start, stop, i
     cdef Leaf leaf
     for position in range(job.n_leaves):
         leaf = job.leaves[position]
         if leaf.rows.count:
-            a = position_of(leaf.rows, index * job.rows_per_task)
-            b = position_of(leaf.rows, (index + 1) * job.rows_per_task)
-            for i in range(min(a, b), max(a, b)):
+            start = count_below(leaf.rows, index * job.rows_per_task)
+            stop = count_below(leaf.rows, (index + 1) * job.rows_per_task)
+            for i in range(start, stop):
                 raw[leaf.rows.rows[i]] += leaf.value
 
 
@@ -87,7 +105,9 @@ cdef class Partition:
         self.team, self.codes, self.raw, self.scratch, self.n_rows = team, codes, raw, scratch, codes.shape[1]
         if not 0 < self.n_rows < 2**31 or raw.shape[1] != self.n_rows:
             raise ValueError("The predictions do not fit the codes.")
-        self.lists = <uint32_t*>scratch.take(3 * self.n_rows * sizeof(uint32_t))
+        self.lists = <uint32_t*>take_for_rows(scratch, 3 * self.n_rows * sizeof(uint32_t))
+        self.masks = <uint16_t*>scratch.take((self.n_rows // MASK_ROWS + 1) * sizeof(uint16_t))
+        self.left_starts = <Py_ssize_t*>scratch.take((self.n_rows // BLOCK_ROWS + 1) * sizeof(Py_ssize_t))
         for row in range(self.n_rows):
             self.lists[row] = row
 
@@ -96,10 +116,13 @@ cdef class Partition:
         """Divide a node's rows by a 0 or 1 for each code. The children fill its range in the next list."""
         cdef bint is_in_last = parent.rows >= self.lists + 2 * self.n_rows
         cdef uint32_t* out = parent.rows - self.n_rows if is_in_last else parent.rows + self.n_rows
-        cdef SplitJob job = SplitJob(parent, &self.codes[feature, 0], goes_left, 0, out, out + parent.count)
-        self.team.run(split_block, &job, (parent.count + BLOCK_ROWS - 1) // BLOCK_ROWS, 1.5 * parent.count)
-        left[0] = Rows(out, job.left_end - out)
-        right[0] = Rows(job.left_end, parent.count - left.count)
+        cdef SplitJob job = SplitJob(parent, &self.codes[feature, 0], goes_left, self.masks, self.left_starts, out, 0)
+        cdef Py_ssize_t n_blocks = (parent.count + BLOCK_ROWS - 1) // BLOCK_ROWS, block
+        self.team.run(mark_block, &job, n_blocks, 0.8 * parent.count)
+        for block in range(n_blocks):
+            self.left_starts[block], job.n_left = job.n_left, job.n_left + self.left_starts[block]
+        self.team.run(move_block, &job, n_blocks, 0.4 * parent.count)
+        left[0], right[0] = Rows(out, job.n_left), Rows(out + job.n_left, parent.count - job.n_left)
         return 0
 
     cdef int add_values(self, const Leaf* leaves, Py_ssize_t n_leaves, Py_ssize_t output) except -1 nogil:

@@ -7,7 +7,8 @@ ctypedef void (*Task)(void* context, Py_ssize_t index, Py_ssize_t worker) noexce
 
 
 cdef struct Job:  # it fills less than one cache line, which is all that waiting threads read
-    int64_t n_unclaimed
+    int64_t n_unclaimed  # late claims take it below 0
+    int64_t batch_size  # the tasks in one claim
     int64_t n_done
     int64_t is_dismissed
     Task task
@@ -26,7 +27,3 @@ cdef class Team:
 
     cdef int run(self, Task task, void* context, Py_ssize_t n_tasks, double nanoseconds) except -1 nogil
     cdef int count_work(self, double nanoseconds) except -1 nogil
-
-
-cdef void wait_until(const int64_t* counter, int64_t value) noexcept nogil
-cdef void publish(int64_t* counter, int64_t value) noexcept nogil

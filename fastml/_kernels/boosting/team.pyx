@@ -12,7 +12,7 @@ from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 from posix.unistd cimport usleep
 
 from ..common.simd cimport spin_pause
-from ..pairs.atomic cimport atomic_load, atomic_store, compare_and_swap, fetch_add
+from ..pairs.atomic cimport atomic_load, atomic_store, fetch_add
 
 cdef extern from "<sched.h>" nogil:
     int sched_yield()
@@ -26,6 +26,7 @@ cdef enum:
     SPINS = 200  # some microseconds
     YIELDS = 1000  # some hundreds of microseconds, if no other thread wants the core
     SLEEP_MICROSECONDS = 200
+    BATCH_NANOSECONDS = 30_000  # every claim moves one cache line between cores, so short tasks are claimed together
     NANOSECONDS_PER_CHECKPOINT = 10_000_000
 
 cdef object observer = None
@@ -67,40 +68,34 @@ cdef inline void back_off(Py_ssize_t n_waits) noexcept nogil:
         usleep(SLEEP_MICROSECONDS)
 
 
-cdef void wait_until(const int64_t* counter, int64_t value) noexcept nogil:
-    """Wait for another thread to bring a counter to a value. What it wrote before is then visible."""
-    cdef Py_ssize_t n_waits = 0
-    while atomic_load(counter, ACQUIRE) != value:
-        back_off(n_waits)
-        n_waits += 1
+cdef Py_ssize_t run_batch(Job* job, Py_ssize_t worker) noexcept nogil:
+    """Claim and run the next few tasks, and return how many there were.
 
-
-cdef void publish(int64_t* counter, int64_t value) noexcept nogil:
-    atomic_store(counter, value, RELEASE)
-
-
-cdef bint run_next(Job* job, Py_ssize_t worker) noexcept nogil:
-    """Claim and run the next task in order, and return False if there is none.
-
-    The job's other fields are read after the claim, which keeps the leader from replacing them.
+    The job's task and context are read after the claim, which keeps the leader from replacing them. The size of the
+    batch may be an earlier job's, which does no harm.
     """
-    cdef int64_t n_unclaimed
-    while True:
-        n_unclaimed = atomic_load(&job.n_unclaimed, ACQUIRE)
-        if n_unclaimed == 0:
-            return False
-        if compare_and_swap(&job.n_unclaimed, n_unclaimed, n_unclaimed - 1):
-            job.task(job.context, job.n_tasks - n_unclaimed, worker)
-            fetch_add(&job.n_done, 1)
-            return True
+    if atomic_load(&job.n_unclaimed, ACQUIRE) <= 0:
+        return 0
+    cdef int64_t size = atomic_load(&job.batch_size, ACQUIRE), n_unclaimed = fetch_add(&job.n_unclaimed, -size), i
+    if n_unclaimed <= 0:
+        return 0
+    cdef Task task = job.task
+    cdef void* context = job.context
+    cdef Py_ssize_t first = job.n_tasks - n_unclaimed
+    size = min(size, n_unclaimed)
+    for i in range(size):
+        task(context, first + i, worker)
+    fetch_add(&job.n_done, size)
+    return size
 
 
 cdef void finish(Job* job) noexcept nogil:
-    """Withdraw any tasks that are left, and wait for those under way."""
-    cdef int64_t n_unclaimed = atomic_load(&job.n_unclaimed, ACQUIRE)
-    while n_unclaimed and not compare_and_swap(&job.n_unclaimed, n_unclaimed, 0):
-        n_unclaimed = atomic_load(&job.n_unclaimed, ACQUIRE)
-    wait_until(&job.n_done, job.n_tasks - n_unclaimed)
+    """Withdraw any tasks that are left, and wait for those under way. What they wrote is then visible."""
+    cdef int64_t n_withdrawn = max(fetch_add(&job.n_unclaimed, -job.n_tasks), 0)
+    cdef Py_ssize_t n_waits = 0
+    while atomic_load(&job.n_done, ACQUIRE) != job.n_tasks - n_withdrawn:
+        back_off(n_waits)
+        n_waits += 1
 
 
 @cython.final
@@ -122,7 +117,7 @@ cdef class Team:
             raise ValueError("The team has no such helper.")
         with nogil:
             while not atomic_load(&self.job.is_dismissed, ACQUIRE):
-                if run_next(self.job, worker):
+                if run_batch(self.job, worker):
                     n_waits = 0
                 else:
                     back_off(n_waits)
@@ -130,11 +125,11 @@ cdef class Team:
 
     def dismiss(self):
         """Let the helpers return to the pool."""
-        publish(&self.job.is_dismissed, True)
+        atomic_store(&self.job.is_dismissed, True, RELEASE)
 
     cdef int run(self, Task task, void* context, Py_ssize_t n_tasks, double nanoseconds) except -1 nogil:
-        """Run tasks that take about this long in all. They start in order, and none is running when this returns."""
-        cdef Py_ssize_t index
+        """Run tasks that take about this long in all. No task may wait for another, and none outlasts this call."""
+        cdef Py_ssize_t index, n_run = 1
         if self.n_workers == 1 or n_tasks < 2 or nanoseconds < self.serial_nanoseconds:
             for index in range(n_tasks):
                 task(context, index, 0)
@@ -143,10 +138,13 @@ cdef class Team:
         if observer is not None:
             return run_observed(task, context, n_tasks)
         self.job.task, self.job.context, self.job.n_tasks, self.job.n_done = task, context, n_tasks, 0
-        publish(&self.job.n_unclaimed, n_tasks)
+        cdef double size = min(n_tasks * BATCH_NANOSECONDS / (nanoseconds + 1), n_tasks // (4 * self.n_workers))
+        atomic_store(&self.job.batch_size, max(<int64_t>size, 1), RELEASE)
+        atomic_store(&self.job.n_unclaimed, n_tasks, RELEASE)
         try:
-            while run_next(self.job, 0):
-                self.count_work(nanoseconds / n_tasks)
+            while n_run:
+                n_run = run_batch(self.job, 0)
+                self.count_work(n_run * nanoseconds / n_tasks)
         finally:
             finish(self.job)
         return 0

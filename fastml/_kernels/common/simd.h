@@ -430,6 +430,24 @@ OPERATION vd vwhole_minus(const int64_t *p, int64_t origin) {
 #endif
 }
 
+/* Copies up to 16 values in order: those whose bit is set to `out + set_at`, and the others to `out + clear_at`. */
+OPERATION void partition_by_bits(const uint32_t *values, long count, unsigned bits, uint32_t *out, long set_at,
+                                 long clear_at) {
+#if defined(X86) && VECTOR_BYTES == 64
+    __m512i v = _mm512_maskz_loadu_epi32((1u << count) - 1, values);
+    int n_set = __builtin_popcount(bits);
+    _mm512_mask_storeu_epi32(out + set_at, (1u << n_set) - 1, _mm512_mask_compress_epi32(v, bits, v));
+    _mm512_mask_storeu_epi32(out + clear_at, (1u << (count - n_set)) - 1, _mm512_mask_compress_epi32(v, ~bits, v));
+#else
+    for (long i = 0; i < count; i++) {
+        long bit = bits >> i & 1;
+        out[clear_at + i + ((set_at - clear_at - i) & -bit)] = values[i];
+        set_at += bit;
+        clear_at -= bit;
+    }
+#endif
+}
+
 /* Tells the processor that this thread is waiting for another. */
 OPERATION void spin_pause(void) {
 #if defined(__x86_64__)

@@ -77,6 +77,8 @@ cdef extern from "simd.h" nogil:
     int count_bits "__builtin_popcountll"(unsigned long long bits)
     void add_pair(void* total, const void* term)
     vd vwhole_minus(const void* values, long long origin)
+    void partition_by_bits(const unsigned int* values, long count, unsigned int bits, unsigned int* out, long set_at,
+                           long clear_at)
     void spin_pause()
     void assume(bint fact)
     void prefetch(const void* address)

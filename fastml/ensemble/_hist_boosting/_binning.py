@@ -116,10 +116,11 @@ def bin_rows(parts: list[Part], rows: np.ndarray, bins: Bins) -> np.ndarray:
     return codes
 
 
-def binned_table(codes: np.ndarray, bins: Bins) -> BinnedTable:
+def binned_table(codes: np.ndarray, bins: Bins, n_workers: int) -> BinnedTable:
     """Return the training rows' codes as the grower reads them."""
     has_missing = codes.max(axis=1) == bins.counts
-    table = BinnedTable(codes, bins.edges, bins.counts.tolist(), has_missing.tolist(), bins.is_categorical.tolist())
+    columns = bins.counts.tolist(), has_missing.tolist(), bins.is_categorical.tolist()
+    table = BinnedTable(codes, bins.edges, *columns, n_workers)
     blocks = spans(table.n_rows, max(8 * _VALUES_PER_BLOCK // table.n_features, _MIN_BLOCK_ROWS))
     map_blocks(lambda rows: table.fill_slabs(rows.start, rows.stop), blocks, label="Binning")
     return table

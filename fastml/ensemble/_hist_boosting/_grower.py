@@ -71,7 +71,7 @@ class Booster:
             for subset, raw in zip(subsets, raws, strict=True)
         ]
         training, *validation = (Partition(team, *arrays) for arrays in zip(codes, raws, strict=True))
-        table = binned_table(codes[0], bins)
+        table = binned_table(codes[0], bins, n_workers)
         self._grower = Grower(table, self._gradients[0], training, validation[0] if validation else None, parameters)
         self._total_weights = [subset.total_weight for subset in subsets]
         self._n_outputs = loss.n_outputs
