@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from .._core.validation.fitting import check_fitted, fitting
 from .._core.validation.sparse import is_sparse
 from .._core.validation.tables import table_view
 from .._core.warn import warn
+from .._kernels.exact_boosting.sampling import count_draws
 from ..base import BaseEstimator, clone
 from ..tree._base import _DecisionTree
 from ..tree._builder import tree_seed
@@ -52,15 +54,14 @@ class Learner:
             self.tree_random = np.random.RandomState(0)  # seeding it again costs far less than making another
 
     def fit_weighted(self, weights: np.ndarray, random: "np.random.RandomState") -> tuple[Any, np.ndarray]:
-        """Return a classifier fitted with these weights, and whether it gets each row of positive weight wrong."""
+        """Return a classifier fitted with these weights, and whether it gets each row wrong."""
         if self.builder is None:
             (estimator := self._seeded_copy(random)).fit(self.X, self.y, sample_weight=weights)
             return estimator, np.asarray(estimator.predict(self.X)) != self.y
         training = self.builder.training
         weights = weights if training.weights is None else weights * training.weights
         estimator = self._grow(random.randint(_MAX_SEED), weights)
-        leaves = self.leaves if training.weights is None else estimator.tree_._apply(training.X)
-        return estimator, estimator.tree_.value[:, 0].argmax(axis=1).take(leaves) != training.y[:, 0]
+        return estimator, estimator.tree_.value[:, 0].argmax(axis=1).take(self.leaves) != training.y[:, 0]
 
     def fit_resampled(self, weights: np.ndarray, random: "np.random.RandomState") -> tuple[Any, np.ndarray]:
         """Return a regressor fitted to a bootstrap sample drawn by these weights, and its predictions for all rows."""
@@ -68,14 +69,11 @@ class Learner:
             estimator, rows = self._seeded_copy(random), random.choice(len(weights), len(weights), p=weights)
             estimator.fit(self.X[rows] if is_sparse(self.X) else take_rows(self.X, rows), self.y[rows])
             return estimator, np.ravel(estimator.predict(self.X))
-        # These are the counts of the rows that `choice` draws. With sorted draws, the searches stay in the cache.
-        random_state, draws, ends = random.randint(_MAX_SEED), random.random_sample(len(weights)), weights.cumsum()
-        draws.sort()
-        counts = draws.searchsorted(ends / ends[-1])
-        counts[1:] -= counts[:-1]
+        random_state, counts = random.randint(_MAX_SEED), np.empty(len(weights), np.int64)
+        count_draws(random.random_sample(len(weights)), weights, counts)  # of the rows that `choice` would draw
         tree = (estimator := self._grow(random_state, counts)).tree_
         tree.n_node_samples = tree.weighted_n_node_samples.astype(np.int64)
-        return estimator, tree.value[:, 0, 0].take(tree._apply(self.builder.training.X))
+        return estimator, tree.value[:, 0, 0].take(self.leaves)
 
     def _seeded_copy(self, random: "np.random.RandomState") -> Any:
         """Return an unfitted copy, with a new seed for its own `random_state` and for those of its parts."""
@@ -142,7 +140,8 @@ class _AdaBoost(BaseEstimator):
         learner, random = self._make_learner(rows, y), random_state_from(self.random_state)
         self.estimators_: list[Any] = []
         self.estimator_weights_, self.estimator_errors_ = np.zeros(self.n_estimators), np.ones(self.n_estimators)
-        with Progress("Boosting", self.n_estimators) as progress:
+        threads = nullcontext() if learner.builder is None else learner.builder.reserve_threads()
+        with threads, Progress("Boosting", self.n_estimators) as progress:
             for i in range(self.n_estimators):
                 outcome = self._boost(learner, np.maximum(weights / total, floors), random)
                 self.estimators_ += [] if outcome.estimator is None else [outcome.estimator]
@@ -248,6 +247,9 @@ class _AdaBoost(BaseEstimator):
         weights = self._weights()
         importances = [estimator.feature_importances_ for estimator in self.estimators_]
         return np.average(importances, axis=0, weights=weights if weights.any() else None)
+
+    def __bool__(self) -> bool:
+        return True  # otherwise its length would decide, which needs a fit
 
     def __len__(self) -> int:
         check_fitted(self)

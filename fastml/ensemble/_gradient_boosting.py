@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -180,7 +181,8 @@ class _GradientBoosting(_PackedEnsemble):
         start = self._raw_predictions if is_warm else self._initial_predictions
         descent = GradientDescent(builder, loss, y, weights, np.array(start(X).T, order="C"), self._huber_share())
         stopping = held_out and _EarlyStopping(*held_out, start(held_out[0]), self.n_iter_no_change or 0, self.tol)
-        self._fit_stages(descent, template, is_warm, stopping, monitor)
+        with builder.reserve_threads() if monitor is None else nullcontext():  # a monitor may want them itself
+            self._fit_stages(descent, template, is_warm, stopping, monitor)
         return self
 
     def _hold_out(self, X: Matrix, y: np.ndarray, weights: np.ndarray | None) -> tuple[Any, Any, Any, Any]:

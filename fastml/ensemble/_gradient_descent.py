@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._core.data.quantile import quantile
-from .._core.parallel.blocks import map_blocks, spans
-from .._kernels.exact_boosting.stages import add_leaf_values, evaluate_block, select_rows, sum_by_leaf
-from ..tree._builder import TreeBuilder, tree_seed
+from .._kernels.boosting.team import Team
+from .._kernels.exact_boosting.sampling import select_rows
+from .._kernels.exact_boosting.stages import add_leaf_values, evaluate, search_lines, sum_by_leaf
+from ..tree._builder import tree_seed
 from ..tree._tree import LEAF, Tree
 from ._losses import Huber, Loss, SquaredError
-from ._shallow_trees import ShallowBuilder
+from ._shallow_trees import SequentialBuilder
 
-_VALUES_PER_BLOCK = 1 << 16
 _MAX_GRADIENT = 1e100  # the largest target that a tree takes
 _MIN_HESSIAN = 1e-150  # a leaf whose mean hessian is smaller takes no step
 
@@ -23,7 +23,7 @@ class GradientDescent:
 
     def __init__(
         self,
-        builder: ShallowBuilder | TreeBuilder,
+        builder: SequentialBuilder,
         loss: Loss,
         y: np.ndarray,
         weights: np.ndarray | None,
@@ -33,43 +33,44 @@ class GradientDescent:
         """`huber_share` is the share of the residuals on which the Huber loss is squared, or None for another loss."""
         self.builder, self.loss, self.y, self.weights, self.raw = builder, loss, y, weights, raw
         self.huber_share = huber_share
-        self.blocks = spans(len(y), _VALUES_PER_BLOCK)
         self.leaves, self.gradients = np.empty(len(y), np.int32), np.empty_like(raw)
         self.hessians = np.empty_like(raw) if loss.is_smooth and not isinstance(loss, SquaredError) else None
-        self.has_derivatives = False  # whether they are those of the current raw predictions
+        self.has_derivatives = False  # whether they are those of the current loss and raw predictions
 
     def adapt_loss(self) -> None:
         """Set the Huber loss's limit from the current residuals. Call it at the start of each stage."""
         if self.huber_share is not None:
             self.loss = Huber(quantile(np.abs(self.y - self.raw[0]), self.huber_share, self._or_ones(self.weights)))
+            self.has_derivatives = False
 
     def draw_bag(self, share: float, random: "np.random.RandomState") -> tuple[np.ndarray, np.ndarray]:
         """Draw a share of the rows without replacement. Return the rows' weights in the bag, and those out of it."""
         n_rows = len(self.y)
-        in_bag = np.empty(n_rows, bool)
-        select_rows(random.random_sample(n_rows), max(int(share * n_rows), 1), in_bag.view(np.uint8))
-        weights = 1.0 if self.weights is None else self.weights
-        if not (bag := in_bag * weights).any():
+        bag, out_of_bag = np.empty((2, n_rows))
+        select_rows(random.random_sample(n_rows), max(int(share * n_rows), 1), self.weights, bag, out_of_bag)
+        if self.weights is not None and not bag.any():
             raise ValueError("A subsample holds only rows of weight 0. Drop those rows, or raise subsample.")
-        return bag, weights - bag
+        return bag, out_of_bag
 
     def mean_loss(self, weights: np.ndarray | None) -> float:
-        """Return the weighted mean loss, or NaN if no row has weight. The same pass may serve the next stage."""
-        total = len(self.y) if weights is None else float(weights.sum())
-        if weights is None and self.huber_share is None:
-            return self._differentiate() / total
-
-        def evaluate(rows: slice) -> float:
-            return evaluate_block(self.loss, self.y, self.raw, weights, None, None, rows.start, rows.stop)
-
-        return sum(map_blocks(evaluate, self.blocks)) / total if total else math.nan
+        """Return the weighted mean loss, or NaN if no row has weight. The same pass renews stale derivatives."""
+        derivatives = (None, None) if self.has_derivatives else (self.gradients, self.hessians)
+        with self.builder.team() as team:
+            loss, has_diverged = evaluate(team, self.loss, self.y, self.raw, weights, *derivatives, _MAX_GRADIENT)
+        if has_diverged:
+            raise ValueError(
+                f"The boosting has diverged: a gradient is NaN or above {_MAX_GRADIENT}. Lower learning_rate, or "
+                "check the predictions of init."
+            )
+        self.has_derivatives, total = True, len(self.y) if weights is None else float(weights.sum())
+        return loss / total if total else math.nan
 
     def add_stage(
         self, weights: np.ndarray | None, learning_rate: float, random: "np.random.RandomState"
     ) -> list[Tree]:
         """Fit a tree for each output to the rows with these weights, and add it to the raw predictions of all rows."""
         if not self.has_derivatives:
-            self._differentiate()
+            self.mean_loss(None)
         self.has_derivatives = False
         return [self._add_tree(output, weights, learning_rate, tree_seed(random)) for output in range(len(self.raw))]
 
@@ -83,57 +84,25 @@ class GradientDescent:
             "raw_predictions": self.raw.T.copy(),
         }
 
-    def _differentiate(self) -> float:
-        """Compute the unweighted derivatives, and return the sum of the unweighted losses."""
-
-        def differentiate(rows: slice) -> float:
-            total = evaluate_block(
-                self.loss, self.y, self.raw, None, self.gradients, self.hessians, rows.start, rows.stop
-            )
-            if not np.abs(self.gradients[:, rows]).max() <= _MAX_GRADIENT:
-                raise ValueError(
-                    f"The boosting has diverged: a gradient is NaN or above {_MAX_GRADIENT}. Lower learning_rate, or "
-                    "check the predictions of init."
-                )
-            return total
-
-        self.has_derivatives = True
-        return sum(map_blocks(differentiate, self.blocks))
-
     def _add_tree(self, output: int, weights: np.ndarray | None, learning_rate: float, seed: int) -> Tree:
         tree = self.builder.grow(seed, weights, self.gradients[output], self.leaves)
-        steps, is_leaf = tree.value[:, 0, 0], tree.children_left == LEAF
-        np.subtract(0.0, steps, out=steps)  # the negative gradient has the same splits
-        if self.hessians is not None:
-            steps[is_leaf] = self._newton_steps(tree, self.hessians[output], weights)[is_leaf]
-        elif not self.loss.is_smooth:
-            steps[is_leaf] = self._line_searches(tree.n_node_samples[is_leaf], weights)
-        if tree.n_node_samples[0] < len(self.y):  # the builder leaves out the rows of weight 0
-            self.leaves[:] = tree._apply(self.builder.training.X)
-        shrunk = learning_rate * steps
-        map_blocks(lambda rows: add_leaf_values(self.leaves[rows], shrunk, self.raw[output, rows]), self.blocks)
+        steps = 0.0 - tree.value[:, 0, 0]  # the negative gradient has the same splits
+        with self.builder.team() as team:
+            if self.hessians is not None:
+                divisors = self._newton_divisors(team, tree, self.hessians[output], weights)
+                np.divide(steps, divisors, out=steps, where=tree.children_left == LEAF)
+            elif not self.loss.is_smooth:
+                search_lines(team, self.loss, self.y, self.raw, self._or_ones(weights), self.leaves, steps)
+            add_leaf_values(team, self.leaves, learning_rate * steps, self.raw[output])
+        tree.value[:, 0, 0] = steps
         return tree
 
-    def _newton_steps(self, tree: Tree, hessians: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        """Return each leaf's mean negative gradient over its mean hessian. Friedman damps that for several classes."""
-
-        def sum_block(rows: slice) -> np.ndarray:
-            sums = np.zeros(tree.node_count)
-            sum_by_leaf(self.leaves[rows], hessians[rows], None if weights is None else weights[rows], sums)
-            return sums
-
-        means = sum(map_blocks(sum_block, self.blocks)) / tree.weighted_n_node_samples
-        damping = 1.0 if len(self.raw) == 1 else (len(self.raw) - 1) / len(self.raw)
-        return damping * tree.value[:, 0, 0] / np.where(means < _MIN_HESSIAN, np.inf, means)
-
-    def _line_searches(self, counts: np.ndarray, weights: np.ndarray | None) -> list[float]:
-        """Return the constant that best corrects the residuals of each leaf, given the leaves' numbers of rows."""
-        # NumPy sorts 16-bit keys by radix. The rows of weight 0 come first.
-        keys = self.leaves.astype(np.int16) if 2 * len(counts) <= 2**15 else self.leaves
-        rows = keys.argsort(kind="stable")[-counts.sum() :]
-        residuals, weights = (self.y - self.raw[0])[rows], self._or_ones(weights)[rows]
-        ends = counts.cumsum().tolist()
-        return [self.loss.baseline(residuals[leaf], weights[leaf])[0] for leaf in map(slice, [0, *ends], ends)]
+    def _newton_divisors(self, team: Team, tree: Tree, hessians: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Return each leaf's mean hessian. Friedman raises it for several classes, whose trees all step at once."""
+        sum_by_leaf(team, self.leaves, hessians, weights, means := np.zeros(tree.node_count))
+        means /= tree.weighted_n_node_samples
+        means[means < _MIN_HESSIAN] = np.inf
+        return means if len(self.raw) == 1 else means * (len(self.raw) / (len(self.raw) - 1))
 
     def _or_ones(self, weights: np.ndarray | None) -> np.ndarray:
         """Return weights in any case, with which a quantile is one of the values and is not interpolated."""

@@ -1,9 +1,11 @@
-"""Grows the small trees of a booster faster than the general builder, and gives the same trees.
+"""Grows a booster's trees, one after another. Small ones take a faster grower than other trees do, and come out the same.
 
-_kernels/exact_boosting has the algorithm.
+_kernels/exact_boosting has its algorithm.
 """
 
 import math
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 
@@ -13,7 +15,6 @@ from .._kernels.exact_boosting.bins import MAX_CUTS, PANEL_COLUMNS, Panel
 from .._kernels.exact_boosting.grower import ExactGrower
 from .._kernels.tree.targets import Criterion
 from ..tree._base import _DecisionTree
-from ..tree._builder import TreeBuilder
 from ..tree._columns import _sorted_entries
 from ..tree._pruning import prune
 from ..tree._targets import common_weight
@@ -55,20 +56,68 @@ def _make_panels(X: np.ndarray) -> list[Panel]:
     )
 
 
-class ShallowBuilder:
-    """Grows trees as `TreeBuilder` does, but one at a time, on finite numbers, by squared error or Gini."""
+class SequentialBuilder:
+    """Grows trees on one training set, one at a time, and lends a team of threads for the passes between them."""
+
+    def __init__(self, training: TrainingSet, n_values: int) -> None:
+        self.training = training
+        self.n_workers = min(available_threads(None), 1 + n_values // _VALUES_PER_BLOCK)
+        self._team: Team | None = None
+
+    def grow(self, seed: int, weights: np.ndarray | None, y: np.ndarray | None, leaves: np.ndarray) -> Tree:
+        """Return a pruned tree for these weights and any new targets. Write each row's leaf, even at weight 0."""
+        raise NotImplementedError
+
+    def reserve_threads(self) -> AbstractContextManager[object]:
+        """Keep one team for all the trees and passes within the context, if the trees can use it."""
+        return nullcontext()
+
+    @contextmanager
+    def team(self) -> Iterator[Team]:
+        """Give the team of an enclosing context, or else a new one."""
+        if self._team is not None:
+            yield self._team
+            return
+        self._team = team = Team(self.n_workers, _SERIAL_NANOSECONDS, checkpoint)
+        try:
+            if self.n_workers > 1:
+                start_helpers(team.assist, self.n_workers - 1)
+            yield team
+        finally:
+            team.dismiss()
+            self._team = None
+
+
+class GeneralBuilder(SequentialBuilder):
+    """Grows trees of any kind, with `TreeBuilder`."""
 
     def __init__(self, template: _DecisionTree, training: TrainingSet) -> None:
-        self.template, self.training = template, training
+        super().__init__(training, len(training.y))
+        self.builder = template._builder(training)
+
+    def grow(self, seed: int, weights: np.ndarray | None, y: np.ndarray | None, leaves: np.ndarray) -> Tree:
+        tree = self.builder.grow(seed, weights, y, leaves)
+        if tree.n_node_samples[0] < len(leaves):
+            leaves[:] = tree._apply(self.training.X)
+        return tree
+
+
+class ShallowBuilder(SequentialBuilder):
+    """Grows the same trees faster if they are small, on finite numbers, by squared error or Gini."""
+
+    def __init__(self, template: _DecisionTree, training: TrainingSet) -> None:
+        super().__init__(training, math.prod(training.X.shape))
+        self.template = template
         self.parameters = template._parameters_for(training)
         self.X = training.X if isinstance(training.X, np.ndarray) else training.X.toarray()
         self.panels = _make_panels(self.X)
         self.n_classes = int(training.n_classes[0]) if training.y.dtype.kind == "i" else 0
-        self.n_workers = min(available_threads(None), 1 + self.X.size // _VALUES_PER_BLOCK)
         self.growers: dict[bool, ExactGrower] = {}
 
+    def reserve_threads(self) -> AbstractContextManager[object]:
+        return self.team()
+
     def grow(self, seed: int, weights: np.ndarray | None, y: np.ndarray | None, leaves: np.ndarray) -> Tree:
-        """Return a pruned tree, and write the leaf of each row, or -1 for a row of weight 0."""
         min_weight_leaf = 0.0
         if self.template.min_weight_fraction_leaf:
             min_weight_leaf = self.template._parameters_for(self.training._replace(weights=weights)).min_weight_leaf
@@ -76,18 +125,15 @@ class ShallowBuilder:
         are_counts = weights is not None and weights.dtype.kind == "i" and self.parameters.min_samples_leaf == 1
         grower = self._grower(is_plain=not self.n_classes and (unit is not None or are_counts))
         unit = unit or 1.0
-        scaled = None if weights is None else weights / unit
-        y, team = self.training.y[:, 0] if y is None else y, Team(self.n_workers, _SERIAL_NANOSECONDS, checkpoint)
-        try:
-            if self.n_workers > 1:
-                start_helpers(team.assist, self.n_workers - 1)
-            n_nodes = grower.grow(team, seed, y, scaled, min_weight_leaf / unit, leaves)
-        finally:
-            team.dismiss()
+        if weights is not None:
+            weights = np.ascontiguousarray(weights, np.float64) if unit == 1 else weights / unit
+        with self.team() as team:
+            targets = self.training.y[:, 0] if y is None else y
+            n_nodes = grower.grow(team, seed, targets, weights, min_weight_leaf / unit, leaves)
         tree = self._last_tree(grower, n_nodes, unit)
         if self.template.ccp_alpha:
             tree = prune(tree, self.template.ccp_alpha)
-            np.copyto(leaves, tree._apply(self.X), where=leaves >= 0)
+            leaves[:] = tree._apply(self.X)
         return tree
 
     def _grower(self, is_plain: bool) -> ExactGrower:
@@ -120,7 +166,7 @@ class ShallowBuilder:
         )
 
 
-def sequential_builder(template: _DecisionTree, training: TrainingSet) -> ShallowBuilder | TreeBuilder:
+def sequential_builder(template: _DecisionTree, training: TrainingSet) -> SequentialBuilder:
     """Return the faster builder for growing trees like `template` one after another, on finite X with one output."""
     X, parameters = training.X, template._parameters_for(training)
     n_rows, n_features = X.shape
@@ -135,4 +181,4 @@ def sequential_builder(template: _DecisionTree, training: TrainingSet) -> Shallo
         and n_features <= _COLUMNS_PER_DRAWN * parameters.max_features
         and (isinstance(X, np.ndarray) or n_rows * n_features <= _VALUES_PER_STORED * X.nnz)
     )
-    return ShallowBuilder(template, training) if is_suitable else template._builder(training)
+    return (ShallowBuilder if is_suitable else GeneralBuilder)(template, training)

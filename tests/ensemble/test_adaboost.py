@@ -9,6 +9,7 @@ from sklearn import ensemble as theirs
 
 import fastml
 from fastml._kernels.exact_boosting.medians import weighted_medians
+from fastml._kernels.exact_boosting.sampling import count_draws
 from fastml.base import clone
 from fastml.dummy import DummyClassifier
 from fastml.ensemble import AdaBoostClassifier, AdaBoostRegressor
@@ -144,3 +145,12 @@ def test_weighted_medians():
         weighted_medians(values, weights, medians := np.empty(200))
         repeated = np.sort(values.repeat(weights.astype(int), axis=1))
         assert_array_equal(medians, repeated[:, (repeated.shape[1] - 1) // 2])
+
+
+def test_the_bootstrap_counts_are_those_of_numpys_choice():
+    random = np.random.default_rng(2)
+    for weights in (np.ones(1), np.ones(64), random.random(999) ** 40, *(np.eye(9)[[0, 4, 8]]), WEIGHTS):
+        shares, counts = weights / weights.sum(), np.empty(len(weights), np.int64)
+        count_draws(np.random.RandomState(0).random_sample(3000), shares, counts)
+        rows = np.random.RandomState(0).choice(len(shares), 3000, p=shares)
+        assert_array_equal(counts, np.bincount(rows, minlength=len(shares)))

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 
 import fastml
-from fastml.ensemble._shallow_trees import ShallowBuilder, sequential_builder
+from fastml.ensemble._shallow_trees import GeneralBuilder, ShallowBuilder, sequential_builder
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 STRUCTURE = ("children_left", "children_right", "feature", "threshold", "missing_go_to_left", "n_node_samples")
@@ -23,7 +23,7 @@ def table(random, n_rows, n_features=11):
 def assert_same_tree(template, X, y, weights, seed=0):
     training = template._prepare_training(X, y, None)
     leaves, expected_leaves = np.empty((2, X.shape[0]), np.int32)
-    expected = template._builder(training).grow(seed, weights, None, expected_leaves)
+    expected = GeneralBuilder(template, training).grow(seed, weights, None, expected_leaves)
     builder = ShallowBuilder(template, training)
     builder.grow(seed + 1, None, training.y[::-1, 0].copy(), leaves)  # nothing of an earlier tree may remain
     tree = builder.grow(seed, weights, None, leaves)
@@ -32,6 +32,7 @@ def assert_same_tree(template, X, y, weights, seed=0):
     for name in STATISTICS:
         np.testing.assert_allclose(getattr(tree, name), getattr(expected, name), 1e-9, 1e-14, err_msg=name)
     np.testing.assert_array_equal(leaves, expected_leaves)
+    np.testing.assert_array_equal(leaves, tree._apply(training.X))
     assert tree.max_depth == expected.max_depth
     return tree
 

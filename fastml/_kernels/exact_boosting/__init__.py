@@ -8,5 +8,6 @@ tasks       cuts each pass into pieces for the threads
 statistics  computes a node's value and impurity, and its fixed-point scales
 grower      applies splits, and writes the tree
 stages      makes the passes over all rows between two trees
+sampling    draws a subsample, or a weighted bootstrap sample
 medians     combines the predictions of AdaBoost's regressors
 """

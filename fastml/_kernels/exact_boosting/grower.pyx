@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from ..boosting.team cimport Task, Team
-from ..common.dense cimport Dense, view_dense
+from ..common.dense cimport view_dense
 from ..common.scratch cimport Scratch
 from ..tree.columns cimport midpoint, position_of, rank_of, value_at
 from ..tree.node cimport mix64
@@ -23,6 +23,7 @@ from .splitting cimport WHOLE_BIN, Pair, Search, Split, Sums, has_rows, is_bette
 from .statistics cimport impurity_decrease, read_totals, rescale, summarise_classes, summarise_numbers
 from .tasks cimport (
     fill_part, finish_histogram, list_rows, partition_rows, search_boundaries, search_column, search_open_bins,
+    write_leaves,
 )
 
 cdef enum:
@@ -44,7 +45,6 @@ cdef class ExactGrower:
 
     cdef Growth growth
     cdef object matrix, panels
-    cdef Dense X
     cdef Scratch scratch
     cdef Team team
     cdef Py_ssize_t n_workers, max_parts, max_depth, max_nodes, max_features, min_samples_split, min_samples_leaf
@@ -60,7 +60,7 @@ cdef class ExactGrower:
         cdef Growth* growth = &self.growth
         cdef Py_ssize_t feature = 0, i
         cdef Panel panel
-        self.matrix, self.X, self.panels, self.scratch = matrix, view_dense(matrix), tuple(panels), Scratch()
+        self.matrix, growth.X, self.panels, self.scratch = matrix, view_dense(matrix), tuple(panels), Scratch()
         self.n_workers, self.max_nodes, self.max_depth = n_workers, 2 * max_leaves - 1, parameters.max_depth
         self.min_samples_split, self.min_samples_leaf = parameters.min_samples_split, parameters.min_samples_leaf
         self.max_features, self.min_impurity_decrease = parameters.max_features, parameters.min_impurity_decrease
@@ -110,6 +110,7 @@ cdef class ExactGrower:
         cdef int64_t* totals = <int64_t*>self.scratch.take(count * growth.n_classes * sizeof(int64_t))
         cdef Search* search
         self.nodes = <Node*>memset(self.scratch.take(count * sizeof(Node)), 0, count * sizeof(Node))
+        self.growth.nodes = self.nodes
         self.open_nodes = <Py_ssize_t*>self.scratch.take(count * sizeof(Py_ssize_t))
         self.free_histograms = <const Pair**>self.scratch.take(count * sizeof(Pair*))
         for i in range(count):
@@ -122,7 +123,7 @@ cdef class ExactGrower:
 
     def grow(self, Team team not None, uint64_t seed, y not None, const double[::1] weights, double min_weight_leaf,
              int32_t[::1] leaves not None):
-        """Grow a tree, write the leaf of each row of positive weight or else -1, and return the number of nodes.
+        """Grow a tree, write the leaf of each row, and return the number of nodes.
 
         `y` holds finite numbers, or int32 classes from 0 to `n_classes - 1`. Some row must have a positive weight.
         After an exception, the grower must not be used again.
@@ -130,7 +131,7 @@ cdef class ExactGrower:
         cdef Growth* growth = &self.growth
         cdef const double[::1] numbers = None if growth.n_classes else y
         cdef const int32_t[::1] classes = y if growth.n_classes else None
-        cdef Py_ssize_t n_rows = growth.n_rows, row
+        cdef Py_ssize_t n_rows = growth.n_rows
         if not len(y) == leaves.shape[0] == n_rows == (n_rows if weights is None else weights.shape[0]):
             raise ValueError("The targets, weights and leaves must have a value for each row.")
         if team.n_workers > self.n_workers:
@@ -138,12 +139,11 @@ cdef class ExactGrower:
         growth.y = &numbers[0] if numbers is not None else NULL
         growth.classes = &classes[0] if classes is not None else NULL
         growth.weights = &weights[0] if weights is not None else NULL
-        self.team, self.min_weight_leaf = team, min_weight_leaf
+        self.team, self.min_weight_leaf, growth.leaves = team, min_weight_leaf, &leaves[0]
         with nogil:
             self.grow_nodes(seed)
             self.number_nodes()
-            for row in range(n_rows):
-                leaves[row] = self.nodes[growth.node_of[row]].number if growth.node_of[row] >= 0 else -1
+            team.run(write_leaves, growth, growth.n_chunks, n_rows * ROW_NANOSECONDS)
         return self.n_nodes
 
     def write_tree(self, int64_t[:, ::1] integers not None, double[:, ::1] reals not None,
@@ -247,7 +247,8 @@ cdef class ExactGrower:
                     if split.rank != WHOLE_BIN:
                         self.growth.node_of[row] = node.left
             bin += 1
-        node.threshold = midpoint(value_at(&self.X, below, split.feature), value_at(&self.X, above, split.feature))
+        node.threshold = midpoint(value_at(&self.growth.X, below, split.feature),
+                                  value_at(&self.growth.X, above, split.feature))
 
     cdef int open_siblings(self) except -1 nogil:
         """Summarise the siblings, find their best splits, and list those that should be split as open."""

@@ -8,6 +8,7 @@ The *siblings* are the two newest nodes, or the root alone. A *side* is an index
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from ..common.dense cimport Dense
 from .bins cimport Column
 from .rows cimport Moments, Rows
 from .splitting cimport Pair, Search, Split
@@ -46,6 +47,8 @@ cdef struct Growth:
     Py_ssize_t n_chunks
     Py_ssize_t chunk_rows
     bint is_plain
+    Dense X
+    Node* nodes
     Column* columns  # their cells are counted from the first panel's, and one more column marks the end
 
     # These are indexed by row.
@@ -55,6 +58,7 @@ cdef struct Growth:
     int32_t* node_of  # -1 for a row without weight
     Pair* pairs
     int32_t* rows  # the memory of the nodes' lists
+    int32_t* leaves  # by their numbers in the finished tree
 
     # What the tasks work on.
     Node* parent

@@ -10,6 +10,7 @@ cdef void fill_part(void* context, Py_ssize_t index, Py_ssize_t worker) noexcept
 cdef void finish_histogram(void* context, Py_ssize_t feature, Py_ssize_t worker) noexcept nogil
 cdef void search_boundaries(void* context, Py_ssize_t feature, Py_ssize_t worker) noexcept nogil
 cdef void search_open_bins(void* context, Py_ssize_t feature, Py_ssize_t worker) noexcept nogil
+cdef void write_leaves(void* context, Py_ssize_t chunk, Py_ssize_t worker) noexcept nogil
 
 cdef void search_column(const Growth* growth, Search* search, Py_ssize_t side, Py_ssize_t feature, Py_ssize_t worker,
                         bint is_inside) noexcept nogil

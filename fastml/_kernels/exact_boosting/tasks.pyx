@@ -3,8 +3,9 @@
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memset
 
+from ..tree.columns cimport value_at
 from .bins cimport PANEL_COLUMNS, Column
-from .growth cimport SPARE_CLASSES, class_weights_of
+from .growth cimport SPARE_CLASSES, Node, class_weights_of
 from .rows cimport Rows, accumulate, add_cells, add_to_cells, partition, sum_moments
 from .splitting cimport (
     WHOLE_BIN, Criterion, Gini, Pair, PlainSquaredError, SquaredError, make_pair, search_between_bins,
@@ -161,3 +162,28 @@ cdef void search_boundaries(void* context, Py_ssize_t feature, Py_ssize_t worker
 
 cdef void search_open_bins(void* context, Py_ssize_t feature, Py_ssize_t worker) noexcept nogil:
     search_siblings(<Growth*>context, feature, worker, True)
+
+
+cdef void write_leaves(void* context, Py_ssize_t chunk, Py_ssize_t worker) noexcept nogil:
+    """Write each row's leaf. Rows without weight descend the finished tree together, a level at a time."""
+    cdef Growth growth = (<Growth*>context)[0]
+    cdef Py_ssize_t start = chunk * growth.chunk_rows, stop = min(start + growth.chunk_rows, growth.n_rows)
+    cdef Py_ssize_t n_descending = 0, n_kept, child, row, i
+    cdef int32_t* descending = growth.buffers + worker * growth.chunk_rows
+    cdef const Node* node
+    if growth.nodes.count < growth.n_rows:
+        for row in range(start, stop):
+            descending[n_descending] = row
+            n_descending += growth.node_of[row] < 0
+            growth.node_of[row] = max(growth.node_of[row], 0)
+    while n_descending and growth.nodes.left:
+        n_kept = 0
+        for i in range(n_descending):
+            row = descending[i]
+            node = growth.nodes + growth.node_of[row]
+            child = node.left + (value_at(&growth.X, row, node.search.best.feature) > node.threshold)
+            growth.node_of[row], descending[n_kept] = child, row
+            n_kept += growth.nodes[child].left != 0
+        n_descending = n_kept
+    for row in range(start, stop):
+        growth.leaves[row] = growth.nodes[growth.node_of[row]].number

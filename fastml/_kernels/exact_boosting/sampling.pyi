@@ -1,0 +1,6 @@
+import numpy as np
+
+def select_rows(
+    uniforms: np.ndarray, n_wanted: int, weights: np.ndarray | None, in_bag: np.ndarray, out_of_bag: np.ndarray
+) -> None: ...
+def count_draws(uniforms: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None: ...
