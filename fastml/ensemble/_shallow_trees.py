@@ -1,4 +1,4 @@
-"""Grows a booster's trees, one after another. Small ones take a faster grower than other trees do, and come out the same.
+"""Grows a booster's trees, one after another. Small ones have a faster grower, which gives the same trees.
 
 _kernels/exact_boosting has its algorithm.
 """

@@ -25,6 +25,10 @@ cdef struct Column:
     Py_ssize_t first_cell
 
 
+cdef inline bint has_one_value(const Column* column, Py_ssize_t bin) noexcept nogil:
+    return column.ends[bin] - column.ends[bin - 1] == 1
+
+
 @cython.final
 cdef class Panel:
     cdef Column columns[PANEL_COLUMNS]

@@ -16,8 +16,8 @@ from ..common.scratch cimport Scratch
 from ..tree.columns cimport midpoint, position_of, rank_of, value_at
 from ..tree.node cimport mix64
 from ..tree.shuffle cimport Shuffle, feature_at_index, make_shuffle
-from .bins cimport PANEL_COLUMNS, Column, Panel
-from .growth cimport ROW_NANOSECONDS, SPARE_CLASSES, Growth, Node
+from .bins cimport PANEL_COLUMNS, Column, Panel, has_one_value
+from .growth cimport ROW_NANOSECONDS, SPARE_CLASSES, Growth, Node, code_of
 from .rows cimport Moments, Rows
 from .splitting cimport WHOLE_BIN, Pair, Search, Split, Sums, has_rows, is_better
 from .statistics cimport impurity_decrease, read_totals, rescale, summarise_classes, summarise_numbers
@@ -238,7 +238,7 @@ cdef class ExactGrower:
             if has_rows(&node.search, column.first_cell + bin):
                 for i in range(column.ends[bin - 1], column.ends[bin]):
                     row = position_of(column.entries[i])
-                    if self.growth.node_of[row] != node.search.node and column.ends[bin] - column.ends[bin - 1] > 1:
+                    if self.growth.node_of[row] != node.search.node and not has_one_value(column, bin):
                         continue
                     if bin > split.bin or rank_of(column.entries[i]) > split.rank:
                         above = row
@@ -247,6 +247,9 @@ cdef class ExactGrower:
                     if split.rank != WHOLE_BIN:
                         self.growth.node_of[row] = node.left
             bin += 1
+        node.codes = column.codes
+        node.near_start = code_of(&self.growth, split.feature, split.bin + has_one_value(column, split.bin))
+        node.near_stop = code_of(&self.growth, split.feature, bin - has_one_value(column, bin - 1))
         node.threshold = midpoint(value_at(&self.growth.X, below, split.feature),
                                   value_at(&self.growth.X, above, split.feature))
 

@@ -6,10 +6,10 @@ Floating-point sums are merged in their order, and all other sums are integers, 
 The *siblings* are the two newest nodes, or the root alone. A *side* is an index among them.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
 from ..common.dense cimport Dense
-from .bins cimport Column
+from .bins cimport PANEL_COLUMNS, Column
 from .rows cimport Moments, Rows
 from .splitting cimport Pair, Search, Split
 
@@ -31,6 +31,9 @@ cdef struct Node:
     double impurity
     double* value  # the mean, or each class's share of the weight
     double threshold
+    const uint16_t* codes  # of the split's column
+    Py_ssize_t near_start  # lower codes go left, and those from `near_stop` right; the bins between may hold both sides
+    Py_ssize_t near_stop
     double decrease  # in the tree's impurity, by the best split
     double weight_scale
     double y_scale
@@ -77,6 +80,10 @@ cdef struct Growth:
     Split* best  # by worker and side
     int64_t* class_sums  # by worker and class
     int32_t* buffers  # by worker, with room for a chunk
+
+
+cdef inline Py_ssize_t code_of(const Growth* growth, Py_ssize_t feature, Py_ssize_t bin) noexcept nogil:
+    return 2 * (growth.columns[feature].first_cell - growth.columns[feature - feature % PANEL_COLUMNS].first_cell + bin)
 
 
 cdef inline double* class_weights_of(const Growth* growth, Py_ssize_t side, Py_ssize_t chunk) noexcept nogil:

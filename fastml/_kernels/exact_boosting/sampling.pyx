@@ -8,7 +8,7 @@ from ..common.scratch cimport Scratch
 
 def select_rows(const double[::1] uniforms not None, Py_ssize_t n_wanted, const double[::1] weights,
                 double[::1] in_bag not None, double[::1] out_of_bag not None):
-    """Choose `n_wanted` rows by selection sampling, Knuth's Algorithm S. Write each row's weight on its side, else 0."""
+    """Choose `n_wanted` rows by selection sampling, Knuth's Algorithm S. Write each row's weight on its side only."""
     cdef Py_ssize_t n_rows = uniforms.shape[0], row, is_chosen
     cdef double weight
     if not in_bag.shape[0] == out_of_bag.shape[0] == n_rows == (n_rows if weights is None else weights.shape[0]):

@@ -16,7 +16,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from ..tree.criteria cimport to_double
 from ..tree.node cimport int128, tie_break
-from .bins cimport Column
+from .bins cimport Column, has_one_value
 
 cdef enum:
     MAGNITUDE_SHIFT = 31  # |y| sums to under 2^61, so in these units, rounded up, 2^31 rows of it fit 32 bits
@@ -222,7 +222,7 @@ cdef inline void search_between_bins(Criterion* tag, Search* search, Py_ssize_t 
         read_classes(tag, search, cell, left_classes)
         consider(tag, search, feature, bin, WHOLE_BIN, after, left_classes)
         ratio = needed_ratio(tag, search)
-        if (after.count - before.count > 1 and column.ends[bin] - column.ends[bin - 1] > 1
+        if (after.count - before.count > 1 and not has_one_value(column, bin)
                 and min(after.count, search.total.count - before.count) > search.min_count):
             open_bins[0] = bin
             open_bins += 1

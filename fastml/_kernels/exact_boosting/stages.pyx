@@ -1,7 +1,7 @@
 """The passes over the rows between two trees of exact gradient boosting.
 
-A team shares each pass in chunks. They depend on the data's shape alone and their sums merge in order, so threads change
-no bit. `leaves` holds each row's node in the latest tree.
+A team shares each pass in chunks. They depend on the data's shape alone and their sums merge in order, so threads
+change no bit. `leaves` holds each row's node in the latest tree.
 """
 
 from libc.math cimport fabs

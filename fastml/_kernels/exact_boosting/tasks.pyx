@@ -5,10 +5,10 @@ from libc.string cimport memset
 
 from ..tree.columns cimport value_at
 from .bins cimport PANEL_COLUMNS, Column
-from .growth cimport SPARE_CLASSES, Node, class_weights_of
+from .growth cimport SPARE_CLASSES, Node, class_weights_of, code_of
 from .rows cimport Rows, accumulate, add_cells, add_to_cells, partition, sum_moments
 from .splitting cimport (
-    WHOLE_BIN, Criterion, Gini, Pair, PlainSquaredError, SquaredError, make_pair, search_between_bins,
+    WHOLE_BIN, Criterion, Gini, Pair, PlainSquaredError, Split, SquaredError, make_pair, search_between_bins,
     search_inside_bin,
 )
 
@@ -43,12 +43,11 @@ cdef void list_rows(void* context, Py_ssize_t chunk, Py_ssize_t worker) noexcept
 cdef void partition_rows(void* context, Py_ssize_t chunk, Py_ssize_t worker) noexcept nogil:
     """Send the parent's rows to the siblings, and sum them."""
     cdef const Growth* growth = <Growth*>context
-    cdef const Search* search = &growth.parent.search
-    cdef const Column* column = growth.columns + search.best.feature
-    cdef Py_ssize_t first_right = column.first_cell + search.best.bin + (search.best.rank == WHOLE_BIN)
-    cdef Rows span = growth.parent.spans[chunk]
-    first_right -= (column - search.best.feature % PANEL_COLUMNS).first_cell
-    cdef Py_ssize_t n_left = partition(span, column.codes, 2 * first_right, growth.node_of, growth.parent.left,
+    cdef const Node* parent = growth.parent
+    cdef const Split* split = &parent.search.best
+    cdef Py_ssize_t first_right = code_of(growth, split.feature, split.bin + (split.rank == WHOLE_BIN))
+    cdef Rows span = parent.spans[chunk]
+    cdef Py_ssize_t n_left = partition(span, parent.codes, first_right, growth.node_of, parent.left,
                                        growth.buffers + worker * growth.chunk_rows)
     growth.siblings[0].spans[chunk] = Rows(span.rows, n_left)
     growth.siblings[1].spans[chunk] = Rows(span.rows + n_left, span.count - n_left)
@@ -165,10 +164,13 @@ cdef void search_open_bins(void* context, Py_ssize_t feature, Py_ssize_t worker)
 
 
 cdef void write_leaves(void* context, Py_ssize_t chunk, Py_ssize_t worker) noexcept nogil:
-    """Write each row's leaf. Rows without weight descend the finished tree together, a level at a time."""
+    """Write each row's leaf. Rows without weight descend the finished tree together, a level at a time.
+
+    Their codes are in the cache and X is not, so a value is read only near a threshold.
+    """
     cdef Growth growth = (<Growth*>context)[0]
     cdef Py_ssize_t start = chunk * growth.chunk_rows, stop = min(start + growth.chunk_rows, growth.n_rows)
-    cdef Py_ssize_t n_descending = 0, n_kept, child, row, i
+    cdef Py_ssize_t n_descending = 0, n_kept, code, child, row, i
     cdef int32_t* descending = growth.buffers + worker * growth.chunk_rows
     cdef const Node* node
     if growth.nodes.count < growth.n_rows:
@@ -181,7 +183,10 @@ cdef void write_leaves(void* context, Py_ssize_t chunk, Py_ssize_t worker) noexc
         for i in range(n_descending):
             row = descending[i]
             node = growth.nodes + growth.node_of[row]
-            child = node.left + (value_at(&growth.X, row, node.search.best.feature) > node.threshold)
+            code = node.codes[row * PANEL_COLUMNS]
+            child = node.left + (code >= node.near_stop)
+            if <size_t>(code - node.near_start) < <size_t>(node.near_stop - node.near_start):
+                child += value_at(&growth.X, row, node.search.best.feature) > node.threshold
             growth.node_of[row], descending[n_kept] = child, row
             n_kept += growth.nodes[child].left != 0
         n_descending = n_kept
