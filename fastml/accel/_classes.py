@@ -53,19 +53,50 @@ def _property(genuine: property, name: str) -> property:
     return property(read, genuine.fset, genuine.fdel, genuine.__doc__)
 
 
+def _with_accelerated_bases(subclass: type, accelerated: list[Any]) -> None:
+    """Put each accelerated class right after its genuine one in a subclass's order of bases.
+
+    `super(Ridge, self)` needs the class that the program calls Ridge to be there, and goes on from it. The class is
+    empty, so no other look-up changes.
+    """
+
+    def mro(cls: type) -> list[type]:
+        after = {id(each._genuine): [each] for each in accelerated if not any(each is base for base in cls.__mro__)}
+        return [each for base in cls.__mro__ for each in (base, *after.get(id(base), ()))]
+
+    metaclass = type(subclass)
+    subclass.__class__ = type(metaclass.__name__, (metaclass,), {"mro": mro})
+    subclass.__bases__ = subclass.__bases__  # Python computes the order again
+    subclass.__class__ = metaclass
+
+
 class AcceleratedType(ABCMeta):
-    """Makes an accelerated class stand for the genuine one in `isinstance`, comparisons and class statements."""
+    """Makes an accelerated class stand for the genuine one in `isinstance`, comparisons and class statements.
+
+    The class has no members of its own. They are in its one base, which also takes those that a program assigns.
+    """
 
     _genuine: type
+    _methods: dict[str, Any]
 
     def __new__(mcls, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
-        if Accelerated in bases:
+        if Accelerated in bases[0].__bases__:
             return super().__new__(mcls, name, bases, namespace, **options)
         # A subclass may override anything, so it derives from the genuine class.
-        bases = tuple(base._genuine if isinstance(base, AcceleratedType) else base for base in bases)
-        subclass = type(name, bases, namespace, **options)
-        REPORT.watch(subclass, f"a subclass of {' and '.join(base.__name__ for base in bases)}")
+        genuine = tuple(base._genuine if isinstance(base, AcceleratedType) else base for base in bases)
+        subclass = type(name, genuine, namespace, **options)
+        _with_accelerated_bases(subclass, [base for base in bases if isinstance(base, AcceleratedType)])
+        REPORT.watch(subclass, f"a subclass of {' and '.join(base.__name__ for base in genuine)}")
         return subclass
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        type.__setattr__(cls if name.startswith(("__", "_abc")) else cls.__bases__[0], name, value)
+
+    def __delattr__(cls, name: str) -> None:
+        if method := cls._methods.get(name):  # which is how `unittest.mock` undoes a patch
+            setattr(cls, name, method)
+        else:
+            type.__delattr__(cls if name.startswith(("__", "_abc")) else cls.__bases__[0], name)
 
     def __instancecheck__(cls, instance: Any) -> bool:
         return type.__instancecheck__(cls._genuine, instance)
@@ -86,14 +117,13 @@ def accelerated_class(genuine: type) -> Any:
     ours = counterpart(genuine, FASTML)
     namespace = {
         "__module__": "fastml.accel",
-        "__doc__": genuine.__doc__,
         "_genuine": genuine,
         "_methods": {},
         "_ours": ours,
         "_evaluation": staticmethod(functools.partial(Evaluation, genuine, accelerated_class)),
         "_shared_names": tuple(name for name in default_parameters(genuine) if name in default_parameters(ours)),
     }
-    cls = AcceleratedType(genuine.__name__, (Accelerated, genuine), namespace)
+    cls = ABCMeta(f"_Accelerated{genuine.__name__}", (Accelerated, genuine), namespace)
     # These are set afterwards, since scikit-learn wraps the `transform` that it finds in a class's body.
     for name in dir(genuine):
         member = inspect.getattr_static(genuine, name)
@@ -107,4 +137,4 @@ def accelerated_class(genuine: type) -> Any:
             setattr(cls, name, _Method(genuine, name))
     vars(cls)["_methods"].update({name: member for name, member in vars(cls).items() if isinstance(member, _Method)})
     vars(cls)["_methods"].update({name: None for name in _ANALYSIS_HOOKS if hasattr(genuine, name)})
-    return cls
+    return AcceleratedType(genuine.__name__, (cls,), {"__module__": "fastml.accel", "__doc__": genuine.__doc__})

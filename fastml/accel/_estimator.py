@@ -18,7 +18,7 @@ _UPDATES = (*_REFITS, "partial_fit", "densify", "sparsify")
 
 
 class Accelerated(SavedAsPlain):
-    """The first base of an accelerated class. The second is the genuine class."""
+    """What an accelerated class puts before the genuine class in its order of bases."""
 
     def _is_refit(self, method: str) -> bool:
         return method in _REFITS and not vars(self).get("warm_start", False)

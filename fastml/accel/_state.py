@@ -77,7 +77,7 @@ class AcceleratedState:
 
     def _obstacle(self) -> str:
         """Return why this estimator cannot run on fastml whatever its input, or nothing."""
-        state, members = vars(self), vars(type(self))
+        state, members = vars(self), vars(type(self).__bases__[0])
         if state.get(CALLBACKS):
             return "it has callbacks"
         for name, method in self._methods.items():  # fastml's methods would call each other, not the replacement

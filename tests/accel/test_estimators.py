@@ -3,6 +3,7 @@
 import copy
 import pickle
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -74,6 +75,24 @@ def test_a_subclass_is_scikit_learns_alone():
 
     assert Shifted.__bases__[0] is THEIRS.Ridge
     assert_same(Shifted().fit(X, TARGETS).predict(X), THEIRS.Ridge().fit(X, TARGETS).predict(X), 1e-10)
+
+
+def test_super_with_the_name_of_the_base_goes_on_from_the_genuine_class():
+    def subclass_of(ridge):
+        class Direct(ridge):
+            def fit(self, X, y):
+                self.next_fit = super(ridge, self).fit.__func__
+                return super(Direct, self).fit(X, y + 1)  # noqa: UP008
+
+        return type("Deeper", (Direct,), {})
+
+    ours, theirs = subclass_of(accel.Ridge), subclass_of(THEIRS.Ridge)
+    with mock.patch.object(accel.Ridge, "fit", side_effect=AssertionError):
+        model, expected = ours().fit(X, TARGETS), theirs().fit(X, TARGETS)
+    assert model.next_fit is expected.next_fit
+    assert type(ours) is type(theirs)
+    np.testing.assert_array_equal(model.predict(X), expected.predict(X))
+    assert library_of(accel.Ridge().fit(X, TARGETS)) == "fastml"
 
 
 def test_scikit_learns_functions_read_a_tree_and_edits_to_it_count():
