@@ -47,6 +47,7 @@ def naive_sums(trees, X, n_groups, baseline, scale):
 MODELS = {
     "deep": DecisionTreeRegressor(),
     "64 leaves": DecisionTreeRegressor(max_leaf_nodes=64),
+    "140 leaves": DecisionTreeRegressor(max_leaf_nodes=140),
     "stumps": DecisionTreeRegressor(max_depth=1),
     "classes": DecisionTreeClassifier(min_samples_leaf=2),
 }
@@ -57,9 +58,11 @@ MODELS = {
 def test_sums_and_leaves_are_exact_for_rows_in_any_form(model, n_categories):
     trees = grow(model, 6, 0.1, n_categories)
     predictor = Predictor(map(pack_tree, trees), n_groups=3)
-    assert (predictor._quickscorer is not None) == (
-        model in (MODELS["64 leaves"], MODELS["stumps"]) and n_categories < 64
-    )
+    is_small = model in (MODELS["64 leaves"], MODELS["stumps"])
+    if model is MODELS["140 leaves"]:  # stumps bring the average within the limit of every instruction set
+        trees = [*trees[:2], *grow(MODELS["stumps"], 4, 0.1, n_categories)]
+        predictor, is_small = Predictor(map(pack_tree, trees), n_groups=3), True
+    assert (predictor._quickscorer is not None) == (is_small and n_categories < 64)
     clean, holed = rows(197, 1, 0, n_categories), rows(197, 2, 0.2, n_categories)
     root = trees[0]
     if not n_categories:

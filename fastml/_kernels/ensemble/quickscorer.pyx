@@ -1,9 +1,10 @@
 # build: simd
-"""QuickScorer (Lucchese and others, 2015) on vectors of rows, for trees of up to 64 leaves with one value each.
+"""QuickScorer (Lucchese and others, 2015) on vectors of rows, for small trees with one value in each leaf.
 
 A row has a bit for each leaf, from left to right. Every split that would send it right clears the bits of the leaves on
 its left, whether or not the row gets there. The lowest bit that remains is the row's leaf. So the splits can be tested
-in any order, and for many rows at once.
+in any order, and for many rows at once. A tree with more than 64 leaves has several words of such bits, and each word
+has the splits that clear any of its own.
 
 The tile holds a column of ROWS values for each feature that is used, in three forms:
 
@@ -13,7 +14,7 @@ The tile holds a column of ROWS values for each feature that is used, in three f
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
@@ -22,7 +23,8 @@ from ..common.simd cimport (DOUBLE_LANES, lowest_bit, real, transpose_four, vat_
 from .packed cimport CODE_MASK, KIND_BITS, Node, PackedTree, Test, TreeTable, is_leaf, mask_bit, right_child
 
 cdef enum:
-    MAX_LEAVES = 64
+    WORD_BITS = 64
+    MAX_LEAVES = 32 * DOUBLE_LANES  # in the average tree; with more, the walk is quicker
     VECTORS = 8
     ROWS = VECTORS * DOUBLE_LANES
 
@@ -33,10 +35,15 @@ cdef struct Split:
     Py_ssize_t offsets[2]  # of its column in a tile without NaN, and in one with
 
 
-cdef struct SmallTree:
+cdef struct Word:
     const Split* numeric
     const Split* categorical
     const Split* end
+
+
+cdef struct SmallTree:
+    const Word* words
+    Py_ssize_t n_words
     const double* values
     Py_ssize_t column
 
@@ -76,25 +83,24 @@ cdef inline bint replace_nan(double* tile, Py_ssize_t n_values) noexcept nogil:
     return numbers != all_lanes
 
 
-cdef inline void score_tree(const SmallTree* tree, const double* tile, bint has_nan, double scale,
-                            double* sums) noexcept nogil:
+cdef inline void find_remaining(const Word* word, const double* tile, bint has_nan, uint64_t* bits) noexcept nogil:
+    """Write each row's bits that no split clears."""
     cdef vd remaining[VECTORS]
     cdef vd test, left_leaves
-    cdef uint64_t bits[ROWS]
     cdef Test all_leaves
-    cdef const Split* split = tree.numeric
+    cdef const Split* split = word.numeric
     cdef const double* column
     cdef Py_ssize_t i
     all_leaves.bits = ~<uint64_t>0
     for i in range(VECTORS):
         remaining[i] = vsplat(all_leaves.threshold)
-    while split != tree.categorical:
+    while split != word.categorical:
         column, test = tile + split.offsets[has_nan], vsplat(split.test.threshold)
         left_leaves = vsplat(split.left_leaves.threshold)
         for i in range(VECTORS):
             remaining[i] = vclear_unless_at_most(remaining[i], left_leaves, vload(column + i * DOUBLE_LANES), test)
         split += 1
-    while split != tree.end:
+    while split != word.end:
         column, test = tile + split.offsets[0], vsplat(split.test.threshold)
         left_leaves = vsplat(split.left_leaves.threshold)
         for i in range(VECTORS):
@@ -102,17 +108,41 @@ cdef inline void score_tree(const SmallTree* tree, const double* tile, bint has_
         split += 1
     for i in range(VECTORS):
         vstore(<double*>bits + i * DOUBLE_LANES, remaining[i])
+
+
+cdef inline void score_tree(const SmallTree* tree, const double* tile, bint has_nan, double scale,
+                            double* sums) noexcept nogil:
+    cdef uint64_t bits[ROWS]
+    cdef uint64_t earlier[ROWS]
+    cdef int64_t first_leaves[ROWS]  # of the word that `bits` is from
+    cdef Py_ssize_t i, word = tree.n_words - 1
+    find_remaining(tree.words + word, tile, has_nan, bits)  # no split clears the last leaf
+    if word == 0:
+        for i in range(ROWS):
+            sums[i] += scale * tree.values[lowest_bit(bits[i])]
+        return
     for i in range(ROWS):
-        sums[i] += scale * tree.values[lowest_bit(bits[i])]
+        first_leaves[i] = word * WORD_BITS
+    for word in range(tree.n_words - 2, -1, -1):
+        find_remaining(tree.words + word, tile, has_nan, earlier)
+        for i in range(ROWS):
+            first_leaves[i] ^= (first_leaves[i] ^ word * WORD_BITS) & -<int64_t>(earlier[i] != 0)
+            bits[i] = earlier[i] | bits[i] & -<uint64_t>(earlier[i] == 0)
+    for i in range(ROWS):
+        sums[i] += scale * tree.values[first_leaves[i] + lowest_bit(bits[i])]
+
+
+cdef inline uint64_t bits_below(Py_ssize_t count) noexcept nogil:
+    return 0 if count <= 0 else ~<uint64_t>0 >> max(WORD_BITS - count, 0)
 
 
 def suits(TreeTable table not None):
     """Return whether a `QuickScorer` can take these trees."""
     cdef PackedTree tree
     for tree in table.trees:
-        if tree.width > 1 or tree.n_leaves > MAX_LEAVES or tree.has_lists or tree.n_nodes != 2 * tree.n_leaves - 1:
+        if tree.width > 1 or tree.n_leaves > 4 * MAX_LEAVES or tree.has_lists or tree.n_nodes != 2 * tree.n_leaves - 1:
             return False
-    return True
+    return sum([tree.n_leaves for tree in table.trees]) <= MAX_LEAVES * table.n_trees
 
 
 cdef class QuickScorer:
@@ -142,25 +172,38 @@ cdef class QuickScorer:
         for i, feature in enumerate(sorted(used)):
             self.features[i], self.is_categorical[i], places[feature] = feature, False, i
         self.trees = <SmallTree*>self.memory.take(table.n_trees * sizeof(SmallTree))
-        cdef Split* splits = <Split*>self.memory.take(sum([tree.n_leaves for tree in table.trees]) * sizeof(Split))
         for i, tree in enumerate(table.trees):
-            self.trees[i].numeric, self.trees[i].values = splits, tree.view.values
-            splits = self.trees[i].categorical = self.list_splits(tree, False, places, splits)
-            splits = self.trees[i].end = self.list_splits(tree, True, places, splits)
-            self.trees[i].column = table.views[i].column
+            self.trees[i].n_words = (tree.n_leaves - 1) // WORD_BITS + 1
+            self.trees[i].words = self.list_words(tree, self.trees[i].n_words, places)
+            self.trees[i].values, self.trees[i].column = tree.view.values, table.views[i].column
 
-    cdef Split* list_splits(self, PackedTree tree, bint categorical, dict places, Split* split) except NULL:
-        """Write a tree's splits of one kind, and return their end."""
-        cdef Py_ssize_t i, place, n_left, n_before = 0, form = self.n_used * ROWS
+    cdef Word* list_words(self, PackedTree tree, Py_ssize_t n_words, dict places) except NULL:
+        # A split clears bits in a word if its first leaf is there, or if it lies above that word's first leaf.
+        cdef Py_ssize_t max_splits = tree.n_leaves + (n_words - 1) * tree.max_depth, i
+        cdef Word* words = <Word*>self.memory.take(n_words * sizeof(Word) + max_splits * sizeof(Split))
+        cdef Split* splits = <Split*>(words + n_words)
+        for i in range(n_words):
+            words[i].numeric = splits
+            splits = words[i].categorical = self.list_splits(tree, i * WORD_BITS, False, places, splits)
+            splits = words[i].end = self.list_splits(tree, i * WORD_BITS, True, places, splits)
+        return words
+
+    cdef Split* list_splits(self, PackedTree tree, Py_ssize_t first_leaf, bint categorical, dict places,
+                            Split* split) except NULL:
+        """Write a tree's splits of one kind for the word that starts at `first_leaf`, and return their end."""
+        cdef Py_ssize_t i, place, n_before = -first_leaf, form = self.n_used * ROWS
+        cdef uint64_t left_leaves
         cdef const Node* node
         for i in range(tree.n_nodes):
             node = tree.view.nodes + i
             if is_leaf(node):
                 n_before += 1
-            elif (node.skip & KIND_BITS == CODE_MASK) == categorical:
-                place, n_left = places[node.column >> 1], (right_child(node) - node) // 2
+                continue
+            left_leaves = bits_below(n_before + (right_child(node) - node) // 2) & ~bits_below(n_before)
+            if left_leaves and (node.skip & KIND_BITS == CODE_MASK) == categorical:
+                place = places[node.column >> 1]
                 self.is_categorical[place] |= categorical
-                split.test, split.left_leaves.bits = node.test, ((<uint64_t>1 << n_left) - 1) << n_before
+                split.test, split.left_leaves.bits = node.test, left_leaves
                 split.offsets[0] = place * ROWS + 2 * form * categorical
                 split.offsets[1] = place * ROWS + form * (node.column & 1)
                 split += 1
