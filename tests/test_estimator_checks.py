@@ -55,6 +55,7 @@ ESTIMATORS = [
     ensemble.RandomForestRegressor(3),
     ensemble.ExtraTreesClassifier(3),
     ensemble.ExtraTreesRegressor(3),
+    ensemble.IsolationForest(n_estimators=5),
     ensemble.HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5),
     ensemble.HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=5),
     linear_model.LinearRegression(),
@@ -130,7 +131,7 @@ EXPECTED_FAILURES = {
         frozenset(f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
     ),
     **dict.fromkeys(
-        ["AdaBoostRegressor", "RandomForestClassifier", "RandomForestRegressor"],
+        ["AdaBoostRegressor", "IsolationForest", "RandomForestClassifier", "RandomForestRegressor"],
         frozenset(f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")),
     ),
     **dict.fromkeys(

@@ -1,4 +1,4 @@
-"""Random forests and extremely randomised trees."""
+"""Random forests, extremely randomised trees and isolation forests."""
 
 from typing import Any
 
@@ -25,6 +25,15 @@ def forest_cases(name: str, option_sets: list[dict[str, Any]], note: str = "", *
 def root_impurity(model: Any, data: Data) -> float:
     """Return a figure that depends only on the rows that the first tree drew."""
     return float(model[0].tree_.impurity[0])
+
+
+def isolation_cases(option_sets: list[dict[str, Any]], **settings: Any) -> list[Case]:
+    def mean_score(model: Any, data: Data) -> float:
+        return float(model.score_samples(data.X).mean())
+
+    fixed = FIXED | {"n_estimators": 100}
+    settings = {"n_rows": N_ROWS, "data": rows, "fixed": fixed, "forms": ["dense"], "figure": mean_score, **settings}
+    return estimator_cases("ensemble.IsolationForest", option_sets, **settings)
 
 
 EVERY_FORM: dict[str, Any] = {"forms": ["dense", "sparse", "frame"]}
@@ -54,4 +63,7 @@ CASES = [
     *forest_cases(
         REGRESSOR, [{}], "two outputs", data=with_two_outputs, methods=["fit", "predict"], figure=root_impurity
     ),
+    *isolation_cases([{}], methods=["fit", "score_samples"], **EVERY_FORM),
+    *isolation_cases([{"max_samples": 1.0}, {"max_features": 0.8}], methods=["fit", "score_samples"]),
+    *isolation_cases([{"bootstrap": True}, {"contamination": 0.1}]),
 ]

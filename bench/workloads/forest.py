@@ -1,4 +1,4 @@
-"""Random forests: fitting on nine tenths of the rows, and predicting."""
+"""Forests: fitting on nine tenths of the rows, predicting, and isolating outliers."""
 
 import importlib.util
 from collections.abc import Callable
@@ -62,6 +62,25 @@ def predicting(name: str, work: str, n_fitted: int, n_queries: int, calls: int =
     return Workload(name, work, data, predict, scores_as_well, PEERS, calls=calls)
 
 
+def isolating(name: str, work: str, rows: Data) -> Workload:
+    def data(share: float) -> tuple[Any, ...]:
+        return (rows(share)[0].astype(np.float32),)
+
+    def score(library: Library, X: np.ndarray) -> np.ndarray:
+        from joblib import parallel_config
+
+        forest = library.ensemble.IsolationForest(n_jobs=-1, random_state=0).fit(X)
+        with parallel_config("threading", n_jobs=-1):  # otherwise scikit-learn scores on one thread
+            return forest.score_samples(X)
+
+    def ranks_alike(ours: np.ndarray, theirs: np.ndarray, X: np.ndarray) -> None:
+        """Two seeds of either library agree this well."""
+        assert abs(ours.mean() - theirs.mean()) < 0.01
+        assert np.corrcoef(ours, theirs)[0, 1] > 0.8
+
+    return Workload(name, work, data, score, ranks_alike)
+
+
 WORKLOADS = [
     fitting("forest_classes", "100,000 x 30, 4 classes; 40 trees", classes(100_000), 40),
     fitting("forest_adult", "Adult; 100 trees", lambda share: first_rows(*coded_adult(), share), 100),
@@ -81,4 +100,6 @@ WORKLOADS = [
     fitting("extra_trees", "100,000 x 30, 4 classes; 100 trees", classes(100_000), 100, "ExtraTreesClassifier"),
     predicting("forest_predict", "`predict_proba` of 200,000 rows; 100 trees fitted on 50,000", 50_000, 200_000),
     predicting("forest_one_row", "one row a call; 100 trees fitted on 20,000", 20_000, CALLS, calls=CALLS),
+    isolating("isolation", "fit and `score_samples`, 500,000 x 30 float32", classes(500_000)),
+    isolating("isolation_adult", "fit and `score_samples`, Adult", lambda share: first_rows(*coded_adult(), share)),
 ]

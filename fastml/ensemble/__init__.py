@@ -7,6 +7,7 @@ from ._extra_trees import ExtraTreesClassifier, ExtraTreesRegressor
 from ._gradient_boosting_classifier import GradientBoostingClassifier
 from ._gradient_boosting_regressor import GradientBoostingRegressor
 from ._hist_boosting import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from ._isolation_forest import IsolationForest
 from ._packed_trees import PackedTrees as PackedTrees  # pickles look for it here
 from ._random_forest import RandomForestClassifier, RandomForestRegressor
 
@@ -19,6 +20,7 @@ __all__ = [
     "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
+    "IsolationForest",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -103,6 +103,15 @@ class _PackedEnsemble(BaseEstimator):
     def _store_trees(self, trees: PackedTrees, members: list[_DecisionTree]) -> None:
         self._trees, self._members = trees, members
         vars(self).pop("_listed", None)
+
+    def _extend_trees(self, before: Self | None, trees: list[CompactTree], members: list[_DecisionTree]) -> None:
+        """Store a forest's new trees after those that it had. The estimators that a program holds stay in its list."""
+        if before is None:
+            return self._store_trees(PackedTrees(trees), members)
+        self._store_trees(PackedTrees([*before._packed_trees().trees, *trees]), before._current_members() + members)
+        if before._listed is not None:
+            added = (snapshot(own, tree_=_read_only(tree.expand())) for own, tree in zip(members, trees, strict=True))
+            self._listed = _EstimatorList([*before._listed.estimators, *added], self._trees)
 
     def _has_trees(self) -> bool:
         return "_trees" in vars(self) if self._listed is None else len(self._listed.estimators) > 0

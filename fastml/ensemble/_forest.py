@@ -37,9 +37,9 @@ from ..tree._training import TrainingSet
 from ..tree._tree import Tree
 from ._bootstrap import Bootstrap, count_draws, seeded
 from ._estimators import _PackedEnsemble
+from ._forest_limits import BYTES_PER_TREE, ForestSize, check_warm_start
 from ._packed_trees import CompactTree, PackedTrees, compact_tree
 
-_BYTES_PER_TREE = 2048  # for the objects that hold even a single leaf
 _MAX_DRAWS = 2**40  # a tree would wait for hours for its sample
 _POSITIVE = real(0.0, math.inf, "()")
 _TREE_PARAMETERS = (
@@ -136,20 +136,14 @@ class _Forest(_PackedEnsemble):
             The fitted estimator.
         """
         before = snapshot(self) if self.warm_start and self._has_trees() else None
-        trees, members = (before._packed_trees().trees, before._current_members()) if before is not None else ((), [])
-        if self.n_estimators < len(trees):
-            raise ValueError(
-                f"n_estimators={self.n_estimators} must be larger or equal to len(estimators_)={len(trees)} when "
-                "warm_start==True."
-            )
+        kept = () if before is None else before._packed_trees().trees
+        check_warm_start(self.n_estimators, len(kept))
         template, training = self._prepare_training(X, y, sample_weight)
         if before is not None:
             self._require_same_problem(before)
-        if self.n_estimators == len(trees):
-            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
-        seeds = self._draw_seeds()[len(trees) :]
-        (grown,) = self._grow(template, training, seeds, [self.max_depth], sum(tree.nbytes for tree in trees))
-        self._store_trees(PackedTrees([*trees, *grown]), members + self._new_members(template, seeds))
+        seeds = self._draw_seeds()[len(kept) :]
+        (grown,) = self._grow(template, training, seeds, [self.max_depth], sum(tree.nbytes for tree in kept))
+        self._extend_trees(before, grown, self._new_members(template, seeds))
         if seeds or not hasattr(self, "oob_score_"):
             self._score_out_of_bag(training)
         self._finish_fit(training)
@@ -194,7 +188,7 @@ class _Forest(_PackedEnsemble):
             )
         if not self.bootstrap and self.oob_score:
             raise ValueError("Out of bag estimation only available if bootstrap=True, which leaves rows out of a tree.")
-        require_memory(_BYTES_PER_TREE * self.n_estimators, f"{self.n_estimators:,} trees", "Lower n_estimators.")
+        require_memory(BYTES_PER_TREE * self.n_estimators, f"{self.n_estimators:,} trees", "Lower n_estimators.")
         refuse_dask(X, "X")
         template = self._template()
         training = template._prepare_training(X, y, sample_weight)
@@ -242,7 +236,7 @@ class _Forest(_PackedEnsemble):
 
     def _extra_bytes(self, tree: CompactTree) -> int:
         """Return the memory that the forest will keep for a tree, beside the tree itself."""
-        return _BYTES_PER_TREE
+        return BYTES_PER_TREE
 
     def _grow(
         self,
@@ -255,7 +249,9 @@ class _Forest(_PackedEnsemble):
         """Return a tree for each seed, at each of these falling limits on the depth."""
         if not seeds:
             return [[] for _ in depths]
-        builder, sampler, sizes = snapshot(template, max_depth=depths[0])._builder(training), self._sampler(), [0, 0]
+        builder, sampler = snapshot(template, max_depth=depths[0])._builder(training), self._sampler()
+        remedy = "Limit the trees with max_depth or min_samples_leaf, or lower n_estimators."
+        size = ForestSize(len(seeds), bytes_held, remedy)
 
         def grow(number: int) -> list[CompactTree]:
             if self.verbose:
@@ -263,12 +259,7 @@ class _Forest(_PackedEnsemble):
             seed = seeds[number]
             weights = self._tree_weights(sampler.counts(seed), training) if sampler else training.weights
             tops = list(map(compact_tree, _cut_to_depths(builder.grow(tree_seed(seeded(seed)), weights), depths)))
-            sizes[:] = sizes[0] + sum(top.nbytes + self._extra_bytes(top) for top in tops), sizes[1] + 1
-            require_memory(
-                bytes_held + sizes[0] * len(seeds) // sizes[1],
-                f"A forest of {len(seeds):,} trees with about {tops[0].packed.n_nodes:,} nodes each",
-                "Limit the trees with max_depth or min_samples_leaf, or lower n_estimators.",
-            )
+            size.add(tops[0], sum(top.nbytes + self._extra_bytes(top) for top in tops))
             return tops
 
         return list(map(list, zip(*builder.map(grow, range(len(seeds)), self.n_jobs), strict=True)))

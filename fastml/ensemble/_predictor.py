@@ -47,11 +47,8 @@ class Predictor:
 
     def __init__(self, trees: Iterable[PackedTree], n_groups: int = 1) -> None:
         self._table = TreeTable(trees, n_groups)
-        self.n_trees, self.n_features, self.n_columns = (
-            self._table.n_trees,
-            self._table.n_features,
-            self._table.n_columns,
-        )
+        self.n_trees, self.max_depth = self._table.n_trees, self._table.max_depth
+        self.n_features, self.n_columns = self._table.n_features, self._table.n_columns
         self._steps_per_tree = 1 + sum(tree.max_depth for tree in self._table.trees) // self.n_trees
 
     @cached_property

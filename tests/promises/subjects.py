@@ -59,6 +59,7 @@ _ARGUMENTS = {
         "categorical_features": [0],
         "warm_start": True,
     },
+    "IsolationForest": {"n_estimators": 3, "max_features": 0.8, "contamination": 0.1},
     "KMeans": {"n_clusters": 3},
     "KNNImputer": {"missing_values": 1},
     "ElasticNet": {"alpha": 0.01, "selection": "random"},

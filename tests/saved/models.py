@@ -75,6 +75,7 @@ MODELS = {
         lambda: ensemble.GradientBoostingRegressor(n_estimators=2, random_state=0).fit(X, TARGETS),
         "predict",
     ),
+    "IsolationForest": (lambda: ensemble.IsolationForest(n_estimators=3, random_state=0).fit(X), "score_samples"),
     "RandomForestClassifier": (
         lambda: ensemble.RandomForestClassifier(2, random_state=0).fit(X, LABELS),
         "predict_proba",

@@ -25,6 +25,7 @@ from fastml.ensemble import (
     GradientBoostingRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
+    IsolationForest,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -446,6 +447,12 @@ VARIANTS = {
             RandomForestClassifier(14, max_depth=1, oob_score=True, class_weight="balanced_subsample", random_state=0),
             X,
             LABELS,
+        ),
+    },
+    "IsolationForest": {
+        "frame": fitted(IsolationForest(n_estimators=2, contamination=0.2, random_state=0), TABLE[["age"]]),
+        "sampled": fitted(
+            IsolationForest(n_estimators=2, max_features=2, bootstrap=True, random_state=0), GAPS, None, with_weights
         ),
     },
     "RandomForestRegressor": {

@@ -153,6 +153,19 @@ cdef class PackedTree:
         self.nbytes += n_bytes
         return self.memory.take(n_bytes)
 
+    def depths(self):
+        """Return the number of splits above each node."""
+        cdef int64_t[::1] depths = np.zeros(self.n_nodes, np.int64)
+        cdef Py_ssize_t position, below
+        cdef const Node* node
+        with nogil:
+            for position in range(self.n_nodes):
+                node = self.view.nodes + position
+                if not is_leaf(node):
+                    below = depths[number_of(&self.view, node)] + 1
+                    depths[number_of(&self.view, node + 1)] = depths[number_of(&self.view, right_child(node))] = below
+        return depths.base
+
     def unpack(self):
         """Return the arrays that the tree was made from, in the same order. The values of inner nodes are 0."""
         cdef Py_ssize_t n = self.n_nodes, position, number, code, at = 0
