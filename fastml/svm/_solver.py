@@ -18,8 +18,8 @@ from ..exceptions import ConvergenceWarning, PerformanceWarning
 from ._kernel_matrix import MAX_WHOLE_ROWS, KernelMatrix, make_subproblem
 from ._training_kernel import TrainingKernel
 
-_LARGE_ROWS = 8192  # with fewer, a working set is half of the largest, since its own matrix would cost too much
-_WORKING_SET_REDUCTION = 0.1  # of the gap; beyond that, the rows outside the set matter more
+_ROWS_PER_MEMBER, _ROWS_PER_TILED_MEMBER = 6, 24  # of a working set
+_WORKING_SET_REDUCTION = 0.25  # of the gap; beyond that, the rows outside the set matter more
 _WORKING_SET_STEPS = 100_000
 _SHRUNK_SHARE = 0.4  # of the rows; if no more are active, they become a problem of their own
 _SHRUNK_REDUCTION = 0.03  # of the gap, after which the other rows are looked at again
@@ -39,6 +39,15 @@ def new_state(targets: np.ndarray | float, lower: np.ndarray | float, upper: np.
     state = np.zeros((4, len(upper)))
     state[1], state[2], state[3] = targets, lower, upper
     return state
+
+
+def _working_set_size(matrix: KernelMatrix) -> int:
+    """Return a size at which a working set's own matrix costs little beside the update of all rows.
+
+    A matrix that is made by tiles is paid for in full, and not only for the rows that the steps visit.
+    """
+    size = len(matrix.rows) // (_ROWS_PER_TILED_MEMBER if matrix.kernel.prefers_tiles else _ROWS_PER_MEMBER)
+    return min(max(size, MAX_WHOLE_ROWS // 4), MAX_WHOLE_ROWS)
 
 
 class Solution(NamedTuple):
@@ -112,8 +121,7 @@ class _Run:
                 rows, part = active, dual.subset(active)
                 self.descend(matrix.subset(rows), part, max(target, _SHRUNK_REDUCTION * gap))
             else:
-                size = MAX_WHOLE_ROWS if len(matrix.rows) >= _LARGE_ROWS else MAX_WHOLE_ROWS // 2
-                working = dual.working_set(active, working, size)
+                working = dual.working_set(active, working, _working_set_size(matrix))
                 rows = np.sort(working)
                 part, subproblem = dual.subset(rows), make_subproblem(matrix.kernel, matrix.rows[rows])
                 self._optimise(subproblem, part, max(target / 2, _WORKING_SET_REDUCTION * gap), _WORKING_SET_STEPS)

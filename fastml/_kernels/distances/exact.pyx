@@ -124,7 +124,7 @@ cdef void measure_panel(const Formula* formula, const double* queries, const dou
     cdef Py_ssize_t row, v, lane
     cdef unsigned long long safe, unsafe
     if is_angular(formula) and formula.may_fuse and height == TILE_ROWS:
-        fused_products(queries, TILE_ROWS, panel.values, n_features, totals)
+        fused_products(queries, TILE_ROWS, panel.values, n_features, NULL, totals)
     elif is_angular(formula):
         sum_rows(<Product*>NULL, formula, queries, height, panel, n_features, totals)
     elif formula.kind == CHEBYSHEV:

@@ -15,8 +15,8 @@ from libc.string cimport memcpy, memset
 
 from ..common.dense cimport Dense, read_row, view_dense
 from ..common.simd cimport (
-    DOUBLE_LANES, TILE_ROWS, TILE_SIZE, TILE_VECTORS, transpose_four, vabs, vd, vdivide, vif_less, vload, vmax, vsplat,
-    vstore,
+    DOUBLE_LANES, TILE_ROWS, TILE_SIZE, TILE_VECTORS, assume, transpose_four, vabs, vd, vdivide, vif_less, vload,
+    vmax, vmuladd, vsplat, vstore,
 )
 from ..common.source cimport feature_at, read_strip, row_start, take_zeros, view_source
 from ..common.sparse cimport value_at
@@ -25,6 +25,7 @@ from ..distances.norms cimport sum_of_squares
 from ..distances.products cimport fused_products
 from ..distances.tile cimport tile
 from ..linear.scores cimport exponential
+from .decay cimport decay_panel
 
 import numpy as np
 
@@ -81,14 +82,15 @@ cdef class Columns:
         return 0 if self.kind == RBF else queries.squares[position]
 
     cdef void transform(self, double* values, Py_ssize_t count) noexcept nogil:
-        """Turn whole vectors of products or squared distances into the kernel's values."""
+        """Turn whole panels of products or squared distances into the kernel's values."""
         cdef vd gamma = vsplat(self.gamma), coef0 = vsplat(self.coef0), zero = vsplat(0.0), one = vsplat(1.0)
         cdef vd value, result
         cdef Py_ssize_t v, n_vectors = count // DOUBLE_LANES
         cdef int64_t degree
+        cdef double rate = self.gamma
         if self.kind == RBF:
-            for v in range(n_vectors):
-                vstore(values + v * DOUBLE_LANES, exponential(-gamma * vload(values + v * DOUBLE_LANES)))
+            for v in range(count // DOUBLE_PANEL):
+                decay_panel(values + v * DOUBLE_PANEL, rate)
         elif self.kind == SIGMOID:
             for v in range(n_vectors):
                 value = gamma * vload(values + v * DOUBLE_LANES) + coef0
@@ -110,7 +112,8 @@ cdef class Columns:
                        double* out) noexcept nogil:
         """Write the kernel between up to TILE_ROWS queries and a strip of columns, in lines `strip_width` apart.
 
-        The strip starts at a panel. Each line is padded to whole panels, as if with columns of zeros.
+        The strip starts at a panel. Each line is padded to whole panels, as if with columns of zeros. With more than
+        two queries, `out` must have room for TILE_ROWS lines.
         """
         cdef Py_ssize_t row
         self.measure(queries, first, height, start, stop, out)
@@ -145,18 +148,41 @@ cdef class Columns:
                 left = right
 
 
-cdef inline void sum_tile(const double* rows, Py_ssize_t height, const double* panel, Py_ssize_t n_features,
-                          bint takes_differences, vd* out) noexcept nogil:
+cdef inline void store_tile(const vd* totals, Py_ssize_t height, double* out, Py_ssize_t pitch) noexcept nogil:
+    cdef Py_ssize_t row, v
+    for row in range(height):
+        for v in range(TILE_VECTORS):
+            vstore(out + row * pitch + v * DOUBLE_LANES, totals[row * TILE_VECTORS + v])
+
+
+cdef inline void difference_tile(const double* rows, Py_ssize_t height, const double* panel, Py_ssize_t n_features,
+                                 double* out, Py_ssize_t pitch) noexcept nogil:
+    """Write the squared distances between some rows and a panel. `height` must be a compile-time constant."""
     cdef vd totals[TILE_SIZE]
     cdef Py_ssize_t v
-    if not takes_differences:
-        fused_products(rows, height, panel, n_features, out)
-        return
     for v in range(height * TILE_VECTORS):
         totals[v] = vsplat(0.0)
     tile(<FusedSquare*>NULL, <const Formula*>NULL, &totals[0], rows, n_features, height, panel, n_features, NULL)
-    for v in range(height * TILE_VECTORS):
-        out[v] = totals[v]
+    store_tile(totals, height, out, pitch)
+
+
+cdef inline void product_tile(const double* rows, Py_ssize_t height, const double* panel, Py_ssize_t n_features,
+                              const double* ahead, const double* row_squares, const double* panel_squares, double* out,
+                              Py_ssize_t pitch) noexcept nogil:
+    """Write their products likewise, or if the panel's squared norms are given, the squared distances from those."""
+    cdef vd totals[TILE_SIZE]
+    cdef vd squares
+    cdef Py_ssize_t row, v
+    assume(ahead != NULL)
+    fused_products(rows, height, panel, n_features, ahead, totals)
+    if panel_squares == NULL:
+        store_tile(totals, height, out, pitch)
+        return
+    for row in range(height):
+        for v in range(TILE_VECTORS):
+            squares = vsplat(row_squares[row]) + vload(panel_squares + v * DOUBLE_LANES)
+            squares = vmuladd(vsplat(-2.0), totals[row * TILE_VECTORS + v], squares)
+            vstore(out + row * pitch + v * DOUBLE_LANES, vmax(vsplat(0.0), squares))
 
 
 cdef class DenseColumns(Columns):
@@ -242,29 +268,29 @@ cdef class DenseColumns(Columns):
 
     cdef void measure(self, Queries queries, Py_ssize_t first, Py_ssize_t height, Py_ssize_t start, Py_ssize_t stop,
                       double* out) noexcept nogil:
-        cdef vd totals[TILE_SIZE]
-        cdef vd total, square
-        cdef Py_ssize_t n_features = self.n_features, pitch = self.strip_width, column = start, row, v
-        cdef bint takes_differences = self.takes_differences, adds_norms = self.kind == RBF and not takes_differences
-        cdef const double* rows = queries.values + first * n_features
-        cdef const double* panel
-        while column < stop:
-            panel = self.panels + column * n_features
-            if height > 2:  # a single row waits on its sums, and takes a third as long as a whole tile
-                sum_tile(rows, TILE_ROWS, panel, n_features, takes_differences, totals)
-            else:
-                for row in range(height):
-                    sum_tile(rows + row * n_features, 1, panel, n_features, takes_differences,
-                             totals + row * TILE_VECTORS)
+        cdef Py_ssize_t row
+        if height > 2:  # a single row waits on its sums, and takes a third as long as a whole tile
+            measure_tiles(self, queries, first, TILE_ROWS, start, stop, out)
+        else:
             for row in range(height):
-                square = vsplat(queries.squares[first + row])
-                for v in range(TILE_VECTORS):
-                    total = totals[row * TILE_VECTORS + v]
-                    if adds_norms:
-                        total = square + vload(self.squares + column + v * DOUBLE_LANES) - (total + total)
-                        total = vmax(vsplat(0.0), total)
-                    vstore(out + row * pitch + column - start + v * DOUBLE_LANES, total)
-            column += DOUBLE_PANEL
+                measure_tiles(self, queries, first + row, 1, start, stop, out + row * self.strip_width)
+
+
+cdef inline void measure_tiles(DenseColumns columns, Queries queries, Py_ssize_t first, Py_ssize_t height,
+                               Py_ssize_t start, Py_ssize_t stop, double* out) noexcept nogil:
+    cdef Py_ssize_t n_features = columns.n_features, pitch = columns.strip_width
+    cdef const double* rows = queries.values + first * n_features
+    cdef const double* panel
+    # Successive tiles of queries fetch successive pieces of the next strip, which would otherwise wait for memory.
+    cdef Py_ssize_t lead = (pitch + first // TILE_ROWS % TILE_VECTORS * DOUBLE_LANES) * n_features
+    while start < stop:
+        panel = columns.panels + start * n_features
+        if columns.takes_differences:
+            difference_tile(rows, height, panel, n_features, out, pitch)
+        else:
+            product_tile(rows, height, panel, n_features, panel + lead, queries.squares + first,
+                         columns.squares + start if columns.kind == RBF else NULL, out, pitch)
+        start, out = start + DOUBLE_PANEL, out + DOUBLE_PANEL
 
 
 cdef inline Py_ssize_t lower_bound(const int64_t* values, Py_ssize_t start, Py_ssize_t stop,

@@ -9,6 +9,8 @@ from ..common.select cimport select
 
 import numpy as np
 
+cdef Py_ssize_t WORST_SHARE = 5  # one in this many of a working set's new rows is chosen for violating most
+
 
 cdef struct Extremes:
     double top  # the greatest rate of a coefficient that may grow, or NaN if a residual is not finite
@@ -48,6 +50,16 @@ cdef Py_ssize_t take_greatest(const double* keys, const int64_t* rows, Py_ssize_
         out[n_taken], is_taken[rows[i]] = rows[i], True
         n_taken += 1
     return n_taken
+
+
+cdef void flatten(double* keys, Py_ssize_t count, Py_ssize_t n_spared, double floor, double* scratch) noexcept nogil:
+    """Lower the keys that are above the floor to it, apart from the `n_spared` greatest and those that tie with them."""
+    if count <= n_spared:
+        return
+    cdef double least_spared = select(keys, count, count - n_spared, scratch)
+    cdef Py_ssize_t i
+    for i in range(count):
+        keys[i] = keys[i] if keys[i] >= least_spared else min(keys[i], floor)
 
 
 cdef class Dual:
@@ -103,7 +115,9 @@ cdef class Dual:
         """Return at most `size` rows to optimise next, the newest first. The residuals must be finite.
 
         Up to half are the newest free rows of the previous set, without which successive sets would undo each other's
-        steps. The rest are the active rows that violate the conditions most, equally many in each direction.
+        steps. The rest are active rows, equally many in each direction. Those that violate the conditions most tend to
+        lie together, where moving a few satisfies them all. So only some are those, and the others are an even sample
+        of the rows that violate them at the present intercept.
         """
         cdef const Variables* v = &self.variables
         cdef Py_ssize_t n_active = active.shape[0], n_kept = 0, n_new = 0, count, i, t, room
@@ -117,6 +131,7 @@ cdef class Dual:
         result = np.empty(size, np.int64)
         cdef int64_t[::1] chosen = result
         cdef int falls
+        cdef double intercept = self.intercept()
         with nogil:
             for i in range(previous.shape[0]):
                 if n_kept < size // 2 and is_free(v, previous[i]):
@@ -128,9 +143,9 @@ cdef class Dual:
                     t = rows[count] = active[i]
                     keys[count] = -(v.residuals[t] + fall(v, t)) if falls else v.residuals[t] + rise(v, t)
                     count += (keys[count] > -INFINITY) & (not is_taken[t])
-                room = size - n_kept - n_new
-                n_new += take_greatest(keys, rows, count, room if falls else room // 2, keys + n_active, is_taken,
-                                       &chosen[n_new])
+                room = size - n_kept - n_new if falls else (size - n_kept) // 2
+                flatten(keys, count, 1 + room // WORST_SHARE, -intercept if falls else intercept, keys + n_active)
+                n_new += take_greatest(keys, rows, count, room, keys + n_active, is_taken, &chosen[n_new])
             for i in range(n_kept):
                 chosen[n_new + i] = kept[i]
         return result[:n_new + n_kept]

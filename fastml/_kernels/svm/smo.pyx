@@ -17,7 +17,7 @@ from libc.string cimport memcpy, memset
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, TILE_ROWS, vd, vdivide, vif_less, vload, vmax, vmuladd, vsplat, vstore
 from ..common.source cimport padded, take_zeros
-from .columns cimport Columns, Queries
+from .columns cimport Columns, Queries, whole_panels
 from .dual cimport Dual, Variables, fall, is_free, rise
 from .newton cimport newton_direction
 
@@ -187,11 +187,12 @@ cdef class Subproblem:
         self.free = <int64_t*>self.scratch.take((count + 1) * sizeof(int64_t))
         self.direction = <double*>self.scratch.take((n_free + 1) * n_free * sizeof(double))
         self.hessian = self.direction + n_free
-        cdef double* diagonal = self.levels[0].diagonal
+        cdef double* diagonal = take_zeros(self.scratch, whole_panels(count))
+        self.levels[0].diagonal = diagonal
         cdef double largest = 0
         for t in range(count):
             diagonal[t] = columns.measure_own(queries, t)
-        columns.transform(diagonal, padded(count))
+        columns.transform(diagonal, whole_panels(count))
         for t in range(count):
             largest = max(largest, fabs(diagonal[t]))
         self.is_finite = largest < INFINITY
