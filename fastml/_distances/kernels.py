@@ -33,9 +33,9 @@ class Kernel(NamedTuple):
 class KernelRows:
     """Rows in the form in which kernels are quickest, and the statistics that choose how to evaluate them."""
 
-    def __init__(self, X: Matrix) -> None:
+    def __init__(self, X: Matrix, min_dense_share: float = _MIN_DENSE_SHARE) -> None:
         if not isinstance(X, np.ndarray) and (
-            X.shape[1] <= _MAX_DENSE_FEATURES or X.nnz >= _MIN_DENSE_SHARE * X.shape[0] * X.shape[1]
+            X.shape[1] <= _MAX_DENSE_FEATURES or X.nnz >= min_dense_share * X.shape[0] * X.shape[1]
         ):
             X = X.toarray()
         self.X = X

@@ -1,5 +1,6 @@
 """The decision function of a fitted machine, for each pair of classes. A regressor counts as one pair."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -58,7 +59,7 @@ class Decisions:
     @classmethod
     def of_kernel(cls, kernel: Kernel, vectors: Matrix, coefficients: np.ndarray, counts: np.ndarray) -> "Decisions":
         if kernel.kind == KernelKind.LINEAR:
-            rows = KernelRows(primal_weights(vectors, coefficients, counts))
+            rows = KernelRows(primal_weights(vectors, coefficients, counts), math.inf)  # the queries are far sparser
             return cls(rows.columns(kernel, None), None, counts, rows.nanoseconds)
         rows = KernelRows(vectors)
         return cls(rows.columns(kernel, rows.origin_for(kernel)), coefficients, counts, rows.nanoseconds)

@@ -11,15 +11,18 @@ from .._core.parallel.blocks import available_threads, map_blocks
 from .._core.parallel.machine import require_memory
 from .._core.parallel.progress import Progress
 from .._kernels.svm.dual import Dual
+from .._kernels.svm.smo import MAX_SUBSET_ROWS
 from .._kernels.svm.votes import fit_sigmoid
-from ._cache import RowCache
-from ._kernel_matrix import MAX_WHOLE_ROWS, KernelMatrix, Part
+from ._cache import SharedCache
+from ._kernel_matrix import MAX_WHOLE_ROWS, KernelMatrix, Part, make_subproblem
 from ._solver import Solver, new_state
 
 _N_FOLDS = 5
 _SHARED_CACHE = 0.6  # the share of the cache that the classes' blocks with themselves may take
 _SERIAL_NANOSECONDS = 30_000  # of a pair's whole matrix; smaller pairs would mostly wait for the GIL
 _MIN_SPLIT_ROWS = 4096  # a pair with fewer gains little from threads of its own
+_MIN_GROUPED_CLASSES = 6  # with fewer, setting up a batch of tiny pairs takes longer than solving each alone
+_GROUP_ROWS = 192
 _BYTES_PER_PAIR = 400
 _TICKS = 1000  # of the progress bar, for each pair
 
@@ -58,10 +61,21 @@ class OneVsOne:
         self.cache_bytes = solver.cache_bytes
 
     def train(self) -> PairModels:
-        """Solve the pairs side by side if they are many or small, and otherwise each in turn on all threads."""
-        kernel, pairs = self.solver.kernel, list(itertools.combinations(range(self.n_classes), 2))
         sizes = [own.stop - own.start for own in self.ranges]
         largest = sum(sorted(sizes)[-2:])
+        if largest <= MAX_SUBSET_ROWS and self.n_classes >= _MIN_GROUPED_CLASSES:
+            intercepts, n_steps, slopes, offsets = self._train_in_groups(np.array(sizes))
+        else:
+            intercepts, n_steps, slopes, offsets = self._train_each(sizes, largest)
+        is_used = self.coefficients.any(axis=0)
+        counts = np.bincount(self.codes[is_used], minlength=self.n_classes)
+        sigmoids = (np.empty(0), np.empty(0)) if self.folds is None else (slopes, offsets)
+        coefficients = self.coefficients.compress(is_used, axis=1)
+        return PairModels(self.rows[is_used], counts, coefficients, intercepts, n_steps, *sigmoids)
+
+    def _train_each(self, sizes: list[int], largest: int) -> np.ndarray:
+        """Solve the pairs side by side if they are many or small, and otherwise each in turn on all threads."""
+        kernel, pairs = self.solver.kernel, list(itertools.combinations(range(self.n_classes), 2))
         if largest > MAX_WHOLE_ROWS:
             self._make_parts(sizes)
         is_tiny = largest**2 * kernel.nanoseconds < _SERIAL_NANOSECONDS
@@ -75,12 +89,7 @@ class OneVsOne:
                 for position, pair in enumerate(pairs):
                     results.append(self._train_pair(pair, partial(_show, progress, position)))
                     _show(progress, position, 1)
-        intercepts, n_steps, slopes, offsets = np.array(results).T.copy()
-        is_used = self.coefficients.any(axis=0)
-        counts = np.bincount(self.codes[is_used], minlength=self.n_classes)
-        sigmoids = (np.empty(0), np.empty(0)) if self.folds is None else (slopes, offsets)
-        coefficients = self.coefficients.compress(is_used, axis=1)
-        return PairModels(self.rows[is_used], counts, coefficients, intercepts, n_steps, *sigmoids)
+        return np.array(results).T.copy()
 
     def _make_parts(self, sizes: list[int]) -> None:
         kernel = self.solver.kernel
@@ -88,7 +97,7 @@ class OneVsOne:
         columns = map_blocks(kernel.columns, by_class, None if kernel.is_thread_safe else 1)
         n_bytes = sum(8 * size * own.padded_count for size, own in zip(sizes, columns, strict=True))
         if kernel.is_worth_caching and self.n_classes > 2 and n_bytes <= _SHARED_CACHE * self.cache_bytes:
-            self.parts = [Part(own, RowCache(own.count, own.padded_count, n_bytes)) for own in columns]
+            self.parts = [Part(own, SharedCache(own.count, own.padded_count)) for own in columns]
             self.cache_bytes -= n_bytes
         else:
             self.parts = list(map(Part, columns))
@@ -122,6 +131,48 @@ class OneVsOne:
         intercept = self.solver.solve(matrix, dual, report).intercept
         return state[1, fold] - dual.residuals[fold] + intercept
 
+    def _train_in_groups(self, sizes: np.ndarray) -> np.ndarray:
+        """Solve tiny pairs in batches. Those between two groups of classes share one kernel matrix."""
+        labels = np.maximum(sizes, 1).cumsum() // _GROUP_ROWS
+        groups = np.split(np.arange(self.n_classes), np.flatnonzero(np.diff(labels)) + 1)
+        results = np.zeros((4, self.n_classes * (self.n_classes - 1) // 2))
+
+        def train(two: tuple[np.ndarray, np.ndarray]) -> None:
+            lefts, rights = np.nonzero(two[0][:, None] < two[1])
+            firsts, seconds = two[0][lefts], two[1][rights]
+            numbers = firsts * (2 * self.n_classes - firsts - 3) // 2 + seconds - 1
+            results[:, numbers] = self._train_batch(np.column_stack([firsts, seconds]), sizes)
+
+        batches = list(itertools.combinations_with_replacement(groups, 2))
+        map_blocks(train, batches, None if self.solver.kernel.is_thread_safe else 1, "SVC")
+        return results
+
+    def _train_batch(self, pairs: np.ndarray, class_sizes: np.ndarray) -> np.ndarray:
+        """Do what `_train_pair` does, for pairs whose problems are laid end to end. Return a column for each."""
+        counts, results = class_sizes[pairs], np.zeros((4, len(pairs)))
+        own, rivals = (np.repeat(classes.ravel(), counts.ravel()) for classes in (pairs, pairs[:, ::-1]))
+        members = np.searchsorted(self.codes, own) + _ranks(counts.ravel())
+        state = np.where(own < rivals, self.as_first.take(members, axis=1), self.as_second.take(members, axis=1))
+        (distinct, positions), sizes = np.unique(members, return_inverse=True), counts.sum(axis=1)
+        whole = make_subproblem(self.solver.kernel, self.rows[distinct])
+        if self.folds is not None:
+            folds, decisions = self.folds.numbers(sizes), np.empty(len(members))
+            for number in range(_N_FOLDS):
+                duals, fold = Dual(state.copy(), 0), folds == number
+                duals.state[2:, fold] = 0
+                intercepts = self.solver.solve_subsets(whole, duals, positions, sizes)[0]
+                decisions[fold] = (state[1] - duals.residuals + intercepts.repeat(sizes))[fold]
+            for pair, (end, size) in enumerate(zip(sizes.cumsum(), sizes, strict=True)):
+                results[2:, pair] = fit_sigmoid(decisions[end - size : end], counts[pair, 0])
+        results[:2] = self.solver.solve_subsets(whole, Dual(state, 0), positions, sizes)
+        self.coefficients[rivals - (rivals > own), members] = state[0]
+        return results
+
+
+def _ranks(sizes: np.ndarray) -> np.ndarray:
+    """Return each item's position within its run, for consecutive runs of these sizes."""
+    return np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+
 
 def _show(progress: Progress, position: int, share: float) -> None:
     progress.reach(int(_TICKS * (position + share)))
@@ -150,3 +201,11 @@ class _Folds:
             if n_rows <= MAX_WHOLE_ROWS:  # only for these is the drawing a large part of the time
                 self.drawn[n_rows] = folds
         return folds
+
+    def numbers(self, sizes: np.ndarray) -> np.ndarray:
+        """Return the number of each row's fold, for tiny problems of these sizes that lie end to end."""
+        table = np.zeros((MAX_SUBSET_ROWS + 1, MAX_SUBSET_ROWS), np.int8)
+        for size in np.unique(sizes).tolist():
+            for number, fold in enumerate(self.of(size)):
+                table[size, fold] = number
+        return table[sizes.repeat(sizes), _ranks(sizes)]

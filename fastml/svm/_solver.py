@@ -73,8 +73,23 @@ class Solver:
             self.has_run_out |= run.n_steps == self.max_steps
         return Solution(dual.coefficients, dual.intercept(), run.n_steps)
 
-    def warn_if_slow(self, n_steps: int) -> None:
-        """Name an unscaled column while the fit is still running, since it may seem never to end."""
+    def solve_subsets(
+        self, whole: Subproblem, duals: Dual, positions: np.ndarray, sizes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Optimise tiny problems that lie end to end, in place. Return their intercepts and numbers of steps."""
+        intercepts, n_steps, gaps = whole.optimise_subsets(
+            duals, positions, sizes, self.tol, self.max_steps, self.shrinking, self.checkpoint
+        )
+        if not whole.is_finite or np.isnan(gaps).any():
+            refuse_overflow()
+        if (is_left := gaps >= self.tol).any():
+            self.gaps_left.append(gaps.max())
+            self.has_run_out |= n_steps[is_left].max() == self.max_steps
+        return intercepts, n_steps
+
+    def checkpoint(self, n_steps: int) -> None:
+        """Stop if interrupted. Name an unscaled column while the fit is running, since it may seem never to end."""
+        checkpoint()
         if n_steps < _SLOW_STEPS or self.has_been_slow:
             return
         self.has_been_slow = True
@@ -142,8 +157,7 @@ class _Run:
         self._checkpoint(0)
 
     def _checkpoint(self, n_new_steps: int) -> None:
-        checkpoint()
-        self.solver.warn_if_slow(self.n_steps + n_new_steps)
+        self.solver.checkpoint(self.n_steps + n_new_steps)
 
     def _report(self, gap: float, n_active: int) -> None:
         """Estimate the progress. At first rows become inactive while the gap stays, and then it falls geometrically."""

@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn import svm as libsvm
 
 from fastml import from_sklearn, to_sklearn
+from fastml.base import clone
 from fastml.datasets import make_blobs
-from fastml.exceptions import NotFittedError
-from fastml.svm import SVC, SVR
+from fastml.exceptions import ConvergenceWarning, NotFittedError
+from fastml.svm import SVC, SVR, _one_vs_one
 from tests.svm.naive import dense
 
 pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::FutureWarning")]
@@ -46,6 +47,21 @@ def test_attributes_and_answers_are_scikit_learns(kernel, hold):
                 assert_allclose(own, other, atol=1e-10, strict=True)
     ours, theirs = (kind(**shared).fit(hold(X), Y) for kind in (SVR, libsvm.SVR))
     assert_same_attributes(ours, theirs, names)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear", np.inner])
+def test_many_tiny_classes_give_the_model_that_their_pairs_give_alone(kernel, monkeypatch):
+    rows, y = make_blobs([1, 2, 60, 9, 1, 30, 64, 5, 17, 40, 3], 4, cluster_std=6, random_state=0)
+    rows, weights = rows / 6, (1 + np.arange(len(y)) % 3) * (y != 1) * (y != 10)
+    model = SVC(kernel=kernel, tol=1e-10, probability=True, random_state=0, decision_function_shape="ovo")
+    with pytest.warns(ConvergenceWarning, match="max_iter=3"):
+        assert clone(model).set_params(max_iter=3).fit(rows, y).n_iter_.max() == 3
+    monkeypatch.setattr(_one_vs_one, "_GROUP_ROWS", 50)
+    grouped = clone(model).fit(rows, y, weights)
+    monkeypatch.setattr(_one_vs_one, "_MIN_GROUPED_CLASSES", 100)
+    model.fit(rows, y, weights)
+    for name in ("support_", "dual_coef_", "intercept_", "probA_", "probB_"):
+        assert_allclose(getattr(grouped, name), getattr(model, name), atol=1e-6, strict=True, err_msg=name)
 
 
 def test_wide_sparse_rows_predict_as_dense_ones_do():

@@ -9,6 +9,7 @@ greatest first rate less the least second one, which is what libsvm compares wit
 """
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int64_t
 
 
 cdef struct Variables:
@@ -25,6 +26,11 @@ cdef class Dual:
     cdef readonly object state
     cdef readonly object coefficients
     cdef readonly object residuals
+
+
+cdef double find_gap(const Variables* v) noexcept nogil
+cdef double find_intercept(const Variables* v) noexcept nogil
+cdef bint all_below(const int64_t[::1] values, Py_ssize_t limit) noexcept nogil
 
 
 cdef inline double rise(const Variables* v, Py_ssize_t t) noexcept nogil:

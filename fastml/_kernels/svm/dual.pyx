@@ -26,6 +26,27 @@ cdef Extremes find_extremes(const Variables* v) noexcept nogil:
     return Extremes(top if zero == 0 else NAN, bottom)
 
 
+cdef double find_gap(const Variables* v) noexcept nogil:
+    """Return the largest violation of the optimality conditions, or NaN if the residuals have overflowed."""
+    cdef Extremes extremes = find_extremes(v)
+    return extremes.top - extremes.bottom
+
+
+cdef double find_intercept(const Variables* v) noexcept nogil:
+    """Return the mean rate of the free rows, or without any, the middle of the range that the others allow."""
+    cdef Py_ssize_t t, n_free = 0
+    cdef double total = 0
+    for t in range(v.count):
+        if is_free(v, t):
+            total, n_free = total + (v.residuals[t] + rise(v, t)), n_free + 1
+    if n_free:
+        return total / n_free
+    cdef Extremes extremes = find_extremes(v)
+    if extremes.top == -INFINITY or extremes.bottom == INFINITY:  # one class has no rows, or neither has
+        return (extremes.top > -INFINITY) - (extremes.bottom < INFINITY) + 0.0
+    return (extremes.top + extremes.bottom) / 2
+
+
 cdef Py_ssize_t take_greatest(const double* keys, const int64_t* rows, Py_ssize_t count, Py_ssize_t n_wanted,
                               double* scratch, unsigned char* is_taken, int64_t* out) noexcept nogil:
     """Write the rows that have the greatest keys, mark them, and return their number.
@@ -77,24 +98,10 @@ cdef class Dual:
         return Dual(self.state.take(rows, axis=1), self.variables.epsilon)
 
     def gap(self):
-        """Return the largest violation of the optimality conditions, or NaN if the residuals have overflowed."""
-        cdef Extremes extremes = find_extremes(&self.variables)
-        return extremes.top - extremes.bottom
+        return find_gap(&self.variables)
 
     def intercept(self):
-        """Return the mean rate of the free rows, or without any, the middle of the range that the others allow."""
-        cdef const Variables* v = &self.variables
-        cdef Py_ssize_t t, n_free = 0
-        cdef double total = 0
-        for t in range(v.count):
-            if is_free(v, t):
-                total, n_free = total + (v.residuals[t] + rise(v, t)), n_free + 1
-        if n_free:
-            return total / n_free
-        cdef Extremes extremes = find_extremes(v)
-        if extremes.top == -INFINITY or extremes.bottom == INFINITY:  # one class has no rows, or neither has
-            return (extremes.top > -INFINITY) - (extremes.bottom < INFINITY) + 0.0
-        return (extremes.top + extremes.bottom) / 2
+        return find_intercept(&self.variables)
 
     def active_rows(self):
         """Return the rows that violate the optimality conditions with some other row, or that are free."""
@@ -131,7 +138,7 @@ cdef class Dual:
         result = np.empty(size, np.int64)
         cdef int64_t[::1] chosen = result
         cdef int falls
-        cdef double intercept = self.intercept()
+        cdef double intercept = find_intercept(v)
         with nogil:
             for i in range(previous.shape[0]):
                 if n_kept < size // 2 and is_free(v, previous[i]):
@@ -151,9 +158,9 @@ cdef class Dual:
         return result[:n_new + n_kept]
 
 
-cdef bint all_below(const int64_t[::1] rows, Py_ssize_t count) noexcept nogil:
+cdef bint all_below(const int64_t[::1] values, Py_ssize_t limit) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(rows.shape[0]):
-        if <size_t>rows[i] >= <size_t>count:
+    for i in range(values.shape[0]):
+        if <size_t>values[i] >= <size_t>limit:
             return False
     return True

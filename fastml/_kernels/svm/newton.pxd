@@ -3,6 +3,11 @@
 from libc.stdint cimport int64_t
 
 
+cdef inline double newton_cost(double n_free, double n_rows) noexcept nogil:
+    """Return the cost of a Newton step, where a plain step costs 1 for each row."""
+    return n_free * (n_free * n_free / 32 + 4 * n_free + n_rows / 4) + n_rows
+
+
 cdef inline bint newton_direction(double** rows, const int64_t* free, Py_ssize_t count, double ridge, double* work,
                                   double* rates) noexcept nogil:
     """Replace the free rows' rates by the changes that make them equal. Return False if the kernel is indefinite.

@@ -15,15 +15,19 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from ..common.scratch cimport Scratch
-from ..common.simd cimport DOUBLE_LANES, TILE_ROWS, vd, vdivide, vif_less, vload, vmax, vmuladd, vsplat, vstore
+from ..common.simd cimport DOUBLE_LANES, TILE_ROWS, vload, vmuladd, vsplat, vstore
 from ..common.source cimport padded, take_zeros
 from .columns cimport Columns, Queries, whole_panels
-from .dual cimport Dual, Variables, fall, is_free, rise
-from .newton cimport newton_direction
+from .dual cimport Dual, Variables, all_below, fall, find_gap, find_intercept, is_free, rise
+from .level cimport Best, Level, begin, bound_ahead, resolution, select_partner, step_and_select
+from .newton cimport newton_cost, newton_direction
+
+import numpy as np
 
 cdef enum:
     MAX_LEVELS = 12
     MIN_LEVEL_ROWS = 16  # a step on fewer is no quicker
+    MAX_SUBSET = 128  # the rows that level 1 always has room for
     STEPS_PER_REVIEW = 24  # a review costs about two steps
     SHRUNK_STEPS_PER_ROW = 20  # of the level above, after which its other rows are looked at again
     STEPS_PER_CHECKPOINT = 1 << 15
@@ -36,121 +40,7 @@ cdef enum:
 
 cdef double SHRUNK_REDUCTION = 0.1  # of the gap, after which they are looked at again too
 
-
-cdef struct Level:
-    Variables variables
-    double* rises  # padded to whole vectors, as are the residuals, the falls and the diagonal
-    double* falls
-    double* diagonal
-    double** rows  # each is NULL until it is needed
-    double* memory  # for the rows
-    Py_ssize_t n_made
-    int64_t* origins  # each row's position in the level above
-
-
-cdef struct Best:
-    Py_ssize_t position
-    double value
-
-
-cdef inline double greatest_lane(vd v) noexcept nogil:
-    cdef double lanes[DOUBLE_LANES]
-    cdef Py_ssize_t width = DOUBLE_LANES // 2, i
-    vstore(lanes, v)
-    while width:
-        for i in range(width):
-            lanes[i] = max(lanes[i], lanes[i + width])
-        width //= 2
-    return lanes[0]
-
-
-cdef inline vd lane_numbers() noexcept nogil:
-    cdef double lanes[DOUBLE_LANES]
-    cdef Py_ssize_t i
-    for i in range(DOUBLE_LANES):
-        lanes[i] = i
-    return vload(lanes)
-
-
-cdef inline Best best_lane(vd values, vd positions) noexcept nogil:
-    """Return the greatest value and its position. Ties go to the last position, as in libsvm."""
-    cdef double value = greatest_lane(values)
-    return Best(<Py_ssize_t>greatest_lane(vif_less(values, vsplat(value), vsplat(0.0), positions)), value)
-
-
-cdef inline Best step_and_select(Level* level, double step, const double* grown, const double* shrunk) noexcept nogil:
-    """Update the residuals for a step between two kernel rows, and return the row that gains most by growing."""
-    cdef vd best = vsplat(<double>-INFINITY), where = vsplat(0.0), positions = lane_numbers(), value
-    cdef double* residuals = level.variables.residuals
-    cdef const double* rises = level.rises
-    cdef Py_ssize_t v, at
-    for v in range(padded(level.variables.count) // DOUBLE_LANES):
-        at = v * DOUBLE_LANES
-        value = vload(residuals + at)
-        if grown != NULL:
-            value = vmuladd(vsplat(step), vload(shrunk + at) - vload(grown + at), value)
-            vstore(residuals + at, value)
-        value = value + vload(rises + at)
-        where = vif_less(value, best, where, positions)
-        best = vmax(best, value)
-        positions = positions + vsplat(<double>DOUBLE_LANES)
-    return best_lane(best, where)
-
-
-cdef inline Best select_partner(const Level* level, Best first, const double* row, double min_curvature) noexcept nogil:
-    """Return the row whose shrinking, with the first one's growth, lowers the objective most.
-
-    The value is the gap, or 0 if no row gains.
-    """
-    cdef vd zero = vsplat(0.0), best = zero, where = zero, gap = zero, positions = lane_numbers()
-    cdef vd own = vsplat(level.diagonal[first.position]), slope, curvature, gain
-    cdef Py_ssize_t v, at
-    for v in range(padded(level.variables.count) // DOUBLE_LANES):
-        at = v * DOUBLE_LANES
-        slope = vmax(zero, vsplat(first.value) - (vload(level.variables.residuals + at) + vload(level.falls + at)))
-        curvature = vmax(vsplat(min_curvature), own + vload(level.diagonal + at) - vsplat(2.0) * vload(row + at))
-        gain = vdivide(slope * slope, curvature)
-        where = vif_less(gain, best, where, positions)
-        best = vmax(best, gain)
-        gap = vmax(gap, slope)
-        positions = positions + vsplat(<double>DOUBLE_LANES)
-    cdef Best partner = best_lane(best, where)
-    return Best(partner.position, greatest_lane(gap) if partner.value > 0 else 0)
-
-
-cdef double resolution(const Level* level, double rate) noexcept nogil:
-    """Return the gap below which a step may be lost to rounding.
-
-    A step is the gap over a curvature of at most 4 K[t, t], and is lost if it is below eps |b[t]|. Its effect is lost
-    if it is below eps times the rate that it changes.
-    """
-    cdef double largest = fabs(rate) + level.variables.epsilon
-    cdef Py_ssize_t t
-    for t in range(level.variables.count):
-        largest = max(largest, fabs(level.variables.coefficients[t] * level.diagonal[t]))
-    return 4 * DBL_EPSILON * largest
-
-
-cdef inline double bound_ahead(const Variables* v, Py_ssize_t t, double direction) noexcept nogil:
-    """Return where a coefficient must stop in a direction. The objective bends at 0, so that is a stop too."""
-    if direction > 0:
-        return 0 if v.coefficients[t] < 0 else v.upper[t]
-    return 0 if v.coefficients[t] > 0 else v.lower[t]
-
-
-cdef inline double newton_cost(double n_free, double n_rows) noexcept nogil:
-    """Return the cost of a Newton step, where a plain step costs 1 for each row."""
-    return n_free * (n_free * n_free / 32 + 4 * n_free + n_rows / 4) + n_rows
-
-
-cdef void begin(Level* level) noexcept nogil:
-    """Derive a level's other arrays from its variables. The padding is a row that can neither grow nor shrink."""
-    cdef Variables* v = &level.variables
-    cdef Py_ssize_t t
-    for t in range(v.count):
-        level.rises[t], level.falls[t] = rise(v, t), fall(v, t)
-    for t in range(v.count, padded(v.count)):
-        level.rises[t], level.falls[t], level.diagonal[t], v.residuals[t] = -INFINITY, INFINITY, 0, 0
+MAX_SUBSET_ROWS = MAX_SUBSET
 
 
 cdef class Subproblem:
@@ -166,6 +56,7 @@ cdef class Subproblem:
     cdef double min_curvature  # in place of one that is not positive
     cdef bint shrinks
     cdef int64_t n_steps
+    cdef int64_t last_plain_step
     cdef object checkpoint
     cdef int64_t patience  # the steps that may still be taken too near the resolution for Newton steps
     cdef double credit  # the cost of the steps so far, less that of the Newton steps
@@ -180,8 +71,10 @@ cdef class Subproblem:
             raise ValueError("The queries must be the columns.")
         self.columns, self.queries, self.scratch = columns, queries, Scratch()
         self.line = <double*>self.scratch.take(columns.strip_width * sizeof(double))
-        while self.n_levels == 0 or self.n_levels < MAX_LEVELS and count >> self.n_levels >= MIN_LEVEL_ROWS // 2:
-            self.allocate(&self.levels[self.n_levels], count >> self.n_levels)
+        cdef Py_ssize_t room = count
+        while self.n_levels < 2 or self.n_levels < MAX_LEVELS and room >= MIN_LEVEL_ROWS // 2:
+            self.allocate(&self.levels[self.n_levels], room)
+            room = max(room // 2, min(room, MAX_SUBSET) if self.n_levels == 0 else 0)
             self.n_levels += 1
         cdef Py_ssize_t n_free = min(count, MAX_NEWTON_ROWS)
         self.free = <int64_t*>self.scratch.take((count + 1) * sizeof(int64_t))
@@ -386,7 +279,7 @@ cdef class Subproblem:
                     break
                 if gap <= NEWTON_MARGIN * least_gap:
                     self.patience -= STEPS_PER_REVIEW
-                elif self.n_steps > PLAIN_STEPS_PER_ROW * self.columns.count and self.newton_steps(depth):
+                elif self.n_steps > self.last_plain_step and self.newton_steps(depth):
                     first = step_and_select(level, 0, NULL, NULL)
                     continue
                 if self.shrink(depth, first.value, first.value - gap):
@@ -404,33 +297,74 @@ cdef class Subproblem:
                     self.checkpoint(self.n_steps)
         return 0
 
+    cdef int improve(self, Py_ssize_t depth, const Variables* given, double target, int64_t last_step) except -1 nogil:
+        """Optimise variables in place, on a level that has their rows. Return whether rounding prevents more progress.
+
+        The residuals are derived again from the net changes, so they do not hold the rounding of every step.
+        """
+        cdef Variables* v = &self.levels[depth].variables
+        cdef Py_ssize_t n_bytes = v.count * sizeof(double), t
+        cdef bint has_changed = False
+        self.credit, self.patience, v.epsilon = 0, MAX_ROUNDED_STEPS, given.epsilon
+        self.last_plain_step = self.n_steps + PLAIN_STEPS_PER_ROW * v.count
+        memcpy(v.coefficients, given.coefficients, n_bytes)
+        memcpy(v.residuals, given.residuals, n_bytes)
+        memcpy(v.lower, given.lower, n_bytes)
+        memcpy(v.upper, given.upper, n_bytes)
+        begin(&self.levels[depth])
+        self.descend(depth, target, last_step)
+        memcpy(v.residuals, given.residuals, n_bytes)
+        for t in range(v.count):
+            if v.coefficients[t] != given.coefficients[t]:
+                self.move(depth, t, v.coefficients[t] - given.coefficients[t])
+                has_changed = True
+        memcpy(given.coefficients, v.coefficients, n_bytes)
+        memcpy(given.residuals, v.residuals, n_bytes)
+        return self.patience <= 0 or not has_changed
+
     def optimise(self, Dual dual not None, double target, int64_t max_steps, bint shrinks, checkpoint):
         """Lower the gap of the rows' dual problem below `target`, in at most `max_steps` steps.
 
         Return their number, and whether rounding prevents further progress. `checkpoint` is sometimes given the number
-        so far. The residuals are derived again from the net changes, so they do not hold the rounding of every step.
+        so far.
         """
-        cdef Level* level = &self.levels[0]
-        cdef Variables* v = &level.variables
-        cdef const Variables* given = &dual.variables
-        cdef Py_ssize_t n_bytes = v.count * sizeof(double), t
-        cdef bint has_changed = False
-        if given.count != v.count:
+        cdef bint is_stalled
+        if dual.variables.count != self.columns.count:
             raise ValueError("The problem does not fit the rows.")
-        self.n_steps, self.shrinks, self.checkpoint, v.epsilon = 0, shrinks, checkpoint, given.epsilon
-        self.credit, self.patience = 0, MAX_ROUNDED_STEPS
+        self.n_steps, self.shrinks, self.checkpoint = 0, shrinks, checkpoint
         with nogil:
-            memcpy(v.coefficients, given.coefficients, n_bytes)
-            memcpy(v.residuals, given.residuals, n_bytes)
-            memcpy(v.lower, given.lower, n_bytes)
-            memcpy(v.upper, given.upper, n_bytes)
-            begin(level)
-            self.descend(0, target, max_steps)
-            memcpy(v.residuals, given.residuals, n_bytes)
-            for t in range(v.count):
-                if v.coefficients[t] != given.coefficients[t]:
-                    self.move(0, t, v.coefficients[t] - given.coefficients[t])
-                    has_changed = True
-            memcpy(given.coefficients, v.coefficients, n_bytes)
-            memcpy(given.residuals, v.residuals, n_bytes)
-        return self.n_steps, self.patience <= 0 or not has_changed
+            is_stalled = self.improve(0, &dual.variables, target, max_steps)
+        return self.n_steps, is_stalled
+
+    def optimise_subsets(self, Dual duals not None, const int64_t[::1] positions not None,
+                         const int64_t[::1] sizes not None, double target, int64_t max_steps, bint shrinks, checkpoint):
+        """Optimise many dual problems likewise, each on at most MAX_SUBSET_ROWS of the rows.
+
+        Their variables lie end to end in `duals`, and their rows in `positions`. Return an array with their intercepts,
+        their numbers of steps and their gaps.
+        """
+        cdef Py_ssize_t count = self.columns.count, start = 0, i, t
+        if (not np.sum(sizes) == positions.shape[0] == duals.variables.count
+                or not all_below(positions, count) or not all_below(sizes, min(count, MAX_SUBSET) + 1)):
+            raise ValueError("The problems do not fit the rows.")
+        result = np.empty((3, sizes.shape[0]))
+        cdef double[:, ::1] out = result
+        cdef Level* level = &self.levels[1]
+        cdef const Variables* every = &duals.variables
+        cdef Variables own
+        cdef int64_t first_step
+        self.n_steps, self.shrinks, self.checkpoint = 0, shrinks, checkpoint
+        with nogil:
+            for i in range(sizes.shape[0]):
+                own = Variables(sizes[i], every.epsilon, every.coefficients + start, every.residuals + start,
+                                every.lower + start, every.upper + start)
+                level.variables.count, level.n_made, first_step = own.count, 0, self.n_steps
+                for t in range(own.count):
+                    level.origins[t], level.rows[t] = positions[start + t], NULL
+                    level.diagonal[t] = self.levels[0].diagonal[positions[start + t]]
+                while find_gap(&own) >= target and self.n_steps - first_step < max_steps:
+                    if self.improve(1, &own, target, first_step + max_steps):
+                        break
+                out[0, i], out[1, i], out[2, i] = find_intercept(&own), self.n_steps - first_step, find_gap(&own)
+                start += own.count
+        return result

@@ -107,7 +107,7 @@ def couple_probabilities(const double[:, ::1] decisions not None, Py_ssize_t n_c
     return result
 
 
-cdef double cross_entropy(const double[::1] decisions, const double[::1] targets, double slope,
+cdef double cross_entropy(const double[::1] decisions, const double* targets, double slope,
                           double offset) noexcept nogil:
     cdef double total = 0, exponent
     cdef Py_ssize_t i
@@ -124,10 +124,13 @@ def fit_sigmoid(const double[::1] decisions not None, Py_ssize_t n_first):
     method with backtracking, as Lin, Lin and Weng (2007) advise.
     """
     cdef Py_ssize_t n_second = decisions.shape[0] - n_first, i, _
-    cdef double[::1] targets = np.repeat([(n_first + 1.0) / (n_first + 2), 1.0 / (n_second + 2)], [n_first, n_second])
+    cdef Scratch scratch = Scratch()
+    cdef double* targets = <double*>scratch.take(decisions.shape[0] * sizeof(double))
     cdef double slope = 0, offset = log((n_second + 1.0) / (n_first + 1)), loss, trial, length, p, weight
     cdef double by_slope, by_offset, h_slope, h_offset, h_both, determinant, slope_step, offset_step
     with nogil:
+        for i in range(decisions.shape[0]):
+            targets[i] = (n_first + 1.0) / (n_first + 2) if i < n_first else 1.0 / (n_second + 2)
         loss = cross_entropy(decisions, targets, slope, offset)
         for _ in range(100):
             by_slope = by_offset = h_both = 0
