@@ -1,6 +1,7 @@
 import numpy as np
 
 def read_columns(matrix: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None: ...
+def find_edges(values: np.ndarray, totals: np.ndarray | None, max_bins: int, edges: np.ndarray) -> int: ...
 
 class BinnedTable:
     n_rows: int

@@ -1,11 +1,13 @@
-"""Lays out the codes that tree/binning.pyx assigns, as binning.pxd describes."""
+"""Finds the edges of the bins, and lays out the codes that tree/binning.pyx assigns, as binning.pxd describes."""
 
 cimport cython
+from libc.float cimport DBL_MAX
+from libc.math cimport ceil, isinf
 from libc.string cimport memset
 
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
-from ..common.simd cimport prefetch
+from ..common.simd cimport prefetch, real
 from .memory cimport take_for_rows
 
 cdef enum:
@@ -13,7 +15,7 @@ cdef enum:
     ROWS_AHEAD = 16  # the prefetch distance
 
 
-def read_columns(matrix, const int32_t[::1] rows, double[:, ::1] out):
+def read_columns(matrix, const int32_t[::1] rows, real[:, ::1] out):
     """Copy some rows of a narrow matrix, transposed."""
     cdef Dense X = view_dense(matrix)
     cdef Py_ssize_t n = rows.shape[0], i, feature
@@ -26,6 +28,49 @@ def read_columns(matrix, const int32_t[::1] rows, double[:, ::1] out):
             for feature in range(X.n_features):
                 value = X.data + rows[i] * X.row_stride + feature * X.feature_stride
                 out[feature, i] = (<const double*>value)[0] if X.is_double else (<const float*>value)[0]
+
+
+cdef Py_ssize_t add_edge(double below, double above, double* edges, Py_ssize_t n_edges) noexcept nogil:
+    """Append the midpoint of two values unless it is there already, and return the number of edges.
+
+    A midpoint that rounds up gives way to the lower value. Infinity is kept for the split of all values from NaN.
+    """
+    cdef double middle = below / 2 + above / 2
+    edges[n_edges] = min(middle if below <= middle and (middle < above or isinf(above)) else below, DBL_MAX)
+    return n_edges + (n_edges == 0 or edges[n_edges] > edges[n_edges - 1])
+
+
+def find_edges(const real[::1] values, const double[::1] totals, Py_ssize_t max_bins, double[::1] edges):
+    """Write the edges of a sorted column, and return their number. `totals` is the running sum of any weights.
+
+    They lie between all distinct values if there are few, or else at the quantiles. A quantile that falls between two
+    values is their midpoint, so whole weights act as repeats.
+    """
+    cdef Py_ssize_t n = values.shape[0], n_steps = 0, n_edges = 0, below = 0, above = 0, i
+    cdef double share
+    if edges.shape[0] < max_bins - 1 or not (totals is None or totals.shape[0] == n):
+        raise ValueError("The edges or the weights do not fit the values.")
+    with nogil:
+        while n and values[n - 1] != values[n - 1]:
+            n -= 1
+        for i in range(n - 1):
+            n_steps += values[i] != values[i + 1]
+        if n_steps < max_bins:
+            for i in range(n - 1):
+                if values[i] != values[i + 1]:
+                    n_edges = add_edge(values[i], values[i + 1], &edges[0], n_edges)
+        else:
+            for i in range(1, max_bins):
+                share = i * (100.0 / max_bins) / 100  # rounded as scikit-learn's percentages are
+                if totals is None:
+                    below, above = <Py_ssize_t>ceil(share * n) - 1, <Py_ssize_t>(share * n)
+                else:
+                    while below < n - 1 and totals[below] < share * totals[n - 1]:
+                        below += 1
+                    while above < n - 1 and totals[above] <= share * totals[n - 1]:
+                        above += 1
+                n_edges = add_edge(values[below], values[above], &edges[0], n_edges)
+    return n_edges
 
 
 cdef inline Py_ssize_t ceiling(Py_ssize_t total, Py_ssize_t part) noexcept nogil:
@@ -41,7 +86,7 @@ cdef inline Py_ssize_t padded(Py_ssize_t width) noexcept nogil:
 
 
 cdef Py_ssize_t slab_width_for(Py_ssize_t n_features, Py_ssize_t n_workers) noexcept:
-    """Return the width of the fewest slabs that keep 7 of 8 workers busy, unless that would double their number.
+    """Return the width of the fewest slabs that keep 15 of 16 workers busy, unless that would double their number.
 
     With fewer slabs than workers, each slab's rows are cut into enough ranges for all.
     """
@@ -50,7 +95,7 @@ cdef Py_ssize_t slab_width_for(Py_ssize_t n_features, Py_ssize_t n_workers) noex
         width = ceiling(n_features, wanted)
         n_slabs = ceiling(n_features, width)
         n_tasks = n_slabs * ceiling(n_workers, n_slabs)
-        if 8 * n_tasks >= 7 * n_workers * ceiling(n_tasks, n_workers):
+        if 16 * n_tasks >= 15 * n_workers * ceiling(n_tasks, n_workers):
             return width
     return ceiling(n_features, fewest)
 

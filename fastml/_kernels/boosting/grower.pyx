@@ -301,7 +301,6 @@ cdef class Grower:
         elif slot == self.n_slots:
             with gil:
                 memory = <int64_t*>self.scratch.take(20 * size)
-            memset(memory, 0, 20 * size)
             self.slots[slot].histogram = Histogram(memory, memory + size, <int32_t*>(memory + 2 * size))
             self.n_slots += 1
         self.slots[slot].owner, self.nodes[index].slot = index, slot

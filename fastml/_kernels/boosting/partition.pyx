@@ -9,7 +9,7 @@ from .memory cimport take_for_rows
 
 cdef enum:
     MASK_ROWS = 16
-    BLOCK_ROWS = 4096
+    BLOCK_ROWS = 1024
     MAX_UPDATED_ROWS = 1 << 15  # their predictions stay in L2 while every leaf adds to them
 
 
@@ -118,7 +118,8 @@ cdef class Partition:
         cdef uint32_t* out = parent.rows - self.n_rows if is_in_last else parent.rows + self.n_rows
         cdef SplitJob job = SplitJob(parent, &self.codes[feature, 0], goes_left, self.masks, self.left_starts, out, 0)
         cdef Py_ssize_t n_blocks = (parent.count + BLOCK_ROWS - 1) // BLOCK_ROWS, block
-        self.team.run(mark_block, &job, n_blocks, 0.8 * parent.count)
+        cdef Py_ssize_t n_lines = min(parent.count, self.n_rows // 64)  # of the column, each perhaps a cache miss
+        self.team.run(mark_block, &job, n_blocks, 0.7 * parent.count + 5.0 * n_lines)
         for block in range(n_blocks):
             self.left_starts[block], job.n_left = job.n_left, job.n_left + self.left_starts[block]
         self.team.run(move_block, &job, n_blocks, 0.4 * parent.count)
@@ -127,7 +128,8 @@ cdef class Partition:
 
     cdef int add_values(self, const Leaf* leaves, Py_ssize_t n_leaves, Py_ssize_t output) except -1 nogil:
         """Add each leaf's value to its rows' predictions of one output."""
+        cdef Py_ssize_t n_tasks = (self.n_rows // (self.team.n_workers * MAX_UPDATED_ROWS) + 1) * self.team.n_workers
         # Each task searches every leaf twice, which must cost less than its rows do.
-        cdef Py_ssize_t size = max(min(self.n_rows // self.team.n_workers + 1, MAX_UPDATED_ROWS), 64 * n_leaves)
+        cdef Py_ssize_t size = max(self.n_rows // n_tasks + 1, 64 * n_leaves)
         cdef UpdateJob job = UpdateJob(leaves, n_leaves, size, &self.raw[output, 0])
         return self.team.run(update_range, &job, (self.n_rows + size - 1) // size, 1.5 * self.n_rows)

@@ -11,7 +11,7 @@ from .histogram cimport MAX_PARTIAL_ROWS, PITCH, accumulate, merge, part_of, sub
 from .splitting cimport improve_split
 
 cdef enum:
-    MIN_RANGE_ROWS = 1024  # fewer do not repay the merging of one more partial histogram
+    MIN_RANGE_ROWS = 512  # fewer do not repay the merging of one more partial histogram
     TASKS_PER_WORKER = 2
 
 

@@ -115,8 +115,8 @@ cdef void lay_out_edges(const Dense* edges, Py_ssize_t feature, Py_ssize_t n_bin
             tree.keys[(1 << level) + i] = key_at(edges, feature, ((2 * i + 1) << (tree.depth - 1 - level)) - 1)
 
 
-cdef inline void search_edges(const EdgeTree* tree, const uint64_t* keys, uint8_t* codes) noexcept nogil:
-    """Count the edges below each of a few keys. The searches advance together, and a step is two instructions."""
+cdef inline void search_edges(const EdgeTree* tree, uint64_t* keys) noexcept nogil:
+    """Replace a few keys by the count of edges below. The searches advance together, and a step is two instructions."""
     cdef uint64_t at[SEARCHES]
     cdef Py_ssize_t i
     for i in range(SEARCHES):
@@ -125,14 +125,13 @@ cdef inline void search_edges(const EdgeTree* tree, const uint64_t* keys, uint8_
         for i in range(SEARCHES):
             at[i] += at[i] + (tree.keys[at[i]] < keys[i])
     for i in range(SEARCHES):
-        codes[i] = at[i] - (1 << tree.depth)
+        keys[i] = at[i] - (1 << tree.depth)
 
 
 cdef bint bin_tile(Dense X, const int32_t* rows, Py_ssize_t count, Py_ssize_t feature, const EdgeTree* tree,
                    uint8_t n_bins, uint8_t* codes) noexcept nogil:
     """Code a tile of one column, and return whether it holds NaN, whose key is above every edge and the padding."""
     cdef uint64_t keys[TILE_ROWS + SEARCHES]
-    cdef uint8_t found[TILE_ROWS]
     cdef bint has_missing = False
     cdef Py_ssize_t i
     for i in range(count):
@@ -140,10 +139,21 @@ cdef bint bin_tile(Dense X, const int32_t* rows, Py_ssize_t count, Py_ssize_t fe
         has_missing |= keys[i] == NAN_KEY
     memset(keys + count, 0, SEARCHES * sizeof(uint64_t))
     for i in range((count + SEARCHES - 1) // SEARCHES):
-        search_edges(tree, keys + i * SEARCHES, found + i * SEARCHES)
+        search_edges(tree, keys + i * SEARCHES)
     for i in range(count):
-        codes[i] = min(found[i], n_bins)
+        codes[i] = min(<uint8_t>keys[i], n_bins)
     return has_missing
+
+
+cdef inline void prefetch_rows(const Dense* X, const int32_t* rows, Py_ssize_t count, Py_ssize_t start,
+                               Py_ssize_t stop) noexcept nogil:
+    """Fetch a range of columns of some rows. A matrix that is stored by column needs no help."""
+    cdef Py_ssize_t n_bytes = (stop - start) * X.feature_stride, i, line
+    cdef const char* first
+    for i in range(count if 0 < X.feature_stride <= 8 else 0):
+        first = X.data + rows[i] * X.row_stride + start * X.feature_stride
+        for line in range(n_bytes // 64 + 1):
+            prefetch(first + 64 * line)
 
 
 def bin_by_edges(matrix, const int32_t[::1] rows, edges, const int32_t[::1] n_bins, uint8_t[:, ::1] codes,
@@ -155,15 +165,18 @@ def bin_by_edges(matrix, const int32_t[::1] rows, edges, const int32_t[::1] n_bi
     cdef Dense X = view_dense(matrix), by_feature = view_dense(edges)
     cdef Scratch scratch = Scratch()
     cdef EdgeTree* trees = <EdgeTree*>scratch.take(SEARCHED_COLUMNS * sizeof(EdgeTree))
-    cdef Py_ssize_t n = rows.shape[0], start = 0, stop, feature, tile, first
+    cdef Py_ssize_t n = rows.shape[0], start = 0, stop, feature, tile, first, share, ahead
     with nogil:
         while start < X.n_features:
             stop = min(start + SEARCHED_COLUMNS, X.n_features)
             for feature in range(start, stop):
                 lay_out_edges(&by_feature, feature, n_bins[feature], trees + feature - start)
+            share = TILE_ROWS // (stop - start) + 1  # of the next tile's rows, fetched while one column is coded
             for tile in range((n + TILE_ROWS - 1) // TILE_ROWS):
                 first = tile * TILE_ROWS
                 for feature in range(start, stop):
+                    ahead = min(first + TILE_ROWS + (feature - start) * share, n - 1)
+                    prefetch_rows(&X, &rows[ahead], min(share, n - ahead), start, stop)
                     if n_bins[feature] and bin_tile(X, &rows[first], min(TILE_ROWS, n - first), feature,
                                                     trees + feature - start, n_bins[feature], &codes[feature, first]):
                         has_missing[feature] = True

@@ -8,13 +8,13 @@ from ..._core.parallel.blocks import available_threads, map_blocks, spans
 from ..._core.parallel.machine import require_memory
 from ..._core.validation.arrays import FLOAT32, FLOAT64, as_floats
 from ..._core.validation.categorical_features import Categories
-from ..._kernels.boosting.binning import BinnedTable, read_columns
+from ..._kernels.boosting.binning import BinnedTable, find_edges, read_columns
 from ..._kernels.tree.binning import bin_by_edges
-from ...tree._binning import MAX_BINS, midpoints
+from ...tree._binning import MAX_BINS
 from ._columns import Part
 
 _SAMPLED_ROWS = 200_000
-_COLUMNS_PER_LINE = 8  # of the cache, in float64
+_CACHE_LINE = 64
 _VALUES_PER_BLOCK = 1 << 17
 _MIN_BLOCK_ROWS = 1024  # fewer would fetch a column's edges for too few values
 
@@ -28,29 +28,14 @@ class Bins(NamedTuple):
 
 
 def quantile_edges(values: np.ndarray, weights: np.ndarray | None, max_bins: int) -> np.ndarray:
-    """Return the edges between all distinct values if there are few, or else at their quantiles.
-
-    A quantile that falls between two values is their midpoint, so whole weights act as repeats. Weights are positive,
-    and `values` may be overwritten.
-    """
+    """Return the edges of one column's bins. Weights are positive, and `values` may be overwritten."""
     if weights is None:
         values.sort()
     else:
         order = values.argsort()
-        values, weights = values[order], weights[order]
-    values = values[: values.searchsorted(np.nan)]
-    if np.count_nonzero(is_last := values[:-1] != values[1:]) < max_bins:
-        below = np.flatnonzero(is_last)
-        above = below + 1
-    else:
-        shares = np.arange(1, max_bins) * (100 / max_bins) / 100  # rounded as scikit-learn's percentages are
-        if weights is None:
-            below, above = np.ceil(shares * len(values)).astype(np.intp) - 1, (shares * len(values)).astype(np.intp)
-        else:
-            totals = weights[: len(values)].cumsum()
-            below, above = (totals[:-1].searchsorted(shares * totals[-1], side) for side in ("left", "right"))
-    # An infinite threshold is kept for the split between all values and the missing ones.
-    return np.unique(np.minimum(midpoints(values[below], values[above]), np.finfo(FLOAT64).max))
+        values, weights = values[order], weights[order].cumsum()
+    edges = np.empty(MAX_BINS)
+    return edges[: find_edges(values, weights, max_bins, edges)]
 
 
 def sample_for_bins(rows: np.ndarray, weights: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
@@ -81,18 +66,19 @@ def find_bins(
             bins.edges[feature, : bins.counts[feature]] = np.arange(bins.counts[feature]) + 0.5
 
     def find(part: Part) -> None:
-        lines = np.empty((part.values.shape[1], len(rows)))
-        read_columns(*_readable(part.values, rows), lines)
+        matrix, places = _readable(part.values, rows)
+        lines = np.empty((matrix.shape[1], len(rows)), matrix.dtype)
+        read_columns(matrix, places, lines)
         for feature, values in enumerate(lines, part.first):
             edges = quantile_edges(values, weights, max_bins)
             bins.edges[feature, : len(edges)], bins.counts[feature] = edges, len(edges) + 1
 
-    width = min(max(n_features // (2 * available_threads(None)), 1), _COLUMNS_PER_LINE)
+    widest = max(n_features // (2 * available_threads(None)), 1)
     blocks = [
         Part(part.first + columns.start, part.values[:, columns])
         for part in parts
         if not bins.is_categorical[part.first]
-        for columns in spans(part.values.shape[1], width)
+        for columns in spans(part.values.shape[1], min(widest, _CACHE_LINE // (4 if part.values.dtype == FLOAT32 else 8)))
     ]
     map_blocks(find, blocks, 1 if len(rows) * n_features < _VALUES_PER_BLOCK else None, "Finding bins")
     return bins
