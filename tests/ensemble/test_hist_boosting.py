@@ -102,6 +102,22 @@ def test_small_targets_keep_their_splits_beside_huge_ones():
 
 
 @pytest.mark.kernels
+@pytest.mark.parametrize("shape", [(40_000, 1), (900, 40)])
+def test_light_rows_keep_their_hessians_beside_heavy_ones(shape):
+    group = np.arange(shape[0]) % 10
+    rows, weights = np.zeros(shape), np.where(group == 0, 1e10, 0.3)
+    rows[:, -1] = group
+    model = Regressor(**ONE_STEP).fit(rows, group, weights)
+    assert_allclose(model.predict(rows[:10]), group[:10], rtol=1e-4, atol=1e-9)
+    assert set(model._trees.nodes["count"][model._trees.nodes["left"] < 0]) == {shape[0] // 10}
+
+
+def test_identifiers_as_labels_are_refused_at_once():
+    with pytest.raises(MemoryError, match="200,000 trees a round"):
+        Classifier(early_stopping=False).fit(np.zeros((200_000, 1)), np.arange(200_000))
+
+
+@pytest.mark.kernels
 def test_a_rare_class_gets_exact_newton_steps():
     group = np.minimum(np.arange(100_000) // 50, 1)
     y, p = np.isin(np.arange(100_000), [0, 1, 2, 99]), 4e-5

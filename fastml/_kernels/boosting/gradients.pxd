@@ -5,6 +5,10 @@ from .losses cimport Objective
 from .team cimport Team
 
 
+cdef inline double min_leaf_hessian() noexcept nogil:
+    return 1e-3  # as in scikit-learn and LightGBM
+
+
 @cython.final
 cdef class Gradients:
     cdef Team team
@@ -19,6 +23,7 @@ cdef class Gradients:
     cdef Py_ssize_t output
     cdef int gradient_exponent
     cdef int hessian_exponent
+    cdef bint pairs_hold_counts
     cdef Pair* pairs
     cdef Sums total
 

@@ -1,7 +1,7 @@
 """Evaluates a loss on all threads, and turns its derivatives into fixed point."""
 
 cimport cython
-from libc.math cimport NAN, frexp, isfinite, ldexp
+from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp
 
 from ..common.scratch cimport Scratch
 from .histogram cimport COUNT_BITS, MAX_PARTIAL_ROWS, Derivatives, joined, measure, plus, to_fixed_point
@@ -12,6 +12,7 @@ cdef enum:
     BLOCK_ROWS = 2048  # fixed, since the losses are summed by block
     MAX_REPEATS = 256  # a whole weight multiplies the rounding error of its row too
     MAX_EXPONENT = 1000
+    HESSIAN_BITS = 20  # the least that the count must leave to a small hessian
 
 
 cdef int exponent_for(double bound, int bits) noexcept nogil:
@@ -49,7 +50,7 @@ cdef void fix_block(void* context, Py_ssize_t block, Py_ssize_t worker) noexcept
     (<Gradients>context).block_sums[block] = to_fixed_point(
         block_of(&(<Gradients>context).objective, (<Gradients>context).output, block),
         ldexp(1, (<Gradients>context).gradient_exponent), ldexp(1, (<Gradients>context).hessian_exponent),
-        (<Gradients>context).pairs + block * BLOCK_ROWS)
+        (<Gradients>context).pairs_hold_counts, (<Gradients>context).pairs + block * BLOCK_ROWS)
 
 
 @cython.final
@@ -88,7 +89,7 @@ cdef class Gradients:
         return total
 
     cdef Magnitudes magnitudes(self, Py_ssize_t output) noexcept nogil:
-        cdef Magnitudes sizes = Magnitudes(0, 0, 0)
+        cdef Magnitudes sizes = Magnitudes(0, 0, 0, INFINITY)
         cdef Py_ssize_t block
         for block in range(self.n_blocks):
             sizes = joined(sizes, self.block_magnitudes[output * self.n_blocks + block])
@@ -99,14 +100,17 @@ cdef class Gradients:
 
         The sums of |gradient| and of the hessians come just under 2^61. Rounding adds under 2^38, so even a difference
         of two sums fits. The hessians of a partial histogram sum to no more than all of them, nor than its rows times
-        the largest. That bound comes under 2^(63 - COUNT_BITS), to leave room for the count.
+        the largest. That bound comes under 2^(63 - COUNT_BITS), to leave room for the count, unless that would
+        round the smallest hessians coarsely. Those far below a leaf's least sum matter only in proportion to it.
         """
         cdef Magnitudes sizes = self.magnitudes(output)
         cdef Py_ssize_t block
         self.output, self.gradient_exponent = output, exponent_for(sizes.total_gradient, 61)
-        self.hessian_exponent = min(
-            exponent_for(sizes.total_hessian, 61),
-            exponent_for(min(sizes.total_hessian, MAX_PARTIAL_ROWS * sizes.max_hessian), 63 - COUNT_BITS))
+        self.hessian_exponent = exponent_for(sizes.total_hessian, 61)
+        cdef int packed = exponent_for(min(sizes.total_hessian, MAX_PARTIAL_ROWS * sizes.max_hessian), 63 - COUNT_BITS)
+        self.pairs_hold_counts = ldexp(max(sizes.min_hessian, min_leaf_hessian()), packed - HESSIAN_BITS) >= 1
+        if self.pairs_hold_counts:
+            self.hessian_exponent = min(self.hessian_exponent, packed)
         self.team.run(fix_block, <void*>self, self.n_blocks, 1.5 * self.objective.n_rows)
         self.total = Sums(0, 0, 0)
         for block in range(self.n_blocks):

@@ -11,7 +11,7 @@ from libc.string cimport memset
 from ..common.scratch cimport Scratch
 from .binning cimport N_CODES, BinnedTable, Column
 from .features cimport BitGenerator, FeatureRules, allow_features, draw_features
-from .gradients cimport Gradients
+from .gradients cimport Gradients, min_leaf_hessian
 from .histogram cimport PADDING, Histogram, minus
 from .line_search cimport Residual, residual_quantile, restore_monotonicity
 from .losses cimport LossKind
@@ -21,7 +21,6 @@ from .search cimport Request, Search
 from .splitting cimport Criterion, Parent, Split, has_code, value_of
 from .team cimport Team
 
-cdef double MIN_HESSIAN = 1e-3  # of a leaf, as in scikit-learn and LightGBM
 cdef double MAX_L2 = 1e100  # in fixed point: it keeps scores finite, and already makes every value negligible
 # Where all rows have one value, a score is the square of six roundings: under (6 * 2^-53)^2 G^2 A B / (A + B)^2.
 cdef double SCORE_ERROR = 2.0 ** -100
@@ -94,7 +93,7 @@ cdef class Grower:
         cdef Py_ssize_t n_features = table.n_features
         self.team, self.table, self.gradients, self.parameters = gradients.team, table, gradients, parameters
         self.training, self.validation = training, validation
-        self.search, self.scratch = Search(self.team, table), Scratch()
+        self.search, self.scratch = Search(table, gradients), Scratch()
         if (
             gradients.pairs == NULL
             or not table.n_rows == gradients.objective.n_rows == training.n_rows
@@ -150,7 +149,7 @@ cdef class Grower:
         cdef Py_ssize_t slot
         self.criterion.unit_hessian = ldexp(1, self.gradients.hessian_exponent)
         self.criterion.l2 = min(self.l2 * self.criterion.unit_hessian, MAX_L2)
-        self.criterion.min_hessian = <int64_t>ceil(min(MIN_HESSIAN * self.criterion.unit_hessian, ldexp(1, 62)))
+        self.criterion.min_hessian = <int64_t>ceil(min(min_leaf_hessian() * self.criterion.unit_hessian, ldexp(1, 62)))
         self.n_nodes = self.heap_size = 0
         for slot in range(self.n_slots):
             self.slots[slot].owner = -1
@@ -162,7 +161,7 @@ cdef class Grower:
         if self.can_split(self.nodes):
             allow_features(&self.rules, self.nodes, -1, self.masks)
             self.prepare_search(0, 1, &request)
-            self.search.run(&self.criterion, self.gradients.pairs, self.masks, self.nodes.rows[0], &request, 1)
+            self.search.run(&self.criterion, self.masks, self.nodes.rows[0], &request, 1)
             self.queue(0)
         return 0
 
@@ -224,11 +223,9 @@ cdef class Grower:
         allow_features(&self.rules, self.nodes, parent, self.masks)
         for side in range(2):
             self.prepare_search(left + side, 1 + side, requests + (side != smaller))
-        self.search.run(&self.criterion, self.gradients.pairs, self.masks, self.nodes[left + smaller].rows[0], requests,
-                        1 + (slot >= 0))
+        self.search.run(&self.criterion, self.masks, self.nodes[left + smaller].rows[0], requests, 1 + (slot >= 0))
         if slot < 0:
-            self.search.run(&self.criterion, self.gradients.pairs, self.masks, self.nodes[larger].rows[0],
-                            requests + 1, 1)
+            self.search.run(&self.criterion, self.masks, self.nodes[larger].rows[0], requests + 1, 1)
         for side in range(2):
             self.queue(left + side)
         return 0

@@ -5,9 +5,11 @@ Integers add exactly in any order. So neither threads nor the subtraction of one
 A row's terms are one `Pair`, which a single instruction adds to a bin. The count rides in the low bits of the hessian,
 so a *partial* histogram of pairs holds at most MAX_PARTIAL_ROWS. A node's `Histogram` is the sum of its partial ones,
 unpacked. It is cumulative within each column: an entry holds the sums of the left side of a threshold.
+
+Hessians of very different sizes need all the bits. Then the pairs hold no count, and a slower second pass counts rows.
 """
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from .binning cimport N_CODES, Column, Slab
 
@@ -46,6 +48,7 @@ cdef struct Magnitudes:
     double total_gradient  # of the absolute values
     double total_hessian
     double max_hessian
+    double min_hessian  # of those above 0
 
 
 cdef inline Histogram part_of(Histogram histogram, const Column* column) noexcept nogil:
@@ -72,13 +75,15 @@ cdef inline Sums minus(Sums a, Sums b) noexcept nogil:
 
 cdef inline Magnitudes joined(Magnitudes a, Magnitudes b) noexcept nogil:
     return Magnitudes(a.total_gradient + b.total_gradient, a.total_hessian + b.total_hessian,
-                      max(a.max_hessian, b.max_hessian))
+                      max(a.max_hessian, b.max_hessian), min(a.min_hessian, b.min_hessian))
 
 
 cdef Magnitudes measure(Derivatives rows) noexcept nogil
-cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian_scale, Pair* pairs) noexcept nogil
+cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian_scale, bint with_counts,
+                         Pair* pairs) noexcept nogil
 cdef void accumulate(Slab slab, const Column* columns, const uint8_t* is_wanted, const uint32_t* rows, Py_ssize_t count,
                      const Pair* pairs, Pair* partial) noexcept nogil
-cdef void merge(const Pair* partials, Py_ssize_t n_partials, Py_ssize_t stride, Py_ssize_t n_codes,
-                Histogram out) noexcept nogil
+cdef void count_rows(Slab slab, const uint32_t* rows, Py_ssize_t count, uint16_t* counts) noexcept nogil
+cdef void merge(const Pair* partials, const uint16_t* counts, Py_ssize_t n_partials, Py_ssize_t stride,
+                Py_ssize_t n_codes, Histogram out) noexcept nogil
 cdef void subtract(Histogram total, Histogram part, Py_ssize_t n_codes) noexcept nogil

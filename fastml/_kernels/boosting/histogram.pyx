@@ -1,11 +1,11 @@
 # build: simd
 """Builds the histograms that histogram.pxd describes."""
 
-from libc.math cimport copysign, fabs
+from libc.math cimport INFINITY, copysign, fabs
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from ..common.simd cimport DOUBLE_LANES, add_pair, prefetch, vabs, vd, vload, vmax, vsplat, vstore
+from ..common.simd cimport DOUBLE_LANES, add_pair, prefetch, vabs, vd, vif_less, vload, vmax, vmin, vsplat, vstore
 from .binning cimport MAX_SLAB_WIDTH
 
 cdef enum:
@@ -19,12 +19,14 @@ cdef enum:
 
 cdef Magnitudes measure(Derivatives rows) noexcept nogil:
     """Return the sizes of some rows' derivatives, from which the units of the fixed point are chosen."""
-    cdef double lanes[3][N_TOTALS]
-    cdef Magnitudes found = Magnitudes(0, 0, 0)
+    cdef double lanes[4][N_TOTALS]
+    cdef Magnitudes found = Magnitudes(0, 0, 0, INFINITY)
     cdef Py_ssize_t step, part, lane, i
-    cdef vd weights = vsplat(1.0), hessians
+    cdef vd weights = vsplat(1.0), infinity = vsplat(<double>INFINITY), hessians
     cdef double weight, hessian
     memset(lanes, 0, sizeof(lanes))
+    for lane in range(N_TOTALS):
+        lanes[3][lane] = INFINITY
     for step in range(rows.count // N_TOTALS):
         for part in range(N_TOTALS // DOUBLE_LANES):
             lane = part * DOUBLE_LANES
@@ -35,12 +37,14 @@ cdef Magnitudes measure(Derivatives rows) noexcept nogil:
             vstore(lanes[0] + lane, vload(lanes[0] + lane) + weights * vabs(vload(rows.gradients + i)))
             vstore(lanes[1] + lane, vload(lanes[1] + lane) + hessians)
             vstore(lanes[2] + lane, vmax(vload(lanes[2] + lane), hessians))
+            vstore(lanes[3] + lane, vmin(vload(lanes[3] + lane), vif_less(vsplat(0.0), hessians, hessians, infinity)))
     for lane in range(N_TOTALS):
-        found = joined(found, Magnitudes(lanes[0][lane], lanes[1][lane], lanes[2][lane]))
+        found = joined(found, Magnitudes(lanes[0][lane], lanes[1][lane], lanes[2][lane], lanes[3][lane]))
     for i in range(rows.count - rows.count % N_TOTALS, rows.count):
         weight = 1.0 if rows.repeats == NULL else rows.repeats[i]
         hessian = weight * rows.hessians[i]
-        found = joined(found, Magnitudes(weight * fabs(rows.gradients[i]), hessian, hessian))
+        found = joined(found, Magnitudes(weight * fabs(rows.gradients[i]), hessian, hessian,
+                                         hessian if hessian > 0 else INFINITY))
     return found
 
 
@@ -48,12 +52,14 @@ cdef inline int64_t rounded(double x) noexcept nogil:
     return <int64_t>(x + copysign(0.5, x))
 
 
-cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian_scale, Pair* pairs) noexcept nogil:
+cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian_scale, bint with_counts,
+                         Pair* pairs) noexcept nogil:
     """Round the scaled derivatives to the nearest integers, and return their sums.
 
     Whole weights multiply the integers, so that the sums are those of repeated rows, and splits tie as theirs do.
     """
     cdef int64_t gradient, hessian, total_gradient = 0, total_hessian = 0, repeats
+    cdef uint64_t one = with_counts, shift = one * COUNT_BITS
     cdef double is_present
     cdef Py_ssize_t i
     for i in range(rows.count):
@@ -64,7 +70,7 @@ cdef Sums to_fixed_point(Derivatives rows, double gradient_scale, double hessian
             is_present = <double>min(repeats, 1)  # the scales do not bound a row of weight 0
             gradient = repeats * rounded(is_present * rows.gradients[i] * gradient_scale)
             hessian = repeats * rounded(is_present * rows.hessians[i] * hessian_scale)
-        pairs[i].gradient, pairs[i].hessian_and_count = gradient, <uint64_t>hessian << COUNT_BITS | 1
+        pairs[i].gradient, pairs[i].hessian_and_count = gradient, <uint64_t>hessian << shift | one
         total_gradient += gradient
         total_hessian += hessian
     return Sums(total_gradient, total_hessian, rows.count)
@@ -177,18 +183,39 @@ cdef void accumulate(Slab slab, const Column* columns, const uint8_t* is_wanted,
                           widths[group], partial + starts[group] * PITCH, &upcoming)
 
 
+cdef void count_rows(Slab slab, const uint32_t* rows, Py_ssize_t count, uint16_t* counts) noexcept nogil:
+    """Count the rows in each bin of a slab, in the layout of a partial histogram."""
+    cdef Py_ssize_t i, column
+    cdef const uint8_t* codes
+    memset(counts, 0, slab.width * PITCH * sizeof(uint16_t))
+    for i in range(count):
+        codes = slab.codes + rows[i] * slab.stride
+        for column in range(slab.width):
+            counts[column * PITCH + codes[column]] += 1
+
+
 cdef inline Sums unpacked(Pair pair) noexcept nogil:
     cdef uint64_t both = pair.hessian_and_count
     return Sums(pair.gradient, both >> COUNT_BITS, both & MAX_PARTIAL_ROWS)
 
 
-cdef void merge(const Pair* partials, Py_ssize_t n_partials, Py_ssize_t stride, Py_ssize_t n_codes,
-                Histogram out) noexcept nogil:
-    """Write one column's cumulative histogram, from partial ones that are `stride` apart."""
+cdef void merge(const Pair* partials, const uint16_t* counts, Py_ssize_t n_partials, Py_ssize_t stride,
+                Py_ssize_t n_codes, Histogram out) noexcept nogil:
+    """Write one column's cumulative histogram, from partial ones that are `stride` apart.
+
+    `counts` is NULL if the pairs hold them.
+    """
     cdef Sums total = Sums(0, 0, 0)
     cdef Py_ssize_t code, index
     cdef Pair running[N_CODES]
     cdef Pair pair = Pair(0, 0)
+    if counts != NULL:
+        for code in range(n_codes):
+            for index in range(n_partials):
+                pair = partials[index * stride + code]
+                total = plus(total, Sums(pair.gradient, pair.hessian_and_count, counts[index * stride + code]))
+            set_sums(out, code, total)
+        return
     if n_partials == 1:  # even the running sums fit in pairs, which are then unpacked by vectors
         for code in range(n_codes):
             add_pair(&pair, partials + code)

@@ -7,7 +7,7 @@ cimport cython
 
 from ..common.scratch cimport Scratch
 from .binning cimport Column, Slab
-from .histogram cimport MAX_PARTIAL_ROWS, PITCH, accumulate, merge, part_of, subtract
+from .histogram cimport MAX_PARTIAL_ROWS, PITCH, accumulate, count_rows, merge, part_of, subtract
 from .splitting cimport improve_split
 
 cdef enum:
@@ -37,22 +37,24 @@ cdef void slab_task(void* context, Py_ssize_t task, Py_ssize_t worker) noexcept 
 cdef class Search:
     """The working memory for searching the nodes of one table."""
 
-    def __cinit__(self, Team team not None, BinnedTable table not None):
+    def __cinit__(self, BinnedTable table not None, Gradients gradients not None):
         cdef Scratch scratch = Scratch()
-        self.team, self.table, self.scratch = team, table, scratch
+        cdef Team team = gradients.team
+        self.team, self.table, self.gradients, self.scratch = team, table, gradients, scratch
         cdef Py_ssize_t n_ranges = self.count_ranges(table.n_rows)
         cdef Py_ssize_t n_partials = team.n_workers if self.is_by_slab(n_ranges) else table.n_slabs * n_ranges
         self.partials = <Pair*>scratch.take(n_partials * table.slab_width * PITCH * sizeof(Pair))
+        self.counts = <uint16_t*>scratch.take(n_partials * table.slab_width * PITCH * sizeof(uint16_t))
         self.found = <Split*>scratch.take(2 * max(table.n_slabs, TASKS_PER_WORKER * team.n_workers) * sizeof(Split))
 
-    cdef int run(self, const Criterion* criterion, const Pair* pairs, const uint8_t* is_allowed, Rows rows,
-                 Request* requests, Py_ssize_t n_requests) except -1 nogil:
+    cdef int run(self, const Criterion* criterion, const uint8_t* is_allowed, Rows rows, Request* requests,
+                 Py_ssize_t n_requests) except -1 nogil:
         """Fill the histograms of the allowed features, and find the splits.
 
         The first request is for the node with these rows. A second is for its sibling, and holds their parent's
         histogram, from which the first is subtracted.
         """
-        self.criterion, self.pairs, self.is_allowed, self.rows = criterion, pairs, is_allowed, rows
+        self.criterion, self.is_allowed, self.rows = criterion, is_allowed, rows
         self.requests, self.n_requests, self.n_ranges = requests, n_requests, self.count_ranges(rows.count)
         cdef double summing = 1.5 * rows.count * self.table.n_features
         cdef double searching = (3.0 + self.n_ranges) * self.table.total_codes + 100.0 * self.table.n_features
@@ -82,18 +84,23 @@ cdef class Search:
     cdef Pair* partial(self, Py_ssize_t index) noexcept nogil:
         return self.partials + index * self.table.slab_width * PITCH
 
+    cdef uint16_t* counts_beside(self, const Pair* partial) noexcept nogil:
+        return NULL if self.gradients.pairs_hold_counts else self.counts + (partial - self.partials)
+
     cdef void accumulate_range(self, Py_ssize_t slab, Py_ssize_t index, Pair* partial) noexcept nogil:
         cdef Py_ssize_t start = index * self.rows.count // self.n_ranges
         cdef Py_ssize_t stop = (index + 1) * self.rows.count // self.n_ranges
         accumulate(self.table.slab(slab), self.table.columns, self.is_allowed, self.rows.rows + start, stop - start,
-                   self.pairs, partial)
+                   self.gradients.pairs, partial)
+        if not self.gradients.pairs_hold_counts:
+            count_rows(self.table.slab(slab), self.rows.rows + start, stop - start, self.counts_beside(partial))
 
     cdef void search_features(self, Py_ssize_t task, Py_ssize_t start, Py_ssize_t stop,
                               const Pair* own_partial) noexcept nogil:
         cdef Py_ssize_t width = self.table.slab_width, feature, i
         cdef const Request* requests = self.requests
         cdef const Column* column
-        cdef const Pair* partials = own_partial
+        cdef const Pair* partials
         cdef Split best[2]
         for i in range(self.n_requests):
             best[i] = requests[i].split[0]
@@ -101,9 +108,9 @@ cdef class Search:
             if not self.is_allowed[feature]:
                 continue
             column = self.table.columns + feature
-            if own_partial == NULL:
-                partials = self.partial(feature // width * self.n_ranges)
-            merge(partials + feature % width * PITCH, self.n_ranges, width * PITCH, column.n_codes,
+            partials = own_partial if own_partial != NULL else self.partial(feature // width * self.n_ranges)
+            partials += feature % width * PITCH
+            merge(partials, self.counts_beside(partials), self.n_ranges, width * PITCH, column.n_codes,
                   part_of(requests[0].histogram, column))
             if self.n_requests == 2:
                 subtract(part_of(requests[1].histogram, column), part_of(requests[0].histogram, column), column.n_codes)

@@ -11,6 +11,7 @@ import numpy as np
 from ..._core.compat.bridge import Traits
 from ..._core.compat.state import snapshot
 from ..._core.data.row_by_row import row_by_row
+from ..._core.parallel.machine import require_memory
 from ..._core.parallel.progress import Progress
 from ..._core.validation.arrays import Matrix, check_same_length, check_weights
 from ..._core.validation.categorical_features import CATEGORICAL_FEATURES, Categories, encode_categorical
@@ -150,7 +151,12 @@ class _HistGradientBoosting(BaseEstimator):
             )
         whole = self._read_training(X, y, sample_weight, is_warm)
         loss, given = self._make_loss(), self._read_validation(X_val, y_val, sample_weight_val)
-        self.n_trees_per_iteration_ = loss.n_outputs
+        self.n_trees_per_iteration_ = n_outputs = loss.n_outputs
+        require_memory(
+            24 * n_outputs * len(whole.rows),
+            f"The predictions and derivatives of {n_outputs:,} trees a round",
+            "Fit on fewer rows or classes.",
+        )
         if not is_warm:
             self._start_afresh()
         self._has_weights = self._has_weights or sample_weight is not None
