@@ -15,7 +15,7 @@ from .._distances.search import empty_table
 from .._distances.symmetric import symmetric_table
 from .._kernels.distances.metric import Kind, Metric
 from .._kernels.metrics.chi2 import chi2_distances
-from .._kernels.svm.columns import PANEL_WIDTH, KernelKind
+from .._kernels.svm.columns import PANEL_WIDTH, Columns, KernelKind
 from ._pairwise_distances import common_dtype
 
 KERNELS = ("additive_chi2", "chi2", "cosine", "laplacian", "linear", "poly", "polynomial", "rbf", "sigmoid")
@@ -23,7 +23,8 @@ _VALUES_PER_BLOCK = 1 << 17
 _MIN_PRODUCT_ROWS = 64  # enough to amortise reading Y
 _CHI2_ROWS = 16
 _PRODUCTS_PER_BLOCK = 1 << 20  # SciPy takes about a millisecond to set up a sparse product
-_RBF_ROWS, _RBF_COLUMNS = 6 * PANEL_WIDTH, 128 * PANEL_WIDTH  # of a block
+_BLOCK_ROWS, _BLOCK_COLUMNS = 6 * PANEL_WIDTH, 128 * PANEL_WIDTH
+_MAX_TILED_DEGREE = 100  # each multiplication adds a rounding
 
 
 def kernel_matrix(name: str, X: Matrix, Y: Matrix, gamma: float = 1, degree: float = 3, coef0: float = 1) -> np.ndarray:
@@ -38,6 +39,8 @@ def kernel_matrix(name: str, X: Matrix, Y: Matrix, gamma: float = 1, degree: flo
         return _decayed(_chi2(X, Y), gamma)
     if name == "additive_chi2":
         return _transformed(_chi2(X, Y), np.negative)
+    if name.startswith("poly") and degree in range(_MAX_TILED_DEGREE) and _suits_tiles(X, Y):
+        return _tiled(KernelRows(Y).columns(Kernel(KernelKind.POLY, gamma, int(degree), coef0), None), X, Y)
     products = _products(X, Y)
     if name == "linear":
         return products
@@ -46,32 +49,44 @@ def kernel_matrix(name: str, X: Matrix, Y: Matrix, gamma: float = 1, degree: flo
     return _transformed(products, lambda block: (gamma * block + coef0) ** degree)
 
 
+def _suits_tiles(X: Matrix, Y: Matrix) -> bool:
+    """Return whether both are held alike, and there are enough rows to repay packing Y."""
+    return isinstance(X, np.ndarray) == isinstance(Y, np.ndarray) and X.shape[0] >= _MIN_PRODUCT_ROWS
+
+
 def _rbf(X: Matrix, Y: Matrix, gamma: float) -> np.ndarray:
-    """Return the RBF kernel, from dot products if they are accurate and enough rows repay packing Y."""
+    """Return the RBF kernel, from dot products if they are accurate."""
     kernel, origin = Kernel(KernelKind.RBF, gamma), None
-    if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray) and len(X) >= _MIN_PRODUCT_ROWS:
+    if isinstance(X, np.ndarray) and _suits_tiles(X, Y):
         origin = (rows := KernelRows(Y)).origin_for(kernel)
     if origin is None:
         return _decayed(_measure(Kind.SQEUCLIDEAN, X, Y), gamma)
-    matrix, columns = empty_table((X.shape[0], Y.shape[0]), common_dtype(X, Y)), rows.columns(kernel, origin)
+    matrix = _tiled(rows.columns(kernel, origin), X, Y)
+    if Y is X:
+        np.fill_diagonal(matrix, 1)
+    return matrix
+
+
+def _tiled(columns: Columns, X: Matrix, Y: Matrix) -> np.ndarray:
+    """Return the kernel between X and the columns that were made of Y. If Y is X, half of it is mirrored."""
+    matrix = empty_table((X.shape[0], Y.shape[0]), common_dtype(X, Y))
 
     def fill(cell: tuple[slice, slice]) -> None:
         block, stripe = cell
         values = matrix[cell] if matrix.dtype == FLOAT64 else np.empty(matrix[cell].shape)
-        columns.fill(columns.read(X[block]), stripe.start, stripe.stop, values)
-        matrix[cell] = values
+        columns.fill(columns.read(X, np.arange(block.start, block.stop)), stripe.start, stripe.stop, values)
+        with np.errstate(over="ignore"):
+            matrix[cell] = values
         if Y is X:
-            below = max(stripe.start, block.stop)
-            matrix[below : stripe.stop, block] = values[:, below - stripe.start :].T
+            below = slice(max(stripe.start, block.stop), stripe.stop)
+            matrix[below, block] = matrix[block, below].T
 
     cells = [
-        (block, slice(start, min(start + _RBF_COLUMNS, columns.count)))
-        for block in spans(X.shape[0], _RBF_ROWS)
-        for start in range(block.start if Y is X else 0, columns.count, _RBF_COLUMNS)
+        (block, slice(start, min(start + _BLOCK_COLUMNS, columns.count)))
+        for block in spans(X.shape[0], _BLOCK_ROWS)
+        for start in range(block.start if Y is X else 0, columns.count, _BLOCK_COLUMNS)
     ]
     map_blocks(fill, cells, None, "Kernel")
-    if Y is X:
-        np.fill_diagonal(matrix, 1)
     return matrix
 
 
@@ -101,7 +116,14 @@ def _decayed(distances: np.ndarray, gamma: float) -> np.ndarray:
 
 
 def _products(X: Matrix, Y: Matrix) -> np.ndarray:
+    if _suits_tiles(X, Y):
+        return _tiled(KernelRows(Y).columns(Kernel(KernelKind.LINEAR), None), X, Y)
     products = empty_table((X.shape[0], Y.shape[0]), common_dtype(X, Y))
+    if isinstance(X, np.ndarray) and isinstance(Y, np.ndarray):  # X has few rows, so the threads share out those of Y
+        stripes = spans(len(Y), max(_VALUES_PER_BLOCK // Y.shape[1], _MIN_PRODUCT_ROWS))
+        with one_blas_thread:
+            map_blocks(lambda stripe: np.copyto(products[:, stripe], (Y[stripe] @ X.T).T), stripes, None, "Kernel")
+        return products
     columns = Y.T if isinstance(Y, np.ndarray) else Y.T.tocsr()
 
     def multiply(rows: slice) -> None:

@@ -33,7 +33,7 @@ def test_every_kernel_is_scikit_learns_with_its_defaults_and_types():
 
 @pytest.mark.kernels
 def test_the_rbf_kernel_on_tiles_is_accurate_anywhere_and_symmetric(monkeypatch):
-    monkeypatch.setattr(_pairwise_kernels, "_RBF_COLUMNS", 128)
+    monkeypatch.setattr(_pairwise_kernels, "_BLOCK_COLUMNS", 128)
     rows = np.round(X * 64) / 64
     for shifted in (rows, rows + 1e9, rows + 1e9 * (np.arange(450)[:, None] % 2)):
         expected = np.exp(-np.square(shifted[:, None] - shifted).sum(axis=2) / 13)
@@ -43,3 +43,18 @@ def test_the_rbf_kernel_on_tiles_is_accurate_anywhere_and_symmetric(monkeypatch)
         assert_array_equal(own.diagonal(), 1)
         assert_allclose(pairwise.rbf_kernel(shifted[:301], shifted), expected[:301], rtol=1e-13)
     assert_allclose(pairwise.rbf_kernel(np.float32(rows)), np.float32(pairwise.rbf_kernel(rows)), strict=True)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("hold", [np.asarray, np.asfortranarray, sparse.csr_array])
+def test_products_of_few_or_many_rows_are_numpys(hold, monkeypatch):
+    monkeypatch.setattr(_pairwise_kernels, "_BLOCK_COLUMNS", 128)
+    monkeypatch.setattr(_pairwise_kernels, "_VALUES_PER_BLOCK", 1)
+    rows = sparse.random(300, 200, 0.1, random_state=np.random.default_rng(0)).toarray()
+    products = rows @ rows.T
+    for queries, count in [(hold(rows[:3]), 3), (hold(rows[:201]), 201), (rows[:70], 70)]:
+        assert_allclose(pairwise.linear_kernel(queries, hold(rows)), products[:count], rtol=1e-14)
+    for degree in (3, 2.5):
+        own = pairwise.polynomial_kernel(hold(rows), degree=degree, gamma=2, coef0=0.5)
+        assert_allclose(own, (2 * products + 0.5) ** degree, rtol=1e-14)
+        assert_array_equal(own, own.T)

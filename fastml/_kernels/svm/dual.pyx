@@ -74,7 +74,7 @@ cdef Py_ssize_t take_greatest(const double* keys, const int64_t* rows, Py_ssize_
 
 
 cdef void flatten(double* keys, Py_ssize_t count, Py_ssize_t n_spared, double floor, double* scratch) noexcept nogil:
-    """Lower the keys that are above the floor to it, apart from the `n_spared` greatest and those that tie with them."""
+    """Lower the keys that are above the floor to it, apart from the `n_spared` greatest and their ties."""
     if count <= n_spared:
         return
     cdef double least_spared = select(keys, count, count - n_spared, scratch)
