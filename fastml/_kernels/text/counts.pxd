@@ -12,9 +12,10 @@ cdef class TermCounts:
     cdef Table table
     cdef uint64_t* entries  # a term's number in the high half, and its count in one document in the low half
     cdef Py_ssize_t* document_ends  # in entries
-    cdef Py_ssize_t n_entries, entry_capacity, document_capacity, n_numbers
-    cdef readonly Py_ssize_t n_documents
+    cdef Py_ssize_t entry_capacity, document_capacity, n_numbers
+    cdef readonly Py_ssize_t n_documents, n_entries
 
+    cdef int trim(self) except -1 nogil
     cdef int renumber(self, const uint32_t* numbers) except -1 nogil
 
 

@@ -3,13 +3,15 @@
 import numpy as np
 
 from cpython.mem cimport PyMem_RawFree
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memcpy
 
 from ..common.radix cimport sort_words
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
 from ..tree.checkpoint cimport Checkpoint, count_work
-from .growth cimport reserve
+from .growth cimport release_pages, reserve
 from .table cimport (
     PROBES_PER_RUN, Probe, Table, Term, clear_table, intern_term, prefetch_terms, probe_text, process_seed,
     reserve_terms,
@@ -104,22 +106,31 @@ cdef class TermCounts:
         PyMem_RawFree(self.entries)
         PyMem_RawFree(self.document_ends)
 
+    cdef int trim(self) except -1 nogil:
+        """Move the entries out of a roomy array, which the next block can then use. `realloc` would cut it in two."""
+        cdef uint64_t* entries = NULL
+        cdef Py_ssize_t capacity = 0
+        reserve(&entries, &capacity, self.n_entries + 1, sizeof(uint64_t))
+        if self.n_entries:
+            memcpy(entries, self.entries, self.n_entries * sizeof(uint64_t))
+        PyMem_RawFree(self.entries)
+        self.entries, self.entry_capacity = entries, capacity
+        return 0
+
     cdef int renumber(self, const uint32_t* numbers) except -1 nogil:
         """Give the terms these numbers, and free all but the entries."""
-        cdef uint64_t* entries = NULL
-        cdef Py_ssize_t i, capacity = 0
-        reserve(&entries, &capacity, self.n_entries, sizeof(uint64_t))
+        cdef Py_ssize_t i
+        self.trim()
         for i in range(self.n_entries):
-            entries[i] = <uint64_t>numbers[self.entries[i] >> 32] << 32 | <uint32_t>self.entries[i]
-        PyMem_RawFree(self.entries)
-        self.entries, self.entry_capacity, self.n_numbers = entries, capacity, 0
+            self.entries[i] = <uint64_t>numbers[self.entries[i] >> 32] << 32 | <uint32_t>self.entries[i]
+        self.n_numbers = 0
         for i in range(self.table.n_terms):
             self.n_numbers = max(self.n_numbers, <Py_ssize_t>numbers[i] + 1)
         clear_table(&self.table)
         return 0
 
-    def take_rows(self, const int32_t[::1] columns not None, const int8_t[::1] signs=None):
-        """Return the documents as rows: where each ends, their sorted columns, and their counts. No entry is left.
+    def to_columns(self, const int32_t[::1] columns not None, const int8_t[::1] signs=None):
+        """Replace each document's terms by their sorted columns, free all but the entries, and return the block.
 
         `columns` has the column of each term's number, or -1 to leave it out. Terms that share a column are added up,
         each times its sign.
@@ -134,8 +145,7 @@ cdef class TermCounts:
             longest, start = max(longest, self.document_ends[document] - start), self.document_ends[document]
         cdef Scratch scratch = Scratch()
         cdef uint64_t* buffer = <uint64_t*>scratch.take(longest * sizeof(uint64_t))
-        row_ends = np.empty(self.n_documents, np.int64)
-        cdef int64_t[::1] ends = row_ends
+        self.n_numbers = PY_SSIZE_T_MAX  # so that no later call takes the columns for numbers
         with nogil:
             start = 0
             for document in range(self.n_documents):
@@ -148,17 +158,30 @@ cdef class TermCounts:
                     entries[n_kept] = <uint64_t><uint32_t>columns[number] << 32 | count
                     n_kept += columns[number] >= 0
                 sort_words(entries + first, n_kept - first, 0xFFFFFFFFULL, buffer)
-                n_kept = ends[document] = first + sum_duplicates(entries + first, n_kept - first)
-                start, self.document_ends[document] = self.document_ends[document], 0
-        self.n_entries = 0
-        row_entries = np.empty((2, n_kept), np.int32)
-        cdef int32_t[:, ::1] halves = row_entries
+                n_kept = first + sum_duplicates(entries + first, n_kept - first)
+                start, self.document_ends[document] = self.document_ends[document], n_kept
+            self.n_entries = n_kept
+            if self.table.n_slots or 2 * n_kept < self.entry_capacity:
+                self.trim()
+            clear_table(&self.table)
+        return self
+
+    def take_rows(self):
+        """Return where each document ends, and the columns and counts of the entries. No entry is left."""
+        cdef Py_ssize_t i
+        result = np.empty(self.n_documents, np.int64), np.empty(self.n_entries, "i4"), np.empty(self.n_entries, "i4")
+        cdef int64_t[::1] ends = result[0]
+        cdef int32_t[::1] columns = result[1], counts = result[2]
+        cdef uint64_t* entries = self.entries
         with nogil:
-            for i in range(n_kept):
-                halves[0, i], halves[1, i] = <int32_t>(entries[i] >> 32), <int32_t>entries[i]
-        PyMem_RawFree(entries)
-        self.entries, self.entry_capacity = NULL, 0
-        return row_ends, row_entries[0], row_entries[1]
+            for i in range(self.n_documents):
+                ends[i], self.document_ends[i] = self.document_ends[i], 0
+            for i in range(columns.shape[0]):
+                columns[i], counts[i] = <int32_t>(entries[i] >> 32), <int32_t>entries[i]
+            release_pages(entries, self.entry_capacity * sizeof(uint64_t))
+            PyMem_RawFree(entries)
+        self.entries, self.entry_capacity, self.n_entries = NULL, 0, 0
+        return result
 
 
 cdef inline Py_ssize_t sum_duplicates(uint64_t* entries, Py_ssize_t count) noexcept nogil:

@@ -1,6 +1,8 @@
 """Sorting, indexing and decoding terms that lie one after another in an array of UTF-8."""
 
-from libc.stdint cimport UINT32_MAX, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
+import numpy as np
+
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, int64_t, uint8_t, uint32_t, uint64_t
 
 from ..common.radix cimport sort_words
 from ..common.scratch cimport Scratch
@@ -11,8 +13,10 @@ from .tokens cimport TermSet
 
 cdef enum:
     PREFETCH_DISTANCE = 8  # in terms
+    MAX_BUCKETS = 256
 
 TEXT_PADDING = PADDING
+MAX_SPLITTERS = MAX_BUCKETS - 1
 
 cdef uint64_t SEED = process_seed()
 
@@ -24,6 +28,10 @@ cdef inline uint64_t key_of(const uint8_t* text, const int64_t* offsets, Py_ssiz
     cdef const uint8_t* at = text + start
     cdef uint32_t key = (<uint32_t>at[0] << 24 | at[1] << 16 | at[2] << 8 | at[3]) + 0x01010101U
     return key & 0xFFFFFFFF00000000ULL >> 8 * count
+
+
+cdef inline uint64_t prefix_of(const uint8_t* text, const int64_t* offsets, Py_ssize_t term) noexcept nogil:
+    return key_of(text, offsets, term, 0) << 32 | key_of(text, offsets, term, 4)
 
 
 cdef void sort_from(const uint8_t* text, const int64_t* offsets, uint64_t* words, Py_ssize_t count, Py_ssize_t depth,
@@ -53,6 +61,21 @@ cdef void sort_from(const uint8_t* text, const int64_t* offsets, uint64_t* words
         words, count = words + longest_start, longest_count
 
 
+def distribute(const int64_t[::1] positions not None, const uint8_t[::1] buckets not None, int64_t[::1] starts not None,
+               int64_t[::1] out not None):
+    """Write each position to `out` at its bucket's start, which then moves on by one."""
+    cdef Py_ssize_t i
+    cdef bint is_valid = buckets.shape[0] == positions.shape[0]
+    with nogil:
+        for i in range(positions.shape[0]):
+            is_valid = is_valid and buckets[i] < starts.shape[0] and 0 <= starts[buckets[i]] < out.shape[0]
+            if is_valid:
+                out[starts[buckets[i]]] = positions[i]
+                starts[buckets[i]] += 1
+    if not is_valid:
+        raise ValueError("The buckets do not fit the positions.")
+
+
 cdef class TermList:
     """Terms, given as their joined text and TEXT_PADDING bytes, and the offsets of their starts and of their end."""
 
@@ -71,19 +94,44 @@ cdef class TermList:
 
     cdef int check_positions(self, const int64_t[::1] positions) except -1:
         cdef Py_ssize_t i
+        cdef uint64_t greatest = 0
         for i in range(positions.shape[0]):
-            if not 0 <= positions[i] < self.offsets.shape[0] - 1:
-                raise ValueError("A position is out of range.")
+            greatest = max(greatest, <uint64_t>positions[i])
+        if positions.shape[0] and greatest >= <uint64_t>self.offsets.shape[0] - 1:
+            raise ValueError("A position is out of range.")
         return 0
 
-    def write_prefixes(self, uint16_t[::1] prefixes not None):
-        """Write a number for each term's first two bytes, which sorts as they do."""
+    def prefixes(self, const int64_t[::1] positions not None):
+        """Return a number for the first eight bytes of each of these terms, which sorts as they do."""
         cdef Py_ssize_t i
-        if prefixes.shape[0] != self.offsets.shape[0] - 1:
-            raise ValueError("The prefixes do not fit the terms.")
+        self.check_positions(positions)
+        result = np.empty(positions.shape[0], np.uint64)
+        cdef uint64_t[::1] prefixes = result
+        for i in range(positions.shape[0]):
+            prefixes[i] = prefix_of(self.text, &self.offsets[0], positions[i])
+        return result
+
+    def find_buckets(self, const int64_t[::1] positions not None, const uint64_t[::1] splitters not None):
+        """Return each term's bucket, which is how many sorted splitters are below its prefix, and each bucket's size."""
+        cdef uint64_t padded[MAX_BUCKETS]
+        cdef uint64_t prefix
+        cdef Py_ssize_t i, bit, bucket
+        self.check_positions(positions)
+        if splitters.shape[0] >= MAX_BUCKETS:
+            raise ValueError("There are too many splitters.")
+        result = np.empty(positions.shape[0], np.uint8), np.zeros(splitters.shape[0] + 1, np.int64)
+        cdef uint8_t[::1] buckets = result[0]
+        cdef int64_t[::1] sizes = result[1]
         with nogil:
-            for i in range(prefixes.shape[0]):
-                prefixes[i] = key_of(self.text, &self.offsets[0], i, 0) >> 16
+            for i in range(MAX_BUCKETS):
+                padded[i] = splitters[i] if i < splitters.shape[0] else UINT64_MAX
+            for i in range(positions.shape[0]):
+                prefix, bucket = prefix_of(self.text, &self.offsets[0], positions[i]), 0
+                for bit in range(7, -1, -1):  # a binary search without branches
+                    bucket += <Py_ssize_t>(padded[bucket + (1 << bit) - 1] < prefix) << bit
+                buckets[i] = bucket
+                sizes[bucket] += 1
+        return result
 
     def sort(self, int64_t[::1] positions not None):
         """Put positions in the order of their terms."""

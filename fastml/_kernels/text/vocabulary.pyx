@@ -7,7 +7,7 @@ are sums of integers, and do not.
 import numpy as np
 
 from cpython.pythread cimport (
-    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
+    NOWAIT_LOCK, WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_free_lock, PyThread_release_lock,
     PyThread_type_lock,
 )
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -16,6 +16,7 @@ from libc.string cimport memcpy, memset
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
 from .counts cimport TermCounts
+from .growth cimport release_pages
 from .table cimport (
     PROBES_PER_RUN, Probe, Table, Term, clear_table, intern_term, length_of, prefetch_terms, probe_term, process_seed,
     reserve_terms, text_of,
@@ -94,6 +95,24 @@ cdef int merge_terms(Table* table, Py_ssize_t shard, const Block* block) except 
     return 0
 
 
+cdef int merge_block(Shard* shards, const Block* block) except -1 nogil:
+    """Add a block's terms to every shard. One that another thread holds is put off until the others are done."""
+    cdef bint is_done[SHARDS]
+    cdef Py_ssize_t turn, shard
+    for shard in range(SHARDS):
+        is_done[shard] = block.starts[shard] == block.starts[shard + 1]
+    for turn in range(2 * SHARDS):
+        shard = (turn + 25 * <Py_ssize_t>block.position) & (SHARDS - 1)  # so that consecutive blocks start far apart
+        if is_done[shard] or not PyThread_acquire_lock(shards[shard].lock, NOWAIT_LOCK if turn < SHARDS else WAIT_LOCK):
+            continue
+        try:
+            merge_terms(&shards[shard].table, shard, block)
+        finally:
+            PyThread_release_lock(shards[shard].lock)
+        is_done[shard] = True
+    return 0
+
+
 cdef class CorpusTerms:
     """Every distinct term, with its numbers of documents and of occurrences."""
 
@@ -126,7 +145,7 @@ cdef class CorpusTerms:
 
         It returns, in order of appearance, the numbers of those that no earlier block has been seen to have.
         """
-        cdef Py_ssize_t i, turn, shard, n_terms = counts.table.n_terms, n_new = 0
+        cdef Py_ssize_t i, n_terms = counts.table.n_terms, n_new = 0
         cdef Scratch scratch = Scratch()
         cdef Block block
         if counts.table.n_slots == 0:
@@ -137,27 +156,18 @@ cdef class CorpusTerms:
         block.is_earliest = <uint8_t*>scratch.take(n_terms)
         with nogil:
             group_by_shard(&block)
-            for turn in range(SHARDS):
-                shard = (turn + 25 * <Py_ssize_t>position) & (SHARDS - 1)  # so that consecutive blocks start far apart
-                if block.starts[shard] == block.starts[shard + 1]:
-                    continue
-                PyThread_acquire_lock(self.shards[shard].lock, WAIT_LOCK)
-                try:
-                    merge_terms(&self.shards[shard].table, shard, &block)
-                finally:
-                    PyThread_release_lock(self.shards[shard].lock)
+            merge_block(self.shards, &block)
             counts.renumber(block.numbers)
             for i in range(n_terms):
                 block.numbers[n_new] = block.numbers[i]
                 n_new += block.is_earliest[i]
         return np.frombuffer((<char*>block.numbers)[:n_new * sizeof(uint32_t)], np.int32)
 
-    def take_terms(self, Py_ssize_t first, Py_ssize_t end, int64_t min_documents, int64_t max_documents,
-                   bint is_binary):
+    def take_terms(self, Py_ssize_t first, Py_ssize_t end, int64_t min_documents, int64_t max_documents):
         """Empty a range of shards, and return those of their terms whose number of documents is within the bounds.
 
-        The result is the terms' joined text, their lengths, their numbers and their frequencies, which count
-        documents if `is_binary` and otherwise occurrences.
+        The result is the terms' joined text, where each ends in it, their numbers, and how many documents and
+        occurrences they have.
         """
         cdef Py_ssize_t shard, i, n_terms = 0, n_bytes = 0
         cdef Table* table
@@ -173,10 +183,12 @@ cdef class CorpusTerms:
                     is_kept = (min_documents <= term.n_documents) & (term.n_documents <= max_documents)
                     n_terms += is_kept
                     n_bytes += is_kept * length_of(term)
-        result = np.empty(n_bytes, np.uint8), *np.empty((2, n_terms), np.int32), np.empty(n_terms, np.int64)
-        cdef uint8_t[::1] text = result[0]
-        cdef int32_t[::1] lengths = result[1], numbers = result[2]
-        cdef int64_t[::1] frequencies = result[3]
+        cdef uint8_t[::1] text
+        cdef int32_t[::1] numbers
+        cdef uint32_t[::1] n_documents
+        cdef int64_t[::1] ends, totals
+        result = np.empty(n_bytes, np.uint8), *[np.empty(n_terms, kind) for kind in ("i8", "i4", "u4", "i8")]
+        text, ends, numbers, n_documents, totals = result
         with nogil:
             n_terms = n_bytes = 0
             for shard in range(first, end):
@@ -186,9 +198,10 @@ cdef class CorpusTerms:
                     if min_documents <= term.n_documents <= max_documents:
                         if length_of(term):
                             memcpy(&text[n_bytes], text_of(table, term), length_of(term))
-                        lengths[n_terms], numbers[n_terms] = length_of(term), i << SHARD_BITS | shard
-                        frequencies[n_terms] = term.n_documents if is_binary else term.total
-                        n_terms += 1
                         n_bytes += length_of(term)
+                        ends[n_terms], numbers[n_terms] = n_bytes, i << SHARD_BITS | shard
+                        n_documents[n_terms], totals[n_terms] = term.n_documents, term.total
+                        n_terms += 1
+                release_pages(table.terms, table.n_terms * sizeof(Term))
                 clear_table(table)
         return result

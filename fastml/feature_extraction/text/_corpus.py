@@ -16,7 +16,6 @@ from ._documents import documents_in
 from ._tokenizers import Tokenizer
 
 Result = TypeVar("Result")
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # where each row ends, and the entries' columns and counts
 
 _BLOCKS_PER_BATCH = 128  # the only text that is held at once, some 16 million characters
 
@@ -52,30 +51,28 @@ def _empty_row(n_columns: int, dtype: np.dtype) -> SparseMatrix:
     return csr_matrix((1, n_columns), dtype=dtype)
 
 
-def stack_rows(blocks: list[Rows], n_columns: int, dtype: Any, is_binary: bool) -> SparseMatrix:
-    """Return the blocks as one canonical CSR matrix. The list is emptied as they are copied, which saves memory."""
-    if len(blocks) == 1 and len(blocks[0][0]) == 1:
-        _, columns, counts = blocks.pop()
+def stack_rows(blocks: list[TermCounts], n_columns: int, dtype: Any, is_binary: bool) -> SparseMatrix:
+    """Return the blocks as one canonical CSR matrix. Each is emptied as it is copied, which saves memory."""
+    if len(blocks) == 1 and blocks[0].n_documents == 1:
+        _, columns, counts = blocks[0].take_rows()
         values = np.ones(len(counts), dtype) if is_binary else counts.astype(dtype)
         indptr = np.array([0, len(counts)], np.int32)
-        return snapshot(_empty_row(n_columns, values.dtype), data=values, indices=columns.copy(), indptr=indptr)
+        return snapshot(_empty_row(n_columns, values.dtype), data=values, indices=columns, indptr=indptr)
     from scipy.sparse import csr_matrix
 
-    row_starts = [0, *itertools.accumulate(len(ends) for ends, _, _ in blocks)]
-    entry_starts = [0, *itertools.accumulate(len(columns) for _, columns, _ in blocks)]
+    row_starts = [0, *itertools.accumulate(block.n_documents for block in blocks)]
+    entry_starts = [0, *itertools.accumulate(block.n_entries for block in blocks)]
     index_dtype = np.int32 if max(row_starts[-1], entry_starts[-1]) < 2**31 else np.int64
     indptr, indices = np.zeros(row_starts[-1] + 1, index_dtype), np.empty(entry_starts[-1], index_dtype)
     values = np.empty(entry_starts[-1], dtype)
-    waiting = dict(enumerate(blocks))
-    blocks.clear()
 
     def copy(position: int) -> None:
-        ends, columns, counts = waiting.pop(position)
+        ends, columns, counts = blocks[position].take_rows()
         entries = slice(entry_starts[position], entry_starts[position + 1])
         indptr[row_starts[position] + 1 : row_starts[position + 1] + 1] = ends + entries.start
         indices[entries], values[entries] = columns, 1 if is_binary else counts
 
-    map_blocks(copy, range(len(waiting)), label="Counting terms")
+    map_blocks(copy, range(len(blocks)), label="Counting terms")
     matrix = csr_matrix((values, indices, indptr), shape=(row_starts[-1], n_columns))
     matrix.has_canonical_format = True
     return matrix

@@ -32,12 +32,16 @@ def invalid_document(document: Any) -> InvalidDocumentError:
     return InvalidDocumentError(f"{name} is an invalid document, expected byte or unicode string. {advice}.")
 
 
+def error_in_row(row: int, error: InvalidDocumentError) -> ValueError:
+    return ValueError(f"Cannot read the document in row {row}: {error}")
+
+
 def read_at(row: int, read: Callable[[Any], Any], document: Any) -> Any:
     """Return `read(document)`. An error that the document itself causes names its row."""
     try:
         return read(document)
     except InvalidDocumentError as error:
-        raise ValueError(f"Cannot read the document in row {row}: {error}") from None
+        raise error_in_row(row, error) from None
     except UnicodeDecodeError as error:
         error.reason += f", in the document in row {row}. Pass its encoding, or another decode_error"
         raise

@@ -12,7 +12,7 @@ from ..._kernels.text.columns import hash_terms
 from ..._kernels.text.counts import TermCounts
 from ...base import TransformerMixin
 from ._base import ANALYSIS_CONSTRAINTS, DEFAULT_PATTERN, BaseVectorizer
-from ._corpus import Rows, map_corpus, stack_rows
+from ._corpus import map_corpus, stack_rows
 from ._documents import check_corpus
 from ._weighting import weigh_rows
 
@@ -207,9 +207,9 @@ class HashingVectorizer(TransformerMixin, BaseVectorizer, auto_wrap_output_keys=
         self._check_ngram_range()
         tokenizer = self._choose_tokenizer()
 
-        def rows_of(counts: TermCounts, position: int) -> Rows:
+        def rows_of(counts: TermCounts, position: int) -> TermCounts:
             columns, signs = hash_terms(counts, self.n_features, tokenizer.objects)
-            return counts.take_rows(columns, signs if self.alternate_sign else None)
+            return counts.to_columns(columns, signs if self.alternate_sign else None)
 
         dtype = self.dtype if self.norm is None else float_type(np.dtype(self.dtype))
         matrix = stack_rows(map_corpus(tokenizer, X, rows_of), self.n_features, dtype, self.binary)

@@ -12,7 +12,7 @@ import numpy as np
 from ..._kernels.text.columns import look_up_in_mapping, look_up_in_set
 from ..._kernels.text.counts import TermCounts
 from ..._kernels.text.tokens import TermSet
-from ._corpus import Rows, map_corpus
+from ._corpus import map_corpus
 from ._documents import documents_in
 from ._packed import PackedVocabulary
 from ._tokenizers import Tokenizer
@@ -45,15 +45,15 @@ def _out_of_range() -> ValueError:
 
 def count_known_terms(
     tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int] | PackedVocabulary
-) -> list[Rows]:
+) -> list[TermCounts]:
     """Return the corpus as blocks of rows, without the terms that the vocabulary lacks."""
     if not isinstance(vocabulary, PackedVocabulary):
         return _count_by_mapping(tokenizer, corpus, vocabulary)
     known = vocabulary.term_set
-    return map_corpus(tokenizer, corpus, lambda counts, _: counts.take_rows(look_up_in_set(counts, known, None)))
+    return map_corpus(tokenizer, corpus, lambda counts, _: counts.to_columns(look_up_in_set(counts, known, None)))
 
 
-def _count_by_mapping(tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int]) -> list[Rows]:
+def _count_by_mapping(tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int]) -> list[TermCounts]:
     copied: tuple[TermSet, np.ndarray] | None = None
     objects = tokenizer.objects
 
@@ -64,11 +64,11 @@ def _count_by_mapping(tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any
         elif copied is None and n_characters > _CHARACTERS_PER_COPIED_TERM * len(vocabulary):
             copied = _copy(vocabulary)
 
-    def rows_of(counts: TermCounts, position: int) -> Rows:
+    def rows_of(counts: TermCounts, position: int) -> TermCounts:
         columns = look_up_in_set(counts, *copied) if copied else look_up_in_mapping(counts, vocabulary, objects)
         if columns is None:
             raise _out_of_range()
-        return counts.take_rows(columns)
+        return counts.to_columns(columns)
 
     return map_corpus(tokenizer, corpus, rows_of, before_batch)
 

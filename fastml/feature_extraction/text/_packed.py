@@ -2,6 +2,8 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from ..._kernels.text.tokens import TermSet
 _TERMS_BETWEEN_INTERRUPTS = 1 << 14
 
 
+@dataclass(eq=False)
 class PackedVocabulary:
     """Terms as one array of UTF-8.
 
@@ -20,11 +23,11 @@ class PackedVocabulary:
     takes on a few cores. A pipeline never reads it, so it is made only on demand.
     """
 
-    def __init__(self, terms: TermList, order: np.ndarray, appearances: np.ndarray, objects: list[Any]) -> None:
-        self.terms = terms
-        self.order = order  # the position of each column's term
-        self.appearances = appearances  # the columns in the order in which the corpus first has them, some repeated
-        self.objects = objects  # the terms that are no strings
+    terms: TermList
+    order: np.ndarray  # the position of each column's term
+    appearances: Sequence[np.ndarray]  # for each block, the columns that it may be the first to have, in their order
+    n_documents: np.ndarray  # that have each column's term
+    objects: list[Any]  # the terms that are no strings
 
     def __len__(self) -> int:
         return len(self.order)
@@ -47,7 +50,8 @@ class PackedVocabulary:
     def to_dict(self) -> dict[Any, int]:
         """Return the column of each term, in order of first appearance as in scikit-learn."""
         vocabulary: dict[Any, int] = {}
-        for part in spans(len(self.appearances), _TERMS_BETWEEN_INTERRUPTS):
-            columns = self.appearances[part]
+        appearances = np.concatenate(self.appearances)
+        for part in spans(len(appearances), _TERMS_BETWEEN_INTERRUPTS):
+            columns = appearances[part]
             vocabulary.update(zip(self.terms.decode(self.order[columns], self.objects), columns.tolist(), strict=True))
         return vocabulary

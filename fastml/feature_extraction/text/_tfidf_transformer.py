@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core.compat.available_if import available_if
 from ..._core.compat.bridge import Traits
-from ..._core.parallel.blocks import fold_blocks, map_blocks
+from ..._core.parallel.blocks import fold_blocks, map_blocks, spans
 from ..._core.validation.arrays import Matrix, float_type
 from ..._core.validation.constraints import BOOL, NONE, one_of
 from ..._core.validation.fitting import fitting
@@ -17,6 +17,7 @@ from ...base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._weighting import weigh_rows
 
 _VALUES_PER_BLOCK = 1 << 20
+_TERMS_PER_BLOCK = 1 << 16
 
 
 def _as_csr(X: Matrix) -> SparseMatrix:
@@ -37,9 +38,17 @@ def _as_csr(X: Matrix) -> SparseMatrix:
 
 
 def _document_frequencies(counts: SparseMatrix) -> np.ndarray:
-    frequencies = np.zeros(counts.shape[1], np.uint32)
-    count_documents(counts, frequencies)
-    return frequencies
+    """Return the number of rows in which each column is not zero."""
+
+    def of_block(rows: slice) -> np.ndarray:
+        frequencies = np.zeros(counts.shape[1], np.uint32)
+        count_documents(row_block(counts, rows), frequencies)
+        return frequencies
+
+    total = np.zeros(counts.shape[1], np.int64)
+    # Each block has a count for every column, so it must have more values than that.
+    fold_blocks(of_block, row_spans(counts, max(_VALUES_PER_BLOCK, 2 * counts.shape[1])), total.__iadd__)
+    return total
 
 
 class TfidfTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
@@ -128,20 +137,25 @@ class TfidfTransformer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, au
         self._learn(_as_csr(self._training_matrix(X, convert=False, ordered="if-duplicates")))
         return self
 
-    def _learn(self, counts: SparseMatrix) -> None:
-        """Fit on a CSR matrix of floats without duplicates."""
+    def _learn(self, counts: SparseMatrix, known_frequencies: np.ndarray | None = None) -> None:
+        """Fit on a CSR matrix of floats without duplicates, whose document frequencies may be known."""
         n_documents, self.n_features_in_ = counts.shape
         vars(self).pop("idf_", None)
         if not self.use_idf:
             return
-        frequencies = np.full(counts.shape[1], int(self.smooth_idf), np.int64)
-        if n_documents:  # each block has a count for every column, so it must have more values than that
-            blocks = row_spans(counts, max(_VALUES_PER_BLOCK, 2 * counts.shape[1]))
-            fold_blocks(lambda rows: _document_frequencies(row_block(counts, rows)), blocks, frequencies.__iadd__)
-        if not frequencies.all():
+        frequencies = _document_frequencies(counts) if known_frequencies is None else known_frequencies
+        if not (self.smooth_idf or frequencies.all()):
             warn("A term is in no document, so its idf_ is infinite (divide by zero). Use smooth_idf.", RuntimeWarning)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            self.idf_ = np.log(np.divide(n_documents + int(self.smooth_idf), frequencies, dtype=counts.dtype)) + 1
+        idf, smoothing = np.empty(len(frequencies), counts.dtype), int(self.smooth_idf)
+
+        def fill(part: slice) -> None:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                idf[part] = (
+                    np.log(np.divide(n_documents + smoothing, frequencies[part] + smoothing, dtype=idf.dtype)) + 1
+                )
+
+        map_blocks(fill, spans(len(idf), _TERMS_PER_BLOCK))
+        self.idf_ = idf
 
     def transform(self, X: Any, copy: bool = True) -> Any:
         """Turn counts into weights.

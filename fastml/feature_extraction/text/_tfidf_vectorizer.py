@@ -234,9 +234,12 @@ class TfidfVectorizer(CountVectorizer):
         """Fit, and return the counts as floats."""
         if np.dtype(self.dtype) not in (np.float64, np.float32):
             warn(f"Only float64 or float32 'dtype' should be used. {self.dtype} will be converted to np.float64.")
-        counts = _as_floats(super().fit_transform(raw_documents))
+        count = super().fit_transform
+        counts = _as_floats(count(raw_documents))
+        # A subclass may put another class's counting in between, and change the counts.
+        packed = vars(self).get("_packed") if self._is_own(count, CountVectorizer.fit_transform) else None
         self._tfidf = self._new_transformer()
-        self._tfidf._learn(counts)
+        self._tfidf._learn(counts, None if packed is None else packed.n_documents)
         return counts
 
     def _new_transformer(self) -> TfidfTransformer:

@@ -11,9 +11,10 @@ from typing import Any
 
 from ..._core.parallel.blocks import checkpoint
 from ..._kernels.text.counts import TermCounts
+from ..._kernels.text.reading import read_block
 from ..._kernels.text.tokens import TermSet, Tokens, Unit
 from ._analyzer import Analyzer, Preprocessor, Step
-from ._documents import invalid_document, read_at
+from ._documents import error_in_row, invalid_document, read_at
 
 _CHARACTERS_PER_BLOCK = 1 << 17  # a block's table of words and their pairs then about fits the second-level cache
 _CHARACTERS_PER_ROW = 8  # what a document costs beyond its text, so that empty ones fill a block too
@@ -50,23 +51,21 @@ class KernelTokenizer:
         self.stop_set = _stop_set(analyzer.stop_words) if analyzer.stop_words else None
         self.objects: list[Any] = []
 
-    def _text_of(self, document: Any) -> str:
-        if not isinstance(text := self.read(document), str):
-            raise invalid_document(text)
+    def _text_of(self, row: int, document: Any) -> str:
+        if not isinstance(text := read_at(row, self.read, document), str):
+            raise error_in_row(row, invalid_document(text))
         return text
 
     def blocks(self, documents: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
         """Yield each block, its size in characters, and the number of documents read so far."""
-        texts: list[str] = []
-        size, is_plain = 0, self.is_plain
-        for row, document in enumerate(documents):
-            texts.append(document if is_plain and type(document) is str else read_at(row, self._text_of, document))
-            size += len(texts[-1]) + _CHARACTERS_PER_ROW
-            if size >= _CHARACTERS_PER_BLOCK:
-                yield texts, size, row + 1
-                texts, size = [], 0
-        if texts:
-            yield texts, size, row + 1
+        stream, n_rows, size = iter(documents), 0, _CHARACTERS_PER_BLOCK
+        while size >= _CHARACTERS_PER_BLOCK:
+            texts, size = read_block(
+                stream, n_rows, _CHARACTERS_PER_BLOCK, _CHARACTERS_PER_ROW, self.is_plain, self._text_of
+            )
+            n_rows += len(texts)
+            if texts:
+                yield texts, size, n_rows
 
     def count(self, texts: list[str]) -> TermCounts:
         tokens = Tokens(self.unit)
