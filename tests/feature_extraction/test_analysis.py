@@ -4,7 +4,7 @@ import itertools
 import re
 import sys
 import threading
-from collections import Counter
+from collections import Counter, UserString
 
 import numpy as np
 import pytest
@@ -148,6 +148,18 @@ def test_the_users_functions_may_take_and_give_any_objects(options, documents):
             return model.fit_transform(documents * 20), model.transform(documents * 20), model.vocabulary_
 
     assert_twins(vectorize)
+
+
+@pytest.mark.parametrize("n_copies", [1, 50])
+def test_an_object_is_counted_as_the_term_that_it_equals(n_copies):
+    model = CountVectorizer(analyzer=list, vocabulary=["a", "b"])
+    assert model.transform([["a", UserString("b"), 7, "b"]] * n_copies).toarray().tolist() == [[1, 2]] * n_copies
+
+
+def test_an_error_in_the_users_code_is_kept_and_told_its_row():
+    with pytest.raises(KeyError) as caught:
+        CountVectorizer(preprocessor=lambda record: record["text"]).fit([{"text": "one"}, {}])
+    assert "row 1" in caught.value.__notes__[0]
 
 
 def test_the_users_code_runs_once_for_each_document_in_order_on_the_calling_thread():

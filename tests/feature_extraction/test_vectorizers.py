@@ -61,6 +61,7 @@ def assert_like_scikit_learn(name, options, documents):
         ("HashingVectorizer", {"ngram_range": (1, 2)}),
         ("HashingVectorizer", {"n_features": 7, "norm": None, "dtype": np.int32}),
         ("HashingVectorizer", {"n_features": 7, "binary": True, "dtype": np.int32, "analyzer": "char"}),
+        ("HashingVectorizer", {"n_features": 7, "dtype": bool}),
         ("HashingVectorizer", {"alternate_sign": False, "analyzer": lambda doc: doc.encode().split()}),
     ],
 )
@@ -88,6 +89,8 @@ def test_terms_that_are_each_others_starts_or_hold_zero_bytes_are_sorted():
     terms = ["a" * length + end for length in range(300) for end in ("", "\0", "\0\0", "b")]
     model = CountVectorizer(analyzer=list).fit([np.random.default_rng(0).permutation(np.array(terms, object))])
     assert model.get_feature_names_out().tolist() == sorted(terms)
+    with small_blocks():
+        assert model.fit([terms[::-1], terms]).get_feature_names_out().tolist() == sorted(terms)
 
 
 @pytest.mark.parametrize("n_copies", [1, 50])
@@ -114,6 +117,33 @@ def test_the_dictionary_is_made_on_demand_and_never_outlives_its_fit():
     model.fit(["dd"]).vocabulary_ = {"dog": 0}
     assert model.transform(POSTS).sum() == pickle.loads(pickle.dumps(model)).transform(POSTS).sum() == 3
     assert model.fit(["ee"]).set_params(vocabulary=["cat"]).fit_transform(POSTS).sum() == 2
+    del model.set_params(vocabulary=None).fit(["ff"]).vocabulary_
+    with pytest.raises(NotFittedError):
+        model.transform(POSTS)
+
+
+def test_the_weights_follow_the_counts_of_a_class_that_comes_between():
+    def vectorize(library):
+        class FirstRows(library.CountVectorizer):
+            def fit_transform(self, raw_documents, y=None):
+                return super().fit_transform(raw_documents)[:2]
+
+        return type("Both", (library.TfidfVectorizer, FirstRows), {})().fit(POSTS).idf_
+
+    assert_twins(vectorize)
+
+
+def test_results_of_the_same_shape_share_nothing():
+    model = CountVectorizer().fit(POSTS)
+    first = model.transform(POSTS[:2])
+    first.resize((3, 9))
+    first.data[:] = 0
+    assert_same_matrix(model.transform(POSTS[:2]), THEIRS.CountVectorizer().fit_transform(POSTS)[:2])
+
+
+def test_signed_hashes_are_not_wrapped_into_unsigned_counts():
+    with pytest.raises(ValueError, match="alternate_sign=False"):
+        HashingVectorizer(dtype=np.uint8, norm=None).transform(POSTS)
 
 
 def test_a_given_vocabulary_and_idf_need_no_fit():
@@ -167,6 +197,8 @@ def test_a_missing_document_is_refused_with_its_row(kind):
         (["one", ["two"]], {"analyzer": "char"}, "row 1: A value of type list"),
         (["one", 2], {"token_pattern": "[a-z]+"}, "row 1: A value of type int"),
         ([0], {"input": "filename"}, "row 0: A value of type int"),
+        (["one.txt"], {"input": "file"}, 'row 0: .*Paths need input="filename"'),
+        ([io.StringIO("one")], {}, 'row 0: .*Pass input="file"'),
         (sparse.eye(2), {}, "not a sparse matrix"),
         ([[1, 2]], {"tokenizer": list, "token_pattern": None, "lowercase": False, "ngram_range": (1, 2)}, "joined"),
         (["a b c"], {}, "words of one character"),
@@ -230,6 +262,15 @@ def test_the_transformer_follows_the_formula_and_takes_a_stored_zero_for_none():
         model.transform(-counts)
     assert not hasattr(model.set_params(use_idf=False).fit(counts), "idf_")
     assert_twins(lambda library: library.TfidfTransformer().fit_transform(counts.astype(np.float32)), 1e-6)
+
+
+@pytest.mark.parametrize("make_table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_transformer_hands_over_one_column(make_table):
+    table = make_table({"length": [len(post) for post in POSTS], "text": POSTS})
+    model = OURS.make_column_transformer((TfidfVectorizer(), "text"), sparse_threshold=1)
+    assert_same(model.fit_transform(table), TfidfVectorizer().fit_transform(POSTS))
+    with pytest.raises(ValueError, match='name it as "text"'):
+        OURS.make_column_transformer((TfidfVectorizer(), ["text"])).fit(table)
 
 
 def test_a_search_tunes_a_text_pipeline():

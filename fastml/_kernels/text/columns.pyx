@@ -6,7 +6,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from .counts cimport TermCounts, decode_term, is_object
+from .counts cimport TermCounts, decode_string, decode_term, is_object, object_number
 from .table cimport (
     PROBES_PER_RUN, Probe, Term, find_term, length_of, prefetch_terms, probe_term, process_seed, text_of,
 )
@@ -15,16 +15,19 @@ from .tokens cimport TermSet
 cdef uint64_t SEED = process_seed()
 
 
-def look_up_in_mapping(TermCounts counts not None, vocabulary, list objects not None):
-    """Return each term's value in a mapping, or -1. It returns None if a value is no position in the mapping."""
+def look_up_in_mapping(TermCounts counts not None, vocabulary):
+    """Return each term's value in a mapping, or -1. It returns None if a value is no position in the mapping.
+
+    A term that is no string has been looked up before, and its number is its value.
+    """
     result = np.empty(counts.table.n_terms, np.int32)
     cdef int32_t[::1] columns = result
-    cdef Py_ssize_t i, n_columns = len(vocabulary)
-    cdef const Term* term
+    cdef Py_ssize_t i, length, n_columns = len(vocabulary)
+    cdef const uint8_t* text
     find = vocabulary.get
     for i in range(counts.table.n_terms):
-        term = &counts.table.terms[i]
-        column = find(decode_term(text_of(&counts.table, term), length_of(term), objects))
+        text, length = text_of(&counts.table, &counts.table.terms[i]), length_of(&counts.table.terms[i])
+        column = object_number(text) if is_object(text, length) else find(decode_string(text, length))
         if column is not None and not 0 <= column < n_columns:
             return None
         columns[i] = -1 if column is None else column
@@ -40,6 +43,7 @@ def look_up_in_set(TermCounts counts not None, TermSet known not None, const int
     result = np.empty(counts.table.n_terms, np.int32)
     cdef int32_t[::1] columns = result
     cdef Probe probes[PROBES_PER_RUN]
+    cdef const Term* term
     cdef Py_ssize_t i, count, first = 0
     with nogil:
         while first < counts.table.n_terms:
@@ -51,7 +55,11 @@ def look_up_in_set(TermCounts counts not None, TermSet known not None, const int
                 columns[first + i] = find_term(&known.table, &probes[i])
             first += count
         for i in range(counts.table.n_terms if has_columns else 0):
-            columns[i] = known_columns[columns[i]] if columns[i] >= 0 else -1
+            term = &counts.table.terms[i]
+            if columns[i] >= 0:
+                columns[i] = known_columns[columns[i]]
+            elif is_object(text_of(&counts.table, term), length_of(term)):  # equal to a string, and looked up before
+                columns[i] = min(<Py_ssize_t>object_number(text_of(&counts.table, term)), known.table.n_terms - 1)
     return result
 
 

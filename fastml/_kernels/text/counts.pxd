@@ -23,12 +23,21 @@ cdef inline bint is_object(const uint8_t* text, Py_ssize_t length) noexcept nogi
     return length == 1 + sizeof(int32_t) and text[0] == OBJECT_MARK
 
 
+cdef inline int32_t object_number(const uint8_t* text) noexcept nogil:
+    cdef int32_t number
+    memcpy(&number, text + 1, sizeof(number))
+    return number
+
+
+cdef inline str decode_string(const uint8_t* text, Py_ssize_t length):
+    return PyUnicode_DecodeUTF8(<const char*>text, length, "surrogatepass")
+
+
 cdef inline object decode_term(const uint8_t* text, Py_ssize_t length, list objects):
     """Return a term as a string, or as the one of `objects` that it stands for."""
-    cdef int32_t number
     if not is_object(text, length):
-        return PyUnicode_DecodeUTF8(<const char*>text, length, "surrogatepass")
-    memcpy(&number, text + 1, sizeof(number))
+        return decode_string(text, length)
+    cdef int32_t number = object_number(text)
     if not 0 <= number < len(objects):
         raise ValueError("The objects do not fit the terms.")
     return objects[number]

@@ -15,11 +15,7 @@ class Tokens:
     @property
     def n_bytes(self) -> int: ...
     def add_words(
-        self,
-        words: Iterable[Any],
-        stop_words: Container[Any] | None,
-        numbers: dict[Any, int] | None,
-        objects: list[Any],
+        self, words: Iterable[Any], stop_words: Container[Any] | None, number_of: Callable[[Any], int | None]
     ) -> None: ...
     def add_texts(
         self,
@@ -29,3 +25,7 @@ class Tokens:
         stop_words: TermSet | None,
         callback: Callable[[], None],
     ) -> None: ...
+
+class Numbering:
+    def __init__(self, objects: list[Any]) -> None: ...
+    def __call__(self, word: Any) -> int: ...

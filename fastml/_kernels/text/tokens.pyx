@@ -287,11 +287,10 @@ cdef class Tokens:
         self.starts[self.n_tokens] = at + 1
         return PyErr_CheckSignals() if self.n_tokens & 0xFFFF == 0 else 0
 
-    def add_words(self, words, stop_words, dict numbers, list objects not None):
+    def add_words(self, words, stop_words, number_of):
         """Add a document that Python has tokenised, less the words that are in `stop_words`, which may be None.
 
-        A word that is no string is appended to `objects` once, and `numbers` has its place. If that is None, it is
-        refused.
+        A word that is no string is stored as `number_of(word)`, or left out if that is None.
         """
         cdef int32_t number
         cdef uint8_t* out
@@ -301,11 +300,10 @@ cdef class Tokens:
             if isinstance(word, str):
                 self.add_string(word)
                 continue
-            if numbers is None:
-                raise TypeError(f"Only strings can be joined into n-grams, and the tokenizer gave {word!r}.")
-            number = numbers.setdefault(word, len(objects))
-            if number == len(objects):
-                objects.append(word)
+            found = number_of(word)
+            if found is None:
+                continue
+            number = found
             self.make_room(1, sizeof(number) + 2)
             out = self.text + self.starts[self.n_tokens]
             out[0] = OBJECT_MARK
@@ -363,3 +361,19 @@ cdef class TermSet:
 
     def __dealloc__(self):
         clear_table(&self.table)
+
+
+cdef class Numbering:
+    """A function that returns an object's place in a list, to which a new one is appended."""
+
+    cdef dict numbers
+    cdef list objects
+
+    def __cinit__(self, list objects not None):
+        self.numbers, self.objects = {}, objects
+
+    def __call__(self, word):
+        number = self.numbers.setdefault(word, len(self.objects))
+        if number == len(self.objects):
+            self.objects.append(word)
+        return number

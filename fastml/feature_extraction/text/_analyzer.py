@@ -18,9 +18,10 @@ class Preprocessor:
 
     def __call__(self, doc: Any) -> Any:
         if self.lowercase:
-            if not hasattr(doc, "lower"):
-                raise invalid_document(doc)
-            doc = doc.lower()
+            try:
+                doc = doc.lower()
+            except AttributeError:
+                raise invalid_document(doc) from None
         return doc if self.strip_accents is None else self.strip_accents(doc)
 
 
@@ -38,16 +39,11 @@ class Analyzer:
         return self.decode(doc) if self.preprocess is None else self.preprocess(self.decode(doc))
 
     def tokens_of(self, doc: Any) -> Any:
-        return self.text_of(doc) if self.tokenize is None else self.tokenize(self.text_of(doc))
+        doc = self.decode(doc) if self.preprocess is None else self.preprocess(self.decode(doc))
+        return doc if self.tokenize is None else self.tokenize(doc)
 
     def __call__(self, doc: Any) -> Any:
         tokens = self.tokens_of(doc)
         if self.ngrams is None:
             return tokens
         return self.ngrams(tokens) if self.stop_words is None else self.ngrams(tokens, self.stop_words)
-
-
-def ngrams_of(items: Any, min_n: int, max_n: int) -> list[Any]:
-    """Return every slice of a text or list that has from `min_n` to `max_n` items, the shorter ones first."""
-    sizes = range(min_n, min(max_n, len(items)) + 1)
-    return [items[start : start + n] for n in sizes for start in range(len(items) - n + 1)]

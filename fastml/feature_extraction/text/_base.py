@@ -1,5 +1,6 @@
 """What the vectorisers share: the parameters of the analysis, and the methods that subclasses override to change it."""
 
+import functools
 import re
 from collections.abc import Callable, Collection
 from typing import Any
@@ -16,11 +17,12 @@ from ..._core.validation.constraints import (
     one_of,
 )
 from ..._core.warn import warn
+from ..._kernels.text.ngram_lists import ngrams_of, padded_ngrams_of, word_ngrams_of
 from ..._kernels.text.tokens import Unit
 from ...base import BaseEstimator
-from ._analyzer import Analyzer, Preprocessor, Step, ngrams_of
+from ._analyzer import Analyzer, Preprocessor, Step
 from ._cleaning import strip_accents_ascii, strip_accents_unicode
-from ._documents import invalid_document, is_missing
+from ._documents import InvalidDocumentError, invalid_document, is_missing
 from ._stop_words import ENGLISH_STOP_WORDS
 from ._tokenizers import KernelTokenizer, PythonTokenizer, Tokenizer, min_word_length
 
@@ -50,6 +52,8 @@ ANALYSIS_CONSTRAINTS: Constraints = {
 }
 _ACCENT_STRIPPERS = {"ascii": strip_accents_ascii, "unicode": strip_accents_unicode}
 _MAX_NGRAM_SIZE = 2**31  # no document has more tokens
+# The same set each time, so that a call on one document neither builds nor compares a long stop list.
+_as_set = functools.lru_cache(maxsize=4)(frozenset)
 
 
 class BaseVectorizer(BaseEstimator):
@@ -90,6 +94,8 @@ class BaseVectorizer(BaseEstimator):
         str
             Its text. With `input="content"`, any other object is returned as it is, for your own analyzer.
         """
+        if type(doc) is str and self.input == "content":
+            return doc
         if not isinstance(doc, (str, bytes, list)) and is_missing(doc):
             raise invalid_document(doc)
         if self.input == "filename":
@@ -98,6 +104,10 @@ class BaseVectorizer(BaseEstimator):
             with open(doc, "rb") as file:
                 doc = file.read()
         elif self.input == "file":
+            if not hasattr(doc, "read"):
+                raise InvalidDocumentError(
+                    f'input="file" takes open files, and this is a {type(doc).__name__}. Paths need input="filename".'
+                )
             doc = doc.read()
         return doc.decode(self.encoding, self.decode_error) if isinstance(doc, bytes) else doc
 
@@ -144,7 +154,7 @@ class BaseVectorizer(BaseEstimator):
             Those that `stop_words` names or lists.
         """
         if not isinstance(self.stop_words, str):
-            return None if self.stop_words is None else frozenset(self.stop_words)
+            return None if self.stop_words is None else _as_set(tuple(self.stop_words))
         if self.stop_words != "english":
             raise ValueError(f"not a built-in stop list: {self.stop_words}. Pass 'english', or a list of words.")
         return ENGLISH_STOP_WORDS
@@ -176,14 +186,13 @@ class BaseVectorizer(BaseEstimator):
             tokens = [token for token in tokens if token not in stop_words]
         if self.ngram_range[1] == 1:
             return tokens
-        return list(map(" ".join, ngrams_of(list(tokens), *self.ngram_range)))
+        return word_ngrams_of(list(tokens), *self.ngram_range)
 
     def _char_ngrams(self, text_document: str) -> list[str]:
         return ngrams_of(self._white_spaces.sub(" ", text_document), *self.ngram_range)
 
     def _char_wb_ngrams(self, text_document: str) -> list[str]:
-        padded = (f" {word} " for word in self._white_spaces.sub(" ", text_document).split())
-        return [ngram for word in padded for ngram in ngrams_of(word, *self.ngram_range) or [word]]
+        return padded_ngrams_of(self._white_spaces.sub(" ", text_document).split(), *self.ngram_range)
 
     def _check_stop_words_consistency(self, stop_words: Any, preprocess: Step, tokenize: Step) -> bool | str | None:
         """Warn, once for each list, if stop words are cut into tokens that are not stop words.

@@ -18,6 +18,7 @@ from ._tokenizers import Tokenizer
 Result = TypeVar("Result")
 
 _BLOCKS_PER_BATCH = 128  # the only text that is held at once, some 16 million characters
+_MAX_CACHED_ROWS = 16
 
 
 def map_corpus(
@@ -43,21 +44,21 @@ def map_corpus(
                 return results
 
 
-@functools.lru_cache(maxsize=16)
-def _empty_row(n_columns: int, dtype: np.dtype) -> SparseMatrix:
-    """Return a row to copy, since SciPy's constructor takes longer than counting the terms of a short document."""
+@functools.lru_cache(maxsize=2 * _MAX_CACHED_ROWS)
+def _empty_matrix(shape: tuple[int, int], dtype: np.dtype) -> SparseMatrix:
+    """Return a matrix to copy, since SciPy's constructor takes longer than counting the terms of a short document."""
     from scipy.sparse import csr_matrix
 
-    return csr_matrix((1, n_columns), dtype=dtype)
+    return csr_matrix(shape, dtype=dtype)
 
 
 def stack_rows(blocks: list[TermCounts], n_columns: int, dtype: Any, is_binary: bool) -> SparseMatrix:
     """Return the blocks as one canonical CSR matrix. Each is emptied as it is copied, which saves memory."""
-    if len(blocks) == 1 and blocks[0].n_documents == 1:
-        _, columns, counts = blocks[0].take_rows()
+    if len(blocks) == 1 and blocks[0].n_documents <= _MAX_CACHED_ROWS:
+        ends, columns, counts = blocks[0].take_rows()
         values = np.ones(len(counts), dtype) if is_binary else counts.astype(dtype)
-        indptr = np.array([0, len(counts)], np.int32)
-        return snapshot(_empty_row(n_columns, values.dtype), data=values, indices=columns, indptr=indptr)
+        empty = _empty_matrix((len(ends), n_columns), values.dtype)
+        return snapshot(empty, data=values, indices=columns, indptr=np.array([0, *ends.tolist()], np.int32))
     from scipy.sparse import csr_matrix
 
     row_starts = [0, *itertools.accumulate(block.n_documents for block in blocks)]
@@ -73,6 +74,6 @@ def stack_rows(blocks: list[TermCounts], n_columns: int, dtype: Any, is_binary: 
         indices[entries], values[entries] = columns, 1 if is_binary else counts
 
     map_blocks(copy, range(len(blocks)), label="Counting terms")
-    matrix = csr_matrix((values, indices, indptr), shape=(row_starts[-1], n_columns))
+    matrix = csr_matrix((values, indices, indptr), shape=(row_starts[-1], n_columns), dtype=values.dtype)
     matrix.has_canonical_format = True
     return matrix

@@ -22,7 +22,7 @@ from ._packed import PackedVocabulary
 
 
 class _UnpackedOnDemand:
-    """Stands for `vocabulary_` until it is first read or assigned. From then on it is a plain attribute."""
+    """Makes `vocabulary_` from the packed vocabulary when it is first read. It then lies in `vars()`."""
 
     def __get__(self, vectorizer: Any, owner: type) -> Any:
         if vectorizer is None:
@@ -31,6 +31,14 @@ class _UnpackedOnDemand:
         if "vocabulary_" not in vars(vectorizer):
             raise AttributeError(f"{owner.__name__!r} object has no attribute 'vocabulary_'")
         return vars(vectorizer)["vocabulary_"]
+
+    def __set__(self, vectorizer: Any, vocabulary: Any) -> None:
+        vars(vectorizer)["vocabulary_"] = vocabulary
+        vars(vectorizer).pop("_packed", None)
+
+    def __delete__(self, vectorizer: Any) -> None:
+        self.__get__(vectorizer, type(vectorizer))
+        del vars(vectorizer)["vocabulary_"]
 
 
 class CountVectorizer(BaseVectorizer):
@@ -282,7 +290,6 @@ class CountVectorizer(BaseVectorizer):
     def _take_given_vocabulary(self) -> None:
         if self.vocabulary is not None:
             self.vocabulary_ = check_vocabulary(self.vocabulary)
-            vars(self).pop("_packed", None)
         self.fixed_vocabulary_ = self.vocabulary is not None
 
     def _unpack(self) -> None:
@@ -294,8 +301,10 @@ class CountVectorizer(BaseVectorizer):
 
     def _held_vocabulary(self) -> dict[Any, int] | PackedVocabulary | None:
         """Return the vocabulary in the form that it has, without unpacking it."""
-        packed = vars(self).get("_packed")
-        return getattr(self, "vocabulary_", None) if packed is None else vars(self).get("vocabulary_", packed)
+        state = vars(self)
+        packed = state.get("_packed")  # first, since another thread may be unpacking it
+        vocabulary = state.get("vocabulary_", packed)
+        return getattr(self, "vocabulary_", None) if vocabulary is None else vocabulary
 
     def _fitted_vocabulary(self) -> dict[Any, int] | PackedVocabulary:
         """Return the vocabulary. One that was given needs no fit."""

@@ -205,6 +205,9 @@ class HashingVectorizer(TransformerMixin, BaseVectorizer, auto_wrap_output_keys=
         """
         check_parameters(type(self).__name__, self._constraints, vars(self))
         self._check_ngram_range()
+        kind = np.dtype(self.dtype).kind
+        if kind == "u" and self.alternate_sign and not self.binary:
+            raise ValueError(f"dtype={np.dtype(self.dtype)} holds no negative counts. Pass alternate_sign=False.")
         tokenizer = self._choose_tokenizer()
 
         def rows_of(counts: TermCounts, position: int) -> TermCounts:
@@ -212,7 +215,7 @@ class HashingVectorizer(TransformerMixin, BaseVectorizer, auto_wrap_output_keys=
             return counts.to_columns(columns, signs if self.alternate_sign else None)
 
         dtype = self.dtype if self.norm is None else float_type(np.dtype(self.dtype))
-        matrix = stack_rows(map_corpus(tokenizer, X, rows_of), self.n_features, dtype, self.binary)
+        matrix = stack_rows(map_corpus(tokenizer, X, rows_of), self.n_features, dtype, self.binary or kind == "b")
         if self.norm is not None:
             weigh_rows(matrix, self.norm)
         return matrix

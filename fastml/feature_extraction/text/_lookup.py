@@ -15,7 +15,7 @@ from ..._kernels.text.tokens import TermSet
 from ._corpus import map_corpus
 from ._documents import documents_in
 from ._packed import PackedVocabulary
-from ._tokenizers import Tokenizer
+from ._tokenizers import PythonTokenizer, Tokenizer
 
 # Copying one term costs about as much as looking up the distinct terms of this much text in the dictionary.
 _CHARACTERS_PER_COPIED_TERM = 16
@@ -47,6 +47,8 @@ def count_known_terms(
     tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int] | PackedVocabulary
 ) -> list[TermCounts]:
     """Return the corpus as blocks of rows, without the terms that the vocabulary lacks."""
+    if isinstance(tokenizer, PythonTokenizer):  # a packed vocabulary has only strings
+        tokenizer.column_of = ({} if isinstance(vocabulary, PackedVocabulary) else vocabulary).get
     if not isinstance(vocabulary, PackedVocabulary):
         return _count_by_mapping(tokenizer, corpus, vocabulary)
     known = vocabulary.term_set
@@ -55,17 +57,14 @@ def count_known_terms(
 
 def _count_by_mapping(tokenizer: Tokenizer, corpus: Any, vocabulary: Mapping[Any, int]) -> list[TermCounts]:
     copied: tuple[TermSet, np.ndarray] | None = None
-    objects = tokenizer.objects
 
     def before_batch(n_characters: int) -> None:
         nonlocal copied
-        if objects:
-            copied = None
-        elif copied is None and n_characters > _CHARACTERS_PER_COPIED_TERM * len(vocabulary):
+        if copied is None and n_characters > _CHARACTERS_PER_COPIED_TERM * len(vocabulary):
             copied = _copy(vocabulary)
 
     def rows_of(counts: TermCounts, position: int) -> TermCounts:
-        columns = look_up_in_set(counts, *copied) if copied else look_up_in_mapping(counts, vocabulary, objects)
+        columns = look_up_in_set(counts, *copied) if copied else look_up_in_mapping(counts, vocabulary)
         if columns is None:
             raise _out_of_range()
         return counts.to_columns(columns)

@@ -6,13 +6,13 @@ for threads. `count` runs on the pool.
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from ..._core.parallel.blocks import checkpoint
 from ..._kernels.text.counts import TermCounts
 from ..._kernels.text.reading import read_block
-from ..._kernels.text.tokens import TermSet, Tokens, Unit
+from ..._kernels.text.tokens import Numbering, TermSet, Tokens, Unit
 from ._analyzer import Analyzer, Preprocessor, Step
 from ._documents import error_in_row, invalid_document, read_at
 
@@ -73,6 +73,10 @@ class KernelTokenizer:
         return TermCounts(tokens, *self.ngram_range, checkpoint)
 
 
+def _refuse_object(word: Any) -> None:
+    raise TypeError(f"Only strings can be joined into n-grams, and the tokenizer gave {word!r}.")
+
+
 class PythonTokenizer:
     """Copies the tokens that a function returns, for the kernel to join into n-grams and count."""
 
@@ -81,13 +85,16 @@ class PythonTokenizer:
     ) -> None:
         self.tokenize, self.ngram_range, self.stop_words = tokenize, ngram_range, stop_words
         self.objects: list[Any] = []  # the distinct tokens that are no strings
+        self.column_of: Callable[[Any], int | None] | None = (
+            None  # numbers those tokens instead, if the vocabulary is known
+        )
 
     def blocks(self, documents: Iterable[Any]) -> Iterator[tuple[Any, int, int]]:
         """Yield each block, its size in bytes, and the number of documents read so far."""
         tokens, n_rows = Tokens(Unit.WORDS), 0
-        numbers: dict[Any, int] | None = {} if self.ngram_range[1] == 1 else None
+        number_of = _refuse_object if self.ngram_range[1] > 1 else self.column_of or Numbering(self.objects)
         for row, document in enumerate(documents):
-            tokens.add_words(read_at(row, self.tokenize, document), self.stop_words, numbers, self.objects)
+            tokens.add_words(read_at(row, self.tokenize, document), self.stop_words, number_of)
             n_rows += 1
             if (size := tokens.n_bytes + n_rows * _CHARACTERS_PER_ROW) >= _CHARACTERS_PER_BLOCK:
                 yield tokens, size, row + 1
