@@ -11,10 +11,11 @@ import numpy as np
 
 from .._core.parallel.blocks import map_blocks, spans
 from .cholesky import factorise
-from .products import combine, inner_products
+from .products import combine, inner_products, shifted_product
 
 _MAX_SINGLE_PASS_CONDITION = 64
 _MIN_BLOCK_ROWS = 2048
+_MIN_KERNEL_WIDTH = 32  # from which our product is quicker than that of BLAS
 
 
 class ThinQR(NamedTuple):
@@ -26,7 +27,10 @@ class ThinQR(NamedTuple):
 
     def q_times(self, right: np.ndarray | None = None) -> np.ndarray:
         """Return `Q @ right`, or Q."""
-        return combine([self.basis], self.transform if right is None else self.transform @ right)
+        factor = self.transform if right is None else self.transform @ right
+        if factor.shape[1] < _MIN_KERNEL_WIDTH:
+            return combine([self.basis], factor)
+        return shifted_product(self.basis, np.zeros(len(factor)), factor, factor.dtype)
 
 
 def thin_qr(A: np.ndarray, roughly: bool = False) -> ThinQR:

@@ -1,6 +1,6 @@
 """Products with tall matrices, as blocks of rows on the pool.
 
-The blocks depend on the shapes alone. `inner_products` and `combine` use BLAS, so call them under `one_blas_thread`.
+The blocks depend on the shapes alone. Some of the functions use BLAS, so call them under `one_blas_thread`.
 """
 
 from collections.abc import Sequence
@@ -10,25 +10,29 @@ from operator import iadd
 
 import numpy as np
 
-from .._core.parallel.blocks import fold_blocks, map_blocks, spans
+from .._core.parallel.blocks import checkpoint, fold_blocks, map_blocks, spans
 from .._core.validation.arrays import float_block
 from .._core.validation.sparse import SparseMatrix, row_spans
-from .._kernels.linalg.products import NARROW_WIDTH, PADDING_BYTES, multiply_dense, multiply_sparse
+from .._kernels.linalg.products import NARROW_WIDTH, PADDING_BYTES, add_sparse_twice, multiply_dense, multiply_sparse
 
 _PRODUCTS_PER_BLOCK = 1 << 24
-_MIN_BLOCK_ROWS, _MAX_BLOCK_ROWS = 256, 4096  # for BLAS
+_BLAS_BLOCK_PRODUCTS = 1 << 21  # fewer, since an iterative solver's products are small
+_MAX_BLAS_ROWS = 4096
+_MIN_COMBINED_ROWS = 64
+_MIN_SUMMED_ROWS = 512  # so that adding up the blocks' results is the smaller cost
 _MIN_WIDTH = 16  # fewer columns count as this many, since reading a value then costs more than multiplying it
 _SPARSE_COST = 12  # of a product whose factor is fetched by its index
 _MIN_DENSE_ROWS = 48
+_MAX_DENSE_VALUES = 1 << 18
 _MIN_USES = 8  # of each row of a narrow factor, to repay a copy in which a row is one cache line
 _CACHE_LINE = 64
 _COPIED_ROWS = 8192
 _LABEL = "Multiplying"
 
 
-def _blas_blocks(parts: Sequence[np.ndarray], width: int) -> list[slice]:
+def _blas_blocks(parts: Sequence[np.ndarray], width: int, min_rows: int) -> list[slice]:
     n_products = max(sum(part.shape[1] for part in parts), 1) * max(width, _MIN_WIDTH)
-    return spans(len(parts[0]), min(max(_PRODUCTS_PER_BLOCK // n_products, _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS))
+    return spans(len(parts[0]), min(max(_BLAS_BLOCK_PRODUCTS // n_products, min_rows), _MAX_BLAS_ROWS))
 
 
 def inner_products(parts: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray:
@@ -38,7 +42,7 @@ def inner_products(parts: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray
     def multiply(rows: slice) -> np.ndarray:
         return np.vstack([part[rows].T @ right[rows] for part in parts])
 
-    fold_blocks(multiply, _blas_blocks(parts, right.shape[1]), total.__iadd__, label=_LABEL)
+    fold_blocks(multiply, _blas_blocks(parts, right.shape[1], _MIN_SUMMED_ROWS), total.__iadd__, label=_LABEL)
     return total
 
 
@@ -53,7 +57,7 @@ def combine(parts: Sequence[np.ndarray], coefficients: np.ndarray, out: np.ndarr
     def multiply(rows: slice) -> None:
         result[rows] = reduce(iadd, (part[rows] @ own for part, own in terms if own.size))
 
-    map_blocks(multiply, _blas_blocks(parts, coefficients.shape[1]), label=_LABEL)
+    map_blocks(multiply, _blas_blocks(parts, coefficients.shape[1], _MIN_COMBINED_ROWS), label=_LABEL)
     return result
 
 
@@ -68,7 +72,8 @@ def shifted_product(X: np.ndarray, origin: np.ndarray, right: np.ndarray, dtype:
         multiply_dense(float_block(X, rows), origin, padded, result[rows])
 
     if width:
-        map_blocks(multiply, row_spans(X, _PRODUCTS_PER_BLOCK // max(width, _MIN_WIDTH), _MIN_DENSE_ROWS), label=_LABEL)
+        n_values = min(_PRODUCTS_PER_BLOCK // width, _MAX_DENSE_VALUES)
+        map_blocks(multiply, row_spans(X, n_values, _MIN_DENSE_ROWS), label=_LABEL)
     return result
 
 
@@ -89,6 +94,31 @@ def sparse_product(
         multiply_sparse(X, rows.start, factor, factors[rows], shift, result[rows])
 
     map_blocks(multiply, row_spans(X, _PRODUCTS_PER_BLOCK // (_SPARSE_COST * max(width, _MIN_WIDTH))), label=_LABEL)
+    return result
+
+
+def sparse_product_twice(X: SparseMatrix, right: np.ndarray, factors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Return `T.T @ T @ right`, where T is `X - outer(factors, offsets)` for CSR rows.
+
+    Each thread takes a panel of columns through all the rows. A panel's factor and sums are a cache line for each column
+    of X, so this is quicker than two products while they stay in the cache.
+    """
+    (n_features, width), row_blocks = right.shape, row_spans(X, _PRODUCTS_PER_BLOCK)
+    result, has_offsets = np.empty(right.shape), factors.any() and offsets.any()
+
+    def multiply(columns: slice) -> None:
+        factor, sums = _aligned_zeros((n_features, NARROW_WIDTH)), _aligned_zeros((n_features + 1, NARROW_WIDTH))
+        count = columns.stop - columns.start
+        factor[:, :count] = right[:, columns]
+        shift = offsets @ factor if has_offsets else np.zeros(NARROW_WIDTH)
+        for rows in row_blocks:
+            checkpoint()
+            add_sparse_twice(X, rows.start, factor, factors[rows], shift, sums)
+        if has_offsets:
+            sums[:-1] -= np.outer(offsets, sums[-1])
+        result[:, columns] = sums[:-1, :count]
+
+    map_blocks(multiply, spans(width, NARROW_WIDTH), label=_LABEL)
     return result
 
 

@@ -18,7 +18,7 @@ from .._core.parallel.blocks import fold_blocks, map_blocks, spans
 from .._core.validation.arrays import FLOAT64, Matrix
 from .._core.validation.sparse import SparseMatrix, row_block, with_values
 from .._linalg.gram import gram_of_blocks
-from .._linalg.products import inner_products, sparse_product
+from .._linalg.products import inner_products, sparse_product, sparse_product_twice
 from .._linalg.qr import r_factor_of_blocks
 
 PROGRESS_LABEL = "Components"
@@ -28,9 +28,11 @@ _MAX_UNSCALED_EXPONENT = 24  # of the norm, so that its fourth power is within t
 _VALUES_PER_BLOCK = 1 << 18
 _MIN_BLOCK_ROWS = 256
 _GRAM_BLOCKS = 48
+_MIN_PANELLED_WIDTH = 48  # which gives six threads a panel each
+_MAX_PANELLED_SIZE = 1 << 15  # of the short side, at which a panel takes 4 MB
 
 # For `Costs`.
-_DENSE_PRODUCT = 1 / 16  # a multiplication in a Gram matrix
+_DENSE_PRODUCT = 1 / 24  # a multiplication in a Gram matrix
 _SPARSE_PRODUCT = 6
 _DENSE_STEP = 3  # for each value of X, in a step of Lanczos
 _SPARSE_STEP = 8
@@ -211,6 +213,11 @@ class SparseOperator(Operator):
 
     def multiply_transposed(self, right: np.ndarray) -> np.ndarray:
         return _offset_product(self._shifted_transposed, self.short_offsets, self.long_offsets, right)
+
+    def multiply_twice(self, right: np.ndarray) -> np.ndarray:
+        if right.shape[1] < _MIN_PANELLED_WIDTH or self.short > _MAX_PANELLED_SIZE:
+            return super().multiply_twice(right)
+        return sparse_product_twice(self._shifted, right, self.long_offsets, self.short_offsets)
 
     def r_factor(self, basis: np.ndarray) -> np.ndarray:
         """Return R of `T @ basis`, without holding that product."""

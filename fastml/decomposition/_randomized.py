@@ -8,14 +8,17 @@ import numpy as np
 from .._core.data.moments import column_moments
 from .._core.parallel.machine import require_memory
 from .._core.parallel.progress import Progress
+from .._core.validation.arrays import FLOAT64
+from .._linalg.cholesky import factorise
 from .._linalg.orthogonal import thin_qr, thin_svd
-from .._linalg.products import combine
+from .._linalg.products import combine, inner_products
 from ._operators import PROGRESS_LABEL, DenseOperator, Operator, as_operator
 from ._rows import TrainingRows
 from ._solvers import Spectrum, streamed_spectrum
 
 _MIN_SHARE_IN_EPS = 1e3  # of the largest direction, that the smallest needs to survive two products in a row
 _MIN_ROWS_PER_COLUMN = 10  # at which the eigenvectors of the Gram matrix cost less than the matrix itself
+_MAX_GRAM_CONDITION = 1e3  # times eps is how far from orthonormal a basis that comes from a Gram matrix may be
 
 
 def randomized_spectrum(
@@ -61,7 +64,25 @@ def _approximate(operator: Operator, basis: np.ndarray, count: int, n_iterations
                 factors = thin_qr(operator.multiply_transposed(images), roughly=True)
             basis = factors.q_times()
             progress.reach(iteration + 1)
+        if n_iterations and operator.dtype == FLOAT64 and sizes.max() < _MAX_GRAM_CONDITION * sizes.min():
+            if found := _project_by_gram(operator, basis, count):
+                return found
         span = thin_qr(operator.multiply(basis))
         projected = combine([operator.multiply_transposed(span.basis)], span.transform)
         short_vectors, values, rotation = thin_svd(projected, count)
     return values, span.q_times(rotation) if operator.is_transposed else short_vectors
+
+
+def _project_by_gram(operator: Operator, basis: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """Finish `_approximate` with no QR of long vectors, or return None if `T @ basis` is too ill-conditioned.
+
+    Its Gram matrix is `basis.T @ T.T @ T @ basis`, whose Cholesky factor R gives `Q = T @ basis @ inv(R)`.
+    """
+    images = operator.multiply_twice(basis)
+    factor = factorise(inner_products([basis], images))
+    if factor is None or np.linalg.cond(factor.root) ** 2 > _MAX_GRAM_CONDITION:
+        return None
+    short_vectors, values, rotation = thin_svd(combine([images], factor.inverse_root), count)
+    if operator.is_transposed:
+        return values, operator.multiply(combine([basis], factor.inverse_root @ rotation))
+    return values, short_vectors

@@ -34,6 +34,7 @@ _MAX_SINGLE_SHARE = 1 / 3  # of the components; more are seldom resolved
 _MIN_LANCZOS_SIZE = 400
 _GRAM_BLOCK_SIZE = 16
 _EIGENVECTORS_COST = 0.3  # nanoseconds for each cube of the side, beside those in `_operators`
+_GRAM_STEP_COST = 1.5  # for each value of the Gram matrix
 _ORTHOGONALISATION_COST = 2  # for each value of the Lanczos basis
 _STEP_OVERHEAD = 5e5
 _REMEDY = "Ask for fewer components."
@@ -83,6 +84,8 @@ def _lanczos_steps(costs: Costs, size: int, wanted: Wanted) -> int:
         return 0
     step = costs.step + _ORTHOGONALISATION_COST * size * basis_size(int(wanted), costs.block_size) + _STEP_OVERHEAD
     max_steps = int((costs.gram + _EIGENVECTORS_COST * size**3) / step)
+    if (saving := costs.step - _GRAM_STEP_COST * size**2) > 0 and _suits_lanczos(size, wanted, _GRAM_BLOCK_SIZE):
+        max_steps = min(max_steps, int(costs.gram / saving))  # the direct route would run Lanczos on the Gram matrix
     return max_steps if max_steps >= 10 + 4 * wanted / costs.block_size else 0
 
 

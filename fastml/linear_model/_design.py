@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.blocks import checkpoint, map_blocks, spans
+from .._core.validation.arrays import as_floats
 from .._core.validation.sparse import row_block, row_spans
+from .._kernels.linalg.products import combine_shifted_rows
 from .._linalg.centring import WeightedRows, choose_origin
 from .._linalg.gram import gram_of_blocks
 from ._data import Chunk
@@ -15,6 +17,8 @@ _MIN_BLOCK_COLUMNS = 64
 _PRODUCTS_PER_BLOCK = 1 << 20  # of a sparse matrix
 _MAX_UNSHIFTED_OFFSET = 1024  # times a column's range; a product with such a column loses about three digits
 _FEW_VALUES = 1 << 16
+_MAX_BLAS_RESIDUALS = 1  # BLAS reads X in place only for a single vector
+_TILE_COLUMNS, _TILE_ROWS = 192, 4096
 
 
 class DenseDesign:
@@ -37,19 +41,36 @@ class DenseDesign:
         map_blocks(fill, spans(len(self.X), max(_CACHED_VALUES // max(len(columns), 1), 16)), self.n_jobs)
         return taken
 
+    def select(self, columns: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Return a new row for each of these columns, with only its values in these rows of X."""
+        return (self.X[np.ix_(rows, columns)] - self.origin[columns]).T
+
     def correlate(self, residuals: np.ndarray) -> np.ndarray:
         """Return `(X - origin).T @ residuals`."""
+        if self.suits_blas and residuals.shape[1] <= _MAX_BLAS_RESIDUALS:
+            return self._correlate_by_blas(residuals)
+        products = np.zeros((residuals.shape[1], self.X.shape[1]))
+
+        def fill(columns: slice) -> None:
+            for rows in spans(len(self.X), _TILE_ROWS):
+                checkpoint()
+                tile = as_floats(self.X[rows, columns])
+                products[:, columns] += combine_shifted_rows(tile, self.origin[columns], residuals[rows].T)
+
+        map_blocks(fill, spans(self.X.shape[1], _TILE_COLUMNS), self.n_jobs)
+        return products.T
+
+    def _correlate_by_blas(self, residuals: np.ndarray) -> np.ndarray:
         n_rows, n_features = self.X.shape
         width = max(_CACHED_VALUES // n_rows, _MIN_BLOCK_COLUMNS)
         products = np.zeros((n_features, residuals.shape[1]))
 
         def fill(columns: slice) -> None:
             for rows in spans(n_rows, _CACHED_VALUES // width):
-                tile = self.X[rows, columns]
-                products[columns] += (tile if self.suits_blas else tile - self.origin[columns]).T @ residuals[rows]
+                products[columns] += self.X[rows, columns].T @ residuals[rows]
 
         map_blocks(fill, spans(n_features, width), self.n_jobs)
-        return products - np.outer(self.origin, residuals.sum(axis=0)) if self.suits_blas else products
+        return products - np.outer(self.origin, residuals.sum(axis=0))
 
     def row_products(self) -> np.ndarray:
         """Return `(X - origin) @ (X - origin).T`."""
@@ -79,6 +100,10 @@ class SparseDesign:
         taken.data *= scales[taken.indices]
         taken.eliminate_zeros()
         return taken
+
+    def select(self, columns: np.ndarray, rows: np.ndarray) -> Any:
+        """Return a new CSR row for each of these columns, with only its values in these rows of X."""
+        return self.columns[columns][:, rows]
 
     def correlate(self, residuals: np.ndarray) -> np.ndarray:
         """Return `(X - origin).T @ residuals`."""

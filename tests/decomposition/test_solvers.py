@@ -114,7 +114,7 @@ def test_constant_rows_have_no_variance(form, shape):
 
 
 @pytest.mark.parametrize("shape", [(400, 30), (90, 70), (70, 90)])
-@pytest.mark.parametrize(("n_iter", "n_oversamples"), [(0, 1), (2, 4), (5, 100)])
+@pytest.mark.parametrize(("n_iter", "n_oversamples"), [(0, 1), (2, 4), (3, 50), (5, 100)])
 def test_the_randomized_svd_is_scikit_learns(shape, n_iter, n_oversamples, rng):
     X, options = scattered(rng, shape, 0.3), {"n_oversamples": n_oversamples, "random_state": 3}
     for rows in (X, X.toarray()):

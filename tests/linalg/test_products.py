@@ -5,12 +5,13 @@ from scipy import sparse
 
 from fastml import config_context
 from fastml._core.parallel.blas import one_blas_thread
+from fastml._kernels.linalg.products import combine_shifted_rows
 from fastml._linalg import gram, qr
 from fastml._linalg.centring import WeightedRows
 from fastml._linalg.cholesky import factorise
 from fastml._linalg.lanczos import largest_eigenpairs
 from fastml._linalg.orthogonal import thin_qr
-from fastml._linalg.products import shifted_product, sparse_product
+from fastml._linalg.products import shifted_product, sparse_product, sparse_product_twice
 
 
 def on_any_threads(call):
@@ -32,8 +33,14 @@ def test_products_with_a_narrow_matrix(dtype, rng):
         right, factors = rng.integers(9, size=(131, width)).astype(dtype), np.arange(103.0)
         for rows in (X, X.astype(np.float32), np.asfortranarray(X, dtype)):
             assert_array_equal(shifted_product(rows, origin, right, np.dtype(dtype)), (X - origin) @ right)
+            columns = rows.T.astype(dtype)
+            assert_array_equal(combine_shifted_rows(columns, factors, right.T.astype(float)), right.T @ (X.T - factors))
         found = sparse_product(sparse.csr_array(X.astype(dtype)), right, factors, right[0] * np.float64(1), dtype)
         assert_array_equal(found, X @ right - np.outer(factors, right[0]))
+        for offsets in (origin * 1.0, origin * 0.0):
+            found = sparse_product_twice(sparse.csr_array(X.astype(dtype)), right, factors, offsets)
+            centred = X - np.outer(factors, offsets)
+            assert_array_equal(found, centred.T @ centred @ right)
 
 
 @pytest.mark.kernels

@@ -68,6 +68,14 @@ def test_the_solution_is_optimal(held, shape):
         assert_optimal(model.fit(held(X), y, weights), X, y, weights)
 
 
+@pytest.mark.kernels
+def test_nearly_equal_columns_take_few_sweeps(rng):
+    """Cyclic descent alone needs tens of thousands."""
+    X = rng.normal(size=(200, 1)) + rng.normal(0, 0.01, (200, 30))
+    y = X @ rng.normal(0, 10, 30)
+    assert_optimal(Lasso(1e-4, tol=1e-11, max_iter=300).fit(X, y), X, y, np.ones(200))
+
+
 def test_the_gap_is_that_of_all_the_columns_and_bounds_the_objective(held):
     X, y, _ = problem(60, 90)
     X, y = X - X.mean(axis=0) * (held is np.asarray), y - y.mean()

@@ -62,29 +62,34 @@ cdef inline void add_tile(const real* rows, Py_ssize_t n_features, Py_ssize_t de
                 vstore(sums + i * width + v * lanes, value + totals[i * n_vectors + v])
 
 
+cdef void add_products(const real* left, Py_ssize_t count, Py_ssize_t n_features, Py_ssize_t depth, const real* right,
+                       real* sums, Py_ssize_t width, vec zero) noexcept nogil:
+    """Add the products of `count` rows, padded to whole tiles, with `width` columns, over `depth` features."""
+    cdef Py_ssize_t lanes = VECTOR_BYTES // sizeof(real), column = 0, n_vectors, tile
+    cdef const real* rows
+    cdef real* corner
+    while column < width:
+        n_vectors = (width - column) // lanes
+        n_vectors = TILE_VECTORS if n_vectors >= TILE_VECTORS else min(n_vectors, 2)
+        for tile in range((count + TILE_ROWS - 1) // TILE_ROWS):
+            rows, corner = left + tile * TILE_ROWS * n_features, sums + tile * TILE_ROWS * width + column
+            if n_vectors == TILE_VECTORS:
+                add_tile(rows, n_features, depth, right + column, corner, width, TILE_VECTORS, zero)
+            elif n_vectors == 2:
+                add_tile(rows, n_features, depth, right + column, corner, width, 2, zero)
+            else:
+                add_tile(rows, n_features, depth, right + column, corner, width, 1, zero)
+        column += n_vectors * lanes
+
+
 cdef void multiply_strip(const real* strip, Py_ssize_t count, Py_ssize_t n_features, const real* right, real* sums,
                          Py_ssize_t width, vec zero) noexcept nogil:
-    cdef Py_ssize_t lanes = VECTOR_BYTES // sizeof(real), part, first, depth, column, n_vectors, tile
-    cdef const real* rows
-    cdef const real* panel
-    cdef real* corner
+    cdef Py_ssize_t first = 0
     memset(sums, 0, STRIP * width * sizeof(real))
-    for part in range((n_features + DEPTH - 1) // DEPTH):
-        first, column = part * DEPTH, 0
-        depth = min(DEPTH, n_features - first)
-        while column < width:
-            n_vectors = (width - column) // lanes
-            n_vectors = TILE_VECTORS if n_vectors >= TILE_VECTORS else min(n_vectors, 2)
-            for tile in range((count + TILE_ROWS - 1) // TILE_ROWS):
-                rows, panel = strip + tile * TILE_ROWS * n_features + first, right + first * width + column
-                corner = sums + tile * TILE_ROWS * width + column
-                if n_vectors == TILE_VECTORS:
-                    add_tile(rows, n_features, depth, panel, corner, width, TILE_VECTORS, zero)
-                elif n_vectors == 2:
-                    add_tile(rows, n_features, depth, panel, corner, width, 2, zero)
-                else:
-                    add_tile(rows, n_features, depth, panel, corner, width, 1, zero)
-            column += n_vectors * lanes
+    while first < n_features:
+        add_products(strip + first, count, n_features, min(DEPTH, n_features - first), right + first * width, sums,
+                     width, zero)
+        first += DEPTH
 
 
 cdef void shift_strip(const Source* X, Py_ssize_t first, Py_ssize_t count, const real* origin, double* unpacked,
@@ -127,6 +132,39 @@ def multiply_dense(rows, const real[::1] origin not None, const real[:, ::1] rig
             for row in range(count):
                 memcpy(&out[first + row, 0], sums + row * width, out.shape[1] * sizeof(real))
             first += count
+
+
+def combine_shifted_rows(rows, const double[::1] origin not None, const double[:, :] weights not None):
+    """Return `weights @ (rows - origin)` in float64, for several rows of weights and up to some hundreds of columns."""
+    cdef Source X = view_source(rows)
+    cdef Py_ssize_t d = X.n_features, count = weights.shape[0], first = 0, depth, row, j
+    if not (origin.shape[0] == d > 0 and weights.shape[1] == X.n_rows):
+        raise ValueError("The factors do not fit each other.")
+    cdef Py_ssize_t width = (d + LINE - 1) // LINE * LINE | LINE  # an odd number of lines spreads over the cache's sets
+    cdef Scratch scratch = Scratch()
+    cdef double* left = take_zeros(scratch, (count + TILE_ROWS) * DEPTH)
+    cdef double* strip = take_zeros(scratch, DEPTH * width)
+    cdef double* sums = take_zeros(scratch, (count + TILE_ROWS) * width)
+    cdef double[:, ::1] result = np.empty((count, d))
+    with nogil:
+        while first < X.n_rows:
+            depth = min(DEPTH, X.n_rows - first)
+            if X.is_by_column:
+                read_strip(&X, first, depth, strip, width)
+            for row in range(depth):
+                if not X.is_by_column:
+                    prefetch_rows(&X, first + row + 4, 1)
+                    read_strip(&X, first + row, 1, strip + row * width, width)
+                for j in range(d):
+                    strip[row * width + j] -= origin[j]
+            for row in range(count):
+                for j in range(depth):
+                    left[row * DEPTH + j] = weights[row, first + j]
+            add_products[double, vd](left, count, DEPTH, depth, strip, sums, width, vsplat(0.0))
+            first += depth
+        for row in range(count):
+            memcpy(&result[row, 0], sums + row * width, d * sizeof(double))
+    return np.asarray(result)
 
 
 def sum_shifted_rows(rows, const double[::1] origin not None, const double[::1] weights not None):
@@ -233,3 +271,41 @@ def multiply_sparse(rows, Py_ssize_t start, const real[:, ::1] right not None, c
             else:
                 for column in range(count):
                     (<float*>values)[column] = <float>(sums[column] - factors[row] * shift[column])
+
+
+def add_sparse_twice(rows, Py_ssize_t start, const double[:, ::1] right not None, const double[::1] factors not None,
+                     const double[::1] shift not None, double[:, ::1] sums not None):
+    """Add `S.T @ U` to `sums`, and `factors @ U` to its one further row, where `U = S @ right - outer(factors, shift)`.
+
+    S is `rows[start : start + len(factors)]`. The other matrices are NARROW_WIDTH wide, and U is never stored.
+    """
+    cdef Source X = view_source(rows)
+    cdef Py_ssize_t row, first, stop, at, v
+    if X.is_dense or not (right.shape[0] == sums.shape[0] - 1 == X.n_features > 0
+                          and right.shape[1] == sums.shape[1] == shift.shape[0] == LINE
+                          and 0 <= start <= X.n_rows - factors.shape[0]):
+        raise ValueError("The factors do not fit each other.")
+    cdef const double* source = &right[0, 0]
+    cdef double* target = &sums[0, 0]
+    cdef vd image[LINE]
+    cdef vd value
+    with nogil:
+        for row in range(factors.shape[0]):
+            first, stop = row_start(&X, start + row), row_start(&X, start + row + 1)
+            for v in range(LINE // DOUBLE_LANES):
+                image[v] = vsplat(-factors[row]) * vload(&shift[v * DOUBLE_LANES])
+            for at in range(first, stop):
+                prefetch(source + feature_at(&X, min(at + NARROW_AHEAD, X.n_stored - 1)) * LINE)
+                prefetch(target + feature_at(&X, at) * LINE)
+                value = vsplat(value_at(&X.sparse, at))
+                for v in range(LINE // DOUBLE_LANES):
+                    image[v] = vmuladd(value, vload(source + feature_at(&X, at) * LINE + v * DOUBLE_LANES), image[v])
+            for at in range(first, stop):
+                add_line(value_at(&X.sparse, at), image, target + feature_at(&X, at) * LINE)
+            add_line(factors[row], image, target + X.n_features * LINE)
+
+
+cdef inline void add_line(double factor, const vd* line, double* sums) noexcept nogil:
+    cdef Py_ssize_t v
+    for v in range(LINE // DOUBLE_LANES):
+        vstore(sums + v * DOUBLE_LANES, vmuladd(vsplat(factor), line[v], vload(sums + v * DOUBLE_LANES)))

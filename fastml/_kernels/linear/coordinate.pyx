@@ -1,10 +1,10 @@
-"""Coordinate descent for the elastic net, with Anderson acceleration and gap-safe screening.
+"""Coordinate descent for the elastic net, with gap-safe screening, Anderson acceleration and Newton steps.
 
 It minimises |y - A w|^2 / 2 + sum_j factor_j (l1 |w_j| + l2 |w_j|^2 / 2). With several targets, w_j holds column j's
 coefficient for each, and |w_j| is its Euclidean norm. Coefficients are laid out as `w[target * n_columns + column]`.
 """
 
-from libc.math cimport INFINITY, fabs, hypot, isnan, sqrt
+from libc.math cimport INFINITY, copysign, fabs, hypot, isnan, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
@@ -15,8 +15,10 @@ from ..tree.checkpoint cimport Checkpoint, count_work
 cdef enum:
     HISTORY = 5  # sweeps that one Anderson extrapolation combines
     SWEEPS_PER_SCREENING = 20
+    MAX_NEWTON_COLUMNS = 1024  # whose factorisation takes some tens of milliseconds
 
 cdef double ANDERSON_RIDGE = 1e-10  # relative to the steps' squares; it limits how far rounding errors are magnified
+cdef double NEWTON_RIDGE = 1e-12  # relative to the columns' squares; it allows collinear ones
 
 
 cdef class Columns:
@@ -32,6 +34,14 @@ cdef class Columns:
     cdef double loss_change(self, const double* before, const double* after, const double* step) noexcept nogil:
         """Return the change in half the residual's squares between two states, whose coefficients differ by `step`."""
         return 0
+
+    cdef bint solve(self, const Py_ssize_t* subset, Py_ssize_t size, const double* ridges, double* right,
+                    double* factor) noexcept nogil:
+        """Replace `right` by the solution x of (B' B + diag(ridges)) x = right, where B holds a subset of the columns.
+
+        `factor` is room for size * size values. Return False if the matrix is not positive definite.
+        """
+        return False
 
 
 cdef class SparseColumns(Columns):
@@ -122,6 +132,11 @@ cdef class Descent:
     cdef double* trial
     cdef double* trial_step
     cdef double* trial_state
+    cdef Py_ssize_t max_support  # for a Newton step, which has the following four arrays
+    cdef Py_ssize_t* support
+    cdef double* ridges
+    cdef double* direction
+    cdef double* factor
 
     def __init__(self, Columns columns not None, const double[::1] squares not None, const double[::1] factors not None,
                  const double[:, ::1] targets not None, double target_squares, bint is_positive, uint64_t seed,
@@ -143,6 +158,11 @@ cdef class Descent:
         self.trial_step = take_zeros(self.scratch, self.n_coefficients)
         self.state = take_zeros(self.scratch, self.n_targets * self.state_size)
         self.trial_state = take_zeros(self.scratch, self.n_targets * self.state_size)
+        self.max_support = min(self.n_columns, MAX_NEWTON_COLUMNS) if columns.can_solve and self.n_targets == 1 else 0
+        self.support = <Py_ssize_t*>self.scratch.take(self.n_columns * sizeof(Py_ssize_t))
+        self.ridges = take_zeros(self.scratch, self.max_support)
+        self.direction = take_zeros(self.scratch, self.max_support)
+        self.factor = <double*>self.scratch.take(self.max_support * self.max_support * sizeof(double))
         memcpy(self.state, &targets[0, 0], self.n_targets * self.state_size * sizeof(double))
 
     def follow(self, const double[::1] alphas not None, double l1_scale, double l2_scale,
@@ -179,6 +199,8 @@ cdef class Descent:
                             self.trial[j] = current[j] + ratio * (current[j] - earlier[j])
                         self.keep_signs()
                         self.move_to_trial(False)
+                    if not isnan(current_alpha):
+                        self.try_newton_step(HISTORY)
                     n_sweeps[i] = self.converge(tol, max_iter, &gaps[i])
                 earlier, earlier_alpha = current, current_alpha
                 current, current_alpha = &solutions[i, 0, 0], alphas[i]
@@ -186,7 +208,7 @@ cdef class Descent:
 
     cdef Py_ssize_t converge(self, double tol, Py_ssize_t max_iter, double* gap) except -1 nogil:
         """Sweep until both the steps and the duality gap are within `tol`, and return the number of sweeps."""
-        cdef Py_ssize_t n_sweeps = 0, n_stalls = 0, size = self.n_coefficients * sizeof(double)
+        cdef Py_ssize_t n_sweeps = 0, n_stalls = 0, last_newton = 0, size = self.n_coefficients * sizeof(double)
         cdef double step
         while True:
             memcpy(self.history + n_sweeps % HISTORY * self.n_coefficients, self.w, size)
@@ -199,11 +221,15 @@ cdef class Descent:
                 if (step <= tol and gap[0] <= tol * self.target_squares or n_sweeps == max_iter or n_stalls == 2
                         or isnan(gap[0])):
                     return n_sweeps
-            if n_sweeps % HISTORY == 0 and self.seed == 0:  # extrapolation needs the same order in each sweep
+            if n_sweeps % HISTORY:
+                continue
+            if self.seed == 0:  # extrapolation needs the same order in each sweep
                 memcpy(self.history + HISTORY * self.n_coefficients, self.w, size)
                 if self.extrapolate():
                     self.keep_signs()
                     self.move_to_trial(False)
+            if self.try_newton_step(n_sweeps - last_newton):
+                last_newton = n_sweeps
 
     cdef double sweep(self) except -1 nogil:
         """Minimise over each active column in turn. Return the largest step over the largest coefficient."""
@@ -338,6 +364,42 @@ cdef class Descent:
                 self.trial[at] += ratio * (self.history[(a + 1) * size + at] - self.w[at])
         return True
 
+    cdef int try_newton_step(self, Py_ssize_t n_sweeps) except -1 nogil:
+        """Step towards the minimum for the present signs, if that costs no more than `n_sweeps`. Return whether it did.
+
+        While no sign changes the objective is quadratic, so this ends a descent that correlated columns make slow.
+        """
+        cdef Py_ssize_t size = 0, i, j
+        cdef double reach = 1  # the share of the step at which a coefficient first meets 0
+        for j in range(self.n_columns if self.max_support else 0):
+            self.support[size] = j
+            size += self.w[j] != 0
+        # A factorisation takes size^3 / 6 products, and a sweep size * n_columns.
+        if not 0 < size <= self.max_support or size * size > 6 * n_sweeps * self.n_columns:
+            return False
+        count_work(&self.checkpoint, size * size * size // 24)
+        for i in range(size):
+            j = self.support[i]
+            self.ridges[i] = self.l2 * self.factors[j] + NEWTON_RIDGE * self.squares[j]
+            self.direction[i] = self.columns.correlation(j, self.state)
+            self.direction[i] -= self.factors[j] * (self.l2 * self.w[j] + copysign(self.l1, self.w[j]))
+        if not self.columns.solve(self.support, size, self.ridges, self.direction, self.factor):
+            return True
+        for i in range(size):
+            if -self.direction[i] / self.w[self.support[i]] * reach > 1:
+                reach = -self.w[self.support[i]] / self.direction[i]
+        if not self.move_along_direction(size, 1) and reach < 1:
+            self.move_along_direction(size, reach)
+        return True
+
+    cdef int move_along_direction(self, Py_ssize_t size, double share) except -1 nogil:
+        cdef Py_ssize_t i
+        memcpy(self.trial, self.w, self.n_columns * sizeof(double))
+        for i in range(size):
+            self.trial[self.support[i]] += share * self.direction[i]
+        self.keep_signs()
+        return self.move_to_trial(False)
+
     cdef void keep_signs(self) noexcept nogil:
         """Stop each coefficient of `trial` at 0 if it would cross or leave it, since the objective has a kink there."""
         cdef bint has_kinks = self.is_positive or self.l1 > 0 and self.n_targets == 1
@@ -347,7 +409,7 @@ cdef class Descent:
                 self.trial[at] = 0
 
     cdef int move_to_trial(self, bint always) except -1 nogil:
-        """Replace w by `trial` if that lowers the objective, or `always`."""
+        """Replace w by `trial` if that lowers the objective, or `always`. Return whether it did."""
         cdef Py_ssize_t m = self.n_columns, size = self.state_size, j, t, at
         cdef double change = 0, before, after
         memcpy(self.trial_state, self.state, self.n_targets * size * sizeof(double))
@@ -366,8 +428,9 @@ cdef class Descent:
             before, after = group_norm(self.w + j, m, self.n_targets), group_norm(self.trial + j, m, self.n_targets)
             if after != before:
                 change += self.factors[j] * (after - before) * (self.l1 + self.l2 * (after + before) / 2)
-        if always or change < 0:
-            self.w, self.trial = self.trial, self.w
-            self.state, self.trial_state = self.trial_state, self.state
-            self.has_correlations = False
-        return 0
+        if not (always or change < 0):
+            return False
+        self.w, self.trial = self.trial, self.w
+        self.state, self.trial_state = self.trial_state, self.state
+        self.has_correlations = False
+        return True

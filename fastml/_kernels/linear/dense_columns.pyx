@@ -1,6 +1,8 @@
 # build: simd
 """The two dense forms of the columns that coordinate descent works on."""
 
+from libc.math cimport sqrt
+
 from .coordinate cimport Columns, half_change_of_squares
 from ..common.simd cimport DOUBLE_LANES, vd, vload, vmuladd, vsplat, vstore, vsum
 
@@ -18,6 +20,9 @@ cdef inline double dot(const double* first, const double* second, Py_ssize_t siz
         for v in range(N_SUMS):
             totals[v] = vmuladd(vload(first + at), vload(second + at), totals[v])
             at += DOUBLE_LANES
+    while at + DOUBLE_LANES <= size:
+        totals[0] = vmuladd(vload(first + at), vload(second + at), totals[0])
+        at += DOUBLE_LANES
     for v in range(at, size):
         rest += first[v] * second[v]
     return vsum((totals[0] + totals[1]) + (totals[2] + totals[3])) + rest
@@ -64,6 +69,7 @@ cdef class GramColumns(Columns):
         if not 0 <= count <= min(gram.shape[0], gram.shape[1]):
             raise ValueError("The Gram matrix does not fit the columns.")
         self.gram, self.count, self.state_size, self.cost = gram, count, count, count // 4 + 1
+        self.can_solve = True
 
     cdef double correlation(self, Py_ssize_t column, const double* state) noexcept nogil:
         return state[column]
@@ -73,3 +79,23 @@ cdef class GramColumns(Columns):
 
     cdef double loss_change(self, const double* before, const double* after, const double* step) noexcept nogil:
         return -(dot(step, before, self.count) + dot(step, after, self.count)) / 2  # exact, since the loss is quadratic
+
+    cdef bint solve(self, const Py_ssize_t* subset, Py_ssize_t size, const double* ridges, double* right,
+                    double* factor) noexcept nogil:
+        """By Cholesky's factorisation, a row of the lower triangle at a time."""
+        cdef Py_ssize_t i, j
+        cdef double* row
+        cdef double pivot
+        for i in range(size):
+            row = factor + i * size
+            for j in range(i):
+                row[j] = (self.gram[subset[i], subset[j]] - dot(row, factor + j * size, j)) / factor[j * size + j]
+            pivot = self.gram[subset[i], subset[i]] + ridges[i] - dot(row, row, i)
+            if not pivot > 0:
+                return False
+            row[i] = sqrt(pivot)
+            right[i] = (right[i] - dot(row, right, i)) / row[i]
+        for i in reversed(range(size)):
+            right[i] /= factor[i * size + i]
+            add_multiple(-right[i], factor + i * size, right, i)
+        return True

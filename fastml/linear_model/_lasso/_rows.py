@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..._core.parallel.machine import require_memory
+from ..._core.validation.arrays import FLOAT64
 from ..._kernels.linear.coordinate import SparseColumns
 from ..._kernels.linear.dense_columns import DenseColumns, GramColumns
-from ..._linalg.products import combine
+from ..._linalg.products import shifted_product
 from .._design import DenseDesign, Design
 from ._descent import (
     Path,
@@ -54,10 +55,12 @@ class RowsObjective:
         projected = np.square(self.targets[targets]).sum(axis=1)
         return resolvable_squares(projected, projected + np.square(self.target_loadings[targets, 1:]).sum(axis=1))
 
-    def as_path(self, targets: slice, columns: np.ndarray, solutions: Solutions) -> Path:
-        """Add the intercepts and the free coefficients to the solutions for some columns."""
-        loadings = self.design.take(columns, self.roots) @ self.basis.T
-        unexplained = self.target_loadings[targets] - solutions.coefficients @ loadings
+    def as_path(self, targets: slice, columns: np.ndarray, solutions: Solutions, fitted_loadings: np.ndarray) -> Path:
+        """Add the intercepts and the free coefficients to the solutions for some columns.
+
+        `fitted_loadings` are the products of those columns' predictions with the basis, by alpha and target.
+        """
+        unexplained = self.target_loadings[targets] - fitted_loadings
         free = unexplained[..., 1:] @ self.to_basis.T
         at_origin = unexplained[..., 0] / math.sqrt(self.weight) - free @ self.free_offsets
         columns = np.concatenate([columns, self.settings.free_columns])
@@ -71,7 +74,7 @@ def row_errors(design: Design, y: np.ndarray, weights: np.ndarray, path: Path) -
     """Return the weighted mean squared error at each alpha of a path for one target."""
     rows, coefficients = np.flatnonzero(weights), path.coefficients[:, 0]
     at_origin = path.intercepts[:, 0] + coefficients @ design.origin[path.columns]
-    predictions = coefficients @ design.take(path.columns, np.ones(len(y)))[:, rows] + at_origin[:, None]
+    predictions = coefficients @ design.select(path.columns, rows) + at_origin[:, None]
     return np.square(y[rows] - predictions) @ weights[rows] / weights.sum()
 
 
@@ -79,6 +82,7 @@ class WorkingSet:
     """Copies of some columns. This class keeps them sparse, and leaves their projection to the kernel."""
 
     values: Any  # a row for each column
+    loadings: np.ndarray  # the products of each unprojected column with the objective's basis
 
     def __init__(self, objective: RowsObjective, targets: slice) -> None:
         self.objective, self.columns = objective, np.zeros(0, np.int64)
@@ -88,16 +92,16 @@ class WorkingSet:
         """Keep the columns at these positions in the set, and append others."""
         self.columns = np.concatenate([self.columns[kept], added])
         self.values = self.objective.design.take(self.columns, self.objective.roots)
+        self.loadings = np.ascontiguousarray(self.values @ self.objective.basis.T)
 
     def subproblem(self) -> Subproblem:
-        values, basis = self.values, self.objective.basis
-        loadings, squares = np.ascontiguousarray(values @ basis.T), values.power(2).sum(axis=1)
+        values, loadings, squares = self.values, self.loadings, self.values.power(2).sum(axis=1)
         indices = values.indptr.astype(np.int64, copy=False), values.indices.astype(np.int64, copy=False)
         return Subproblem(
             SparseColumns(*indices, values.data, values.shape[1], loadings),
             without_rounding(squares - np.square(loadings).sum(axis=1), squares),
             self.objective.settings.factors[self.columns],
-            np.pad(self.targets, ((0, 0), (0, len(basis)))),
+            np.pad(self.targets, ((0, 0), (0, loadings.shape[1]))),
             self.target_squares,
         )
 
@@ -116,17 +120,18 @@ class DenseWorkingSet(WorkingSet):
     def __init__(self, objective: RowsObjective, targets: slice, max_gram_columns: int) -> None:
         super().__init__(objective, targets)
         self.values, self.squares, self.gram = np.zeros((0, len(objective.roots))), np.zeros(0), np.zeros((0, 0))
-        self.max_gram_columns = max_gram_columns
+        self.loadings, self.max_gram_columns = np.zeros((0, len(objective.basis))), max_gram_columns
 
     def update(self, kept: np.ndarray, added: np.ndarray) -> None:
         objective, n_kept, count = self.objective, len(kept), len(kept) + len(added)
         what = f"A working set of {count:,} columns"
         require_memory(24 * count * len(objective.roots), what, "Use a larger alpha or l1_ratio.")
         new = objective.design.take(added, objective.roots)
-        unprojected = np.einsum("ij,ij->i", new, new)
+        unprojected, loadings = np.einsum("ij,ij->i", new, new), new @ objective.basis.T
+        self.loadings = np.vstack([self.loadings[kept], loadings])
         values = np.empty((count, new.shape[1]))
         self.values.take(kept, axis=0, out=values[:n_kept], mode="clip")  # the default mode makes a further copy
-        new = np.subtract(new, (new @ objective.basis.T) @ objective.basis, out=values[n_kept:])
+        new = np.subtract(new, loadings @ objective.basis, out=values[n_kept:])
         self.columns, self.values = np.concatenate([self.columns[kept], added]), values
         self.squares = np.append(self.squares[kept], without_rounding(np.einsum("ij,ij->i", new, new), unprojected))
         if self.gram is None or count > self.max_gram_columns:
@@ -134,7 +139,7 @@ class DenseWorkingSet(WorkingSet):
             return
         gram = np.empty((count, count))
         gram[:n_kept, :n_kept] = self.gram.take(kept, axis=0).take(kept, axis=1)
-        gram[:, n_kept:] = combine([values], new.T)
+        gram[:, n_kept:] = shifted_product(values, np.zeros(values.shape[1]), new.T, FLOAT64)
         gram[n_kept:, :n_kept] = gram[:n_kept, n_kept:].T
         self.gram = gram
 

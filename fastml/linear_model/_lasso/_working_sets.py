@@ -17,10 +17,11 @@ from ..._core.parallel.blocks import map_blocks, spans
 from ._descent import PROGRESS_LABEL, OutOfRangeError, Path, Request, Solutions, descend, entry_penalties
 from ._rows import RowsObjective, new_working_set
 
-_MIN_CANDIDATES = 100  # columns of the set whose coefficients are still 0; there are at least as many as are not
-_MARGIN = 0.85  # a column is a candidate if its correlation is this share of the penalty
+_MIN_CANDIDATES = 100  # columns of the set whose coefficients are still 0
+_MARGIN = 0.92  # a column is a candidate if its correlation is this share of the penalty
+_PATH_GROWTH = 0.5  # candidates for each coefficient that is not 0; a single alpha has as many of each
 _ROUGH_TOL = 1e-2  # for a set that is known to be too small
-_MAX_BATCH_ALPHAS = 16
+_MAX_BATCH_ALPHAS = 32
 _MAX_PATHS = 16  # that advance together
 _MAX_CORRELATIONS = 1 << 21  # of one path in one product
 
@@ -60,7 +61,7 @@ def _follow_path(objective: RowsObjective, request: Request) -> _Steps:
     settings, alphas = objective.settings, request.alphas
     inverse_factors, l1s = settings.inverse_factors, alphas * (objective.weight * request.l1_ratio)
     working_set = new_working_set(objective, request.targets, len(alphas))
-    shape = len(working_set.targets), len(inverse_factors)
+    shape, growth = (len(working_set.targets), len(inverse_factors)), _PATH_GROWTH if len(alphas) > 1 else 1
     max_alphas = min(max(_MAX_CORRELATIONS // (shape[0] * max(shape[1], len(objective.roots))), 1), _MAX_BATCH_ALPHAS)
 
     def measure(coefficients: np.ndarray) -> Generator[np.ndarray, np.ndarray, np.ndarray]:
@@ -75,12 +76,13 @@ def _follow_path(objective: RowsObjective, request: Request) -> _Steps:
     known = start[None, :, working_set.columns]  # the last solution, followed by guesses for the next alphas
     entries = (yield from measure(known))[0]
     finished: list[tuple[np.ndarray, Solutions]] = []
+    fitted_loadings = np.empty((len(alphas), shape[0], len(objective.basis)))
     n_done, n_accepted, n_sweeps = 0, 1, np.zeros(len(alphas), np.int64)
     while n_done < len(alphas):
         # The set shrinks only after progress, so that the loop ends.
         kept = np.flatnonzero(known.any(axis=(0, 1))) if n_accepted else np.arange(len(working_set.columns))
         entries[working_set.columns[kept]] = 0
-        room = max(_MIN_CANDIDATES, int(known.any(axis=(0, 1)).sum()), len(kept) // 2)
+        room = max(_MIN_CANDIDATES, int(growth * max(known.any(axis=(0, 1)).sum(), len(kept) // 2)))
         candidates, n_alphas, is_too_small = _choose_candidates(entries, l1s[n_done : n_done + max_alphas], room)
         kept = np.union1d(kept, np.flatnonzero(np.isin(working_set.columns, candidates)))
         added = np.setdiff1d(candidates, working_set.columns, assume_unique=True)
@@ -97,6 +99,7 @@ def _follow_path(objective: RowsObjective, request: Request) -> _Steps:
             _ROUGH_TOL if is_too_small else 0,
         )
         n_sweeps[batch] = np.maximum(n_sweeps[batch], solutions.n_sweeps)
+        fitted_loadings[batch] = solutions.coefficients @ working_set.loadings
 
         by_alpha = yield from measure(solutions.coefficients)
         is_optimal = np.delete(by_alpha, working_set.columns, axis=1).max(axis=1, initial=0) <= l1s[batch]
@@ -106,7 +109,7 @@ def _follow_path(objective: RowsObjective, request: Request) -> _Steps:
         entries, n_done = by_alpha[min(n_accepted, n_alphas - 1) :].max(axis=0), n_done + n_accepted
     columns, coefficients = _on_common_columns([(columns, part.coefficients) for columns, part in finished])
     gaps = np.concatenate([part.gaps for _, part in finished])
-    return objective.as_path(request.targets, columns, Solutions(coefficients, gaps, n_sweeps))
+    return objective.as_path(request.targets, columns, Solutions(coefficients, gaps, n_sweeps), fitted_loadings)
 
 
 def _choose_candidates(entries: np.ndarray, l1s: np.ndarray, room: int) -> tuple[np.ndarray, int, bool]:
