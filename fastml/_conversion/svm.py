@@ -35,4 +35,7 @@ def _from_sklearn(source: Any, target: Any) -> None:
         target._probA, target._probB = source._probA.copy(), source._probB.copy()
 
 
-RULES = dict.fromkeys(("SVC", "SVR"), Rule(_to_sklearn, _from_sklearn, derived_attributes=("support_vectors_",)))
+RULES = {
+    **dict.fromkeys(("SVC", "SVR"), Rule(_to_sklearn, _from_sklearn, derived_attributes=("support_vectors_",))),
+    **dict.fromkeys(("LinearSVC", "LinearSVR"), Rule()),
+}
