@@ -74,6 +74,8 @@ ESTIMATORS = [
     linear_model.Perceptron(),
     svm.SVC(),
     svm.SVR(),
+    svm.LinearSVC(tol=1e-10),
+    svm.LinearSVR(tol=1e-10),
     *(getattr(naive_bayes, name)() for name in naive_bayes.__all__),
     preprocessing.StandardScaler(),
     preprocessing.StandardScaler(with_mean=False),

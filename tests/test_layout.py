@@ -25,7 +25,7 @@ FAMILIES = {
     "naive_bayes": {"linear_model"},  # a class's log-likelihood is a linear score, or is predicted like one
     "neighbors": set(),
     "preprocessing": set(),
-    "svm": set(),
+    "svm": {"linear_model"},
     "tree": set(),
     "utils": set(),
 }

@@ -21,6 +21,7 @@ from fastml.preprocessing import (
     RobustScaler,
     StandardScaler,
 )
+from fastml.svm import LinearSVC
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.public import public_estimators
 
@@ -98,6 +99,7 @@ _VARIANTS = {
     "DecisionTreeRegressor, absolute": DecisionTreeRegressor(criterion="absolute_error", max_depth=3),
     "LinearRegression, positive": LinearRegression(positive=True),
     "LogisticRegression, warm": LogisticRegression(warm_start=True, class_weight="balanced"),
+    "LinearSVC, L1": LinearSVC("l1", class_weight="balanced"),
     "SGDClassifier, averaged": SGDClassifier(max_iter=3, tol=None, average=True, penalty="elasticnet"),
     "SGDRegressor, Adam": SGDRegressor(max_iter=3, tol=None, optimizer="adam", batch_size=16, warm_start=True),
     "MixedNB, categories": MixedNB(categorical_features=[1]),

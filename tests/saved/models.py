@@ -121,6 +121,8 @@ MODELS = {
     "SGDClassifier": (lambda: linear_model.SGDClassifier(random_state=0).fit(X, LABELS), "decision_function"),
     "Perceptron": (lambda: linear_model.Perceptron().fit(X, LABELS).sparsify(), "predict"),
     "SVC": (lambda: svm.SVC(tol=1e-12, probability=True, random_state=0).fit(X, LABELS), "predict_proba"),
+    "LinearSVC": (lambda: svm.LinearSVC(tol=1e-10).fit(X, LABELS), "decision_function"),
+    "LinearSVR": (lambda: svm.LinearSVR(tol=1e-10).fit(X, TARGETS), "predict"),
     "SVR": (lambda: svm.SVR(tol=1e-12).fit(X, TARGETS), "predict"),
     "GaussianNB": (lambda: naive_bayes.GaussianNB().fit(X, LABELS), "predict_proba"),
     "MultinomialNB": (lambda: naive_bayes.MultinomialNB().fit(X, LABELS), "predict_proba"),

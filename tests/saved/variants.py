@@ -94,7 +94,7 @@ from fastml.preprocessing import (
     StandardScaler,
     normalize,
 )
-from fastml.svm import SVC, SVR
+from fastml.svm import SVC, SVR, LinearSVC, LinearSVR
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from tests.saved.models import DOCUMENTS, LABELS, MODELS, TABLE, TARGETS, X, save_if_absent
 from tests.saved.recipes import (
@@ -405,6 +405,11 @@ VARIANTS = {
         "binary": fitted(SVC(tol=1e-12, probability=True, random_state=0, class_weight="balanced"), REALS, BINARY),
     },
     "SVR": support_vectors(SVR, TARGETS),
+    "LinearSVC": {
+        **by_input(LinearSVC(tol=1e-10), REALS, LABELS),
+        "binary": fitted(LinearSVC("l1", tol=1e-10, fit_intercept=False), REALS, BINARY),
+    },
+    "LinearSVR": by_input(LinearSVR(tol=1e-10), REALS, TARGETS),
     "HDBSCAN": {
         **by_input(HDBSCAN(3, 2), REALS),
         "centres": fitted(HDBSCAN(3, 2, metric="seuclidean", store_centers="both"), GAPS),

@@ -29,7 +29,7 @@ LINEAR_CONSTRAINTS = {
     "max_iter": [integer(0)],
 }
 
-_MIN_POOLED_VALUES = 1 << 14  # with fewer, handing a class to a thread takes longer than solving it
+_VALUES_PER_BLOCK = 1 << 14  # with fewer, handing a class to a thread takes longer than solving it
 _MIN_TOL = 1e-11  # rounding hides smaller violations
 _MAX_MAGNITUDE = 1e140  # of a sum that the solvers may square
 
@@ -96,7 +96,7 @@ class LinearMachine(_LinearModel):
 
         # With few classes and many blocks, the threads do better to share the passes of one class after another.
         shares_passes = rows.keeps_hessian and n_problems < min(rows.count // rows.block_rows, available_threads(None))
-        is_pooled = n_problems > 1 and rows.n_values >= _MIN_POOLED_VALUES and not shares_passes
+        is_pooled = n_problems > 1 and rows.n_values >= _VALUES_PER_BLOCK and not shares_passes
         with one_blas_thread, Progress(name, n_problems * max_iter) as progress:
             positions = range(n_problems)
             converged = map_blocks(solve, positions, label=name) if is_pooled else list(map(solve, positions))

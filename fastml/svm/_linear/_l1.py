@@ -40,7 +40,7 @@ class L1Solver:
         return vstack([csr_array(self.rows.X.T), constants], format="csr")
 
     def minimise(self, problem: Problem, stopping: Stopping) -> Solution:
-        """Step until the duality gap is within `tol` of the objective."""
+        """Step until the duality gap is within `tol` of the objective, and no further column wants to enter."""
         loss, w = problem.piecewise_loss(), np.zeros(self.rows.width)
         value = loss.move(0)
         norms = np.sqrt(loss.hessian_diagonal())
@@ -49,9 +49,11 @@ class L1Solver:
             stopping.checkpoint()
             pull, penalty = loss.pull, abs(w).sum()
             # The dual point is the loss's derivatives, scaled until no column's pull exceeds 1.
-            scale = 1 / max(abs(pull).max(), 1)
+            strongest = abs(pull).max(initial=1)
+            scale = 1 / strongest
             gap = (1 - scale) ** 2 * value + penalty - scale * (w @ pull)
-            if gap <= stopping.tol * (value + penalty):
+            has_all_columns = strongest <= abs(pull[w != 0]).max(initial=1) + stopping.tol
+            if gap <= stopping.tol * (value + penalty) and has_all_columns:
                 stopping.n_iter[0] = max(stopping.n_iter[0], 1)
                 return Solution(w, True)
             stopping.n_iter[0] += 1
