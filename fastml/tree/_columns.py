@@ -5,7 +5,7 @@ The choice of a layout changes only the time and memory that a fit takes, never 
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,6 +27,8 @@ _MAX_UNRANKED_ROWS = 1 << 22  # a node sorts an unranked column in one step, whi
 _MIN_PARALLEL_VALUES = 1 << 16
 _VALUES_PER_BLOCK = 1 << 25
 _COLUMNS_PER_BLOCK = 16  # two cache lines of a row
+_CACHE_BYTES = 1 << 19  # a node whose rows fit in this much of the L2 cache reads them by row
+_MISSING = 2**31 - 1  # the rank of NaN
 _RANKED_PER_BLOCK = 4  # each takes a thread 8 bytes a row while it is sorted
 
 
@@ -129,26 +131,33 @@ def _presorted_dense(X: np.ndarray, training: TrainingSet, rows: np.ndarray) -> 
 def _shared_dense(X: np.ndarray, training: TrainingSet, parameters: GrowthParameters) -> Columns:
     is_categorical = training.is_categorical.view(np.uint8)
     if parameters.random_thresholds:
-        return Columns.unranked(_column_major(X), is_categorical)
+        is_by_column = X.strides[0] == X.itemsize
+        columns = Columns.unranked(_copy(X, "C") if is_by_column else X, is_categorical)
+        columns.add_values_by_column(X if is_by_column else _copy(X, "F"), _CACHE_BYTES // X[0].nbytes)
+        return columns
     rows = np.arange(len(X), dtype=np.int32)
     binned = _bin_columns(X, training, rows)
     features = np.flatnonzero(binned.n_bins < 0)
     ranks = np.empty((len(features), len(X)), np.uint32)
 
     def rank_block(block: slice) -> None:
-        scatter_ranks(_sorted_entries(X, rows, features[block]), ranks[block])
+        scatter_ranks(entries := _sorted_entries(X, rows, features[block]), ranks[block])
+        binned.has_missing[features[block]] = entries[:, -1] >> np.uint64(32) == _MISSING
 
     map_blocks(rank_block, _column_blocks(len(features), len(X), _RANKED_PER_BLOCK), label="Sorting")
-    return Columns.ranked(X, is_categorical, training.bin_edges, *binned, ranks)
+    columns = Columns.ranked(X, is_categorical, training.bin_edges, *binned, ranks)
+    row_bytes = X.shape[1] + 3 * len(features)
+    if row_bytes * len(X) > _CACHE_BYTES // 2 and 2 * row_bytes <= X[0].nbytes:  # both copies are then within X's size
+        codes = binned.codes[binned.n_bins[: len(binned.codes)] > 0] if len(features) else binned.codes
+        columns.add_ranks_by_row(_copy(ranks.T, "C"), _copy(codes.T, "C"), _CACHE_BYTES // row_bytes)
+    return columns
 
 
-def _column_major(X: np.ndarray) -> np.ndarray:
-    """Return X with each column contiguous. It is copied by blocks of rows, which stay in cache."""
-    if X.strides[0] == X.itemsize:
-        return X
-    copy = np.empty_like(X, order="F")
-    blocks = spans(len(X), max(_MIN_PARALLEL_VALUES // X.shape[1], 128))
-    map_blocks(lambda rows: np.copyto(copy[rows], X[rows]), blocks, label="Transposing")
+def _copy(matrix: np.ndarray, order: Literal["C", "F"]) -> np.ndarray:
+    """Return a copy in this order. It is made by blocks of rows, which stay in cache."""
+    copy = np.empty_like(matrix, order=order)
+    blocks = spans(len(matrix), max(_MIN_PARALLEL_VALUES // max(matrix.shape[1], 1), 128))
+    map_blocks(lambda rows: np.copyto(copy[rows], matrix[rows]), blocks, label="Transposing")
     return copy
 
 

@@ -333,6 +333,15 @@ OPERATION vf vcount_less(vf total, vf a, vf b) {
     return (vf)((vi32)total - ((vi32)a < (vi32)b));
 #endif
 }
+/* Adds term to each lane of total where a <= b. */
+OPERATION vf vadd_if_at_most(vf total, vf a, vf b, vf term) {
+#if defined(X86) && VECTOR_BYTES == 64
+    __mmask16 is_added = _mm512_cmpge_epi32_mask((x86_whole)b, (x86_whole)a);
+    return (vf)_mm512_mask_add_epi32((x86_whole)total, is_added, (x86_whole)total, (x86_whole)term);
+#else
+    return (vf)((vi32)total + ((vi32)term & ~((vi32)a > (vi32)b)));
+#endif
+}
 OPERATION vf vinterleave(vd even, vd odd) { return (vf)((vi64)even | (vi64)odd << 32); }
 OPERATION vf vlargest_byte(vf v) {
     v = vmax_bytes(v, (vf)((vu32)v << 16));
@@ -342,6 +351,33 @@ OPERATION vf vlargest_byte(vf v) {
 /* A lane may hold two bfloat16 values, each the upper half of a float. */
 OPERATION vf veven_halves(vf v) { return (vf)((vu32)v << 16); }
 OPERATION vf vodd_halves(vf v) { return (vf)((vu32)v & 0xffff0000); }
+
+/* Copies those of sixteen values whose bits are set, in order, and may write anything over the rest of sixteen places.
+ * `to` may overlap `from`, if it does not come after it. */
+#if defined(X86) && VECTOR_BYTES == 64
+OPERATION void compress_1(uint8_t *to, const uint8_t *from, unsigned bits) {
+    __m512i wide = _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i *)from));
+    _mm_storeu_si128((__m128i *)to, _mm512_cvtepi32_epi8(_mm512_maskz_compress_epi32(bits, wide)));
+}
+OPERATION void compress_4(int32_t *to, const int32_t *from, unsigned bits) {
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi32(bits, _mm512_loadu_si512(from)));
+}
+OPERATION void compress_8(int64_t *to, const int64_t *from, unsigned bits) {
+    __m512i first = _mm512_loadu_si512(from), second = _mm512_loadu_si512(from + 8);
+    _mm512_storeu_si512(to, _mm512_maskz_compress_epi64(bits, first));
+    _mm512_storeu_si512(to + __builtin_popcount(bits & 255), _mm512_maskz_compress_epi64(bits >> 8, second));
+}
+#else
+#define COMPRESS(size, type)                                                                               \
+    OPERATION void compress_##size(type *to, const type *from, unsigned bits) {                            \
+        for (int i = 0; i < 16; i++) *to = from[i], to += bits >> i & 1;                                   \
+    }
+COMPRESS(1, uint8_t)
+COMPRESS(4, int32_t)
+COMPRESS(8, int64_t)
+#endif
+#define compress_sixteen(to, from, bits) \
+    _Generic(*(to), uint8_t: compress_1, int32_t: compress_4, int64_t: compress_8)(to, from, bits)
 
 /* ---- Four rows' next four values, as four columns `stride` apart ---- */
 

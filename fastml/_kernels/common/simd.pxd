@@ -67,12 +67,14 @@ cdef extern from "simd.h" nogil:
     vf vadd_whole(vf a, vf b)
     vf vmin_whole(vf a, vf b)
     vf vcount_less(vf total, vf a, vf b)
+    vf vadd_if_at_most(vf total, vf a, vf b, vf term)
     vf vfrom_whole(vf v)
     vf veven_halves(vf v)
     vf vodd_halves(vf v)
 
     void transpose_four(const void* w, const void* x, const void* y, const void* z, double* out, long stride)
     void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)
+    void compress_sixteen(void* to, const void* values, unsigned bits)  # of uint8, int32 or int64
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     int count_bits "__builtin_popcountll"(unsigned long long bits)
     void add_pair(void* total, const void* term)

@@ -5,7 +5,7 @@ columns         holds those columns, either shared by many trees or kept ordered
 targets         computes each node's value and impurity, and holds its targets in fixed point
 criteria        scores a split by Gini, entropy, squared error, absolute error or Poisson deviance
 scans           tries every threshold of one column, from sorted rows or from a histogram
-gathered        searches one dense shared column, with the passes of `vectors` and the bounds of `buckets`
+gathered        searches one dense shared column, with the passes of `vectors` and the `bounds` on its scores
 nonzeros        finds a node's entries in shared sparse columns
 splitter        draws columns in the order of `shuffle`, and finds a node's best split
 grower          applies splits, and writes the `records` of the nodes

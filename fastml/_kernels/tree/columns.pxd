@@ -18,6 +18,10 @@ gathers its rows from only the columns that it draws.
 ranked    The rank or the code of each row.
 unranked  X itself, for random thresholds, or for so few draws that ranking every column would cost more.
 sparse    The list of entries, with rows in place of positions, and the same ranks by row.
+
+Dense shared columns may be held twice. A large node reads the copy in which a column is contiguous. A small one would
+miss the cache at each of its rows there, so it reads the copy in which a row is contiguous, and its rows stay in cache
+for its whole subtree.
 """
 
 cimport cython
@@ -84,11 +88,14 @@ cdef inline double midpoint(double below, double above) noexcept nogil:
 cdef class Columns:
     cdef readonly Py_ssize_t n_features
     cdef bint is_shared, is_sparse, is_unranked
-    cdef object matrix
-    cdef Dense X
+    cdef object matrix, transposed
+    cdef Dense X, X_by_column
+    cdef Py_ssize_t max_cached_rows  # the largest node that reads shared columns by row
     cdef const double[:, ::1] bin_edges  # None without `max_bins`
     cdef uint64_t[:, ::1] entries
     cdef const uint32_t[:, ::1] ranks
+    cdef const uint32_t[:, ::1] ranks_by_row
+    cdef const uint8_t[:, ::1] codes_by_row
     cdef const int64_t[::1] sorted_index  # for each feature that has no codes, its row of `entries` or `ranks`
     cdef uint8_t[:, ::1] codes
     cdef uint32_t[::1] sources  # for each position, its offset in the parent before the latest split there

@@ -89,7 +89,7 @@ cdef class Columns:
         """Return shared columns that are read from the matrix."""
         cdef Columns self = Columns()
         self.matrix, self.X, self.is_categorical, self.bin_edges = matrix, view_dense(matrix), is_categorical, None
-        self.n_features, self.is_shared, self.is_unranked = self.X.n_features, True, True
+        self.X_by_column, self.n_features, self.is_shared, self.is_unranked = self.X, self.X.n_features, True, True
         return self
 
     @staticmethod
@@ -131,6 +131,14 @@ cdef class Columns:
         self.is_shared, self.column_starts, self.row_starts = True, column_starts, row_starts
         self.row_features, self.row_ranks = row_features, row_ranks
         return self
+
+    def add_values_by_column(self, transposed, Py_ssize_t max_cached_rows):
+        """Give unranked columns a column-major copy of X, for the nodes of more rows than this."""
+        self.transposed, self.X_by_column, self.max_cached_rows = transposed, view_dense(transposed), max_cached_rows
+
+    def add_ranks_by_row(self, ranks, codes, Py_ssize_t max_cached_rows):
+        """Give ranked columns the transposes of their ranks and codes, for the nodes of up to this many rows."""
+        self.ranks_by_row, self.codes_by_row, self.max_cached_rows = ranks, codes, max_cached_rows
 
     cdef double threshold_between(self, Py_ssize_t feature, Py_ssize_t row_below, Py_ssize_t row_above) noexcept nogil:
         """Return the threshold between two rows of dense X. With no row above, which is -1, it is infinite.

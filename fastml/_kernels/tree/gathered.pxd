@@ -4,7 +4,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from ..common.scratch cimport Scratch
-from .buckets cimport Buckets
+from .bounds cimport Buckets, Terms
 from .columns cimport Columns
 from .node cimport Node
 from .scans cimport Scan, ScanFunctions
@@ -26,18 +26,23 @@ cdef class GatheredSearch:
     cdef int64_t* moved_bin
     cdef int64_t* empty_bin
     cdef Buckets* buckets
-    cdef uint8_t* survives
+    cdef uint8_t* survives  # by bucket
+    cdef uint8_t* survives_at  # by the offset of a bin
+    cdef Terms terms
+    cdef Py_ssize_t max_terms  # 0 if small nodes have no bounds
 
     # These are indexed by a row's offset in the node.
     cdef uint32_t* ranks
     cdef double* values
     cdef uint64_t* entries
     cdef uint64_t* buffer
-    cdef uint16_t* bins
+    cdef uint16_t* offsets  # of each row's bin in the histogram
     cdef uint8_t* is_low  # whether the target is below the node's mean
     cdef Py_ssize_t low_start, low_count  # the node that `is_low` describes
 
     cdef int reserve(self, Py_ssize_t n_rows) except -1
+    cdef bint prepare_bounds(self, const Node* node) noexcept nogil
+    cdef double bound_column(self, Py_ssize_t feature, Node* node) noexcept nogil
     cdef int search_best(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef int search_random(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef const uint64_t* sorted_entries(self, Py_ssize_t feature, const Node* node) noexcept nogil

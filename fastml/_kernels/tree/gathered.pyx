@@ -1,24 +1,26 @@
 """Searches one dense shared column in one node, from the ranks or values of its rows.
 
-Few distinct ranks are counted into a histogram. Many are counted into buckets where buckets.pxd can rule most of those
+Few distinct ranks are counted into a histogram. Many are counted into buckets where bounds.pxd can rule most of those
 out, and otherwise they are sorted. All three ways find the same split.
 """
 
 cimport cython
-from libc.math cimport fabs, sqrt
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from ..common.dense cimport Dense
-from .buckets cimport (
+from .bounds cimport (
     MAX_BUCKETS, bound_classes, bound_target, find_best_end, mark_survivors, separation_to_reach, weigh_sides,
+    write_terms,
 )
-from .columns cimport MISSING, NAN_KEY, entry_of, key_at, rank_of, value_at
+from .columns cimport MISSING, NAN_KEY, entry_of, key_at, rank_of
 from .node cimport ASCENDING, DESCENDING
-from .scans cimport SPARE_BINS, scan_bins, scan_sorted, scans_for
+from .scans cimport scan_bins, scan_sorted, scans_for
 from .shuffle cimport random_threshold, uniform_draw
 from .targets cimport ABSOLUTE_ERROR, GINI, SQUARED_ERROR, RowData, Targets, fixed_weight
 from .vectors cimport (
-    MAX_FEW_ENTRIES, MAX_FEW_RANK, ValueRange, assign_bins, cut_ranks, find_rank_range, find_value_range, sort_few,
+    MAX_FEW_ENTRIES, MAX_FEW_RANK, PADDING, ValueRange, assign_bins, bound_separation, cut_ranks, cut_values,
+    find_rank_range, find_value_range, max_bounded_terms, select_side, sort_few,
 )
 
 cdef enum:
@@ -30,6 +32,27 @@ cdef enum:
     MIN_ROWS_PER_BUCKET = 6
     MIN_BUCKETS = 8
     RANKS_PER_BUCKET = 2  # with no more ranks for each bucket than this, a bin for each is as fast
+
+ctypedef fused stored:
+    uint8_t
+    uint32_t
+    float
+    double
+
+ctypedef fused widened:
+    uint32_t
+    double
+
+
+cdef inline void gather(const stored* column, Py_ssize_t stride, const int32_t* rows, Py_ssize_t count,
+                        widened* gathered) noexcept nogil:
+    """Read these rows of a column, whose stride is in bytes. The loop is unrolled by four."""
+    cdef Py_ssize_t four, i
+    for four in range(count // 4):
+        for i in range(4):
+            gathered[4 * four + i] = <widened>(<const stored*>(<const char*>column + rows[4 * four + i] * stride))[0]
+    for i in range(count - count % 4, count):
+        gathered[i] = <widened>(<const stored*>(<const char*>column + rows[i] * stride))[0]
 
 
 cdef inline int bit_length(uint64_t number) noexcept nogil:
@@ -118,12 +141,14 @@ cdef class GatheredSearch:
         self.columns, self.scans, self.scratch = columns, scans_for(targets), Scratch()
         self.has_histograms = targets.criterion != ABSOLUTE_ERROR and 2 * width <= HISTOGRAM_WORDS
         self.has_bounds = targets.criterion == GINI or (targets.criterion == SQUARED_ERROR and targets.n_values == 1)
+        self.max_terms = max_bounded_terms() if self.has_bounds and targets.is_plain and not columns.is_unranked else 0
         if self.has_histograms:
-            self.empty_bin = <int64_t*>self.scratch.take((HISTOGRAM_WORDS + (SPARE_BINS + 4) * width) * sizeof(int64_t))
+            self.empty_bin = <int64_t*>self.scratch.take((HISTOGRAM_WORDS + 4 * width) * sizeof(int64_t))
             self.moved_bin, self.histogram = self.empty_bin + width, self.empty_bin + 2 * width
             memset(self.empty_bin, 0, width * sizeof(int64_t))
             self.buckets = <Buckets*>self.scratch.take(sizeof(Buckets))
             self.survives = <uint8_t*>self.scratch.take(MAX_BUCKETS + 1)
+            self.survives_at = <uint8_t*>self.scratch.take(HISTOGRAM_WORDS + 2 * width)
             self.buckets.reach = sqrt(2 * targets.rows.n_outputs)  # two vectors of class shares are no further apart
 
     cdef int reserve(self, Py_ssize_t n_rows) except -1:
@@ -132,40 +157,45 @@ cdef class GatheredSearch:
         self.entries = <uint64_t*>self.row_scratch.take((4 if self.columns.is_unranked else 2) * n_rows * 8)
         self.buffer = self.entries + n_rows
         self.values = <double*>self.buffer
-        self.ranks = <uint32_t*>self.row_scratch.take(n_rows * sizeof(uint32_t))
-        self.bins = <uint16_t*>self.row_scratch.take(n_rows * sizeof(uint16_t))
+        self.ranks = <uint32_t*>self.row_scratch.take((n_rows + PADDING) * sizeof(uint32_t))
+        self.offsets = <uint16_t*>self.row_scratch.take(n_rows * sizeof(uint16_t))
         self.is_low = <uint8_t*>self.row_scratch.take(n_rows)
         return 0
 
-    cdef inline void gather_values(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+    cdef void gather_values(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         cdef const int32_t* rows = self.scan.rows.row_indices + node.start
-        cdef Dense X = self.columns.X
-        cdef double* values = self.values
-        cdef Py_ssize_t i
-        for i in range(node.count):
-            values[i] = value_at(&X, rows[i], feature)
+        cdef const Dense* X = &self.columns.X if node.count <= self.columns.max_cached_rows else &self.columns.X_by_column
+        cdef const char* column = X.data + feature * X.feature_stride
+        if X.is_double:
+            gather(<const double*>column, X.row_stride, rows, node.count, self.values)
+        else:
+            gather(<const float*>column, X.row_stride, rows, node.count, self.values)
 
-    cdef inline void gather_ranks(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+    cdef void gather_ranks(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Fill `ranks`. In unranked columns only categories have them: they are their own ranks."""
         cdef const int32_t* rows = self.scan.rows.row_indices + node.start
         cdef uint32_t* ranks = self.ranks
-        cdef const uint32_t* column
-        cdef const uint8_t* codes
-        cdef Py_ssize_t count = node.count, i
+        cdef Py_ssize_t count = node.count, index, i
+        cdef bint reads_by_row = count <= self.columns.max_cached_rows
         cdef uint32_t missing_code
         if self.columns.is_unranked:
             self.gather_values(feature, node)
             for i in range(count):
                 ranks[i] = <uint32_t>self.values[i] if self.values[i] == self.values[i] else <uint32_t>MISSING
         elif self.columns.n_bins[feature] < 0:
-            column = &self.columns.ranks[self.columns.sorted_index[feature], 0]
-            for i in range(count):
-                ranks[i] = column[rows[i]]
+            index = self.columns.sorted_index[feature]
+            if reads_by_row:
+                gather(&self.columns.ranks_by_row[0, index], self.columns.ranks_by_row.strides[0], rows, count, ranks)
+            else:
+                gather(&self.columns.ranks[index, 0], sizeof(uint32_t), rows, count, ranks)
         else:
-            codes, missing_code = &self.columns.codes[feature, 0], self.columns.n_bins[feature] - 1
-            for i in range(count):
-                ranks[i] = codes[rows[i]]
+            if reads_by_row:
+                index = feature - self.columns.sorted_index[feature] - 1
+                gather(&self.columns.codes_by_row[0, index], self.columns.codes_by_row.strides[0], rows, count, ranks)
+            else:
+                gather(<const uint8_t*>&self.columns.codes[feature, 0], 1, rows, count, ranks)
             if self.columns.has_missing[feature]:
+                missing_code = self.columns.n_bins[feature] - 1
                 for i in range(count):
                     ranks[i] = <uint32_t>MISSING if ranks[i] == missing_code else ranks[i]
 
@@ -182,6 +212,23 @@ cdef class GatheredSearch:
             return self.entries
         self.gather_ranks(feature, node)
         return self.sort_ranks(node, find_rank_range(self.ranks, node.count))
+
+    cdef bint prepare_bounds(self, const Node* node) noexcept nogil:
+        """Return whether `bound_column` can serve this node, and prepare it if so."""
+        return 2 < node.count <= self.max_terms and write_terms(&self.terms, self.scan.rows, node, self.max_terms)
+
+    cdef double bound_column(self, Py_ssize_t feature, Node* node) noexcept nogil:
+        """Return a bound on the separation of a column's splits. It is negative if the column is constant."""
+        if self.columns.is_categorical[feature]:
+            return INFINITY
+        self.gather_ranks(feature, node)
+        if self.columns.has_missing[feature] and find_rank_range(self.ranks, node.count).has_missing:
+            return INFINITY
+        cdef double bound = bound_separation(self.ranks, node.count, self.terms.words, self.terms.n_slots,
+                                             self.scan.rows.slots != NULL, node.weight)
+        if bound < 0:
+            mark_constant(node, feature)
+        return bound * self.terms.unit
 
     cdef int search_best(self, Py_ssize_t feature, Node* node) except -1 nogil:
         """Search every threshold of a numeric column."""
@@ -209,8 +256,10 @@ cdef class GatheredSearch:
     cdef inline void fill_histogram(self, const Node* node, RankRange found, int shift, const uint8_t* is_low,
                                     Py_ssize_t n_present) noexcept nogil:
         """Count the gathered ranks into the `n_present` bins of `assign_bins`, and one more if any is missing."""
-        assign_bins(self.ranks, node.count, found.lowest, shift, is_low, n_present, self.bins)
-        self.scans.fill_wide(NULL, self.scan, node, self.bins, n_present + found.has_missing, self.histogram)
+        cdef Py_ssize_t width = self.scan.bin_width
+        assign_bins(self.ranks, node.count, found.lowest, shift, is_low, n_present, width, self.offsets)
+        memset(self.histogram, 0, (n_present + found.has_missing) * width * sizeof(int64_t))
+        self.scans.add_rows(NULL, self.scan, node, self.offsets, self.histogram)
 
     cdef void compare_with_mean(self, const Node* node) noexcept nogil:
         """Fill `is_low`, and find how far the targets reach from their mean. The node's other columns reuse both."""
@@ -278,7 +327,7 @@ cdef class GatheredSearch:
         if best_end:
             self.scans.histogram(NULL, self.scan, &trial, self.moved_at(best_end), 1, 0)
             score = trial.split.score if trial.split.draw_round == draw_round else 0
-        self.survives[0] = self.survives[self.buckets.count] = False  # the lowest rank, and missing values
+        self.survives[self.buckets.count] = False  # ends the last run
         return mark_survivors(self.buckets, separation_to_reach(rows, node, score), self.survives)
 
     cdef int scan_survivors(self, Node* node, RankRange found, int shift) except -1 nogil:
@@ -287,13 +336,17 @@ cdef class GatheredSearch:
         The runs go from the lowest up in either order of scan, because the first of equal scores is kept.
         """
         cdef const uint8_t* survives = self.survives
-        cdef const uint16_t* bins = self.bins
+        cdef const uint16_t* offsets = self.offsets
+        cdef uint8_t* survives_at = self.survives_at
         cdef uint64_t* entries = self.entries
-        cdef int is_numeric = self.scan.rows.slots == NULL
+        cdef Py_ssize_t stride = self.buckets.stride, last_bin = stride - self.buckets.width
         cdef Py_ssize_t start = node.start, count = 0, first = 0, stop, first_bucket, bucket, i
+        survives_at[0] = survives_at[self.buckets.count * stride - last_bin] = False  # the lowest rank, and NaN
+        for bucket in range(1, self.buckets.count):
+            survives_at[bucket * stride - last_bin] = survives_at[bucket * stride] = survives[bucket]
         for i in range(node.count):
             entries[count] = i
-            count += survives[(bins[i] + 1) >> 1 if is_numeric else bins[i]]
+            count += survives_at[offsets[i]]
         for i in range(count):
             entries[i] = entry_of(self.ranks[entries[i]], start + entries[i])
         cdef const uint64_t* ordered = sort_entries(entries, count, found.lowest, found.highest, self.buffer)
@@ -332,24 +385,14 @@ cdef class GatheredSearch:
 
     cdef inline int scan_side(self, Node* node, Py_ssize_t order) except -1 nogil:
         """Score the split that moves the gathered values below, or above, the random threshold."""
-        cdef double threshold = self.scan.split.threshold
-        cdef const double* values = self.values
-        cdef uint64_t* entries = self.entries
-        cdef Py_ssize_t start = node.start, count = 0, i
-        for i in range(node.count):
-            entries[count] = start + i
-            count += values[i] <= threshold if order == ASCENDING else values[i] > threshold
+        cdef Py_ssize_t count = select_side(self.values, node.count, self.scan.split.threshold, order == DESCENDING,
+                                            node.start, self.entries)
         self.scan.split.order, self.scan.min_moved = order, count
-        return self.scans.entries(NULL, self.scan, node, entries, count)
+        return self.scans.entries(NULL, self.scan, node, self.entries, count)
 
     cdef Cut mark_random(self, const Node* node, int32_t* goes_left) noexcept nogil:
         """Mark the node's rows that its random threshold sends left."""
-        cdef bint descends = node.split.order == DESCENDING, has_missing = False
-        cdef double threshold = node.split.threshold
-        cdef const double* values = self.values
-        cdef Py_ssize_t i
+        cdef bint descends = node.split.order == DESCENDING
         self.gather_values(node.split.feature, node)
-        for i in range(node.count):
-            goes_left[i] = not values[i] > threshold if descends else values[i] <= threshold
-            has_missing |= values[i] != values[i]
+        cdef bint has_missing = cut_values(self.values, node.count, node.split.threshold, descends, goes_left)
         return Cut(node.count - node.split.n_moved if descends else node.split.n_moved, -1, -1, has_missing)

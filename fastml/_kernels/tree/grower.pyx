@@ -7,7 +7,9 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from ..common.dense cimport Dense
 from ..common.scratch cimport Scratch
+from ..common.simd cimport prefetch
 from .checkpoint cimport Checkpoint, count_work
 from .columns cimport MISSING, Columns, EntryRange, count_present, midpoint, position_of, rank_of, value_at
 from .node cimport DESCENDING, Node, mix64, no_split, propagate_bounds, update_best_split
@@ -164,6 +166,7 @@ cdef class Grower:
     cdef Splitter splitter
     cdef object callback
     cdef Checkpoint checkpoint
+    cdef Py_ssize_t row_below, row_above  # the rows of X on each side of the latest dense threshold
     cdef readonly NodeBuffer nodes, splits, categories
     cdef readonly Py_ssize_t max_depth
 
@@ -271,8 +274,9 @@ cdef class Grower:
 
     cdef inline bint is_candidate(self, const Node* node) noexcept nogil:
         """Return whether the node has a split that reaches `min_impurity_decrease`, to within rounding."""
+        cdef double needed = self.context.min_impurity_decrease
         return (node.is_splittable and node.split.feature >= 0
-                and self.targets.impurity_decrease(node) * (1 + 8 * DBL_EPSILON) >= self.context.min_impurity_decrease)
+                and (needed == 0 or self.targets.impurity_decrease(node) * (1 + 8 * DBL_EPSILON) >= needed))
 
     cdef int search_features(self, Siblings siblings, Node* nodes, Py_ssize_t first, Py_ssize_t stop) except -1 nogil:
         cdef Py_ssize_t cost = (siblings.parent.count + siblings.parent.n_entries) * self.targets.rows.n_outputs
@@ -313,35 +317,41 @@ cdef class Grower:
         cdef const Node* parent = &siblings.parent
         cdef SplitRecord* record = <SplitRecord*>self.splits.append()
         cdef int32_t* destinations = self.context.destinations
-        cdef Py_ssize_t start = parent.start, stop = start + parent.count, n_left, position, left, right, goes_left
+        cdef Py_ssize_t start = parent.start, stop = start + parent.count, n_left, position
         record[0] = SplitRecord(key_of(parent), parent.split.threshold, parent.split.feature, 0, False)
-        # `destinations` first holds whether each row goes left, and then its new position.
+        # `destinations` first holds whether each row goes left, and then, if anything needs it, its new position.
         if self.columns.is_sparse:
             n_left = self.mark_sparse(parent, destinations, record)
         elif parent.split.order >= 0:
             n_left = self.mark_categories(parent, destinations, record)
         else:
             n_left = self.mark_dense(parent, destinations, record)
-        left, right, record.right_start = start, start + n_left, start + n_left
-        for position in range(start, stop):
-            goes_left = destinations[position]
-            destinations[position] = right + ((left - right) & -goes_left)
-            left, right = left + goes_left, right + 1 - goes_left
-        self.columns.prepare_split(parent, destinations)
-        self.targets.apply_split(parent, destinations, n_left, self.splitter.buffer, &self.checkpoint)
+        record.right_start = start + n_left
+        cdef bint is_partitioned = self.targets.partition(parent, destinations, self.splitter.buffer)
+        if not (is_partitioned and self.columns.is_shared):
+            find_destinations(parent, n_left, destinations)
+            self.columns.prepare_split(parent, destinations)
+        if not is_partitioned:
+            self.targets.apply_split(parent, destinations, n_left, self.splitter.buffer, &self.checkpoint)
         if self.context.positions != NULL:
             for position in range(start, stop):
                 self.context.positions[self.targets.rows.row_indices[position]] = position
         self.add_child(siblings, 0, parent.start, n_left)
         self.add_child(siblings, 1, parent.start + n_left, parent.count - n_left)
+        if not (self.columns.is_sparse or parent.split.order >= 0 or self.context.random_thresholds):
+            record.threshold = self.columns.threshold_between(record.feature, self.row_below, self.row_above)
         if self.context.monotonic_cst is not None:
             propagate_bounds(&siblings.nodes[0].bounded, &siblings.nodes[1].bounded,
                              self.context.monotonic_cst[parent.split.feature])
         return 0
 
     cdef Py_ssize_t mark_dense(self, const Node* node, int32_t* goes_left, SplitRecord* record) noexcept nogil:
-        """Mark the rows that a dense numeric split sends left, complete its record, and return their number."""
+        """Mark the rows that a dense numeric split sends left, and return their number.
+
+        A threshold that is not random needs two values of X, which are fetched while the split is applied.
+        """
         cdef const int32_t* rows = self.targets.rows.row_indices + node.start
+        cdef const Dense* X = &self.columns.X
         cdef Cut cut
         if self.context.random_thresholds:
             cut = self.splitter.gathered.mark_random(node, goes_left + node.start)
@@ -350,8 +360,9 @@ cdef class Grower:
                 cut = self.splitter.gathered.mark_best(node, goes_left + node.start)
             else:
                 cut = mark_sorted(node, self.splitter.sorted_entries(node.split.feature, node), goes_left)
-            record.threshold = self.columns.threshold_between(node.split.feature, rows[cut.below],
-                                                              -1 if cut.above < 0 else rows[cut.above])
+            self.row_below, self.row_above = rows[cut.below], -1 if cut.above < 0 else rows[cut.above]
+            prefetch(X.data + self.row_below * X.row_stride + node.split.feature * X.feature_stride)
+            prefetch(X.data + max(self.row_above, 0) * X.row_stride + node.split.feature * X.feature_stride)
         record.missing_goes_left = node.split.order == DESCENDING if cut.has_missing else 2 * cut.n_left > node.count
         return cut.n_left
 
@@ -386,6 +397,15 @@ cdef class Grower:
                     code = <int32_t>value_at(&self.columns.X, row, node.split.feature)
                     (<CategoryRecord*>self.categories.append())[0] = CategoryRecord(record.key, code)
         return n_left
+
+
+cdef inline void find_destinations(const Node* parent, Py_ssize_t n_left, int32_t* destinations) noexcept nogil:
+    """Replace whether each row goes left by its position in its child."""
+    cdef Py_ssize_t left = parent.start, right = left + n_left, position, goes_left
+    for position in range(parent.start, parent.start + parent.count):
+        goes_left = destinations[position]
+        destinations[position] = right + ((left - right) & -goes_left)
+        left, right = left + goes_left, right + 1 - goes_left
 
 
 cdef Cut mark_sorted(const Node* node, const uint64_t* entries, int32_t* goes_left) noexcept nogil:

@@ -30,15 +30,14 @@ ctypedef void (*ScanHistogram)(void*, Scan*, Node*, const int64_t* histogram, Py
                                Py_ssize_t first_rank) noexcept nogil
 ctypedef void (*FillHistogram)(void*, const Scan*, const Node*, const uint8_t* codes, Py_ssize_t n_bins,
                                int64_t* histogram) noexcept nogil
-ctypedef void (*FillWideHistogram)(void*, const Scan*, const Node*, const uint16_t* codes, Py_ssize_t n_bins,
-                                   int64_t* histogram) noexcept nogil
+ctypedef void (*AddRows)(void*, const Scan*, const Node*, const uint16_t* offsets, int64_t* histogram) noexcept nogil
 
 
 cdef struct ScanFunctions:
     ScanEntries entries
     ScanHistogram histogram
     FillHistogram fill
-    FillWideHistogram fill_wide
+    AddRows add_rows
 
 
 cdef ScanFunctions scans_for(Targets targets) noexcept

@@ -25,10 +25,6 @@ cdef enum:
     MAX_PACKED_CLASSES = 64 // COUNTER_BITS
     SCORE_SLACK = 1 << 12  # |weighted_y| sums to under 2^60, so a score's rounding is under 2^9 units of excess
 
-ctypedef fused code_type:
-    uint8_t
-    uint16_t
-
 
 cdef struct BestInColumn:
     double score
@@ -227,7 +223,7 @@ cdef void scan_histogram(State* tag, Scan* scan, Node* result, const int64_t* hi
         submit_best(scan, result, best, first_rank + (n_best - 1 if step > 0 else n_bins - n_best))
 
 
-cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const code_type* codes, Py_ssize_t n_bins,
+cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const uint8_t* codes, Py_ssize_t n_bins,
                          int64_t* histogram) noexcept nogil:
     """Build the histogram of one column, from the code of each of the node's rows.
 
@@ -250,10 +246,21 @@ cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const c
             histogram[word] += histogram[spare_bin * width + word]
 
 
+cdef void add_rows(State* tag, const Scan* scan, const Node* node, const uint16_t* offsets,
+                   int64_t* histogram) noexcept nogil:
+    """Add each of the node's rows to the bin at its offset in a histogram. The loop is unrolled by four."""
+    cdef RowData rows = scan.rows[0]
+    cdef Py_ssize_t start = node.start, count = node.count, four, i
+    for four in range(count // 4):
+        for i in range(4):
+            bin_row(tag, &rows, histogram + offsets[4 * four + i], start + 4 * four + i)
+    for i in range(count - count % 4, count):
+        bin_row(tag, &rows, histogram + offsets[i], start + i)
+
+
 cdef ScanFunctions scans_of(State* tag) noexcept:
     return ScanFunctions(<ScanEntries>scan_entries[State], <ScanHistogram>scan_histogram[State],
-                         <FillHistogram>fill_histogram[State, uint8_t],
-                         <FillWideHistogram>fill_histogram[State, uint16_t])
+                         <FillHistogram>fill_histogram[State], <AddRows>add_rows[State])
 
 
 cdef ScanFunctions scans_for(Targets targets) noexcept:

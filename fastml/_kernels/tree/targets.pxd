@@ -60,6 +60,7 @@ cdef class Targets:
     cdef readonly bint is_plain  # whether a plain criterion applies (see criteria.pxd)
     cdef readonly Py_ssize_t n_values  # the number of numeric outputs, or 0 for classes
     cdef readonly Py_ssize_t bin_width  # the 64-bit words in a bin of a histogram
+    cdef bint is_unweighted
     cdef const double[:, ::1] y
     cdef const double[::1] weights
     cdef double min_weight_leaf, total_weight
@@ -67,6 +68,7 @@ cdef class Targets:
     cdef Scratch scratch
     cdef readonly object row_indices
 
+    cdef bint partition(self, const Node* parent, const int32_t* goes_left, void* buffer) noexcept nogil
     cdef int apply_split(self, const Node* parent, const int32_t* destinations, Py_ssize_t n_left, void* buffer,
                          Checkpoint* checkpoint) except -1 nogil
     cdef int summarise(self, Node* node, NodeSummary* summary, double* values, Checkpoint* checkpoint) except -1 nogil

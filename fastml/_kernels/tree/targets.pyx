@@ -7,14 +7,17 @@ from libc.string cimport memcpy, memset
 from .centre cimport centre_for
 from .checkpoint cimport count_work
 from .node cimport int128
+from .vectors cimport partition, sum_class, word
 
 cdef enum:
     ENTRIES_PER_TARGET = 4  # the cost of a strided pass over one output, in entries scanned for each row
+    ROWS_PER_SUMMED_CLASS = 32  # with more rows for each class, a vector pass for each is faster than one pass for all
+    MAX_SUMMED_CLASSES = 12
 
-ctypedef fused word:
-    uint8_t
-    int32_t
-    int64_t
+
+cdef inline double rounded(int128 value) noexcept nogil:
+    """Convert to a double. The cast of a value that needs more than 64 bits calls the compiler's run-time library."""
+    return <double><int64_t>value if value == <int64_t>value else <double>value
 
 
 cdef inline void permute(word* values, Py_ssize_t stride, const Node* parent, const int32_t* destinations,
@@ -47,6 +50,7 @@ cdef class Targets:
         self.is_plain = ((weights is None or weights.itemsize == 1) and n_outputs == 1 and criterion <= SQUARED_ERROR
                          and not is_monotonic)
         self.weights = None if weights is None or self.is_plain else weights.astype("f8", copy=False)
+        self.is_unweighted = weights is None
         self.n_values = 0 if criterion <= ENTROPY else n_outputs
         self.bin_width = n_slots + (criterion == SQUARED_ERROR if self.is_plain else 2)
         self.scratch = Scratch()
@@ -91,15 +95,29 @@ cdef class Targets:
                 terms[count] = n_log_n(&self.rows, count)
         self.rows.n_log_n_table, self.rows.last_tabulated = terms, table_size - 1
 
+    cdef bint partition(self, const Node* parent, const int32_t* goes_left, void* buffer) noexcept nogil:
+        """Partition the parent's rows between its children, or return False if that needs `apply_split`."""
+        cdef Py_ssize_t start = parent.start, count = parent.count
+        if self.rows.n_outputs > 1 or self.criterion == ABSOLUTE_ERROR:
+            return False
+        goes_left += start
+        partition(self.rows.row_indices + start, count, goes_left, <int32_t*>buffer)
+        if not self.is_plain:
+            partition(self.rows.weights + start, count, goes_left, <int64_t*>buffer)
+        elif not self.is_unweighted:
+            partition(self.rows.counts + start, count, goes_left, <uint8_t*>buffer)
+        if self.criterion <= ENTROPY:
+            partition(self.rows.slots + start, count, goes_left, <int32_t*>buffer)
+        else:
+            partition(self.rows.weighted_y + start, count, goes_left, <int64_t*>buffer)
+        return True
+
     cdef int apply_split(self, const Node* parent, const int32_t* destinations, Py_ssize_t n_left, void* buffer,
                          Checkpoint* checkpoint) except -1 nogil:
-        """Partition the parent's rows between its children."""
+        """Send the parent's rows to their positions in its children. The criterion must not be plain."""
         cdef Py_ssize_t n_outputs = self.rows.n_outputs, output
         permute(self.rows.row_indices, 1, parent, destinations, <int32_t*>buffer)
-        if self.is_plain:
-            permute(self.rows.counts, 1, parent, destinations, <uint8_t*>buffer)
-        else:
-            permute(self.rows.weights, 1, parent, destinations, <int64_t*>buffer)
+        permute(self.rows.weights, 1, parent, destinations, <int64_t*>buffer)
         for output in range(n_outputs):
             count_work(checkpoint, parent.count * ENTRIES_PER_TARGET)
             if self.criterion <= ENTROPY:
@@ -153,8 +171,11 @@ cdef class Targets:
         cdef int64_t total = 0
         cdef double weight = 0
         if self.is_plain:
-            for position in range(node.start, node.start + node.count):
-                total += self.rows.counts[position]
+            if self.is_unweighted:
+                total = node.count
+            else:
+                for position in range(node.start, node.start + node.count):
+                    total += self.rows.counts[position]
             node.weight_scale, node.weight = 1, total
             return total
         for position in range(node.start, node.start + node.count):
@@ -169,7 +190,8 @@ cdef class Targets:
 
     cdef void set_min_weight_leaf(self, Node* node, double weight) noexcept nogil:
         """Convert the limit to fixed point, less what a side can have lost by truncation, which is under 1 a row."""
-        node.min_weight_leaf = <int64_t>ceil(min(self.min_weight_leaf, weight) * node.weight_scale)
+        cdef double limit = min(self.min_weight_leaf, weight) * node.weight_scale
+        node.min_weight_leaf = <int64_t>ceil(limit) if limit else 0
         if not self.is_plain:
             node.min_weight_leaf -= node.count
 
@@ -181,12 +203,18 @@ cdef class Targets:
 
     cdef void summarise_classes(self, Node* node, NodeSummary* summary) noexcept nogil:
         cdef RowData rows = self.rows
-        cdef Py_ssize_t position, output
+        cdef Py_ssize_t position, output, slot
         cdef int64_t* totals = node.totals
-        memset(totals, 0, rows.n_slots * sizeof(int64_t))
-        for output in range(rows.n_outputs):
-            for position in range(node.start, node.start + node.count):
-                totals[rows.slots[position * rows.n_outputs + output]] += fixed_weight(&rows, position)
+        if self.is_plain and rows.n_slots <= min(node.count // ROWS_PER_SUMMED_CLASS, MAX_SUMMED_CLASSES):
+            totals[0] = node.weight
+            for slot in range(1, rows.n_slots):
+                totals[slot] = sum_class(rows.slots + node.start, rows.counts + node.start, node.count, slot)
+                totals[0] -= totals[slot]
+        else:
+            memset(totals, 0, rows.n_slots * sizeof(int64_t))
+            for output in range(rows.n_outputs):
+                for position in range(node.start, node.start + node.count):
+                    totals[rows.slots[position * rows.n_outputs + output]] += fixed_weight(&rows, position)
         self.summarise_totals(node, summary)
 
     cdef void summarise_totals(self, Node* node, NodeSummary* summary) noexcept nogil:
@@ -207,7 +235,7 @@ cdef class Targets:
                 summary.impurity -= share * natural_log(share) / M_LN2
                 node.terms[slot] = n_log_n(&self.rows, total) if self.is_plain else entropy_term(total, node.weight)
         if self.criterion == GINI:
-            summary.impurity = n_outputs - <double>node.squares / <double>(<int128>node.weight * node.weight)
+            summary.impurity = n_outputs - rounded(node.squares) / rounded(<int128>node.weight * node.weight)
         summary.is_pure = n_present == n_outputs
 
     cdef int summarise_regression(self, Node* node, NodeSummary* summary, double* values,
@@ -254,15 +282,17 @@ cdef class Targets:
 
     cdef double mean(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil:
         """Return the weighted mean of one output. If the output is constant, return that value exactly."""
-        cdef double first = self.target_at(node.start, output), total = 0, y
+        cdef double first = self.target_at(node.start, output), total = 0
         cdef Py_ssize_t position
-        cdef bint varies = False
+        for position in range(node.start + 1, node.start + node.count):
+            if self.target_at(position, output) != first:
+                break
+        else:
+            return first
         for position in range(node.start, node.start + node.count):
-            y = self.target_at(position, output)
-            total += self.weight_at(position) * y
-            varies |= y != first
-        summary.is_pure &= not varies
-        return total / summary.weight if varies else first
+            total += self.weight_at(position) * self.target_at(position, output)
+        summary.is_pure = False
+        return total / summary.weight
 
     cdef double median(self, const Node* node, Py_ssize_t output, NodeSummary* summary) noexcept nogil:
         """Return the weighted median of one output. If the weight divides evenly between two rows, take the middle."""
@@ -343,7 +373,7 @@ cdef class Targets:
         """Convert the score of the node's split to the decrease in the whole tree's weighted impurity."""
         cdef double score = node.split.score, gain
         if self.criterion == GINI:
-            gain = (score - <double>node.squares / node.weight) / node.weight_scale
+            gain = (score - rounded(node.squares) / node.weight) / node.weight_scale
         elif self.criterion == ENTROPY:
             gain = score / self.rows.entropy_scale / node.weight_scale / M_LN2
         elif self.criterion == SQUARED_ERROR:

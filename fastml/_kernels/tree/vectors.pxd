@@ -1,11 +1,17 @@
 """The declarations of vectors.pyx."""
 
-from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef enum:
     INDEX_BITS = 7
     MAX_FEW_ENTRIES = 1 << INDEX_BITS
     MAX_FEW_RANK = (1 << (31 - INDEX_BITS)) - 1  # a rank and an index share an int32; this rank stands for NaN
+    PADDING = 16  # `bound_separation` may read this many ranks past the last
+
+ctypedef fused word:
+    uint8_t
+    int32_t
+    int64_t
 
 
 cdef struct RankRange:
@@ -30,7 +36,16 @@ cdef struct Cut:
 cdef RankRange find_rank_range(const uint32_t* ranks, Py_ssize_t count) noexcept nogil
 cdef ValueRange find_value_range(const double* values, Py_ssize_t count) noexcept nogil
 cdef void assign_bins(const uint32_t* ranks, Py_ssize_t count, uint32_t lowest, int shift, const uint8_t* is_low,
-                      uint32_t missing_bin, uint16_t* bins) noexcept nogil
+                      uint32_t missing_bin, uint32_t width, uint16_t* offsets) noexcept nogil
 cdef void sort_few(const uint64_t* entries, Py_ssize_t count, uint64_t* ordered) noexcept nogil
 cdef Cut cut_ranks(const uint32_t* ranks, Py_ssize_t count, uint32_t lowest_right, bint missing_goes_left,
                    int32_t* goes_left) noexcept nogil
+cdef Py_ssize_t select_side(const double* values, Py_ssize_t count, double threshold, bint is_above, Py_ssize_t start,
+                            uint64_t* positions) noexcept nogil
+cdef bint cut_values(const double* values, Py_ssize_t count, double threshold, bint missing_goes_left,
+                     int32_t* goes_left) noexcept nogil
+cdef Py_ssize_t max_bounded_terms() noexcept nogil
+cdef float bound_separation(const uint32_t* ranks, Py_ssize_t count, const int32_t* terms, Py_ssize_t n_slots,
+                            bint has_last_class, Py_ssize_t weight) noexcept nogil
+cdef void partition(word* values, Py_ssize_t count, const int32_t* goes_left, word* buffer) noexcept nogil
+cdef int64_t sum_class(const int32_t* slots, const uint8_t* counts, Py_ssize_t count, int32_t slot) noexcept nogil

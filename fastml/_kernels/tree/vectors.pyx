@@ -1,11 +1,13 @@
 # build: simd
-"""Vector passes over the ranks or values that a node has gathered from one column. The plain loops vectorise too."""
+"""Vector passes over a node's rows, or over what it has gathered from one column. The plain loops vectorise too."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport UINT64_MAX
+from libc.string cimport memcpy
 
 from ..common.simd cimport (
-    DOUBLE_LANES, FLOAT_LANES, vat_most, vcount_less, vd, vf, vif_less, vlane, vload, vsplat, vstore,
+    DOUBLE_LANES, FLOAT_LANES, compress_sixteen, count_bits, lowest_bit, vabs, vadd_if_at_most, vat_most, vcount_less,
+    vd, veven_halves, vf, vfrom_whole, vif_less, vlane, vleast, vload, vmin, vodd_halves, vsplat, vstore,
 )
 from .columns cimport MISSING, rank_of
 
@@ -48,21 +50,21 @@ cdef ValueRange find_value_range(const double* values, Py_ssize_t count) noexcep
 
 
 cdef void assign_bins(const uint32_t* ranks, Py_ssize_t count, uint32_t lowest, int shift, const uint8_t* is_low,
-                      uint32_t missing_bin, uint16_t* bins) noexcept nogil:
+                      uint32_t missing_bin, uint32_t width, uint16_t* offsets) noexcept nogil:
     """Give the lowest rank bin 0, and each following 2^shift ranks one bin, or two if `is_low` is not NULL.
 
-    Of two bins, the first takes the rows that `is_low` marks.
+    Of two bins, the first takes the rows that `is_low` marks. `offsets` receives each row's bin times `width`.
     """
     cdef uint32_t offset = (1u << shift) - 1 - lowest, bucket
     cdef Py_ssize_t i
     if is_low == NULL:
         for i in range(count):
-            bins[i] = missing_bin if ranks[i] == MISSING else (ranks[i] + offset) >> shift
+            offsets[i] = width * (missing_bin if ranks[i] == MISSING else (ranks[i] + offset) >> shift)
     else:
         for i in range(count):
             bucket = (ranks[i] + offset) >> shift
             bucket = max(<int32_t>(2 * bucket - is_low[i]), <int32_t>0)
-            bins[i] = missing_bin if ranks[i] == MISSING else bucket
+            offsets[i] = width * (missing_bin if ranks[i] == MISSING else bucket)
 
 
 cdef void sort_few(const uint64_t* entries, Py_ssize_t count, uint64_t* ordered) noexcept nogil:
@@ -98,3 +100,117 @@ cdef Cut cut_ranks(const uint32_t* ranks, Py_ssize_t count, uint32_t lowest_righ
         nearest_above, nearest_below = min(nearest_above, distance), max(nearest_below, distance)
     cdef Py_ssize_t above = <uint32_t>nearest_above
     return Cut(n_left, <uint32_t>nearest_below, -1 if ranks[above] == MISSING else above, has_missing)
+
+
+cdef Py_ssize_t select_side(const double* values, Py_ssize_t count, double threshold, bint is_above, Py_ssize_t start,
+                            uint64_t* positions) noexcept nogil:
+    """List the positions of the values above a threshold, or of those that are at most it. Return their number."""
+    cdef vd limit = vsplat(threshold), vector
+    cdef Py_ssize_t n_selected = 0, first = 0, i
+    cdef uint64_t are_at_most, are_present, selected
+    while first + 64 <= count:
+        are_at_most = are_present = 0
+        for i in range(64 // DOUBLE_LANES):
+            vector = vload(values + first + i * DOUBLE_LANES)
+            are_at_most |= <uint64_t>vat_most(vector, limit) << i * DOUBLE_LANES
+            if is_above:
+                are_present |= <uint64_t>vat_most(vector, vector) << i * DOUBLE_LANES
+        selected = are_present ^ are_at_most
+        while selected:
+            positions[n_selected] = start + first + lowest_bit(selected)
+            n_selected, selected = n_selected + 1, selected & (selected - 1)
+        first += 64
+    for i in range(first, count):
+        positions[n_selected] = start + i
+        n_selected += values[i] > threshold if is_above else values[i] <= threshold
+    return n_selected
+
+
+cdef bint cut_values(const double* values, Py_ssize_t count, double threshold, bint missing_goes_left,
+                     int32_t* goes_left) noexcept nogil:
+    """Mark the rows that go left at a threshold. Return whether any value is missing."""
+    cdef int32_t has_missing = False, is_missing
+    cdef Py_ssize_t i
+    for i in range(count):
+        is_missing = values[i] != values[i]
+        goes_left[i] = (values[i] <= threshold) | (is_missing & missing_goes_left)
+        has_missing |= is_missing
+    return has_missing
+
+
+cdef Py_ssize_t max_bounded_terms() noexcept nogil:
+    """Return the most rows times slots for which `bound_separation`, whose time is quadratic, beats a search."""
+    return 8 * FLOAT_LANES
+
+
+cdef inline vf sum_terms(const float* ranks, const float* terms, Py_ssize_t count, vf thresholds) noexcept nogil:
+    """Sum, for each lane's threshold, the terms of the rows whose rank is at most it."""
+    cdef vf sums = vsplat(<float>0)
+    cdef Py_ssize_t pair, i
+    for pair in range(count // 2):
+        for i in range(2):
+            sums = vadd_if_at_most(sums, vsplat(ranks[2 * pair + i]), thresholds, vsplat(terms[2 * pair + i]))
+    if count % 2:
+        sums = vadd_if_at_most(sums, vsplat(ranks[count - 1]), thresholds, vsplat(terms[count - 1]))
+    return sums
+
+
+cdef float bound_separation(const uint32_t* ranks, Py_ssize_t count, const int32_t* terms, Py_ssize_t n_slots,
+                            bint has_last_class, Py_ssize_t weight) noexcept nogil:
+    """Return the bound of bounds.pxd on a small node's separation in a column, or -1 if the column is constant.
+
+    Each lane takes one row's rank as its threshold. Lanes past the last row hold any number, which is as good a
+    threshold. Both halves of a sum are read as 2^16 times their value, which cancels out.
+    """
+    cdef vf zero = vsplat(<float>0), one = vsplat(<float>1), least = one, total = vsplat(<float>(weight << 16))
+    cdef vf slack = vsplat(<float>((count // 2 + 2) << 16)), last_slack = slack * vsplat(<float>n_slots)
+    cdef vf thresholds, sums = zero, excess, last_excess, squares, left, product
+    cdef Py_ssize_t first = 0, slot
+    while first < count:
+        thresholds = vload(<const float*>ranks + first)
+        squares = zero
+        last_excess = zero
+        for slot in range(n_slots):
+            sums = sum_terms(<const float*>ranks, <const float*>terms + slot * count, count, thresholds)
+            excess = vfrom_whole(vodd_halves(sums))
+            last_excess = last_excess + excess
+            excess = vabs(excess) + slack
+            squares = squares + excess * excess
+        if has_last_class:
+            excess = vabs(last_excess) + last_slack
+            squares = squares + excess * excess
+        left = vfrom_whole(veven_halves(sums))
+        product = left * (left - total)  # negative, so that the least quotient is the largest separation
+        least = vmin(least, vif_less(product, zero, squares / product, one))
+        first += FLOAT_LANES
+    return -vleast(least)
+
+
+cdef void partition(word* values, Py_ssize_t count, const int32_t* goes_left, word* buffer) noexcept nogil:
+    """Partition values stably. To avoid a branch, each is written to both sides, and only one side advances."""
+    cdef vf one = vsplat(<float>1)
+    cdef Py_ssize_t first = 0, n_left = 0, i
+    cdef unsigned are_left
+    cdef word value
+    while first + 16 <= count:
+        are_left = 0
+        for i in range(16 // FLOAT_LANES):
+            are_left |= vat_most(one, vfrom_whole(vload(<const float*>goes_left + first + i * FLOAT_LANES))) << (
+                i * FLOAT_LANES)
+        compress_sixteen(buffer + first - n_left, values + first, are_left ^ 0xffff)
+        compress_sixteen(values + n_left, values + first, are_left)
+        first, n_left = first + 16, n_left + count_bits(are_left)
+    for i in range(first, count):
+        value = values[i]
+        values[n_left], buffer[i - n_left] = value, value
+        n_left += goes_left[i]
+    memcpy(values + n_left, buffer, (count - n_left) * sizeof(word))
+
+
+cdef int64_t sum_class(const int32_t* slots, const uint8_t* counts, Py_ssize_t count, int32_t slot) noexcept nogil:
+    """Return the total count of the rows of one class."""
+    cdef int32_t total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total += counts[i] & -<int32_t>(slots[i] == slot)
+    return total
