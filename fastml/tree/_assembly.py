@@ -1,11 +1,11 @@
 """Builds a tree from the records that the growers wrote. _kernels/tree/records.pxd says how its nodes are numbered."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.parallel.blocks import checkpoint, spans
+from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
 from .._kernels.tree.assembly import count_classes, sum_class_weights, write_nodes, write_splits
 from .._kernels.tree.grower import Grower
 from ._memory import require_room_for_nodes
@@ -13,6 +13,7 @@ from ._training import TrainingSet
 from ._tree import NODE_DTYPES, Tree
 
 _STEPS_PER_CALL = 1 << 26
+_PAGES_PER_THREAD = 2
 
 
 class NodeRecords(NamedTuple):
@@ -43,11 +44,10 @@ class NodeRecords(NamedTuple):
         return self.chain_offsets[keys[:, 0]].astype(np.int64) + keys[:, 1]
 
 
-def _consume(pages: list[memoryview]) -> Iterator[memoryview]:
-    """Remove each page from the list, and yield it."""
-    while pages:
-        checkpoint()
-        yield pages.pop()
+def _consume(read: Callable[[memoryview], object], pages: list[memoryview]) -> None:
+    """Remove each page from the list, and read it. A few pages are not worth waking threads for."""
+    n_threads = min(len(pages) // _PAGES_PER_THREAD + 1, available_threads(None))
+    map_blocks(lambda _: read(pages.pop()), range(len(pages)), n_threads, "Writing nodes")
 
 
 def _empty_tree(records: NodeRecords, training: TrainingSet) -> Tree:
@@ -64,8 +64,9 @@ def _write_categories(tree: Tree, records: NodeRecords) -> None:
     """Set the sorted category codes of each categorical split, in CSR form."""
     # A pair has the node in its high half and the code in its low half, so one sort orders both.
     pairs = []
-    for page in _consume(records.categories):
-        categories = np.frombuffer(page, np.int32).reshape(-1, 3)  # each is a key and a code
+    while records.categories:
+        checkpoint()
+        categories = np.frombuffer(records.categories.pop(), np.int32).reshape(-1, 3)  # a key and a code
         nodes = records.numbers_of(categories)
         pairs.append(nodes.astype(np.uint64) << 32 | categories[:, 2].astype(np.uint64))
         np.add.at(tree.category_offsets, nodes + 1, 1)
@@ -103,10 +104,9 @@ def assemble_tree(records: NodeRecords, training: TrainingSet, leaves: np.ndarra
     by_row = np.empty(len(training.y), np.int32) if leaves is None and has_classes else leaves
     if by_row is not None:
         by_row.fill(-1)
-    for page in _consume(records.nodes):
-        write_nodes(page, records.chain_offsets, tree, 0 if has_classes else tree.n_outputs, records.rows, by_row)
-    for page in _consume(records.splits):
-        write_splits(page, records.chain_offsets, tree)
+    offsets, n_values = records.chain_offsets, 0 if has_classes else tree.n_outputs
+    _consume(lambda page: write_nodes(page, offsets, tree, n_values, records.rows, by_row), records.nodes)
+    _consume(lambda page: write_splits(page, offsets, tree), records.splits)
     if records.categories:
         _write_categories(tree, records)
     if has_classes and by_row is not None:

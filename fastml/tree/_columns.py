@@ -149,7 +149,7 @@ def _shared_dense(X: np.ndarray, training: TrainingSet, parameters: GrowthParame
     row_bytes = X.shape[1] + 3 * len(features)
     if row_bytes * len(X) > _CACHE_BYTES // 2 and 2 * row_bytes <= X[0].nbytes:  # both copies are then within X's size
         codes = binned.codes[binned.n_bins[: len(binned.codes)] > 0] if len(features) else binned.codes
-        columns.add_ranks_by_row(_copy(ranks.T, "C"), _copy(codes.T, "C"), _CACHE_BYTES // row_bytes)
+        columns.add_ranks_by_row(_copy(ranks.T, "C"), _copy(codes.T, "C"), min(_CACHE_BYTES // row_bytes, len(X) // 32))
     return columns
 
 

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from ._tree import Tree
 
 _MIN_PARALLEL_ENTRIES = 1 << 17  # about half a millisecond of work; less is not worth waking a thread for
 _SUBTREES_PER_THREAD = 4
+_BLOCKS_PER_THREAD = 8
 _MIN_COLUMNS_PER_THREAD = 3  # keeps the threads' working memory small beside X
 
 
@@ -40,10 +42,7 @@ def grow_tree(
     weights, unit = training.weights, common_weight(training.weights) or 1.0
     if weights is not None and unit != 1:  # as weights of 1 they sum exactly, so equally good splits tie
         weights, parameters = weights / unit, parameters._replace(min_weight_leaf=parameters.min_weight_leaf / unit)
-    training, columns = (
-        training._replace(weights=as_counts(weights)),
-        columns or partial(columns_for_one_tree, training, parameters),
-    )
+    training = training._replace(weights=as_counts(weights))
     records = _grow_nodes(training, columns, criterion, parameters, seed)  # frees its arrays before the tree is made
     tree = assemble_tree(records, training, leaves)
     tree.weighted_n_node_samples *= unit
@@ -53,18 +52,18 @@ def grow_tree(
 
 
 def _grow_nodes(
-    training: TrainingSet, source: ColumnSource, criterion: Criterion, parameters: GrowthParameters, seed: int
+    training: TrainingSet, source: ColumnSource | None, criterion: Criterion, parameters: GrowthParameters, seed: int
 ) -> NodeRecords:
     weights = training.weights
     rows = (np.arange(len(training.y)) if weights is None else np.flatnonzero(weights != 0)).astype(np.int32)
     y_ranks = rank_targets(training.y, rows) if criterion == Criterion.ABSOLUTE_ERROR else None
-    columns = source(rows)
+    columns = source(rows) if source else columns_for_one_tree(training, parameters, rows)
     n_slots, is_monotonic = count_slots(training.n_classes), parameters.monotonic_cst is not None
     targets = Targets(criterion, training.y, n_slots, weights, rows, parameters.min_weight_leaf, is_monotonic, y_ranks)
     chains = np.zeros(len(rows) + 1, np.uint32)  # the length of each, after a 0, and then their offsets
     context = SplitContext(columns, targets, parameters, int(training.n_categories.max()) + 1, chains[1:])
 
-    pool = GrowerPool(context, training.n_classes)
+    pool = GrowerPool(context, training.n_classes, is_in_ensemble=source is not None)
     candidates, split_keys = pool.make_root(seed, len(rows) * context.n_tasks), None
     if parameters.max_leaf_nodes is None:
         _grow_depth_first(pool, candidates)
@@ -82,8 +81,8 @@ def _check_growth(buffers: list[NodeBuffer], n_classes: np.ndarray) -> None:
 class GrowerPool:
     """The growers of one tree. A thread borrows one for each piece of work, so no more are made than run at once."""
 
-    def __init__(self, context: SplitContext, n_classes: np.ndarray) -> None:
-        self.context, n_tasks = context, context.n_tasks
+    def __init__(self, context: SplitContext, n_classes: np.ndarray, is_in_ensemble: bool) -> None:
+        self.context, self.is_in_ensemble, n_tasks = context, is_in_ensemble, context.n_tasks
         self.growers: list[Grower] = []
         self.idle: list[Grower] = []
         self.buffers: list[NodeBuffer] = []
@@ -92,19 +91,22 @@ class GrowerPool:
         self.n_threads = available_threads(None)
         self.max_serial_size = _MIN_PARALLEL_ENTRIES if self.n_threads > 1 else sys.maxsize
         self.n_search_threads = min(self.n_threads, max(n_tasks // _MIN_COLUMNS_PER_THREAD, 2))
-        self.task_blocks = spans(n_tasks, -(-n_tasks // (8 * self.n_search_threads)))
 
     def make_root(self, seed: int, n_entries: int) -> list[SplitCandidate]:
         """Record the root, and return its candidate if it can be split."""
         with self._borrow() as grower:
             root = grower.make_root(seed)
-        return self._find_splits(root, n_entries)
+        return self._find_splits([root], n_entries)
 
-    def split_node(self, candidate: SplitCandidate) -> list[SplitCandidate]:
-        """Apply one split, and return the candidates of the children that can be split in turn."""
-        with self._borrow() as grower:
-            children = grower.split_node(candidate)
-        return self._find_splits(children, candidate.size)
+    def split_nodes(self, candidates: list[SplitCandidate]) -> list[SplitCandidate]:
+        """Apply these splits, and return the candidates of the children that can be split in turn."""
+
+        def split(candidate: SplitCandidate) -> Siblings:
+            with self._borrow() as grower:
+                return grower.split_node(candidate)
+
+        candidates = _largest_first(candidates)
+        return self._find_splits(map_blocks(split, candidates, label="Splitting"), candidates[0].size)
 
     def grow_subtree(self, candidate: SplitCandidate) -> None:
         """Grow everything below a node on the calling thread."""
@@ -116,42 +118,43 @@ class GrowerPool:
         with self._borrow() as grower:
             return grower.grow_best_first(frontier, candidates, self.max_serial_size)
 
-    def _find_splits(self, siblings: Siblings, n_entries: int) -> list[SplitCandidate]:
-        def search(block: slice) -> None:
+    def _find_splits(self, level: list[Siblings], most_entries: int) -> list[SplitCandidate]:
+        def search(block: tuple[Siblings, slice]) -> None:
             with self._borrow() as grower:
-                grower.search(siblings, block.start, block.stop)
+                grower.search(block[0], block[1].start, block[1].stop)
 
-        blocks = self.task_blocks if n_entries > self.max_serial_size else [slice(0, self.context.n_tasks)]
-        map_blocks(search, blocks, self.n_search_threads, "Splitting")
-        return self.growers[0].candidates(siblings)
+        n_tasks, n_threads = self.context.n_tasks, min(self.n_search_threads * len(level), self.n_threads)
+        n_blocks = -(-_BLOCKS_PER_THREAD * n_threads // len(level)) if most_entries > self.max_serial_size else 1
+        map_blocks(search, list(product(level, spans(n_tasks, -(-n_tasks // n_blocks)))), n_threads, "Searching")
+        return [candidate for siblings in level for candidate in self.growers[0].candidates(siblings)]
 
     @contextmanager
     def _borrow(self) -> Iterator[Grower]:
         try:
             grower = self.idle.pop()
         except IndexError:
-            self.growers.append(grower := Grower(self.context, self.checkpoint))
+            self.growers.append(grower := Grower(self.context, self.checkpoint, self.is_in_ensemble))
             self.buffers.append(grower.nodes)
         yield grower
         self.idle.append(grower)
 
 
+def _largest_first(candidates: list[SplitCandidate]) -> list[SplitCandidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.size)
+
+
 def _grow_depth_first(pool: GrowerPool, candidates: list[SplitCandidate]) -> None:
-    """Split large nodes one at a time until the subtrees can be balanced over the threads, and then grow those."""
-    subtree_size = sum(candidate.size for candidate in candidates) / (_SUBTREES_PER_THREAD * pool.n_threads)
-    subtrees = []
-    while candidates:
-        candidate = candidates.pop()
-        if candidate.size > max(subtree_size, pool.max_serial_size):
-            candidates += pool.split_node(candidate)
-        else:
-            subtrees.append(candidate)
-    map_blocks(pool.grow_subtree, sorted(subtrees, key=lambda subtree: -subtree.size), label="Growing")
+    """Split large nodes level by level until the subtrees can be balanced over the threads, and then grow those."""
+    total_size = sum(candidate.size for candidate in candidates)
+    max_size = max(total_size / (_SUBTREES_PER_THREAD * pool.n_threads), pool.max_serial_size)
+    while large := [candidate for candidate in candidates if candidate.size > max_size]:
+        candidates = [candidate for candidate in candidates if candidate.size <= max_size] + pool.split_nodes(large)
+    map_blocks(pool.grow_subtree, _largest_first(candidates), label="Growing")
 
 
 def _grow_best_first(pool: GrowerPool, candidates: list[SplitCandidate], max_splits: int) -> np.ndarray:
     """Always split the leaf that lowers the impurity most. Return the nodes' keys in the order of their splits."""
     frontier = Frontier(split_keys := np.empty((max_splits, 2), np.int32))
     while large := pool.grow_best_first(frontier, candidates):
-        candidates = pool.split_node(large)
+        candidates = pool.split_nodes([large])
     return split_keys[: frontier.n_splits]

@@ -333,6 +333,14 @@ OPERATION vf vcount_less(vf total, vf a, vf b) {
     return (vf)((vi32)total - ((vi32)a < (vi32)b));
 #endif
 }
+/* Returns one bit for each lane where a <= b. */
+OPERATION unsigned vat_most_whole(vf a, vf b) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return _mm512_cmple_epi32_mask((x86_whole)a, (x86_whole)b);
+#else
+    return vat_most_f((vf){0}, vfrom_whole((vf)((vi32)a > (vi32)b)));
+#endif
+}
 /* Adds term to each lane of total where a <= b. */
 OPERATION vf vadd_if_at_most(vf total, vf a, vf b, vf term) {
 #if defined(X86) && VECTOR_BYTES == 64

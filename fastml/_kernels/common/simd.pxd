@@ -67,6 +67,7 @@ cdef extern from "simd.h" nogil:
     vf vadd_whole(vf a, vf b)
     vf vmin_whole(vf a, vf b)
     vf vcount_less(vf total, vf a, vf b)
+    unsigned vat_most_whole(vf a, vf b)
     vf vadd_if_at_most(vf total, vf a, vf b, vf term)
     vf vfrom_whole(vf v)
     vf veven_halves(vf v)

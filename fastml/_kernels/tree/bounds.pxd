@@ -1,12 +1,12 @@
-"""Bounds on Gini and squared error, which rule out most thresholds or whole columns before anything is sorted.
+"""Bounds on Gini and squared error, which rule out most thresholds of a column before anything is sorted.
 
 Let the sides of a threshold weigh L and R, and W = L + R. A slot's *excess* e is its sum on the left, less L / W of its
 total. Gini and squared error both rise with the *separation* Q = sum(e^2) / (L R), summed over the slots:
 
     Gini's score = sum(total^2) / W + W Q          squared error's score = W^2 Q
 
-**Large nodes.** A *bucket* is a range of ranks, and bucket 0 is the lowest rank alone. It is one bin of a histogram for
-classes, and two for a numeric target: its rows below the node's mean, and then the others.
+A *bucket* is a range of ranks, and bucket 0 is the lowest rank alone. It is one bin of a histogram for classes, and
+two for a numeric target: its rows below the node's mean, and then the others.
 
 Some rows of a bucket raise a slot's excess as they move left: those of its class, or those above the mean. Let them add
 g in all. However the bucket's rows are ordered, e stays between (e after the bucket) - g and (e before it) + g. L R is
@@ -17,15 +17,9 @@ That bound is infinite at the ends of the column, where L or R is 0. But no row 
 
 Each e, here or in an exact score, is off by a few roundings of sums that are below some M. A `slack` of 2^-48 M covers
 that, and the factor 1 - 1e-12 on the score covers all relative errors.
-
-**Small nodes** with counts as weights. A row's *term* is 32 bits: its count in the low half, and in the high half what
-it adds to a slot's excess, scaled and rounded. Summing terms gives L exactly, and e to within half a unit for each row.
-One unit more covers every rounding in float64. The excesses of all classes sum to 0, so the last class needs no terms.
-Q is then computed in float32, from sums and products of positive numbers, and a factor of 1 + 1e-5 covers that.
 """
 
-from libc.math cimport fabs
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int64_t, uint8_t
 
 from .criteria cimport to_double
 from .node cimport Node, tallied_weight
@@ -33,8 +27,6 @@ from .targets cimport SCALE_BITS, RowData
 
 cdef enum:
     MAX_BUCKETS = 1024 + 1
-    MAX_TERMS = 128  # so many counts sum to less than 2^15
-    EXCESS_UNITS = 60000  # the sum of the rows' |excess|, of which any side has at most half
 
 
 cdef struct Buckets:
@@ -49,50 +41,6 @@ cdef struct Buckets:
     double right[MAX_BUCKETS]
     double squares[MAX_BUCKETS]  # sum(e^2)
     double peaks[MAX_BUCKETS]  # a bound on sum(e^2) within the bucket
-
-
-cdef struct Terms:
-    int32_t words[MAX_TERMS]  # by slot, and then by row
-    Py_ssize_t n_slots
-    double unit  # turns the separation of the terms into a bound on that of the rows
-
-
-cdef inline int32_t term_of(double excess, int32_t count) noexcept nogil:
-    return (<int32_t>(excess + 32768.5) - 32768) * 65536 + count
-
-
-cdef inline bint write_terms(Terms* terms, const RowData* rows, const Node* node, Py_ssize_t max_terms) noexcept nogil:
-    """Write the terms of a small node with a plain criterion. Return False if there would be too many."""
-    cdef const uint8_t* counts = rows.counts + node.start
-    cdef Py_ssize_t start = node.start, count = node.count, n_present = 0, slot, i
-    cdef double mean = <double>node.totals[0] / node.weight, spread = 0, scale
-    if count > max_terms:
-        return False
-    if rows.slots == NULL:
-        for i in range(count):
-            spread += fabs(rows.weighted_y[start + i] - mean * counts[i])
-        if spread < <int64_t>1 << 40:  # only for targets so tiny that no scale is large enough
-            return False
-        terms.n_slots, scale = 1, EXCESS_UNITS / spread
-        for i in range(count):
-            terms.words[i] = term_of((rows.weighted_y[start + i] - mean * counts[i]) * scale, counts[i])
-    else:
-        for slot in range(rows.n_slots):
-            n_present += node.totals[slot] > 0
-            spread = max(spread, 2.0 * node.totals[slot] * (node.weight - node.totals[slot]))
-        if (n_present - 1) * count > max_terms:
-            return False
-        terms.n_slots, scale, slot = 0, EXCESS_UNITS * <double>node.weight / spread, 0
-        while terms.n_slots < n_present - 1:
-            if node.totals[slot]:
-                mean = <double>node.totals[slot] / node.weight
-                for i in range(count):
-                    terms.words[terms.n_slots * count + i] = term_of(
-                        ((rows.slots[start + i] == slot) - mean) * counts[i] * scale, counts[i])
-                terms.n_slots += 1
-            slot += 1
-    terms.unit = (1 + 1e-5) / (scale * scale)
-    return True
 
 
 cdef inline double side_sum(const int64_t* sums, const int64_t* added, Py_ssize_t word, bint is_tally) noexcept nogil:

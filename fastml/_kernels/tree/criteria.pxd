@@ -209,6 +209,15 @@ cdef inline bint skip_block(PlainGini* state, const RowData* rows, const Node* n
     return True
 
 
+cdef inline double gini_score(double squares, double rest_squares, double weight, double rest_weight) noexcept nogil:
+    return (squares * rest_weight + rest_squares * weight) / (weight * rest_weight)
+
+
+cdef inline double squared_error_score(double sum_y, double rest_y, double weight, double rest_weight) noexcept nogil:
+    cdef double gap = sum_y * rest_weight - rest_y * weight  # between the sides' means, times both weights
+    return gap * gap / (weight * rest_weight)
+
+
 cdef inline double score(State* state, const RowData* rows, const Node* node, const MovedRows* moved) noexcept nogil:
     """Return the score of the current split, or -inf if it is not allowed.
 
@@ -223,9 +232,9 @@ cdef inline double score(State* state, const RowData* rows, const Node* node, co
     cdef Py_ssize_t slot
 
     if State is PlainGini:
-        return (state.squares * w_rest + state.rest_squares * w_moved) / (w_moved * w_rest)
+        return gini_score(state.squares, state.rest_squares, w_moved, w_rest)
     elif State is Gini:
-        return (to_double(state.squares) * w_rest + to_double(state.rest_squares) * w_moved) / (w_moved * w_rest)
+        return gini_score(to_double(state.squares), to_double(state.rest_squares), w_moved, w_rest)
     elif State is PlainEntropy:
         node_term = n_log_n(rows, node.weight)
         return state.term_change + (node_term - n_log_n(rows, weight) - n_log_n(rows, rest_weight))
@@ -233,9 +242,7 @@ cdef inline double score(State* state, const RowData* rows, const Node* node, co
         return state.term_change - rows.n_outputs * (entropy_term(weight, node.weight)
                                                      + entropy_term(rest_weight, node.weight))
     elif State is PlainSquaredError:
-        # The difference between the sides' means, times both weights.
-        gap = state.sum_y * w_rest - (node.totals[0] - state.sum_y) * w_moved
-        return gap * gap / (w_moved * w_rest)
+        return squared_error_score(state.sum_y, node.totals[0] - state.sum_y, w_moved, w_rest)
     elif State is SquaredError:
         for slot in range(rows.n_slots):
             gap = moved.sums[slot] * w_rest - (node.totals[slot] - moved.sums[slot]) * w_moved

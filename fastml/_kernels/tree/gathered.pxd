@@ -4,13 +4,17 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 from ..common.scratch cimport Scratch
-from .bounds cimport Buckets, Terms
+from .bounds cimport Buckets
 from .columns cimport Columns
 from .node cimport Node
 from .scans cimport Scan, ScanFunctions
 from .vectors cimport Cut, RankRange
 
 
+cdef void read_values(Columns columns, Py_ssize_t feature, const int32_t* rows, Py_ssize_t count,
+                      double* values) noexcept nogil
+cdef void read_ranks(Columns columns, Py_ssize_t feature, const int32_t* rows, Py_ssize_t count,
+                     uint32_t* ranks) noexcept nogil
 cdef const uint64_t* sort_entries(uint64_t* entries, Py_ssize_t count, Py_ssize_t lowest, Py_ssize_t highest,
                                   uint64_t* buffer) noexcept nogil
 
@@ -20,7 +24,7 @@ cdef class GatheredSearch:
     cdef Columns columns
     cdef ScanFunctions scans
     cdef Scan* scan  # its owner sets the draw round, feature and order before each search
-    cdef bint has_histograms, has_bounds
+    cdef bint has_histograms, has_bounds, sums_sides
     cdef Scratch scratch, row_scratch
     cdef int64_t* histogram
     cdef int64_t* moved_bin
@@ -28,8 +32,6 @@ cdef class GatheredSearch:
     cdef Buckets* buckets
     cdef uint8_t* survives  # by bucket
     cdef uint8_t* survives_at  # by the offset of a bin
-    cdef Terms terms
-    cdef Py_ssize_t max_terms  # 0 if small nodes have no bounds
 
     # These are indexed by a row's offset in the node.
     cdef uint32_t* ranks
@@ -41,8 +43,6 @@ cdef class GatheredSearch:
     cdef Py_ssize_t low_start, low_count  # the node that `is_low` describes
 
     cdef int reserve(self, Py_ssize_t n_rows) except -1
-    cdef bint prepare_bounds(self, const Node* node) noexcept nogil
-    cdef double bound_column(self, Py_ssize_t feature, Node* node) noexcept nogil
     cdef int search_best(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef int search_random(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef const uint64_t* sorted_entries(self, Py_ssize_t feature, const Node* node) noexcept nogil
@@ -52,6 +52,7 @@ cdef class GatheredSearch:
     cdef void gather_ranks(self, Py_ssize_t feature, const Node* node) noexcept nogil
     cdef void gather_values(self, Py_ssize_t feature, const Node* node) noexcept nogil
     cdef const uint64_t* sort_ranks(self, const Node* node, RankRange found) noexcept nogil
+    cdef void sum_left_side(self, const Node* node) noexcept nogil
     cdef int scan_side(self, Node* node, Py_ssize_t order) except -1 nogil
     cdef void fill_histogram(self, const Node* node, RankRange found, int shift, const uint8_t* is_low,
                              Py_ssize_t n_present) noexcept nogil

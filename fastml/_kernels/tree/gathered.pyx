@@ -5,13 +5,12 @@ out, and otherwise they are sorted. All three ways find the same split.
 """
 
 cimport cython
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport fabs, sqrt
 from libc.string cimport memset
 
 from ..common.dense cimport Dense
 from .bounds cimport (
     MAX_BUCKETS, bound_classes, bound_target, find_best_end, mark_survivors, separation_to_reach, weigh_sides,
-    write_terms,
 )
 from .columns cimport MISSING, NAN_KEY, entry_of, key_at, rank_of
 from .node cimport ASCENDING, DESCENDING
@@ -19,8 +18,8 @@ from .scans cimport scan_bins, scan_sorted, scans_for
 from .shuffle cimport random_threshold, uniform_draw
 from .targets cimport ABSOLUTE_ERROR, GINI, SQUARED_ERROR, RowData, Targets, fixed_weight
 from .vectors cimport (
-    MAX_FEW_ENTRIES, MAX_FEW_RANK, PADDING, ValueRange, assign_bins, bound_separation, cut_ranks, cut_values,
-    find_rank_range, find_value_range, max_bounded_terms, select_side, sort_few,
+    MAX_FEW_ENTRIES, MAX_FEW_RANK, ValueRange, assign_bins, cut_ranks, cut_values, find_rank_range, find_value_range,
+    select_side, sort_few, sum_left_classes, sum_left_targets,
 )
 
 cdef enum:
@@ -31,6 +30,7 @@ cdef enum:
     MIN_ROWS_TO_BOUND = 64
     MIN_ROWS_PER_BUCKET = 6
     MIN_BUCKETS = 8
+    MAX_SUMMED_SLOTS = 10  # with more, moving the rows of one side is faster than a vector pass for each slot
     RANKS_PER_BUCKET = 2  # with no more ranks for each bucket than this, a bin for each is as fast
 
 ctypedef fused stored:
@@ -53,6 +53,37 @@ cdef inline void gather(const stored* column, Py_ssize_t stride, const int32_t* 
             gathered[4 * four + i] = <widened>(<const stored*>(<const char*>column + rows[4 * four + i] * stride))[0]
     for i in range(count - count % 4, count):
         gathered[i] = <widened>(<const stored*>(<const char*>column + rows[i] * stride))[0]
+
+
+cdef void read_values(Columns columns, Py_ssize_t feature, const int32_t* rows, Py_ssize_t count,
+                      double* values) noexcept nogil:
+    """Read these rows of an unranked column, from the copy that suits their number."""
+    cdef const Dense* X = &columns.X if count <= columns.max_cached_rows else &columns.X_by_column
+    cdef const char* column = X.data + feature * X.feature_stride
+    if X.is_double:
+        gather(<const double*>column, X.row_stride, rows, count, values)
+    else:
+        gather(<const float*>column, X.row_stride, rows, count, values)
+
+
+cdef void read_ranks(Columns columns, Py_ssize_t feature, const int32_t* rows, Py_ssize_t count,
+                     uint32_t* ranks) noexcept nogil:
+    """Read these rows of a ranked column, from the copy that suits their number. A code counts as a rank."""
+    cdef Py_ssize_t index = columns.sorted_index[feature], i
+    cdef uint32_t missing_code = columns.n_bins[feature] - 1
+    if columns.n_bins[feature] < 0:
+        if count <= columns.max_cached_rows:
+            gather(&columns.ranks_by_row[0, index], columns.ranks_by_row.strides[0], rows, count, ranks)
+        else:
+            gather(&columns.ranks[index, 0], sizeof(uint32_t), rows, count, ranks)
+        return
+    if count <= columns.max_cached_rows:
+        gather(&columns.codes_by_row[0, feature - index - 1], columns.codes_by_row.strides[0], rows, count, ranks)
+    else:
+        gather(<const uint8_t*>&columns.codes[feature, 0], 1, rows, count, ranks)
+    if columns.has_missing[feature]:
+        for i in range(count):
+            ranks[i] = <uint32_t>MISSING if ranks[i] == missing_code else ranks[i]
 
 
 cdef inline int bit_length(uint64_t number) noexcept nogil:
@@ -141,7 +172,7 @@ cdef class GatheredSearch:
         self.columns, self.scans, self.scratch = columns, scans_for(targets), Scratch()
         self.has_histograms = targets.criterion != ABSOLUTE_ERROR and 2 * width <= HISTOGRAM_WORDS
         self.has_bounds = targets.criterion == GINI or (targets.criterion == SQUARED_ERROR and targets.n_values == 1)
-        self.max_terms = max_bounded_terms() if self.has_bounds and targets.is_plain and not columns.is_unranked else 0
+        self.sums_sides = targets.is_plain and targets.rows.n_slots <= MAX_SUMMED_SLOTS
         if self.has_histograms:
             self.empty_bin = <int64_t*>self.scratch.take((HISTOGRAM_WORDS + 4 * width) * sizeof(int64_t))
             self.moved_bin, self.histogram = self.empty_bin + width, self.empty_bin + 2 * width
@@ -157,47 +188,23 @@ cdef class GatheredSearch:
         self.entries = <uint64_t*>self.row_scratch.take((4 if self.columns.is_unranked else 2) * n_rows * 8)
         self.buffer = self.entries + n_rows
         self.values = <double*>self.buffer
-        self.ranks = <uint32_t*>self.row_scratch.take((n_rows + PADDING) * sizeof(uint32_t))
+        self.ranks = <uint32_t*>self.row_scratch.take(n_rows * sizeof(uint32_t))
         self.offsets = <uint16_t*>self.row_scratch.take(n_rows * sizeof(uint16_t))
         self.is_low = <uint8_t*>self.row_scratch.take(n_rows)
         return 0
 
-    cdef void gather_values(self, Py_ssize_t feature, const Node* node) noexcept nogil:
-        cdef const int32_t* rows = self.scan.rows.row_indices + node.start
-        cdef const Dense* X = &self.columns.X if node.count <= self.columns.max_cached_rows else &self.columns.X_by_column
-        cdef const char* column = X.data + feature * X.feature_stride
-        if X.is_double:
-            gather(<const double*>column, X.row_stride, rows, node.count, self.values)
-        else:
-            gather(<const float*>column, X.row_stride, rows, node.count, self.values)
+    cdef inline void gather_values(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+        read_values(self.columns, feature, self.scan.rows.row_indices + node.start, node.count, self.values)
 
-    cdef void gather_ranks(self, Py_ssize_t feature, const Node* node) noexcept nogil:
+    cdef inline void gather_ranks(self, Py_ssize_t feature, const Node* node) noexcept nogil:
         """Fill `ranks`. In unranked columns only categories have them: they are their own ranks."""
-        cdef const int32_t* rows = self.scan.rows.row_indices + node.start
-        cdef uint32_t* ranks = self.ranks
-        cdef Py_ssize_t count = node.count, index, i
-        cdef bint reads_by_row = count <= self.columns.max_cached_rows
-        cdef uint32_t missing_code
-        if self.columns.is_unranked:
-            self.gather_values(feature, node)
-            for i in range(count):
-                ranks[i] = <uint32_t>self.values[i] if self.values[i] == self.values[i] else <uint32_t>MISSING
-        elif self.columns.n_bins[feature] < 0:
-            index = self.columns.sorted_index[feature]
-            if reads_by_row:
-                gather(&self.columns.ranks_by_row[0, index], self.columns.ranks_by_row.strides[0], rows, count, ranks)
-            else:
-                gather(&self.columns.ranks[index, 0], sizeof(uint32_t), rows, count, ranks)
-        else:
-            if reads_by_row:
-                index = feature - self.columns.sorted_index[feature] - 1
-                gather(&self.columns.codes_by_row[0, index], self.columns.codes_by_row.strides[0], rows, count, ranks)
-            else:
-                gather(<const uint8_t*>&self.columns.codes[feature, 0], 1, rows, count, ranks)
-            if self.columns.has_missing[feature]:
-                missing_code = self.columns.n_bins[feature] - 1
-                for i in range(count):
-                    ranks[i] = <uint32_t>MISSING if ranks[i] == missing_code else ranks[i]
+        cdef Py_ssize_t i
+        if not self.columns.is_unranked:
+            read_ranks(self.columns, feature, self.scan.rows.row_indices + node.start, node.count, self.ranks)
+            return
+        self.gather_values(feature, node)
+        for i in range(node.count):
+            self.ranks[i] = <uint32_t>self.values[i] if self.values[i] == self.values[i] else <uint32_t>MISSING
 
     cdef inline const uint64_t* sort_ranks(self, const Node* node, RankRange found) noexcept nogil:
         cdef Py_ssize_t start = node.start, count = node.count, i
@@ -212,23 +219,6 @@ cdef class GatheredSearch:
             return self.entries
         self.gather_ranks(feature, node)
         return self.sort_ranks(node, find_rank_range(self.ranks, node.count))
-
-    cdef bint prepare_bounds(self, const Node* node) noexcept nogil:
-        """Return whether `bound_column` can serve this node, and prepare it if so."""
-        return 2 < node.count <= self.max_terms and write_terms(&self.terms, self.scan.rows, node, self.max_terms)
-
-    cdef double bound_column(self, Py_ssize_t feature, Node* node) noexcept nogil:
-        """Return a bound on the separation of a column's splits. It is negative if the column is constant."""
-        if self.columns.is_categorical[feature]:
-            return INFINITY
-        self.gather_ranks(feature, node)
-        if self.columns.has_missing[feature] and find_rank_range(self.ranks, node.count).has_missing:
-            return INFINITY
-        cdef double bound = bound_separation(self.ranks, node.count, self.terms.words, self.terms.n_slots,
-                                             self.scan.rows.slots != NULL, node.weight)
-        if bound < 0:
-            mark_constant(node, feature)
-        return bound * self.terms.unit
 
     cdef int search_best(self, Py_ssize_t feature, Node* node) except -1 nogil:
         """Search every threshold of a numeric column."""
@@ -376,12 +366,27 @@ cdef class GatheredSearch:
             return mark_constant(node, feature)
         cdef double fraction = uniform_draw(node.seed, feature)
         self.scan.split.threshold = random_threshold(found.lowest, found.highest, fraction)
+        if self.sums_sides and not found.has_missing:
+            self.sum_left_side(node)
+            self.scans.histogram(NULL, self.scan, node, self.moved_bin, 1, 0)
+            return 0
         # Without missing values both sides give the same score, so only the one that is likely smaller is moved.
         if found.has_missing or fraction < 0.5:
             self.scan_side(node, ASCENDING)
         if found.has_missing or fraction >= 0.5:
             self.scan_side(node, DESCENDING)
         return 0
+
+    cdef inline void sum_left_side(self, const Node* node) noexcept nogil:
+        """Fill `moved_bin` with the rows whose gathered values are at most the random threshold."""
+        cdef const RowData* rows = self.scan.rows
+        cdef int32_t* goes_left = <int32_t*>self.ranks
+        cdef const uint8_t* counts = rows.counts + node.start
+        cut_values(self.values, node.count, self.scan.split.threshold, False, goes_left)
+        if rows.slots == NULL:
+            sum_left_targets(goes_left, rows.weighted_y + node.start, counts, node.count, self.moved_bin)
+        else:
+            sum_left_classes(goes_left, rows.slots + node.start, counts, node.count, rows.n_slots, self.moved_bin)
 
     cdef inline int scan_side(self, Node* node, Py_ssize_t order) except -1 nogil:
         """Score the split that moves the gathered values below, or above, the random threshold."""

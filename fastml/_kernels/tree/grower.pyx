@@ -3,6 +3,7 @@
 from mmap import MAP_PRIVATE, mmap
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -10,6 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from ..common.dense cimport Dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
+from ..subtrees.grower cimport SubtreeGrower
 from .checkpoint cimport Checkpoint, count_work
 from .columns cimport MISSING, Columns, EntryRange, count_present, midpoint, position_of, rank_of, value_at
 from .node cimport DESCENDING, Node, mix64, no_split, propagate_bounds, update_best_split
@@ -29,16 +31,17 @@ cdef enum:
 cdef class NodeBuffer:
     """An append-only list of fixed-size records, stored in pages so that growth never copies.
 
-    Pages after the first come from `mmap`. The heap would not return them to the system when they are freed, which
-    costs 100 bytes per row of a full regression tree.
+    For a lone tree, pages after the first come from `mmap`. The heap would not return them to the system when they are
+    freed, which costs 100 bytes per row of a full regression tree. In an ensemble, the next tree reuses them.
     """
 
     cdef list pages
     cdef char* next_record
     cdef Py_ssize_t size, n_free, capacity
+    cdef bint uses_heap
 
-    def __init__(self, Py_ssize_t size):
-        self.pages, self.size = [], size
+    def __init__(self, Py_ssize_t size, bint uses_heap):
+        self.pages, self.size, self.uses_heap = [], size, uses_heap
 
     def __len__(self):
         return self.capacity - self.n_free
@@ -46,7 +49,10 @@ cdef class NodeBuffer:
     cdef int add_page(self) except -1:
         cdef Py_ssize_t count = (PAGE_BYTES if self.pages else FIRST_PAGE_BYTES) // self.size + 1
         try:
-            page = mmap(-1, count * self.size, MAP_PRIVATE) if self.pages else bytearray(count * self.size)
+            if self.uses_heap or not self.pages:
+                page = PyByteArray_FromStringAndSize(NULL, count * self.size)
+            else:
+                page = mmap(-1, count * self.size, MAP_PRIVATE)
         except OSError as error:
             raise MemoryError(f"No memory is left for the tree's nodes: {error}") from None
         cdef unsigned char[::1] view = page
@@ -164,18 +170,21 @@ cdef class Grower:
     cdef Columns columns
     cdef Targets targets
     cdef Splitter splitter
+    cdef SubtreeGrower small  # None unless it suits the tree
     cdef object callback
     cdef Checkpoint checkpoint
     cdef Py_ssize_t row_below, row_above  # the rows of X on each side of the latest dense threshold
     cdef readonly NodeBuffer nodes, splits, categories
     cdef readonly Py_ssize_t max_depth
 
-    def __init__(self, SplitContext context not None, checkpoint):
+    def __init__(self, SplitContext context not None, checkpoint, bint is_in_ensemble):
         self.context, self.columns, self.targets = context, context.columns, context.targets
         self.splitter, self.callback = Splitter(context), checkpoint
         self.checkpoint.callback, self.splitter.scan.checkpoint = <void*>checkpoint, &self.checkpoint
-        self.nodes = NodeBuffer(sizeof(NodeRecord) + self.targets.n_values * sizeof(double))
-        self.splits, self.categories = NodeBuffer(sizeof(SplitRecord)), NodeBuffer(sizeof(CategoryRecord))
+        self.nodes = NodeBuffer(sizeof(NodeRecord) + self.targets.n_values * sizeof(double), is_in_ensemble)
+        self.splits = NodeBuffer(sizeof(SplitRecord), is_in_ensemble)
+        self.categories = NodeBuffer(sizeof(CategoryRecord), is_in_ensemble)
+        self.small = SubtreeGrower(context) if SubtreeGrower.suits_tree(context) else None
 
     def make_root(self, uint64_t seed):
         """Record the root, and return it ready for `search`."""
@@ -229,6 +238,10 @@ cdef class Grower:
                 stack_size -= 1
                 siblings.parent = stack[stack_size]
                 self.apply_split(siblings)
+                for i in range(2):
+                    child = &siblings.nodes[i]
+                    if child.is_splittable and self.small is not None and self.small.suits_node(child):
+                        self.grow_small_subtree(child)
                 self.search_features(siblings, siblings.nodes, 0, self.context.n_tasks)
                 for i in range(2):
                     child = &siblings.nodes[i ^ (siblings.nodes[1].count > siblings.nodes[0].count)]
@@ -261,6 +274,21 @@ cdef class Grower:
                     if self.is_candidate(&siblings.nodes[side]):
                         frontier.push(&siblings.nodes[side], self.targets.impurity_decrease(&siblings.nodes[side]))
         return self.make_candidate(&siblings.parent) if is_large else None
+
+    cdef int grow_small_subtree(self, Node* node) except -1 nogil:
+        """Grow and record everything below a node that has not been searched, which then needs nothing more."""
+        cdef NodeRecord* record
+        cdef Py_ssize_t i
+        self.small.grow(node, &self.checkpoint)
+        for i in range(self.small.n_splits):
+            (<SplitRecord*>self.splits.append())[0] = self.small.splits[i]
+        for i in range(2 * self.small.n_splits):
+            record = <NodeRecord*>self.nodes.append()
+            record[0] = self.small.nodes[i]
+            if self.targets.n_values:
+                (<double*>(record + 1))[0] = self.small.means[i]
+        node.is_splittable, self.max_depth = False, max(self.max_depth, self.small.max_depth)
+        return 0
 
     cdef SplitCandidate make_candidate(self, const Node* node):
         cdef SplitCandidate candidate = SplitCandidate()

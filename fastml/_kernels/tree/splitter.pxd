@@ -69,7 +69,6 @@ cdef class Splitter:
     cdef bint is_drawn_at(self, Py_ssize_t index, Py_ssize_t feature, const Node* node) noexcept nogil
     cdef const Shuffle* shuffle_of(self, const Node* node) noexcept nogil
     cdef Py_ssize_t drawn_feature(self, Py_ssize_t index, const Node* node) noexcept nogil
-    cdef int search_by_bounds(self, const Py_ssize_t* features, Py_ssize_t count, Node* node) except -1 nogil
     cdef int search_gathered(self, Py_ssize_t feature, Node* node) except -1 nogil
     cdef int search_nonzeros(self, Node* node, EntryRange nonzero, Py_ssize_t n_negative) except -1 nogil
     cdef int search_random_nonzeros(self, Node* node, EntryRange nonzero) except -1 nogil

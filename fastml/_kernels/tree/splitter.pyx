@@ -8,7 +8,6 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from .bounds cimport separation_to_reach
 from .checkpoint cimport count_work
 from .columns cimport MAX_BINS, EntryRange, position_of, rank_of
 from .node cimport ASCENDING, DESCENDING, tie_break
@@ -164,38 +163,15 @@ cdef class Splitter:
         """
         cdef Py_ssize_t features[DRAWS_PER_BATCH]
         cdef Py_ssize_t last = self.columns.n_features if stop == self.context.max_features else stop, count, i
-        cdef bint has_bounds = stop - first > 1 and self.gathered.prepare_bounds(node)
         while first < (last if node.split.feature < 0 else stop):
             count = min(max(stop - first, 1), DRAWS_PER_BATCH)
             for i in range(count):
                 features[i] = self.drawn_feature(first + i, node)
-            if has_bounds and count > 1:
-                self.search_by_bounds(features, count, node)
-            else:
-                for i in range(count):
-                    self.is_drawn_at(first + i, features[i], node)
-                    self.search_gathered(features[i], node)
+            for i in range(count):
+                self.is_drawn_at(first + i, features[i], node)
+                self.search_gathered(features[i], node)
             first += count
         return 0
-
-    cdef int search_by_bounds(self, const Py_ssize_t* features, Py_ssize_t count, Node* node) except -1 nogil:
-        """Search drawn columns from the highest bound on their scores down, until no other can reach the best."""
-        cdef double bounds[DRAWS_PER_BATCH]
-        cdef double needed, highest
-        cdef Py_ssize_t best, i
-        for i in range(count):
-            bounds[i] = -1 if is_constant(node, features[i]) else self.gathered.bound_column(features[i], node)
-        count_work(self.scan.checkpoint, count * node.count * ENTRIES_PER_GATHERED_ROW)
-        while True:
-            needed = separation_to_reach(self.scan.rows, node, node.split.score) if node.split.draw_round == 0 else 0
-            best, highest = 0, bounds[0]
-            for i in range(1, count):
-                best, highest = best + ((i - best) & -<Py_ssize_t>(bounds[i] > highest)), max(highest, bounds[i])
-            if highest < needed:
-                return 0
-            bounds[best] = -1
-            self.is_drawn_at(0, features[best], node)
-            self.search_gathered(features[best], node)
 
     cdef inline int search_gathered(self, Py_ssize_t feature, Node* node) except -1 nogil:
         """Search a dense shared column, for which the scan has been set up."""

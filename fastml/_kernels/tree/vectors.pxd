@@ -6,7 +6,6 @@ cdef enum:
     INDEX_BITS = 7
     MAX_FEW_ENTRIES = 1 << INDEX_BITS
     MAX_FEW_RANK = (1 << (31 - INDEX_BITS)) - 1  # a rank and an index share an int32; this rank stands for NaN
-    PADDING = 16  # `bound_separation` may read this many ranks past the last
 
 ctypedef fused word:
     uint8_t
@@ -44,8 +43,9 @@ cdef Py_ssize_t select_side(const double* values, Py_ssize_t count, double thres
                             uint64_t* positions) noexcept nogil
 cdef bint cut_values(const double* values, Py_ssize_t count, double threshold, bint missing_goes_left,
                      int32_t* goes_left) noexcept nogil
-cdef Py_ssize_t max_bounded_terms() noexcept nogil
-cdef float bound_separation(const uint32_t* ranks, Py_ssize_t count, const int32_t* terms, Py_ssize_t n_slots,
-                            bint has_last_class, Py_ssize_t weight) noexcept nogil
 cdef void partition(word* values, Py_ssize_t count, const int32_t* goes_left, word* buffer) noexcept nogil
 cdef int64_t sum_class(const int32_t* slots, const uint8_t* counts, Py_ssize_t count, int32_t slot) noexcept nogil
+cdef void sum_left_classes(const int32_t* goes_left, const int32_t* slots, const uint8_t* counts, Py_ssize_t count,
+                           Py_ssize_t n_slots, int64_t* bin) noexcept nogil
+cdef void sum_left_targets(const int32_t* goes_left, const int64_t* weighted_y, const uint8_t* counts, Py_ssize_t count,
+                           int64_t* bin) noexcept nogil

@@ -6,8 +6,8 @@ from libc.stdint cimport UINT64_MAX
 from libc.string cimport memcpy
 
 from ..common.simd cimport (
-    DOUBLE_LANES, FLOAT_LANES, compress_sixteen, count_bits, lowest_bit, vabs, vadd_if_at_most, vat_most, vcount_less,
-    vd, veven_halves, vf, vfrom_whole, vif_less, vlane, vleast, vload, vmin, vodd_halves, vsplat, vstore,
+    DOUBLE_LANES, FLOAT_LANES, compress_sixteen, count_bits, lowest_bit, vat_most, vcount_less, vd, vf, vfrom_whole,
+    vif_less, vlane, vload, vsplat, vstore,
 )
 from .columns cimport MISSING, rank_of
 
@@ -138,54 +138,6 @@ cdef bint cut_values(const double* values, Py_ssize_t count, double threshold, b
     return has_missing
 
 
-cdef Py_ssize_t max_bounded_terms() noexcept nogil:
-    """Return the most rows times slots for which `bound_separation`, whose time is quadratic, beats a search."""
-    return 8 * FLOAT_LANES
-
-
-cdef inline vf sum_terms(const float* ranks, const float* terms, Py_ssize_t count, vf thresholds) noexcept nogil:
-    """Sum, for each lane's threshold, the terms of the rows whose rank is at most it."""
-    cdef vf sums = vsplat(<float>0)
-    cdef Py_ssize_t pair, i
-    for pair in range(count // 2):
-        for i in range(2):
-            sums = vadd_if_at_most(sums, vsplat(ranks[2 * pair + i]), thresholds, vsplat(terms[2 * pair + i]))
-    if count % 2:
-        sums = vadd_if_at_most(sums, vsplat(ranks[count - 1]), thresholds, vsplat(terms[count - 1]))
-    return sums
-
-
-cdef float bound_separation(const uint32_t* ranks, Py_ssize_t count, const int32_t* terms, Py_ssize_t n_slots,
-                            bint has_last_class, Py_ssize_t weight) noexcept nogil:
-    """Return the bound of bounds.pxd on a small node's separation in a column, or -1 if the column is constant.
-
-    Each lane takes one row's rank as its threshold. Lanes past the last row hold any number, which is as good a
-    threshold. Both halves of a sum are read as 2^16 times their value, which cancels out.
-    """
-    cdef vf zero = vsplat(<float>0), one = vsplat(<float>1), least = one, total = vsplat(<float>(weight << 16))
-    cdef vf slack = vsplat(<float>((count // 2 + 2) << 16)), last_slack = slack * vsplat(<float>n_slots)
-    cdef vf thresholds, sums = zero, excess, last_excess, squares, left, product
-    cdef Py_ssize_t first = 0, slot
-    while first < count:
-        thresholds = vload(<const float*>ranks + first)
-        squares = zero
-        last_excess = zero
-        for slot in range(n_slots):
-            sums = sum_terms(<const float*>ranks, <const float*>terms + slot * count, count, thresholds)
-            excess = vfrom_whole(vodd_halves(sums))
-            last_excess = last_excess + excess
-            excess = vabs(excess) + slack
-            squares = squares + excess * excess
-        if has_last_class:
-            excess = vabs(last_excess) + last_slack
-            squares = squares + excess * excess
-        left = vfrom_whole(veven_halves(sums))
-        product = left * (left - total)  # negative, so that the least quotient is the largest separation
-        least = vmin(least, vif_less(product, zero, squares / product, one))
-        first += FLOAT_LANES
-    return -vleast(least)
-
-
 cdef void partition(word* values, Py_ssize_t count, const int32_t* goes_left, word* buffer) noexcept nogil:
     """Partition values stably. To avoid a branch, each is written to both sides, and only one side advances."""
     cdef vf one = vsplat(<float>1)
@@ -214,3 +166,30 @@ cdef int64_t sum_class(const int32_t* slots, const uint8_t* counts, Py_ssize_t c
     for i in range(count):
         total += counts[i] & -<int32_t>(slots[i] == slot)
     return total
+
+
+cdef void sum_left_classes(const int32_t* goes_left, const int32_t* slots, const uint8_t* counts, Py_ssize_t count,
+                           Py_ssize_t n_slots, int64_t* bin) noexcept nogil:
+    """Write the bin of the rows that go left. A scan needs only their total number, so the first tally holds it."""
+    cdef int32_t n_left = 0, weight = 0, total, slot
+    cdef Py_ssize_t i
+    for i in range(count):
+        n_left, weight = n_left + goes_left[i], weight + (counts[i] & -goes_left[i])
+    bin[0] = (<int64_t>n_left << 32) + weight
+    for slot in range(1, n_slots):
+        total = 0
+        for i in range(count):
+            total += counts[i] & -(goes_left[i] & (slots[i] == slot))
+        bin[0], bin[slot] = bin[0] - total, total
+
+
+cdef void sum_left_targets(const int32_t* goes_left, const int64_t* weighted_y, const uint8_t* counts, Py_ssize_t count,
+                           int64_t* bin) noexcept nogil:
+    """Write the bin of the rows that go left, for plain squared error."""
+    cdef int32_t n_left = 0, weight = 0
+    cdef int64_t total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        n_left, weight = n_left + goes_left[i], weight + (counts[i] & -goes_left[i])
+        total += weighted_y[i] & -<int64_t>goes_left[i]
+    bin[0], bin[1] = total, (<int64_t>n_left << 32) + weight
