@@ -4,3 +4,7 @@ tiles    copies up to 64 rows, so that a set of them is the bits of one word
 search   finds the best split of such a set
 grower   splits it, and records the nodes
 """
+
+from .. import add_level_folders
+
+add_level_folders(__path__)
