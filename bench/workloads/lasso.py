@@ -74,7 +74,6 @@ WORKLOADS = [
         regression(1_000_000),
         fit("Lasso", alpha=0.1),
         same_objective,
-        drop_in_peers=("intelex",),
     ),
     Workload(
         "ridge_cv",

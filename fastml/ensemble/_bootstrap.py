@@ -8,8 +8,10 @@ import numpy as np
 from .._core.parallel.blocks import checkpoint
 from .._core.validation.constraints import is_integer
 from .._core.warn import warn
+from .._kernels.ensemble.bootstrap import count_uniform_draws
 
 _DRAWS_PER_CALL = 1 << 21
+_MAX_KERNEL_DRAWS = 1 << 24  # Ctrl-C cannot interrupt the kernel
 
 
 class _Generators(threading.local):
@@ -71,6 +73,9 @@ class Bootstrap:
     def counts(self, seed: int) -> np.ndarray:
         """Return how often each row is drawn."""
         counts = np.zeros(self.n_rows, np.int64)
+        if self.cumulative is None and self.n_draws <= _MAX_KERNEL_DRAWS:
+            count_uniform_draws(seed, self.n_draws, counts)
+            return counts
         for rows in self._draw(seed, keep_order=False):
             counts += np.bincount(rows, minlength=self.n_rows)
         return counts

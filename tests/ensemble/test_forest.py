@@ -14,6 +14,7 @@ from fastml._core.parallel import machine
 from fastml.base import clone
 from fastml.datasets import load_iris, make_classification
 from fastml.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from fastml.ensemble._bootstrap import Bootstrap
 from fastml.model_selection import GridSearchCV
 from fastml.pipeline import Pipeline
 from fastml.tree import DecisionTreeClassifier
@@ -99,6 +100,14 @@ def test_warm_starts_and_threads_change_no_bit(kind):
     with pytest.raises(ValueError, match="agree with the old in n_features_in_"):
         grown.set_params(n_estimators=7).fit(X[:, 1:], y_for(kind))
     np.testing.assert_array_equal(answer(grown, rows), answer(whole, rows))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(("n_rows", "n_draws"), [(1, 5), (2, 624), (1024, 625), (1025, 5000), (70_000, 3)])
+def test_the_counts_of_a_bootstrap_are_those_of_numpys_draws(n_rows, n_draws):
+    for seed in (0, 2**31 - 2):
+        expected = np.bincount(np.random.RandomState(seed).randint(0, n_rows, n_draws), minlength=n_rows)
+        np.testing.assert_array_equal(Bootstrap(n_rows, n_draws, None).counts(seed), expected)
 
 
 def test_a_warm_start_refuses_other_classes():

@@ -345,7 +345,8 @@ OPERATION unsigned vat_most_whole(vf a, vf b) {
 OPERATION vf vadd_if_at_most(vf total, vf a, vf b, vf term) {
 #if defined(X86) && VECTOR_BYTES == 64
     __mmask16 is_added = _mm512_cmpge_epi32_mask((x86_whole)b, (x86_whole)a);
-    return (vf)_mm512_mask_add_epi32((x86_whole)total, is_added, (x86_whole)total, (x86_whole)term);
+    __asm__("vpaddd %2, %0, %0%{%1%}" : "+v"(total) : "Yk"(is_added), "v"(term)); /* see IN_PLACE */
+    return total;
 #else
     return (vf)((vi32)total + ((vi32)term & ~((vi32)a > (vi32)b)));
 #endif

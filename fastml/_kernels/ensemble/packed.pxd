@@ -45,6 +45,7 @@ cdef struct Node:
 
 cdef struct TreeView:
     const Node* nodes
+    Py_ssize_t n_nodes
     const double* values
     const int32_t* codes
     const int32_t* numbers  # each node's number in the original tree, or NULL if that was in preorder too

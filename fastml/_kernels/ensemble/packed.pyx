@@ -142,7 +142,7 @@ cdef class PackedTree:
                 if is_leaf(nodes + position) and slot_of(nodes + position) >= 0:
                     memcpy(slots + slot_of(nodes + position) * width, &values[numbers[position], 0],
                            width * sizeof(double))
-        self.view = TreeView(nodes, slots, NULL, NULL, 0)
+        self.view = TreeView(nodes, n, slots, NULL, NULL, 0)
         if n_moved:
             self.view.numbers = <int32_t*>memcpy(self.take(n * sizeof(int32_t)), numbers, n * sizeof(int32_t))
         if self.has_lists:

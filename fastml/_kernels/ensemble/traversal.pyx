@@ -2,7 +2,8 @@
 
 A walk is one row in one tree. A batch of them holds many rows in one tree or, if there are few rows, in many trees.
 Some dozens of walks, each in a lane, take every step together with no branch on where a row goes, so their cache
-misses overlap.
+misses overlap. While many rows walk one tree, the next is read ahead in order, which is far quicker than missing it
+node by node.
 """
 
 from libc.math cimport isnan
@@ -11,7 +12,7 @@ from libc.stdlib cimport calloc, free, labs
 
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
-from ..common.simd cimport real
+from ..common.simd cimport prefetch, real
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
 from .packed cimport (CODE_LIST, CODE_MASK, KIND_BITS, Node, TreeTable, TreeView, is_leaf, mask_bit, number_of,
                       right_child, slot_of)
@@ -23,6 +24,9 @@ cdef enum:
     BATCH_SIZE = 1024
     LANES = 64  # the rows of more would not stay in the L1 cache
     MAX_STEPS_PER_ROUND = 6  # more would keep lanes waiting at their leaves
+    LINE = 64
+    LINES_PER_STEP = 8  # that are read ahead; more would hold up the walk's own misses
+    MAX_NODES_PER_ROW = 16  # the rows would use too little of a larger tree to repay reading it ahead
     SPARSE_TILE_VALUES = 1 << 20
     STEPS_PER_TREE = 8  # a rough figure, to weigh a scan of X against the walk
 
@@ -38,6 +42,8 @@ cdef struct Batch:
     int32_t trees[BATCH_SIZE]
     int32_t rows[BATCH_SIZE]
     const Node* leaves[BATCH_SIZE]
+    const char* ahead  # what is left to read of the next tree
+    const char* ahead_stop
 
 
 cdef struct Lanes:
@@ -103,6 +109,10 @@ cdef void descend(const Task* task, Batch* batch, const Dense* X, int allowing, 
             lanes.rows[n_lanes] = X.data + batch.rows[i] * X.row_stride
             n_lanes, n_begun = n_lanes + 1, i + 1
         for _ in range(task.steps_per_round):  # constant arguments give each case a loop of its own
+            if batch.ahead < batch.ahead_stop:
+                for i in range(LINES_PER_STEP):
+                    prefetch(batch.ahead + i * LINE)
+                batch.ahead += LINES_PER_STEP * LINE
             if allowing == CATEGORIES:
                 take_step(task, batch, &lanes, n_lanes, stride, CATEGORIES, value)
             elif allowing == MISSING:
@@ -149,7 +159,11 @@ cdef void walk(const Task* task, const Dense* X, bint may_have_nan) noexcept nog
     cdef int allowing = CATEGORIES if task.has_categories else MISSING if may_have_nan else THRESHOLDS
     cdef Py_ssize_t tree, row, bit, size = 0
     cdef Batch batch
+    batch.ahead = batch.ahead_stop = NULL
     for tree in range(task.start, task.stop):
+        if tree + 1 < task.stop and task.trees[tree + 1].n_nodes <= MAX_NODES_PER_ROW * X.n_rows:
+            batch.ahead = <const char*>task.trees[tree + 1].nodes
+            batch.ahead_stop = batch.ahead + task.trees[tree + 1].n_nodes * sizeof(Node)
         for row in range(X.n_rows):
             batch.trees[size], batch.rows[size] = tree, row
             bit = task.first_selected + row

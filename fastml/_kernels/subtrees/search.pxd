@@ -17,15 +17,16 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
 
 from ..common.simd cimport (
-    FLOAT_LANES, count_bits, lowest_bit, vabs, vadd_if_at_most, vat_most, veven_halves, vf, vfrom_whole, vif_less,
-    vleast, vload, vmin, vodd_halves, vsplat, vstore,
+    FLOAT_LANES, count_bits, lowest_bit, vabs, vadd_if_at_most, vadd_whole, vat_most, veven_halves, vf, vfrom_whole,
+    vif_less, vleast, vload, vmin, vodd_halves, vsplat, vstore,
 )
 from ..tree.columns cimport MISSING, Columns
 from ..tree.criteria cimport gini_score, squared_error_score
 from ..tree.node cimport tie_break
 from ..tree.shuffle cimport random_threshold, uniform_draw
 from .tiles cimport (
-    MAX_CLASSES, MAX_ROWS, Rank, Tile, missing_ranks, ranks_at_most, ranks_of, values_at_most, values_of, weight_of,
+    MAX_CLASSES, MAX_ROWS, Rank, Tile, missing_ranks, n_vectors_of, ranks_at_most, ranks_of, values_at_most, values_of,
+    weight_of,
 )
 
 cdef enum:
@@ -57,14 +58,15 @@ cdef struct Search:
     uint64_t rows, seed
     uint64_t useless_features  # a bit for each of the first 64 that can split neither this node nor one below it
     Py_ssize_t count
-    int32_t members[MAX_ROWS]  # the rows as a list
+    int32_t members[MAX_ROWS + 1]  # the rows as a list, and then row 0
     int64_t weight, sum_y
     Py_ssize_t n_classes  # that are present, or 0 for a numeric target
     uint64_t classes[MAX_CLASSES + 1]
     int64_t totals[MAX_CLASSES + 1]
 
     Py_ssize_t n_slots  # that have terms; 0 until they are written
-    Rank terms[MAX_TERMS]  # by slot, and then by member
+    Rank terms[MAX_TERMS + MAX_CLASSES]  # by slot, and then by member with a 0 after the last
+    Rank ones[MAX_ROWS + 1]  # the terms that count rows, if a leaf needs several
     Bounds bounds[2 * MAX_DRAWS]
     uint64_t scored  # the last side to be scored, since many columns of a small node divide it alike
     double its_score
@@ -85,6 +87,7 @@ cdef inline void start_search(Search* search, Tile* tile, uint64_t rows) noexcep
         if n_classes == 0:
             sum_y += tile.weighted_y[lowest_bit(rows)]
         rows &= rows - 1
+    search.members[count] = 0
     search.n_classes, search.sum_y, search.n_slots, search.scored = n_classes, sum_y, 0, 0
     search.best.score, search.best.feature = -DBL_MAX, -1
 
@@ -177,6 +180,9 @@ cdef inline void write_terms(Search* search) noexcept nogil:
     cdef const Tile* tile = search.tile
     cdef Py_ssize_t count = search.count, slot, i, row
     cdef double mean = <double>search.sum_y / search.weight, spread = 0, scale
+    for i in range(count + 1 if search.min_samples_leaf > 1 else 0):
+        search.ones[i].whole = i < count
+    search.terms[count].whole = 0
     if search.n_classes == 0:
         for i in range(count):
             spread += fabs(tile.weighted_y[search.members[i]] - mean * tile.counts[search.members[i]])
@@ -193,18 +199,19 @@ cdef inline void write_terms(Search* search) noexcept nogil:
         mean = <double>search.totals[slot] / search.weight
         for i in range(count):
             row = search.members[i]
-            search.terms[slot * count + i].whole = term_of(
+            search.terms[slot * (count + 1) + i].whole = term_of(
                 (<int32_t>(search.classes[slot] >> row & 1) - mean) * tile.counts[row] * scale, tile.counts[row])
+        search.terms[slot * (count + 1) + count].whole = 0
 
 
-cdef inline vf sum_terms(const Search* search, const Rank* ranks, const Rank* terms, Py_ssize_t stride,
-                         vf thresholds) noexcept nogil:
+cdef inline vf sum_terms(const Search* search, const Rank* ranks, const Rank* terms, vf thresholds) noexcept nogil:
     """Sum, for each lane's threshold, the terms of the rows whose rank is at most it."""
-    cdef vf sums = vsplat(<float>0)
+    cdef vf even = vsplat(<float>0), odd = even
     cdef Py_ssize_t i
-    for i in range(search.count):
-        sums = vadd_if_at_most(sums, vsplat(ranks[search.members[i]].bits), thresholds, vsplat(terms[i * stride].bits))
-    return sums
+    for i in range(0, search.count, 2):  # two sums halve the wait for each other, and the padding adds nothing
+        even = vadd_if_at_most(even, vsplat(ranks[search.members[i]].bits), thresholds, vsplat(terms[i].bits))
+        odd = vadd_if_at_most(odd, vsplat(ranks[search.members[i + 1]].bits), thresholds, vsplat(terms[i + 1].bits))
+    return vadd_whole(even, odd)
 
 
 cdef inline Py_ssize_t slack_of(const Search* search) noexcept nogil:
@@ -218,15 +225,13 @@ cdef inline vf bound_column(const Search* search, const Rank* ranks, float* nega
     """
     cdef vf zero = vsplat(<float>0), one = vsplat(<float>1), least = one, total = vsplat(<float>(search.weight << 16))
     cdef vf slack = vsplat(<float>(slack_of(search) << 16)), thresholds, sums = zero, excess, last, squares, left, bound
-    cdef Rank one_row
     cdef Py_ssize_t i, slot
-    one_row.whole = 1
-    for i in range(<size_t>search.tile.width // FLOAT_LANES):
+    for i in range(n_vectors_of(search.tile.width, FLOAT_LANES)):
         thresholds = vload(&ranks[i * FLOAT_LANES].bits)
         squares = zero
         last = zero
         for slot in range(search.n_slots):
-            sums = sum_terms(search, ranks, &search.terms[slot * search.count], 1, thresholds)
+            sums = sum_terms(search, ranks, &search.terms[slot * (search.count + 1)], thresholds)
             excess = vfrom_whole(vodd_halves(sums))
             last = last + excess
             excess = vabs(excess) + slack
@@ -238,7 +243,7 @@ cdef inline vf bound_column(const Search* search, const Rank* ranks, float* nega
         bound = vif_less(vmin(left, total - left), vsplat(<float>(search.min_weight_leaf << 16)), one,
                          squares / (left * (left - total)))
         if search.min_samples_leaf > 1:
-            left = vfrom_whole(sum_terms(search, ranks, &one_row, 0, thresholds))
+            left = vfrom_whole(sum_terms(search, ranks, &search.ones[0], thresholds))
             left = vmin(left, vsplat(<float>search.count) - left)
             bound = vif_less(left, vsplat(<float>search.min_samples_leaf), one, bound)
         vstore(negated + i * FLOAT_LANES, bound)
@@ -298,7 +303,7 @@ cdef inline void search_best(Search* search, Columns columns, const int64_t* fea
     cutoff = vsplat(<float>-separation_reached(search, -vleast(least)))
     for draw in range(n_bounds):
         bounds, rows = &search.bounds[draw], 0
-        for i in range(<size_t>width // FLOAT_LANES):
+        for i in range(n_vectors_of(width, FLOAT_LANES)):
             in_column = vload(&bounds.negated[i * FLOAT_LANES])
             rows |= <uint64_t>vat_most(in_column, cutoff) << i * FLOAT_LANES
         surviving[n_surviving], survivors[n_surviving] = bounds, rows & search.rows

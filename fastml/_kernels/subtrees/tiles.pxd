@@ -91,6 +91,10 @@ cdef inline uint64_t first_rows(Py_ssize_t count) noexcept nogil:
     return ~<uint64_t>0 >> (MAX_ROWS - count)
 
 
+cdef inline Py_ssize_t n_vectors_of(size_t width, size_t n_lanes) noexcept nogil:
+    return width // n_lanes  # unsigned, so that it is one shift
+
+
 cdef inline int64_t weight_of(const Tile* tile, uint64_t rows) noexcept nogil:
     cdef int64_t weight = count_bits(rows & tile.count_bits[0])
     cdef Py_ssize_t bit
@@ -107,7 +111,7 @@ cdef inline uint64_t ranks_at_most(const Rank* ranks, Py_ssize_t width, int32_t 
     cdef Py_ssize_t i
     limit.whole = highest
     cdef vf limits = vsplat(limit.bits), vector
-    for i in range(<size_t>width // FLOAT_LANES):
+    for i in range(n_vectors_of(width, FLOAT_LANES)):
         vector = vload(&ranks[i * FLOAT_LANES].bits)
         rows |= <uint64_t>vat_most_whole(vector, limits) << i * FLOAT_LANES
     return rows
@@ -117,7 +121,7 @@ cdef inline uint64_t values_at_most(const double* values, Py_ssize_t width, doub
     cdef vd limits = vsplat(highest), vector
     cdef uint64_t rows = 0
     cdef Py_ssize_t i
-    for i in range(<size_t>width // DOUBLE_LANES):
+    for i in range(n_vectors_of(width, DOUBLE_LANES)):
         vector = vload(values + i * DOUBLE_LANES)
         rows |= <uint64_t>vat_most(vector, limits) << i * DOUBLE_LANES
     return rows

@@ -14,7 +14,7 @@ from .bounds cimport (
 )
 from .columns cimport MISSING, NAN_KEY, entry_of, key_at, rank_of
 from .node cimport ASCENDING, DESCENDING
-from .scans cimport scan_bins, scan_sorted, scans_for
+from .scans cimport COPIES, scan_bins, scan_sorted, scans_for
 from .shuffle cimport random_threshold, uniform_draw
 from .targets cimport ABSOLUTE_ERROR, GINI, SQUARED_ERROR, RowData, Targets, fixed_weight
 from .vectors cimport (
@@ -245,11 +245,18 @@ cdef class GatheredSearch:
 
     cdef inline void fill_histogram(self, const Node* node, RankRange found, int shift, const uint8_t* is_low,
                                     Py_ssize_t n_present) noexcept nogil:
-        """Count the gathered ranks into the `n_present` bins of `assign_bins`, and one more if any is missing."""
-        cdef Py_ssize_t width = self.scan.bin_width
+        """Count the gathered ranks into the `n_present` bins of `assign_bins`, and one more if any is missing.
+
+        Rows take turns among copies of a small histogram, or each would wait for the last row of its bin.
+        """
+        cdef Py_ssize_t width = self.scan.bin_width, n_words = (n_present + found.has_missing) * width, word
+        cdef bint has_copies = shift == 0 and 2 * COPIES * n_words <= min(node.count, <Py_ssize_t>HISTOGRAM_WORDS)
+        cdef int64_t* sums = self.histogram
         assign_bins(self.ranks, node.count, found.lowest, shift, is_low, n_present, width, self.offsets)
-        memset(self.histogram, 0, (n_present + found.has_missing) * width * sizeof(int64_t))
-        self.scans.add_rows(NULL, self.scan, node, self.offsets, self.histogram)
+        memset(sums, 0, (COPIES if has_copies else 1) * n_words * sizeof(int64_t))
+        self.scans.add_rows(NULL, self.scan, node, self.offsets, sums, n_words * has_copies)
+        for word in range(n_words * has_copies):
+            sums[word] += sums[word + n_words] + sums[word + 2 * n_words] + sums[word + 3 * n_words]
 
     cdef void compare_with_mean(self, const Node* node) noexcept nogil:
         """Fill `is_low`, and find how far the targets reach from their mean. The node's other columns reuse both."""

@@ -10,6 +10,7 @@ from .targets cimport RowData, Targets
 
 cdef enum:
     SPARE_BINS = 4  # working space that `fill_histogram` needs after the last bin
+    COPIES = 4  # of a histogram, among which `add_rows` can spread the rows
 
 
 cdef struct Scan:
@@ -30,7 +31,8 @@ ctypedef void (*ScanHistogram)(void*, Scan*, Node*, const int64_t* histogram, Py
                                Py_ssize_t first_rank) noexcept nogil
 ctypedef void (*FillHistogram)(void*, const Scan*, const Node*, const uint8_t* codes, Py_ssize_t n_bins,
                                int64_t* histogram) noexcept nogil
-ctypedef void (*AddRows)(void*, const Scan*, const Node*, const uint16_t* offsets, int64_t* histogram) noexcept nogil
+ctypedef void (*AddRows)(void*, const Scan*, const Node*, const uint16_t* offsets, int64_t* histogram,
+                         Py_ssize_t stride) noexcept nogil
 
 
 cdef struct ScanFunctions:

@@ -246,15 +246,15 @@ cdef void fill_histogram(State* tag, const Scan* scan, const Node* node, const u
             histogram[word] += histogram[spare_bin * width + word]
 
 
-cdef void add_rows(State* tag, const Scan* scan, const Node* node, const uint16_t* offsets,
-                   int64_t* histogram) noexcept nogil:
-    """Add each of the node's rows to the bin at its offset in a histogram. The loop is unrolled by four."""
+cdef void add_rows(State* tag, const Scan* scan, const Node* node, const uint16_t* offsets, int64_t* histogram,
+                   Py_ssize_t stride) noexcept nogil:
+    """Add each of the node's rows to the bin at its offset, in turn in `COPIES` histograms `stride` apart."""
     cdef RowData rows = scan.rows[0]
-    cdef Py_ssize_t start = node.start, count = node.count, four, i
-    for four in range(count // 4):
-        for i in range(4):
-            bin_row(tag, &rows, histogram + offsets[4 * four + i], start + 4 * four + i)
-    for i in range(count - count % 4, count):
+    cdef Py_ssize_t start = node.start, count = node.count, turn, i
+    for turn in range(count // COPIES):
+        for i in range(COPIES):
+            bin_row(tag, &rows, histogram + i * stride + offsets[COPIES * turn + i], start + COPIES * turn + i)
+    for i in range(count - count % COPIES, count):
         bin_row(tag, &rows, histogram + offsets[i], start + i)
 
 

@@ -1,0 +1,3 @@
+import numpy as np
+
+def count_uniform_draws(seed: int, n_draws: int, counts: np.ndarray) -> None: ...
