@@ -288,9 +288,9 @@ class ExtraTreesRegressor(_ForestRegressor):
     Examples
     --------
     >>> from fastml.ensemble import ExtraTreesRegressor
-    >>> X, y = [[x] for x in range(40)], [x % 5 + 100 * (x >= 20) for x in range(40)]
-    >>> model = ExtraTreesRegressor(30, min_samples_leaf=5, keep_targets=True, random_state=0).fit(X, y)
-    >>> model.predict_interval([[2], [37]], coverage=0.8)
+    >>> X, y = [[x] for x in range(400)], [x % 5 + 100 * (x >= 200) for x in range(400)]
+    >>> model = ExtraTreesRegressor(30, min_samples_leaf=10, keep_targets=True, random_state=0).fit(X, y)
+    >>> model.predict_interval([[20], [370]], coverage=0.8)
     array([[  0.,   4.],
            [100., 104.]])
     """

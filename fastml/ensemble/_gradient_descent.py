@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.data.quantile import quantile
-from .._kernels.boosting.team import Team
+from .._kernels.common.team import Team
 from .._kernels.exact_boosting.sampling import select_rows
 from .._kernels.exact_boosting.stages import add_leaf_values, evaluate, search_lines, sum_by_leaf
 from ..tree._builder import tree_seed

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 import numpy as np
 
 from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans, start_helpers
-from .._kernels.boosting.team import Team
+from .._kernels.common.team import Team
 from .._kernels.exact_boosting.bins import MAX_CUTS, PANEL_COLUMNS, Panel
 from .._kernels.exact_boosting.grower import ExactGrower
 from .._kernels.tree.targets import Criterion

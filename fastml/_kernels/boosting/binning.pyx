@@ -8,7 +8,6 @@ from libc.string cimport memset
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch, real
-from .memory cimport take_for_rows
 
 cdef enum:
     TILE_ROWS = 256  # they stay in L1 while each column of a slab is written
@@ -116,7 +115,7 @@ cdef class BinnedTable:
         self.n_slabs = ceiling(self.n_features, self.slab_width)
         cdef Py_ssize_t n_full = self.n_slabs - 1
         size = self.n_rows * (n_full * padded(self.slab_width) + padded(self.n_features - n_full * self.slab_width))
-        self.by_row = <uint8_t*>take_for_rows(scratch, size + 8)
+        self.by_row = <uint8_t*>scratch.take_for_rows(size + 8)
         memset(self.by_row + size, 0, 8)
         self.columns = <Column*>scratch.take(self.n_features * sizeof(Column))
         for feature, (bins, missing, categorical) in enumerate(zip(n_bins, has_missing, is_categorical, strict=True)):

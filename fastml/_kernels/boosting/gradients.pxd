@@ -1,8 +1,8 @@
 cimport cython
 
+from ..common.team cimport Team
 from .histogram cimport Magnitudes, Pair, Sums
 from .losses cimport Objective
-from .team cimport Team
 
 
 cdef inline double min_leaf_hessian() noexcept nogil:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from .team import Team
+from ..common.team import Team
 
 class Gradients:
     def __init__(

@@ -6,7 +6,6 @@ from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp
 from ..common.scratch cimport Scratch
 from .histogram cimport COUNT_BITS, MAX_PARTIAL_ROWS, Derivatives, joined, measure, plus, to_fixed_point
 from .losses cimport evaluate_rows, view_objective
-from .memory cimport take_for_rows
 
 cdef enum:
     BLOCK_ROWS = 2048  # fixed, since the losses are summed by block
@@ -66,11 +65,11 @@ cdef class Gradients:
         self.block_losses = <double*>scratch.take(self.n_blocks * sizeof(double))
         if with_derivatives:
             self.objective.weighs_derivatives = weights is None or not are_repeats(self.objective.weights, n_rows)
-            self.objective.gradients = <double*>take_for_rows(scratch, n_outputs * n_rows * sizeof(double))
-            self.objective.hessians = <double*>take_for_rows(scratch, n_outputs * n_rows * sizeof(double))
+            self.objective.gradients = <double*>scratch.take_for_rows(n_outputs * n_rows * sizeof(double))
+            self.objective.hessians = <double*>scratch.take_for_rows(n_outputs * n_rows * sizeof(double))
             self.block_magnitudes = <Magnitudes*>scratch.take(n_outputs * self.n_blocks * sizeof(Magnitudes))
             self.block_sums = <Sums*>scratch.take(self.n_blocks * sizeof(Sums))
-            self.pairs = <Pair*>take_for_rows(scratch, n_rows * sizeof(Pair))
+            self.pairs = <Pair*>scratch.take_for_rows(n_rows * sizeof(Pair))
 
     def evaluate(self):
         """Renew the derivatives, and return the sum of the weighted losses, or NaN if a derivative has overflowed."""

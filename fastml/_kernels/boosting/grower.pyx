@@ -9,6 +9,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from ..common.scratch cimport Scratch
+from ..common.team cimport Team
 from .binning cimport N_CODES, BinnedTable, Column
 from .features cimport BitGenerator, FeatureRules, allow_features, draw_features
 from .gradients cimport Gradients, min_leaf_hessian
@@ -19,7 +20,6 @@ from .node cimport Node
 from .partition cimport Leaf, Partition, Rows
 from .search cimport Request, Search
 from .splitting cimport Criterion, Parent, Split, has_code, value_of
-from .team cimport Team
 
 cdef double MAX_L2 = 1e100  # in fixed point: it keeps scores finite, and already makes every value negligible
 # Where all rows have one value, a score is the square of six roundings: under (6 * 2^-53)^2 G^2 A B / (A + B)^2.

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t, uint32_t
 
-from .team cimport Team
+from ..common.team cimport Team
 
 
 cdef struct Rows:  # a node's rows, in rising order

@@ -1,6 +1,6 @@
 import numpy as np
 
-from .team import Team
+from ..common.team import Team
 
 class Partition:
     def __init__(self, team: Team, codes: np.ndarray, raw: np.ndarray) -> None: ...

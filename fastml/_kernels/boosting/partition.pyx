@@ -5,7 +5,6 @@ cimport cython
 
 from ..common.scratch cimport Scratch
 from ..common.simd cimport count_bits, partition_by_bits
-from .memory cimport take_for_rows
 
 cdef enum:
     MASK_ROWS = 16
@@ -105,7 +104,7 @@ cdef class Partition:
         self.team, self.codes, self.raw, self.scratch, self.n_rows = team, codes, raw, scratch, codes.shape[1]
         if not 0 < self.n_rows < 2**31 or raw.shape[1] != self.n_rows:
             raise ValueError("The predictions do not fit the codes.")
-        self.lists = <uint32_t*>take_for_rows(scratch, 3 * self.n_rows * sizeof(uint32_t))
+        self.lists = <uint32_t*>scratch.take_for_rows(3 * self.n_rows * sizeof(uint32_t))
         self.masks = <uint16_t*>scratch.take((self.n_rows // MASK_ROWS + 1) * sizeof(uint16_t))
         self.left_starts = <Py_ssize_t*>scratch.take((self.n_rows // BLOCK_ROWS + 1) * sizeof(Py_ssize_t))
         for row in range(self.n_rows):

@@ -1,12 +1,12 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t
 
+from ..common.team cimport Team
 from .binning cimport BinnedTable
 from .gradients cimport Gradients
 from .histogram cimport Histogram, Pair
 from .partition cimport Rows
 from .splitting cimport Criterion, Parent, Split
-from .team cimport Team
 
 
 cdef struct Request:  # a node whose histogram is wanted

@@ -1,5 +1,5 @@
 from .binning import BinnedTable
-from .team import Team
+from ..common.team import Team
 
 class Search:
     def __init__(self, team: Team, table: BinnedTable) -> None: ...

@@ -1,4 +1,4 @@
-"""What every kernel builds on: vectors, views of dense and sparse matrices, working memory, sorting and moments."""
+"""What every kernel builds on: vectors, views of matrices, working memory, sorting, moments, threads and Ctrl-C."""
 
 from .. import add_level_folders
 

@@ -16,3 +16,11 @@ cdef class Scratch:
         cdef bytes block = PyBytes_FromStringAndSize(NULL, n_bytes + CACHE_LINE)
         self.blocks.append(block)
         return <void*>((<size_t>PyBytes_AS_STRING(block) // CACHE_LINE + 1) * CACHE_LINE)
+
+    cdef void* take_for_rows(self, Py_ssize_t n_bytes) except NULL:
+        """Return the same from NumPy, which asks for huge pages. On small ones, scattered rows would miss the TLB."""
+        import numpy
+
+        cdef unsigned char[::1] block = numpy.empty(n_bytes + CACHE_LINE, numpy.uint8)
+        self.blocks.append(block)
+        return <void*>((<size_t>&block[0] // CACHE_LINE + 1) * CACHE_LINE)

@@ -9,10 +9,10 @@ cimport cython
 from libc.math cimport INFINITY, isnan
 from libc.stdint cimport int64_t, uint64_t
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
 from ..common.sparse cimport Sparse, index_at, value_at, view_sparse
-from ..tree.checkpoint cimport Checkpoint, count_work
 from ..tree.node cimport mix64
 from ..tree.shuffle cimport random_threshold, uniform_draw
 

@@ -4,7 +4,6 @@ cimport cython
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from ..boosting.memory cimport take_for_rows
 
 
 cdef inline Py_ssize_t end_of_value(const uint64_t* entries, Py_ssize_t start, Py_ssize_t n_rows) noexcept nogil:
@@ -64,7 +63,7 @@ cdef class Panel:
         self.n_columns, self.n_rows, self.scratch = entries.shape[0], entries.shape[1], Scratch()
         if not (0 < self.n_columns <= PANEL_COLUMNS and 0 < cuts.shape[0] <= MAX_CUTS and self.n_rows):
             raise ValueError("A panel needs rows, and has limits on its columns and cuts.")
-        cdef uint16_t* codes = <uint16_t*>take_for_rows(self.scratch, self.n_rows * PANEL_COLUMNS * sizeof(uint16_t))
+        cdef uint16_t* codes = <uint16_t*>self.scratch.take_for_rows(self.n_rows * PANEL_COLUMNS * sizeof(uint16_t))
         cdef int32_t* ends
         cdef Column* column
         cdef Py_ssize_t i, n_kept

@@ -2,7 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from ..boosting.team import Team
+from ..common.team import Team
 from .bins import Panel
 
 class ExactGrower:

@@ -10,10 +10,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from ..boosting.memory cimport take_for_rows
-from ..boosting.team cimport Task, Team
 from ..common.dense cimport view_dense
 from ..common.scratch cimport Scratch
+from ..common.team cimport Task, Team
 from ..tree.columns cimport midpoint, position_of, rank_of, value_at
 from ..tree.node cimport mix64
 from ..tree.shuffle cimport Shuffle, feature_at_index, make_shuffle
@@ -91,9 +90,9 @@ cdef class ExactGrower:
         cdef Py_ssize_t n_rows = growth.n_rows, n_sums = growth.n_classes + SPARE_CLASSES
         cdef Py_ssize_t n_pairs = n_rows * (1 if growth.n_classes else growth.n_planes)
         self.max_parts = min((TASKS_PER_WORKER * self.n_workers - 1) // growth.n_panels + 1, growth.n_chunks)
-        growth.node_of = <int32_t*>take_for_rows(scratch, n_rows * sizeof(int32_t))
-        growth.rows = <int32_t*>take_for_rows(scratch, n_rows * sizeof(int32_t))
-        growth.pairs = <Pair*>take_for_rows(scratch, n_pairs * sizeof(Pair))
+        growth.node_of = <int32_t*>scratch.take_for_rows(n_rows * sizeof(int32_t))
+        growth.rows = <int32_t*>scratch.take_for_rows(n_rows * sizeof(int32_t))
+        growth.pairs = <Pair*>scratch.take_for_rows(n_pairs * sizeof(Pair))
         growth.is_drawn = <uint8_t*>scratch.take(2 * growth.n_features)
         growth.parts = <Pair*>scratch.take((self.max_parts - 1) * growth.n_planes * growth.n_cells * sizeof(Pair))
         growth.moments = <Moments*>scratch.take(2 * growth.n_chunks * sizeof(Moments))

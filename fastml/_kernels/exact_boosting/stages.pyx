@@ -11,8 +11,8 @@ from libc.string cimport memset
 from ..boosting.line_search cimport Residual, residual_quantile
 from ..boosting.losses cimport HUBER, Objective, evaluate_rows, view_objective
 from ..boosting.partition cimport Rows
-from ..boosting.team cimport Team
 from ..common.scratch cimport Scratch
+from ..common.team cimport Team
 
 cdef enum:
     CHUNK_ROWS = 2048

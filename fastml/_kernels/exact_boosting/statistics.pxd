@@ -3,11 +3,10 @@
 from libc.math cimport ceil
 from libc.stdint cimport int64_t
 
-from ..boosting.team cimport Team
-from ..tree.centre cimport centre_for
+from ..common.team cimport Team
 from ..tree.criteria cimport to_double
 from ..tree.node cimport int128
-from ..tree.targets cimport is_coarse, scale_for
+from ..tree.targets cimport centre_for, is_coarse, scale_for
 from .growth cimport ROW_NANOSECONDS, Growth, Node, class_weights_of
 from .rows cimport Moments, merge_moments, no_moments
 from .splitting cimport Gini, PlainSquaredError, Search, SquaredError, sums_at

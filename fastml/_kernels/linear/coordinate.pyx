@@ -8,9 +8,9 @@ from libc.math cimport INFINITY, copysign, fabs, hypot, isnan, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.scratch cimport Scratch
 from ..common.source cimport take_zeros
-from ..tree.checkpoint cimport Checkpoint, count_work
 
 cdef enum:
     HISTORY = 5  # sweeps that one Anderson extrapolation combines

@@ -8,8 +8,8 @@ import numpy as np
 cimport cython
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
+from ..common.atomic cimport fetch_add, find_shared_root, load, lower_to, unite_shared
 from ..distances.collect cimport Collector
-from .atomic cimport fetch_add, find_shared_root, load, lower_to, unite_shared
 
 
 cdef class Reduction:

@@ -11,9 +11,9 @@ import numpy as np
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
 
+from ..common.atomic cimport find_shared_root, load, store, unite_shared
 from ..common.disjoint_set cimport find_root
 from ..common.simd cimport count_bits, lowest_bit
-from .atomic cimport find_shared_root, load, store, unite_shared
 from .boxes cimport MAX_LANES, Box, BoxTree, all_lanes
 
 

@@ -3,8 +3,8 @@
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
 
+from ..common.checkpoint cimport Checkpoint
 from ..common.scratch cimport Scratch
-from ..tree.checkpoint cimport Checkpoint
 from ..tree.columns cimport Columns
 from ..tree.node cimport Node
 from ..tree.records cimport NodeRecord, SplitRecord

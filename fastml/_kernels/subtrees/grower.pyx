@@ -6,15 +6,14 @@ from libc.math cimport INFINITY, ceil, fabs
 from libc.stdint cimport UINT64_MAX, int64_t, uint32_t
 from libc.string cimport memset
 
+from ..common.checkpoint cimport count_work
 from ..common.dense cimport Dense
 from ..common.simd cimport DOUBLE_LANES, FLOAT_LANES, count_bits, lowest_bit, prefetch
-from ..tree.centre cimport centre_for
-from ..tree.checkpoint cimport count_work
 from ..tree.columns cimport MISSING
 from ..tree.node cimport mix64
 from ..tree.records cimport NodeKey
 from ..tree.shuffle cimport Shuffle, feature_at_index, make_shuffle
-from ..tree.targets cimport GINI, SQUARED_ERROR, RowData, is_coarse, scale_for
+from ..tree.targets cimport GINI, SQUARED_ERROR, RowData, centre_for, is_coarse, scale_for
 from .search cimport MAX_DRAWS, MAX_TERMS, Search, search_best, search_pair, search_random, start_search
 from .tiles cimport (
     CACHED_COLUMNS, MAX_CLASSES, MAX_ROWS, WIDTH_STEP, Rank, Tile, TileRows, fill_tile, first_rows, missing_ranks,

@@ -14,8 +14,8 @@ cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t, uint64_t
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.scratch cimport Scratch
-from ..tree.checkpoint cimport Checkpoint, count_work
 from .linear_rows cimport Rows, add_row, dense_dot, prefetch_start, row_dot, row_length, view_rows
 
 cdef enum:

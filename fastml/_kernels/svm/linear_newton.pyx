@@ -10,9 +10,9 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.scratch cimport Scratch
 from ..common.source cimport take_zeros
-from ..tree.checkpoint cimport Checkpoint, count_work
 from .linear_loss cimport MEASURE, PiecewiseLoss, Sums
 from .linear_rows cimport dense_add, dense_dot
 

@@ -7,10 +7,10 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.radix cimport sort_words
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
-from ..tree.checkpoint cimport Checkpoint, count_work
 from .growth cimport release_pages, reserve
 from .table cimport (
     PROBES_PER_RUN, Probe, Table, Term, clear_table, intern_term, prefetch_terms, probe_text, process_seed,

@@ -12,9 +12,9 @@ from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.scratch cimport Scratch
 from ..common.simd cimport lowest_bit
-from ..tree.checkpoint cimport Checkpoint, count_work
 from .growth cimport reserve
 from .table cimport (
     PADDING, Probe, Table, clear_table, find_term, intern_term, probe_text, process_seed, reserve_terms, word_at,

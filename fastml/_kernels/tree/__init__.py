@@ -14,7 +14,7 @@ histogram       builds histograms and splits their sum, for rows that are spread
 traversal       makes passes over a finished tree, such as cost-complexity pruning
 predictor       finds the leaf of each row
 
-node.pxd defines the terms that they share, and checkpoint.pxd lets Ctrl-C stop them.
+node.pxd defines the terms that they share. Small subtrees have kernels of their own, in ../subtrees.
 """
 
 from .. import add_level_folders

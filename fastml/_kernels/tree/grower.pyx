@@ -8,11 +8,11 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from ..common.checkpoint cimport Checkpoint, count_work
 from ..common.dense cimport Dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch
 from ..subtrees.grower cimport SubtreeGrower
-from .checkpoint cimport Checkpoint, count_work
 from .columns cimport MISSING, Columns, EntryRange, count_present, midpoint, position_of, rank_of, value_at
 from .node cimport DESCENDING, Node, mix64, no_split, propagate_bounds, update_best_split
 from .nonzeros cimport expected_nonzeros

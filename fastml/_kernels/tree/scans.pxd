@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int8_t, int64_t, uint8_t, uint16_t, uint64_t
 
-from .checkpoint cimport Checkpoint
+from ..common.checkpoint cimport Checkpoint
 from .columns cimport count_present, rank_of
 from .criteria cimport MovedRows
 from .node cimport DESCENDING, Node, Split

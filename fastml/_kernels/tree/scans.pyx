@@ -5,7 +5,7 @@ from libc.math cimport sqrt
 from libc.stdint cimport SIZE_MAX
 from libc.string cimport memset
 
-from .checkpoint cimport count_work
+from ..common.checkpoint cimport count_work
 from .columns cimport position_of, rank_of
 from .criteria cimport (
     AbsoluteError, Entropy, Gini, PlainEntropy, PlainGini, PlainSquaredError, Poisson, SquaredError, State, bin_row,

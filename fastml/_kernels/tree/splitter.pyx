@@ -8,7 +8,7 @@ from libc.stdint cimport uint8_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
-from .checkpoint cimport count_work
+from ..common.checkpoint cimport count_work
 from .columns cimport MAX_BINS, EntryRange, position_of, rank_of
 from .node cimport ASCENDING, DESCENDING, tie_break
 from .nonzeros cimport (

@@ -1,12 +1,12 @@
 """The targets and weights of a growing tree, and the arithmetic that the criteria share. See node.pxd for terms."""
 
 cimport cython
-from libc.math cimport fabs, frexp, ldexp
+from libc.math cimport fabs, frexp, ldexp, nearbyint
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
+from ..common.checkpoint cimport Checkpoint
 from ..common.logarithm cimport natural_log
 from ..common.scratch cimport Scratch
-from .checkpoint cimport Checkpoint
 from .node cimport Node
 
 cpdef enum:
@@ -99,6 +99,15 @@ cdef inline double scale_for(double total) noexcept nogil:
     cdef int exponent
     frexp(total, &exponent)
     return ldexp(1, min(SCALE_BITS - exponent, 1023))
+
+
+cdef inline double centre_for(double value, double mean_deviation) noexcept nogil:
+    """Return what to subtract from a node's targets before they are put in fixed point.
+
+    It is a round number within the mean deviation of the value, so that integer targets stay exact, and ties too.
+    """
+    cdef double step = ldexp(1 / scale_for(mean_deviation), SCALE_BITS - 1) if mean_deviation > 1e-280 else 0.0
+    return nearbyint(value / step) * step if step > fabs(value) * 1e-15 else value
 
 
 cdef inline bint is_coarse(double scale, double total) noexcept nogil:

@@ -4,8 +4,7 @@ cimport cython
 from libc.math cimport M_LN2, ceil, fabs
 from libc.string cimport memcpy, memset
 
-from .centre cimport centre_for
-from .checkpoint cimport count_work
+from ..common.checkpoint cimport count_work
 from .node cimport int128
 from .vectors cimport partition, sum_class, word
 

@@ -40,11 +40,12 @@ def quantile_edges(values: np.ndarray, weights: np.ndarray | None, max_bins: int
 
 def sample_for_bins(rows: np.ndarray, weights: np.ndarray | None, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the rows whose quantiles give the edges, in order, and their weights. `weights` is for all rows of X."""
+    own = None if weights is None else weights.take(rows)
     if len(rows) > _SAMPLED_ROWS:
-        chances = None if weights is None else weights[rows] / weights[rows].sum()
+        chances = None if own is None else own / own.sum()
         return np.sort(rows[np.random.RandomState(seed).choice(len(rows), _SAMPLED_ROWS, p=chances)]), None
-    rows = np.sort(rows if weights is None else rows[weights[rows] > 0])
-    return rows, None if weights is None else weights[rows]
+    rows = np.sort(rows if own is None else rows[own > 0])
+    return rows, None if weights is None else weights.take(rows)
 
 
 def _readable(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

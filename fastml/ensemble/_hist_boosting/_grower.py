@@ -10,7 +10,7 @@ from ..._core.parallel.blocks import available_threads, checkpoint, start_helper
 from ..._kernels.boosting.gradients import Gradients
 from ..._kernels.boosting.grower import Grower
 from ..._kernels.boosting.partition import Partition
-from ..._kernels.boosting.team import Team
+from ..._kernels.common.team import Team
 from .._losses import Loss
 from ._binning import Bins, bin_rows, binned_table
 from ._columns import Part

@@ -1,7 +1,7 @@
 cimport cython
 from libc.stdint cimport int64_t
 
-from ..common.scratch cimport Scratch
+from .scratch cimport Scratch
 
 ctypedef void (*Task)(void* context, Py_ssize_t index, Py_ssize_t worker) noexcept nogil
 

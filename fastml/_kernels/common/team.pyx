@@ -11,8 +11,8 @@ from libc.string cimport memset
 from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 from posix.unistd cimport usleep
 
-from ..common.simd cimport spin_pause
-from ..pairs.atomic cimport atomic_load, atomic_store, fetch_add
+from .atomic cimport atomic_load, atomic_store, fetch_add
+from .simd cimport spin_pause
 
 cdef extern from "<sched.h>" nogil:
     int sched_yield()
