@@ -18,7 +18,9 @@ DISTRIBUTIONS = [
     "faiss-cpu",
     "fast-hdbscan",
     "fastcluster",
+    "lightgbm",
     "pykdtree",
+    "xgboost-cpu",
 ]
 
 

@@ -21,7 +21,7 @@ from unittest import mock
 
 import fastml
 from fastml._core.parallel import blocks, machine
-from fastml._kernels.boosting.team import observe
+from fastml._kernels.common.team import observe
 
 from .compiler import load_c
 from .report import duration, publish

@@ -1,4 +1,4 @@
-"""The options of `SVC` and `SVR`."""
+"""The options of the support vector machines."""
 
 from typing import Any
 
@@ -50,5 +50,15 @@ CASES = [
     *classifier([{}], " of 100 classes of 6 rows", methods=["fit", "predict"], forms=["dense"], data=many_classes),
     *estimator_cases(
         "svm.SVR", KERNELS[:3], n_rows=1800, methods=["fit", "predict"], target="targets", data=rows, forms=FORMS[:2]
+    ),
+    *estimator_cases(
+        "svm.LinearSVC",
+        [{}, {"loss": "hinge"}, {"penalty": "l1"}, {"dual": True}, {"dual": False}, {"C": 100}],
+        n_rows=5000,
+        target="labels",
+        forms=FORMS[:2],
+    ),
+    *estimator_cases(
+        "svm.LinearSVR", [{}, {"loss": "squared_epsilon_insensitive"}], n_rows=5000, target="targets", forms=FORMS[:2]
     ),
 ]

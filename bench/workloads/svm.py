@@ -1,4 +1,4 @@
-"""Support vector machines with the RBF kernel. `python -m bench.workloads.svm` fits all of Fashion-MNIST once."""
+"""Support vector machines. `python -m bench.workloads.svm` fits all of Fashion-MNIST once."""
 
 import sys
 import time
@@ -13,7 +13,7 @@ from fastml.preprocessing import StandardScaler
 from fastml.svm import SVC
 
 from ..options.tables import table
-from ..public_data import data_file, fashion_images, fashion_labels
+from ..public_data import data_file, fashion_images, fashion_labels, newsgroups_labels, newsgroups_tfidf
 from ..workload import PACKAGES, Library, Workload, sized
 
 Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
@@ -21,7 +21,7 @@ Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 def split(X: np.ndarray, y: np.ndarray) -> Split:
     """Return nine tenths of the rows and their targets, and then the rest."""
-    cut = len(X) * 9 // 10
+    cut = len(y) * 9 // 10
     return X[:cut], y[:cut], X[cut:], y[cut:]
 
 
@@ -46,6 +46,11 @@ def diamonds(share: float) -> Split:
     return split(StandardScaler().fit_transform(data.X), data.targets)
 
 
+def posts(share: float) -> Split:
+    order = np.random.default_rng(0).permutation(len(newsgroups_labels()))[: sized(20_000, share)]
+    return split(newsgroups_tfidf()[order], newsgroups_labels()[order])
+
+
 def same_score(ours: Any, theirs: Any, X: np.ndarray, y: np.ndarray, X_test: np.ndarray, y_test: np.ndarray) -> None:
     assert abs(ours.score(X_test, y_test) - theirs.score(X_test, y_test)) <= 0.01
 
@@ -54,7 +59,7 @@ def fitting(name: str, work: str, data: Callable[[float], Split], estimator: str
     def fit(library: Library, X: np.ndarray, y: np.ndarray, *held_out: np.ndarray) -> Any:
         return getattr(library.svm, estimator)().fit(X, y)
 
-    return Workload(name, work, data, fit, same_score, ("intelex",))
+    return Workload(name, work, data, fit, same_score, () if estimator.startswith("Linear") else ("intelex",))
 
 
 def fitted_on_fashion(share: float) -> tuple[dict[str, Any], np.ndarray]:
@@ -80,6 +85,8 @@ WORKLOADS = [
         lambda ours, theirs, *data: np.testing.assert_array_equal(ours, theirs),
     ),
     fitting("svr_diamonds", "`SVR()` on the log price of 27,000 diamonds, 21 standardised columns", diamonds, "SVR"),
+    fitting("svc_text", "`LinearSVC()` on 20 Newsgroups as TF-IDF", posts, "LinearSVC"),
+    fitting("svc_linear_adult", "`LinearSVC()` on 29,304 rows of Adult, standardised", adult, "LinearSVC"),
     Workload(
         "svc_grid",
         "`GridSearchCV` over 30 pairs of `C` and `gamma`, on iris",
