@@ -194,7 +194,7 @@ def test_a_file_of_any_type_gives_the_model_of_its_values(dtype, tmp_path):
     ("model", "shape"),
     [
         (LinearRegression(), (120_000, 100)),
-        (Ridge(), (400, 30_000)),
+        (Ridge(), (200, 100_000)),
         (LogisticRegression(tol=1), (120_000, 100)),
         (SGDRegressor(**SEEDED), (120_000, 100)),
         (SGDClassifier(batch_size=None, **SEEDED), (120_000, 100)),
