@@ -39,13 +39,14 @@ cdef class PiecewiseLoss:
     cdef double* block_products
     cdef double* block_hessians
     cdef Sums* block_sums
+    cdef Sums total  # of the latest task
     # The task in hand, and its arguments.
     cdef Task task
     cdef const double* vector
     cdef double length
     cdef bint is_fresh
 
-    cdef Sums run(self, Task task) except * nogil
+    cdef const Sums* run(self, Task task) except NULL nogil
     cdef void run_block(self, Py_ssize_t block) noexcept nogil
     cdef Sums update_block(self, Py_ssize_t block, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef void update_strip(self, Py_ssize_t start, Py_ssize_t count, double* dual_changes, double* curvature_changes,
@@ -53,7 +54,7 @@ cdef class PiecewiseLoss:
     cdef Sums probe_block(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef Sums measure_block(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil
     cdef void sum_blocks(self, const double* blocks, Py_ssize_t pitch, Py_ssize_t size, double* out) noexcept nogil
-    cdef Sums advance(self, double length, bint is_fresh) except * nogil
+    cdef const Sums* advance(self, double length, bint is_fresh) except NULL nogil
     cdef int aim(self, const double* direction) except -1 nogil
-    cdef Sums probe(self, double length) except * nogil
+    cdef const Sums* probe(self, double length) except NULL nogil
     cdef void smooth(self, double stiffness, const double* duals) noexcept nogil

@@ -79,14 +79,14 @@ cdef class PiecewiseLoss:
         """Return the loss at this multiple of the direction from here."""
         cdef Sums sums
         with nogil:
-            sums = self.probe(length)
+            sums = self.probe(length)[0]
         return sums.value
 
     def move(self, double length):
         """Go this multiple of the direction, and return the loss there."""
         cdef Sums sums
         with nogil:
-            sums = self.advance(length, False)
+            sums = self.advance(length, False)[0]
         return sums.value
 
     def hessian_product(self, const double[::1] vector not None):
@@ -119,14 +119,14 @@ cdef class PiecewiseLoss:
         self.run(PROJECT)
         return 0
 
-    cdef Sums probe(self, double length) except * nogil:
+    cdef const Sums* probe(self, double length) except NULL nogil:
         self.length = length
         return self.run(PROBE)
 
-    cdef Sums advance(self, double length, bint is_fresh) except * nogil:
+    cdef const Sums* advance(self, double length, bint is_fresh) except NULL nogil:
         """Move, and update the derivatives by the rows that changed, or with `is_fresh` sum them anew."""
         self.length, self.is_fresh = length, is_fresh
-        cdef Sums sums = self.run(UPDATE)
+        cdef const Sums* sums = self.run(UPDATE)
         self.sum_blocks(self.block_pulls, self.pitch, self.rows.width, self.total_pull)
         return sums
 
@@ -137,7 +137,7 @@ cdef class PiecewiseLoss:
         for row in range(self.rows.X.n_rows):
             self.shifts[row] = duals[row] / (stiffness * self.costs[row]) if self.costs[row] > 0 else 0
 
-    cdef Sums run(self, Task task) except * nogil:
+    cdef const Sums* run(self, Task task) except NULL nogil:
         cdef Sums total = Sums(0, 0, 0, 0, 0, 0), part
         cdef Py_ssize_t block
         self.task = task
@@ -151,7 +151,8 @@ cdef class PiecewiseLoss:
             part = self.block_sums[block]
             total = Sums(total.value + part.value, total.slope + part.slope, total.curvature + part.curvature,
                          total.n_changed + part.n_changed, total.gap + part.gap, max(total.violation, part.violation))
-        return total
+        self.total = total
+        return &self.total
 
     cdef void sum_blocks(self, const double* blocks, Py_ssize_t pitch, Py_ssize_t size, double* out) noexcept nogil:
         cdef Py_ssize_t block

@@ -118,7 +118,7 @@ cdef class Newton:
         return is_solved
 
     cdef bint is_optimal(self, double tol, double unit, double* gap) except -1 nogil:
-        cdef Sums sums = self.loss.run(MEASURE)
+        cdef Sums sums = self.loss.run(MEASURE)[0]
         gap[0] = sums.gap
         return sums.violation <= tol * unit and sums.gap <= tol * (sums.value + self.w_squared / 2)
 
@@ -163,7 +163,7 @@ cdef class Newton:
         return decrement
 
     cdef int update(self, double length, bint is_fresh) except -1 nogil:
-        cdef Sums sums = self.loss.advance(length, is_fresh)
+        cdef Sums sums = self.loss.advance(length, is_fresh)[0]
         cdef Py_ssize_t j
         for j in range(self.width):
             self.descent[j] = self.loss.total_pull[j] - self.w[j]
@@ -204,7 +204,7 @@ cdef class Newton:
         cdef Sums sums
         cdef int n_probes
         for n_probes in range(MAX_PROBES):
-            sums = self.loss.probe(length)
+            sums = self.loss.probe(length)[0]
             slope = along + length * squared + sums.slope
             if fabs(slope) <= FLAT_SLOPE * decrement:
                 return length

@@ -79,7 +79,9 @@ def find_bins(
         Part(part.first + columns.start, part.values[:, columns])
         for part in parts
         if not bins.is_categorical[part.first]
-        for columns in spans(part.values.shape[1], min(widest, _CACHE_LINE // (4 if part.values.dtype == FLOAT32 else 8)))
+        for columns in spans(
+            part.values.shape[1], min(widest, _CACHE_LINE // (4 if part.values.dtype == FLOAT32 else 8))
+        )
     ]
     map_blocks(find, blocks, 1 if len(rows) * n_features < _VALUES_PER_BLOCK else None, "Finding bins")
     return bins

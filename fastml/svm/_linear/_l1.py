@@ -116,7 +116,9 @@ def _descend(
 
 def _lasso_of_gram(gram: np.ndarray, pull: np.ndarray, start: np.ndarray, total: float, gap: float) -> np.ndarray:
     """Coordinate descent finds the signs, and if it is slow, as on correlated columns, factorisations find the sizes."""
-    w, is_solved = _descend(GramColumns(gram, len(gram)), gram.diagonal().copy(), gram @ start + pull, total, start, gap)
+    w, is_solved = _descend(
+        GramColumns(gram, len(gram)), gram.diagonal().copy(), gram @ start + pull, total, start, gap
+    )
     for _ in range(0 if is_solved else _MAX_SUPPORT_STEPS):
         if not len(support := np.flatnonzero(w)):
             break

@@ -60,7 +60,9 @@ class NewtonSystem:
                 if is_solved or n_affordable == math.inf:
                     return direction
             self.factorises = True
-        inverse, is_accurate = inverse_of(self.loss.kept_hessian() if self.rows.keeps_hessian else self._updated_gram(), 1)
+        inverse, is_accurate = inverse_of(
+            self.loss.kept_hessian() if self.rows.keeps_hessian else self._updated_gram(), 1
+        )
         return inverse(descent) if is_accurate else self._conjugate_gradients(descent, inverse, _MIN_ITERATIONS)[0]
 
     def _conjugate_gradients(self, right: np.ndarray, precondition: Operator, limit: int) -> tuple[np.ndarray, bool]:

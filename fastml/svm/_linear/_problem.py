@@ -56,7 +56,9 @@ def _readable(X: Any) -> Matrix:
     if first.dtype == X.dtype and X.flags.aligned and X.strides[1] == X.itemsize:
         return X
     copy = np.empty(X.shape, first.dtype)
-    map_blocks(lambda rows: np.copyto(copy[rows], X[rows]), spans(len(X), max(_VALUES_PER_BLOCK // 4 // X.shape[1], 16)))
+    map_blocks(
+        lambda rows: np.copyto(copy[rows], X[rows]), spans(len(X), max(_VALUES_PER_BLOCK // 4 // X.shape[1], 16))
+    )
     return copy
 
 
@@ -75,7 +77,9 @@ class Problem(NamedTuple):
 
     def piecewise_loss(self) -> PiecewiseLoss:
         rows, intervals = self.rows, (self.lower, self.upper)
-        return PiecewiseLoss(rows.X, rows.constant, *intervals, self.costs, rows.block_rows, rows.keeps_hessian, map_blocks)
+        return PiecewiseLoss(
+            rows.X, rows.constant, *intervals, self.costs, rows.block_rows, rows.keeps_hessian, map_blocks
+        )
 
 
 class Stopping(NamedTuple):
