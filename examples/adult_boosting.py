@@ -5,6 +5,7 @@ The data is Adult, by Kohavi and Becker: https://archive.ics.uci.edu/dataset/2.
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -27,7 +28,7 @@ options = parser.parse_args()
 train, (X_test, y_test) = load(options.folder, "adult.data"), load(options.folder, "adult.test")
 
 booster = HistGradientBoostingClassifier(max_iter=1000, random_state=0)  # it holds out a tenth, and stops by itself
-models = {
+models: dict[str, Any] = {
     "tree": DecisionTreeClassifier(max_leaf_nodes=50, categorical_features="from_dtype", random_state=0),
     "forest": RandomForestClassifier(30, min_samples_leaf=10, categorical_features="from_dtype", random_state=0),
     "boosting": booster,

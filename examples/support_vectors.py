@@ -25,7 +25,7 @@ for ax, (name, model) in zip(axes, models.items(), strict=True):
     print(f"{summary}, test accuracy {model.score(X_test, y_test):.3f}")
 
     plot.decision_boundary(model, X, y, ax=ax).set(title=summary, xlabel="", ylabel="")
-    across, up = np.meshgrid(np.linspace(*ax.get_xlim(), 200), np.linspace(*ax.get_ylim(), 200))
+    across, up = np.meshgrid(*(np.linspace(low, high, 200) for low, high in (ax.get_xlim(), ax.get_ylim())))
     decisions = model.decision_function(np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
     ax.contour(across, up, decisions, [-1, 0, 1], colors="black", linewidths=1, linestyles=["--", "-", "--"])
     ax.scatter(*X[model.support_].T, s=120, facecolors="none", edgecolors="black", linewidths=0.8)

@@ -34,8 +34,8 @@ def inner(X: Any, Y: Any) -> Any:
 
 
 def classifier(option_sets: list[dict[str, Any]], note: str = "", **options: Any) -> list[Case]:
-    options = {"data": rows, "forms": FORMS[:2], "fixed": {"random_state": 0}} | options
-    cases = estimator_cases("svm.SVC", option_sets, n_rows=1800, target="labels", **options)
+    defaults: dict[str, Any] = {"data": rows, "forms": FORMS[:2], "fixed": {"random_state": 0}}
+    cases = estimator_cases("svm.SVC", option_sets, n_rows=1800, target="labels", **defaults | options)
     return [case._replace(option=case.option + note) for case in cases]
 
 

@@ -100,8 +100,8 @@ def sparse_product(
 def sparse_product_twice(X: SparseMatrix, right: np.ndarray, factors: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Return `T.T @ T @ right`, where T is `X - outer(factors, offsets)` for CSR rows.
 
-    Each thread takes a panel of columns through all the rows. A panel's factor and sums are a cache line for each column
-    of X, so this is quicker than two products while they stay in the cache.
+    Each thread takes a panel of columns through all the rows. A panel's factor and sums are a cache line for each
+    column of X, so this is quicker than two products while they stay in the cache.
     """
     (n_features, width), row_blocks = right.shape, row_spans(X, _PRODUCTS_PER_BLOCK)
     result, has_offsets = np.empty(right.shape), factors.any() and offsets.any()

@@ -86,7 +86,7 @@ class Operator(ABC):
         self.unit = 2.0 ** -min(max(exponent, -limit), limit) if abs(exponent) > _MAX_UNSCALED_EXPONENT else 1.0
         self.origin = np.where(abs(self.mean) > _FAR * moments.deviation, self.mean, 0).astype(dtype)
         offsets = ((moments.summary[:, 1] - self.origin) + moments.summary[:, 2]) * centred * self.unit
-        sides = (np.ones(n_rows), offsets)
+        sides: list[np.ndarray] = [np.ones(n_rows), offsets]
         self.long_offsets, self.short_offsets = sides[::-1] if self.is_transposed else sides
 
     @property

@@ -1,6 +1,7 @@
 """Principal component analysis."""
 
 import math
+import operator
 from typing import Any, Self
 
 import numpy as np
@@ -171,7 +172,7 @@ class PCA(_Projection):
         return self
 
     @fitting
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:  # type: ignore[override]
         """Find the principal components, and return exactly what `transform` then gives for the same rows.
 
         Parameters
@@ -236,7 +237,7 @@ class PCA(_Projection):
         if self.svd_solver != "auto":
             return self.svd_solver
         count, rank = self.n_components, min(rows.shape)
-        return "arpack" if (rank > 1 if count is None else is_integer(count) and 0 < count < rank) else "full"
+        return "arpack" if (rank > 1 if count is None else is_integer(count) and 0 < int(count) < rank) else "full"
 
     def _wanted_components(self, shape: tuple[int, int], solver: str) -> int | float:
         """Return how many components to compute, or their share of the variance."""
@@ -335,9 +336,11 @@ class PCA(_Projection):
         float
             The mean of `score_samples`.
         """
-        total, count = as_dataset(self.score_samples(X)).reduce(
-            lambda scores: np.array([scores.sum(dtype=FLOAT64), len(scores)]), np.add
-        )
+
+        def total_and_count(scores: np.ndarray) -> np.ndarray:
+            return np.array([scores.sum(dtype=FLOAT64), len(scores)])
+
+        total, count = as_dataset(self.score_samples(X)).reduce(total_and_count, operator.add)
         return float(total / count)
 
     def get_covariance(self) -> np.ndarray:

@@ -64,9 +64,9 @@ def _approximate(operator: Operator, basis: np.ndarray, count: int, n_iterations
                 factors = thin_qr(operator.multiply_transposed(images), roughly=True)
             basis = factors.q_times()
             progress.reach(iteration + 1)
-        if n_iterations and operator.dtype == FLOAT64 and sizes.max() < _MAX_GRAM_CONDITION * sizes.min():
-            if found := _project_by_gram(operator, basis, count):
-                return found
+        is_conditioned = n_iterations and sizes.max() < _MAX_GRAM_CONDITION * sizes.min()
+        if is_conditioned and operator.dtype == FLOAT64 and (found := _project_by_gram(operator, basis, count)):
+            return found
         span = thin_qr(operator.multiply(basis))
         projected = combine([operator.multiply_transposed(span.basis)], span.transform)
         short_vectors, values, rotation = thin_svd(projected, count)

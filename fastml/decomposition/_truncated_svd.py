@@ -130,7 +130,7 @@ class TruncatedSVD(_Projection):
         return self
 
     @fitting
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None) -> Any:  # type: ignore[override]
         """Find the components, and return exactly what `transform` then gives for the same rows.
 
         Parameters

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class _EstimatorList:
 class _PackedEnsemble(BaseEstimator):
     """An ensemble whose `estimators_` is a list of decision trees. Read its trees through `_packed_trees`."""
 
-    _unsaved = ("_listed",)
+    _unsaved: ClassVar[tuple[str, ...]] = ("_listed",)
 
     _trees: PackedTrees
     _members: list[_DecisionTree]  # the estimators, without their `tree_`

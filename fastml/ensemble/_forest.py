@@ -173,7 +173,7 @@ class _Forest(_PackedEnsemble):
         return models
 
     def _new_tree(self, **parameters: Any) -> _DecisionTree:
-        return self._tree_class(splitter=self._splitter, **parameters)
+        return self._tree_class(**parameters | {"splitter": self._splitter})
 
     def _template(self) -> _DecisionTree:
         """Return the tree that checks and encodes the training set, and of which the others are copies."""

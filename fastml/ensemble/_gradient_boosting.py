@@ -47,10 +47,8 @@ def _stored(tree: Tree) -> CompactTree:
     """Return a tree as it is stored. A small one keeps all its statistics, since it is grown faster than compacted."""
     if tree.node_count > _MAX_SMALL_NODES:
         return compact_tree(tree)
-    statistics = tree.impurity, tree.n_node_samples, tree.weighted_n_node_samples
-    return CompactTree(
-        pack_tree(tree), tree.n_classes, *map(np.array, statistics), tree.value[tree.children_left != LEAF, 0]
-    )
+    statistics = tree.impurity.copy(), tree.n_node_samples.copy(), tree.weighted_n_node_samples.copy()
+    return CompactTree(pack_tree(tree), tree.n_classes, *statistics, tree.value[tree.children_left != LEAF, 0])
 
 
 class _EarlyStopping:
@@ -180,7 +178,10 @@ class _GradientBoosting(_PackedEnsemble):
         self._random = copy.deepcopy(self._random) if is_warm else random_state_from(self.random_state)
         start = self._raw_predictions if is_warm else self._initial_predictions
         descent = GradientDescent(builder, loss, y, weights, np.array(start(X).T, order="C"), self._huber_share())
-        stopping = held_out and _EarlyStopping(*held_out, start(held_out[0]), self.n_iter_no_change or 0, self.tol)
+        stopping = None
+        if held_out:
+            X_val, y_val, weights_val = held_out
+            stopping = _EarlyStopping(X_val, y_val, weights_val, start(X_val), self.n_iter_no_change or 0, self.tol)
         with builder.reserve_threads() if monitor is None else nullcontext():  # a monitor may want them itself
             self._fit_stages(descent, template, is_warm, stopping, monitor)
         return self

@@ -54,9 +54,11 @@ class GradientDescent:
 
     def mean_loss(self, weights: np.ndarray | None) -> float:
         """Return the weighted mean loss, or NaN if no row has weight. The same pass renews stale derivatives."""
-        derivatives = (None, None) if self.has_derivatives else (self.gradients, self.hessians)
+        gradients, hessians = (None, None) if self.has_derivatives else (self.gradients, self.hessians)
         with self.builder.team() as team:
-            loss, has_diverged = evaluate(team, self.loss, self.y, self.raw, weights, *derivatives, _MAX_GRADIENT)
+            loss, has_diverged = evaluate(
+                team, self.loss, self.y, self.raw, weights, gradients, hessians, _MAX_GRADIENT
+            )
         if has_diverged:
             raise ValueError(
                 f"The boosting has diverged: a gradient is NaN or above {_MAX_GRADIENT}. Lower learning_rate, or "

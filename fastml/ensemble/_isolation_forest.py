@@ -196,7 +196,7 @@ class IsolationForest(_PackedEnsemble):
         n_bytes = self.n_estimators * (BYTES_PER_TREE + 8 * n_features * (n_features < self.n_features_in_))
         require_memory(n_bytes, f"{self.n_estimators:,} trees", "Lower n_estimators.")
 
-        targets = random_state_from(self.random_state).uniform(size=self._n_samples)
+        targets = random_state_from(self.random_state).random_sample((self._n_samples,))
         seeds = random_state_from(self.random_state).randint(2**31 - 1, size=self.n_estimators)[n_kept:]
         trees, features = self._grow(matrix, targets, self._sampling(n_features), seeds.tolist())
         template = snapshot(self.estimator_, n_features_in_=n_features, n_outputs_=1, max_features_=1, categories_=None)
@@ -226,7 +226,7 @@ class IsolationForest(_PackedEnsemble):
                 "set to n_samples for estimation."
             )
         if self._sample_weight is not None and not self.bootstrap:
-            n_rows = np.count_nonzero(self._sample_weight / self._sample_weight.sum())
+            n_rows = int(np.count_nonzero(self._sample_weight / self._sample_weight.sum()))
         return int(min(_AUTO_ROWS if isinstance(wanted, str) else wanted, n_rows))
 
     def _count_features(self) -> int:

@@ -154,7 +154,7 @@ class _RidgeCV(_LinearModel):
             scores.append([score(solution, testing, own) for solution in solutions])
         if not scores:
             raise ValueError(NO_SPLITS)
-        return np.mean(scores, axis=0, dtype=np.float64)
+        return np.array(scores, np.float64).mean(axis=0)
 
     def get_metadata_routing(self) -> Any:
         """Return how `fit` uses metadata, and passes it on to the splitter and the scorer. It needs scikit-learn.

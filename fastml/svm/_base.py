@@ -113,7 +113,8 @@ class KernelMachine(BaseEstimator):
         self, X: Any, solver: Solver, support: np.ndarray, coefficients: np.ndarray, intercepts: np.ndarray
     ) -> None:
         """Set the fitted attributes. `_n_support` must have been set."""
-        self.support_, self.dual_coef_, self.intercept_ = support.astype(np.int32), coefficients, intercepts
+        self.support_, self.intercept_ = support.astype(np.int32), intercepts
+        self.dual_coef_: Any = coefficients
         self.support_vectors_: Matrix = np.empty((0, 0))
         self.shape_fit_ = tuple(X.shape) if hasattr(X, "shape") else (row_count(X),)
         self.fit_status_ = int(bool(solver.gaps_left))

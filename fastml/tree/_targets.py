@@ -83,7 +83,7 @@ def as_counts(weights: np.ndarray | None) -> np.ndarray | None:
         return None
     if weights.max() <= _MAX_COUNT:
         counts = weights.astype(np.uint8)
-        max_total = min(_MAX_MEAN_COUNT * max(np.count_nonzero(counts), _MAX_COUNT), 2**31 - 1)
+        max_total = min(_MAX_MEAN_COUNT * max(int(np.count_nonzero(counts)), _MAX_COUNT), 2**31 - 1)
         if (weights.dtype.kind != "f" or (counts == weights).all()) and counts.sum() <= max_total:
             return counts
     return weights.astype(FLOAT64, copy=False)

@@ -69,7 +69,7 @@ def _rule_for(item: Any, listed: Any, X: Any) -> str:
         return "categorical_features set as integer indices must be in [0, n_features - 1]."
     if not isinstance(item, str):
         dtype, types = as_array(listed, "categorical_features").dtype, {type(each).__name__ for each in listed}
-        found = ", ".join(sorted(types)) if dtype == object else dtype.name
+        found = ", ".join(sorted(types)) if dtype.kind == "O" else dtype.name
         return f"categorical_features must be an array-like of bool, int or str, got: {found}."
     if table_view(X) is not None:
         return (

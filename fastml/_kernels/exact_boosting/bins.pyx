@@ -5,7 +5,6 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 
-
 cdef inline Py_ssize_t end_of_value(const uint64_t* entries, Py_ssize_t start, Py_ssize_t n_rows) noexcept nogil:
     """Return where the run of equal values that begins at `start` ends."""
     cdef Py_ssize_t stop = start + 1

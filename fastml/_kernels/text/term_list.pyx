@@ -112,7 +112,7 @@ cdef class TermList:
         return result
 
     def find_buckets(self, const int64_t[::1] positions not None, const uint64_t[::1] splitters not None):
-        """Return each term's bucket, which is how many sorted splitters are below its prefix, and each bucket's size."""
+        """Return each term's bucket, the number of sorted splitters below its prefix, and each bucket's size."""
         cdef uint64_t padded[MAX_BUCKETS]
         cdef uint64_t prefix
         cdef Py_ssize_t i, bit, bucket

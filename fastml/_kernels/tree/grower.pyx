@@ -355,7 +355,7 @@ cdef class Grower:
         else:
             n_left = self.mark_dense(parent, destinations, record)
         record.right_start = start + n_left
-        cdef bint is_partitioned = self.targets.partition(parent, destinations, self.splitter.buffer)
+        cdef bint is_partitioned = self.targets.partition_rows(parent, destinations, self.splitter.buffer)
         if not (is_partitioned and self.columns.is_shared):
             find_destinations(parent, n_left, destinations)
             self.columns.prepare_split(parent, destinations)

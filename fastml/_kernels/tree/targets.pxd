@@ -68,7 +68,7 @@ cdef class Targets:
     cdef Scratch scratch
     cdef readonly object row_indices
 
-    cdef bint partition(self, const Node* parent, const int32_t* goes_left, void* buffer) noexcept nogil
+    cdef bint partition_rows(self, const Node* parent, const int32_t* goes_left, void* buffer) noexcept nogil
     cdef int apply_split(self, const Node* parent, const int32_t* destinations, Py_ssize_t n_left, void* buffer,
                          Checkpoint* checkpoint) except -1 nogil
     cdef int summarise(self, Node* node, NodeSummary* summary, double* values, Checkpoint* checkpoint) except -1 nogil

@@ -94,7 +94,7 @@ cdef class Targets:
                 terms[count] = n_log_n(&self.rows, count)
         self.rows.n_log_n_table, self.rows.last_tabulated = terms, table_size - 1
 
-    cdef bint partition(self, const Node* parent, const int32_t* goes_left, void* buffer) noexcept nogil:
+    cdef bint partition_rows(self, const Node* parent, const int32_t* goes_left, void* buffer) noexcept nogil:
         """Partition the parent's rows between its children, or return False if that needs `apply_split`."""
         cdef Py_ssize_t start = parent.start, count = parent.count
         if self.rows.n_outputs > 1 or self.criterion == ABSOLUTE_ERROR:

@@ -106,7 +106,7 @@ class _HistGradientBoosting(BaseEstimator):
     _losses: np.ndarray  # of the training and the validation rows, before each round and after the last; or NaN
     _has_weights: bool
     _random_seed: int  # of the validation split and the samples, which a warm start draws again
-    _feature_draws: dict[str, Any]  # the state of the generator for `max_features`, which a warm start continues
+    _feature_draws: Any  # the state of the generator for `max_features`, which a warm start continues
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(allow_nan=True)

@@ -56,14 +56,17 @@ class Trees(NamedTuple):
 
     def predictor(self, n_features: int, categories: Categories | None, n_outputs: int) -> Predictor:
         """Pack the trees, which checks them."""
-        links = [self.nodes[name].astype(np.int64) for name in ("left", "right", "feature")]
-        arrays = [*links, *(self.nodes[name].copy() for name in ("threshold", "missing_goes_left"))]
-        arrays.append(self.nodes["value"].reshape(-1, 1).copy())
-        offsets, codes = self._listed_categories(categories or [])
-        packed = (
-            PackedTree(n_features, *(array[tree] for array in arrays), offsets[tree.start : tree.stop + 1], codes)
-            for tree in self.spans()
+        left, right, feature = (self.nodes[name].astype(np.int64) for name in ("left", "right", "feature"))
+        threshold, missing_left, value = (
+            self.nodes[name].copy() for name in ("threshold", "missing_goes_left", "value")
         )
+        offsets, codes = self._listed_categories(categories or [])
+
+        def pack(tree: slice) -> PackedTree:
+            splits = left[tree], right[tree], feature[tree], threshold[tree], missing_left[tree]
+            return PackedTree(n_features, *splits, value[tree, None], offsets[tree.start : tree.stop + 1], codes)
+
+        packed = map(pack, self.spans())
         return Predictor(packed, n_outputs)
 
     def _listed_categories(self, categories: Categories) -> tuple[np.ndarray, np.ndarray]:

@@ -53,7 +53,7 @@ ANALYSIS_CONSTRAINTS: Constraints = {
 _ACCENT_STRIPPERS = {"ascii": strip_accents_ascii, "unicode": strip_accents_unicode}
 _MAX_NGRAM_SIZE = 2**31  # no document has more tokens
 # The same set each time, so that a call on one document neither builds nor compares a long stop list.
-_as_set = functools.lru_cache(maxsize=4)(frozenset)
+_as_set: Callable[..., frozenset[Any]] = functools.lru_cache(maxsize=4)(frozenset)
 
 
 class BaseVectorizer(BaseEstimator):

@@ -48,7 +48,7 @@ class KernelTokenizer:
         else:
             self.read, self.lowercase, self.is_plain = analyzer.text_of, False, False
         self.unit, self.ngram_range, self.min_length = unit, ngram_range, min_length
-        self.stop_set = _stop_set(analyzer.stop_words) if analyzer.stop_words else None
+        self.stop_set = _stop_set(frozenset(analyzer.stop_words)) if analyzer.stop_words else None
         self.objects: list[Any] = []
 
     def _text_of(self, row: int, document: Any) -> str:

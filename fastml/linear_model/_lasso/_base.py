@@ -28,6 +28,9 @@ from ._fitting import alpha_grids, make_objectives, solve, warn_unless_converged
 
 
 class _CoordinateDescent(_LinearRegressor):
+    dual_gap_: Any
+    n_iter_: Any
+
     _constraints = {
         "fit_intercept": [BOOL],
         "max_iter": [integer(1), NONE],

@@ -43,7 +43,7 @@ def fold_batches(splitter: Any, n_rows: int, *arguments: Any, **metadata: Any) -
     if type(splitter) is KFold and not splitter.shuffle and splitter.n_splits <= n_rows:  # needs no array of rows
         folds = (Fold(None, rows) for rows in fold_slices(n_rows, int(splitter.n_splits)))
     else:
-        folds = (_as_fold(*split, n_rows) for split in splitter.split(*arguments, **metadata))
+        folds = (_as_fold(train, test, n_rows) for train, test in splitter.split(*arguments, **metadata))
     if not (batch := list(itertools.islice(folds, _FOLDS_PER_BATCH))):
         raise ValueError(NO_SPLITS)
     while batch:
@@ -77,7 +77,7 @@ def fold_grams(
         whole, *parts = _grams(data, problem, [slice(0, n_rows), *trains, *tests])
         return whole, parts[: len(folds)], parts[len(folds) :]
     parts = _grams(data, problem, [*tests, *untested])
-    empty = _empty_gram(n_features + 1)
+    empty: Any = _empty_gram(n_features + 1)
     before = list(itertools.accumulate(parts, merge_grams, initial=empty))
     after = list(itertools.accumulate(parts[:0:-1], merge_grams, initial=empty))[::-1]
     return before[-1], list(map(merge_grams, before[: len(folds)], after)), parts[: len(folds)]

@@ -97,7 +97,7 @@ class L1Solver:
 def _working_set(w: np.ndarray, urges: np.ndarray) -> np.ndarray:
     """Return the columns in use, those with the largest positive urges to enter, and the constant, in order."""
     is_chosen = w != 0
-    entering, room = np.flatnonzero((urges > 0) & ~is_chosen), max(np.count_nonzero(is_chosen), _MIN_ENTERING)
+    entering, room = np.flatnonzero((urges > 0) & ~is_chosen), max(int(np.count_nonzero(is_chosen)), _MIN_ENTERING)
     if len(entering) > room:
         entering = entering[np.argsort(-urges[entering], kind="stable")[:room]]
     is_chosen[entering] = is_chosen[-1] = True
@@ -115,7 +115,7 @@ def _descend(
 
 
 def _lasso_of_gram(gram: np.ndarray, pull: np.ndarray, start: np.ndarray, total: float, gap: float) -> np.ndarray:
-    """Coordinate descent finds the signs, and if it is slow, as on correlated columns, factorisations find the sizes."""
+    """Coordinate descent finds the signs. If it is slow, as on correlated columns, factorisations find the sizes."""
     w, is_solved = _descend(
         GramColumns(gram, len(gram)), gram.diagonal().copy(), gram @ start + pull, total, start, gap
     )

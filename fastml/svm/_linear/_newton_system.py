@@ -52,7 +52,7 @@ class NewtonSystem:
 
     def solve(self, descent: np.ndarray) -> np.ndarray:
         if not self.factorises:
-            n_curved = np.count_nonzero(self.loss.curvatures)
+            n_curved = int(np.count_nonzero(self.loss.curvatures))
             n_affordable = factorisation_passes(self.rows, n_curved) * self.rows.count / max(n_curved, 1) / 2
             if n_affordable >= _MIN_ITERATIONS:
                 diagonal, limit = 1 + self.loss.hessian_diagonal(), int(min(n_affordable, _MAX_ITERATIONS))
@@ -135,6 +135,8 @@ def inverse_of(gram: np.ndarray, ridge: float) -> tuple[Operator, bool]:
         else:
             is_definite = not lapack.dpotrf(factor.T, overwrite_a=True)[1]
         if is_definite and (damping or (factor.diagonal() ** 2 > _MIN_PIVOT * diagonal).all()):
-            return lambda vector: lapack.dpotrs(factor.T, vector)[0], not damping
+            break
         damping = 100 * damping or _MIN_PIVOT / 100
-    return lambda vector: vector / diagonal, False
+    else:
+        return lambda vector: vector / diagonal, False
+    return lambda vector: lapack.dpotrs(factor.T, vector)[0], not damping

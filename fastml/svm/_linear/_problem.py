@@ -47,7 +47,7 @@ class Rows:
 
 
 def _readable(X: Any) -> Matrix:
-    """Return dense rows of adjacent floats, or sparse ones of float64. Sparse rows that are largely full become dense."""
+    """Return dense rows of adjacent floats, or sparse ones of float64. Largely full sparse rows become dense."""
     if not isinstance(X, np.ndarray):
         if X.shape[0] * X.shape[1] > max(2 * X.nnz, _SMALL_MATRIX):
             return X if X.dtype == np.float64 else type(X)((X.data.astype(np.float64), X.indices, X.indptr), X.shape)
