@@ -34,20 +34,19 @@ def run_out_of_memory():
     X, y, weights = counts(6000, 12)
     # NumPy itself crashes if it gets no buffer for a cast. So those are made small, and given holes in the heap.
     np.setbufsize(256)
-    between_holes = [bytes(8000) for _ in range(2000)][::2]
-    n_failures = 0
+    n_failures, between_holes = 0, []
     for name in SUBJECTS:
         print(name, flush=True)
         with small_blocks(2):
             model = fit(new(name), X, y, weights)
             expected = bits(answers(model, X[:200], y))
+            between_holes[:] = [bytes(8000) for _ in range(4000)][::2]  # anew, as imports and caches fill them
             for call in (lambda: fit(model, X, y, weights), lambda: answers(model, X[:200], y)):  # noqa: B023
                 spare_bytes, before = 0, pickle.dumps(model)
                 while not fits_within(spare_bytes, call):
                     assert pickle.dumps(model) == before
                     spare_bytes, n_failures = 3 * spare_bytes + (1 << 16), n_failures + 1
             assert getattr(model, "warm_start", False) or bits(answers(model, X[:200], y)) == expected
-    del between_holes
     assert n_failures > len(SUBJECTS)
     assert_the_pool_works()
 
@@ -55,7 +54,7 @@ def run_out_of_memory():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's cap on address space")
 def test_running_out_of_memory_is_a_memory_error():
     no_reserves = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": "16384", "MALLOC_TOP_PAD_": "0"}
-    run("-c", f"from {__name__} import run_out_of_memory; run_out_of_memory()", **no_reserves)
+    run("-X", "faulthandler", "-c", f"from {__name__} import run_out_of_memory; run_out_of_memory()", **no_reserves)
 
 
 @pytest.fixture
