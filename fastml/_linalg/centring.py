@@ -58,5 +58,6 @@ def choose_origin(rows: WeightedRows, centred: bool) -> np.ndarray:
     """Return each column's median over a few rows, which is one of its own values, or zeros if not `centred`."""
     if not centred:
         return np.zeros(rows.n_columns)
-    sample = np.sort(rows.sample(), axis=0)
-    return sample[len(sample) // 2]
+    sample = rows.sample()
+    sample.sort(axis=0)
+    return sample[len(sample) // 2].copy()  # a view would keep the sample alive
