@@ -28,6 +28,8 @@ class Result(NamedTuple):
 def read_results(run: dict[str, Any]) -> list[Result]:
     results: dict[str, Result] = {}
     for entry in run["benchmarks"]:
+        if not entry["extra_info"]:  # its answer was not accepted
+            continue
         result, details = results.setdefault(entry["group"], Result(entry["group"], {}, {})), entry["extra_info"]
         result.seconds[details["library"]] = details["seconds"] / details["calls"]
         result.details[details["library"]] = details

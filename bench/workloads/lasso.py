@@ -37,8 +37,10 @@ def same_objective(ours: Any, theirs: Any, X: Any, y: np.ndarray) -> None:
     own, other = (np.mean((y - one.predict(X)) ** 2) / 2 + alpha * abs(one.coef_).sum() for one in (ours, theirs))
     assert_allclose(own, other, atol=1e-4 * y.var(), rtol=1e-3 * hasattr(ours, "alpha_"))
     if hasattr(ours, "mse_path_"):
-        # scikit-learn repeats a solution for the next alpha if its gap allows, so the errors differ by about one step.
-        assert_allclose(ours.mse_path_.mean(axis=1), theirs.mse_path_.mean(axis=1), rtol=0.03)
+        # scikit-learn repeats a solution for the next alpha if its gap allows, so its errors may lag by one step.
+        errors, lagging = ours.mse_path_.mean(axis=1), theirs.mse_path_.mean(axis=1)
+        lowest, highest = np.sort([errors, np.r_[errors[0], errors[:-1]]], axis=0)
+        assert_allclose(lagging, lagging.clip(lowest, highest), rtol=0.01)
 
 
 def same_choice(ours: Any, theirs: Any, *data: Any) -> None:
