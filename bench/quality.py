@@ -1,9 +1,11 @@
-"""Held-out scores of the ensembles beside their peers': python -m bench.quality [--docs] [forests] [boosting]
+"""Held-out scores beside those of peers: python -m bench.quality [--docs] [forests] [boosting] [svm]
 
-It fails if a booster's loss is more than 1 % above scikit-learn's, or a forest's score below it by more than chance.
+It fails if a booster's loss is more than 1 % above scikit-learn's, a forest's score below it by more than chance, or a
+support vector machine's below intelex's.
 """
 
 import argparse
+import time
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from fastml.metrics import log_loss, root_mean_squared_error
+from fastml.preprocessing import StandardScaler
 
 from .public_data import coded_adult, coded_diamonds, data_file, fashion_images, fashion_labels
-from .report import publish
+from .report import duration, publish
 from .sweep import table
 from .workload import PACKAGES, Library
 from .workloads.hist_boosting import LIBRARIES, new_booster
@@ -93,8 +96,23 @@ def compare_forests() -> tuple[str, list[str]]:
     return table("held-out score", ["fastml", "scikit-learn"], rows), worse
 
 
+def compare_machines() -> tuple[str, list[str]]:
+    """Return the times and scores of `SVC(C=10)` on all of Fashion-MNIST, and that task if our score is lower."""
+    X, y, X_held, y_held = fashion(60_000)
+    scaler = StandardScaler()
+    X, X_held = scaler.fit_transform(X.astype(np.float64)), scaler.transform(X_held.astype(np.float64))
+    rows, scores = {}, []
+    for library in ("fastml", "intelex"):
+        model, started = Library(PACKAGES[library]).svm.SVC(C=10), time.perf_counter()
+        model.fit(X, y)
+        fitted = time.perf_counter()
+        scores.append(model.score(X_held, y_held))
+        rows[library] = [duration(fitted - started), duration(time.perf_counter() - fitted), f"{scores[-1]:.4f}"]
+    return table("library", ["fit", "predict", "accuracy"], rows), ["Fashion-MNIST"] * (scores[0] < scores[1] - 5e-4)
+
+
 def main() -> None:
-    comparisons = {"forests": compare_forests, "boosting": compare_boosters}
+    comparisons = {"forests": compare_forests, "boosting": compare_boosters, "svm": compare_machines}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", default=list(comparisons), help=f"any of {list(comparisons)}")
     parser.add_argument("--docs", action="store_true", help="write the tables into the manual")
@@ -106,7 +124,7 @@ def main() -> None:
         if arguments.docs:
             publish("quality", text, f"{page}.md")
         if worse:
-            raise SystemExit(f"fastml's {page} scored worse than scikit-learn's on {worse}.")
+            raise SystemExit(f"fastml's {page} scored worse than its peer's on {worse}.")
 
 
 if __name__ == "__main__":

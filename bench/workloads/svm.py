@@ -1,7 +1,5 @@
-"""Support vector machines. `python -m bench.workloads.svm` fits all of Fashion-MNIST once."""
+"""Support vector machines."""
 
-import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +12,7 @@ from fastml.svm import SVC
 
 from ..options.tables import table
 from ..public_data import data_file, fashion_images, fashion_labels, newsgroups_labels, newsgroups_tfidf
-from ..workload import PACKAGES, Library, Workload, sized
+from ..workload import Library, Workload, sized
 
 Split = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -95,20 +93,3 @@ WORKLOADS = [
         lambda ours, theirs, *data: np.testing.assert_allclose(ours, theirs, atol=0.01),
     ),
 ]
-
-
-def fit_all_of_fashion(libraries: list[str]) -> None:
-    """Print the times and the test score of `SVC(C=10)` on all 60,000 images, standardised."""
-    scaler = StandardScaler()
-    X = scaler.fit_transform(fashion_images("train").astype(np.float64))
-    X_test = scaler.transform(fashion_images("t10k").astype(np.float64))
-    for name in libraries:
-        model, started = Library(PACKAGES[name]).svm.SVC(C=10), time.perf_counter()
-        model.fit(X, fashion_labels("train"))
-        fitted = time.perf_counter()
-        score = model.score(X_test, fashion_labels("t10k"))
-        print(f"{name}: fit {fitted - started:.1f} s, predict {time.perf_counter() - fitted:.1f} s, score {score:.4f}")
-
-
-if __name__ == "__main__":
-    fit_all_of_fashion(sys.argv[1:] or ["fastml", "intelex"])
