@@ -73,7 +73,7 @@ cdef void add_products(const real* left, Py_ssize_t count, Py_ssize_t n_features
         n_vectors = TILE_VECTORS if n_vectors >= TILE_VECTORS else min(n_vectors, 2)
         for tile in range((count + TILE_ROWS - 1) // TILE_ROWS):
             rows, corner = left + tile * TILE_ROWS * n_features, sums + tile * TILE_ROWS * width + column
-            if n_vectors == TILE_VECTORS:
+            if n_vectors > 2:
                 add_tile(rows, n_features, depth, right + column, corner, width, TILE_VECTORS, zero)
             elif n_vectors == 2:
                 add_tile(rows, n_features, depth, right + column, corner, width, 2, zero)
