@@ -25,11 +25,13 @@ test: build .venv/test.done
 	echo "Running the tests"
 	$(PYTEST) -m "not slow" $(ARGS)
 
-test-all: build-all test
+# The many short tests come last, so that no core idles while another finishes a long one.
+test-all: build-all .venv/test.done
 	echo "Running the kernel tests at the other instruction sets"
 	$(PYTEST) tests/other_levels.py
 	echo "Running the slow tests"
 	$(PYTEST) -m slow
+	$(MAKE) --no-print-directory test
 
 conformance: build .venv/test.done
 	echo "Running scikit-learn's tests on fastml"

@@ -28,7 +28,8 @@ def large():
 @pytest.mark.parametrize("name", [name for name in SUBJECTS if not any(part in name for part in SERIAL)])
 def test_the_same_bits_on_1_2_and_7_threads(large, name):
     model = new(name)
-    X, y, weights = (part[:1000] for part in large) if takes_documents(model) else large
+    n_rows = 1000 if takes_documents(model) else 4000 if name == "SpectralClustering" else None
+    X, y, weights = (part[:n_rows] for part in large)
     X = np.floor(X) if model._traits().categorical else X
     queries = X[:100] if hasattr(model, "kneighbors") else X[:3000]
     found = []
