@@ -119,7 +119,7 @@ CASES = [
         for name in ["linear", "polynomial", "sigmoid", "rbf", "laplacian"]
         for form in ["dense", "sparse"]
     ),
-    _pairwise_case("pairwise_kernels", "frame", metric="chi2"),
+    _pairwise_case("pairwise_kernels", "dense", metric="chi2"),
     *(
         _pairwise_case(f"{metric}_distances", form, metric)
         for metric in ["haversine", "nan_euclidean"]
