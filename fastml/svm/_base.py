@@ -10,7 +10,7 @@ import numpy as np
 from .._core.compat.bridge import Traits
 from .._core.data.indexing import row_count, take_rows
 from .._core.parallel.blocks import spans
-from .._core.validation.arrays import FLOAT64, Matrix, check_matrix, check_weights
+from .._core.validation.arrays import FLOAT64, Matrix, check_matrix
 from .._core.validation.constraints import BOOL, CALLABLE, integer, one_of, real
 from .._core.validation.fitting import check_fitted
 from .._core.validation.sparse import is_sparse
@@ -21,6 +21,7 @@ from ..base import BaseEstimator
 from ._decisions import Decisions, primal_weights
 from ._solver import Solver, refuse_overflow
 from ._training_kernel import BuiltInKernel, CallableKernel, PrecomputedKernel, TrainingKernel, call_kernel
+from ._weights import row_weights
 
 _KINDS = {"linear": KernelKind.LINEAR, "poly": KernelKind.POLY, "rbf": KernelKind.RBF, "sigmoid": KernelKind.SIGMOID}
 
@@ -79,12 +80,7 @@ class KernelMachine(BaseEstimator):
 
     def _bounds(self, weights: Any, n_rows: int) -> np.ndarray:
         """Return C times each row's weight. A row whose weight is not positive gets 0, and takes no part."""
-        weights = check_weights(weights, n_rows, allow_negative=True, allow_zeros=True)
-        if weights is None:
-            return np.full(n_rows, float(self.C))
-        if weights.max() <= 0:
-            raise ValueError("Invalid input - all samples have zero or negative weights.")
-        return positive_product(weights, float(self.C))
+        return positive_product(row_weights(weights, n_rows, allow_zeros=True), float(self.C))
 
     def _new_solver(self, X: Any) -> Solver:
         n_bytes, self._gamma = float(self.cache_size) * 2**20, 0.0

@@ -9,7 +9,6 @@ import numpy as np
 from ..._core.parallel.blas import one_blas_thread
 from ..._core.parallel.blocks import available_threads, checkpoint, map_blocks
 from ..._core.parallel.progress import Progress
-from ..._core.validation.arrays import check_weights
 from ..._core.validation.constraints import BOOL, SEED, integer, one_of, random_state_from, real
 from ..._core.warn import warn
 from ...exceptions import ConvergenceWarning
@@ -114,14 +113,6 @@ class LinearMachine(_LinearModel):
                 ConvergenceWarning,
             )
         return coefficients, intercepts
-
-
-def row_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
-    """Return a weight for each row. As in liblinear, a row whose weight is negative takes no part."""
-    weights = check_weights(sample_weight, n_rows, allow_negative=True)
-    if weights is not None and weights.max() <= 0:
-        raise ValueError("Invalid input - all samples have zero or negative weights.")
-    return np.ones(n_rows) if weights is None else np.maximum(weights, 0)
 
 
 def _refuse_overflow() -> NoReturn:

@@ -9,7 +9,8 @@ from ..._core.validation.constraints import NONE, instance_of, one_of
 from ..._core.validation.fitting import fitting
 from ..._core.validation.targets import check_label_column
 from ...linear_model._base import _LinearClassifier
-from ._base import LINEAR_CONSTRAINTS, LinearMachine, row_weights
+from .._weights import row_weights
+from ._base import LINEAR_CONSTRAINTS, LinearMachine
 from ._problem import Problem
 
 

@@ -10,7 +10,8 @@ from ..._core.validation.constraints import one_of, real
 from ..._core.validation.fitting import fitting
 from ..._core.validation.targets import as_one_column, check_targets
 from ...linear_model._base import _LinearRegressor
-from ._base import LINEAR_CONSTRAINTS, LinearMachine, row_weights
+from .._weights import row_weights
+from ._base import LINEAR_CONSTRAINTS, LinearMachine
 from ._problem import Problem
 
 
