@@ -12,6 +12,8 @@ import numpy as np
 
 from .workload import MissingData
 
+EMBEDDINGS = Path(__file__).parents[1] / "build" / "newsgroups-embeddings.npy"
+
 
 def data_file(name: str) -> Path:
     path = Path(os.environ.get("FASTML_TEST_DATA", ""), name)
@@ -48,6 +50,13 @@ def newsgroups_tfidf() -> Any:
     from fastml.feature_extraction.text import TfidfVectorizer
 
     return TfidfVectorizer(stop_words="english", min_df=2).fit_transform(post["body"] for post in newsgroups())
+
+
+def newsgroups_embeddings() -> np.ndarray:
+    """The posts as unit rows of 384 float32 values."""
+    if not EMBEDDINGS.exists():
+        raise MissingData("run `python -m bench.embed` first")
+    return np.load(EMBEDDINGS)
 
 
 @functools.cache

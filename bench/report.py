@@ -19,7 +19,9 @@ class Result(NamedTuple):
 
     @property
     def peer(self) -> str | None:
-        return min(self.seconds.keys() - {"fastml", "scikit-learn"}, key=self.seconds.__getitem__, default=None)
+        """The fastest other library, which may be scikit-learn, or None if that is the only one."""
+        others = self.seconds.keys() - {"fastml"}
+        return min(others, key=self.seconds.__getitem__) if len(others) > 1 else None
 
     def gain(self, library: str) -> float:
         return self.seconds[library] / self.seconds["fastml"]
@@ -69,7 +71,7 @@ def markdown(results: list[Result], machine: dict[str, Any]) -> str:
             f"{cpu.get('model')}) with `{machine['instruction_set']}` kernels, on Python {machine['python_version']}, "
             f"{versions}.",
             "",
-            "| workload | work | fastml | against scikit-learn | against the fastest peer "
+            "| workload | work | fastml | against scikit-learn | against the fastest other library "
             "| peak MB, fastml / scikit-learn | fastml at a tenth |",
             "|---|---|--:|--:|--:|--:|--:|",
             *map(row, results),
@@ -101,7 +103,7 @@ def draw(results: list[Result], path: Path) -> None:
     ax = figure.subplots()
     series: list[tuple[float, str, str, list[str | None]]] = [
         (-0.2, "against scikit-learn", "tab:blue", ["scikit-learn"] * len(results)),
-        (0.2, "against the fastest peer", "tab:orange", [result.peer for result in results]),
+        (0.2, "against the fastest other library", "tab:orange", [result.peer for result in results]),
     ]
     for offset, label, colour, rivals in series:
         gains = {i + offset: results[i].gain(rival) for i, rival in enumerate(rivals) if rival}

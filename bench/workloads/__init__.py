@@ -46,6 +46,14 @@ TABLES = {
     "lasso workloads": lasso.WORKLOADS,
     "support vector workloads": svm.WORKLOADS,
     "text workloads": text.WORKLOADS,
-    "everyday workloads": [*neighbors.MAP_WORKLOADS, *cleaning.WORKLOADS, *tabular.ENCODING_WORKLOADS],
+    "everyday workloads": [
+        *neighbors.MAP_WORKLOADS,
+        *neighbors.SIMILARITY_WORKLOADS,
+        *cleaning.WORKLOADS,
+        *tabular.ENCODING_WORKLOADS,
+        *linear.ONE_HOT_WORKLOADS,
+        *cluster.ELBOW_WORKLOADS,
+    ],
+    "embedding workloads": neighbors.EMBEDDING_WORKLOADS,
 }
 WORKLOADS = [workload for table in TABLES.values() for workload in table]

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from fastml.datasets import make_blobs
 from fastml.metrics import pairwise_distances_argmin_min
 
-from ..public_data import fashion_images, newsgroups_tfidf
+from ..public_data import coded_diamonds, fashion_images, newsgroups_tfidf
 from ..workload import Library, Workload, sized
 
 ITERATIONS = 30
@@ -80,6 +80,19 @@ def tall(share: float) -> np.ndarray:
     return blobs(sized(1_000_000, share), 16, 32)
 
 
+def fashion(share: float) -> np.ndarray:
+    return fashion_images("train")[: sized(60_000, share)]
+
+
+def standardised_diamonds(share: float) -> tuple[Any, ...]:
+    X = np.column_stack(coded_diamonds())[: sized(53_940, share)]
+    return ((X - X.mean(axis=0)) / X.std(axis=0),)
+
+
+def elbow(library: Library, X: np.ndarray) -> list[float]:
+    return [library.cluster.KMeans(k, random_state=0).fit(X).inertia_ for k in range(2, 13)]
+
+
 def noise(n_rows: int, n_features: int) -> Callable[[float], np.ndarray]:
     return lambda share: np.random.default_rng(0).random((sized(n_rows, share), n_features), np.float32)
 
@@ -89,7 +102,8 @@ WORKLOADS = [
     kmeans("kmeans_wide", "100,000 x 128, 128 blobs; k=256", lambda share: blobs(sized(100_000, share), 128, 128), 256),
     kmeans("kmeans_noise", "200,000 x 64 uniform, with no clusters; k=100", noise(200_000, 64), 100),
     kmeans("kmeans_2d", "200,000 x 2 uniform; k=1,000", noise(200_000, 2), 1000),
-    kmeans("kmeans_fashion", "Fashion-MNIST; k=10", lambda share: fashion_images("train")[: sized(60_000, share)], 10),
+    kmeans("kmeans_fashion", "Fashion-MNIST; k=10", fashion, 10),
+    kmeans("kmeans_fashion_100", "Fashion-MNIST; k=100", fashion, 100),
     kmeans(
         "kmeans_sparse",
         "20 Newsgroups as TF-IDF; k=100",
@@ -113,13 +127,20 @@ MINIBATCH_WORKLOADS = [
         lambda share: make_blobs(sized(10**6, share), 32, centers=100, cluster_std=4, random_state=0)[0].astype("f4"),
         256,
     ),
-    minibatch(
-        "minibatch_fashion", "Fashion-MNIST; k=100", lambda share: fashion_images("train")[: sized(60_000, share)], 100
-    ),
+    minibatch("minibatch_fashion", "Fashion-MNIST; k=100", fashion, 100),
     minibatch(
         "minibatch_sparse",
         "20 Newsgroups as TF-IDF; k=20",
         lambda share: newsgroups_tfidf()[: sized(20_000, share)],
         20,
     ),
+]
+ELBOW_WORKLOADS = [
+    Workload(
+        "kmeans_elbow",
+        "default `KMeans` for k = 2 to 12, on 53,940 diamonds x 10, standardised",
+        standardised_diamonds,
+        elbow,
+        lambda ours, theirs, X: assert_allclose(ours, theirs, rtol=1e-3),
+    )
 ]

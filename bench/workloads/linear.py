@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.testing import assert_allclose
 
-from ..public_data import newsgroups_labels, newsgroups_tfidf
+from ..public_data import data_file, newsgroups_labels, newsgroups_tfidf
 from ..workload import Library, Workload, sized
 from .tree import first_rows
 
@@ -34,6 +34,16 @@ def two_classes(share: float) -> tuple[Any, ...]:
 def text(share: float) -> tuple[Any, ...]:
     order = np.random.default_rng(0).permutation(len(newsgroups_labels()))
     return first_rows(newsgroups_tfidf()[order], newsgroups_labels()[order], share)
+
+
+def adult_one_hot(share: float) -> tuple[Any, ...]:
+    import pandas as pd
+
+    from fastml.preprocessing import OneHotEncoder
+
+    table = pd.concat([pd.read_csv(data_file("adult/adult.data.gz"), skipinitialspace=True)] * 10)
+    X = OneHotEncoder().fit_transform(table.iloc[:, :-1].drop(columns="fnlgwt"))
+    return first_rows(X, table.iloc[:, -1].str.startswith(">").to_numpy(int), share)
 
 
 def fit(name: str, **options: Any) -> Callable[..., Any]:
@@ -145,4 +155,13 @@ WORKLOADS = [
         same_log_loss,
     ),
     Workload("logistic_text", "20 Newsgroups as TF-IDF", text, fit("LogisticRegression"), same_log_loss),
+]
+ONE_HOT_WORKLOADS = [
+    Workload(
+        "logistic_one_hot",
+        "Adult ten times over, with all but `fnlgwt` one-hot and sparse; to convergence",
+        adult_one_hot,
+        fit("LogisticRegression", max_iter=1000),
+        same_log_loss,
+    ),
 ]

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.testing import assert_allclose
 
-from ..public_data import data_file, fashion_images, newsgroups_tfidf
+from ..public_data import data_file, fashion_images, newsgroups_embeddings, newsgroups_tfidf
 from ..workload import Library, Workload, sized
 
 Found = tuple[np.ndarray, np.ndarray]
+
+SINGLE_QUERIES = 100
 
 
 def normal(n_rows: int, n_queries: int, dtype: type = np.float32) -> Callable[[float], tuple[Any, ...]]:
@@ -48,15 +50,66 @@ def posts(share: float) -> tuple[Any, ...]:
     return X, X[::4]
 
 
-def districts(share: float) -> tuple[Any, ...]:
+def district_degrees(share: float) -> np.ndarray:
     import pandas as pd
 
-    X = np.radians(pd.read_csv(data_file("housing.csv.gz"))[["latitude", "longitude"]].to_numpy())
-    return (np.ascontiguousarray(X[: sized(len(X), share)]),) * 2
+    X = pd.read_csv(data_file("housing.csv.gz"))[["latitude", "longitude"]].to_numpy()
+    return np.ascontiguousarray(X[: sized(len(X), share)])
+
+
+def districts(share: float) -> tuple[Any, ...]:
+    return (np.radians(district_degrees(share)),) * 2
+
+
+def houses(share: float) -> tuple[Any, ...]:
+    X = np.tile(district_degrees(share), (10, 1))
+    return (X + np.random.default_rng(0).normal(0, 0.003, X.shape),) * 2
+
+
+def embeddings(share: float) -> tuple[Any, ...]:
+    X = np.random.default_rng(0).permutation(newsgroups_embeddings())
+    return X[2000:][: sized(len(X), share)], X[: sized(2000, share)]
+
+
+def embedding_indexes(share: float) -> tuple[Any, ...]:
+    X, Q = embeddings(share)
+    return X, Q[:SINGLE_QUERIES], {}
 
 
 def search(library: Library, X: Any, Q: Any, k: int = 10, **metric: Any) -> Found:
     return library.neighbors.NearestNeighbors(n_neighbors=k, n_jobs=-1, **metric).fit(X).kneighbors(Q)
+
+
+def one_at_a_time(search_one: Callable[[np.ndarray], Found], Q: np.ndarray) -> Found:
+    distances, rows = zip(*map(search_one, Q[:, None]), strict=True)
+    return np.concatenate(distances), np.concatenate(rows)
+
+
+def single_searches(library: Library, X: np.ndarray, Q: np.ndarray, indexes: dict[str, Any]) -> Found:
+    """A service fits once, so each library's index is kept in `indexes` after its first run."""
+    if library.package not in indexes:
+        indexes[library.package] = library.neighbors.NearestNeighbors(n_neighbors=10, metric="cosine").fit(X)
+    return one_at_a_time(indexes[library.package].kneighbors, Q)
+
+
+def faiss_single_searches(X: np.ndarray, Q: np.ndarray, indexes: dict[str, Any]) -> Found:
+    import faiss
+
+    if "faiss" not in indexes:
+        indexes["faiss"] = faiss.IndexFlatIP(X.shape[1])
+        indexes["faiss"].add(X)
+    scores, rows = one_at_a_time(partial(indexes["faiss"].search, k=10), Q)
+    return 1 - scores, rows
+
+
+def faiss_unit_search(X: np.ndarray, Q: np.ndarray) -> Found:
+    """Embeddings have unit length already, so their products are their cosines."""
+    import faiss
+
+    index = faiss.IndexFlatIP(X.shape[1])
+    index.add(X)
+    scores, rows = index.search(Q, 10)
+    return 1 - scores, rows
 
 
 def radius_search(library: Library, X: Any, Q: Any) -> np.ndarray:
@@ -146,10 +199,48 @@ MAP_WORKLOADS = [
         same_neighbours,
     ),
     Workload(
+        "knn_housing",
+        "each district ten times with noise of 0.003 degrees, Euclidean; all as queries",
+        houses,
+        search,
+        same_neighbours,
+        ("intelex",),
+        {"pykdtree": pykdtree_search},
+    ),
+    Workload(
         "radius_many",
         "200,000 x 2 float64 uniform rows; the indices within 0.05 of 5,000 queries",
         square,
         radius_search,
         same_matches,
+    ),
+]
+EMBEDDING_WORKLOADS = [
+    Workload(
+        "knn_embeddings",
+        "20 Newsgroups embedded by all-MiniLM-L6-v2, 384 float32 columns, cosine; 2,000 posts search the others",
+        embeddings,
+        partial(search, metric="cosine"),
+        same_neighbours,
+        ("intelex",),
+        {"faiss": faiss_unit_search},
+    ),
+    Workload(
+        "knn_one_embedding",
+        "one query a call, in a fitted index of those",
+        embedding_indexes,
+        single_searches,
+        same_neighbours,
+        other_peers={"faiss": faiss_single_searches},
+        calls=SINGLE_QUERIES,
+    ),
+]
+SIMILARITY_WORKLOADS = [
+    Workload(
+        "cosine_matrix",
+        "`cosine_similarity` of 8,000 x 384 float32 normal rows",
+        lambda share: (np.random.default_rng(0).standard_normal((sized(8000, share), 384), np.float32),),
+        lambda library, X: library.metrics.pairwise.cosine_similarity(X),
+        lambda ours, theirs, X: assert_allclose(ours, theirs, rtol=0, atol=1e-5),
     ),
 ]

@@ -1,0 +1,22 @@
+"""Embeds the newsgroups' posts for the workloads that search them: python -m bench.embed
+
+It needs `sentence-transformers`, which downloads the model, and it takes some minutes.
+"""
+
+import numpy as np
+
+from .public_data import EMBEDDINGS, newsgroups
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+def main() -> None:
+    from sentence_transformers import SentenceTransformer
+
+    embeddings = SentenceTransformer(MODEL).encode([post["body"] for post in newsgroups()], show_progress_bar=True)
+    EMBEDDINGS.parent.mkdir(exist_ok=True)
+    np.save(EMBEDDINGS, embeddings)
+
+
+if __name__ == "__main__":
+    main()
