@@ -4,6 +4,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t
 
+from .candidates cimport MAX_CANDIDATES, Candidates, keep_nearest
 from .collect cimport Collector, offer
 from ..common.dense cimport Dense, read_row, view_dense
 from .kdtree cimport DUPLICATES, LEAF, KDTree, Node
@@ -16,7 +17,10 @@ from ..common.simd cimport DOUBLE_LANES, lowest_bit, prefetch, real, vat_most, v
 from .sorting cimport poll
 from .within cimport Matches, Within, reserve, sure_total
 
+from .collect import Nearest
+
 cdef enum:
+    MAX_RANKED_K = 48  # up to which candidates are ranked before they are offered
     PATH_DEPTH = 12
     MIN_WHOLE_ROWS = 512  # of a node that is tested for lying wholly within the radius
     RUN_VECTORS = 4
@@ -42,6 +46,9 @@ cdef struct Search:
     double* gathered  # a run of rows, transposed, for a tree without columns
     double limit  # the largest total that the collector may accept
     bint is_by_radius  # whether the collector is a `Within`
+    Py_ssize_t k  # if the nearest rows gather in `found`, and otherwise 0
+    Candidates* found
+    bint has_new  # whether `found` has grown since it was narrowed
     Py_ssize_t n_visited  # rows since the last check for Ctrl-C
     Py_ssize_t budget  # rows between two checks
     void* checkpoint
@@ -54,7 +61,7 @@ cdef inline double measure_row(Search* search, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline void update_limit(Search* search, Collector collector) noexcept nogil:
-    """Set the limit to the largest total whose distance may round to the collector's bound.
+    """Lower the limit to the largest total whose distance may round to the collector's bound.
 
     Totals are summed here as the exact formula sums them, and rounding is monotonic, so a box's total is at most that
     of any row in it. Only the root needs a margin, which must be tight: for a distant query, all totals share their
@@ -70,7 +77,7 @@ cdef inline void update_limit(Search* search, Collector collector) noexcept nogi
         total = total * total * (1 + 1.0 / (1LL << 50))
     elif formula.kind == MINKOWSKI:
         total = power(formula, total) * (1 + (100 + formula.p + search.X.n_features) / (1LL << 50))
-    search.limit = total + 1e-270 if total < 1e270 else INFINITY
+    search.limit = min(search.limit, total + 1e-270 if total < 1e270 else INFINITY)
 
 
 cdef inline unsigned long long lanes_at_most(const vd* values, double limit) noexcept nogil:
@@ -125,6 +132,27 @@ cdef unsigned long long keep_matches(Search* search, Within collector, const dou
     return hits
 
 
+cdef inline bint offer_total(Search* search, Collector collector, int32_t row, double total) noexcept nogil:
+    cdef bint is_safe = is_safe_total(&search.formula, total)
+    return offer(collector, search.query, row,
+                 finish(&search.formula, total, total) if is_safe else measure_row(search, row))
+
+
+cdef void offer_candidates(Search* search, Collector collector) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(search.found.count):
+        offer_total(search, collector, search.found.rows[i], search.found.totals[i])
+    search.found.count = 0
+    update_limit(search, collector)
+
+
+cdef void narrow_candidates(Search* search, Collector collector) noexcept nogil:
+    """Lower the limit by the candidates. If many are nearly tied, the collector decides among them."""
+    search.limit, search.has_new = min(search.limit, keep_nearest(search.found, search.k)), False
+    if search.found.count > MAX_CANDIDATES // 2:
+        offer_candidates(search, collector)
+
+
 cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, const real* columns,
                           Py_ssize_t step, const int32_t* rows, Py_ssize_t count) noexcept nogil:
     """Compute the totals of up to RUN rows, and offer the distances of those within the limit."""
@@ -146,15 +174,19 @@ cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, c
     hits = lanes_at_most(totals, search.limit) & ((1ULL << count) - 1)
     if search.is_by_radius and hits:
         hits = keep_matches(search, <Within>collector, lane_totals, rows, count, hits)
+    cdef Candidates* found = search.found
+    cdef Py_ssize_t n_found = found.count
     while hits:
         lane = lowest_bit(hits)
         hits &= hits - 1
         total = lane_totals[lane]
-        if total <= search.limit and offer(
-                collector, search.query, rows[lane],
-                finish(&search.formula, total, total) if is_safe_total(&search.formula, total)
-                else measure_row(search, rows[lane])):
+        if search.k:
+            found.totals[n_found], found.rows[n_found] = total, rows[lane]
+            n_found += 1
+        elif total <= search.limit and offer_total(search, collector, rows[lane], total):
             update_limit(search, collector)
+    search.has_new |= n_found > found.count
+    found.count = n_found
 
 
 cdef inline void scan_leaf(TreeTerm* term, Search* search, Collector collector, const Node* leaf) noexcept nogil:
@@ -173,6 +205,8 @@ cdef inline void scan_leaf(TreeTerm* term, Search* search, Collector collector, 
         else:
             scan_run(term, search, collector, <const float*>search.columns + first, search.column_length, rows, count)
         first += count
+        if search.has_new and search.found.count >= (search.k if first == leaf.stop else MAX_CANDIDATES - RUN):
+            narrow_candidates(search, collector)
 
 
 cdef void scan_duplicates(Search* search, Collector collector, const Node* leaf) noexcept nogil:
@@ -288,9 +322,12 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
 
     cdef Scratch scratch = Scratch()
     cdef double* memory = <double*>scratch.take((RUN + 3) * n_features * sizeof(double))
+    cdef Candidates found
+    cdef Py_ssize_t k = collector.k if isinstance(collector, Nearest) and collector.k <= MAX_RANKED_K else 0
+    found.count = 0
     cdef Search search = Search(metric.formula, view_dense(tree.rows), tree.nodes, tree.order, tree.columns,
                                 tree.column_length, 0, memory, memory + n_features, memory + 2 * n_features, 0,
-                                isinstance(collector, Within), 0, budget, <void*>checkpoint)
+                                isinstance(collector, Within), k, &found, False, 0, budget, <void*>checkpoint)
     cdef double* node_box = <double*>scratch.take(3 * n_features * sizeof(double))
     with nogil:
         for feature in range(n_features):
@@ -302,6 +339,7 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
             read_row(&Q, query, search.point, 1)
             for feature in range(n_features):
                 search.corner[feature] = min(max(search.point[feature], box[0, feature]), box[1, feature])
+            search.limit = INFINITY
             update_limit(&search, collector)
             if search.limit < 0:
                 continue
@@ -313,3 +351,5 @@ def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box,
                 visit_root(<Square*>NULL, &search, collector, node_box)
             else:
                 visit_root(<Power*>NULL, &search, collector, node_box)
+            if found.count:
+                offer_candidates(&search, collector)
