@@ -3,15 +3,17 @@
 A model is an array with a row for each score: its coefficients, and then any intercept.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from .._core.parallel.blocks import map_blocks, spans
 from .._kernels.linear.losses import LossKind
 from ._data import Chunk, TrainingData, feature_moments
 from ._loss import Loss, loss_and_gradient
 from ._orthant import orthant_lbfgs
 
+_VALUES_PER_BLOCK = 1 << 15
 _MIN_SPREAD = 1e-8  # relative to a column's mean, so that scaling does not turn its rounding into a feature
 
 
@@ -61,9 +63,15 @@ class Objective(NamedTuple):
         intercepts = model[:, d:].sum(axis=1)
         sums = loss_and_gradient(self.data, Loss(LossKind.CROSS_ENTROPY), model[:, :d], intercepts, self.origin)
         loss, weight = sums.losses[0], sums.weights[0]
-        gradient = model * self.l2
-        penalty = np.einsum("ij,ij", gradient, model) / 2
-        gradient[:, :d] += sums.gradient / weight
+        gradient = np.empty_like(model)
+
+        def penalise(columns: slice) -> float:
+            part = np.multiply(model[:, columns], self.l2[columns], out=gradient[:, columns])
+            penalty = np.einsum("ij,ij", part, model[:, columns]) / 2
+            part[:, : d - columns.start] += sums.gradient[:, columns] / weight
+            return penalty
+
+        penalty = sum(map_blocks(penalise, spans(model.shape[1], -(-_VALUES_PER_BLOCK // len(model)))))
         gradient[:, d:] += sums.intercept_gradient[:, None] / weight
         return loss / weight + penalty, gradient
 
@@ -106,26 +114,20 @@ class Minimum(NamedTuple):
 
 
 def minimise_unscaled(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Minimum:
-    """Minimise without L1, by SciPy's L-BFGS with scikit-learn's settings. It takes a step even if `max_iter` is 0."""
-    from scipy.optimize import minimize
+    """Minimise without L1, by L-BFGS with scikit-learn's settings. It takes a step even if `max_iter` is 0."""
+    from ._lbfgs import lbfgs  # which loads SciPy
 
     def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = objective.smooth_part(point.reshape(start.shape, order="F"))
         return value, gradient.ravel("F")
 
-    def callback(intermediate_result: Any) -> None:
-        report(intermediate_result.fun)
-
-    result = minimize(
-        evaluate,
-        start.ravel("F"),
-        method="L-BFGS-B",
-        jac=True,
-        callback=callback if verbose else None,
-        options={"maxiter": max_iter, "maxls": 50, "gtol": tol, "ftol": 64 * np.finfo(float).eps},
-    )
-    model = result.x.reshape(start.shape, order="F")
-    return Minimum(model, min(result.nit, max_iter), abs(result.jac).max(), result.jac.reshape(start.shape, order="F"))
+    for n_iter, iterate in enumerate(lbfgs(evaluate, start.ravel("F"))):
+        if verbose and n_iter:
+            report(iterate.value)
+        if iterate.max_gradient <= tol or n_iter == max(max_iter, 1):
+            break
+    model, gradient = (vector.reshape(start.shape, order="F") for vector in (iterate.point, iterate.gradient))
+    return Minimum(model, min(n_iter, max_iter), iterate.max_gradient, gradient)
 
 
 def minimise_standardised(
@@ -133,7 +135,7 @@ def minimise_standardised(
 ) -> Minimum:
     """Minimise with any penalty. An iteration lasts until the gradient has halved, or for `steps_per_iter` steps.
 
-    It continues where rounding hides the decrease in value, so it reaches a `tol` that SciPy would not.
+    It continues where rounding hides the decrease in value, so it reaches a `tol` that `minimise_unscaled` would not.
     """
     space = _Standardisation(objective)
 

@@ -9,9 +9,11 @@ import numpy as np
 from .._core.data.moments import Moments, column_moments, merge_summaries
 from .._core.validation.arrays import Matrix, check_weights, float_type
 from .._core.validation.class_weights import weights_by_class
-from .._core.validation.sparse import row_block
+from .._core.validation.sparse import SparseMatrix, row_block
 
 Summary = TypeVar("Summary")
+
+_MIN_UNCACHED_COEFFICIENTS = 1 << 17
 
 
 class WeightTotals(NamedTuple):
@@ -74,6 +76,9 @@ class TrainingData(Protocol):
     def for_zero_model(self) -> "TrainingData":
         """Return data on which a model of all zeros has the same loss. It may have fewer columns, to save time."""
 
+    def for_many_gradients(self, n_models: int) -> "TrainingData":
+        """Return the same data, with a transposed copy of sparse rows if a gradient is too large for the cache."""
+
     def with_signs(self, n_classes: int) -> "TrainingData":
         """Return the data with a target for each class, 1 in its rows and -1 in the others. Two classes share one."""
 
@@ -96,6 +101,7 @@ class Chunk(NamedTuple):
     y: np.ndarray  # floats: the targets, or each row's position among the classes
     weights: np.ndarray | None = None
     n_jobs: int | None = None  # for passes over these rows
+    transposed: SparseMatrix | None = None  # X.T as CSR, if `for_many_gradients` has made it
 
     @property
     def Y(self) -> np.ndarray:
@@ -149,7 +155,12 @@ class Chunk(NamedTuple):
         return class_weights[self.y.astype(np.int64)] * (1 if self.weights is None else self.weights)
 
     def for_zero_model(self) -> "Chunk":
-        return self._replace(X=np.broadcast_to(0.0, (len(self.y), 1)))
+        return self._replace(X=np.broadcast_to(0.0, (len(self.y), 1)), transposed=None)
+
+    def for_many_gradients(self, n_models: int) -> "Chunk":
+        if isinstance(self.X, np.ndarray) or n_models * self.X.shape[1] < _MIN_UNCACHED_COEFFICIENTS:
+            return self
+        return self._replace(transposed=self.X.T.tocsr())
 
     def with_signs(self, n_classes: int) -> "Chunk":
         positives = np.arange(n_classes) if n_classes > 2 else 1
@@ -158,7 +169,7 @@ class Chunk(NamedTuple):
     def take(self, rows: slice | np.ndarray) -> "Chunk":
         """Return some of the rows. A slice's share their values with these."""
         X = row_block(self.X, rows) if isinstance(rows, slice) else self.X[rows]
-        return self._replace(X=X, y=self.y[rows], weights=None if self.weights is None else self.weights[rows])
+        return Chunk(X, self.y[rows], None if self.weights is None else self.weights[rows], self.n_jobs)
 
     def reduce(self, summarise: Callable[["Chunk"], Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
         return summarise(self)

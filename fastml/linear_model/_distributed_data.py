@@ -130,6 +130,9 @@ class DistributedData:
     def for_zero_model(self) -> "DistributedData":
         return self  # a task loads its chunk of X whether or not it is used
 
+    def for_many_gradients(self, n_models: int) -> "DistributedData":
+        return self  # the chunks are not kept between tasks
+
     def with_signs(self, n_classes: int) -> "DistributedData":
         metadata = self._metadata._replace(target_shape=(n_classes if n_classes > 2 else 1,), largest_target=1)
         return DistributedData(self._dataset, self._reader._replace(gives_signs=True), metadata)

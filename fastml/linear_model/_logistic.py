@@ -211,7 +211,7 @@ class LogisticRegression(_LinearClassifier):
         l1[d:] *= penalises_intercept / self.intercept_scaling
         l2[d:] *= penalises_intercept / self.intercept_scaling**2
         with one_blas_thread, np.errstate(all="ignore"):
-            objective = Objective(data, total_weight, l1, l2)
+            objective = Objective(data.for_many_gradients(len(start)), total_weight, l1, l2)
             model = self._minimise(objective, start)
             if data.dtype != FLOAT64 and not is_liblinear and survives_rounding(objective, model, data.dtype):
                 model = model.astype(data.dtype)  # as in scikit-learn

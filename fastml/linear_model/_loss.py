@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.parallel.blocks import fold_blocks, spans
-from .._core.validation.arrays import float_block
+from .._core.parallel.blocks import fold_blocks, map_blocks, spans
+from .._core.validation.arrays import FLOAT64, float_block
 from .._kernels.linear.gradient import add_loss_and_gradient
 from .._kernels.linear.losses import LossKind
 from .._kernels.linear.products import Products
+from .._linalg.products import sparse_product
 from ._data import Chunk, TrainingData
 from ._scoring import laid_out_for, scoring_spans
 
@@ -68,6 +69,8 @@ def _sum_chunk(
         np.subtract(sums.gradient, sums.intercept_gradient[:, None] * origin, out=sums.gradient)
         return sums
     coefficients, intercepts = laid_out_for(X, coefficients), np.ascontiguousarray(intercepts, np.float64)
+    if chunk.transposed is not None:
+        return _sum_by_columns(loss, coefficients, intercepts, chunk)
     merged: list[LossSums] = []  # the first block's sums, to which the others are added in place
 
     def summarise(rows: slice) -> LossSums:
@@ -89,3 +92,20 @@ def _sum_chunk(
         blocks = spans(X.shape[0], math.ceil(X.shape[0] / len(blocks)))
     fold_blocks(summarise, blocks, absorb, chunk.n_jobs, "Summing errors")
     return merged[0]
+
+
+def _sum_by_columns(loss: Loss, coefficients: np.ndarray, intercepts: np.ndarray, chunk: Chunk) -> LossSums:
+    """Find each row's derivatives, and then each feature's gradient. No thread needs a whole gradient of its own."""
+    X, Y, weights, k = chunk.X, chunk.Y, chunk.weights, len(intercepts)
+    derivatives = np.empty((X.shape[0], k))
+
+    def differentiate(rows: slice) -> np.ndarray:
+        products, totals = Products(float_block(X, rows), coefficients), np.zeros((k, 3))
+        own_weights = None if weights is None else weights[rows]
+        add_loss_and_gradient(products, loss, Y[rows], own_weights, intercepts, totals, None, derivatives[rows])
+        return totals
+
+    assert chunk.transposed is not None
+    totals = np.sum(map_blocks(differentiate, scoring_spans(X, 4 * k), chunk.n_jobs, "Summing errors"), axis=0)
+    gradient = sparse_product(chunk.transposed, derivatives, np.zeros(X.shape[1]), np.zeros(k), FLOAT64)
+    return LossSums(totals, gradient.T)

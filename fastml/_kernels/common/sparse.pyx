@@ -1,7 +1,7 @@
 """Views of sparse matrices. Reading stays in bounds even if their owner edits them after the checks."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
 
 
 cdef const void* address(array) except? NULL:
@@ -50,11 +50,10 @@ cdef void read_sparse_row(const Sparse* X, Py_ssize_t row, SparseRow* out) noexc
 cdef bint scan_indices(const Sparse* X, const index* indices, bint* is_sorted) noexcept nogil:
     """Return whether the offsets and indices are in range, and set whether each line's indices rise.
 
-    They rise if every fall in the whole array is at the start of a line. Counted so, the long loops vectorise.
+    They rise if every fall in the whole array is at the start of a line. Counted so, the long loop vectorises.
     """
     cdef const index* offsets = <const index*>X.offsets
     cdef Py_ssize_t line, i, start = 0, stop, n_falls = 0
-    cdef index least = 0, greatest = -1
     if offsets[0] != 0:
         return False
     for line in range(X.n_rows):
@@ -64,12 +63,12 @@ cdef bint scan_indices(const Sparse* X, const index* indices, bint* is_sorted) n
         if 0 < start < stop:
             n_falls -= indices[start] <= indices[start - 1]
         start = stop
-    for i in range(start):
-        least, greatest = min(least, indices[i]), max(greatest, indices[i])
+    cdef index last = min(X.n_features - 1, INT32_MAX if index is int32_t else INT64_MAX), is_outside = 0, count = 0
     for i in range(1, start):
-        n_falls += indices[i] <= indices[i - 1]
-    is_sorted[0] = n_falls == 0
-    return least >= 0 and greatest < X.n_features
+        is_outside |= (indices[i] < 0) | (indices[i] > last)
+        count += indices[i] <= indices[i - 1]
+    is_sorted[0] = n_falls + count == 0
+    return not is_outside and (start == 0 or 0 <= indices[0] <= last)
 
 
 def describe_compressed(offsets, indices, Py_ssize_t n_minor):

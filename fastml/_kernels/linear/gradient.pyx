@@ -10,6 +10,9 @@ from .scores cimport STRIP, exponentiate, fill_scores
 from ..common.scratch cimport Scratch
 from ..common.source cimport take_zeros
 
+cdef enum:
+    MAX_CACHED_COEFFICIENTS = 1 << 14
+
 
 cdef inline void add_separate_losses(const LossView* loss, Py_ssize_t first, Py_ssize_t count, Py_ssize_t n_models,
                                      const double* scores, double* factors, LossTerm* totals) noexcept nogil:
@@ -32,34 +35,43 @@ cdef inline void add_cross_entropy(const LossView* loss, Py_ssize_t first, Py_ss
     """Add a strip's cross-entropy to `total`, and write the weighted derivatives to `factors`. Targets are codes."""
     cdef double normalisers[STRIP]
     cdef double weights[STRIP]
-    cdef Py_ssize_t labels[STRIP]
+    cdef double logarithms[STRIP]
+    cdef Py_ssize_t labels[STRIP]  # where each row has the score of its own class
     cdef Py_ssize_t c, i
-    cdef double value = 0
+    cdef double value = 0, weight = 0
     exponentiate(scores, n_classes, factors, normalisers)
+    for i in range(STRIP):  # a loop of its own, so that the compiler vectorises it
+        logarithms[i] = natural_log(normalisers[i])
     for i in range(count):
-        labels[i] = min(max(<Py_ssize_t>target_at(loss, first + i, 0), 0), n_classes - 1)
+        labels[i] = min(max(<Py_ssize_t>target_at(loss, first + i, 0), 0), n_classes - 1) * STRIP + i
         weights[i] = 1.0 if loss.weights == NULL else loss.weights[first + i]
-        value += weights[i] * (natural_log(normalisers[i]) - scores[labels[i] * STRIP + i])
+        value += weights[i] * (logarithms[i] - scores[labels[i]])
+        weight += weights[i]
+    for i in range(count):
         normalisers[i] = weights[i] / normalisers[i]
     for c in range(n_classes):
-        for i in range(count):
+        for i in range(STRIP):
             factors[c * STRIP + i] *= normalisers[i]
     for i in range(count):
-        factors[labels[i] * STRIP + i] -= weights[i]
-        total.weight += weights[i]
+        factors[labels[i]] -= weights[i]
     total.value += value
+    total.weight += weight
 
 
 def add_loss_and_gradient(Products products not None, loss, targets, weights, const double[::1] intercepts,
-                          double[:, ::1] totals, gradient):
+                          double[:, ::1] totals, gradient, double[:, ::1] derivatives=None):
     """Add the rows' weighted losses, derivatives and weights to `totals`, and their gradients to `gradient`.
 
     Both have a row for each model. `gradient` is in C order for dense rows, in Fortran order for sparse ones, or None.
     The loss and weight of cross-entropy go to the first model. Return False if a value of the rows may not be finite.
+    `derivatives`, if given, receives each row's weighted derivative for each model.
     """
     cdef Py_ssize_t n_rows = products.X.n_rows, k = products.n_classes, first = 0, count, model, i
     cdef LossView view = view_loss(loss, targets, weights, n_rows, k)
     cdef bint is_dense = products.X.is_dense, is_finite = True, wants_gradient = gradient is not None
+    cdef bint wants_derivatives = derivatives is not None
+    if wants_derivatives and (derivatives.shape[0] != n_rows or derivatives.shape[1] != k):
+        raise ValueError("The derivatives do not fit the rows.")
     if intercepts.shape[0] != k or totals.shape[0] != k or totals.shape[1] != 3 or (
             wants_gradient and gradient.shape != (k, products.X.n_features)):
         raise ValueError("The sums do not fit the models.")
@@ -67,8 +79,9 @@ def add_loss_and_gradient(Products products not None, loss, targets, weights, co
     cdef Py_ssize_t n_zeros = view.kind == CROSS_ENTROPY and k == 1  # of two classes, the first always scores 0
     cdef Scratch scratch = Scratch()
     cdef double* scores = take_zeros(scratch, (n_zeros + k) * STRIP)
-    # Sparse rows are all scored before any is added, so that coefficients and gradient take turns in the cache.
-    cdef Py_ssize_t n_deferred = 0 if is_dense or not wants_gradient else (n_rows + STRIP - 1) // STRIP
+    # Wide sparse rows are all scored before any is added, so that coefficients and gradient take turns in the cache.
+    cdef bint defers = wants_gradient and not is_dense and k * products.X.n_features > MAX_CACHED_COEFFICIENTS
+    cdef Py_ssize_t n_deferred = (n_rows + STRIP - 1) // STRIP if defers else 0
     cdef double* all_factors = take_zeros(scratch, (n_zeros + k) * STRIP * max(n_deferred, 1))
     cdef double* factors = all_factors
     cdef double* sums = NULL
@@ -91,6 +104,9 @@ def add_loss_and_gradient(Products products not None, loss, targets, weights, co
                     model_totals[model].slope += slope
             else:
                 add_separate_losses(&view, first, count, k, scores, factors, model_totals)
+            for i in range(count if wants_derivatives else 0):
+                for model in range(k):
+                    derivatives[first + i, model] = factors[(n_zeros + model) * STRIP + i]
             if n_deferred:
                 factors += (n_zeros + k) * STRIP
             elif wants_gradient:

@@ -4,7 +4,7 @@
 from .scores cimport STRIP, TILE_HEIGHT
 from ..common.simd cimport DOUBLE_LANES, vadd_four_sums, vd, vheld, vif_less, vload, vmuladd, vsplat, vstore, vsum
 from ..common.source cimport prefetch_rows, read_strip, take_zeros
-from .sparse_products cimport add_sparse_row_to, multiply_sparse_row
+from .sparse_products cimport add_row_dots, add_scaled_rows, add_sparse_row_to, multiply_sparse_row
 
 cdef enum:
     TILE_CLASSES = 3
@@ -127,6 +127,8 @@ cdef class Products(Terms):
         cdef Py_ssize_t class_step = self.coefficients.strides[0] // <Py_ssize_t>sizeof(double), i, c
         cdef Py_ssize_t step = self.coefficients.strides[1] // <Py_ssize_t>sizeof(double)
         cdef double total = 0
+        if self.n_classes == 1 and step == 1:
+            return add_row_dots(&self.X, first, count, &self.coefficients[0, 0], scores)
         for i in range(count):
             multiply_sparse_row(&self.X, first + i, &self.coefficients[0, 0], step, class_step, self.n_classes,
                                 self.totals)
@@ -151,6 +153,9 @@ cdef class Products(Terms):
             else:
                 gather_classes(self.strip, count, width, factors + c * STRIP, 3, sums + c * width)
             c += TILE_CLASSES
+        if k == 1 and not self.X.is_dense:
+            add_scaled_rows(&self.X, first, count, factors, sums)
+            return
         for i in range(0 if self.X.is_dense else count):
             for c in range(k):
                 self.totals[c] = factors[c * STRIP + i]

@@ -60,10 +60,30 @@ cdef inline vd exponential(vd x) noexcept nogil:
     return vif_less(x, floor, vsplat(0.0), series * vpower_of_two(n))
 
 
+cdef inline void exponentiate_two(double* scores, double* powers, double* totals) noexcept nogil:
+    """Do the work of `exponentiate` for two classes, where the greater score's exponential is 1."""
+    cdef Py_ssize_t at, v
+    cdef vd first, second, top, power, one = vsplat(1.0)
+    for v in range(STRIP // DOUBLE_LANES):
+        at = v * DOUBLE_LANES
+        top = vmax(vload(scores + at), vload(scores + STRIP + at))
+        first = vload(scores + at) - top
+        second = vload(scores + STRIP + at) - top
+        power = exponential(first + second)
+        vstore(scores + at, first)
+        vstore(scores + STRIP + at, second)
+        vstore(powers + at, vif_less(second, first, one, power))
+        vstore(powers + STRIP + at, vif_less(first, second, one, power))
+        vstore(totals + at, one + power)
+
+
 cdef inline void exponentiate(double* scores, Py_ssize_t n_classes, double* powers, double* totals) noexcept nogil:
     """Subtract each row's maximum from its scores. Write their exponentials to `powers`, and row sums to `totals`."""
     cdef Py_ssize_t v, c, at
     cdef vd top, total, value
+    if n_classes == 2:
+        exponentiate_two(scores, powers, totals)
+        return
     for v in range(STRIP // DOUBLE_LANES):
         top, total = vsplat(<double>-INFINITY), vsplat(0.0)
         for c in range(n_classes):

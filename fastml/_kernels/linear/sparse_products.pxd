@@ -71,6 +71,47 @@ cdef inline void add_stored(const Source* X, Py_ssize_t start, Py_ssize_t stop, 
         entries[feature_at(X, at) * step] += value_at(&X.sparse, at) * factor
 
 
+cdef inline double add_row_dots(const Source* source, Py_ssize_t first, Py_ssize_t count, const double* entries,
+                                double* scores) noexcept nogil:
+    """Add consecutive rows' dot products with one class's entries to their scores, and return the products' sum.
+
+    Two rows go in step, since each one's sum waits for its own last term.
+    """
+    cdef Source X = source[0]
+    cdef const double* values = <const double*>X.sparse.values
+    cdef const int32_t* features = <const int32_t*>X.sparse.features
+    cdef Py_ssize_t i = 0, at, start, middle, stop, n_shared
+    cdef double total = 0, upper, lower
+    while has_default_types(&X) and i + 1 < count:
+        start, middle, stop = row_start(&X, first + i), row_start(&X, first + i + 1), row_start(&X, first + i + 2)
+        n_shared, upper, lower = min(middle - start, stop - middle), 0, 0
+        for at in range(n_shared):
+            upper += values[start + at] * entries[features[start + at]]
+            lower += values[middle + at] * entries[features[middle + at]]
+        for at in range(start + n_shared, middle):
+            upper += values[at] * entries[features[at]]
+        for at in range(middle + n_shared, stop):
+            lower += values[at] * entries[features[at]]
+        scores[i] += upper
+        scores[i + 1] += lower
+        total += upper + lower
+        i += 2
+    for i in range(i, count):
+        upper = dot_stored(&X, row_start(&X, first + i), row_start(&X, first + i + 1), entries, 1)
+        scores[i] += upper
+        total += upper
+    return total
+
+
+cdef inline void add_scaled_rows(const Source* source, Py_ssize_t first, Py_ssize_t count, const double* factors,
+                                 double* entries) noexcept nogil:
+    """Add consecutive rows, each times its factor, to one class's entries."""
+    cdef Source X = source[0]
+    cdef Py_ssize_t i
+    for i in range(count):
+        add_stored(&X, row_start(&X, first + i), row_start(&X, first + i + 1), factors[i], entries, 1)
+
+
 cdef inline void multiply_scalars(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* table,
                                   Py_ssize_t k, double* products) noexcept nogil:
     """Write the products for fewer classes than fill a vector. k must be a compile-time constant below 8."""

@@ -1,0 +1,125 @@
+"""Minimises a smooth function by L-BFGS, with the steps that L-BFGS-B takes when there are no bounds.
+
+The inverse Hessian is applied in the compact form of Byrd, Nocedal and Schnabel (1994). That reads the history twice
+for each step, in blocks on the pool, where the two-loop recursion would make forty passes one after another.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.blas import dtrsv
+
+from .._core.parallel.blocks import map_blocks, spans
+from ._line_search import MAX_STEP, Trial, wolfe_search
+
+Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]  # gives the value and gradient at a point
+
+_MEMORY = 10  # correction pairs
+_BLOCK = 1 << 14  # coordinates
+_EPSILON = np.finfo(np.float64).eps
+_MIN_DECREASE = 64 * _EPSILON  # relative to the value
+
+
+class Iterate(NamedTuple):
+    point: np.ndarray
+    value: float
+    gradient: np.ndarray
+    max_gradient: float
+
+
+class _History:
+    """The latest steps s and changes of gradient y, in a ring of slots, and the products that the compact form needs."""
+
+    def __init__(self, size: int) -> None:
+        self.pairs, self.blocks = np.empty((_MEMORY, 2, size)), spans(size, _BLOCK)
+        self.sy, self.yy = np.zeros((2, _MEMORY, _MEMORY))  # by slot; `sy[i, j]` is set unless i is newer than j
+        self.clear()
+
+    def clear(self) -> None:
+        self.slots: list[int] = []  # oldest first
+        self.with_gradient = np.zeros((0, 2))  # each slot's products with the current gradient
+
+    @property
+    def vectors(self) -> np.ndarray:
+        return self.pairs[: len(self.slots)].reshape(-1, self.pairs.shape[2])
+
+    def advance(self, old: Iterate, new: Iterate, curvature: float | None) -> None:
+        """Move to a new iterate. Its pair is stored if `curvature`, the product of s and y, is given."""
+        if curvature is not None:
+            self.slots.append(self.slots.pop(0) if len(self.slots) == _MEMORY else len(self.slots))
+        vectors, newest = self.vectors, self.slots[-1] if self.slots else 0
+
+        def multiply(block: slice) -> np.ndarray:
+            square = 0.0
+            if curvature is not None:
+                np.subtract(new.point[block], old.point[block], out=self.pairs[newest, 0, block])
+                y = np.subtract(new.gradient[block], old.gradient[block], out=self.pairs[newest, 1, block])
+                square = y @ y
+            return np.append(vectors[:, block] @ new.gradient[block], square)
+
+        sums = np.sum(map_blocks(multiply, self.blocks), axis=0)
+        previous, self.with_gradient = self.with_gradient, sums[:-1].reshape(-1, 2)
+        if curvature is not None:
+            count = len(previous)
+            self.sy[:count, newest], self.yy[:count, newest] = (self.with_gradient[:count] - previous).T
+            self.sy[newest, newest], self.yy[newest, newest] = curvature, sums[-1]
+            self.yy[newest] = self.yy[:, newest]
+
+    def direction(self, gradient: np.ndarray) -> np.ndarray:
+        """Return minus the inverse Hessian times the current gradient."""
+        if not self.slots:
+            return -gradient
+        order, vectors = np.array(self.slots), self.vectors
+        sy, yy, (sg, yg) = self.sy[order[:, None], order], self.yy[order[:, None], order], self.with_gradient[order].T
+        rate, u, weights = sy[-1, -1] / yy[-1, -1], dtrsv(sy, sg), np.empty((len(order), 2))
+        weights[order, 0], weights[order, 1] = dtrsv(sy, rate * (yg - yy @ u) - sy.diagonal() * u, trans=1), rate * u
+        direction = np.empty_like(gradient)
+
+        def combine(block: slice) -> None:
+            np.subtract(weights.ravel() @ vectors[:, block], rate * gradient[block], out=direction[block])
+
+        map_blocks(combine, self.blocks)
+        return direction
+
+
+class _Line:
+    """The function along a direction from an iterate. It remembers the last trial."""
+
+    def __init__(self, smooth: Smooth, origin: Iterate, direction: np.ndarray) -> None:
+        self.smooth, self.origin, self.direction, self.blocks = smooth, origin, direction, spans(len(direction), _BLOCK)
+        self.start = self._record(np.float64(0), origin.point, origin.value, origin.gradient)
+
+    def __call__(self, step: np.float64) -> Trial:
+        point = np.empty_like(self.direction)
+        map_blocks(lambda at: np.add(self.origin.point[at], step * self.direction[at], out=point[at]), self.blocks)
+        return self._record(step, point, *self.smooth(point))
+
+    def _record(self, step: np.float64, point: np.ndarray, value: float, gradient: np.ndarray) -> Trial:
+        parts = np.array(
+            map_blocks(lambda at: (gradient[at] @ self.direction[at], abs(gradient[at]).max()), self.blocks)
+        )
+        self.iterate = Iterate(point, value, gradient, parts[:, 1].max())
+        self.trial = Trial(step, np.float64(value), parts[:, 0].sum())
+        return self.trial
+
+
+def lbfgs(smooth: Smooth, start: np.ndarray) -> Iterator[Iterate]:
+    """Yield the start and each later iterate, until the value hardly falls. Call it under `one_blas_thread`."""
+    value, gradient = smooth(start)
+    current, history = Iterate(start, value, gradient, abs(gradient).max()), _History(len(start))
+    yield current
+    step = min(1 / np.linalg.norm(gradient), np.float64(MAX_STEP))
+    while True:
+        line = _Line(smooth, current, history.direction(current.gradient))
+        if not (line.start.slope < 0 and wolfe_search(line, line.start, step)):
+            if not history.slots:
+                return
+            history.clear()
+            continue
+        yield line.iterate
+        if not current.value - line.iterate.value > _MIN_DECREASE * max(abs(current.value), abs(line.iterate.value), 1):
+            return
+        step, rise = line.trial.step, line.trial.slope - line.start.slope
+        history.advance(current, line.iterate, step * rise if rise > -_EPSILON * line.start.slope else None)
+        current, step = line.iterate, np.float64(1)
