@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from .._core.data.summation import pass_blocks, values_per_row
+from .._core.data.summation import shared_blocks, values_per_row
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import BlockReader, Matrix
-from .._kernels.kmeans.centroids import RowReader, squared_distances
+from .._kernels.kmeans.centroids import squared_distances
 
 NO_FEATURES = np.zeros(0, np.int64)
 _SAMPLE_VALUES = 1 << 12
@@ -48,20 +48,24 @@ def squared_norms_without(centres: np.ndarray, features: np.ndarray) -> np.ndarr
 
 
 def squared_distances_to_centres(
-    read: BlockReader, labels: np.ndarray, centres: np.ndarray, scale: float, spherical: bool = False
+    read: BlockReader,
+    labels: np.ndarray,
+    centres: np.ndarray,
+    scale: float,
+    dominant: np.ndarray,
+    spherical: bool = False,
 ) -> np.ndarray:
     """Return (distance * scale)^2 from each row to its own centre. If `spherical`, rows count as of unit length.
 
-    The centres are float64, in C order for dense rows and in Fortran order for sparse ones.
+    The centres are float64, in C order for dense rows and in Fortran order for sparse ones. `dominant` features
+    are summed directly.
     """
-    dominant = NO_FEATURES if spherical else dominant_features(read.X)
-    norms, squares = np.empty(len(centres)), np.empty(len(labels))
+    norms, squares = np.zeros(len(centres)), np.empty(len(labels))
     if spherical or not isinstance(read.X, np.ndarray):  # other rows are measured by their differences alone
         norms = squared_norms_without(centres if scale == 1 else centres * scale, dominant)
 
     def measure(rows: slice) -> None:
-        reader = RowReader(read(rows), spherical)
-        squared_distances(reader, labels[rows], centres, dominant, norms, scale, squares[rows])
+        squared_distances(read(rows), spherical, labels[rows], centres, dominant, norms, scale, squares[rows])
 
-    map_blocks(measure, pass_blocks(read.X))
+    map_blocks(measure, shared_blocks(read.X))
     return squares

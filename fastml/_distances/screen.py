@@ -91,7 +91,7 @@ def is_usable_spread(spread: float, metric: Metric) -> bool:
     return (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60
 
 
-def _empty_panels(shape: tuple[int, ...]) -> np.ndarray:
+def empty_panels(shape: tuple[int, ...]) -> np.ndarray:
     """Allocate panels that start on a cache line, so that no vector straddles two."""
     memory = np.empty(math.prod(shape) + 16, np.float32)
     return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
@@ -99,14 +99,14 @@ def _empty_panels(shape: tuple[int, ...]) -> np.ndarray:
 
 def as_panels(values: np.ndarray) -> np.ndarray:
     """Return a float32 copy that starts on a cache line."""
-    panels = _empty_panels(values.shape)
+    panels = empty_panels(values.shape)
     panels[...] = values
     return panels
 
 
 def pack_panels(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
     """Return X encoded as panels, and its rows' largest magnitude, which is infinite if one is out of range."""
-    panels = _empty_panels((-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH))
+    panels = empty_panels((-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH))
     blocks = spans(len(panels), -(-_VALUES_PER_BLOCK // (PANEL_WIDTH * X.shape[1])))
     magnitudes = map_blocks(
         lambda at: encoder.pack(X[at.start * PANEL_WIDTH :], panels[at]), blocks, n_jobs, "Indexing"

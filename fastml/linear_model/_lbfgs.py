@@ -29,7 +29,7 @@ class Iterate(NamedTuple):
 
 
 class _History:
-    """The latest steps s and changes of gradient y, in a ring of slots, and the products that the compact form needs."""
+    """The latest steps s and changes of gradient y, in a ring of slots, and the compact form's products of them."""
 
     def __init__(self, size: int) -> None:
         self.pairs, self.blocks = np.empty((_MEMORY, 2, size)), spans(size, _BLOCK)

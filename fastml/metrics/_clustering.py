@@ -1,14 +1,12 @@
 """Scores for a clustering: from the rows' dispersion about their clusters' means, or against another clustering."""
 
-import functools
 import math
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.data.summation import grouped_sum_blocks, squaring_scale
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.data.summation import squaring_scale
+from .._core.parallel.blocks import spans
 from .._core.validation.arrays import (
     FLOAT64,
     BlockReader,
@@ -19,12 +17,11 @@ from .._core.validation.arrays import (
     check_same_length,
 )
 from .._core.validation.categories import factorize
-from .._core.validation.sparse import row_block
 from .._core.validation.targets import as_one_column, encode_labels
 from .._distances import index_for, table
-from .._distances.centres import squared_distances_to_centres
+from .._distances.centres import dominant_features, squared_distances_to_centres
+from .._distances.cluster_sums import sum_by_cluster
 from .._kernels.distances.metric import Kind, Metric
-from .._kernels.kmeans.centroids import RowReader, update_sums
 
 _DISTANCES_PER_BLOCK = 1 << 20
 
@@ -72,29 +69,16 @@ class _Dispersion(NamedTuple):
 
 def _dispersion(X: Any, labels: Any) -> _Dispersion:
     matrix = check_matrix(X)
-    codes, sizes = check_clusters(matrix, labels)
+    (codes, sizes), read = check_clusters(matrix, labels), BlockReader(matrix)
     if isinstance(matrix, np.ndarray):  # summed relative to each cluster's first row, so that an offset costs no digits
         origins = np.ascontiguousarray(matrix[np.unique(codes, return_index=True)[1]], FLOAT64)
-        offsets = _cluster_sums(matrix, codes, len(sizes), origins) / sizes[:, None]
+        offsets = sum_by_cluster(read, None, codes, len(sizes), origins) / sizes[:, None]
         centres, means = origins + offsets, origins - origins[0] + offsets
     else:
-        centres = means = _cluster_sums(matrix, codes, len(sizes), None) / sizes[:, None]
+        centres = means = sum_by_cluster(read, None, codes, len(sizes), None) / sizes[:, None]
     scale = squaring_scale(matrix)
-    return _Dispersion(
-        codes, sizes, means * scale, squared_distances_to_centres(BlockReader(matrix), codes, centres, scale)
-    )
-
-
-def _cluster_sums(X: Matrix, codes: np.ndarray, n_clusters: int, origins: np.ndarray | None) -> np.ndarray:
-    """Return the sum of each cluster's rows, each less the cluster's origin if there are origins."""
-
-    def sum_block(rows: slice) -> np.ndarray:
-        totals = np.zeros((n_clusters, X.shape[1]), order="C" if isinstance(X, np.ndarray) else "F")
-        weights, counts = np.zeros(n_clusters), np.zeros(n_clusters, np.int64)
-        update_sums(RowReader(row_block(X, rows), False), None, codes[rows], None, origins, totals, weights, counts)
-        return totals
-
-    return functools.reduce(operator.iadd, map_blocks(sum_block, grouped_sum_blocks(X, n_clusters)))
+    squares = squared_distances_to_centres(read, codes, centres, scale, dominant_features(matrix))
+    return _Dispersion(codes, sizes, means * scale, squares)
 
 
 def calinski_harabasz_score(X: Any, labels: Any) -> float:

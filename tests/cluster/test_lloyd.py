@@ -9,7 +9,7 @@ from scipy import sparse
 
 from fastml import config_context
 from fastml.cluster import KMeans
-from fastml.cluster._kmeans import _assignment, _lloyd, _partition
+from fastml.cluster._kmeans import _assignment, _lloyd, _partition, _screens
 from fastml.cluster._kmeans._points import Points
 from fastml.datasets import make_blobs
 from tests import naive
@@ -40,10 +40,13 @@ def test_pruning_changes_no_result(data, n_rows, n_features, k, dtype, form, sph
         patch.setattr(_assignment, "_MIN_YINYANG_TERMS", 0)
         patch.setattr(_assignment, "_MIN_YINYANG_CENTRES", 0 if group_words else np.inf)
         patch.setattr(_assignment, "_WORDS_PER_GROUP", group_words)
-        pruned = _lloyd.lloyd(_partition.LocalPartition(points, k), X[:k], 12, 0)
+        patch.setattr(_assignment, "_MAX_UNROUNDED_CENTRES", seed % 2 * 100)
+        patch.setattr(_screens, "_MIN_QUANTIZED_ROWS", 0)
+        screens = _screens.Screens(points, may_copy=seed % 4 > 0)
+        pruned = _lloyd.lloyd(_partition.LocalPartition(points, k, screens), X[:k], 12, 0)
         # The base class sends every row to the exact search.
-        patch.setattr(_partition, "assignment_for", lambda points, k, is_iterated: _assignment.Assignment(points, k))
-        plain = _lloyd.lloyd(_partition.LocalPartition(points, k), X[:k], 12, 0)
+        patch.setattr(_partition, "assignment_for", lambda points, k, screens: _assignment.Assignment(points, k))
+        plain = _lloyd.lloyd(_partition.LocalPartition(points, k, screens), X[:k], 12, 0)
     np.testing.assert_equal(tuple(pruned), tuple(plain))
     assert_array_equal(
         pruned.labels, naive.distances(pruned.centres, X, "cosine" if spherical else "euclidean").argmin(axis=0)
@@ -73,16 +76,16 @@ def test_lloyd_matches_a_naive_implementation(rng, form, metric):
 def test_bounds_skip_most_rows_of_clustered_data(n_features, is_grouped):
     X = make_blobs(20_000, n_features, centers=100, random_state=0)[0]
     centres = KMeans(100, random_state=0).fit(X).cluster_centers_
-    assignment = _assignment.assignment_for(Points(X), 100, is_iterated=True)
+    assignment = _assignment.assignment_for(points := Points(X), 100, _screens.Screens(points, may_copy=True))
     assignment.set_centres(centres)
     assignment.assign_all()
     assert (assignment.lower.shape[1] > 1) == is_grouped
     assert np.mean(assignment.lower.min(axis=1) > 2 * assignment.upper) > 0.8
 
 
-@pytest.mark.parametrize(("n_rows", "k"), [(300_000, 20), (20_000, 400)])
-def test_threads_change_no_bit(rng, n_rows, k):
-    X, models = rng.normal(size=(n_rows, 8)), []
+@pytest.mark.parametrize(("n_rows", "n_features", "k"), [(300_000, 8, 20), (20_000, 8, 400), (6000, 100, 50)])
+def test_threads_change_no_bit(rng, n_rows, n_features, k):
+    X, models = rng.normal(size=(n_rows, n_features)), []
     for n_threads in (1, 2, 7):
         with config_context(n_threads=n_threads):
             models.append(vars(KMeans(k, max_iter=4, random_state=0).fit(X)))
@@ -111,9 +114,10 @@ def test_rows_too_large_for_the_screen_get_their_exact_labels(rng, dtype, n_feat
 @pytest.mark.parametrize("spherical", [False, True])
 @pytest.mark.parametrize("exponent", [-530, -140, -72, 0, 63, 113])
 @pytest.mark.parametrize("gap", [2.0**-3, 2.0**-8, 2.0**-22, 2.0**-48])
-def test_sparse_rows_tell_apart_centres_closer_than_their_rounding(rng, spherical, exponent, gap):
+@pytest.mark.parametrize("k", [7, 37])
+def test_sparse_rows_tell_apart_centres_closer_than_their_rounding(rng, spherical, exponent, gap, k):
     """Rows that point along the centres are the worst case for the bound."""
-    centres, X = (1 + gap * rng.normal(size=(count, 2)) for count in (37, 500))
+    centres, X = (1 + gap * rng.normal(size=(count, 2)) for count in (k, 500))
     labels = _assignment.nearest_centres(
         Points(sparse.csr_matrix(np.ldexp(X, exponent)), None, spherical), np.ldexp(centres, exponent)
     )
@@ -126,3 +130,34 @@ def test_an_outlier_that_changes_cluster_leaves_no_rounding_error(rng):
     means = [X[model.labels_ == j].mean(axis=0) for j in range(4)]
     assert_allclose(model.cluster_centers_, means, rtol=1e-13, atol=1e-13)
     assert_array_equal(model.predict(X), model.labels_)
+
+
+@pytest.mark.parametrize(("n_features", "k"), [(1, 3), (2, 900), (5, 30), (33, 10), (200, 70), (700, 5)])
+@pytest.mark.parametrize("spherical", [False, True])
+def test_bounds_from_16_bit_scores_hold(rng, n_features, k, spherical):
+    """Some rows and centres lie beyond the range of 16 bits, some coincide, and one of each is zero."""
+    X = rng.normal(size=(2100, n_features)) + 3 * rng.integers(0, 2, (2100, 1))
+    X[5::400] *= rng.uniform(1, 40, (6, 1))
+    X[1] = 0
+    points = Points(X, None, spherical)
+    centres, screens = points.as_centres(X[np.r_[405, 1, 5 : k + 3]]), _screens.Screens(points, may_copy=True)
+    assignment = _assignment._HamerlyAssignment(points, k, screens)
+    if k > 50:
+        assignment = _assignment._YinyangAssignment(points, k, screens)
+    assignment.set_centres(centres)
+    distances = naive.distances(X, centres, "cosine" if spherical else "euclidean")
+    assert_array_equal(assignment.assign_all(), distances.argmin(axis=1))
+    own, others = np.sort(np.sqrt(2 * distances) if spherical else distances, axis=1).T[:2] * screens.encoding[2]
+    assert (assignment.upper >= own).all()
+    assert (assignment.lower.min(axis=1) <= others).all()
+
+
+@pytest.mark.parametrize("k", [5, 40])
+def test_a_file_of_bytes_gives_the_bits_of_floats_in_memory(rng, tmp_path, k):
+    X, weights = rng.integers(0, 256, (5000, 70), np.uint8), rng.random(5000)
+    np.save(tmp_path / "X.npy", X)
+    mapped, plain = (
+        KMeans(k, max_iter=5, random_state=0).fit(rows, sample_weight=weights)
+        for rows in (np.load(tmp_path / "X.npy", "r"), X.astype(float))
+    )
+    np.testing.assert_equal(vars(mapped), vars(plain))

@@ -13,6 +13,9 @@ from ..validation.arrays import Matrix
 _VALUES_PER_BLOCK = 1 << 20
 _MAX_BLOCK_ROWS = 1 << 16
 _MIN_BLOCK_ROWS = 256
+_SHARED_BLOCKS = 16
+_MIN_SHARED_VALUES = 1 << 18  # in a block, to repay handing it to a thread
+_SPARSE_COST, _ROW_COST = 4, 12  # of a stored value and of starting a row, in dense values
 
 
 def values_per_row(X: Matrix) -> float:
@@ -26,9 +29,17 @@ def pass_blocks(X: Matrix, cost: int = 1, min_rows: float = 1) -> list[slice]:
     return spans(X.shape[0], math.ceil(max(size, _MIN_BLOCK_ROWS, min_rows)))
 
 
+def shared_blocks(X: Matrix, min_rows: float = 1) -> list[slice]:
+    """Return even blocks for a pass that several threads should share even if X is of medium size."""
+    row_values = values_per_row(X) * (1 if isinstance(X, np.ndarray) else _SPARSE_COST) + _ROW_COST
+    wanted = min(_SHARED_BLOCKS, 2 ** math.floor(math.log2(X.shape[0] * row_values / _MIN_SHARED_VALUES + 1)))
+    count = min(max(len(pass_blocks(X)), wanted), X.shape[0] // math.ceil(min_rows) or 1)
+    return spans(X.shape[0], -(-X.shape[0] // count))
+
+
 def grouped_sum_blocks(X: Matrix, n_groups: int) -> list[slice]:
     """Return blocks for summing rows by group. Each stores at least 16 times as many values as its sums do."""
-    return pass_blocks(X, min_rows=16 * n_groups * X.shape[1] / values_per_row(X))
+    return shared_blocks(X, min_rows=16 * n_groups * X.shape[1] / values_per_row(X))
 
 
 def squaring_scale(X: Matrix) -> float:

@@ -55,7 +55,7 @@ def check_matrix(
     With "if-duplicates", they are sorted only if there are duplicates to sum.
     """
     columns = None
-    if type(X) is np.ndarray and _suits_kernels(X):
+    if type(X) is np.ndarray and suits_kernels(X):
         check_shape(X.shape, name)
     elif is_sparse(X) or (sparse and is_sparse_frame(X)):
         if not is_sparse(X):
@@ -78,13 +78,14 @@ def check_matrix(
     return X
 
 
-def _suits_kernels(X: np.ndarray) -> bool:
+def suits_kernels(X: np.ndarray) -> bool:
+    """Return whether a kernel can read an array where it lies."""
     return X.dtype in (FLOAT64, FLOAT32) and X.flags.aligned
 
 
 def as_floats(X: SameMatrix) -> SameMatrix:
     """Return checked rows as aligned float32 or float64 values, which is what a kernel takes."""
-    return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not _suits_kernels(X) else X
+    return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not suits_kernels(X) else X
 
 
 def float_block(X: SameMatrix, rows: slice) -> SameMatrix:
@@ -104,7 +105,7 @@ class BlockReader(threading.local):
 
     def __call__(self, rows: slice) -> Matrix:
         block = row_block(self.X, rows)
-        if not isinstance(block, np.ndarray) or _suits_kernels(block):
+        if not isinstance(block, np.ndarray) or suits_kernels(block):
             return block
         if len(self.buffer) < len(block):
             self.rows, self.buffer = slice(0), np.empty_like(block, float_type(block.dtype))

@@ -272,6 +272,7 @@ typedef __typeof__(X86(set1_epi8)(0)) x86_whole;
 /* With the intrinsic, GCC 12 copies every total in and out of another register. */
 #define IN_PLACE(instruction, total, term) __asm__(instruction " %1, %0, %0" : "+v"(total) : "v"(term))
 OPERATION vf vmin_whole(vf a, vf b) { return WHOLE(min_epi32, a, b); }
+OPERATION vf vmax_whole(vf a, vf b) { return WHOLE(max_epi32, a, b); }
 OPERATION vf vmax_bytes(vf a, vf b) { IN_PLACE("vpmaxub", a, b); return a; }
 OPERATION vf vlargest_gaps(vf total, vf a, vf b) {
     return vmax_bytes(total, (vf)X86(abs_epi8)((x86_whole)WHOLE(sub_epi8, a, b)));
@@ -282,6 +283,7 @@ OPERATION vf vmin_whole(vf a, vf b) {
     vi32 is_less = (vi32)a < (vi32)b;
     return (vf)(((vi32)a & is_less) | ((vi32)b & ~is_less));
 }
+OPERATION vf vmax_whole(vf a, vf b) { return (vf)((vi32)a ^ (vi32)b ^ (vi32)vmin_whole(a, b)); }
 OPERATION vf vmax_bytes(vf a, vf b) {
     vu8 is_less = (vu8)((vu8)a < (vu8)b);
     return (vf)(((vu8)b & is_less) | ((vu8)a & ~is_less));
@@ -322,6 +324,32 @@ OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
 OPERATION vf vadd_sums(vf a, vf b) { return (vf)((vi32)a + (vi32)b); }
 OPERATION vf vjoin_sums(vf v) { return v; }
 #endif
+
+/* A lane may hold a pair of int16 values. vdot_pairs adds both of their products to an int32 sum, which wraps around. */
+#if defined(NEON)
+enum { HAS_PAIR_TILES = 0 }; /* it would take twice the instructions of floats */
+#else
+enum { HAS_PAIR_TILES = 1 };
+#endif
+OPERATION vf vto_whole(vf v) { return (vf)__builtin_convertvector(v, vi32); }
+OPERATION vf vpack_pairs(vf low, vf high) { return (vf)(((vu32)vto_whole(low) & 0xffff) | (vu32)vto_whole(high) << 16); }
+OPERATION vf vdot_pairs(vf total, vf a, vf b) {
+#if defined(X86) && defined(__AVX512VNNI__)
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+    return total;
+#elif defined(X86) && VECTOR_BYTES > 16
+    IN_PLACE("vpaddd", total, WHOLE(madd_epi16, a, b));
+    return total;
+#elif defined(X86)
+    return (vf)_mm_add_epi32((__m128i)total, _mm_madd_epi16((__m128i)a, (__m128i)b));
+#else
+    vi32 low = ((vi32)((vu32)a << 16) >> 16) * ((vi32)((vu32)b << 16) >> 16);
+    return (vf)((vu32)total + (vu32)low + (vu32)(((vi32)a >> 16) * ((vi32)b >> 16)));
+#endif
+}
+/* The bits of v, with those of the tag wherever the mask has one. */
+OPERATION vf vtag(vf v, vf mask, vf tag) { return (vf)(((vu32)v & ~(vu32)mask) | ((vu32)tag & (vu32)mask)); }
+OPERATION vf vsplat_whole(int32_t x) { return (vf)(vi32){COPIES_f(x)}; }
 
 OPERATION vf vadd_whole(vf a, vf b) { return (vf)((vi32)a + (vi32)b); }
 /* Adds 1 to each lane of total where a < b. */

@@ -20,6 +20,7 @@ cdef extern from "simd.h" nogil:
         FLOAT_PANEL
         DOUBLE_PANEL
         HAS_BYTE_TILES
+        HAS_PAIR_TILES
         DOT_LEVELS
         LANE_SUMS
 
@@ -56,7 +57,7 @@ cdef extern from "simd.h" nogil:
     vf vexp2_whole(vf v)
     vd vpower_of_two(vd v)
 
-    # On a vf whose bits are int32 values, or bytes.
+    # On a vf whose bits are int32 values, pairs of int16 values, or bytes.
     vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes)
     vf vadd_sums(vf a, vf b)
     vf vjoin_sums(vf v)
@@ -64,6 +65,11 @@ cdef extern from "simd.h" nogil:
     vf vinterleave(vd even, vd odd)
     vf vlargest_gaps(vf total, vf a, vf b)
     vf vlargest_byte(vf v)
+    vf vpack_pairs(vf low, vf high)  # of whole floats
+    vf vdot_pairs(vf total, vf a, vf b)
+    vf vtag(vf v, vf mask, vf tag)
+    vf vsplat_whole(int x)
+    vf vmax_whole(vf a, vf b)
     vf vadd_whole(vf a, vf b)
     vf vmin_whole(vf a, vf b)
     vf vcount_less(vf total, vf a, vf b)

@@ -11,8 +11,8 @@ from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 
 from ..common.simd cimport (
-    number, vabs, vd, vdivide, vdot_bytes, vexp2_whole, vexponent, vf, vfill, vlargest_gaps, vmantissa, vmax, vmin,
-    vmuladd, vpow, vround, vsqrt, vsum_gaps, vunequal,
+    number, vabs, vd, vdivide, vdot_bytes, vdot_pairs, vexp2_whole, vexponent, vf, vfill, vlargest_gaps, vmantissa,
+    vmax, vmin, vmuladd, vpow, vround, vsqrt, vsum_gaps, vunequal,
 )
 
 
@@ -61,6 +61,8 @@ cdef struct Unequal:  # 1 if a != b, otherwise 0
     char unused
 cdef struct Larger:  # max(a, b), for the Manhattan screen
     char unused
+cdef struct PairProduct:  # two products of int16 values, for K-Means
+    char unused
 cdef struct ByteProduct:  # four products of bytes; this and the next two serve the byte screens
     char unused
 cdef struct ByteAbsolute:  # eight absolute differences of bytes
@@ -77,6 +79,7 @@ ctypedef fused Term:
     Largest
     Unequal
     Larger
+    PairProduct
     ByteProduct
     ByteAbsolute
     ByteLargest
@@ -124,6 +127,8 @@ cdef inline number accumulate(Term* term, const Formula* formula, number total, 
     cdef number value, gap = a - b
     if number is vf and Term is Product:  # float32 is used only by screens, so it may fuse
         return vmuladd(a, b, total)
+    elif number is vf and Term is PairProduct:
+        return vdot_pairs(total, a, b)
     elif number is vf and Term is ByteProduct:
         return vdot_bytes(total, a, b)
     elif number is vd and Term is ByteAbsolute:

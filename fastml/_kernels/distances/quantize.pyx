@@ -76,6 +76,11 @@ cdef class Encoder:
         if (rounded == centre.base).all() and (factors.base == factors[0]).all() and 1e-18 < factors[0] < 1e18:
             self.float_centre, self.float_factor = rounded, factors[0] * (frexp(factors[0])[0] == 0.5)
 
+    @property
+    def origin(self):
+        """The point from which rows are measured."""
+        return self.centre.base
+
     cdef double* allocate_row(self, Scratch scratch) except NULL:
         """Allocate the zero-padded buffer that `encode` takes as z."""
         cdef Py_ssize_t n_features = self.metric.n_features, i

@@ -1,128 +1,235 @@
-# build: simd
+# build: simd, vnni
 """Assigns dense rows to the nearest of a few centres by Hamerly's algorithm (2010), with a lane per row.
 
-Each row keeps one upper and one lower bound (see bounds.pxd). Active rows are transposed into a panel and scored
-against every centre, so nothing is compared across lanes.
+Each row keeps one upper and one lower bound (see bounds.pxd). Rows are scored a panel at a time against every centre,
+so nothing is compared across lanes. Rounded rows are stored as panels already, so where many rows are active it is
+quicker to score all of them in 16 bits. Those that remain are gathered into panels of float32.
 """
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t
+from libc.stdint cimport INT32_MAX, int32_t, uint16_t, uint64_t
+from libc.string cimport memcpy
 
+from ..common.atomic cimport fetch_add
 from ..common.dense cimport Dense, prefetch_row, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport (
-    FLOAT_LANES, FLOAT_PANEL, TILE_VECTORS, prefetch, real, transpose_floats, vf, vfill, vif_less, vload, vmax,
-    vmuladd, vsplat, vsqrt, vstore,
+    FLOAT_LANES, FLOAT_PANEL, TILE_VECTORS, compress_sixteen, count_bits, lowest_bit, vat_most, vf, vfill, vfrom_whole,
+    vif_less, vload, vmax, vmax_whole, vmin_whole, vsplat, vsplat_whole, vsqrt, vstore, vtag,
 )
-from ..distances.metric cimport Product, is_angular
-from ..distances.quantize cimport MAX_SQUARED_NORM, Code, Encoder
+from ..distances.metric cimport PairProduct, Product
 from ..distances.tile cimport tile
-from .bounds cimport (
-    ROUND_DOWN, ROUND_UP, UNDECIDED, Margin, RowEncoder, TopTwo, decisive_margin, encode_row, row_encoder,
-    update_top_two,
-)
+from .bounds cimport ROUND_DOWN, ROUND_UP, UNDECIDED, Bracket, TopTwo, update_top_two
+from .centres cimport Centres
+from .encoding cimport RowEncoder, encode_panel, row_encoder, take_panel
 
 cdef enum:
-    TILE_CENTRES = 4  # enough independent sums to hide their latency, with registers left for TopTwo
-    MIN_TRANSPOSED_FEATURES = 12  # with fewer, a call for each row costs more than gathering its values
-    BATCH_ROWS = 2048  # few enough that their bounds stay in the cache until they are written again
-
-TILE_HEIGHT = TILE_CENTRES
-
-
-cdef inline void transpose_panel(const float** sources, Py_ssize_t count, float* panel) noexcept nogil:
-    """Copy `count` values of each source row into its lane of the panel. `count` must be at least 4."""
-    cdef Py_ssize_t step, at, four
-    for step in range((count + 3) // 4):
-        at = min(4 * step, count - 4)
-        for four in range(FLOAT_PANEL // 4):
-            transpose_floats(sources[4 * four] + at, sources[4 * four + 1] + at, sources[4 * four + 2] + at,
-                             sources[4 * four + 3] + at, panel + at * FLOAT_PANEL + 4 * four, FLOAT_PANEL)
+    TILE_CENTRES = 4  # enough independent sums to hide their latency, with registers left for the two best
+    PAIR_TILE_CENTRES = 3  # one fewer, since a mask and a label take registers too
+    BATCH_SIXTEENS = 128
+    BATCH_ROWS = 16 * BATCH_SIXTEENS  # few enough that their bounds stay in the cache until they are written again
 
 
-cdef inline void gather_panel(const real* tag, const Dense* X, const float** sources, const double* centre,
-                              const double* factors, float* panel) noexcept nogil:
-    """Encode the source rows into the panel one value at a time, which works for any strides."""
-    cdef Py_ssize_t feature, lane
-    cdef double value
-    for feature in range(X.n_features):
-        for lane in range(FLOAT_PANEL * <int>sizeof(real) // 32):  # too many streams for the hardware prefetcher
-            prefetch(<const char*>sources[FLOAT_PANEL - 1] + feature * X.feature_stride + 64 * (lane + 1))
-        for lane in range(FLOAT_PANEL):
-            value = (<const real*>(<const char*>sources[lane] + feature * X.feature_stride))[0]
-            panel[feature * FLOAT_PANEL + lane] = <float>((centre[feature] - value) * factors[feature])
+cdef struct Batch:  # consecutive rows, of which only the first batch's may start within a panel
+    Py_ssize_t first  # among all the rows
+    Py_ssize_t count
+    int32_t* labels
+    float* upper
+    float* lower
 
 
-cdef inline void compute_biases(float* panel, Py_ssize_t n_features, const float* centre, float factor,
-                                float* biases) noexcept nogil:
-    """Compute the biases of a panel's rows. With a `centre`, first encode them as `encode_for_dot32` does."""
-    cdef vf squares[TILE_VECTORS]
-    cdef vf z
-    cdef Py_ssize_t feature, v
-    for v in range(TILE_VECTORS):
-        squares[v] = vsplat(<float>0)
-    for feature in range(n_features):
+cdef inline vf upper_bound(const Bracket* bracket, vf score, vf bias, vf slack) noexcept nogil:
+    cdef vf root = vsqrt((score + (bias + slack)) * vfill(score, bracket.upper_factor))
+    return (root + vfill(score, bracket.upper_gap)) * vfill(score, ROUND_UP)
+
+
+cdef inline vf lower_bound(const Bracket* bracket, vf score, vf bias, vf slack) noexcept nogil:
+    cdef vf root = vsqrt(vmax((score + (bias - slack)) * vfill(score, bracket.lower_factor), vfill(score, 0)))
+    return root * vfill(score, ROUND_DOWN) - vfill(score, bracket.lower_gap)
+
+
+cdef inline vf margin_for(const Bracket* bracket, vf bias) noexcept nogil:
+    cdef vf varying = vsqrt(bias) * vsplat(bracket.margin.per_root_bias) + bias * vsplat(bracket.margin.per_bias)
+    return varying + vsplat(bracket.margin.constant)
+
+
+cdef Py_ssize_t mark_active(const Batch* batch, uint16_t* bits) noexcept nogil:
+    """Set a bit for each row whose bounds meet, and return how many there are."""
+    cdef Py_ssize_t n_whole = batch.count // 16, count = 0, i, v, row
+    cdef unsigned own
+    for i in range(n_whole):
+        own = 0
+        for v in range(16 // FLOAT_LANES):
+            row = 16 * i + v * FLOAT_LANES
+            own |= vat_most(vload(batch.lower + row), vload(batch.upper + row)) << v * FLOAT_LANES
+        bits[i], count = own, count + count_bits(own)
+    own = 0
+    for row in range(16 * n_whole, batch.count):
+        own |= <unsigned>(batch.lower[row] <= batch.upper[row]) << row % 16
+    bits[n_whole] = own
+    return count + count_bits(own)
+
+
+cdef inline void rank_pairs(const float* centres, Py_ssize_t label, Py_ssize_t height, const float* panel,
+                            Py_ssize_t n_words, vf mask, TopTwo* top) noexcept nogil:
+    """Score `height` rounded centres. A score's lowest bits are replaced by its label, which saves a blend."""
+    cdef vf totals[PAIR_TILE_CENTRES * TILE_VECTORS]
+    cdef vf key
+    cdef Py_ssize_t j, v
+    centres += label * (n_words + 1)
+    for j in range(height * TILE_VECTORS):
+        totals[j] = vsplat(centres[j // TILE_VECTORS * (n_words + 1)])
+    tile(<PairProduct*>NULL, NULL, &totals[0], centres + 1, n_words + 1, height, panel, n_words, NULL)
+    for j in range(height):
         for v in range(TILE_VECTORS):
-            z = vload(panel + v * FLOAT_LANES)
-            if centre != NULL:
-                z = (z - vsplat(centre[feature])) * vsplat(factor)
-                vstore(panel + v * FLOAT_LANES, z)
-            squares[v] = vmuladd(z, z, squares[v])
-        panel += FLOAT_PANEL
-    for v in range(TILE_VECTORS):
-        z = squares[v]
-        vstore(biases + v * FLOAT_LANES, vif_less(z, vfill(z, MAX_SQUARED_NORM), z * vfill(z, 0.5), vfill(z, INFINITY)))
+            key = vtag(totals[j * TILE_VECTORS + v], mask, vsplat_whole(label + j))
+            top[v].second = vmin_whole(top[v].second, vmax_whole(top[v].best, key))
+            top[v].best = vmin_whole(top[v].best, key)
 
 
 @cython.final
 cdef class HamerlyAssigner:
-    """The centres of one iteration, against which blocks of rows are assigned.
+    """Updates the labels and bounds of all the rows, a block at a time. The centres must have one lane.
 
-    `centres[j]` holds a centre's bias and then its words. Rows of infinite bias pad them to a multiple of TILE_HEIGHT.
+    A new row has label 0, an infinite upper bound and a lower bound of 0. No bound is ever NaN.
     """
 
-    cdef Encoder encoder
-    cdef const float[:, ::1] centres
-    cdef const float[::1] drifts
-    cdef float max_drift, lower_factor, upper_factor, slack_per_magnitude, min_slack, resolution
-    cdef Margin margin
+    cdef Centres centres
+    cdef int32_t[::1] labels
+    cdef float[::1] upper
+    cdef float[:, ::1] lower
+    cdef int32_t label_mask
+    cdef int32_t ramp[BATCH_ROWS + 16]  # each row's position in its batch
+    cdef double min_active_share  # of a batch, from which all its rows are scored in 16 bits
 
-    def __init__(self, Encoder encoder not None, bracket, double error, centres, drifts):
-        """`drifts` bounds the last move of each centre, in the encoder's units."""
-        self.encoder, self.centres, self.drifts, self.max_drift = encoder, centres, drifts, drifts.max()
-        self.lower_factor, self.upper_factor = 2 / bracket.upper, 2 / bracket.lower
-        self.slack_per_magnitude, self.min_slack = bracket.slack_per_magnitude, bracket.min_slack
-        self.resolution = (2 * bracket.min_slack) ** 0.5  # the exact formula resolves gaps of this size
-        self.margin = decisive_margin(error, centres[: len(drifts), 0].max(), bracket.min_slack)
-        if centres.shape[1] != encoder.n_lines or len(centres) % TILE_CENTRES or len(drifts) > len(centres):
-            raise ValueError("The centres' arrays do not fit each other.")
+    def __init__(self, Centres centres not None, labels, upper, lower):
+        self.centres, self.labels, self.upper, self.lower = centres, labels, upper, lower
+        cdef Py_ssize_t row
+        for row in range(BATCH_ROWS + 16):
+            self.ramp[row] = row
+        self.label_mask = (1 << (<object>centres.k).bit_length()) - 1
+        cdef double d = centres.floats.n_words, k = centres.k  # the costs of a row are in cycles of 512-bit vectors
+        self.min_active_share = (k * (d / 2 + 4) / 32 + d / 6 + 2) / (k * (d + 5) / 32 + 2 * d + 24)
+        if centres.lanes != 1 or not len(labels) == len(upper) == len(lower) or lower.shape[1] != 1:
+            raise ValueError("The bounds do not fit the labels.")
+        if centres.rounded_rows is not None and (
+                centres.rounded_rows.shape[0] * FLOAT_PANEL < len(labels) or centres.rounded_rows.shape[2] != FLOAT_PANEL):
+            raise ValueError("The rounded rows do not fit the labels.")
 
-    cdef Py_ssize_t update_bounds(self, Py_ssize_t count, const int32_t* labels, float* upper, float* lower,
-                                  int32_t* active) noexcept nogil:
-        """Loosen the bounds of `count` rows, list those that are active, and return how many are."""
-        cdef const float* drifts = &self.drifts[0]
-        cdef float max_drift = self.max_drift
+    def assign(self, rows, Py_ssize_t first):
+        """Assign a block that starts at row `first`, and return how many of its rows are UNDECIDED."""
+        cdef Scratch scratch = Scratch()
+        cdef RowEncoder encoding = row_encoder(self.centres.encoder, view_dense(rows), scratch)
+        cdef Py_ssize_t stop = first + encoding.X.n_rows, start = first, count, at, n_undecided = 0
+        if first < 0 or stop > self.labels.shape[0] or self.centres.exact is None:
+            raise ValueError("The rows do not fit their bounds.")
+        cdef float* words = take_panel(scratch, encoding.X.n_features)
+        cdef float* panel = take_panel(scratch, encoding.X.n_features)
+        cdef int32_t active[BATCH_ROWS + 16]
+        cdef uint16_t bits[BATCH_SIXTEENS + 1]
+        cdef bint is_quantized = self.centres.rounded_rows is not None
+        cdef float max_drift = 0
+        cdef Batch batch
+        with nogil:
+            for at in range(self.centres.k):
+                max_drift = max(max_drift, self.centres.drifts[at])
+            while start < stop:
+                count = min(stop - start, BATCH_ROWS - start % FLOAT_PANEL)
+                batch = Batch(start, count, &self.labels[start], &self.upper[start], &self.lower[start, 0])
+                self.loosen_bounds(&batch, max_drift)
+                if mark_active(&batch, bits) > self.min_active_share * batch.count and is_quantized:
+                    count = self.assign_rounded(&batch, active)
+                    fetch_add(&self.centres.n_screened, batch.count)
+                    fetch_add(&self.centres.n_undecided, count)
+                else:
+                    count = 0
+                    for at in range(batch.count // 16 + 1):
+                        compress_sixteen(active + count, &self.ramp[16 * at], bits[at])
+                        count += count_bits(bits[at])
+                at = 0
+                while at < count:
+                    n_undecided += self.assign_panel(&encoding, start - first, &batch, active + at, count - at, words,
+                                                     panel)
+                    at += FLOAT_PANEL
+                start += batch.count
+        return n_undecided
+
+    cdef void loosen_bounds(self, const Batch* batch, float max_drift) noexcept nogil:
+        cdef const float* drifts = self.centres.drifts
         cdef float own[BATCH_ROWS]
-        cdef int32_t is_active[BATCH_ROWS]
-        cdef Py_ssize_t row, n_active = 0
-        for row in range(count):
-            own[row] = drifts[labels[row]]
-        for row in range(count):  # a loop of its own, so that the compiler vectorises it
-            upper[row] = (upper[row] + own[row]) * ROUND_UP
-            lower[row] = (lower[row] - max_drift) * ROUND_DOWN
-            is_active[row] = not lower[row] > upper[row]
-        for row in range(count):
-            active[n_active] = row
-            n_active += is_active[row]
-        return n_active
+        cdef Py_ssize_t row
+        for row in range(batch.count):
+            own[row] = drifts[batch.labels[row]]
+        for row in range(batch.count):  # loops of their own, so that the compiler vectorises them
+            batch.upper[row] = (batch.upper[row] + own[row]) * ROUND_UP
+        for row in range(batch.count):
+            batch.lower[row] = (batch.lower[row] - max_drift) * ROUND_DOWN
+
+    cdef Py_ssize_t assign_rounded(self, const Batch* batch, int32_t* undecided) noexcept nogil:
+        """Set every row's label and bounds from its 16-bit scores. List the undecided rows, and return their number."""
+        cdef Py_ssize_t row = 0, lane, count, position, n_undecided = 0
+        cdef float results[3][FLOAT_PANEL]
+        cdef uint64_t bits
+        while row < batch.count:
+            position, lane = (batch.first + row) // FLOAT_PANEL, (batch.first + row) % FLOAT_PANEL
+            count = min(FLOAT_PANEL - lane, batch.count - row)
+            if count == FLOAT_PANEL:
+                bits = self.score_rounded(position, <float*>batch.labels + row, batch.upper + row, batch.lower + row)
+            else:
+                bits = self.score_rounded(position, results[0], results[1], results[2]) >> lane & ((1ULL << count) - 1)
+                memcpy(batch.labels + row, results[0] + lane, count * sizeof(int32_t))
+                memcpy(batch.upper + row, results[1] + lane, count * sizeof(float))
+                memcpy(batch.lower + row, results[2] + lane, count * sizeof(float))
+            for lane in range(count if self.centres.has_clipped else 0):
+                bits |= <uint64_t>self.centres.is_clipped[batch.labels[row + lane]] << lane
+            while bits:
+                undecided[n_undecided] = row + lowest_bit(bits)
+                n_undecided += 1
+                bits &= bits - 1
+            row += count
+        return n_undecided
+
+    cdef uint64_t score_rounded(self, Py_ssize_t position, float* labels, float* upper, float* lower) noexcept nogil:
+        """Score one panel of rounded rows, and return a bit for each undecided one. Labels are the bits of integers."""
+        cdef const float* panel = &self.centres.rounded_rows[position, 0, 0]
+        cdef const float* centres = self.centres.pairs.panels
+        cdef Py_ssize_t n_words = self.centres.pairs.n_words, k = self.centres.k, label = 0, v
+        cdef vf mask = vsplat_whole(self.label_mask)
+        cdef TopTwo top[TILE_VECTORS]
+        for v in range(TILE_VECTORS):
+            top[v].best = vsplat_whole(INT32_MAX)
+            top[v].second = top[v].best
+        while k - label >= PAIR_TILE_CENTRES and k - label != PAIR_TILE_CENTRES + 1:
+            rank_pairs(centres, label, PAIR_TILE_CENTRES, panel + FLOAT_PANEL, n_words, mask, top)
+            label += PAIR_TILE_CENTRES
+        while label < k:
+            rank_pairs(centres, label, 2, panel + FLOAT_PANEL, n_words, mask, top)
+            label += 2
+
+        cdef const Bracket* bracket = &self.centres.pairs.bracket
+        cdef vf unit = vsplat(self.centres.pairs.score_unit), tagging = vfill(unit, self.label_mask) * unit
+        cdef vf slack = vfill(unit, bracket.min_slack) + tagging, bias, best, second, own, others
+        cdef uint64_t bits = 0
+        for v in range(TILE_VECTORS):
+            bias = vload(panel + v * FLOAT_LANES)
+            best = vfrom_whole(top[v].best) * unit
+            second = vfrom_whole(top[v].second) * unit
+            own = upper_bound(bracket, best, bias, slack)
+            others = lower_bound(bracket, second, bias, slack)
+            vstore(labels + v * FLOAT_LANES, vtag(vsplat_whole(0), mask, top[v].best))
+            vstore(upper + v * FLOAT_LANES, own)
+            vstore(lower + v * FLOAT_LANES, others)
+            bits |= <uint64_t>(vat_most(others, own) & vat_most(
+                second - best, margin_for(bracket, bias) + (tagging + tagging))) << v * FLOAT_LANES
+        return bits
 
     cdef inline void score(self, const float* panel, TopTwo* top, const Dense* X, Py_ssize_t first,
                            const int32_t* upcoming, Py_ssize_t n_upcoming) noexcept nogil:
         """Find each lane's two best centres. Meanwhile prefetch the next panel's rows, a few in each step."""
-        cdef Py_ssize_t n_steps = self.centres.shape[0] // TILE_CENTRES, n_prefetched = 0
-        cdef Py_ssize_t n_words = self.encoder.n_words, step, j, v
-        cdef const float* centres = &self.centres[0, 0]
+        cdef Py_ssize_t n_steps = self.centres.n_panels // TILE_CENTRES, n_prefetched = 0
+        cdef Py_ssize_t n_words = self.centres.floats.n_words, step, j, v
+        cdef const float* centres = self.centres.floats.panels
         cdef vf totals[TILE_CENTRES * TILE_VECTORS]
         cdef vf label = vsplat(<float>0), infinity = vsplat(<float>INFINITY)
         for v in range(TILE_VECTORS):
@@ -142,77 +249,33 @@ cdef class HamerlyAssigner:
 
     cdef inline void decide(self, const TopTwo* top, vf bias, float* labels, float* upper, float* lower) noexcept nogil:
         """Write the labels, as floats, and the bounds of one vector of rows."""
-        cdef vf zero = vfill(bias, 0), slack = bias * vsplat(self.slack_per_magnitude) + vsplat(self.min_slack)
-        cdef vf own = vsqrt((top.best + (bias + slack)) * vsplat(self.upper_factor))
-        cdef vf others = vsqrt(vmax((top.second + (bias - slack)) * vsplat(self.lower_factor), zero))
-        own = (own + vsplat(self.resolution)) * vfill(own, ROUND_UP)
-        others = others * vfill(own, ROUND_DOWN)
-        cdef vf margin = vsqrt(bias) * vsplat(self.margin.per_root_bias) + bias * vsplat(self.margin.per_bias)
+        cdef const Bracket* bracket = &self.centres.floats.bracket
+        cdef vf zero = vfill(bias, 0), slack = bias * vfill(bias, bracket.slack_per_bias) + vfill(bias, bracket.min_slack)
+        cdef vf own = upper_bound(bracket, top.best, bias, slack), others = lower_bound(bracket, top.second, bias, slack)
         cdef vf label = vif_less(own, others, top.index, vfill(own, UNDECIDED))
-        label = vif_less(margin + vsplat(self.margin.constant), top.second - top.best, top.index, label)
+        label = vif_less(margin_for(bracket, bias), top.second - top.best, top.index, label)
         vstore(labels, label)
-        vstore(upper, own)
+        vstore(upper, vif_less(label, zero, vfill(own, INFINITY), own))
         vstore(lower, vif_less(label, zero, zero, others))
 
-    cdef inline void encode_panel(self, const RowEncoder* rows, Py_ssize_t first, const int32_t* active,
-                                  Py_ssize_t count, float* words, float* panel, float* biases) noexcept nogil:
-        """Encode active rows into the panel, and compute their biases. One too large for float32 gets infinity."""
-        cdef Py_ssize_t n_features = rows.X.n_features, lane
-        cdef bint is_row_major = rows.X.feature_stride <= 8 and n_features >= MIN_TRANSPOSED_FEATURES
-        cdef const float* sources[FLOAT_PANEL]
-        cdef const double* centre = &self.encoder.centre[0]
-        cdef Code code
-        for lane in range(FLOAT_PANEL):
-            sources[lane] = <const float*>(rows.X.data + (first + active[min(lane, count - 1)]) * rows.X.row_stride)
-        if rows.centre != NULL and n_features >= 4:
-            transpose_panel(sources, n_features, panel)
-            compute_biases(panel, n_features, rows.centre, rows.factor, biases)
-        elif is_row_major or is_angular(&self.encoder.metric.formula):
-            for lane in range(FLOAT_PANEL):
-                code = encode_row(self.encoder, rows, first + active[min(lane, count - 1)], words)
-                biases[lane], sources[lane] = code.bias if code.in_range else INFINITY, words
-                words += n_features
-            transpose_panel(sources, max(n_features, 4), panel)
-        else:
-            if rows.X.is_double:
-                gather_panel(<const double*>NULL, &rows.X, sources, centre, &self.encoder.factors[0], panel)
-            else:
-                gather_panel(<const float*>NULL, &rows.X, sources, centre, &self.encoder.factors[0], panel)
-            compute_biases(panel, n_features, NULL, 0, biases)
-
-    cdef void assign_panel(self, const RowEncoder* rows, Py_ssize_t first, const int32_t* active, Py_ssize_t count,
-                           float* words, float* panel, int32_t* labels, float* upper, float* lower) noexcept nogil:
-        """Label the first panel of the `count` active rows that are left, and set their bounds."""
+    cdef Py_ssize_t assign_panel(self, const RowEncoder* rows, Py_ssize_t first, const Batch* batch,
+                                 const int32_t* active, Py_ssize_t count, float* words, float* panel) noexcept nogil:
+        """Assign the first panel of the `count` active rows that are left, and return how many are UNDECIDED."""
         cdef Py_ssize_t lane, at, v, n_upcoming = min(count - FLOAT_PANEL, FLOAT_PANEL) * (rows.X.feature_stride <= 8)
+        cdef Py_ssize_t n_undecided = 0
         cdef float biases[FLOAT_PANEL]
         cdef float results[3][FLOAT_PANEL]  # labels, upper bounds and lower bounds
         cdef TopTwo top[TILE_VECTORS]
-        self.encode_panel(rows, first, active, count, words, panel, biases)
+        cdef int32_t label
+        encode_panel(self.centres.encoder, rows, first, active, count, words, panel, biases)
         self.score(panel, top, &rows.X, first, active + FLOAT_PANEL, n_upcoming)
         for v in range(TILE_VECTORS):
             at = v * FLOAT_LANES
             self.decide(top + v, vload(biases + at), results[0] + at, results[1] + at, results[2] + at)
         for lane in range(min(count, FLOAT_PANEL)):
-            at = active[lane]
-            labels[at], upper[at], lower[at] = <int32_t>results[0][lane], results[1][lane], results[2][lane]
-
-    def assign(self, rows, int32_t[::1] labels, float[::1] upper, float[:, ::1] lower):
-        """Update the labels and bounds. A new row has label 0, an infinite upper bound and a lower bound of 0."""
-        cdef Scratch scratch = Scratch()
-        cdef RowEncoder encoding = row_encoder(self.encoder, view_dense(rows), scratch)
-        cdef Py_ssize_t n_rows = encoding.X.n_rows, first = 0, count, at
-        if not n_rows == labels.shape[0] == upper.shape[0] == lower.shape[0] or lower.shape[1] != 1:
-            raise ValueError("The rows do not fit their bounds.")
-        cdef float* words = <float*>scratch.take(FLOAT_PANEL * (encoding.X.n_features + 3) * sizeof(float))
-        cdef float* panel = <float*>scratch.take(FLOAT_PANEL * (encoding.X.n_features + 3) * sizeof(float))
-        cdef int32_t active[BATCH_ROWS]
-        with nogil:
-            while first < n_rows:
-                count = self.update_bounds(min(n_rows - first, BATCH_ROWS), &labels[first], &upper[first],
-                                           &lower[first, 0], active)
-                at = 0
-                while at < count:
-                    self.assign_panel(&encoding, first, active + at, count - at, words, panel, &labels[first],
-                                      &upper[first], &lower[first, 0])
-                    at += FLOAT_PANEL
-                first += BATCH_ROWS
+            at, label = active[lane], <int32_t>results[0][lane]
+            if label == UNDECIDED:
+                label = self.centres.nearest(&rows.X, first + at, rows.z, &self.centres.order[0], self.centres.k)
+                n_undecided += label == UNDECIDED
+            batch.labels[at], batch.upper[at], batch.lower[at] = label, results[1][lane], results[2][lane]
+        return n_undecided

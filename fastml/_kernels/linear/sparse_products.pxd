@@ -116,12 +116,18 @@ cdef inline void multiply_scalars(const Source* X, Py_ssize_t start, Py_ssize_t 
                                   Py_ssize_t k, double* products) noexcept nogil:
     """Write the products for fewer classes than fill a vector. k must be a compile-time constant below 8."""
     cdef double totals[8]
+    cdef const double* entries
+    cdef double value
     cdef Py_ssize_t at, c
     for c in range(k):
         totals[c] = 0
     for at in range(start, stop):
+        if has_default_types(X):
+            value, entries = (<const double*>X.sparse.values)[at], table + (<const int32_t*>X.sparse.features)[at] * k
+        else:
+            value, entries = value_at(&X.sparse, at), table + feature_at(X, at) * k
         for c in range(k):
-            totals[c] += value_at(&X.sparse, at) * table[feature_at(X, at) * k + c]
+            totals[c] += value * entries[c]
     for c in range(k):
         products[c] = totals[c]
 
@@ -173,11 +179,15 @@ cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     if k == 1 and feature_step == 1:
         products[0] = dot_stored(&X, start, stop, table, 1)
-    elif k < FEWEST_TOGETHER or class_step != 1 or feature_step != k:
+    elif class_step != 1 or feature_step != k:
         for c in range(k):
             products[c] = dot_stored(&X, start, stop, table + c * class_step, feature_step)
-    elif k < DOUBLE_LANES:
-        if k == 4:
+    elif k < max(DOUBLE_LANES, FEWEST_TOGETHER):
+        if k == 2:
+            multiply_scalars(&X, start, stop, table, 2, products)
+        elif k == 3:
+            multiply_scalars(&X, start, stop, table, 3, products)
+        elif k == 4:
             multiply_scalars(&X, start, stop, table, 4, products)
         elif k == 5:
             multiply_scalars(&X, start, stop, table, 5, products)

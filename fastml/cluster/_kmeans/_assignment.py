@@ -11,42 +11,47 @@ import numpy as np
 
 from ..._core.data.dataset import local_dataset
 from ..._core.data.summation import pass_blocks, values_per_row
-from ..._core.parallel.blocks import checkpoint, map_blocks, spans
+from ..._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
 from ..._core.validation.arrays import FLOAT64, Matrix, check_finite
-from ..._core.validation.sparse import row_block
 from ..._distances import Index, index_for, nearest, table
-from ..._distances.centres import NO_FEATURES, dominant_features, squared_norms_without
-from ..._distances.screen import Bracket, as_panels, float_encoder, pack_panels, sum_error
+from ..._distances.centres import squared_norms_without
+from ..._distances.screen import sum_error
 from ..._kernels.distances import exact
 from ..._kernels.distances.collect import Table
-from ..._kernels.distances.quantize import Encoder
-from ..._kernels.kmeans.assign_hamerly import TILE_HEIGHT, HamerlyAssigner
-from ..._kernels.kmeans.assign_sparse import PADDING, SparseAssigner, to_bfloat16
+from ..._kernels.kmeans.assign_hamerly import HamerlyAssigner
+from ..._kernels.kmeans.assign_sparse import PADDING, SparseAssigner, add_squares, to_bfloat16
 from ..._kernels.kmeans.assign_yinyang import LANES, YinyangAssigner
+from ..._kernels.kmeans.centres import Centres
 from ._points import Points, feature_blocks
+from ._screens import Screens
 
 AssignmentState = dict[str, np.ndarray | None]
 
 _UNDECIDED = -1  # the kernels' label for a row that needs the exact search
 _CENTRES_NAME = "cluster_centers_"
+_BLOCKS_PER_THREAD = 3
 _TERMS_PER_CALL = 1 << 31  # between two checks for Ctrl-C
 _VALUES_PER_EXACT_SEARCH = 1 << 16  # of undecided rows, which are copied for it
 _MIN_SCREENED_TERMS = 1 << 15  # with fewer, setting up a screen costs more than the exact search
 _FEW_ROWS_PER_CENTRE = 2  # up to here a neighbour search is quicker, since it need not copy the centres
 _MAX_UNSCREENED_ROWS = 48  # and up to here, encoding the centres for a screen costs more than it saves
+_MAX_UNROUNDED_CENTRES = 24  # which sparse rows read as quickly in float64
 _MIN_YINYANG_CENTRES = 48
 _MIN_YINYANG_TERMS = 8000  # k (n_features + 6); the two dense kernels are equally quick from 6,000 to 10,000
+_OTHER_ROW_BYTES = 28  # labels, their copies, an upper bound, a rounded row's bias and a distance
 _WORDS_PER_GROUP = 200  # in each lane; keeping a bound costs about 50 cycles a row, and 128 to 256 are equally quick
 
 
-def assignment_for(points: Points, k: int, is_iterated: bool) -> "Assignment":
-    """Return the quickest assignment for these rows. Bounds for groups of centres pay only if it `is_iterated`."""
+def assignment_for(points: Points, k: int, screens: Screens | None = None) -> "Assignment":
+    """Return the quickest assignment for these rows. A fit, which assigns them many times, passes its `screens`."""
     if not points.is_dense:
         return _SparseAssignment(points, k)
     if points.X.size * k < _MIN_SCREENED_TERMS:
         return _SmallAssignment(points, k)
     has_many_centres = k >= _MIN_YINYANG_CENTRES and k * (points.n_features + 6) >= _MIN_YINYANG_TERMS
-    return (_YinyangAssignment if is_iterated and has_many_centres else _HamerlyAssignment)(points, k)
+    if screens and has_many_centres:
+        return _YinyangAssignment(points, k, screens)
+    return _HamerlyAssignment(points, k, screens or Screens(points, may_copy=False))
 
 
 def nearest_centres(points: Points, centres: np.ndarray) -> np.ndarray:
@@ -64,7 +69,7 @@ def nearest_centres(points: Points, centres: np.ndarray) -> np.ndarray:
             if points.n_rows <= _MAX_UNSCREENED_ROWS:
                 return table(index, points.X, FLOAT64, None).argmin(axis=1).astype(np.int32)
             return nearest(index, points.X, 1, None)[1][:, 0].astype(np.int32)
-        assignment, centres = assignment_for(points, k, is_iterated=False), points.in_centre_layout(centres)
+        assignment, centres = assignment_for(points, k), points.in_centre_layout(centres)
     assignment.set_centres(centres)
     return assignment.assign_all()
 
@@ -80,7 +85,9 @@ class Assignment:
     def __init__(self, points: Points, k: int) -> None:
         self.points, self.k, self.metric = points, k, points.metric
         self.labels = np.zeros(points.n_rows, np.int32)
-        self.blocks = pass_blocks(points.X, cost=max(k // 16, 4))
+        row_values = values_per_row(points.X)
+        self.step = max(int(_TERMS_PER_CALL / (k * (row_values + 4))), 1)
+        self.exact_step = math.ceil(_VALUES_PER_EXACT_SEARCH / row_values)
 
     def set_centres(self, centres: np.ndarray, drifts: np.ndarray | None = None) -> None:
         """Prepare for new centres. `drifts` bounds each one's move since the last call, and None resets the bounds."""
@@ -103,23 +110,32 @@ class Assignment:
 
     def assign_all(self) -> np.ndarray:
         """Label every row, in parallel, and return the labels."""
-        map_blocks(self.assign, self.blocks, label="Assigning")
+        map_blocks(self.assign, self._blocks, label="Assigning")
         return self.labels
+
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        """No label depends on them, so they may follow the number of threads."""
+        blocks = pass_blocks(self.points.X, cost=max(self.k // 16, 4 if self.points.is_dense else 16))
+        n_wanted = _BLOCKS_PER_THREAD * available_threads(None)
+        size = max(blocks[0].stop, min(-(-self.points.n_rows // n_wanted), pass_blocks(self.points.X)[0].stop))
+        return spans(self.points.n_rows, -(-self.points.n_rows // -(-self.points.n_rows // size)))
 
     def assign(self, rows: slice) -> None:
         """Label one block of rows."""
-        row_values = values_per_row(self.points.X)
-        step = max(int(_TERMS_PER_CALL / (self.k * (row_values + 4))), 1)
-        for start in range(rows.start, rows.stop, step):
+        n_undecided = 0
+        for start in range(rows.start, rows.stop, self.step):
             checkpoint()
-            self._screen(slice(start, min(start + step, rows.stop)))
-        undecided = rows.start + np.flatnonzero(self.labels[rows] == _UNDECIDED)
-        for part in spans(len(undecided), math.ceil(_VALUES_PER_EXACT_SEARCH / row_values)):
-            self.labels[undecided[part]] = nearest(self._index, self.points.take(undecided[part]), 1, None)[1][:, 0]
+            n_undecided += self._screen(slice(start, min(start + self.step, rows.stop)))
+        if n_undecided:
+            undecided = rows.start + np.flatnonzero(self.labels[rows] == _UNDECIDED)
+            for part in (undecided[span] for span in spans(len(undecided), self.exact_step)):
+                self.labels[part] = nearest(self._index, self.points.take(part), 1, None)[1][:, 0]
 
-    def _screen(self, rows: slice) -> None:
-        """Label the rows whose nearest centre can be proven cheaply, and mark the others as undecided."""
+    def _screen(self, rows: slice) -> int:
+        """Label the rows whose nearest centre can be proven cheaply. Mark the others as undecided, and count them."""
         self.labels[rows] = _UNDECIDED
+        return rows.stop - rows.start
 
     @cached_property
     def _index(self) -> Index:
@@ -139,13 +155,14 @@ class _SmallAssignment(Assignment):
 
 
 class _SparseAssignment(Assignment):
-    """Screens sparse rows against bfloat16 centres. It keeps no bounds, which prove little in so many dimensions."""
+    """Screens sparse rows, by bfloat16 if the centres are many. Bounds would prove little in so many dimensions."""
 
-    def __init__(self, points: Points, k: int, screened_X: Matrix | None = None) -> None:
+    def __init__(self, points: Points, k: int, screened: Points | None = None) -> None:
         super().__init__(points, k)
-        self.screened_X = points.X if screened_X is None else screened_X
-        self.dominant = NO_FEATURES if points.spherical else dominant_features(self.screened_X)
-        self.rounded = np.zeros(self.screened_X.shape[1] * k + PADDING, np.uint16)
+        self.screened_X, self.dominant = (screened or points).X, (screened or points).dominant
+        self.rounded: np.ndarray | None = None
+        if k > _MAX_UNROUNDED_CENTRES or len(self.dominant):
+            self.rounded = np.zeros(self.screened_X.shape[1] * k + PADDING, np.uint16)
 
     def set_points(self, points: Points) -> None:
         self.points, self.screened_X = points, points.X
@@ -166,17 +183,19 @@ class _SparseAssignment(Assignment):
     def _round_centres(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fill `rounded`. Return the centres by feature, and their squared norms without the dominant features."""
         by_feature = np.ascontiguousarray(centres.T, np.float64)
-        rounded = self.rounded[:-PADDING].reshape(by_feature.shape)
+        rounded = None if self.rounded is None else self.rounded[:-PADDING].reshape(by_feature.shape)
 
         def round_block(features: slice) -> np.ndarray:
-            to_bfloat16(by_feature[features], rounded[features], squares := np.zeros(self.k))
+            add_squares(by_feature[features], squares := np.zeros(self.k))
+            if rounded is not None:
+                to_bfloat16(by_feature[features], rounded[features])
             return squares
 
         squared_norms = np.sum(map_blocks(round_block, feature_blocks(centres)), axis=0)
         return by_feature, squared_norms_without(centres, self.dominant) if len(self.dominant) else squared_norms
 
-    def _screen(self, rows: slice) -> None:
-        self.assigner.assign(row_block(self.screened_X, rows), self.labels[rows])
+    def _screen(self, rows: slice) -> int:
+        return self.assigner.assign(self.screened_X, rows.start, self.labels[rows])
 
     def _centres_to_index(self) -> Matrix:
         """Return the centres as a sparse matrix, since most ties come at the start, when centres are single rows."""
@@ -193,7 +212,8 @@ class _FewFeaturesAssignment(_SparseAssignment):
         X = points.X
         assert not isinstance(X, np.ndarray)
         self.features, columns = np.unique(X.indices, return_inverse=True)
-        super().__init__(points, k, type(X)((X.data, columns, X.indptr), (points.n_rows, len(self.features))))
+        narrowed = type(X)((X.data, columns, X.indptr), (points.n_rows, len(self.features)))
+        super().__init__(points, k, Points(narrowed, None, points.spherical))
 
     def _round_centres(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         by_feature, _ = super()._round_centres(centres.take(self.features, axis=1))
@@ -204,84 +224,73 @@ class _FewFeaturesAssignment(_SparseAssignment):
 
 
 class _HamerlyAssignment(Assignment):
-    """Screens dense rows in float32, and skips those whose bounds prove their label. See _kernels/kmeans/bounds.pxd."""
+    """Screens dense rows, and skips those whose bounds prove their label. See _kernels/kmeans/bounds.pxd."""
 
     _state_names = ("labels", "upper", "lower", "order")
 
-    def __init__(self, points: Points, k: int, n_groups: int = 1) -> None:
+    def __init__(self, points: Points, k: int, screens: Screens, n_groups: int = 1) -> None:
         super().__init__(points, k)
-        self.encoding = float_encoder(points.dense_X, self.metric)  # None if float32 cannot screen such rows
+        self.screens = screens
         self.upper = np.empty(points.n_rows, np.float32)
         self.lower = np.empty((points.n_rows, n_groups), np.float32)
-        self.assigner: HamerlyAssigner | YinyangAssigner | None = None
         self.order: np.ndarray | None = None  # of the centres in their panels; None while the bounds are invalid
+        self.kernels: tuple[Centres, HamerlyAssigner | YinyangAssigner] | None = None
 
     def set_centres(self, centres: np.ndarray, drifts: np.ndarray | None = None) -> None:
         super().set_centres(centres)
-        if self.encoding is None:
+        if self.screens.encoding is None:
             return
-        encoder, bracket, scale = self.encoding
         if drifts is None or self.order is None:
-            drifts, self.order = np.zeros(self.k), self._centre_order()
+            drifts, self.order, self.kernels = None, self._centre_order(), None
             self.reset_bounds(slice(None))
-        panels, max_magnitude = pack_panels(centres.take(self.order, axis=0), encoder, 1)
-        with np.errstate(over="ignore"):  # rounded up, so that they are still bounds in float32
-            encoded_drifts = (drifts * (scale * (1 + 1e-6)) + 1e-30).astype(np.float32)
-        if max_magnitude < math.inf:
-            self.assigner = self._make_assigner(encoder, bracket, panels, encoded_drifts)
-        else:
-            self.assigner = self.order = None
+        self.kernels = self.kernels or self._make_kernels()
+        if not self.kernels[0].move(centres, drifts, self.screens.encoding[2]):
+            self.kernels = self.order = None
 
     def _centre_order(self) -> np.ndarray:
         return np.arange(self.k)
 
-    def _make_assigner(
-        self, encoder: Encoder, bracket: Bracket, panels: np.ndarray, drifts: np.ndarray
-    ) -> HamerlyAssigner | YinyangAssigner:
-        n_padded = -(-self.k // TILE_HEIGHT) * TILE_HEIGHT
-        encoded = panels.swapaxes(1, 2).reshape(-1, panels.shape[1])[:n_padded].copy()
-        encoded[self.k :, 0] = np.inf  # the bias of the padding, which then never wins
-        return HamerlyAssigner(encoder, bracket, sum_error(encoder.n_words), encoded, drifts)
+    def _encoded_centres(self, lanes: int) -> Centres:
+        assert self.screens.encoding is not None
+        encoder, bracket, _ = self.screens.encoding
+        quantized = self.screens.quantized(in_panels=lanes == 1) if self.k > 1 else None
+        return Centres(encoder, bracket, sum_error(encoder.n_words), self.order, lanes, quantized)
+
+    def _make_kernels(self) -> tuple[Centres, HamerlyAssigner | YinyangAssigner]:
+        centres = self._encoded_centres(1)
+        return centres, HamerlyAssigner(centres, self.labels, self.upper, self.lower)
 
     def reset_bounds(self, rows: np.ndarray | slice) -> None:
         self.upper[rows], self.lower[rows] = np.inf, 0
 
-    def _screen(self, rows: slice) -> None:
-        if self.assigner is None:
-            super()._screen(rows)
-        else:
-            self.assigner.assign(self.points.dense_block(rows), self.labels[rows], self.upper[rows], self.lower[rows])
+    def _screen(self, rows: slice) -> int:
+        if self.kernels is None:
+            return super()._screen(rows)
+        return self.kernels[1].assign(self.points.block(rows), rows.start)
 
 
 class _YinyangAssignment(_HamerlyAssignment):
     """Keeps a lower bound for each group of nearby centres, so that a row can skip most of many centres."""
 
-    def __init__(self, points: Points, k: int) -> None:
-        # The bounds may take half of the working memory, for which a row counts as at least 64 bytes.
-        row_bytes = max(points.n_features * points.X.dtype.itemsize, 64)
-        max_groups = int(row_bytes * local_dataset(points.X).working_share) // 8
-        self.n_vectors = -(-k // LANES)
-        self.group_vectors = max(-(-self.n_vectors // max_groups), -(-_WORDS_PER_GROUP // (points.n_features + 6)))
-        super().__init__(points, k, n_groups=-(-self.n_vectors // self.group_vectors))
+    def __init__(self, points: Points, k: int, screens: Screens) -> None:
+        # The bounds may take half of the working memory, for which a row counts as at least 64 bytes. Rounded rows may
+        # take up to half of that share from them.
+        row_bytes = int(max(points.n_features * points.X.dtype.itemsize, 64) * local_dataset(points.X).working_share)
+        n_vectors, min_vectors = -(-k // LANES), -(-_WORDS_PER_GROUP // (points.n_features + 6))
+        max_groups, spare_groups = row_bytes // 8, (row_bytes - 2 * points.n_features - _OTHER_ROW_BYTES) // 4
+        if 2 * spare_groups < min(max_groups, n_vectors / min_vectors):
+            screens = Screens(points, may_copy=False)
+        elif screens.is_quantizable:
+            max_groups = min(max_groups, spare_groups)
+        self.group_vectors = max(-(-n_vectors // max_groups), min_vectors)
+        super().__init__(points, k, screens, n_groups=-(-n_vectors // self.group_vectors))
 
     def _centre_order(self) -> np.ndarray:
         return _group_order(self.centres, self.group_vectors * LANES)
 
-    def _make_assigner(
-        self, encoder: Encoder, bracket: Bracket, panels: np.ndarray, drifts: np.ndarray
-    ) -> YinyangAssigner:
-        assert self.order is not None
-        group_size, n_lines = self.group_vectors * LANES, panels.shape[1]
-        panels = panels.reshape(len(panels), n_lines, -1, LANES).swapaxes(1, 2).reshape(-1, n_lines, LANES)
-        panels = as_panels(panels[: self.n_vectors])  # each is one vector wide
-        panels[-1, 0, self.k - (self.n_vectors - 1) * LANES :] = np.inf  # the bias of lanes without a centre
-        groups = (np.argsort(self.order) // group_size).astype(np.int32)
-        group_drifts = np.maximum.reduceat(drifts[self.order], np.arange(0, self.k, group_size))
-        slot_labels = np.resize(self.order, self.n_vectors * LANES).astype(np.int32)
-        error = sum_error(encoder.n_words)
-        return YinyangAssigner(
-            encoder, bracket, error, panels, slot_labels, groups, self.group_vectors, drifts, group_drifts
-        )
+    def _make_kernels(self) -> tuple[Centres, YinyangAssigner]:
+        centres = self._encoded_centres(LANES)
+        return centres, YinyangAssigner(centres, self.labels, self.upper, self.lower, self.group_vectors)
 
 
 def _group_order(centres: np.ndarray, group_size: int) -> np.ndarray:

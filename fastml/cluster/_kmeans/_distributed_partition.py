@@ -8,10 +8,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ..._core.data.tasks import Delayed, persist
+from ..._distances.cluster_sums import ClusterSums
 from ._assignment import AssignmentState
 from ._distributed_points import DistributedPoints
 from ._partition import FarthestRows, LocalPartition
-from ._points import ClusterSums, Points
+from ._points import Points
+from ._screens import Screens
 
 Summary = TypeVar("Summary")
 
@@ -29,21 +31,21 @@ class DistributedPartition:
         self.first_rows = np.cumsum([0, *distributed.data.sizes[:-1]]).tolist()
         self.last_results: Sequence[Delayed | None] = [None] * distributed.n_chunks
         self.checkpoint: _Checkpoint | None = None
-        self.sums = self.points.zero_sums(k)
+        self.sums: ClusterSums | None = None
 
     def reassign(
         self, centres: np.ndarray, drifts: np.ndarray | None, origins: np.ndarray | None, is_first: bool
     ) -> tuple[int, ClusterSums]:
         centres, drifts = centres.copy(), None if drifts is None else drifts.copy()
         step = partial(LocalPartition.reassign, centres=centres, drifts=drifts, origins=origins, is_first=is_first)
-        n_changed, change = self._run_round(step, _add_pairs)  # a chunk's sums start from zero in each round
-        self.sums, self.checkpoint = self.sums + change, _Checkpoint(centres)
+        n_changed, change = self._run_round(step, _merge_changes)  # a chunk's sums start from zero in each round
+        self.sums, self.checkpoint = self.sums.merge(change) if self.sums else change, _Checkpoint(centres)
         return n_changed, self.sums
 
     def recompute_sums(self, origins: np.ndarray | None, rows: np.ndarray, labels: np.ndarray) -> ClusterSums:
         assert self.checkpoint is not None
         step = partial(LocalPartition.recompute_sums, origins=origins, rows=rows, labels=labels)
-        self.sums = self._run_round(step, operator.add)
+        self.sums = self._run_round(step, ClusterSums.merge)
         self.checkpoint = self.checkpoint.relabelled(rows, labels)
         return self.sums
 
@@ -105,7 +107,7 @@ def _run_step(
     first_row: int,
 ) -> _StepResult[Summary]:
     """Restore a chunk's partition as the last round left it, and call `step` on it."""
-    partition = LocalPartition(points, k, first_row)
+    partition = LocalPartition(points, k, Screens(points, may_copy=False), first_row)
     if last_result is not None and (state := last_result.take_state()):
         partition.assignment.resume(state)
     elif checkpoint is not None:
@@ -119,6 +121,10 @@ def _merge_results(
     merge: Callable[[Summary, Summary], Summary], first: _StepResult[Summary], second: _StepResult[Summary]
 ) -> _StepResult[Summary]:
     return _StepResult(merge(first.summary, second.summary))
+
+
+def _merge_changes(first: tuple[int, ClusterSums], second: tuple[int, ClusterSums]) -> tuple[int, ClusterSums]:
+    return first[0] + second[0], first[1].merge(second[1])
 
 
 def _add_pairs(first: tuple[Any, Any], second: tuple[Any, Any]) -> tuple[Any, Any]:

@@ -13,6 +13,7 @@ from ._distributed_points import DistributedPoints
 from ._lloyd import lloyd
 from ._partition import LocalPartition
 from ._points import Points
+from ._screens import Screens
 from ._seeding import plusplus_indices
 
 _ROUNDS = 5
@@ -31,7 +32,8 @@ def kmeans_parallel(distributed: DistributedPoints, k: int, random: "np.random.R
     if np.count_nonzero(weights) <= k:
         return np.resize(candidates[weights > 0], (k, like.n_features))
     points = Points(candidates, weights, like.spherical)
-    return lloyd(LocalPartition(points, k), candidates[plusplus_indices(points, k, random)], _MAX_ITER, 0).centres
+    partition = LocalPartition(points, k, Screens(points, may_copy=True))
+    return lloyd(partition, candidates[plusplus_indices(points, k, random)], _MAX_ITER, 0).centres
 
 
 def random_rows(distributed: DistributedPoints, k: int, random: "np.random.RandomState") -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 
 from ..._core.parallel.blocks import map_blocks
 from ..._core.parallel.progress import Progress
+from ..._distances.cluster_sums import ClusterSums
 from ..._kernels.kmeans.centroids import update_centres
 from ._partition import Partition
-from ._points import ClusterSums, Points, copy_centres, feature_blocks
+from ._points import copy_centres, feature_blocks
 
 _MAX_CANCELLATION = 1e4  # a running sum that shrinks by more than this factor has lost digits, and is recomputed
 
@@ -64,8 +65,8 @@ class _Run:
         self.origins = self.centres.copy() if self.points.is_dense and not self.points.spherical else None
         self.feature_blocks = feature_blocks(self.centres)
         self.drifts: np.ndarray | None = None  # see `Partition`
-        self.previous_weights = np.zeros(len(self.centres))
-        self.typical_distance = _typical_distance(self.points)
+        self.least_weights = np.zeros(len(self.centres))  # below which a cluster's sums have lost digits
+        self.max_move = _MAX_CANCELLATION * self.points.typical_distance
 
     def assign(self, is_first: bool) -> int:
         """Assign each row to its nearest centre, and return how many changed cluster."""
@@ -76,18 +77,18 @@ class _Run:
     def update(self, reset_bounds: bool) -> float:
         """Refill empty clusters and move the centres to their means. Return the sum of the scaled squared moves."""
         relocations = self._relocations()
-        if relocations or (self.sums.weights * _MAX_CANCELLATION < self.previous_weights).any():
+        if relocations or np.count_nonzero(self.sums.weights < self.least_weights):
             self._recompute_sums(relocations)
         squared_moves = self._move_centres()
-        moves = np.sqrt(squared_moves)
-        if moves.max() > _MAX_CANCELLATION * self.typical_distance:  # an outlier has passed through a sum
+        moves, shift = np.sqrt(squared_moves), float(squared_moves.sum())
+        if moves.max() > self.max_move:  # an outlier has passed through a sum
             self._recompute_sums({})
             moves += np.sqrt(self._move_centres())
         self._add_drifts(moves)
         if reset_bounds:
             self.drifts = None
-        self.previous_weights = self.sums.weights.copy()
-        return float(squared_moves.sum())
+        self.least_weights = self.sums.weights / _MAX_CANCELLATION
+        return shift
 
     def finish(self, n_iterations: int, last_shift: float) -> Clustering:
         """Round the centres to the type of X, and label the rows by those, so that `predict` gives the same labels."""
@@ -106,7 +107,7 @@ class _Run:
     def _relocations(self) -> dict[int, int]:
         """Map the rows farthest from their centres to the empty clusters, without emptying any other cluster."""
         relocations: dict[int, int] = {}
-        if not self.sums.counts.all():
+        if np.count_nonzero(self.sums.counts) < len(self.centres):
             counts = self.sums.counts.copy()
             empty = np.flatnonzero(counts == 0).tolist()
             for squared_distance, row, label in zip(*self.partition.farthest_rows(self.centres), strict=True):
@@ -128,7 +129,7 @@ class _Run:
         if self.points.spherical:  # the centre is the mean at unit length
             totals = totals / np.where(divisors > 0, divisors, 1)[:, None]
             divisors = np.sqrt(np.einsum("ij,ij->i", totals, totals))
-        divisors = np.where(self.sums.counts > 0, divisors, 0)
+        divisors = divisors * (self.sums.counts > 0)
 
         def move_block(features: slice) -> np.ndarray:
             origins = None if self.origins is None else self.origins[:, features]
@@ -140,19 +141,9 @@ class _Run:
 
     def _add_drifts(self, moves: np.ndarray) -> None:
         """Record the centres' scaled moves, by which the next assignment loosens its bounds."""
-        if np.isnan(moves).any():
+        if np.count_nonzero(np.isnan(moves)):
             raise ValueError("The values in X, times their weights, are too large for float64. Divide them down first.")
         if self.points.spherical:  # a centre of zeros moves by 1, but counts as orthogonal, sqrt(2) from its next place
             moves = moves * np.where(moves > 0.99, 1.5, 1)
         if self.drifts is not None:
             self.drifts += moves / self.points.scale
-
-
-def _typical_distance(points: Points) -> float:
-    """Return the median scaled Chebyshev distance between some pairs of rows, or infinity if sums have no origins."""
-    if not points.is_dense or points.spherical:
-        return np.inf
-    sample = points.X[:: -(-points.n_rows // 32)].astype(np.float64) * points.scale
-    with np.errstate(over="ignore"):
-        gaps = np.sort(np.abs(np.diff(sample, axis=0)).max(axis=1, initial=0))
-    return float(gaps[gaps > 0][np.count_nonzero(gaps) // 2]) if gaps.any() else np.inf

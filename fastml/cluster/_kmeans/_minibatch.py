@@ -8,8 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..._distances.cluster_sums import sum_by_cluster
+from ..._kernels.kmeans.sums import Summer
 from ._assignment import Assignment, assignment_for
-from ._points import ClusterSums, Points, Scaling
+from ._points import Points
 
 _ROWS_PER_REASSIGNMENT = 10  # for each centre, between two checks for centres with little weight
 
@@ -27,7 +29,7 @@ class RunningMeans:
     def assign(self, batch: Points) -> np.ndarray:
         """Return the index of each row's nearest centre, in an array that the next call may overwrite."""
         if self._assignment is None or self._assignment.points.n_rows != batch.n_rows:
-            self._assignment = assignment_for(batch, len(self.centres), is_iterated=False)
+            self._assignment = assignment_for(batch, len(self.centres))
         self._assignment.set_points(batch)
         self._assignment.set_centres(self.centres)
         return self._assignment.assign_all()
@@ -47,13 +49,12 @@ class RunningMeans:
         self.counts += np.bincount(labels, weights, k)
         totals = self.counts.take(labels)
         shares = 1 / totals if weights is None else np.divide(weights, totals, np.zeros_like(totals), where=weights > 0)
-        weighted = Points(batch.X, shares, scaling=Scaling(batch.scale, 0))
         if batch.is_dense:  # rows count from their centres, so that data far from zero loses no digits
-            self.centres += weighted.cluster_sums(labels, k, self.centres).totals
+            self.centres += sum_by_cluster(batch.block, shares, labels, k, self.centres)
         else:
             self.centres *= np.divide(earlier, self.counts, out=np.ones(k), where=self.counts > 0)[:, None]
-            sums = ClusterSums(self.centres, np.zeros(k), np.zeros(k, np.int64))
-            weighted.update_sums(sums, slice(0, batch.n_rows), None, labels, None)
+            unused = np.zeros((1, k)), np.zeros((1, k), np.int64)
+            Summer(None, labels, shares, None, self.centres[None], *unused, False).update(batch.X, 0, 0)
 
     def reassign(self, batch: Points, ratio: float, get_random: Callable[[], "np.random.RandomState"]) -> int:
         """Move the centres with under `ratio` of the greatest weight to random rows, at most half of the batch's.

@@ -4,12 +4,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..._core.data.summation import grouped_sum_blocks
-from ..._core.parallel.blocks import map_blocks
+from ..._distances.cluster_sums import ClusterSums, RunningSums
+from ..._kernels.kmeans.sums import count_labels
 from ._assignment import assignment_for
-from ._points import ClusterSums, Points
-
-_MIN_FUSED_BLOCKS = 4  # with fewer, threads would idle, so assigning gets a pass of its own in smaller blocks
+from ._points import Points
+from ._screens import Screens
 
 
 class FarthestRows(NamedTuple):
@@ -62,10 +61,11 @@ class Partition(Protocol):
 class LocalPartition:
     """A `Partition` of rows in this process. If they are one chunk of many, `first_row` is the number of the first."""
 
-    def __init__(self, points: Points, k: int, first_row: int = 0) -> None:
+    def __init__(self, points: Points, k: int, screens: Screens, first_row: int = 0) -> None:
         self.points, self.k, self.first_row = points, k, first_row
-        self.sums, self.blocks = points.zero_sums(k), grouped_sum_blocks(points.X, k)
-        self.assignment = assignment_for(points, k, is_iterated=True)
+        self.assignment = assignment_for(points, k, screens)
+        self.sums = RunningSums(points.block, points.weights, k, points.spherical)
+        self.summed_labels: np.ndarray | None = None  # a copy of the labels, by which changes are found
 
     @property
     def labels(self) -> np.ndarray:
@@ -74,24 +74,15 @@ class LocalPartition:
     def reassign(
         self, centres: np.ndarray, drifts: np.ndarray | None, origins: np.ndarray | None, is_first: bool
     ) -> tuple[int, ClusterSums]:
-        assignment, labels, blocks = self.assignment, self.labels, self.blocks
-        assignment.set_centres(centres, drifts)
-        is_fused = len(blocks) >= _MIN_FUSED_BLOCKS  # whether a block is assigned and summed in one visit
-        previous = labels if is_fused else labels.copy()
-        if not is_fused:
-            assignment.assign_all()
-
-        def update_block(rows: slice) -> tuple[int, ClusterSums]:
-            old_labels = None if is_first else previous[rows].copy()
-            if is_fused:
-                assignment.assign(rows)
-            sums = self.sums if rows is blocks[0] else self.points.zero_sums(self.k)
-            return self.points.update_sums(sums, rows, old_labels, labels[rows], origins), sums
-
-        results = map_blocks(update_block, blocks, label="Assigning")
-        for _, change in results[1:]:
-            self.sums += change
-        return sum(n_changed for n_changed, _ in results), self.sums
+        if self.summed_labels is None and not is_first:
+            self.summed_labels = self.labels.copy()
+        self.assignment.set_centres(centres, drifts)
+        if not (is_fused := self.sums.can_fuse):
+            self.assignment.assign_all()
+        n_changed = self.sums.update(
+            self.summed_labels, self.labels, origins, self.assignment.assign if is_fused else None
+        )
+        return n_changed, self.sums.total()
 
     def relabel(self, rows: np.ndarray, labels: np.ndarray) -> None:
         """Give these rows these labels, whatever their nearest centres. Rows of other chunks are ignored."""
@@ -102,8 +93,10 @@ class LocalPartition:
 
     def recompute_sums(self, origins: np.ndarray | None, rows: np.ndarray, labels: np.ndarray) -> ClusterSums:
         self.relabel(rows, labels)
-        self.sums = self.points.cluster_sums(self.labels, self.k, origins)
-        return self.sums
+        self.sums = RunningSums(self.points.block, self.points.weights, self.k, self.points.spherical)
+        self.summed_labels = None
+        self.sums.update(None, self.labels, origins)
+        return self.sums.total()
 
     def farthest_rows(self, centres: np.ndarray) -> FarthestRows:
         points, squares = self.points, self.points.squared_distances(self.labels, centres)
@@ -121,5 +114,5 @@ class LocalPartition:
 
     def assign_final(self, centres: np.ndarray, drifts: np.ndarray | None) -> tuple[float, np.ndarray]:
         self.assignment.set_centres(centres, drifts)
-        sizes = np.bincount(self.assignment.assign_all(), minlength=self.k)
+        count_labels(self.assignment.assign_all(), sizes := np.zeros(self.k, np.int64))
         return self.potential(centres), sizes

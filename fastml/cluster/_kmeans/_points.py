@@ -1,37 +1,19 @@
-"""Weighted rows, their sums by cluster, and their distances to their own centres."""
+"""Weighted rows, and their distances to their own centres."""
 
 import math
-from typing import Literal, NamedTuple, Self
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..._core.data.summation import grouped_sum_blocks, pass_blocks, squaring_scale
+from ..._core.data.summation import pass_blocks, squaring_scale
 from ..._core.parallel.blocks import map_blocks, spans
 from ..._core.validation.arrays import FLOAT64, BlockReader, Matrix, float_type
 from ..._core.validation.sparse import row_block
-from ..._distances.centres import squared_distances_to_centres
+from ..._distances.centres import NO_FEATURES, dominant_features, squared_distances_to_centres
 from ..._kernels.distances.metric import Kind, Metric
-from ..._kernels.kmeans.centroids import RowReader, update_sums
 
 _CENTRE_VALUES_PER_BLOCK = 1 << 17
-
-
-class ClusterSums:
-    """What the update step needs to know of each cluster."""
-
-    def __init__(self, totals: np.ndarray, weights: np.ndarray, counts: np.ndarray) -> None:
-        self.totals = totals  # the weighted sum of its rows, relative to its origin if there are origins
-        self.weights = weights  # the sum of its rows' weights
-        self.counts = counts  # the number of its rows whose weight is positive
-
-    def __add__(self, other: "ClusterSums") -> "ClusterSums":
-        return ClusterSums(self.totals + other.totals, self.weights + other.weights, self.counts + other.counts)
-
-    def __iadd__(self, other: "ClusterSums") -> Self:
-        self.totals += other.totals
-        self.weights += other.weights
-        self.counts += other.counts
-        return self
 
 
 class Scaling(NamedTuple):
@@ -65,9 +47,24 @@ class Points:
         self.scale, self.dtype = 1.0 if spherical else scale, float_type(X.dtype)
         self.block = BlockReader(X)
 
-    @property
+    @cached_property
     def metric(self) -> Metric:
         return Metric(Kind.COSINE if self.spherical else Kind.EUCLIDEAN, self.n_features)
+
+    @cached_property
+    def typical_distance(self) -> float:
+        """The median scaled Chebyshev distance between some pairs of rows, or infinity if sums have no origins."""
+        if not self.is_dense or self.spherical:
+            return np.inf
+        sample = self.X[:: -(-self.n_rows // 32)].astype(np.float64) * self.scale
+        with np.errstate(over="ignore"):
+            gaps = np.sort(np.abs(np.diff(sample, axis=0)).max(axis=1, initial=0))
+        return float(gaps[gaps > 0][np.count_nonzero(gaps) // 2]) if gaps.any() else np.inf
+
+    @cached_property
+    def dominant(self) -> np.ndarray:
+        """The features of sparse rows that are summed directly."""
+        return NO_FEATURES if self.spherical else dominant_features(self.X)
 
     @property
     def dense_X(self) -> np.ndarray:
@@ -115,38 +112,9 @@ class Points:
         """Return `in_centre_layout` of the rows, normalised first if the points are spherical."""
         return self.in_centre_layout(normalize_rows(rows) if self.spherical else rows)
 
-    def zero_sums(self, k: int) -> ClusterSums:
-        return ClusterSums(np.zeros((k, self.n_features), order=self._centre_order), np.zeros(k), np.zeros(k, np.int64))
-
-    def update_sums(
-        self,
-        sums: ClusterSums,
-        rows: slice,
-        old_labels: np.ndarray | None,
-        new_labels: np.ndarray,
-        origins: np.ndarray | None,
-    ) -> int:
-        """Move a block's rows from their old clusters, if any, to their new ones. Return how many changed cluster."""
-        reader = RowReader(self.block(rows), self.spherical)
-        weights = None if self.weights is None else self.weights[rows]
-        return update_sums(reader, old_labels, new_labels, weights, origins, sums.totals, sums.weights, sums.counts)
-
-    def cluster_sums(self, labels: np.ndarray, k: int, origins: np.ndarray | None) -> ClusterSums:
-        """Return the sums of all the rows by label."""
-
-        def sum_block(rows: slice) -> ClusterSums:
-            sums = self.zero_sums(k)
-            self.update_sums(sums, rows, None, labels[rows], origins)
-            return sums
-
-        total, *others = map_blocks(sum_block, grouped_sum_blocks(self.X, k))
-        for part in others:
-            total += part
-        return total
-
     def squared_distances(self, labels: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Return (distance * scale)^2 from each row to its own centre. The centres must be `in_centre_layout`."""
-        return squared_distances_to_centres(self.block, labels, centres, self.scale, self.spherical)
+        return squared_distances_to_centres(self.block, labels, centres, self.scale, self.dominant, self.spherical)
 
     def potential(self, labels: np.ndarray, centres: np.ndarray) -> float:
         """Return the weighted sum of `squared_distances`. Spherical centres need not have unit length."""

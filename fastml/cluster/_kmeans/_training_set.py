@@ -4,11 +4,13 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from ..._core.data.dataset import local_dataset
 from ..._core.data.memory import MemoryDataset
 from ..._core.data.moments import Moments, column_moments
 from ..._core.validation.arrays import check_weights
 from ._partition import LocalPartition, Partition
 from ._points import Points
+from ._screens import Screens
 from ._seeding import plusplus_indices, random_indices
 
 
@@ -41,6 +43,7 @@ class LocalTrainingSet(TrainingSet):
 
     def __init__(self, points: Points) -> None:
         self.X, self.n_rows, self.points = points.X, points.n_rows, points
+        self.screens = Screens(points, may_copy=local_dataset(points.X).may_copy)
 
     @classmethod
     def of(cls, data: MemoryDataset, spherical: bool) -> Self:
@@ -63,4 +66,4 @@ class LocalTrainingSet(TrainingSet):
         return self.points.take_dense(plusplus_indices(self.points, k, random))
 
     def partition(self, k: int) -> LocalPartition:
-        return LocalPartition(self.points, k)
+        return LocalPartition(self.points, k, self.screens)

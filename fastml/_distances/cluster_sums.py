@@ -1,0 +1,111 @@
+"""The sums of rows by cluster, on all threads, with the same bits on any number of them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.data.summation import grouped_sum_blocks
+from .._core.parallel.blocks import available_threads, map_blocks, spans
+from .._core.validation.arrays import BlockReader, as_floats, suits_kernels
+from .._kernels.kmeans.sums import Summer
+
+_MIN_FUSED_BLOCKS = 2  # with one, threads would idle
+_MIN_SHARED_CLUSTERS, _MIN_SHARED_FEATURES = 32, 64  # from which threads share out the clusters, and not the rows
+_CONVERTED_VALUES = 1 << 18
+_VALUES_PER_THREAD = 1 << 17
+
+
+class ClusterSums(NamedTuple):
+    """What the update step needs to know of each cluster."""
+
+    totals: np.ndarray  # the weighted sum of its rows, relative to its origin if there are origins
+    weights: np.ndarray  # the sum of its rows' weights
+    counts: np.ndarray  # the number of its rows whose weight is positive
+
+    def merge(self, other: "ClusterSums") -> "ClusterSums":
+        return ClusterSums(*map(np.add, self, other))
+
+
+class RunningSums:
+    """The sums of the rows that have joined each cluster, less those that have left it.
+
+    Each block of rows has its own sums, called a part. Where those would be large, there is only one part, and each
+    thread takes some of the clusters. Dense totals are in C order, and sparse ones in Fortran order.
+    """
+
+    def __init__(self, read: BlockReader, weights: np.ndarray | None, k: int, spherical: bool = False) -> None:
+        self.read, self.weights, self.k, self.spherical = read, weights, k, spherical
+        is_dense, n_features = isinstance(read.X, np.ndarray), read.X.shape[1]
+        self.is_by_cluster = is_dense and k >= _MIN_SHARED_CLUSTERS and n_features >= _MIN_SHARED_FEATURES
+        self.blocks = [slice(0, read.X.shape[0])] if self.is_by_cluster else grouped_sum_blocks(read.X, k)
+        n_parts = len(self.blocks)
+        totals = np.zeros((n_parts, k, n_features)) if is_dense else np.zeros((n_parts, n_features, k)).swapaxes(1, 2)
+        self.parts = ClusterSums(totals, np.zeros((n_parts, k)), np.zeros((n_parts, k), np.int64))
+
+    @property
+    def can_fuse(self) -> bool:
+        """Whether `update` has enough blocks for its `before` to run in them."""
+        return len(self.blocks) >= max(_MIN_FUSED_BLOCKS, available_threads(None))
+
+    def update(
+        self,
+        old_labels: np.ndarray | None,
+        labels: np.ndarray,
+        origins: np.ndarray | None,
+        before: Callable[[slice], object] | None = None,
+    ) -> int:
+        """Move each row from its old cluster, if any, to its new one, and return how many changed cluster.
+
+        `old_labels` are then overwritten by the new ones. `before` is first called on each block, while it is cached.
+        """
+        summer = Summer(old_labels, labels, self.weights, origins, *self.parts, self.spherical)
+        if self.is_by_cluster:
+            return self._update_by_cluster(summer, old_labels, labels, origins)
+
+        def update_part(part: int) -> int:
+            rows = self.blocks[part]
+            if before:
+                before(rows)
+            return summer.update(self.read(rows), rows.start, part)
+
+        return sum(map_blocks(update_part, range(len(self.blocks)), label="Assigning"))
+
+    def _update_by_cluster(
+        self, summer: Summer, old_labels: np.ndarray | None, labels: np.ndarray, origins: np.ndarray | None
+    ) -> int:
+        X, is_changed = self.read.X, None if old_labels is None else old_labels != labels
+        assert isinstance(X, np.ndarray)
+        n_changed = len(labels) if is_changed is None else int(np.count_nonzero(is_changed))
+
+        def update_in_place(clusters: slice) -> None:
+            summer.update(X, 0, 0, clusters.start, clusters.stop)
+
+        def update_by_copies(clusters: slice) -> None:
+            is_own = (labels >= clusters.start) & (labels < clusters.stop)
+            if old_labels is not None:
+                is_own = is_changed & (is_own | (old_labels >= clusters.start) & (old_labels < clusters.stop))
+            own = np.flatnonzero(is_own)
+            for rows in (own[part] for part in spans(len(own), -(-_CONVERTED_VALUES // X.shape[1]))):
+                old, weights = (None if values is None else values[rows] for values in (old_labels, self.weights))
+                copied = Summer(old, labels[rows], weights, origins, *self.parts, self.spherical)
+                copied.update(as_floats(X[rows]), 0, 0, clusters.start, clusters.stop)
+
+        n_tasks = min(2 * available_threads(None), 1 + n_changed * X.shape[1] // _VALUES_PER_THREAD)
+        map_blocks(update_in_place if suits_kernels(X) else update_by_copies, spans(self.k, -(-self.k // n_tasks)))
+        if old_labels is not None:
+            old_labels[:] = labels
+        return n_changed
+
+    def total(self) -> ClusterSums:
+        """Return the sums over all the parts. If there is one part, they change with it."""
+        return ClusterSums(*(part[0] if len(part) == 1 else part.sum(axis=0) for part in self.parts))
+
+
+def sum_by_cluster(
+    read: BlockReader, weights: np.ndarray | None, labels: np.ndarray, k: int, origins: np.ndarray | None
+) -> np.ndarray:
+    """Return the weighted sum of each cluster's rows, each less the cluster's origin if there are origins."""
+    sums = RunningSums(read, weights, k)
+    sums.update(None, labels, origins)
+    return sums.total().totals
