@@ -8,12 +8,15 @@ import numpy as np
 from .public_data import EMBEDDINGS, newsgroups
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MAX_TOKENS = 64  # of each post's opening, a few sentences
 
 
 def main() -> None:
     from sentence_transformers import SentenceTransformer
 
-    embeddings = SentenceTransformer(MODEL).encode([post["body"] for post in newsgroups()], show_progress_bar=True)
+    model = SentenceTransformer(MODEL)
+    model.max_seq_length = MAX_TOKENS
+    embeddings = model.encode([post["body"] for post in newsgroups()], show_progress_bar=True)
     EMBEDDINGS.parent.mkdir(exist_ok=True)
     np.save(EMBEDDINGS, embeddings)
 

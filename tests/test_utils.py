@@ -42,3 +42,13 @@ def test_each_way_to_sample_gives_scikit_learns_numbers_and_leaves_the_generator
     first, second = np.random.RandomState(0), np.random.RandomState(0)
     assert_array_equal(sample_without_replacement(20_000, size, first), their_sample(20_000, size, random_state=second))
     assert first.rand() == second.rand()
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, bool])
+def test_large_sparse_rows_are_taken_as_scipy_takes_them(rng, kind, dtype):
+    X = kind((rng.integers(1, 9, (3000, 400)) * (rng.random((3000, 400)) < rng.random((3000, 1)) ** 2)).astype(dtype))
+    taken, rows = resample(X, np.arange(3000), n_samples=4000, random_state=0)
+    taken.check_format()
+    assert (type(taken), taken.dtype) == (type(X.tocsr()), X.dtype)
+    assert (taken != X.tocsr()[rows]).nnz == 0

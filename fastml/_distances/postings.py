@@ -5,7 +5,7 @@ from scipy import sparse
 
 from .._core.parallel.blocks import checkpoint
 from .._core.validation.arrays import Matrix
-from .._core.validation.sparse import SparseMatrix, canonical_csr
+from .._core.validation.sparse import SparseMatrix, assemble, canonical_csr
 from .._kernels.distances.collect import Collector
 from .._kernels.distances.metric import Metric
 from .._kernels.distances.postings import NORM_PADDING, Postings
@@ -24,9 +24,10 @@ class PostingsIndex(Index):
             raise ValueError(f"A sparse index holds fewer than 2**31 rows, and X has {self.n_rows}.")
         if X.shape[1] > X.nnz:  # as with hashed features: keep lists only for those that some row has
             features, columns = np.unique(X.indices, return_inverse=True)
+            columns = columns.astype(X.indptr.dtype)
         else:
             features, columns = np.arange(X.shape[1]), X.indices
-        lists = sparse.csr_matrix((X.data, columns, X.indptr), (self.n_rows, len(features))).tocsc()
+        lists = assemble(sparse.csr_matrix, (self.n_rows, len(features)), X.indptr, columns, X.data).tocsc()
         self.postings = Postings(
             metric,
             X,

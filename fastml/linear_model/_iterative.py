@@ -34,7 +34,7 @@ class IterativeSolver:
 
     def __init__(self, data: Chunk, problem: Problem) -> None:
         check_finite(data.X, "X", columns=problem.feature_names, n_jobs=data.n_jobs)
-        self.data, self.problem, self.tol = data, problem, max(problem.tol, 1e-15)
+        self.data, self.problem, self.tol = data.for_many_gradients(data.Y.shape[1]), problem, max(problem.tol, 1e-15)
         self.check_tol = max(_SLACK * self.tol, _MIN_CHECK_TOL)
         self.max_iter = problem.max_iter or max(1000, 4 * min(data.shape))
         of_X, of_Y = column_moments(data.X, data.weights), column_moments(data.Y, data.weights)

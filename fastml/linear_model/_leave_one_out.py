@@ -1,4 +1,4 @@
-"""Ridge regression's leave-one-out residuals for many alphas, from one eigendecomposition.
+"""Ridge regression's leave-one-out residuals for many alphas, from one eigendecomposition or a few factorisations.
 
 With the hat matrix H, which maps y to the fit, row i's residual when it is left out is ((I - H) y)_i / (I - H)_ii.
 """
@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blas import one_blas_thread
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.blocks import checkpoint, map_blocks, spans
 from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import check_finite
 from .._linalg.centring import Centre
+from .._linalg.cholesky import factorise
 from .._linalg.products import combine
 from ._backend import Backend
 from ._data import Chunk, TrainingData
@@ -25,6 +26,7 @@ from ._solvers import join_batches, solve
 _LABEL = "Leave-one-out"
 _MAX_EIGEN_CONDITION = 1e10  # beyond it, the eigenvalues of a Gram matrix leave the residuals fewer than six digits
 _MAX_DUAL_CONDITION = 1e6  # beyond it, the coefficients are left to the solvers of `Ridge`, which refine them
+_MAX_FACTORISED_ALPHAS = 5  # up to which a Cholesky factor for each is quicker than the eigenvectors
 _VALUES_PER_BLOCK = 1 << 17
 _MIN_BLOCK_ROWS = 256
 
@@ -138,6 +140,34 @@ def _chunk_errors(basis: _Eigenbasis, wants_rows: bool, chunk: Chunk) -> _Errors
         return functools.reduce(_merge_errors, map_blocks(measure, blocks, chunk.n_jobs, _LABEL))
 
 
+class _Inverses(NamedTuple):
+    """What is needed of the inverse of `system + alpha * I`. Each array has an entry for each alpha."""
+
+    products: np.ndarray  # with the targets
+    diagonals: np.ndarray
+    conditions: np.ndarray  # or bounds on them
+
+
+def _invert_by_eigenvectors(system: np.ndarray, targets: np.ndarray, alphas: np.ndarray) -> _Inverses:
+    values, vectors = np.linalg.eigh(system)
+    along, inverses = vectors.T @ targets, 1 / (values.clip(0) + alphas[:, None])
+    products = np.array([combine([vectors], inverse[:, None] * along) for inverse in inverses])
+    return _Inverses(products, inverses @ np.square(vectors).T, inverses[:, 0] / inverses[:, -1])
+
+
+def _invert_by_cholesky(system: np.ndarray, targets: np.ndarray, alphas: np.ndarray) -> _Inverses:
+    """Each alpha must keep the system well conditioned."""
+    products, diagonals = [], []
+    for alpha in alphas:
+        checkpoint()
+        if (factor := factorise(system, alpha)) is None:  # its condition in the 1-norm may be far larger
+            return _invert_by_eigenvectors(system, targets, alphas)
+        root = factor.inverse_root
+        products.append(root @ (root.T @ targets))
+        diagonals.append(np.einsum("ij,ij->i", root, root))
+    return _Inverses(np.array(products), np.array(diagonals), system.trace() / alphas)
+
+
 def _by_kernel(data: Chunk, problem: Problem, alphas: np.ndarray) -> LeaveOneOut:
     """Solve wide data through the products of its rows, K. Then I - H is alpha (K + alpha I)^-1, less the intercept."""
     check_finite(data.X, "X", columns=problem.feature_names, n_jobs=data.n_jobs)
@@ -157,25 +187,26 @@ def _by_kernel(data: Chunk, problem: Problem, alphas: np.ndarray) -> LeaveOneOut
     # Centring leaves the eigenvalue 0 along this unit vector. It is moved amid the others, and taken out again below.
     null_vector, moved_to = np.sqrt(shares[counts]), system.trace() / len(system)
     system += np.outer(moved_to * null_vector, null_vector)
-    values, vectors = np.linalg.eigh(system)
     target_origin = data.Y[weights.argmax()].astype(np.float64) * problem.has_intercept
     target_offsets = shares @ (data.Y - target_origin)
     centred = data.Y - target_origin - target_offsets
-    along, inverses = vectors.T @ (centred[counts] * roots[:, None]), 1 / (values.clip(0)[:, None] + alphas)
-    diagonals = np.square(vectors) @ inverses - np.outer(np.square(null_vector), 1 / (moved_to + alphas))
+    is_factorised = len(alphas) <= _MAX_FACTORISED_ALPHAS and system.trace() <= _MAX_DUAL_CONDITION * alphas.min()
+    invert = _invert_by_cholesky if is_factorised else _invert_by_eigenvectors
+    duals, diagonals, conditions = invert(system, centred[counts] * roots[:, None], alphas)
+    diagonals -= np.outer(1 / (moved_to + alphas), np.square(null_vector))
 
     residuals = np.empty((len(weights), len(alphas), centred.shape[1]))
-    for position in range(len(alphas)):
-        dual = combine([vectors], inverses[:, [position]] * along)
-        residuals[counts, position] = dual / (diagonals[:, position] * roots)[:, None]
+    for position, dual in enumerate(duals):
+        residuals[counts, position] = dual / (diagonals[position] * roots)[:, None]
         residuals[~counts, position] = centred[~counts] - uncounted @ dual
 
     def solve_all(chosen: np.ndarray) -> Solution:
-        is_ill_conditioned = values[-1] + chosen.min() > _MAX_DUAL_CONDITION * (values[0] + chosen.min())
+        positions = (chosen[:, None] == alphas).argmax(axis=1)
+        is_ill_conditioned = conditions[positions].max() > _MAX_DUAL_CONDITION
         if is_ill_conditioned and isinstance(design, DenseDesign):  # the solver of sparse X would do no better
             return solve(data, problem, [chosen])[0]
         factors = np.zeros(centred.shape)
-        factors[counts] = vectors @ (along / (values.clip(0)[:, None] + chosen)) * roots[:, None]
+        factors[counts] = duals[positions, :, np.arange(centred.shape[1])].T * roots[:, None]
         factors -= np.outer(shares, factors.sum(axis=0))
         products = design.correlate(np.column_stack([factors, shares]))
         coefficients, offsets = products[:, :-1].T, products[:, -1]

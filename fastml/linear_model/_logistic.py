@@ -65,9 +65,9 @@ class LogisticRegression(_LinearClassifier):
     random_state : int or RandomState, default=None
         A hint that has no effect, since the fit is not random.
     solver : {"lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"}, default="lbfgs"
-        Every name takes every penalty. Without L1, "lbfgs" takes the same steps as scikit-learn, and "newton-cholesky"
-        takes Newton's steps for two classes and up to 128 dense columns. Every other case runs L-BFGS in standardised
-        coordinates, which needs far fewer steps on unscaled data.
+        Every name takes every penalty. Without L1, "lbfgs" takes the same steps as scikit-learn, and "liblinear" and
+        the Newton solvers take Newton's steps for two classes and up to 128 dense columns. Every other case runs L-BFGS
+        in standardised coordinates, which needs far fewer steps on unscaled data.
     max_iter : int, default=100
         The most iterations. One is a step, or up to ten of L-BFGS for "liblinear" and the Newton solvers. From 100 up,
         each further search that ill-conditioned columns need gets as many again. A fit that has not converged by then
@@ -265,7 +265,7 @@ class LogisticRegression(_LinearClassifier):
         tol, verbose, n_done = self.tol / _NEWTON_MARGIN, bool(self.verbose), 0
         if self.solver == "lbfgs" and not objective.l1.any():
             return minimise_unscaled(objective, start, self.tol, self.max_iter, verbose)
-        if self.solver == "newton-cholesky" and suits_cholesky(objective, start):
+        if self.solver in _NEWTON_SOLVERS and suits_cholesky(objective, start):
             if (first := minimise_by_cholesky(objective, start, tol, self.max_iter, verbose)).error <= tol:
                 return first
             start, n_done = first.model, first.n_iter

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.parallel.blocks import fold_blocks, map_blocks, spans
+from .._core.parallel.blocks import fold_blocks, map_blocks
 from .._core.validation.arrays import FLOAT64, float_block
 from .._kernels.linear.gradient import add_loss_and_gradient
 from .._kernels.linear.losses import LossKind
@@ -16,7 +16,6 @@ from ._data import Chunk, TrainingData
 from ._scoring import laid_out_for, scoring_spans
 
 _SPARSE_VALUES_PER_FEATURE = 4  # in a block, so that clearing and merging its gradient is the smaller cost
-_FEW_BLOCKS = 8
 
 
 class Loss(NamedTuple):
@@ -86,10 +85,7 @@ def _sum_chunk(
         for total, more in zip(merged[0], part, strict=True):
             total += more
 
-    fewest_values = _SPARSE_VALUES_PER_FEATURE * X.shape[1]
-    blocks = scoring_spans(X, len(intercepts), fewest_values)
-    if is_sparse and 1 < len(blocks) <= _FEW_BLOCKS:  # a short last block would leave a thread idle
-        blocks = spans(X.shape[0], math.ceil(X.shape[0] / len(blocks)))
+    blocks = scoring_spans(X, len(intercepts), _SPARSE_VALUES_PER_FEATURE * X.shape[1])
     fold_blocks(summarise, blocks, absorb, chunk.n_jobs, "Summing errors")
     return merged[0]
 

@@ -80,7 +80,10 @@ def minimise_by_cholesky(objective: Objective, start: np.ndarray, tol: float, ma
     (value, gradient), n_iter, decrement = objective.smooth_part(model), 0, math.inf
     while n_iter < max_iter and decrement > tol:
         hessian = weighted_gram(objective.data, columns, functools.partial(_curvatures, local, model))
-        if (factor := factorise(hessian / objective.weight + np.diag(objective.l2))) is None:
+        noise = (
+            np.finfo(objective.precision).eps * abs(objective.shifts) * math.sqrt(hessian[-1, -1] / objective.weight)
+        )
+        if (factor := factorise(hessian / objective.weight + np.diag(objective.l2), noise=noise)) is None:
             break
         change = -factor.solve(gradient.T).T
         if (decrement := math.sqrt(abs(np.vdot(gradient, change)))) <= tol:

@@ -1,11 +1,12 @@
 """The parallel loop that gives a model's scores, classes or probabilities, a block of rows at a time."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._core.parallel.blocks import map_blocks
+from .._core.parallel.blocks import map_blocks, spans
 from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import Matrix, float_block
 from .._core.validation.sparse import row_spans
@@ -13,12 +14,20 @@ from .._kernels.linear.scores import Link, Terms, link_scores
 
 _PRODUCTS_PER_BLOCK = 1 << 22
 _MIN_CLASSES = 8  # fewer count as this many, since reading a value then costs more than multiplying it
+_SPARSE_COST = 4  # of a stored value, in dense ones
+_FEW_BLOCKS = 16
 _MIN_ROWS = 256  # in a block, which must repay its own copy of the model
 
 
 def scoring_spans(X: Matrix, n_classes: int, fewest_values: int = 0) -> list[slice]:
     """Return blocks of rows that each take about the same number of multiplications to score."""
-    return row_spans(X, max(_PRODUCTS_PER_BLOCK // max(n_classes, _MIN_CLASSES), fewest_values), _MIN_ROWS)
+    n_values = _PRODUCTS_PER_BLOCK // max(n_classes, _MIN_CLASSES)
+    if not isinstance(X, np.ndarray) and X.nnz < _FEW_BLOCKS * n_values:
+        n_values //= _SPARSE_COST
+    blocks = row_spans(X, max(n_values, fewest_values), _MIN_ROWS)
+    if 1 < len(blocks) <= _FEW_BLOCKS and not isinstance(X, np.ndarray):  # an odd block would leave a thread idle
+        return spans(X.shape[0], math.ceil(X.shape[0] / (len(blocks) // 2 * 2)))
+    return blocks
 
 
 def laid_out_for(X: Matrix, coefficients: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from .._core.validation.constraints import (
 )
 from .._core.validation.dask_input import refuse_dask
 from .._core.validation.fitting import check_fitted
-from .._core.validation.sparse import SparseMatrix, is_sparse
+from .._core.validation.sparse import Ordered, SparseMatrix, is_sparse
 from .._distances import Lists, check_precomputed, nearest
 from .._distances.metrics import finite_for, with_power
 from ..base import BaseEstimator
@@ -187,7 +187,8 @@ class _Neighbors(BaseEstimator):
         if type(X) is np.ndarray and X.dtype in (FLOAT64, FLOAT32) and X.flags.aligned:  # nothing to convert
             queries = check_matrix(X, finite=finite, n_jobs=self.n_jobs)
         else:
-            queries = local_dataset(X).matrix(finite=finite, n_jobs=self.n_jobs)
+            ordered: Ordered = "if-duplicates" if is_precomputed else True  # such a graph is sorted by distance
+            queries = local_dataset(X).matrix(finite=finite, ordered=ordered, n_jobs=self.n_jobs)
         self._require_n_features(queries.shape[1])
         if is_precomputed:
             check_precomputed(queries, self.n_samples_fit_)

@@ -204,10 +204,11 @@ def test_a_saved_model_whose_arrays_disagree_is_refused(name, part):
         pickle.loads(pickle.dumps(model))
 
 
-def test_rounding_noise_is_not_standardised_into_a_feature(rng):
+@pytest.mark.parametrize("solver", ["sag", "newton-cg", "newton-cholesky"])
+def test_rounding_noise_is_not_standardised_into_a_feature(rng, solver):
     X, y = problem(300, 2)
     X[:, 0] = np.where(rng.random(300) > 0.5, 0.3, 0.1 + 0.2)
-    assert abs(LogisticRegression(solver="newton-cg", C=np.inf).fit(X, y).coef_).max() < 100
+    assert abs(LogisticRegression(solver=solver, C=np.inf).fit(X, y).coef_).max() < 100
 
 
 def test_no_iterations_leave_the_start():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..validation.sparse import check_sparse, is_sparse
+from ..validation.sparse import is_sparse, take_sparse_rows
 from ..validation.table_libraries import is_instance
 from ..validation.tables import as_series, as_table, refuse_lazy, table_view
 
@@ -30,7 +30,7 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     if hasattr(X, "iloc") or is_instance(X, "pyarrow", "RecordBatch", "Array"):
         return X.take(rows)
     if is_sparse(X):
-        return check_sparse(X).tocsr()[rows]
+        return take_sparse_rows(X, rows)
     for view in (as_table, as_series):
         if (wrapped := view(X)) is not None:
             return wrapped[rows].to_native()

@@ -14,7 +14,7 @@ from .memory import MemoryDataset
 
 _VALUES_PER_BLOCK = 1 << 20
 _MIN_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
-_MIN_STORED_PER_COLUMN = 16  # in a sparse block, which then outweighs its summary
+_MIN_STORED_PER_COLUMN = 12  # in a sparse block, which then outweighs its summary
 _MAX_STORED_PER_BLOCK = 1 << 24
 
 
@@ -56,8 +56,8 @@ def column_moments(
     if isinstance(X, np.ndarray):
         blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS))
     else:
-        n_values = min(max(_VALUES_PER_BLOCK // 2, _MIN_STORED_PER_COLUMN * n_features), _MAX_STORED_PER_BLOCK)
-        blocks = row_spans(X, n_values)
+        n_values = min(max(_VALUES_PER_BLOCK // 8, _MIN_STORED_PER_COLUMN * n_features), _MAX_STORED_PER_BLOCK)
+        blocks = spans(n_rows, -(-n_rows // len(row_spans(X, n_values))))
     if isinstance(X, np.ndarray) or (len(blocks) > 1 and n_values < _MAX_STORED_PER_BLOCK):
         fold_blocks(lambda rows: summarise(rows, np.zeros_like(total)), blocks, lambda part: kernel.merge(total, part))
     else:  # on one thread, since a summary for each block could outweigh X

@@ -32,6 +32,7 @@ Finite = bool | Literal["allow-nan"]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 _VALUES_PER_BLOCK = 1 << 21
+_CHECKED_VALUES = 1 << 18  # the fewest that repay a block of their own
 _TIME_TYPES = (np.datetime64, np.timedelta64, datetime.date, datetime.time, datetime.timedelta)
 
 
@@ -224,7 +225,7 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
     """Raise an error that names the first infinity, or NaN unless that is allowed. X may be one-dimensional."""
     values = X if isinstance(X, np.ndarray) else X.data
     matrix = values if values.ndim == 2 else values[:, None]
-    if matrix.dtype.kind != "f" or (matrix.size <= _VALUES_PER_BLOCK and all_finite(as_floats(matrix), allow_nan)):
+    if matrix.dtype.kind != "f" or (matrix.size <= 2 * _CHECKED_VALUES and all_finite(as_floats(matrix), allow_nan)):
         return
 
     def check_block(rows: slice) -> None:
@@ -241,9 +242,8 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
         position = (row, column if columns is None else columns[column])[: X.ndim]
         raise _error_at(ValueError, f"Input {name} contains {problem} The first is at ", position, f". {remedy}")
 
-    map_blocks(
-        check_block, spans(len(matrix), max(_VALUES_PER_BLOCK // matrix.shape[1], 1)), n_jobs, f"Checking {name}"
-    )
+    n_values = min(max(matrix.size // 32, _CHECKED_VALUES), _VALUES_PER_BLOCK)
+    map_blocks(check_block, spans(len(matrix), max(n_values // matrix.shape[1], 1)), n_jobs, f"Checking {name}")
 
 
 def check_weights(

@@ -1,11 +1,12 @@
 """SciPy's sparse matrices and arrays, checked before any compiled code follows their indices."""
 
+import functools
 import sys
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 import numpy as np
 
-from ..._kernels.common.sparse import describe_compressed
+from ..._kernels.common.sparse import copy_runs, describe_compressed
 from ..parallel.blocks import map_blocks, spans
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 Ordered = bool | Literal["if-duplicates"]
 
 _SORTED_VALUES_PER_BLOCK = 1 << 16
+_COPIED_VALUES_PER_BLOCK = 1 << 17
 
 
 class SparseMatrix(Protocol):
@@ -64,10 +66,8 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: Ordered = True) -
         X = type(X)((X.data.astype(dtype, copy=False), X.coords), X.shape).tocsr()
     offsets, indices, is_sorted = _checked_compressed(X, name)
 
-    # Setting the arrays skips the constructor's scan and copy of 64-bit indices.
-    result = type(X)(X.shape, dtype=dtype)
-    result.indptr, result.indices = offsets, indices[: offsets[-1]]
-    result.data = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
+    values = np.require(X.data[: offsets[-1]], dtype, ["C", "A"])
+    result: Any = assemble(type(X), X.shape, offsets, indices[: offsets[-1]], values)
     if not is_sorted and ordered == "if-duplicates":
         ordered = _may_have_duplicates(result)
     if not is_sorted and (ordered or is_boolean):
@@ -77,6 +77,24 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: Ordered = True) -
     if is_boolean:  # True and True make True
         result.data = np.minimum(result.data, 1)
     return result.tocsr()
+
+
+def assemble(
+    kind: type, shape: tuple[int, int], offsets: np.ndarray, indices: np.ndarray, values: np.ndarray
+) -> SparseMatrix:
+    """Return a CSR or CSC matrix that holds these valid arrays.
+
+    SciPy's constructor would scan and copy 64-bit indices, and even for an empty matrix it takes as long as a kernel
+    does on a small block.
+    """
+    matrix = object.__new__(kind)
+    vars(matrix).update(_empty_state(kind, shape), indptr=offsets, indices=indices, data=values)
+    return matrix
+
+
+@functools.lru_cache
+def _empty_state(kind: type, shape: tuple[int, int]) -> dict[str, Any]:
+    return {name: value for name, value in vars(kind(shape)).items() if not isinstance(value, np.ndarray)}
 
 
 def _may_have_duplicates(X: Any) -> bool:
@@ -158,14 +176,32 @@ def row_block(X: Any, rows: slice) -> Any:
     if rows.stop - rows.start == X.shape[0]:
         return X
     start, stop = X.indptr[rows.start], X.indptr[rows.stop]
-    block = type(X)((rows.stop - rows.start, X.shape[1]), dtype=X.dtype)
-    block.indptr = X.indptr[rows.start : rows.stop + 1] - start
-    block.indices, block.data = X.indices[start:stop], X.data[start:stop]
-    return block
+    shape, offsets = (rows.stop - rows.start, X.shape[1]), X.indptr[rows.start : rows.stop + 1] - start
+    return assemble(type(X), shape, offsets, X.indices[start:stop], X.data[start:stop])
 
 
 def with_values(X: SparseMatrix, values: np.ndarray) -> SparseMatrix:
     """Return a CSR matrix with copies of X's indices, and these stored values."""
-    result = type(X)(X.shape, dtype=values.dtype)
-    result.indptr, result.indices, result.data = X.indptr.copy(), X.indices.copy(), values
-    return result
+    return assemble(type(X), X.shape, X.indptr.copy(), X.indices.copy(), values)
+
+
+def take_sparse_rows(X: Any, rows: np.ndarray) -> SparseMatrix:
+    """Return a CSR copy of the rows at these positions. A large one is made on all threads."""
+    X = check_sparse(X).tocsr()
+    if X.ndim != 2 or rows.dtype.kind not in "iu" or rows.ndim != 1 or X.nnz < _COPIED_VALUES_PER_BLOCK:
+        return X[rows]
+    starts, lengths = X.indptr[:-1][rows].astype(np.int64), np.diff(X.indptr)[rows]
+    offsets = np.append(0, np.cumsum(lengths, dtype=np.int64))
+    if offsets[-1] > np.iinfo(X.indices.dtype).max or X.dtype.hasobject:
+        return X[rows]
+    sources = [np.ascontiguousarray(array) for array in (X.indices, X.data)]
+    copies = [np.empty(offsets[-1], source.dtype) for source in sources]
+
+    def copy(block: slice) -> None:
+        for source, target in zip(sources, copies, strict=True):
+            copy_runs(
+                source.view(np.uint8), starts[block], offsets[block.start :], source.itemsize, target.view(np.uint8)
+            )
+
+    map_blocks(copy, spans(len(rows), _COPIED_VALUES_PER_BLOCK * X.shape[0] // X.nnz + 1))
+    return assemble(type(X), (len(rows), X.shape[1]), offsets.astype(X.indices.dtype), *copies)

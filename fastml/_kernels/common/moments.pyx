@@ -325,5 +325,6 @@ def merge(double[:, ::1] summary, double[:, ::1] part):
     cdef Moments* totals = as_moments(summary, part.shape[0])
     cdef Moments* parts = as_moments(part, summary.shape[0])
     cdef Py_ssize_t feature
-    for feature in range(summary.shape[0]):
-        merge_moments(totals + feature, parts[feature])
+    with nogil:
+        for feature in range(summary.shape[0]):
+            merge_moments(totals + feature, parts[feature])

@@ -2,6 +2,7 @@
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
+from libc.string cimport memcpy
 
 
 cdef const void* address(array) except? NULL:
@@ -84,3 +85,19 @@ def describe_compressed(offsets, indices, Py_ssize_t n_minor):
         else:
             well_formed = scan_indices(&X, <const int32_t*>X.features, &is_sorted)
     return well_formed, is_sorted
+
+
+def copy_runs(const unsigned char[::1] source, const int64_t[::1] starts, const int64_t[::1] offsets,
+              Py_ssize_t itemsize, unsigned char[::1] target):
+    """Copy a run of items from each of `starts`, to lie between two consecutive `offsets`."""
+    cdef Py_ssize_t i, size
+    cdef bint fits = starts.shape[0] < offsets.shape[0]
+    with nogil:
+        for i in range(starts.shape[0] if fits else 0):
+            size = (offsets[i + 1] - offsets[i]) * itemsize
+            fits &= (0 <= size and 0 <= starts[i] * itemsize <= source.shape[0] - size
+                     and 0 <= offsets[i] * itemsize <= target.shape[0] - size)
+            if fits and size:
+                memcpy(&target[offsets[i] * itemsize], &source[starts[i] * itemsize], size)
+    if not fits:
+        raise ValueError("The runs do not fit the arrays.")

@@ -15,7 +15,7 @@ from ..common.sparse cimport value_at
 from .sparse_products cimport has_default_types, multiply_sparse_row
 from .steps cimport (
     PLAIN, Model, UpdateRule, add_multiple, add_to_weight, add_to_weights, apply_scale, dot, step_with_moments,
-    truncate_all, truncate_one, update_norms,
+    truncate_all, truncate_one, truncation, update_norms,
 )
 
 cdef enum:
@@ -348,9 +348,9 @@ cdef class Descent:
         cdef Source X = self.X
         cdef Model model = target[0]  # a copy, whose norms stay in registers
         cdef bint truncates = self.optimizer.l1 > 0
-        cdef Py_ssize_t at
+        cdef Py_ssize_t at, position
         cdef double* weight
-        cdef double change, old
+        cdef double change, old, new
         if has_default_types(&X) and not (truncates or model.scale_sum):  # only L1 reads `l1_norm` during an epoch
             for at in range(self.first_value, self.stop_value):
                 weight = model.weights + (<const int32_t*>X.sparse.features)[at] * model.stride
@@ -358,6 +358,18 @@ cdef class Descent:
                 weight[0] = old + change
                 model.square_norm += change * (old + weight[0])
             target.square_norm = model.square_norm
+            return
+        if has_default_types(&X) and not model.scale_sum:  # the steps below, with the weight held in a register
+            for at in range(self.first_value, self.stop_value):
+                position = (<const int32_t*>X.sparse.features)[at] * model.stride
+                old = model.weights[position]
+                new = old + factor * (<const double*>X.sparse.values)[at]
+                change = truncation[double](new, model.l1_applied[position], model.l1_accrued, 1 / model.scale)
+                model.l1_applied[position] += model.scale * change
+                model.weights[position] = new = new + change
+                model.square_norm += (new - old) * (new + old)
+                model.l1_norm += abs(new) - abs(old)
+            target.square_norm, target.l1_norm = model.square_norm, model.l1_norm
             return
         for at in range(self.first_value, self.stop_value):
             add_to_weight(&model, feature_at(&X, at), factor * value_at(&X.sparse, at))

@@ -9,7 +9,7 @@ from ..common.sparse cimport value_at
 
 cdef enum:
     SPARSE_AHEAD = 12  # the prefetch distance in stored values; a table for text is far larger than the L2 cache
-    FEWEST_TOGETHER = 4  # with fewer classes, a separate pass over the row for each is quicker
+    MIN_VECTOR_CLASSES = 4  # with fewer, or fewer than fill a vector, they are scalars
     HELD_VECTORS = 3  # up to this many vectors of classes stay in registers for a whole row
 
 
@@ -132,6 +132,21 @@ cdef inline void multiply_scalars(const Source* X, Py_ssize_t start, Py_ssize_t 
         products[c] = totals[c]
 
 
+cdef inline void add_scalars(const Source* X, Py_ssize_t start, Py_ssize_t stop, const double* factors, Py_ssize_t k,
+                             double* table) noexcept nogil:
+    """Add the outer product likewise."""
+    cdef double held[8]
+    cdef double* entries
+    cdef double value
+    cdef Py_ssize_t at, c
+    for c in range(k):
+        held[c] = factors[c]
+    for at in range(start, stop):
+        value, entries = value_at(&X.sparse, at), table + feature_at(X, at) * k
+        for c in range(k):
+            entries[c] += value * held[c]
+
+
 cdef inline Py_ssize_t vector_start(Py_ssize_t v, Py_ssize_t n_vectors, Py_ssize_t k) noexcept nogil:
     """Return the first class of a vector. The last one ends at the last class, so it may overlap the one before."""
     return v * DOUBLE_LANES if v + 1 < n_vectors else k - DOUBLE_LANES
@@ -182,7 +197,7 @@ cdef inline void multiply_sparse_row(const Source* source, Py_ssize_t row, const
     elif class_step != 1 or feature_step != k:
         for c in range(k):
             products[c] = dot_stored(&X, start, stop, table + c * class_step, feature_step)
-    elif k < max(DOUBLE_LANES, FEWEST_TOGETHER):
+    elif k < max(DOUBLE_LANES, MIN_VECTOR_CLASSES):
         if k == 2:
             multiply_scalars(&X, start, stop, table, 2, products)
         elif k == 3:
@@ -213,9 +228,19 @@ cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const d
     cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
     if k == 1:
         add_stored(&X, start, stop, factors[0], table, 1)
-    elif k < FEWEST_TOGETHER:
-        for c in range(k):
-            add_stored(&X, start, stop, factors[c], table + c, k)
+    elif k < max(DOUBLE_LANES, MIN_VECTOR_CLASSES):
+        if k == 2:
+            add_scalars(&X, start, stop, factors, 2, table)
+        elif k == 3:
+            add_scalars(&X, start, stop, factors, 3, table)
+        elif k == 4:
+            add_scalars(&X, start, stop, factors, 4, table)
+        elif k == 5:
+            add_scalars(&X, start, stop, factors, 5, table)
+        elif k == 6:
+            add_scalars(&X, start, stop, factors, 6, table)
+        else:
+            add_scalars(&X, start, stop, factors, 7, table)
     elif DOUBLE_LANES <= k <= 2 * DOUBLE_LANES:
         add_vectors(&X, start, stop, factors, k, 2, table)
     elif DOUBLE_LANES <= k <= HELD_VECTORS * DOUBLE_LANES:

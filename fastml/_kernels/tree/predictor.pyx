@@ -2,12 +2,16 @@
 
 from libc.math cimport isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memmove, memset
 
 from ..common.dense cimport Dense, view_dense
 from ..common.sparse cimport Sparse, index_at, value_at, view_sparse
 
 cdef enum:
     LANES = 12  # this many rows descend at once, so that their cache misses overlap
+    FILTER_SIZE = 1024
+    MAX_FILTERED_VALUES = 256  # in a sparse row; more would set too much of its filter
+    MIN_FILTERED_NODES = 256  # a smaller tree asks for too few values to repay a filter
     LEAF = -1
     INVALID = -2
 
@@ -62,6 +66,15 @@ cdef inline double sparse_value(const Sparse* X, Py_ssize_t row, Py_ssize_t feat
         count -= half
     return value_at(X, first) if count == 1 and index_at(X, X.features, first) == feature else 0.0
 
+
+cdef inline void fill_filter(const Sparse* X, Py_ssize_t row, uint8_t* may_store) noexcept nogil:
+    """Mark the lowest bits of the row's features. Most that a deep tree asks for are then known to be absent."""
+    cdef Py_ssize_t start = index_at(X, X.offsets, row), stop = index_at(X, X.offsets, row + 1), at
+    memset(may_store, stop - start > MAX_FILTERED_VALUES, FILTER_SIZE)
+    for at in range(start, min(stop, start + MAX_FILTERED_VALUES)):
+        may_store[<size_t>index_at(X, X.features, at) % FILTER_SIZE] = True
+
+
 ctypedef fused Matrix:
     Dense
     Sparse
@@ -72,6 +85,8 @@ cdef bint descend(TreeArrays tree, Matrix X, int64_t* leaves) noexcept nogil:
     cdef Py_ssize_t rows[LANES]
     cdef Py_ssize_t nodes[LANES]
     cdef Py_ssize_t n_lanes = min(LANES, X.n_rows), next_row = n_lanes, lane, node, feature
+    cdef uint8_t filters[LANES][FILTER_SIZE]
+    cdef bint has_filters = tree.n_nodes >= MIN_FILTERED_NODES
     for lane in range(n_lanes):
         rows[lane], nodes[lane] = lane, 0
     lane = 0
@@ -84,7 +99,12 @@ cdef bint descend(TreeArrays tree, Matrix X, int64_t* leaves) noexcept nogil:
             if Matrix is Dense:
                 nodes[lane] = child_for(&tree, node, dense_value(&X, rows[lane], feature))
             else:
-                nodes[lane] = child_for(&tree, node, sparse_value(&X, rows[lane], feature))
+                if has_filters and node == 0:
+                    fill_filter(&X, rows[lane], filters[lane])
+                if has_filters and not filters[lane][<size_t>feature % FILTER_SIZE]:
+                    nodes[lane] = child_for(&tree, node, 0)
+                else:
+                    nodes[lane] = child_for(&tree, node, sparse_value(&X, rows[lane], feature))
             if nodes[lane] == INVALID:
                 return False
         else:
@@ -94,6 +114,8 @@ cdef bint descend(TreeArrays tree, Matrix X, int64_t* leaves) noexcept nogil:
             else:
                 n_lanes -= 1
                 rows[lane], nodes[lane] = rows[n_lanes], nodes[n_lanes]
+                if Matrix is Sparse and has_filters:
+                    memmove(filters[lane], filters[n_lanes], FILTER_SIZE)
         lane = lane + 1 if lane + 1 < n_lanes else 0
     return True
 
