@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.data.summation import grouped_sum_blocks
+from .._core.data.summation import grouped_sum_blocks, values_per_row
 from .._core.parallel.blocks import available_threads, map_blocks, spans
 from .._core.validation.arrays import BlockReader, as_floats, suits_kernels
 from .._kernels.kmeans.sums import Summer
@@ -14,6 +14,8 @@ _MIN_FUSED_BLOCKS = 2  # with one, threads would idle
 _MIN_SHARED_CLUSTERS, _MIN_SHARED_FEATURES = 32, 64  # from which threads share out the clusters, and not the rows
 _CONVERTED_VALUES = 1 << 18
 _VALUES_PER_THREAD = 1 << 17
+_SPARSE_COST = 16  # of a stored value, whose sum is seldom in the cache
+_CLUSTERS_PER_LINE = 8  # of the cache, in sparse sums
 
 
 class ClusterSums(NamedTuple):
@@ -37,7 +39,7 @@ class RunningSums:
     def __init__(self, read: BlockReader, weights: np.ndarray | None, k: int, spherical: bool = False) -> None:
         self.read, self.weights, self.k, self.spherical = read, weights, k, spherical
         is_dense, n_features = isinstance(read.X, np.ndarray), read.X.shape[1]
-        self.is_by_cluster = is_dense and k >= _MIN_SHARED_CLUSTERS and n_features >= _MIN_SHARED_FEATURES
+        self.is_by_cluster = k >= _MIN_SHARED_CLUSTERS and n_features >= _MIN_SHARED_FEATURES
         self.blocks = [slice(0, read.X.shape[0])] if self.is_by_cluster else grouped_sum_blocks(read.X, k)
         n_parts = len(self.blocks)
         totals = np.zeros((n_parts, k, n_features)) if is_dense else np.zeros((n_parts, n_features, k)).swapaxes(1, 2)
@@ -75,7 +77,6 @@ class RunningSums:
         self, summer: Summer, old_labels: np.ndarray | None, labels: np.ndarray, origins: np.ndarray | None
     ) -> int:
         X, is_changed = self.read.X, None if old_labels is None else old_labels != labels
-        assert isinstance(X, np.ndarray)
         n_changed = len(labels) if is_changed is None else int(np.count_nonzero(is_changed))
 
         def update_in_place(clusters: slice) -> None:
@@ -91,8 +92,11 @@ class RunningSums:
                 copied = Summer(old, labels[rows], weights, origins, *self.parts, self.spherical)
                 copied.update(as_floats(X[rows]), 0, 0, clusters.start, clusters.stop)
 
-        n_tasks = min(2 * available_threads(None), 1 + n_changed * X.shape[1] // _VALUES_PER_THREAD)
-        map_blocks(update_in_place if suits_kernels(X) else update_by_copies, spans(self.k, -(-self.k // n_tasks)))
+        is_dense = isinstance(X, np.ndarray)
+        n_values = n_changed * values_per_row(X) * (1 if is_dense else _SPARSE_COST)
+        size = -(-self.k // min(2 * available_threads(None), 1 + int(n_values / _VALUES_PER_THREAD)))
+        update = update_by_copies if isinstance(X, np.ndarray) and not suits_kernels(X) else update_in_place
+        map_blocks(update, spans(self.k, size if is_dense else max(size, _CLUSTERS_PER_LINE)))
         if old_labels is not None:
             old_labels[:] = labels
         return n_changed

@@ -15,7 +15,7 @@ from .metrics import feature_scales, term_nanoseconds
 
 _LEAF_SIZE = 64
 _MAX_FEATURES = 32  # beyond this a tree visits every row, so a request for one is ignored
-_ROWS_PER_BLOCK = 1 << 16
+_ROWS_PER_BLOCK = 1 << 15
 _SCAN_NANOSECONDS = 2e7  # between two checks for Ctrl-C
 _MIN_ORDERED_QUERIES = 5000  # sorting fewer gains nothing, and neither does it if the tree fits in the cache
 

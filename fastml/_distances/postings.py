@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from .._core.data.sparse_copies import transpose
 from .._core.parallel.blocks import checkpoint
 from .._core.validation.arrays import Matrix
 from .._core.validation.sparse import SparseMatrix, assemble, canonical_csr
@@ -27,7 +28,7 @@ class PostingsIndex(Index):
             columns = columns.astype(X.indptr.dtype)
         else:
             features, columns = np.arange(X.shape[1]), X.indices
-        lists = assemble(sparse.csr_matrix, (self.n_rows, len(features)), X.indptr, columns, X.data).tocsc()
+        lists = transpose(assemble(sparse.csr_matrix, (self.n_rows, len(features)), X.indptr, columns, X.data))
         self.postings = Postings(
             metric,
             X,

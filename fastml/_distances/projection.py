@@ -25,12 +25,19 @@ _TRIAL_QUERIES = 96
 _MAX_PASS_RATE = 1 / 200  # in the sample; measuring a row costs about as much as 60 on the full byte screen
 _CAPACITY_FACTOR = 48  # of a shortlist; on Fashion-MNIST, 30 rows pass for each neighbour, and sometimes far more
 _ROWS_PER_BLOCK = 960
+_MULTIPLIED_ROWS = 96
+
+
+def _product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.concatenate(map_blocks(lambda rows: left[rows] @ right, spans(len(left), _MULTIPLIED_ROWS)))
 
 
 def _find_directions(X: np.ndarray, encoder: Encoder) -> np.ndarray | None:
     """Return the fewest orthonormal columns whose projection rules out nearly all of a sample, or None."""
+    from .._linalg.orthogonal import thin_qr  # which loads SciPy
+
     sample, ranks = X[:: max(len(X) // _SAMPLE_ROWS, 1)], [r for r in _RANKS if r * _MIN_REDUCTION <= X.shape[1]]
-    panels, largest = pack_panels(sample, encoder, 1)
+    panels, largest = pack_panels(sample, encoder, None)
     if largest == math.inf or len(sample) < _TRIAL_QUERIES + ranks[-1]:
         return None
     points = panels[:, 1:].swapaxes(1, 2).reshape(-1, X.shape[1])[: len(sample)]
@@ -38,13 +45,13 @@ def _find_directions(X: np.ndarray, encoder: Encoder) -> np.ndarray | None:
     queries, rows = points[:_TRIAL_QUERIES], points[_TRIAL_QUERIES:]
 
     def squares(queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return (
-            np.einsum("ij,ij->i", queries, queries)[:, None] + np.einsum("ij,ij->i", rows, rows) - 2 * queries @ rows.T
-        )
+        products = _product(rows, queries.T).T
+        return np.einsum("ij,ij->i", queries, queries)[:, None] + np.einsum("ij,ij->i", rows, rows) - 2 * products
 
     # One step of subspace iteration: Fashion-MNIST gains nothing from a second.
-    basis = np.linalg.qr(rows.T @ (rows @ rows[: ranks[-1]].T / np.float32(2 * largest + 1)))[0]
-    projected, nearest = points @ basis, squares(queries, rows).min(axis=1, keepdims=True)
+    images = _product(rows.T, _product(rows, rows[: ranks[-1]].T / np.float32(2 * largest + 1)))
+    basis = thin_qr(images.astype(np.float64), roughly=True).q_times().astype(np.float32)
+    projected, nearest = _product(points, basis), squares(queries, rows).min(axis=1, keepdims=True)
     for rank in ranks:
         passes = squares(projected[:_TRIAL_QUERIES, :rank], projected[_TRIAL_QUERIES:, :rank]) <= nearest
         if 0 < passes.mean() <= _MAX_PASS_RATE:

@@ -116,8 +116,8 @@ def _nearest_in_blocks(
     order = index.query_order(queries, n_jobs)
 
     def search_block(block: slice) -> None:
-        chosen = block if order is None else order[block]
-        found = distances[chosen], rows[chosen]
+        chosen, shape = block if order is None else order[block], (block.stop - block.start, k)
+        found = (distances[block], rows[block]) if order is None else (np.empty(shape), np.empty(shape, np.int64))
         collector = Nearest(*found)
         scan_in_steps(index, row_block(queries, block) if order is None else queries[chosen], stripes[0], collector)
         collector.finish(checkpoint)

@@ -13,6 +13,7 @@ from .search import empty_table, scan_in_steps, table
 
 _BLOCK_ROWS = 192  # enough to amortise transposing the later rows, and few enough to mirror within the cache
 _MIN_BLOCKS = 3
+_PAGE_BYTES = 4096
 _MIN_PAIR_NANOSECONDS = 3  # a cheaper distance is measured as quickly as it is mirrored
 
 
@@ -29,5 +30,7 @@ def symmetric_table(
         scan_in_steps(index, row_block(X, block), slice(block.start, n_rows), Table(distances[block]))
         distances[block.stop :, block] = distances[block, block.stop :].T
 
+    # Mirroring the first block would otherwise take the page faults of the whole matrix, on one thread.
+    map_blocks(lambda block: distances[block, :: _PAGE_BYTES // dtype.itemsize].fill(0), spans(n_rows, step), n_jobs)
     map_blocks(fill, spans(n_rows, step), n_jobs if index.is_parallel else 1, "Distances")
     return distances

@@ -27,6 +27,7 @@ _MAX_DENSE_VALUES = 1 << 18
 _MIN_USES = 8  # of each row of a narrow factor, to repay a copy in which a row is one cache line
 _CACHE_LINE = 64
 _COPIED_ROWS = 8192
+_MAX_VALUES_WITH_GIL, _MIN_STACKED_ROWS = 500, 32
 _LABEL = "Multiplying"
 
 
@@ -35,12 +36,24 @@ def _blas_blocks(parts: Sequence[np.ndarray], width: int, min_rows: int) -> list
     return spans(len(parts[0]), min(max(_BLAS_BLOCK_PRODUCTS // n_products, min_rows), _MAX_BLAS_ROWS))
 
 
+def transposed_product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return `left.T @ right` without holding the GIL.
+
+    NumPy releases it only for a result of over 500 values, so a smaller one is summed from a stack of products.
+    """
+    n_stacked = _MAX_VALUES_WITH_GIL // max(left.shape[1] * right.shape[1], 1) + 1
+    if n_stacked == 1 or (height := len(left) // n_stacked) < _MIN_STACKED_ROWS or not left.size * right.size:
+        return left.T @ right
+    lefts, rights = (side[: height * n_stacked].reshape(n_stacked, height, -1) for side in (left, right))
+    return (lefts.swapaxes(1, 2) @ rights).sum(axis=0) + left[height * n_stacked :].T @ right[height * n_stacked :]
+
+
 def inner_products(parts: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray:
     """Return `hstack(parts).T @ right`."""
     total = np.zeros((sum(part.shape[1] for part in parts), right.shape[1]))
 
     def multiply(rows: slice) -> np.ndarray:
-        return np.vstack([part[rows].T @ right[rows] for part in parts])
+        return np.vstack([transposed_product(part[rows], right[rows]) for part in parts])
 
     fold_blocks(multiply, _blas_blocks(parts, right.shape[1], _MIN_SUMMED_ROWS), total.__iadd__, label=_LABEL)
     return total

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.data.moments import Moments
+from .._core.data.sparse_copies import transpose
 from .._core.parallel.blocks import fold_blocks, map_blocks, spans
 from .._core.validation.arrays import FLOAT64, Matrix
 from .._core.validation.sparse import SparseMatrix, row_block, with_values
@@ -189,7 +190,7 @@ class SparseOperator(Operator):
 
     @functools.cached_property
     def _by_column(self) -> SparseMatrix:
-        return self.X.T.tocsr()
+        return transpose(self.X)
 
     @property
     def _shifted(self) -> SparseMatrix:

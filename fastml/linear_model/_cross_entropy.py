@@ -13,7 +13,7 @@ from ._data import Chunk, TrainingData, feature_moments
 from ._loss import Loss, loss_and_gradient
 from ._orthant import orthant_lbfgs
 
-_VALUES_PER_BLOCK = 1 << 15
+_VALUES_PER_BLOCK = 40_000
 _MIN_SPREAD = 1e-8  # relative to a column's mean, so that scaling does not turn its rounding into a feature
 
 

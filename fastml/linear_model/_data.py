@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from .._core.data.moments import Moments, column_moments, merge_summaries
+from .._core.data.sparse_copies import transpose
 from .._core.validation.arrays import Matrix, check_weights, float_type
 from .._core.validation.class_weights import weights_by_class
 from .._core.validation.sparse import SparseMatrix, row_block
@@ -160,7 +161,7 @@ class Chunk(NamedTuple):
     def for_many_gradients(self, n_models: int) -> "Chunk":
         if isinstance(self.X, np.ndarray) or n_models * self.X.shape[1] < _MIN_UNCACHED_COEFFICIENTS:
             return self
-        return self._replace(transposed=self.X.T.tocsr())
+        return self._replace(transposed=transpose(self.X))
 
     def with_signs(self, n_classes: int) -> "Chunk":
         positives = np.arange(n_classes) if n_classes > 2 else 1

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from .._core.data.sparse_copies import transpose
 from .._core.parallel.blocks import checkpoint, map_blocks, spans
 from .._core.validation.arrays import as_floats
 from .._core.validation.sparse import row_block, row_spans
 from .._kernels.linalg.products import combine_shifted_rows
 from .._linalg.centring import WeightedRows, choose_origin
 from .._linalg.gram import gram_of_blocks
+from .._linalg.products import transposed_product
 from ._data import Chunk
 
 _CACHED_VALUES = 1 << 17
@@ -67,7 +69,7 @@ class DenseDesign:
 
         def fill(columns: slice) -> None:
             for rows in spans(n_rows, _CACHED_VALUES // width):
-                products[columns] += self.X[rows, columns].T @ residuals[rows]
+                products[columns] += transposed_product(self.X[rows, columns], residuals[rows])
 
         map_blocks(fill, spans(n_features, width), self.n_jobs)
         return products - np.outer(self.origin, residuals.sum(axis=0))
@@ -86,7 +88,7 @@ class SparseDesign:
     def __init__(self, X: Any, weights: np.ndarray | None, centred: bool, n_jobs: int | None) -> None:
         from scipy.sparse import csr_array
 
-        self.columns, self.n_jobs = csr_array(X.T, dtype=np.float64), n_jobs
+        self.columns, self.n_jobs = csr_array(transpose(X), dtype=np.float64), n_jobs
         self.origin, n_rows = np.zeros(X.shape[1]), X.shape[0]
         n_counted = n_rows if weights is None else np.count_nonzero(weights)
         if len(full := np.flatnonzero(2 * np.diff(self.columns.indptr) >= n_counted)):
@@ -113,7 +115,7 @@ class SparseDesign:
 
     def row_products(self) -> np.ndarray:
         """Return `(X - origin) @ (X - origin).T`."""
-        rows = self.columns.T.tocsr()
+        rows = transpose(self.columns)
         products = np.empty((rows.shape[0],) * 2)
 
         def fill(part: slice) -> None:

@@ -16,7 +16,7 @@ from ._line_search import MAX_STEP, Trial, wolfe_search
 Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]  # gives the value and gradient at a point
 
 _MEMORY = 10  # correction pairs
-_BLOCK = 1 << 14  # coordinates
+_MIN_BLOCK, _MAX_BLOCKS = 1 << 14, 32
 _EPSILON = np.finfo(np.float64).eps
 _MIN_DECREASE = 64 * _EPSILON  # relative to the value
 
@@ -28,11 +28,16 @@ class Iterate(NamedTuple):
     max_gradient: float
 
 
+def _blocks(size: int) -> list[slice]:
+    return spans(size, max(_MIN_BLOCK, -(-size // _MAX_BLOCKS)))
+
+
 class _History:
     """The latest steps s and changes of gradient y, in a ring of slots, and the compact form's products of them."""
 
     def __init__(self, size: int) -> None:
-        self.pairs, self.blocks = np.empty((_MEMORY, 2, size)), spans(size, _BLOCK)
+        self.blocks = _blocks(size)
+        self.pairs = [np.empty((2 * _MEMORY, block.stop - block.start)) for block in self.blocks]  # s and y in turn
         self.sy, self.yy = np.zeros((2, _MEMORY, _MEMORY))  # by slot; `sy[i, j]` is set unless i is newer than j
         self.clear()
 
@@ -40,25 +45,23 @@ class _History:
         self.slots: list[int] = []  # oldest first
         self.with_gradient = np.zeros((0, 2))  # each slot's products with the current gradient
 
-    @property
-    def vectors(self) -> np.ndarray:
-        return self.pairs[: len(self.slots)].reshape(-1, self.pairs.shape[2])
-
     def advance(self, old: Iterate, new: Iterate, curvature: float | None) -> None:
         """Move to a new iterate. Its pair is stored if `curvature`, the product of s and y, is given."""
         if curvature is not None:
             self.slots.append(self.slots.pop(0) if len(self.slots) == _MEMORY else len(self.slots))
-        vectors, newest = self.vectors, self.slots[-1] if self.slots else 0
+        n_vectors, newest = 2 * len(self.slots), self.slots[-1] if self.slots else 0
+        parts = np.zeros((len(self.blocks), n_vectors + 1))
 
-        def multiply(block: slice) -> np.ndarray:
-            square = 0.0
+        def multiply(position: int) -> None:
+            block, pairs = self.blocks[position], self.pairs[position]
             if curvature is not None:
-                np.subtract(new.point[block], old.point[block], out=self.pairs[newest, 0, block])
-                y = np.subtract(new.gradient[block], old.gradient[block], out=self.pairs[newest, 1, block])
-                square = y @ y
-            return np.append(vectors[:, block] @ new.gradient[block], square)
+                np.subtract(new.point[block], old.point[block], out=pairs[2 * newest])
+                y = np.subtract(new.gradient[block], old.gradient[block], out=pairs[2 * newest + 1])
+                parts[position, -1] = np.dot(y, y)
+            parts[position, :-1] = np.dot(pairs[:n_vectors], new.gradient[block])  # `@` would hold the GIL
 
-        sums = np.sum(map_blocks(multiply, self.blocks), axis=0)
+        map_blocks(multiply, range(len(parts)))
+        sums = parts.sum(axis=0)
         previous, self.with_gradient = self.with_gradient, sums[:-1].reshape(-1, 2)
         if curvature is not None:
             count = len(previous)
@@ -70,16 +73,17 @@ class _History:
         """Return minus the inverse Hessian times the current gradient."""
         if not self.slots:
             return -gradient
-        order, vectors = np.array(self.slots), self.vectors
+        order = np.array(self.slots)
         sy, yy, (sg, yg) = self.sy[order[:, None], order], self.yy[order[:, None], order], self.with_gradient[order].T
         rate, u, weights = sy[-1, -1] / yy[-1, -1], dtrsv(sy, sg), np.empty((len(order), 2))
         weights[order, 0], weights[order, 1] = dtrsv(sy, rate * (yg - yy @ u) - sy.diagonal() * u, trans=1), rate * u
         direction = np.empty_like(gradient)
 
-        def combine(block: slice) -> None:
-            np.subtract(weights.ravel() @ vectors[:, block], rate * gradient[block], out=direction[block])
+        def combine(position: int) -> None:
+            block, vectors = self.blocks[position], self.pairs[position][: weights.size]
+            np.subtract(np.dot(weights.ravel(), vectors), rate * gradient[block], out=direction[block])
 
-        map_blocks(combine, self.blocks)
+        map_blocks(combine, range(len(self.blocks)))
         return direction
 
 
@@ -87,7 +91,7 @@ class _Line:
     """The function along a direction from an iterate. It remembers the last trial."""
 
     def __init__(self, smooth: Smooth, origin: Iterate, direction: np.ndarray) -> None:
-        self.smooth, self.origin, self.direction, self.blocks = smooth, origin, direction, spans(len(direction), _BLOCK)
+        self.smooth, self.origin, self.direction, self.blocks = smooth, origin, direction, _blocks(len(direction))
         self.start = self._record(np.float64(0), origin.point, origin.value, origin.gradient)
 
     def __call__(self, step: np.float64) -> Trial:
@@ -97,7 +101,7 @@ class _Line:
 
     def _record(self, step: np.float64, point: np.ndarray, value: float, gradient: np.ndarray) -> Trial:
         parts = np.array(
-            map_blocks(lambda at: (gradient[at] @ self.direction[at], abs(gradient[at]).max()), self.blocks)
+            map_blocks(lambda at: (np.dot(gradient[at], self.direction[at]), abs(gradient[at]).max()), self.blocks)
         )
         self.iterate = Iterate(point, value, gradient, parts[:, 1].max())
         self.trial = Trial(step, np.float64(value), parts[:, 0].sum())

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._core.data.sparse_copies import transpose
 from .._core.parallel.blas import one_blas_thread
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import FLOAT64, Matrix
@@ -124,7 +125,7 @@ def _products(X: Matrix, Y: Matrix) -> np.ndarray:
         with one_blas_thread:
             map_blocks(lambda stripe: np.copyto(products[:, stripe], (Y[stripe] @ X.T).T), stripes, None, "Kernel")
         return products
-    columns = Y.T if isinstance(Y, np.ndarray) else Y.T.tocsr()
+    columns = Y.T if isinstance(Y, np.ndarray) else transpose(Y)
 
     def multiply(rows: slice) -> None:
         block = row_block(X, rows) @ columns
@@ -142,7 +143,7 @@ def sparse_products(
     """Return what `finish` makes of the rows' dot products, without visiting the pairs that share no feature."""
     from scipy import sparse
 
-    columns = Y.T.tocsr()
+    columns = transpose(Y)
 
     def multiply(block: slice) -> SparseMatrix:
         products = X[block] @ columns

@@ -1,5 +1,8 @@
 """The base class of the encoders, which finds each column's categories and groups the infrequent ones."""
 
+import functools
+from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,9 @@ from .._core.validation.errors import row_error
 from .._core.validation.fitting import check_fitted
 from .._core.validation.tables import exceeds_float_precision
 from ..base import BaseEstimator, TransformerMixin
+
+# During `fit_transform`, its X and a function that gives the columns, so that `transform` need not convert them again.
+_reader: ContextVar[tuple[object, Callable[[], list[np.ndarray]]]] = ContextVar("columns", default=(object(), list))
 
 
 class _Encoder(TransformerMixin, BaseEstimator):
@@ -35,6 +41,14 @@ class _Encoder(TransformerMixin, BaseEstimator):
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(categorical=True, allow_nan=True)
+
+    @functools.wraps(TransformerMixin.fit_transform, assigned=["__doc__"])
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        token = _reader.set((X, functools.cache(lambda: raw_columns(X))))
+        try:
+            return super().fit_transform(X, y, **fit_params)
+        finally:
+            _reader.reset(token)
 
     def _column_name(self, position: int) -> int | str:
         names = vars(self).get("feature_names_in_")
@@ -64,7 +78,8 @@ class _Encoder(TransformerMixin, BaseEstimator):
         if not is_training:
             self._check_state()
             self._require_feature_names(X)
-        columns = raw_columns(X)
+        held, read = _reader.get()
+        columns = read() if X is held else raw_columns(X)
         if is_training:
             self._record_features(X, len(columns))
         self._require_n_features(len(columns))

@@ -19,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MIN_VALUES_TO_SHARE_A_TREE = 1 << 18
+_MAX_SHARED_TREES = 3  # sharing a forest's tree among many threads makes it only about four times as quick
 
 
 def tree_seed(random_state: Any) -> int:
@@ -66,7 +67,7 @@ class TreeBuilder:
         n_threads = available_threads(n_jobs)
         n_last = len(items) % n_threads
         is_large = self.training.X.size >= _MIN_VALUES_TO_SHARE_A_TREE
-        if not (is_large and 2 * n_last <= n_threads == available_threads(None)):
+        if not (is_large and n_last <= min(n_threads // 2, _MAX_SHARED_TREES) and n_threads == available_threads(None)):
             n_last = 0
         results = map_blocks(work, items[: len(items) - n_last], n_jobs, "Growing trees")
         return results + [work(item) for item in items[len(items) - n_last :]]

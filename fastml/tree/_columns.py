@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from .._core.data.sparse_copies import transpose
 from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
 from .._core.validation.sparse import SparseMatrix
 from .._kernels.tree.binning import bin_by_edges, bin_by_value
@@ -175,7 +176,7 @@ def _draws_few_sparse(X: SparseMatrix, parameters: GrowthParameters) -> bool:
 
 
 def _rank_sparse(X: SparseMatrix) -> _RankedSparse:
-    X = X.tocsc()
+    X = transpose(X).T
     X.eliminate_zeros()
     features = np.repeat(np.arange(X.shape[1], dtype=np.int32), np.diff(X.indptr))
     entries, is_new = np.empty(X.nnz, np.uint64), np.ones(X.nnz, bool)

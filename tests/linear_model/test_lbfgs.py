@@ -28,7 +28,7 @@ def rosenbrock(rng, size):
 
 @pytest.mark.parametrize("problem", [badly_scaled_log_loss, rosenbrock])
 def test_the_steps_are_those_of_lbfgs_b(problem, monkeypatch):
-    monkeypatch.setattr(_lbfgs, "_BLOCK", 16)
+    monkeypatch.setattr(_lbfgs, "_MIN_BLOCK", 16)
     for seed in range(30):
         rng = np.random.default_rng(seed)
         start = rng.normal(size=rng.integers(4, 40)) * (seed % 3)

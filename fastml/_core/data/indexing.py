@@ -5,9 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..validation.sparse import is_sparse, take_sparse_rows
+from ..parallel.blocks import map_blocks, spans
+from ..validation.sparse import is_sparse
 from ..validation.table_libraries import is_instance
 from ..validation.tables import as_series, as_table, refuse_lazy, table_view
+from .sparse_copies import take_sparse_rows
+
+_VALUES_PER_BLOCK = 1 << 18
 
 
 def row_count(X: Any) -> int:
@@ -26,7 +30,7 @@ def row_count(X: Any) -> int:
 def take_rows(X: Any, rows: np.ndarray) -> Any:
     """Return a copy of some rows, by position."""
     if X is None or isinstance(X, np.ndarray):
-        return X if X is None else X[rows]
+        return X if X is None else _take_array_rows(X, rows)
     if hasattr(X, "iloc") or is_instance(X, "pyarrow", "RecordBatch", "Array"):
         return X.take(rows)
     if is_sparse(X):
@@ -37,6 +41,20 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     if hasattr(X, "__array__"):
         return X[rows] if hasattr(X, "shape") and hasattr(X, "__getitem__") else np.asarray(X)[rows]
     return [X[row] for row in rows.tolist()]
+
+
+def _take_array_rows(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Return `X[rows]`, which all threads copy if it is large."""
+    row_size = X[:1].size
+    is_plain = type(X) is np.ndarray and X.flags.c_contiguous and X.flags.aligned and X.dtype.kind in "biuf"
+    if not is_plain or np.size(rows) * row_size < 2 * _VALUES_PER_BLOCK or rows.ndim != 1 or rows.dtype.kind != "i":
+        return X[rows]
+    if rows.min() < 0 or rows.max() >= len(X):
+        return X[rows]
+    taken = np.empty((len(rows), *X.shape[1:]), X.dtype)
+    blocks = spans(len(rows), _VALUES_PER_BLOCK // row_size + 1)
+    map_blocks(lambda block: X.take(rows[block], 0, taken[block], "clip"), blocks)  # "raise" would copy twice
+    return taken
 
 
 def take_columns(X: Any, positions: list[int] | int) -> Any:

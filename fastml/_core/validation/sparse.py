@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 import numpy as np
 
-from ..._kernels.common.sparse import copy_runs, describe_compressed
+from ..._kernels.common.sparse import describe_compressed
 from ..parallel.blocks import map_blocks, spans
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 Ordered = bool | Literal["if-duplicates"]
 
 _SORTED_VALUES_PER_BLOCK = 1 << 16
-_COPIED_VALUES_PER_BLOCK = 1 << 17
 
 
 class SparseMatrix(Protocol):
@@ -183,25 +182,3 @@ def row_block(X: Any, rows: slice) -> Any:
 def with_values(X: SparseMatrix, values: np.ndarray) -> SparseMatrix:
     """Return a CSR matrix with copies of X's indices, and these stored values."""
     return assemble(type(X), X.shape, X.indptr.copy(), X.indices.copy(), values)
-
-
-def take_sparse_rows(X: Any, rows: np.ndarray) -> SparseMatrix:
-    """Return a CSR copy of the rows at these positions. A large one is made on all threads."""
-    X = check_sparse(X).tocsr()
-    if X.ndim != 2 or rows.dtype.kind not in "iu" or rows.ndim != 1 or X.nnz < _COPIED_VALUES_PER_BLOCK:
-        return X[rows]
-    starts, lengths = X.indptr[:-1][rows].astype(np.int64), np.diff(X.indptr)[rows]
-    offsets = np.append(0, np.cumsum(lengths, dtype=np.int64))
-    if offsets[-1] > np.iinfo(X.indices.dtype).max or X.dtype.hasobject:
-        return X[rows]
-    sources = [np.ascontiguousarray(array) for array in (X.indices, X.data)]
-    copies = [np.empty(offsets[-1], source.dtype) for source in sources]
-
-    def copy(block: slice) -> None:
-        for source, target in zip(sources, copies, strict=True):
-            copy_runs(
-                source.view(np.uint8), starts[block], offsets[block.start :], source.itemsize, target.view(np.uint8)
-            )
-
-    map_blocks(copy, spans(len(rows), _COPIED_VALUES_PER_BLOCK * X.shape[0] // X.nnz + 1))
-    return assemble(type(X), (len(rows), X.shape[1]), offsets.astype(X.indices.dtype), *copies)

@@ -4,6 +4,8 @@ from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBu
 from libc.stdint cimport INT32_MAX, INT64_MAX, int32_t, int64_t
 from libc.string cimport memcpy
 
+from .simd cimport real
+
 
 cdef const void* address(array) except? NULL:
     cdef Py_buffer buffer
@@ -101,3 +103,31 @@ def copy_runs(const unsigned char[::1] source, const int64_t[::1] starts, const 
                 memcpy(&target[offsets[i] * itemsize], &source[starts[i] * itemsize], size)
     if not fits:
         raise ValueError("The runs do not fit the arrays.")
+
+
+def count_columns(matrix, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] counts):
+    """Add to each column's count the values that some rows store in it."""
+    cdef Sparse X = view_sparse(matrix)
+    cdef Py_ssize_t at
+    if not (0 <= start <= stop <= X.n_rows and 0 < counts.shape[0] == X.n_features):
+        raise ValueError("The counts do not fit the rows.")
+    with nogil:
+        for at in range(max(index_at(&X, X.offsets, start), 0), min(index_at(&X, X.offsets, stop), X.n_values)):
+            counts[min(<size_t>index_at(&X, X.features, at), <size_t>X.n_features - 1)] += 1
+
+
+def scatter_columns(matrix, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] places, index[::1] rows, real[::1] values):
+    """Write some rows' numbers and values at their columns' places, and advance those."""
+    cdef Sparse X = view_sparse(matrix)
+    cdef Py_ssize_t row, at
+    cdef size_t column, place
+    if not (0 <= start <= stop <= X.n_rows and 0 < places.shape[0] == X.n_features and 0 < rows.shape[0] == values.shape[0]
+            and X.has_long_indices == (sizeof(index) == 8) and X.is_double == (sizeof(real) == 8)):
+        raise ValueError("The places do not fit the rows.")
+    cdef const index* offsets = <const index*>X.offsets
+    with nogil:
+        for row in range(start, stop):
+            for at in range(max(offsets[row], 0), min(offsets[row + 1], X.n_values)):
+                column = min(<size_t>(<const index*>X.features)[at], <size_t>X.n_features - 1)
+                place = min(<size_t>places[column], <size_t>rows.shape[0] - 1)
+                rows[place], values[place], places[column] = row, (<const real*>X.values)[at], place + 1

@@ -9,17 +9,19 @@ from .collect cimport Collector
 from ..common.dense cimport prefetch_row, read_row, view_dense
 from .metric cimport (
     CHEBYSHEV, HAMMING, Absolute, Cube, FusedSquare, Largest, Metric, Power, Product, Square, Term, Unequal,
-    accumulate, finish, is_angular, is_safe_square, min_safe_total, pair_distance, squared_norm,
+    accumulate, finish, is_angular, is_safe_square, is_safe_total, min_safe_total, pair_distance, squared_norm,
 )
 from .products cimport fused_products
 from ..common.simd cimport (
     DOUBLE_LANES, DOUBLE_PANEL, TILE_ROWS, TILE_SIZE, TILE_VECTORS, lowest_bit, real, transpose_four, vat_most,
-    vd, vfill, vload, vsplat, vstore,
+    vd, vfill, vlane, vload, vsplat, vstore,
 )
 from .tile cimport tile
 
 cdef enum:
     STRIP_BYTES = 128 * 1024  # the panels that a block of queries shares stay in the L2 cache
+    MIN_WIDE_FEATURES = 128
+    TRANSPOSED_FEATURES = 16  # at a time, so that the next are transposed while these are summed
     STRIP_ROWS = 256  # a tile's distances to this many rows stay in the L1 cache
 
 
@@ -159,9 +161,61 @@ cdef void measure_panel(const Formula* formula, const double* queries, const dou
                                                          DOUBLE_PANEL, formula.weights, n_features)
 
 
+cdef inline bint measure_vector(Term* term, const real* tag, const Formula* formula, const double* query, const Dense* X,
+                                const int64_t* rows, Py_ssize_t count, double* distances) noexcept nogil:
+    """Measure up to one vector of contiguous rows, without a panel. Return False if a total needs rescaling."""
+    cdef const real* lines[8]
+    cdef double columns[8 * TRANSPOSED_FEATURES]
+    cdef Py_ssize_t n_features = X.n_features, width = max(DOUBLE_LANES, 4), done = 0, start, at, i, four
+    cdef vd total = vsplat(0.0), squares = total, query_square = total, value, column
+    for i in range(width):
+        lines[i] = <const real*>(X.data + rows[min(i, count - 1)] * X.row_stride)
+    while done < n_features:
+        start = min(done, n_features - TRANSPOSED_FEATURES)
+        for i in range(TRANSPOSED_FEATURES // 4):
+            at = start + 4 * i
+            for four in range(width // 4):
+                transpose_four(lines[4 * four] + at, lines[4 * four + 1] + at, lines[4 * four + 2] + at,
+                               lines[4 * four + 3] + at, columns + 4 * i * width + 4 * four, width)
+        for at in range(done, start + TRANSPOSED_FEATURES):
+            value = vsplat(query[at])
+            column = vload(columns + (at - start) * width)
+            total = accumulate(term, formula, total, value, column, NULL, 0)
+            if Term is Product:
+                squares = accumulate(term, formula, squares, column, column, NULL, 0)
+                query_square = accumulate(term, formula, query_square, value, value, NULL, 0)
+        done = start + TRANSPOSED_FEATURES
+    vstore(distances, finish(formula, total, query_square * squares))
+    for i in range(count):
+        if not (is_safe_square(vlane(squares, i)) and is_safe_square(vlane(query_square, 0)) if Term is Product
+                else is_safe_total(formula, vlane(total, i))):
+            return False
+    return True
+
+
+cdef bint measure_wide_rows(const real* tag, const Formula* formula, const double* query, const Dense* X,
+                            const int64_t* rows, Py_ssize_t count, double* distances) noexcept nogil:
+    """Do the work of `measure_rows` where a panel would not stay in the L1 cache. Return False to leave it to that."""
+    cdef Py_ssize_t first = 0, n_lanes
+    cdef bint is_safe = True
+    while is_safe and first < count:
+        n_lanes = min(count - first, DOUBLE_LANES)
+        if is_angular(formula):
+            is_safe = measure_vector(<Product*>NULL, tag, formula, query, X, rows + first, n_lanes, distances + first)
+        else:
+            is_safe = measure_vector(<Square*>NULL, tag, formula, query, X, rows + first, n_lanes, distances + first)
+        first += n_lanes
+    return is_safe
+
+
 cdef void measure_rows(const Formula* formula, const double* query, const Dense* X, const int64_t* rows,
                        Py_ssize_t count, double* memory, double* distances) noexcept nogil:
     """Write the distances from one query to scattered rows. `distances` needs DOUBLE_PANEL values of padding."""
+    if (X.n_features >= MIN_WIDE_FEATURES and X.feature_stride == (8 if X.is_double else 4) and formula.weights == NULL
+            and (is_angular(formula) or formula.integer_p == 2) and formula.kind not in (HAMMING, CHEBYSHEV)):
+        if (measure_wide_rows(<const double*>NULL, formula, query, X, rows, count, distances) if X.is_double
+                else measure_wide_rows(<const float*>NULL, formula, query, X, rows, count, distances)):
+            return
     cdef Panel panel = panel_at(memory, 0, X.n_features)
     cdef double square = safe_square_or_nan(squared_norm(query, 1, X.n_features)) if is_angular(formula) else 0
     cdef Py_ssize_t first = 0, n_prefetched = 0, width

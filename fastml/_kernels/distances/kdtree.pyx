@@ -17,7 +17,10 @@ cdef extern from *:
 cdef enum:
     MAX_SAMPLE = 63
     MAX_DEPTH = 200  # bounds the recursion; splits at sampled medians need far fewer levels for 2^31 rows
-    SUBTREE_ROWS = 1 << 16  # a node this small is grown whole by one thread, in its cache
+    # A node within these sizes, and a share of the rows, is grown whole by one thread, in its cache.
+    MIN_SUBTREE_ROWS = 1 << 13
+    MAX_SUBTREE_ROWS = 1 << 16
+    SUBTREES = 24
 
 ctypedef fused item:
     int32_t
@@ -183,7 +186,8 @@ cdef class KDTree:
         """Grow a small node's whole subtree, or split a large node once. Return the nodes that are left to grow."""
         cdef Node* node = self.nodes + index
         cdef Py_ssize_t count = node.stop - node.start
-        cdef int levels = MAX_DEPTH if count <= SUBTREE_ROWS else 1
+        cdef Py_ssize_t subtree_rows = min(max(self.n_rows // SUBTREES, MIN_SUBTREE_ROWS), MAX_SUBTREE_ROWS)
+        cdef int levels = MAX_DEPTH if count <= subtree_rows else 1
         cdef Scratch scratch = Scratch()
         cdef void* buffer = scratch.take(count * self.rows.itemsize)
         cdef uint8_t* goes_left = <uint8_t*>scratch.take(count)

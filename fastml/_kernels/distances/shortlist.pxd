@@ -46,7 +46,7 @@ cdef struct Shortlist:
 cdef class Shortlists:
     cdef Shortlist* lists
     cdef float* limits  # per query, the largest score that is admitted
-    cdef Py_ssize_t base_size, capacity  # of a list: the first `prune_at`, and the most that it can hold
+    cdef Py_ssize_t base_size, min_prune_at, capacity  # of a list: its usual size, and the range of `prune_at`
     cdef Py_ssize_t n_measured  # rows, over all queries
     cdef Bracket bracket
     cdef const Formula* formula

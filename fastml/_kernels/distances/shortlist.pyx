@@ -14,6 +14,7 @@ from ..common.simd cimport DOUBLE_PANEL
 cdef enum:
     EXTRA_ROWS = 24  # in a list, beyond 2 k: with more, it is pruned less often but admits more rows meanwhile
     BEST_ONE_IN = 12  # measuring the best twelfth of a long list brings the limit close to its final value
+    WIDE_LISTS = 4  # times the usual size
     STRIP_VALUES = 1 << 20  # this many values of X stay in the last-level cache
 
 
@@ -42,6 +43,10 @@ cdef class Shortlists:
         cdef Scratch scratch = Scratch()
         self.formula, self.bracket, self.queries, self.X = formula, bracket, queries, X
         self.collector, self.scratch, self.base_size, self.capacity = collector, scratch, base_size, capacity
+        # Each pruning under a one-sided bracket measures k rows, so wide ones are pruned less often.
+        self.min_prune_at = base_size
+        if bracket.lower == 0 and X.n_features >= MIN_PREFILTER_FEATURES:
+            self.min_prune_at = min(WIDE_LISTS * base_size, capacity)
         self.lists = <Shortlist*>scratch.take(queries.n_rows * sizeof(Shortlist))
         self.limits = <float*>scratch.take(queries.n_rows * sizeof(float))
         self.score_buffer = <float*>scratch.take(2 * capacity * sizeof(float))
@@ -52,7 +57,8 @@ cdef class Shortlists:
         cdef float* scores = <float*>scratch.take(queries.n_rows * capacity * sizeof(float))
         cdef int64_t* rows = <int64_t*>scratch.take(queries.n_rows * capacity * sizeof(int64_t))
         for query in range(queries.n_rows):
-            self.lists[query] = Shortlist(scores + query * capacity, rows + query * capacity, 0, base_size, 0, 0)
+            self.lists[query] = Shortlist(scores + query * capacity, rows + query * capacity, 0, self.min_prune_at,
+                                          0, 0)
         return 0
 
     cdef void start(self, Py_ssize_t query, double shift, double slack) noexcept nogil:
@@ -67,7 +73,7 @@ cdef class Shortlists:
         self.prune(query, self.collector.k)
         if 4 * shortlist.count > 3 * self.capacity:
             self.flush(query)
-        shortlist.prune_at = min(max(2 * shortlist.count, self.base_size), self.capacity)
+        shortlist.prune_at = min(max(2 * shortlist.count, self.min_prune_at), self.capacity)
 
     cdef void flush_all(self) noexcept nogil:
         """Measure every waiting row.

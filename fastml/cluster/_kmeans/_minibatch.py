@@ -12,6 +12,7 @@ from ..._distances.cluster_sums import sum_by_cluster
 from ..._kernels.kmeans.sums import Summer
 from ._assignment import Assignment, assignment_for
 from ._points import Points
+from ._seeding import equal_weights_margin
 
 _ROWS_PER_REASSIGNMENT = 10  # for each centre, between two checks for centres with little weight
 
@@ -79,8 +80,7 @@ class BatchSampler:
         shares[:] = 1 / points.n_rows if points.weights is None else points.weights / points.weights.sum()
         np.cumsum(shares, out=shares)
         self.edges /= self.edges[-1]
-        # With equal weights, edge i is i / n but for the rounding of two sums of up to n terms, each within n / 2^53.
-        self.margin = points.n_rows * (points.n_rows + 4) * 2.0**-52 if points.weights is None else 1.0
+        self.margin = equal_weights_margin(points.n_rows) if points.weights is None else 1.0
 
     def draw(self, count: int) -> np.ndarray:
         """Return the indices of `count` rows."""

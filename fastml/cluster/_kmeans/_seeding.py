@@ -105,7 +105,7 @@ def plusplus_indices(
 ) -> np.ndarray:
     """Return the indices of k rows chosen by greedy k-means++, with `n_trials` candidates for each."""
     n_trials = 2 + int(math.log(k)) if n_trials is None else n_trials
-    chosen = [random.choice(points.n_rows, p=_probabilities(points))]
+    chosen = [_first_row(points, random)]
     if k == 1:
         return np.array(chosen)
     potentials = _DensePotentials(points) if points.is_dense else _SparsePotentials(points)
@@ -119,6 +119,20 @@ def plusplus_indices(
             by_segment = by_trial[:, best]
             progress.reach(len(chosen))
     return np.array(chosen)
+
+
+def _first_row(points: Points, random: "np.random.RandomState") -> int:
+    """Return what `random.choice` draws by weight. With equal weights, it seldom needs their sums."""
+    n, draw = points.n_rows, random.random_sample()
+    if points.weights is None and abs(draw * n - round(draw * n)) > equal_weights_margin(n):
+        return int(draw * n)
+    edges = _probabilities(points).cumsum()
+    return int((edges / edges[-1]).searchsorted(draw, side="right"))
+
+
+def equal_weights_margin(n: int) -> float:
+    """Bound the error of the cumulative sums of n equal shares, times n. Two sums each err by under n / 2^53."""
+    return n * (n + 4) * 2.0**-52
 
 
 def _probabilities(points: Points) -> np.ndarray:
