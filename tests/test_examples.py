@@ -17,16 +17,27 @@ def run_example(name, *arguments):
     return run("-c", program, ROOT / "examples" / name, *arguments)
 
 
+def demo_scores(output):
+    """Each library's score, by the model's name."""
+    rows = re.findall(r"^  (\S.*?)  +(\d.* ms)", output, re.MULTILINE)
+    return {name: [float(score) for score in re.findall(r"(\S+) +\S+ ms", cells)] for name, cells in rows}
+
+
 def test_demo():
     output = run_example("demo.py").stdout
     assert f"instruction set: {LEVEL}" in output
-    accuracies = [float(found) for found in re.findall(r"neighbours.*accuracy (\S+) in", output)]
-    assert len(accuracies) == 2
-    assert min(accuracies) > 0.7
-    assert float(re.findall(r"Rand index (\S+)", output)[0]) > 0.5
-    assert float(re.findall(r"tree.*accuracy (\S+)", output)[0]) > 0.2
-    assert [float(found) > 0.8 for found in re.findall(r"(?:regression|Bayes).*accuracy (\S+)", output)] == [True] * 2
-    assert float(re.findall(r"best score (\S+)", output)[0]) > 0.9
+    assert "pip install scikit-learn" in output
+    scores = [score for (score,) in demo_scores(output).values()]
+    assert len(scores) == 11
+    assert min(scores[:8]) > 0.8
+    assert min(scores[8:]) > 0.6
+
+
+def test_demo_scores_as_it_does_with_scikit_learn():
+    scores = demo_scores(run(ROOT / "examples/demo.py").stdout)
+    assert len(scores) == 11
+    for name, (ours, theirs) in scores.items():
+        assert ours == pytest.approx(theirs, abs=0.04), name
 
 
 def test_distances():
