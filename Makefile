@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 SIZE ?= 1
 PEERS ?= .venv/peers.done
 
-.PHONY: build build-all demo test test-all conformance gallery huge sanitize aarch64 no-avx installs lint bench sweep bench-docs clean
+.PHONY: build build-all demo test test-all conformance gallery huge sanitize aarch64 no-avx installs lint docs docs-serve docs-outputs bench sweep bench-docs clean
 $(VERBOSE).SILENT:
 
 build: build/native.done
@@ -61,6 +61,18 @@ lint: .venv/lint.done .venv/test.done
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint $(KERNELS)
 	$(BIN)/mypy
+
+# The site reads docstrings from the sources, so it needs no kernels.
+docs: .venv/docs.done
+	echo "Building the manual into build/site"
+	$(BIN)/mkdocs build --strict
+
+docs-serve: .venv/docs.done
+	$(BIN)/mkdocs serve
+
+docs-outputs: build .venv/test.done
+	$(BIN)/python -m docs.tools.snippets $(ARGS)
+	$(if $(ARGS),,$(BIN)/python examples/shapes.py --out docs/images >/dev/null)
 
 bench: build .venv/test.done $(PEERS)
 	$(BIN)/pytest -q -rs bench --size $(SIZE) --benchmark-json build/bench.json --benchmark-quiet $(ARGS)

@@ -16,7 +16,18 @@ from fastml.datasets import load_digits
 from fastml.metrics import adjusted_rand_score
 from fastml.model_selection import train_test_split
 
-MODULES = "cluster decomposition ensemble linear_model model_selection naive_bayes neighbors pipeline svm tree".split()
+MODULES = [
+    "cluster",
+    "decomposition",
+    "ensemble",
+    "linear_model",
+    "model_selection",
+    "naive_bayes",
+    "neighbors",
+    "pipeline",
+    "svm",
+    "tree",
+]
 Build = Callable[[SimpleNamespace], Any]  # makes a model from one library's modules
 
 CLASSIFIERS: dict[str, Build] = {

@@ -1,37 +1,44 @@
 import re
-import runpy
 
 import pytest
 
-from tests.programs import ROOT, run
+from docs.tools.snippets import PAGES, ROOT, SNIPPET, with_outputs
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_runs(page, request):
-    if code := re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        folder = request.getfixturevalue("data_folder") if "read_csv" in "".join(code) else ROOT
-        run("-W", "error", "-c", "\n".join(code), cwd=folder)
+def text_of(page):
+    return page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if SNIPPET.search(text_of(page))], ids=lambda page: page.name)
+def test_the_code_prints_what_the_page_shows(page, request):
+    data_folder = request.getfixturevalue("data_folder") if ".gz" in text_of(page) else None
+    assert with_outputs(page, data_folder) == text_of(page), "if the change is meant, run `make docs-outputs`"
 
 
 def anchors(page):
-    headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+    headings = re.findall(r"^#+ (.+)", text_of(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/api/README.md"], ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text_of(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text("utf-8") for page in PAGES[1:])
+    assert [page.name for page in PAGES if page != README and f"(docs/{page.name})" not in text_of(README)] == []
 
 
-def test_the_api_reference_is_that_of_the_docstrings():
-    written = {page.name: page.read_text("utf-8") for page in (ROOT / "docs/api").glob("*.md")}
-    assert written == runpy.run_path(ROOT / "docs/reference.py")["pages"](), "run `python docs/reference.py`"
+def test_every_example_is_listed():
+    listed = re.findall(r"\(\.\./examples/(\w+\.py)\)", text_of(ROOT / "docs/examples.md"))
+    assert sorted(listed) == sorted(path.name for path in (ROOT / "examples").glob("*.py"))
+
+
+def test_every_picture_is_drawn_by_a_page_or_an_example():
+    drawn = {snippet["image"] for page in PAGES for snippet in SNIPPET.finditer(text_of(page)) if snippet["image"]}
+    assert {f"images/{path.name}" for path in (ROOT / "docs/images").iterdir()} == drawn | {"images/shapes.png"}
