@@ -9,7 +9,7 @@ exclude_docs: |
 # docs/tools/hooks.py adds index.md, which is the README, and the pages below api.md and examples.md.
 nav:
   - Start:
-      - index.md
+      - Home: index.md
       - tour.md
       - migrating.md
       - choosing.md

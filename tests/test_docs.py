@@ -2,9 +2,15 @@ import re
 
 import pytest
 
-from docs.tools.snippets import PAGES, ROOT, SNIPPET, with_outputs
+from docs.tools.snippets import PAGES, ROOT, SNIPPET, start_runner, with_outputs
 
 README = ROOT / "README.md"
+
+
+@pytest.fixture(scope="module")
+def runner():
+    with start_runner() as runner:
+        yield runner
 
 
 def text_of(page):
@@ -12,9 +18,9 @@ def text_of(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if SNIPPET.search(text_of(page))], ids=lambda page: page.name)
-def test_the_code_prints_what_the_page_shows(page, request):
+def test_the_code_prints_what_the_page_shows(page, runner, request):
     data_folder = request.getfixturevalue("data_folder") if ".gz" in text_of(page) else None
-    assert with_outputs(page, data_folder) == text_of(page), "if the change is meant, run `make docs-outputs`"
+    assert with_outputs(page, runner, data_folder) == text_of(page), "if the change is meant, run `make docs-outputs`"
 
 
 def anchors(page):

@@ -9,12 +9,13 @@ figure. The blocks of a page run in order, in one process. A block that is marke
 import argparse
 import contextlib
 import io
-import json
 import os
 import re
-import subprocess
-import sys
 import tempfile
+import warnings
+from concurrent.futures import Executor, ProcessPoolExecutor
+from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -36,36 +37,45 @@ def _save_figure(path: Path) -> None:
     Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
 
 
-def _execute(page: Path, draw: bool) -> list[str]:
-    """Run a page's blocks in this process, and return what each prints."""
-    outputs = []
+def _execute(page: Path, folder: str, draw: bool) -> list[str]:
+    """Run a page's blocks in this process with warnings as errors, and return what each prints."""
+    from matplotlib import pyplot
+
+    os.chdir(folder)
+    warnings.simplefilter("error")
+    outputs, namespace = [], {"__name__": "__main__"}
     for snippet in SNIPPET.finditer(page.read_text("utf-8")):
         with contextlib.redirect_stdout(io.StringIO()) as printed:
-            exec(snippet["code"], vars(sys.modules["__main__"]))
+            exec(snippet["code"], namespace)
         outputs.append("".join(f"{line.rstrip()}\n" for line in printed.getvalue().rstrip().splitlines()))
         if draw and snippet["image"]:
             _save_figure(page.parent / snippet["image"])
-        if "matplotlib.pyplot" in sys.modules:
-            sys.modules["matplotlib.pyplot"].close("all")
+        pyplot.close("all")
     return outputs
 
 
-def _print_outputs(page: str, draw: bool) -> None:
-    print(json.dumps(_execute(Path(page), draw)))
+def _execute_in_fork(page: Path, folder: str, draw: bool) -> list[str]:
+    with ProcessPoolExecutor(1, get_context("fork")) as child:
+        return child.submit(_execute, page, folder, draw).result()
 
 
-def with_outputs(page: Path, data_folder: Path | None = None, *, draw: bool = False) -> str:
-    """Return a page's text, with the output that each block gives now.
+def _import_libraries() -> None:
+    os.environ["MPLBACKEND"] = "Agg"
+    for name in ("matplotlib.pyplot", "pandas", "scipy.linalg", "scipy.sparse"):
+        import_module(name)
 
-    The code runs in a new process with warnings as errors, in a temporary folder that links to the public data.
-    """
-    program = f"from docs.tools.snippets import _print_outputs; _print_outputs({str(page)!r}, {draw})"
-    environment = {**os.environ, "PYTHONPATH": str(ROOT), "PYTHONUTF8": "1", "MPLBACKEND": "Agg"}
+
+def start_runner() -> Executor:
+    """Return a process that forks for each page, so that pages share the slow imports and no other state."""
+    return ProcessPoolExecutor(1, get_context("spawn"), initializer=_import_libraries)
+
+
+def with_outputs(page: Path, runner: Executor, data_folder: Path | None = None, *, draw: bool = False) -> str:
+    """Return a page's text with the output that each block gives now, in a folder that links to the public data."""
     with tempfile.TemporaryDirectory() as folder:
         for path in data_folder.iterdir() if data_folder else []:
             Path(folder, path.name).symlink_to(path.resolve())
-        command = [sys.executable, "-W", "error", "-c", program]
-        outputs = iter(json.loads(subprocess.check_output(command, cwd=folder, env=environment, timeout=600)))
+        outputs = iter(runner.submit(_execute_in_fork, page, folder, draw).result())
 
     def rewrite(snippet: re.Match[str]) -> str:
         output = next(outputs)
@@ -81,9 +91,10 @@ def main() -> None:
     pages = parser.parse_args().pages
     if "FASTML_TEST_DATA" not in os.environ:
         parser.error("FASTML_TEST_DATA must name the folder of public data")
-    for page in pages:
-        if SNIPPET.search(page.read_text("utf-8")):
-            page.write_text(with_outputs(page.resolve(), Path(os.environ["FASTML_TEST_DATA"]), draw=True), "utf-8")
+    data_folder = Path(os.environ["FASTML_TEST_DATA"])
+    with start_runner() as runner:
+        for page in pages:
+            page.write_text(with_outputs(page.resolve(), runner, data_folder, draw=True), "utf-8")
 
 
 if __name__ == "__main__":
