@@ -79,7 +79,7 @@ bench: build .venv/test.done $(PEERS)
 	$(BIN)/python -m bench.report build/bench.json
 
 sweep: build .venv/test.done $(PEERS)
-	for part in sweep options screens quality on_dask; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
+	for part in sweep options screens quality cores on_dask; do $(BIN)/python -m bench.$$part $(ARGS) || exit; done
 
 bench-docs:
 	$(BIN)/python -m bench.report build/bench.json --docs

@@ -43,6 +43,7 @@ DIRECTIVES = {
     "initializedcheck": False,
     "auto_pickle": False,
     "binding": False,
+    "freethreading_compatible": True,  # no kernel relies on the GIL to keep threads apart
 }
 
 

@@ -10,6 +10,23 @@ from .limits import WORK
 from .workloads import TABLES
 
 DOCS = Path(__file__).parents[1] / "docs"
+HEADLINES = {  # the chart has a workload on real data for each family
+    "knn_fashion": "nearest neighbours, Fashion-MNIST",
+    "knn_embeddings": "nearest neighbours, sentence embeddings",
+    "kmeans_fashion_100": "K-Means with k = 100, Fashion-MNIST",
+    "hdbscan_housing": "HDBSCAN, California housing",
+    "ward_fashion": "Ward's linkage, Fashion-MNIST",
+    "mixture_diamonds": "Gaussian mixture, diamonds",
+    "tree_fashion": "decision tree, Fashion-MNIST",
+    "forest_diamonds": "random forest, diamonds",
+    "boost_adult": "histogram boosting, Adult",
+    "svc_adult": "support vector machine, Adult",
+    "logistic_text": "logistic regression, 20 Newsgroups",
+    "lasso_cv_fashion": "cross-validated Lasso, Fashion-MNIST",
+    "pca_fashion": "PCA, Fashion-MNIST",
+    "tfidf": "TF-IDF, 20 Newsgroups",
+    "grid_heart": "grid search, heart disease",
+}
 
 
 class Result(NamedTuple):
@@ -56,7 +73,7 @@ def row(result: Result) -> str:
         duration(result.seconds["fastml"]),
         times(result.gain("scikit-learn")),
         f"{times(result.gain(peer))} {peer}" if peer else "",
-        " / ".join("?" if peak is None else f"{peak / 1e6:.0f}" for peak in peaks),
+        " / ".join("?" if peak is None else f"{max(peak, 0) / 1e6:.0f}" for peak in peaks),
         duration(ours["tenth_seconds"] / ours["calls"]),
     ]
     return f"| {' | '.join(cells)} |"
@@ -96,25 +113,27 @@ def publish(part: str, text: str, name: str = "speed.md") -> None:
     page.write_text(marked.sub(lambda old: old[1] + text + old[2], page.read_text("utf-8")), "utf-8")
 
 
-def draw(results: list[Result], path: Path) -> None:
+def published_gains(name: str) -> list[float]:
+    """Return a workload's gains in docs/speed.md: against scikit-learn, and against any other library."""
+    row = re.search(rf"^\| `{name}` \|.*", (DOCS / "speed.md").read_text("utf-8"), re.MULTILINE)
+    assert row is not None
+    return [float(gain) for gain in re.findall(r"([\d.]+)×", "".join(row[0].split(" | ")[3:5]))]
+
+
+def draw_headlines(path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 1 + 0.36 * len(results)), layout="constrained")
-    ax = figure.subplots()
-    series: list[tuple[float, str, str, list[str | None]]] = [
-        (-0.2, "against scikit-learn", "tab:blue", ["scikit-learn"] * len(results)),
-        (0.2, "against the fastest other library", "tab:orange", [result.peer for result in results]),
-    ]
-    for offset, label, colour, rivals in series:
-        gains = {i + offset: results[i].gain(rival) for i, rival in enumerate(rivals) if rival}
-        bars = ax.barh(list(gains), [gain - 1 for gain in gains.values()], 0.4, left=1, color=colour, label=label)
-        ax.bar_label(bars, [times(gain).strip("*").split()[0] for gain in gains.values()], padding=2, fontsize=8)
-    ax.axvline(1, color="black", linewidth=0.8)
-    ax.set(xscale="log", xlabel="times as fast", ylim=(len(results) - 0.4, -0.6))
-    ax.set_xlim(ax.get_xlim()[0] / 1.5, ax.get_xlim()[1] * 1.3)
+    figure = Figure(figsize=(8.5, 0.9 + 0.34 * len(HEADLINES)), layout="constrained")
+    ax, gains = figure.subplots(), [published_gains(name) for name in HEADLINES]
+    for column, label in enumerate(["against scikit-learn", "against the fastest other library"]):
+        bars = {i + 0.4 * column - 0.2 * (len(row) - 1): row[column] for i, row in enumerate(gains) if row[column:]}
+        drawn = ax.barh(list(bars), [gain - 1 for gain in bars.values()], 0.4, left=1, label=label)
+        ax.bar_label(drawn, [times(gain).strip("*").split()[0] for gain in bars.values()], padding=2, fontsize=8)
+    ax.set(xscale="log", xlabel="times as fast, on two cores", ylim=(len(gains) - 0.4, -0.6))
+    ax.set_xlim(min(1, *map(min, gains)), 1.6 * max(map(max, gains)))
     ax.xaxis.set_major_formatter("{x:g}")
-    ax.set_yticks(range(len(results)), [result.name for result in results])
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    ax.set_yticks(range(len(gains)), HEADLINES.values())
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
     figure.savefig(path, dpi=110)
 
 
@@ -139,7 +158,7 @@ def main() -> None:
             publish(table, markdown(found, machine))
             if table == "workloads":
                 publish("limits", shares(found, machine["limits"]))
-                draw(found, DOCS / "speed.png")
+        draw_headlines(DOCS / "speed.png")
 
 
 if __name__ == "__main__":

@@ -218,7 +218,7 @@ MAP_WORKLOADS = [
 EMBEDDING_WORKLOADS = [
     Workload(
         "knn_embeddings",
-        "20 Newsgroups embedded by all-MiniLM-L6-v2, 384 float32 columns, cosine; 2,000 posts search the others",
+        "the openings of 20 Newsgroups by all-MiniLM-L6-v2, 384 float32 columns, cosine; 2,000 posts search the others",
         embeddings,
         partial(search, metric="cosine"),
         same_neighbours,

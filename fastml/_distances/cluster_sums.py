@@ -10,7 +10,6 @@ from .._core.parallel.blocks import available_threads, map_blocks, spans
 from .._core.validation.arrays import BlockReader, as_floats, suits_kernels
 from .._kernels.kmeans.sums import Summer
 
-_MIN_FUSED_BLOCKS = 2  # with one, threads would idle
 _MIN_SHARED_CLUSTERS, _MIN_SHARED_FEATURES = 32, 64  # from which threads share out the clusters, and not the rows
 _CONVERTED_VALUES = 1 << 18
 _VALUES_PER_THREAD = 1 << 17
@@ -48,7 +47,7 @@ class RunningSums:
     @property
     def can_fuse(self) -> bool:
         """Whether `update` has enough blocks for its `before` to run in them."""
-        return len(self.blocks) >= max(_MIN_FUSED_BLOCKS, available_threads(None))
+        return len(self.blocks) > 1 and len(self.blocks) >= available_threads(None)
 
     def update(
         self,

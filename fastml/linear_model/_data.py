@@ -15,6 +15,7 @@ from .._core.validation.sparse import SparseMatrix, row_block
 Summary = TypeVar("Summary")
 
 _MIN_UNCACHED_COEFFICIENTS = 1 << 17
+_MIN_TRANSPOSED_MODELS = 6  # fewer would leave most of a vector empty
 
 
 class WeightTotals(NamedTuple):
@@ -159,7 +160,8 @@ class Chunk(NamedTuple):
         return self._replace(X=np.broadcast_to(0.0, (len(self.y), 1)), transposed=None)
 
     def for_many_gradients(self, n_models: int) -> "Chunk":
-        if isinstance(self.X, np.ndarray) or n_models * self.X.shape[1] < _MIN_UNCACHED_COEFFICIENTS:
+        is_large = n_models >= _MIN_TRANSPOSED_MODELS and n_models * self.X.shape[1] >= _MIN_UNCACHED_COEFFICIENTS
+        if isinstance(self.X, np.ndarray) or not is_large:
             return self
         return self._replace(transposed=transpose(self.X))
 

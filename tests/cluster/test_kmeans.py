@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn.cluster
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from fastml import config_context
@@ -173,3 +173,16 @@ def test_a_refusal_names_the_cause_and_leaves_the_model_unchanged(options, fit_a
     with pytest.raises(ValueError, match=message):
         model.set_params(**{"init": "k-means++", **options}).fit(**{"X": [[0], [1], [2]], **fit_arguments})
     assert model.predict([[8]]) == [1]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("density", [0.05, 0.6])
+def test_empty_columns_of_sparse_rows_change_no_cluster(rng, metric, density):
+    dense, weights = np.zeros((400, 300)), rng.random(400) * 1e40
+    dense[:, 7::5] = rng.random((400, 59)) * (rng.random((400, 59)) < density)
+    model, expected = (
+        KMeans(5, metric=metric, random_state=0).fit(X, sample_weight=weights) for X in (sparse.csr_array(dense), dense)
+    )
+    assert_array_equal(model.labels_, expected.labels_)
+    assert_allclose(model.cluster_centers_, expected.cluster_centers_, atol=1e-14)
+    assert_allclose([model.inertia_, model.n_iter_], [expected.inertia_, expected.n_iter_])

@@ -46,6 +46,7 @@ def test_gradients_by_columns_give_the_same_model(n_classes, dtype, monkeypatch)
     X = sparse.random_array((301, 90), density=0.1, format="csr", rng=rng, dtype=dtype)
     y, weights = rng.integers(0, n_classes, 301), rng.random(301)
     monkeypatch.setattr(_data, "_MIN_UNCACHED_COEFFICIENTS", 0)
+    monkeypatch.setattr(_data, "_MIN_TRANSPOSED_MODELS", 0)
     ours, theirs = (
         kind().fit(rows, y, sample_weight=weights)
         for kind, rows in [(LogisticRegression, X), (linear_model.LogisticRegression, X.astype(float))]

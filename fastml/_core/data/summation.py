@@ -32,6 +32,8 @@ def pass_blocks(X: Matrix, cost: int = 1, min_rows: float = 1) -> list[slice]:
 def shared_blocks(X: Matrix, min_rows: float = 1) -> list[slice]:
     """Return even blocks for a pass that several threads should share even if X is of medium size."""
     row_values = values_per_row(X) * (1 if isinstance(X, np.ndarray) else _SPARSE_COST) + _ROW_COST
+    if X.shape[0] * row_values < _MIN_SHARED_VALUES:
+        return [slice(0, X.shape[0])]
     wanted = min(_SHARED_BLOCKS, 2 ** math.floor(math.log2(X.shape[0] * row_values / _MIN_SHARED_VALUES + 1)))
     count = min(max(len(pass_blocks(X)), wanted), X.shape[0] // math.ceil(min_rows) or 1)
     return spans(X.shape[0], -(-X.shape[0] // count))

@@ -86,7 +86,7 @@ def assemble(
     SciPy's constructor would scan and copy 64-bit indices, and even for an empty matrix it takes as long as a kernel
     does on a small block.
     """
-    matrix = object.__new__(kind)
+    matrix: SparseMatrix = object.__new__(kind)
     vars(matrix).update(_empty_state(kind, shape), indptr=offsets, indices=indices, data=values)
     return matrix
 

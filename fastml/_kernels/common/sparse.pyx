@@ -121,7 +121,8 @@ def scatter_columns(matrix, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] plac
     cdef Sparse X = view_sparse(matrix)
     cdef Py_ssize_t row, at
     cdef size_t column, place
-    if not (0 <= start <= stop <= X.n_rows and 0 < places.shape[0] == X.n_features and 0 < rows.shape[0] == values.shape[0]
+    if not (0 <= start <= stop <= X.n_rows and 0 < places.shape[0] == X.n_features
+            and 0 < rows.shape[0] == values.shape[0]
             and X.has_long_indices == (sizeof(index) == 8) and X.is_double == (sizeof(real) == 8)):
         raise ValueError("The places do not fit the rows.")
     cdef const index* offsets = <const index*>X.offsets

@@ -161,8 +161,9 @@ cdef void measure_panel(const Formula* formula, const double* queries, const dou
                                                          DOUBLE_PANEL, formula.weights, n_features)
 
 
-cdef inline bint measure_vector(Term* term, const real* tag, const Formula* formula, const double* query, const Dense* X,
-                                const int64_t* rows, Py_ssize_t count, double* distances) noexcept nogil:
+cdef inline bint measure_vector(Term* term, const real* tag, const Formula* formula, const double* query,
+                                const Dense* X, const int64_t* rows, Py_ssize_t count,
+                                double* distances) noexcept nogil:
     """Measure up to one vector of contiguous rows, without a panel. Return False if a total needs rescaling."""
     cdef const real* lines[8]
     cdef double columns[8 * TRANSPOSED_FEATURES]

@@ -1,12 +1,7 @@
 import numpy as np
 
-from ..._distances.screen import Bracket
-from ..distances.quantize import Encoder
-
-TILE_HEIGHT: int
+from .centres import Centres
 
 class HamerlyAssigner:
-    def __init__(
-        self, encoder: Encoder, bracket: Bracket, error: float, centres: np.ndarray, drifts: np.ndarray
-    ) -> None: ...
-    def assign(self, rows: np.ndarray, labels: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> None: ...
+    def __init__(self, centres: Centres, labels: np.ndarray, upper: np.ndarray, lower: np.ndarray) -> None: ...
+    def assign(self, rows: np.ndarray, first: int) -> int: ...

@@ -113,8 +113,8 @@ cdef class HamerlyAssigner:
         self.min_active_share = (k * (d / 2 + 4) / 32 + d / 6 + 2) / (k * (d + 5) / 32 + 2 * d + 24)
         if centres.lanes != 1 or not len(labels) == len(upper) == len(lower) or lower.shape[1] != 1:
             raise ValueError("The bounds do not fit the labels.")
-        if centres.rounded_rows is not None and (
-                centres.rounded_rows.shape[0] * FLOAT_PANEL < len(labels) or centres.rounded_rows.shape[2] != FLOAT_PANEL):
+        if centres.rounded_rows is not None and (centres.rounded_rows.shape[0] * FLOAT_PANEL < len(labels)
+                                                 or centres.rounded_rows.shape[2] != FLOAT_PANEL):
             raise ValueError("The rounded rows do not fit the labels.")
 
     def assign(self, rows, Py_ssize_t first):
@@ -250,8 +250,10 @@ cdef class HamerlyAssigner:
     cdef inline void decide(self, const TopTwo* top, vf bias, float* labels, float* upper, float* lower) noexcept nogil:
         """Write the labels, as floats, and the bounds of one vector of rows."""
         cdef const Bracket* bracket = &self.centres.floats.bracket
-        cdef vf zero = vfill(bias, 0), slack = bias * vfill(bias, bracket.slack_per_bias) + vfill(bias, bracket.min_slack)
-        cdef vf own = upper_bound(bracket, top.best, bias, slack), others = lower_bound(bracket, top.second, bias, slack)
+        cdef vf zero = vfill(bias, 0)
+        cdef vf slack = bias * vfill(bias, bracket.slack_per_bias) + vfill(bias, bracket.min_slack)
+        cdef vf own = upper_bound(bracket, top.best, bias, slack)
+        cdef vf others = lower_bound(bracket, top.second, bias, slack)
         cdef vf label = vif_less(own, others, top.index, vfill(own, UNDECIDED))
         label = vif_less(margin_for(bracket, bias), top.second - top.best, top.index, label)
         vstore(labels, label)

@@ -121,8 +121,8 @@ cdef class SparseAssigner:
     """The centres of one iteration, against which blocks of rows are assigned.
 
     `centres` and its bfloat16 copy `rounded` are indexed by feature and then by centre. `rounded` is flat, and ends
-    with PADDING extra values. Without it, which needs there to be no dominant features, all scores are in float64. The rows may have been cut down to some features, out of the `n_features` that the
-    biases and the exact formula sum.
+    with PADDING extra values. Without it, all scores are in float64, and no feature may be dominant. The rows may have
+    been cut down to some features, out of the `n_features` that the biases and the exact formula sum.
     """
 
     cdef const double[:, ::1] centres

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from ..common.dense cimport Dense, read_row, view_dense
+from ..common.dense cimport Dense, read_row
 from ..common.scratch cimport Scratch
 from ..common.simd cimport DOUBLE_LANES, FLOAT_LANES, vd, vload, vmuladd, vsplat, vsum
 from ..distances.metric cimport is_angular
@@ -75,8 +75,8 @@ cdef class Centres:
         self.floats.n_words, self.pairs.n_words = encoder.n_words, count_words(encoder.n_words)
         self.floats.panels = take_panels(self, self.floats.n_words, &infinity)
         self.floats.bracket.lower_factor, self.floats.bracket.upper_factor = 2 / bracket.upper, 2 / bracket.lower
-        self.floats.bracket.slack_per_bias, self.floats.bracket.min_slack = bracket.slack_per_magnitude, bracket.min_slack
-        self.floats.bracket.lower_gap = 0
+        self.floats.bracket.slack_per_bias = bracket.slack_per_magnitude
+        self.floats.bracket.min_slack, self.floats.bracket.lower_gap = bracket.min_slack, 0
         self.floats.bracket.upper_gap = sqrt(2 * bracket.min_slack)  # the exact formula resolves gaps of this size
         if quantized is not None:
             self.rounded_rows, self.scale, self.row_residual = quantized

@@ -2,19 +2,6 @@ import numpy as np
 
 from ..._core.validation.arrays import Matrix
 
-class RowReader:
-    def __init__(self, rows: Matrix, spherical: bool) -> None: ...
-
-def update_sums(
-    rows: RowReader,
-    old_labels: np.ndarray | None,
-    new_labels: np.ndarray,
-    weights: np.ndarray | None,
-    origins: np.ndarray | None,
-    sums: np.ndarray,
-    cluster_weights: np.ndarray,
-    counts: np.ndarray,
-) -> int: ...
 def update_centres(
     sums: np.ndarray,
     divisors: np.ndarray,
@@ -24,7 +11,8 @@ def update_centres(
     squared_moves: np.ndarray,
 ) -> None: ...
 def squared_distances(
-    rows: RowReader,
+    block: Matrix,
+    spherical: bool,
     labels: np.ndarray,
     centres: np.ndarray,
     dominant: np.ndarray,

@@ -77,8 +77,8 @@ cdef inline void move_contiguous(const real* tag, const Dense* X, Py_ssize_t n_f
         move_row(<const real*>(X.data + moves[i].row * X.row_stride), n_features, moves[i], totals)
 
 
-cdef inline void move_strided(const real* tag, const Dense* X, const Move* moves, Py_ssize_t count, const Totals* totals,
-                              real* gathered) noexcept nogil:
+cdef inline void move_strided(const real* tag, const Dense* X, const Move* moves, Py_ssize_t count,
+                              const Totals* totals, real* gathered) noexcept nogil:
     """Gather a few rows at a time by columns, so that each cache line is read once."""
     cdef Py_ssize_t n_features = X.n_features, most = GATHERED_VALUES // n_features + 8, height, feature, i
     cdef const char* column
@@ -186,9 +186,10 @@ cdef class Summer:
                  counts not None, bint spherical):
         self.old_labels, self.labels, self.weights, self.origins = old_labels, labels, weights, origins
         self.totals, self.cluster_weights, self.counts, self.spherical = totals, cluster_weights, counts, spherical
-        self.has_old, self.has_weights, self.has_origins = old_labels is not None, weights is not None, origins is not None
+        self.has_old, self.has_weights = old_labels is not None, weights is not None
+        self.has_origins = origins is not None
         if (self.has_old and len(old_labels) != len(labels) or self.has_weights and len(weights) != len(labels)
-                or self.has_origins and (spherical or origins.shape != totals.shape[1:] or not totals.flags.c_contiguous)
+                or self.has_origins and (spherical or origins.shape != totals.shape[1:] or not totals.flags.carray)
                 or not totals.shape[:2] == cluster_weights.shape == counts.shape):
             raise ValueError("The weights and sums do not fit the labels.")
 

@@ -11,4 +11,5 @@ def add_loss_and_gradient(
     intercepts: np.ndarray,
     totals: np.ndarray,
     gradient: np.ndarray | None,
+    derivatives: np.ndarray | None = None,
 ) -> bool: ...

@@ -225,7 +225,7 @@ cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const d
                                    double* table) noexcept nogil:
     """Add the outer product of a row and k factors to a table that is laid out as `table[feature * k + class]`."""
     cdef Source X = source[0]
-    cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at, c
+    cdef Py_ssize_t start = row_start(&X, row), stop = row_start(&X, row + 1), at
     if k == 1:
         add_stored(&X, start, stop, factors[0], table, 1)
     elif k < max(DOUBLE_LANES, MIN_VECTOR_CLASSES):

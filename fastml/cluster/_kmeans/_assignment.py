@@ -44,6 +44,8 @@ _WORDS_PER_GROUP = 200  # in each lane; keeping a bound costs about 50 cycles a 
 
 def assignment_for(points: Points, k: int, screens: Screens | None = None) -> "Assignment":
     """Return the quickest assignment for these rows. A fit, which assigns them many times, passes its `screens`."""
+    if k == 1:
+        return _OnlyCentreAssignment(points, k)
     if not points.is_dense:
         return _SparseAssignment(points, k)
     if points.X.size * k < _MIN_SCREENED_TERMS:
@@ -145,6 +147,11 @@ class Assignment:
         return self.centres
 
 
+class _OnlyCentreAssignment(Assignment):
+    def assign(self, rows: slice) -> None:
+        """Every label is 0 from the start."""
+
+
 class _SmallAssignment(Assignment):
     """Measures every pair of a row and a centre in one call, where there are too few to repay anything else."""
 
@@ -152,6 +159,10 @@ class _SmallAssignment(Assignment):
         distances = np.empty((rows.stop - rows.start, self.k))
         exact.scan(self.metric, self.points.dense_block(rows), self.centres, 0, self.k, Table(distances))
         self.labels[rows] = distances.argmin(axis=1)
+
+    def assign_all(self) -> np.ndarray:
+        self.assign(slice(0, self.points.n_rows))
+        return self.labels
 
 
 class _SparseAssignment(Assignment):
@@ -251,9 +262,9 @@ class _HamerlyAssignment(Assignment):
         return np.arange(self.k)
 
     def _encoded_centres(self, lanes: int) -> Centres:
-        assert self.screens.encoding is not None
+        assert self.screens.encoding is not None and self.order is not None
         encoder, bracket, _ = self.screens.encoding
-        quantized = self.screens.quantized(in_panels=lanes == 1) if self.k > 1 else None
+        quantized = self.screens.quantized(in_panels=lanes == 1)
         return Centres(encoder, bracket, sum_error(encoder.n_words), self.order, lanes, quantized)
 
     def _make_kernels(self) -> tuple[Centres, HamerlyAssigner | YinyangAssigner]:
@@ -266,7 +277,7 @@ class _HamerlyAssignment(Assignment):
     def _screen(self, rows: slice) -> int:
         if self.kernels is None:
             return super()._screen(rows)
-        return self.kernels[1].assign(self.points.block(rows), rows.start)
+        return self.kernels[1].assign(self.points.dense_block(rows), rows.start)
 
 
 class _YinyangAssignment(_HamerlyAssignment):

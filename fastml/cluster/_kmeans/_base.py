@@ -54,7 +54,7 @@ class BaseKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
             return self.tol / self.n_features_in_
         deviations = training.moments().deviation
         with np.errstate(over="ignore", under="ignore"):
-            return self.tol * float(np.mean(np.square(deviations * training.points.scale)))
+            return self.tol * float(np.sum(np.square(deviations * training.points.scale))) / self.n_features_in_
 
     def _count_inits(self, if_random: int) -> int:
         """Return how many sets of starting centres to try. For random rows or a callable, "auto" means `if_random`."""

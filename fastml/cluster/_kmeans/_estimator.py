@@ -178,6 +178,9 @@ class KMeans(BaseKMeans):
         training = training_set_for(data, self._spherical)
         self._record_features(data.template, training.points.n_features)
         check_enough_rows(training.n_rows, k)
+        columns = None
+        if isinstance(self.init, str):  # the user's own centres may have values in any column
+            training, columns = training.compacted()
         best = self._best_run(training)
         if (n_used := np.count_nonzero(best.sizes)) < k:
             warn(
@@ -186,6 +189,9 @@ class KMeans(BaseKMeans):
                 ConvergenceWarning,
             )
         self.cluster_centers_, self.n_iter_ = best.centres, best.n_iterations
+        if columns is not None:
+            self.cluster_centers_ = np.zeros((k, self.n_features_in_), best.centres.dtype)
+            self.cluster_centers_[:, columns] = best.centres
         self.inertia_ = training.points.inertia(best.potential)
         vars(self).pop("labels_", None)  # or lazy labels would carry an earlier fit's along, in their copy of the model
         self.labels_ = self.predict(X) if best.labels is None else best.labels

@@ -47,6 +47,12 @@ class Points:
         self.scale, self.dtype = 1.0 if spherical else scale, float_type(X.dtype)
         self.block = BlockReader(X)
 
+    def with_rows(self, X: Matrix) -> "Points":
+        """Return the same points in another form, with their weights and scaling."""
+        points = Points(X, self.weights, self.spherical, Scaling(self.scale, 0))
+        points.weight_exponent = self.weight_exponent
+        return points
+
     @cached_property
     def metric(self) -> Metric:
         return Metric(Kind.COSINE if self.spherical else Kind.EUCLIDEAN, self.n_features)

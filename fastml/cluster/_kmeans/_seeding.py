@@ -96,8 +96,12 @@ def check_enough_rows(n_rows: int, k: int) -> None:
 
 def random_indices(points: Points, k: int, random: "np.random.RandomState") -> np.ndarray:
     """Return the indices of k rows drawn by weight without replacement, or of fewer if fewer have a positive weight."""
-    probabilities = _probabilities(points)
-    return random.choice(points.n_rows, min(k, int(np.count_nonzero(probabilities))), replace=False, p=probabilities)
+    probabilities, chosen = _probabilities(points), dict[int, None]()
+    k = min(k, int(np.count_nonzero(probabilities)))
+    while len(chosen) < k:  # the draws of `random.choice`, which would keep two more copies of the probabilities
+        probabilities[list(chosen)] = 0
+        chosen.update(dict.fromkeys(_locate(probabilities, random.random_sample(k - len(chosen))).tolist()))
+    return np.array(list(chosen), np.int64)
 
 
 def plusplus_indices(
@@ -126,8 +130,14 @@ def _first_row(points: Points, random: "np.random.RandomState") -> int:
     n, draw = points.n_rows, random.random_sample()
     if points.weights is None and abs(draw * n - round(draw * n)) > equal_weights_margin(n):
         return int(draw * n)
-    edges = _probabilities(points).cumsum()
-    return int((edges / edges[-1]).searchsorted(draw, side="right"))
+    return int(_locate(_probabilities(points), np.array(draw)))
+
+
+def _locate(probabilities: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Return the row in whose share each uniform draw falls."""
+    edges = probabilities.cumsum()
+    edges /= edges[-1]
+    return edges.searchsorted(draws, side="right")
 
 
 def equal_weights_margin(n: int) -> float:
@@ -136,8 +146,8 @@ def equal_weights_margin(n: int) -> float:
 
 
 def _probabilities(points: Points) -> np.ndarray:
-    weights = np.ones(points.n_rows) if points.weights is None else points.weights
-    return weights / weights.sum()
+    n, weights = points.n_rows, points.weights
+    return np.full(n, 1 / n) if weights is None else weights / weights.sum()
 
 
 class _Potentials(ABC):

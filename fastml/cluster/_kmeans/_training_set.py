@@ -8,10 +8,14 @@ from ..._core.data.dataset import local_dataset
 from ..._core.data.memory import MemoryDataset
 from ..._core.data.moments import Moments, column_moments
 from ..._core.validation.arrays import check_weights
+from ..._core.validation.sparse import assemble
 from ._partition import LocalPartition, Partition
 from ._points import Points
 from ._screens import Screens
 from ._seeding import plusplus_indices, random_indices
+
+_MAX_KEPT_COLUMNS = 2 / 3  # of all, for dropping the others to repay a copy of the indices
+_MAX_DENSE_GROWTH = 3  # values of a dense copy, for each that is stored
 
 
 class TrainingSet(Protocol):
@@ -33,6 +37,10 @@ class TrainingSet(Protocol):
 
     def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         """Return k well-spread centres, by k-means++ or k-means||."""
+
+    def compacted(self) -> tuple["TrainingSet", np.ndarray | None]:
+        """Return the rows in a form that is quicker to cluster, and the columns that it keeps, or None for all."""
+        return self, None
 
     def partition(self, k: int) -> Partition:
         """Return a new partition into k clusters, whose rows have not been assigned yet."""
@@ -64,6 +72,19 @@ class LocalTrainingSet(TrainingSet):
 
     def plusplus_centres(self, k: int, random: "np.random.RandomState") -> np.ndarray:
         return self.points.take_dense(plusplus_indices(self.points, k, random))
+
+    def compacted(self) -> tuple[TrainingSet, np.ndarray | None]:
+        """Drop the empty columns of sparse rows if they are many, as after hashing. Make nearly full rows dense."""
+        points, X, columns = self.points, self.points.X, None
+        if isinstance(X, np.ndarray) or X.nnz == 0:
+            return self, None
+        is_stored = np.zeros(points.n_features, bool)
+        is_stored[X.indices] = True
+        if (n_stored := int(np.count_nonzero(is_stored))) <= _MAX_KEPT_COLUMNS * points.n_features:
+            columns, positions = np.flatnonzero(is_stored), is_stored.cumsum(dtype=X.indices.dtype) - 1
+            X = assemble(type(X), (self.n_rows, n_stored), X.indptr, positions.take(X.indices), X.data)
+        rows = X.toarray() if self.n_rows * X.shape[1] <= _MAX_DENSE_GROWTH * X.nnz else X
+        return (self if rows is points.X else LocalTrainingSet(points.with_rows(rows))), columns
 
     def partition(self, k: int) -> LocalPartition:
         return LocalPartition(self.points, k, self.screens)
