@@ -1,3 +1,4 @@
+import contextvars
 import threading
 import time
 import weakref
@@ -132,3 +133,9 @@ def test_an_error_in_the_stalled_block_or_its_merge_releases_the_others():
         fold_with_a_stall(print, KeyError())
     with pytest.raises(ZeroDivisionError):
         fold_with_a_stall(lambda position: 1 / position)
+
+
+def test_a_context_that_was_copied_in_a_block_can_be_used_afterwards():
+    """On free-threaded Python, every thread that a user's function starts has such a copy."""
+    context, _ = map_blocks(lambda _: contextvars.copy_context(), range(2))
+    assert context.run(map_blocks, abs, [-1]) == [1]

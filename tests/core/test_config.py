@@ -69,7 +69,8 @@ def test_a_context_belongs_to_its_thread_and_undoes_what_is_set_inside():
     with config_context(n_threads=3), ThreadPoolExecutor(1) as other:
         set_config(progress=False)
         assert get_config() == {**before, "n_threads": 3, "progress": False}
-        assert other.submit(get_config).result() == before
+        inherits = getattr(sys.flags, "thread_inherit_context", False)  # as on free-threaded Python
+        assert other.submit(get_config).result() == (get_config() if inherits else before)
     assert get_config() == before
 
 

@@ -39,7 +39,7 @@ class _Job:
         self.results: list[Any] = [None] * len(blocks)
         self.errors: dict[int, BaseException] = {}
         self.n_claimed = self.n_done = 0
-        self.is_cancelled = False
+        self.is_cancelled = self.is_finished = False
         # Both are written in C. Ctrl-C could leave a Condition locked, and its helpers waiting for ever.
         self.lock = threading.Lock()
         self.completions: SimpleQueue[None] = SimpleQueue()
@@ -77,6 +77,7 @@ class _Job:
             self.completions.get()
         if self.errors:
             raise self.errors[min(self.errors)]
+        self.is_finished = True
         return self.results
 
     def cancel(self) -> None:
@@ -118,14 +119,20 @@ _pool = _Pool()
 os.register_at_fork(after_in_child=_pool.reset)  # threads do not survive a fork
 
 
+def _running_job() -> _Job | None:
+    """Return the job that this code is a block of. A copy of a block's context may outlive the job."""
+    job = _current_job.get()
+    return None if job is None or job.is_finished else job
+
+
 def available_threads(n_jobs: int | None) -> int:
     """Return how many threads a call may use. One that is made from inside a block keeps to that block's thread."""
-    return 1 if _current_job.get() else thread_count(n_jobs)
+    return 1 if _running_job() else thread_count(n_jobs)
 
 
 def checkpoint() -> None:
     """End a long block early if its call has been interrupted."""
-    job = _current_job.get()
+    job = _running_job()
     if job is not None and job.is_cancelled:
         raise _Cancelled
 
@@ -134,7 +141,7 @@ def map_blocks(
     work: Callable[[Block], Result], blocks: Sequence[Block], n_jobs: int | None = None, label: str = "fastml"
 ) -> list[Result]:
     """Return `work(block)` for each block, in order. If several blocks fail, the first one's error is raised."""
-    if len(blocks) < 2 or _current_job.get():
+    if len(blocks) < 2 or _running_job():
         results = []
         for block in blocks:
             checkpoint()

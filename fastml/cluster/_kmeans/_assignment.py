@@ -262,7 +262,8 @@ class _HamerlyAssignment(Assignment):
         return np.arange(self.k)
 
     def _encoded_centres(self, lanes: int) -> Centres:
-        assert self.screens.encoding is not None and self.order is not None
+        assert self.screens.encoding is not None
+        assert self.order is not None
         encoder, bracket, _ = self.screens.encoding
         quantized = self.screens.quantized(in_panels=lanes == 1)
         return Centres(encoder, bracket, sum_error(encoder.n_words), self.order, lanes, quantized)
