@@ -21,6 +21,7 @@ from unittest import mock
 
 import fastml
 from fastml._core.parallel import blocks, machine
+from fastml._core.parallel.blas import one_blas_thread
 from fastml._kernels.common.team import observe
 
 from .compiler import load_c
@@ -143,6 +144,8 @@ def main() -> None:
     if arguments.docs and arguments.names:
         parser.error("only a whole run goes into the docs")
     warnings.simplefilter("ignore")
+    with one_blas_thread:  # its first use imports SciPy, which small data may never need
+        pass
     sampler = load_c("gil.c")
     sampler.handle_alarms()
     text = "| workload | one core | bound, of 16 | GIL held in blocks |\n|---|--:|--:|--:|\n"

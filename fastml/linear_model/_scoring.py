@@ -22,8 +22,8 @@ _MIN_ROWS = 256  # in a block, which must repay its own copy of the model
 def scoring_spans(X: Matrix, n_classes: int, fewest_values: int = 0) -> list[slice]:
     """Return blocks of rows that each take about the same number of multiplications to score."""
     n_values = _PRODUCTS_PER_BLOCK // max(n_classes, _MIN_CLASSES)
-    if not isinstance(X, np.ndarray) and X.nnz < _FEW_BLOCKS * n_values:
-        n_values //= _SPARSE_COST
+    if X.size < _FEW_BLOCKS * n_values:  # smaller blocks let more threads share a matrix of medium size
+        n_values //= 2 if isinstance(X, np.ndarray) else _SPARSE_COST
     blocks = row_spans(X, max(n_values, fewest_values), _MIN_ROWS)
     if 1 < len(blocks) <= _FEW_BLOCKS and not isinstance(X, np.ndarray):  # an odd block would leave a thread idle
         return spans(X.shape[0], math.ceil(X.shape[0] / (len(blocks) // 2 * 2)))

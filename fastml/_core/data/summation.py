@@ -14,7 +14,7 @@ _VALUES_PER_BLOCK = 1 << 20
 _MAX_BLOCK_ROWS = 1 << 16
 _MIN_BLOCK_ROWS = 256
 _SHARED_BLOCKS = 16
-_MIN_SHARED_VALUES = 1 << 18  # in a block, to repay handing it to a thread
+_MIN_SHARED_VALUES = 1 << 19  # in a block, to repay handing it to a thread
 _SPARSE_COST, _ROW_COST = 4, 12  # of a stored value and of starting a row, in dense values
 
 

@@ -243,6 +243,10 @@ def check_finite(X: Matrix, name: str, allow_nan: bool = False, columns: Any = N
         raise _error_at(ValueError, f"Input {name} contains {problem} The first is at ", position, f". {remedy}")
 
     n_values = min(max(matrix.size // 32, _CHECKED_VALUES), _VALUES_PER_BLOCK)
+    if matrix.flags.f_contiguous and matrix.shape[1] > 1:  # one long run is quicker to read than a part of each column
+        run = matrix.T.reshape(-1, 1)
+        if all(map_blocks(lambda at: all_finite(float_block(run, at), allow_nan), spans(len(run), n_values), n_jobs)):
+            return
     map_blocks(check_block, spans(len(matrix), max(n_values // matrix.shape[1], 1)), n_jobs, f"Checking {name}")
 
 

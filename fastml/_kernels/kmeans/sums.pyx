@@ -19,7 +19,8 @@ from .rows cimport RowReader, has_contiguous_rows, prefetch_values, read, row_re
 cdef enum:
     BATCH_ROWS = 512
     PREFETCH_MOVES = 8
-    GATHERED_VALUES = 4096  # of rows whose values are not adjacent
+    PREFETCH_COLUMNS = 2
+    GATHERED_VALUES = 2048  # of rows whose values are not adjacent
     NONE = -1
 
 cdef int32_t[BATCH_ROWS] RAMP = list(range(BATCH_ROWS))
@@ -86,9 +87,8 @@ cdef inline void move_strided(const real* tag, const Dense* X, const Move* moves
         height = min(count, most)
         for feature in range(n_features):
             column = X.data + feature * X.feature_stride
-            for i in range((height + 3) // 4):
-                prefetch(column + (moves[4 * i].row + moves[height - 1].row - moves[0].row) * X.row_stride)
             for i in range(height):
+                prefetch(column + PREFETCH_COLUMNS * X.feature_stride + moves[i].row * X.row_stride)
                 gathered[i * n_features + feature] = (<const real*>(column + moves[i].row * X.row_stride))[0]
         for i in range(height):
             move_row(<const real*>gathered + i * n_features, n_features, moves[i], totals)

@@ -118,7 +118,7 @@ def plusplus_indices(
         while len(chosen) < k:
             trials = potentials.locate(random.uniform(size=n_trials) * by_segment.sum(), by_segment, chosen[-1])
             by_trial = potentials.evaluate(chosen[-1], trials)[:, 1:]
-            best = np.argmin(by_trial.sum(axis=0))
+            best = np.argmin(np.einsum("ij->j", by_trial))
             chosen.append(trials[best])
             by_segment = by_trial[:, best]
             progress.reach(len(chosen))
