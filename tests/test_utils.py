@@ -52,3 +52,14 @@ def test_large_sparse_rows_are_taken_as_scipy_takes_them(rng, kind, dtype):
     taken.check_format()
     assert (type(taken), taken.dtype) == (type(X.tocsr()), X.dtype)
     assert (taken != X.tocsr()[rows]).nnz == 0
+
+
+def test_a_subclass_of_a_sparse_matrix_keeps_its_own_state(rng):
+    class Noted(sparse.csr_matrix):
+        def __init__(self, *args, **kwargs):
+            super().__init__(*args, **kwargs)
+            self.notes = []
+
+    first, second = (resample(Noted(rng.random((600, 300))), random_state=0) for _ in range(2))
+    assert first.notes == []
+    assert first.notes is not second.notes

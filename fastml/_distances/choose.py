@@ -34,7 +34,7 @@ def index_for(
     if not isinstance(X, np.ndarray):
         from .postings import PostingsIndex
 
-        return PostingsIndex(X, metric)
+        return PostingsIndex(X, metric, n_jobs)
     if algorithm != "brute" and suits_tree(X, metric, requested=algorithm != "auto"):
         return KDTreeIndex(X, metric, n_jobs)
     return BruteIndex(X, metric)

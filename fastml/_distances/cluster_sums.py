@@ -8,9 +8,11 @@ import numpy as np
 from .._core.data.summation import grouped_sum_blocks, values_per_row
 from .._core.parallel.blocks import available_threads, map_blocks, spans
 from .._core.validation.arrays import BlockReader, as_floats, suits_kernels
+from .._core.validation.sparse import row_block, row_spans
 from .._kernels.kmeans.sums import Summer
 
 _MIN_SHARED_CLUSTERS, _MIN_SHARED_FEATURES = 32, 64  # from which threads share out the clusters, and not the rows
+_VALUES_PER_STRETCH = 1 << 25  # of rows that all threads read at once, so that a file is read only once
 _CONVERTED_VALUES = 1 << 18
 _VALUES_PER_THREAD = 1 << 17
 _SPARSE_COST = 16  # of a stored value, whose sum is seldom in the cache
@@ -60,9 +62,10 @@ class RunningSums:
 
         `old_labels` are then overwritten by the new ones. `before` is first called on each block, while it is cached.
         """
-        summer = Summer(old_labels, labels, self.weights, origins, *self.parts, self.spherical)
         if self.is_by_cluster:
-            return self._update_by_cluster(summer, old_labels, labels, origins)
+            stretches = row_spans(self.read.X, _VALUES_PER_STRETCH)
+            return sum(self._update_by_cluster(rows, old_labels, labels, origins) for rows in stretches)
+        summer = Summer(old_labels, labels, self.weights, origins, *self.parts, self.spherical)
 
         def update_part(part: int) -> int:
             rows = self.blocks[part]
@@ -73,9 +76,12 @@ class RunningSums:
         return sum(map_blocks(update_part, range(len(self.blocks)), label="Assigning"))
 
     def _update_by_cluster(
-        self, summer: Summer, old_labels: np.ndarray | None, labels: np.ndarray, origins: np.ndarray | None
+        self, stretch: slice, old_labels: np.ndarray | None, labels: np.ndarray, origins: np.ndarray | None
     ) -> int:
-        X, is_changed = self.read.X, None if old_labels is None else old_labels != labels
+        X, labels = row_block(self.read.X, stretch), labels[stretch]
+        old_labels, weights = (None if values is None else values[stretch] for values in (old_labels, self.weights))
+        summer = Summer(old_labels, labels, weights, origins, *self.parts, self.spherical)
+        is_changed = None if old_labels is None else old_labels != labels
         n_changed = len(labels) if is_changed is None else int(np.count_nonzero(is_changed))
 
         def update_in_place(clusters: slice) -> None:
@@ -87,8 +93,8 @@ class RunningSums:
                 is_own = is_changed & (is_own | (old_labels >= clusters.start) & (old_labels < clusters.stop))
             own = np.flatnonzero(is_own)
             for rows in (own[part] for part in spans(len(own), -(-_CONVERTED_VALUES // X.shape[1]))):
-                old, weights = (None if values is None else values[rows] for values in (old_labels, self.weights))
-                copied = Summer(old, labels[rows], weights, origins, *self.parts, self.spherical)
+                old, own_weights = (None if values is None else values[rows] for values in (old_labels, weights))
+                copied = Summer(old, labels[rows], own_weights, origins, *self.parts, self.spherical)
                 copied.update(as_floats(X[rows]), 0, 0, clusters.start, clusters.stop)
 
         is_dense = isinstance(X, np.ndarray)

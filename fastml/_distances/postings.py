@@ -19,7 +19,7 @@ class PostingsIndex(Index):
 
     keeps_sparse = True
 
-    def __init__(self, X: SparseMatrix, metric: Metric) -> None:
+    def __init__(self, X: SparseMatrix, metric: Metric, n_jobs: int | None = None) -> None:
         self.n_rows = X.shape[0]
         if self.n_rows >= 2**31:
             raise ValueError(f"A sparse index holds fewer than 2**31 rows, and X has {self.n_rows}.")
@@ -28,7 +28,7 @@ class PostingsIndex(Index):
             columns = columns.astype(X.indptr.dtype)
         else:
             features, columns = np.arange(X.shape[1]), X.indices
-        lists = transpose(assemble(sparse.csr_matrix, (self.n_rows, len(features)), X.indptr, columns, X.data))
+        lists = transpose(assemble(sparse.csr_matrix, (self.n_rows, len(features)), X.indptr, columns, X.data), n_jobs)
         self.postings = Postings(
             metric,
             X,

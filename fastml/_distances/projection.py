@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.parallel.blas import one_blas_thread
 from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.machine import threads_for
 from .._kernels.distances.collect import Collector
 from .._kernels.distances.metric import Kind, Metric
 from .._kernels.distances.quantize import GRID_LEVELS, PANEL_WIDTH, Encoder
@@ -93,7 +94,7 @@ def projected_screen(X: np.ndarray, metric: Metric, n_jobs: int | None) -> Proje
     if (encoding := float_encoder(X, metric)) is None:
         return None
     encoder, _, s = encoding
-    with one_blas_thread, np.errstate(all="ignore"):
+    with one_blas_thread, threads_for(n_jobs), np.errstate(all="ignore"):
         if (directions := _find_directions(X, encoder)) is None:
             return None
         gram = directions.T.astype(np.float64) @ directions

@@ -163,7 +163,7 @@ class Chunk(NamedTuple):
         is_large = n_models >= _MIN_TRANSPOSED_MODELS and n_models * self.X.shape[1] >= _MIN_UNCACHED_COEFFICIENTS
         if isinstance(self.X, np.ndarray) or not is_large:
             return self
-        return self._replace(transposed=transpose(self.X))
+        return self._replace(transposed=transpose(self.X, self.n_jobs))
 
     def with_signs(self, n_classes: int) -> "Chunk":
         positives = np.arange(n_classes) if n_classes > 2 else 1

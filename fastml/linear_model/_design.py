@@ -88,7 +88,7 @@ class SparseDesign:
     def __init__(self, X: Any, weights: np.ndarray | None, centred: bool, n_jobs: int | None) -> None:
         from scipy.sparse import csr_array
 
-        self.columns, self.n_jobs = csr_array(transpose(X), dtype=np.float64), n_jobs
+        self.columns, self.n_jobs = csr_array(transpose(X, n_jobs), dtype=np.float64), n_jobs
         self.origin, n_rows = np.zeros(X.shape[1]), X.shape[0]
         n_counted = n_rows if weights is None else np.count_nonzero(weights)
         if len(full := np.flatnonzero(2 * np.diff(self.columns.indptr) >= n_counted)):
@@ -115,7 +115,7 @@ class SparseDesign:
 
     def row_products(self) -> np.ndarray:
         """Return `(X - origin) @ (X - origin).T`."""
-        rows = transpose(self.columns)
+        rows = transpose(self.columns, self.n_jobs)
         products = np.empty((rows.shape[0],) * 2)
 
         def fill(part: slice) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.parallel.blas import one_blas_thread
+from .._core.parallel.machine import threads_for
 from .._core.validation.arrays import FLOAT64
 from .._core.validation.constraints import BOOL, N_JOBS, NONE, SEED, instance_of, integer, one_of, real
 from .._core.validation.fitting import fitting
@@ -210,7 +211,7 @@ class LogisticRegression(_LinearClassifier):
         l1, l2 = (np.full(start.shape[1], strength * share) for share in (l1_share, 1 - l1_share))
         l1[d:] *= penalises_intercept / self.intercept_scaling
         l2[d:] *= penalises_intercept / self.intercept_scaling**2
-        with one_blas_thread, np.errstate(all="ignore"):
+        with one_blas_thread, threads_for(data.n_jobs), np.errstate(all="ignore"):
             objective = Objective(data.for_many_gradients(len(start)), total_weight, l1, l2)
             model = self._minimise(objective, start)
             if data.dtype != FLOAT64 and not is_liblinear and survives_rounding(objective, model, data.dtype):

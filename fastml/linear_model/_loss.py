@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.parallel.blocks import fold_blocks, map_blocks
+from .._core.parallel.machine import threads_for
 from .._core.validation.arrays import FLOAT64, float_block
 from .._kernels.linear.gradient import add_loss_and_gradient
 from .._kernels.linear.losses import LossKind
@@ -103,5 +104,6 @@ def _sum_by_columns(loss: Loss, coefficients: np.ndarray, intercepts: np.ndarray
 
     assert chunk.transposed is not None
     totals = np.sum(map_blocks(differentiate, scoring_spans(X, 4 * k), chunk.n_jobs, "Summing errors"), axis=0)
-    gradient = sparse_product(chunk.transposed, derivatives, np.zeros(X.shape[1]), np.zeros(k), FLOAT64)
+    with threads_for(chunk.n_jobs):
+        gradient = sparse_product(chunk.transposed, derivatives, np.zeros(X.shape[1]), np.zeros(k), FLOAT64)
     return LossSums(totals, gradient.T)

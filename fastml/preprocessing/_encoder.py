@@ -1,7 +1,6 @@
 """The base class of the encoders, which finds each column's categories and groups the infrequent ones."""
 
 import functools
-from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
 
@@ -17,7 +16,7 @@ from .._core.validation.tables import exceeds_float_precision
 from ..base import BaseEstimator, TransformerMixin
 
 # During `fit_transform`, its X and a function that gives the columns, so that `transform` need not convert them again.
-_reader: ContextVar[tuple[object, Callable[[], list[np.ndarray]]]] = ContextVar("columns", default=(object(), list))
+_reader: ContextVar[list[Any] | None] = ContextVar("fastml_columns", default=None)
 
 
 class _Encoder(TransformerMixin, BaseEstimator):
@@ -44,11 +43,12 @@ class _Encoder(TransformerMixin, BaseEstimator):
 
     @functools.wraps(TransformerMixin.fit_transform, assigned=["__doc__"])
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        token = _reader.set((X, functools.cache(lambda: raw_columns(X))))
+        token = _reader.set(held := [X, functools.cache(lambda: raw_columns(X))])
         try:
             return super().fit_transform(X, y, **fit_params)
         finally:
             _reader.reset(token)
+            held.clear()  # copies of the context may live on
 
     def _column_name(self, position: int) -> int | str:
         names = vars(self).get("feature_names_in_")
@@ -78,8 +78,8 @@ class _Encoder(TransformerMixin, BaseEstimator):
         if not is_training:
             self._check_state()
             self._require_feature_names(X)
-        held, read = _reader.get()
-        columns = read() if X is held else raw_columns(X)
+        held = _reader.get()
+        columns = held[1]() if held and X is held[0] else raw_columns(X)
         if is_training:
             self._record_features(X, len(columns))
         self._require_n_features(len(columns))

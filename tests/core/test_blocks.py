@@ -139,3 +139,15 @@ def test_a_context_that_was_copied_in_a_block_can_be_used_afterwards():
     """On free-threaded Python, every thread that a user's function starts has such a copy."""
     context, _ = map_blocks(lambda _: contextvars.copy_context(), range(2))
     assert context.run(map_blocks, abs, [-1]) == [1]
+
+
+def test_a_context_that_was_copied_in_a_failed_call_can_be_used_afterwards():
+    copies = []
+
+    def fail(block):
+        copies.append(contextvars.copy_context())
+        raise ValueError("a block's error")
+
+    with pytest.raises(ValueError, match="a block's error"):
+        map_blocks(fail, range(2))
+    assert copies[0].run(map_blocks, abs, [-1]) == [1]

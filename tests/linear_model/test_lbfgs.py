@@ -6,7 +6,9 @@ from numpy.testing import assert_allclose
 from scipy import optimize, sparse, special
 from sklearn import linear_model
 
+from fastml import config_context
 from fastml.linear_model import LogisticRegression, _data, _lbfgs
+from tests.promises.blocks import helpers_invited
 
 N_STEPS = 14  # enough to wrap around the history
 
@@ -53,3 +55,10 @@ def test_gradients_by_columns_give_the_same_model(n_classes, dtype, monkeypatch)
     )
     assert ours.n_iter_ == theirs.n_iter_
     assert_allclose(ours.coef_, theirs.coef_, atol=1e-6)
+
+
+def test_one_job_keeps_a_wide_fit_on_the_calling_thread(rng):
+    X, y = sparse.random_array((3000, 25_000), density=0.004, format="csr", rng=rng), rng.integers(0, 6, 3000)
+    with config_context(n_threads=4), helpers_invited() as invited:
+        LogisticRegression(n_jobs=1, tol=0.01).fit(X, y)
+    assert not any(invited)

@@ -1,3 +1,5 @@
+import gc
+import weakref
 from datetime import date
 
 import numpy as np
@@ -212,3 +214,12 @@ def test_many_integers_get_the_codes_that_a_few_do(dtype):
     for known, codes in [([5, -3], [-1, -1, 1, -1, 0, -1, -1]), ([high, low], [1, -1, -1, -1, -1, -1, 0])]:
         encoder = OrdinalEncoder(categories=[known], handle_unknown="use_encoded_value", unknown_value=-1)
         assert encoder.fit_transform(X).ravel().tolist() == codes * 100
+
+
+def test_fit_transform_lets_go_of_the_table():
+    table = pd.DataFrame({name: ["a", "b"] * 75_000 for name in "xy"})
+    reference = weakref.ref(table)
+    OneHotEncoder().fit_transform(table)
+    del table
+    gc.collect()
+    assert reference() is None

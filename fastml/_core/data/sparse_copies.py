@@ -34,19 +34,21 @@ def take_sparse_rows(X: Any, rows: np.ndarray) -> SparseMatrix:
     return assemble(type(X), (len(rows), X.shape[1]), offsets.astype(X.indices.dtype), *copies)
 
 
-def transpose(X: SparseMatrix) -> SparseMatrix:
+def transpose(X: SparseMatrix, n_jobs: int | None = None) -> SparseMatrix:
     """Return the transpose of a checked CSR matrix of floats, as CSR with sorted indices."""
     n_rows, n_columns = X.shape
-    n_blocks = min(X.nnz // max(_VALUES_PER_BLOCK, _MIN_VALUES_PER_COLUMN * n_columns), available_threads(None))
+    n_blocks = min(X.nnz // max(_VALUES_PER_BLOCK, _MIN_VALUES_PER_COLUMN * n_columns), available_threads(n_jobs))
     if n_blocks < 2 or n_rows > np.iinfo(X.indices.dtype).max:
         return X.T.tocsr()
     edges = [0, *np.searchsorted(X.indptr, np.arange(1, n_blocks) * (X.nnz / n_blocks)).tolist(), n_rows]
     places = np.zeros((n_blocks + 1, n_columns), np.int64)  # where each block's part of each column starts
-    map_blocks(lambda at: count_columns(X, edges[at], edges[at + 1], places[at + 1]), range(n_blocks))
+    map_blocks(lambda at: count_columns(X, edges[at], edges[at + 1], places[at + 1]), range(n_blocks), n_jobs)
     offsets = np.append(0, places.sum(axis=0).cumsum())
     places[0] = offsets[:-1]
     for at in range(1, n_blocks):
         places[at] += places[at - 1]
     rows, values = np.empty(X.nnz, X.indices.dtype), np.empty(X.nnz, X.dtype)
-    map_blocks(lambda at: scatter_columns(X, edges[at], edges[at + 1], places[at], rows, values), range(n_blocks))
+    map_blocks(
+        lambda at: scatter_columns(X, edges[at], edges[at + 1], places[at], rows, values), range(n_blocks), n_jobs
+    )
     return assemble(type(X), (n_columns, n_rows), offsets.astype(rows.dtype), rows, values)

@@ -39,7 +39,7 @@ class _Job:
         self.results: list[Any] = [None] * len(blocks)
         self.errors: dict[int, BaseException] = {}
         self.n_claimed = self.n_done = 0
-        self.is_cancelled = self.is_finished = False
+        self.is_cancelled = False
         # Both are written in C. Ctrl-C could leave a Condition locked, and its helpers waiting for ever.
         self.lock = threading.Lock()
         self.completions: SimpleQueue[None] = SimpleQueue()
@@ -58,8 +58,9 @@ class _Job:
             self.results[position] = self.work(self.blocks[position])
         except stored_errors as error:
             self.errors[position] = error
-        with self.lock:
-            self.n_done += 1
+        finally:
+            with self.lock:
+                self.n_done += 1
         self.completions.put(None)
         return True
 
@@ -77,7 +78,6 @@ class _Job:
             self.completions.get()
         if self.errors:
             raise self.errors[min(self.errors)]
-        self.is_finished = True
         return self.results
 
     def cancel(self) -> None:
@@ -113,6 +113,7 @@ class _Pool:
         while True:
             context, job = self.queue.get()
             context.run(job.run_as_helper)
+            del context, job  # or an idle thread would keep whatever they refer to
 
 
 _pool = _Pool()
@@ -122,7 +123,7 @@ os.register_at_fork(after_in_child=_pool.reset)  # threads do not survive a fork
 def _running_job() -> _Job | None:
     """Return the job that this code is a block of. A copy of a block's context may outlive the job."""
     job = _current_job.get()
-    return None if job is None or job.is_finished else job
+    return None if job is None or (job.is_cancelled and job.n_done == job.n_claimed) else job
 
 
 def available_threads(n_jobs: int | None) -> int:

@@ -5,8 +5,9 @@ import itertools
 import math
 import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 
-from ..config import setting
+from ..config import overridden, setting
 
 _CGROUP_ROOT = "/sys/fs/cgroup"
 _CGROUP_MEMBERSHIP = "/proc/self/cgroup"
@@ -81,6 +82,11 @@ def thread_count(n_jobs: int | None = None) -> int:
     if outer_level.isdecimal() and int(outer_level) > 0:
         return min(int(outer_level), core_count())
     return core_count()
+
+
+def threads_for(n_jobs: int | None) -> AbstractContextManager[None]:
+    """Return a context in which calls that are given no `n_jobs` of their own follow this one."""
+    return nullcontext() if n_jobs is None else overridden({"n_threads": thread_count(n_jobs)})
 
 
 class TooLargeError(MemoryError, ValueError):

@@ -87,7 +87,9 @@ def assemble(
     does on a small block.
     """
     matrix: SparseMatrix = object.__new__(kind)
-    vars(matrix).update(_empty_state(kind, shape), indptr=offsets, indices=indices, data=values)
+    is_subclass = not kind.__module__.startswith("scipy.")  # which may have state of its own
+    vars(matrix).update(vars(kind(shape)) if is_subclass else _empty_state(kind, shape))
+    vars(matrix).update(indptr=offsets, indices=indices, data=values)
     return matrix
 
 

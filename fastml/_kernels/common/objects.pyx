@@ -1,4 +1,4 @@
-"""Loops over columns of Python objects. They hold the GIL, and so look out for Ctrl-C themselves."""
+"""Loops over columns of Python objects. They never leave the interpreter, and so look out for Ctrl-C themselves."""
 
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals

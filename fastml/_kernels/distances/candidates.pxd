@@ -1,7 +1,7 @@
 """One query's nearest rows so far, ordered by counting ranks, which mispredicts no branch as insertion would.
 
 A candidate's *key* is the top half of its total's bits, with its position in the lowest ones. So keys are distinct,
-and in the order of the totals unless those agree in their first 13 bits.
+and in the order of the totals unless those share their exponent and 13 bits of mantissa.
 """
 
 from libc.math cimport INFINITY

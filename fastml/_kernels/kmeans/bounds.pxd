@@ -3,7 +3,7 @@
 Each row keeps an upper bound on its distance to its own centre, and lower bounds on its distances to the others. When
 centres move, the triangle inequality loosens both. A row whose upper bound stays below its lower bounds keeps its
 label. The others are *active*: they are scored as |c|^2 / 2 - q.c for a row q and a centre c. Half the squared norm of
-either is its *bias*. Scores are in 16 bits (see quantized.pxd) where a fit keeps rounded rows, and then in float32.
+either is its *bias*. Values are in 16 bits (see quantized.pxd) where a fit keeps rounded rows, and then in float32.
 
 Two tests can prove that the best score belongs to the nearest centre:
 

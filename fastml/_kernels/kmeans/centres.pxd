@@ -29,7 +29,7 @@ cdef class Centres:
     cdef const float[:, :, ::1] rounded_rows  # None if the 16-bit screen is not in use
     cdef float scale
     cdef double row_residual
-    cdef int64_t n_screened, n_undecided  # rows, by the 16-bit screen since the last `move`
+    cdef int64_t n_screened, n_undecided  # since `move`: rows in blocks that used 16 bits, and those left to float32
 
     cdef void round_all(self, const Dense* X, double largest_bias, double* z, float* values) noexcept nogil
     cdef int32_t nearest(self, const Dense* X, Py_ssize_t row, double* values, const int64_t* labels,

@@ -153,7 +153,7 @@ cdef class Centres:
 
     cdef int32_t nearest(self, const Dense* X, Py_ssize_t row, double* values, const int64_t* labels,
                          Py_ssize_t count) noexcept nogil:
-        """Return the nearest of some centres by float64 sums, or UNDECIDED for a tie, which needs the exact formula.
+        """Return the nearest of some centres by float64 sums. Ties and cosines are UNDECIDED, for the exact formula.
 
         Sums of up to 100,000 squares in two orders differ by under 2^-35 of their size.
         """

@@ -74,7 +74,7 @@ class LocalTrainingSet(TrainingSet):
         return self.points.take_dense(plusplus_indices(self.points, k, random))
 
     def compacted(self) -> tuple[TrainingSet, np.ndarray | None]:
-        """Drop the empty columns of sparse rows if they are many, as after hashing. Make nearly full rows dense."""
+        """Drop the empty columns of sparse rows if they are many, and make rows dense if they are a third full."""
         points, X, columns = self.points, self.points.X, None
         if isinstance(X, np.ndarray) or X.nnz == 0:
             return self, None
