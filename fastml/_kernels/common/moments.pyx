@@ -5,7 +5,7 @@ The mean is kept as an offset from one of the column's own values. So a constant
 a mean and exactly no spread, and a column far from zero loses no digits.
 """
 
-from libc.math cimport NAN, frexp, isfinite, isnan, ldexp
+from libc.math cimport INFINITY, NAN, frexp, isfinite, isnan, ldexp
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
@@ -18,6 +18,7 @@ from .simd cimport (
 from .sparse cimport Sparse, index, view_sparse
 
 cdef enum:
+    SPARSE_AHEAD = 24  # stored values
     STRIP = 128  # vectors, read from memory once and then from the L1 cache
 
 
@@ -247,32 +248,38 @@ def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weig
             start = ends[c]
 
 
-cdef inline void sum_values(const index* features, const real* values, Py_ssize_t count, double weight,
-                            SparseColumn* columns, size_t last) noexcept nogil:
-    """Add a row in the first pass, during which `offset` is still a weighted sum."""
+cdef inline void prefetch_column(const index* features, Py_ssize_t at, Py_ssize_t n_values, const SparseColumn* columns,
+                                 size_t last) noexcept nogil:
+    """The columns of a vocabulary exceed the L2 cache."""
+    prefetch(columns + min(<size_t>features[min(at + SPARSE_AHEAD, n_values - 1)], last))
+
+
+cdef inline void sum_values(const index* features, const real* values, Py_ssize_t count, Py_ssize_t n_left,
+                            double weight, SparseColumn* columns, size_t last) noexcept nogil:
+    """Add a row in the first pass, during which `offset` is still a weighted sum. `origin` starts as NaN."""
     cdef Py_ssize_t i
     cdef SparseColumn* column
-    cdef double value
+    cdef double value, origin
     for i in range(count):
+        prefetch_column(features, i, n_left, columns, last)
         column, value = columns + min(<size_t>features[i], last), values[i]
         column.row_weight += weight
         if isnan(value):
             continue
-        if column.stored.weight == 0:
-            column.stored = Moments(weight, value, 0, 0, 1, value, value)
-        else:
-            column.stored.weight += weight
-            column.stored.offset += weight * (value - column.stored.origin)
-            column.stored.least = min(value, column.stored.least)
-            column.stored.greatest = max(value, column.stored.greatest)
+        origin = column.stored.origin = vlane(vnumber_or(vsplat(column.stored.origin), vsplat(value)), 0)
+        column.stored.weight += weight
+        column.stored.offset += weight * (value - origin)
+        column.stored.least = min(value, column.stored.least)
+        column.stored.greatest = max(value, column.stored.greatest)
 
 
-cdef inline void sum_squares(const index* features, const real* values, Py_ssize_t count, double weight,
-                             SparseColumn* columns, size_t last) noexcept nogil:
+cdef inline void sum_squares(const index* features, const real* values, Py_ssize_t count, Py_ssize_t n_left,
+                             double weight, SparseColumn* columns, size_t last) noexcept nogil:
     cdef Py_ssize_t i
     cdef Moments* stored
     cdef double deviation
     for i in range(count):
+        prefetch_column(features, i, n_left, columns, last)
         if not isnan(values[i]):
             stored = &columns[min(<size_t>features[i], last)].stored
             deviation = (values[i] - stored.origin - stored.offset) * stored.unit
@@ -285,15 +292,19 @@ cdef void add_sparse_rows(const Sparse* X, const index* features, const real* va
     cdef Py_ssize_t row, start, count, i, n_passes
     cdef double weight, total_weight = 0
     cdef Moments* stored
+    for i in range(X.n_features):
+        columns[i] = SparseColumn(Moments(0, NAN, 0, 0, 1, INFINITY, -INFINITY), 0)
     for n_passes in range(2):
         for row in range(X.n_rows):
             start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
             count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
             if n_passes == 0:
                 total_weight += weight
-                sum_values(features + start, values + start, count, weight, columns, X.n_features - 1)
+                sum_values(features + start, values + start, count, X.n_values - start, weight, columns,
+                           X.n_features - 1)
             else:
-                sum_squares(features + start, values + start, count, weight, columns, X.n_features - 1)
+                sum_squares(features + start, values + start, count, X.n_values - start, weight, columns,
+                            X.n_features - 1)
         for i in range(X.n_features if n_passes == 0 else 0):
             stored = &columns[i].stored
             stored.offset, stored.unit = stored.offset / stored.weight, unit_for(stored.greatest - stored.least)
@@ -308,9 +319,8 @@ def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
     cdef Moments* totals = as_moments(summary, X.n_features)
     cdef const double* row_weights = as_weights(weights, X.n_rows)
     cdef Scratch scratch = Scratch()
-    cdef SparseColumn* columns = <SparseColumn*>scratch.take(X.n_features * sizeof(SparseColumn))
+    cdef SparseColumn* columns = <SparseColumn*>scratch.take_for_rows(X.n_features * sizeof(SparseColumn))
     with nogil:
-        memset(columns, 0, X.n_features * sizeof(SparseColumn))
         if X.has_long_indices and X.is_double:
             add_sparse_rows(&X, <const int64_t*>X.features, <const double*>X.values, row_weights, columns, totals)
         elif X.has_long_indices:

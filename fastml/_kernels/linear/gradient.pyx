@@ -67,27 +67,29 @@ def add_loss_and_gradient(Products products not None, loss, targets, weights, co
     `derivatives`, if given, receives each row's weighted derivative for each model.
     """
     cdef Py_ssize_t n_rows = products.X.n_rows, k = products.n_classes, first = 0, count, model, i
+    cdef Py_ssize_t n_features = products.X.n_features
     cdef LossView view = view_loss(loss, targets, weights, n_rows, k)
     cdef bint is_dense = products.X.is_dense, is_finite = True, wants_gradient = gradient is not None
     cdef bint wants_derivatives = derivatives is not None
     if wants_derivatives and (derivatives.shape[0] != n_rows or derivatives.shape[1] != k):
         raise ValueError("The derivatives do not fit the rows.")
     if intercepts.shape[0] != k or totals.shape[0] != k or totals.shape[1] != 3 or (
-            wants_gradient and gradient.shape != (k, products.X.n_features)):
+            wants_gradient and gradient.shape != (k, n_features)):
         raise ValueError("The sums do not fit the models.")
     cdef double[:, ::1] out = None if not wants_gradient else gradient if is_dense else gradient.T
     cdef Py_ssize_t n_zeros = view.kind == CROSS_ENTROPY and k == 1  # of two classes, the first always scores 0
     cdef Scratch scratch = Scratch()
     cdef double* scores = take_zeros(scratch, (n_zeros + k) * STRIP)
     # Wide sparse rows are all scored before any is added, so that coefficients and gradient take turns in the cache.
-    cdef bint defers = wants_gradient and not is_dense and k * products.X.n_features > MAX_CACHED_COEFFICIENTS
+    cdef bint defers = wants_gradient and not is_dense and k * n_features > MAX_CACHED_COEFFICIENTS
     cdef Py_ssize_t n_deferred = (n_rows + STRIP - 1) // STRIP if defers else 0
     cdef double* all_factors = take_zeros(scratch, (n_zeros + k) * STRIP * max(n_deferred, 1))
     cdef double* factors = all_factors
     cdef double* sums = NULL
     if wants_gradient:
-        sums = take_zeros(scratch, k * products.width) if is_dense else &out[0, 0]
-    cdef LossTerm* model_totals = <LossTerm*>&totals[0, 0]
+        sums = &out[0, 0] if defers else take_zeros(scratch, k * (products.width if is_dense else n_features))
+    # Small arrays of different threads may share a cache line, so the sums are made apart and added at the end.
+    cdef LossTerm* model_totals = <LossTerm*>take_zeros(scratch, 3 * k)
     cdef double slope
     with nogil:
         while first < n_rows:
@@ -116,6 +118,10 @@ def add_loss_and_gradient(Products products not None, loss, targets, weights, co
             factors = all_factors + i * (n_zeros + k) * STRIP
             products.add_transposed(i * STRIP, min(STRIP, n_rows - i * STRIP), factors + n_zeros * STRIP, sums)
         for model in range(k if wants_gradient and is_dense else 0):
-            for i in range(products.X.n_features):
+            for i in range(n_features):
                 out[model, i] += sums[model * products.width + i]
+        for i in range(k * n_features if wants_gradient and not (is_dense or defers) else 0):
+            (&out[0, 0])[i] += sums[i]
+        for i in range(3 * k):
+            (&totals[0, 0])[i] += (<double*>model_totals)[i]
     return is_finite
