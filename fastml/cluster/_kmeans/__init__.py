@@ -6,7 +6,7 @@ From the top down:
 - `_training_set` is what a fit needs from its rows, wherever they lie.
 - `_seeding` chooses starting centres by k-means++, and `_lloyd` improves them.
 - `_partition` keeps the rows' labels and the clusters' sums.
-- `_assignment` finds each row's nearest centre, and `_points` sums and measures rows.
+- `_assignment` finds each row's nearest centre, by the copies that `_screens` keeps, and `_points` measures rows.
 
 The `_distributed` files do the same on Dask, where k-means|| replaces k-means++. `_minibatch_estimator` and
 `_minibatch` stand in for `_estimator` and `_lloyd` when the centres are fitted to small batches.
