@@ -39,7 +39,7 @@ class Trees(NamedTuple):
         nodes = np.frombuffer(b"".join(records for records, _ in grown), NODE)
         sizes = np.array([len(records) // NODE.itemsize for records, _ in grown], np.int64)
         bitsets = np.frombuffer(b"".join(bits for _, bits in grown), np.uint8).reshape(-1, BITSET_BYTES)
-        return Trees(*map(np.concatenate, zip(self, (nodes, sizes, bitsets), strict=True)))
+        return Trees(*(np.concatenate([old, new]) for old, new in zip(self, (nodes, sizes, bitsets), strict=True)))
 
     def first(self, n_trees: int) -> "Trees":
         nodes = self.nodes[: self.sizes[:n_trees].sum()]
