@@ -1,6 +1,7 @@
 """Evaluates a loss on all threads, and turns its derivatives into fixed point."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, frexp, isfinite, ldexp
 
 from ..common.scratch cimport Scratch
@@ -60,13 +61,17 @@ cdef class Gradients:
         cdef Scratch scratch = Scratch()
         self.team, self.arrays = team, (y, raw, weights, scratch)
         self.objective = view_objective(loss, y, raw, weights, None, None)
-        cdef Py_ssize_t n_rows = self.objective.n_rows, n_outputs = self.objective.n_outputs
+        cdef Py_ssize_t n_rows = self.objective.n_rows, n_outputs = self.objective.n_outputs, output
         self.n_blocks = (n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
         self.block_losses = <double*>scratch.take(self.n_blocks * sizeof(double))
         if with_derivatives:
             self.objective.weighs_derivatives = weights is None or not are_repeats(self.objective.weights, n_rows)
             self.objective.gradients = <double*>scratch.take_for_rows(n_outputs * n_rows * sizeof(double))
             self.objective.hessians = <double*>scratch.take_for_rows(n_outputs * n_rows * sizeof(double))
+            # The first block would otherwise take the page faults of every output, which can last for seconds.
+            for output in range(n_outputs):
+                self.objective.gradients[output * n_rows] = self.objective.hessians[output * n_rows] = 0
+                PyErr_CheckSignals()
             self.block_magnitudes = <Magnitudes*>scratch.take(n_outputs * self.n_blocks * sizeof(Magnitudes))
             self.block_sums = <Sums*>scratch.take(self.n_blocks * sizeof(Sums))
             self.pairs = <Pair*>scratch.take_for_rows(n_rows * sizeof(Pair))

@@ -279,7 +279,10 @@ class _HistGradientBoosting(BaseEstimator):
         if self.n_iter_:
             raw = row_by_row(type(self)._raw_predict)(self, subset.X)
             return np.ascontiguousarray(raw[subset.rows].T)
-        return np.repeat(self._baseline[:, None], len(subset.rows), axis=1)
+        raw = np.empty((len(self._baseline), len(subset.rows)))
+        for output, baseline in zip(raw, self._baseline, strict=True):  # one at a time, so that Ctrl-C is seen
+            output.fill(baseline)
+        return raw
 
     @property
     def _trees(self) -> Trees:
