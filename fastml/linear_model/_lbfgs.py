@@ -4,7 +4,7 @@ The inverse Hessian is applied in the compact form of Byrd, Nocedal and Schnabel
 for each step, in blocks on the pool, where the two-loop recursion would make forty passes one after another.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,7 @@ from scipy.linalg.blas import dtrsv
 
 from .._core.parallel.blocks import map_blocks, spans
 from ._line_search import MAX_STEP, Trial, wolfe_search
-
-Smooth = Callable[[np.ndarray], tuple[float, np.ndarray]]  # gives the value and gradient at a point
+from ._orthant import Smooth
 
 _MEMORY = 10  # correction pairs
 _MIN_BLOCK, _MAX_BLOCKS = 1 << 14, 32
