@@ -11,7 +11,7 @@ unexport PYTHONDONTWRITEBYTECODE
 SIZE ?= 1
 PEERS ?= .venv/peers.done
 
-.PHONY: build build-all demo test test-all conformance gallery huge sanitize aarch64 no-avx installs lint docs docs-serve docs-outputs bench sweep bench-docs clean
+.PHONY: build build-all demo test test-all conformance gallery huge sanitize aarch64 macos no-avx wheel installs lint docs docs-serve docs-outputs bench sweep bench-docs clean
 $(VERBOSE).SILENT:
 
 build: build/native.done
@@ -49,8 +49,18 @@ sanitize: .venv/test.done
 aarch64: .venv/ready
 	scripts/aarch64.sh $(ARGS)
 
+macos: .venv/macos.done
+	scripts/macos.sh
+
 no-avx: build-all .venv/test.done
 	scripts/no-avx.sh $(ARGS)
+
+# From the sdist, so that no earlier build gets in. Python's own linker flags would record the path of its library.
+wheel: .venv/wheel.done
+	echo "Building a wheel with every instruction set, which takes several minutes"
+	rm -rf build/dist
+	LDSHARED="$(CC) -shared" $(BIN)/python -m build --quiet --outdir build/dist
+	$(BIN)/auditwheel repair --patcher none --wheel-dir dist build/dist/*.whl
 
 installs:
 	scripts/installs.sh $(ARGS)

@@ -27,8 +27,15 @@ FLAGS += ["--param=max-completely-peel-times=24", "-Wno-unused-command-line-argu
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl"]
 X86_LEVELS = {"avx2": AVX2, "avx512": AVX512, "avx512vnni": [*AVX512, "-mavx512vnni"]}
-LEVEL_FLAGS = {"baseline": [], **X86_LEVELS, "portable512": ["-DVECTOR_BYTES=64", "-O1"]}
-IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64")) and platform.machine() != "arm64"
+# Apple's default target has the dot product, and its compiler would also pass the flag to a universal build's x86 half.
+ARM_LEVELS = {"dotprod": [] if sysconfig.get_platform().startswith("macosx") else ["-march=armv8.2-a+dotprod"]}
+LEVEL_FLAGS = {"baseline": [], **X86_LEVELS, **ARM_LEVELS, "portable512": ["-DVECTOR_BYTES=64", "-O1"]}
+# For each level that changes only a few kernels: the word with which those ask for it, and the level of the others.
+PARTIAL_LEVELS = {"avx512vnni": ("vnni", "avx512"), "dotprod": ("dotprod", "baseline")}
+
+IS_ARM = sysconfig.get_platform().endswith(("aarch64", "arm64")) or platform.machine() == "arm64"
+IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64")) and not IS_ARM
+ALL_LEVELS = ["baseline", *(X86_LEVELS if IS_X86 else ARM_LEVELS if IS_ARM else [])]
 
 # A switch for developers, as is FASTML_BUILD_LEVELS. docs/development.md describes both.
 IS_SANITIZED = bool(os.environ.get("FASTML_BUILD_SANITIZED"))
@@ -50,7 +57,7 @@ DIRECTIVES = {
 def runnable_levels() -> list[str]:
     """Return the levels that this processor runs, best last, from the macros that the compiler defines for it."""
     if not IS_X86:
-        return ["baseline"]
+        return ALL_LEVELS  # Arm's second level adds only two kernels, and import skips one that cannot run
     compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
     macros = subprocess.check_output([*compiler, "-march=native", "-dM", "-E", "-x", "c", os.devnull], text=True)
     runs = (level for level, flags in X86_LEVELS.items() if all(f"__{f[2:].upper()}__" in macros for f in flags))
@@ -60,7 +67,7 @@ def runnable_levels() -> list[str]:
 def requested_levels() -> list[str]:
     """Return the levels to build: all of this architecture's, unless FASTML_BUILD_LEVELS names some."""
     levels = []
-    for name in os.environ.get("FASTML_BUILD_LEVELS", "").split() or ["baseline", *(X86_LEVELS if IS_X86 else [])]:
+    for name in os.environ.get("FASTML_BUILD_LEVELS", "").split() or ALL_LEVELS:
         if name == "native":
             levels += runnable_levels()[-1:]
         elif name == "runnable":
@@ -69,8 +76,7 @@ def requested_levels() -> list[str]:
                 levels.append("portable512")  # so that the 512-bit logic can be tested on any processor
         else:
             levels.append(name)
-    if "avx512vnni" in levels:
-        levels.append("avx512")  # it supplies the kernels that VNNI does not change
+    levels += [PARTIAL_LEVELS[level][1] for level in levels if level in PARTIAL_LEVELS]
     return [level for level in LEVEL_FLAGS if level in levels]
 
 
@@ -80,10 +86,11 @@ LEVELS = requested_levels()
 def levels_of(source: Path) -> list[str]:
     """Return the levels for which a kernel is compiled, as its first line declares, or none if one build serves all.
 
-    `# build: simd` asks for each vector width, and `# build: simd, vnni` for VNNI too.
+    `# build: simd` asks for each vector width, and `# build: simd, vnni, dotprod` for those partial levels too.
     """
-    declared = re.match(r"# build: simd(, vnni)?\n", source.read_text("utf-8"))
-    return [level for level in LEVELS if declared and (declared[1] or level != "avx512vnni")]
+    declared = re.match(r"# build: (simd.*)\n", source.read_text("utf-8"))
+    words = declared[1].split(", ") if declared else []
+    return [level for level in LEVELS if (PARTIAL_LEVELS[level][0] if level in PARTIAL_LEVELS else "simd") in words]
 
 
 def build_of(translated: Extension, name: str, flags: list[str]) -> Extension:

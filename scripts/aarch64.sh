@@ -30,5 +30,19 @@ _PYTHON_HOST_PLATFORM=linux-aarch64 SETUPTOOLS_EXT_SUFFIX=.so \
     CFLAGS="-Wall -DNDEBUG -I$root/usr/include/python$version -idirafter $root/usr/include" \
     build_apart "$work/tree"
 
-write_emulated_python "$root/usr/bin/python" "$root/usr/bin/python3" qemu-aarch64 -L "$root" -cpu cortex-a72
-PYTHONPATH=$work/packages test_kernels "$root/usr/bin/python" "${few[@]}" "$@"
+export PYTHONPATH=$work/packages
+
+# Emulates the processor $1, on which fastml must choose the level $2.
+emulate() {
+    echo "== $2, on $1"
+    write_emulated_python "$root/usr/bin/python" "$root/usr/bin/python3" qemu-aarch64 -L "$root" -cpu "$1"
+    "$root/usr/bin/python" -c "from fastml._kernels import LEVEL; assert LEVEL == '$2', LEVEL"
+}
+
+emulate cortex-a72 baseline
+test_kernels "$root/usr/bin/python" "${few[@]}" "$@"
+
+# This level changes only the screens, so their tests run whole.
+emulate neoverse-n1 dotprod
+"$root/usr/bin/python" -m pytest -q tests/test_instruction_sets.py tests/distances/test_byte_screens.py "$@"
+"$root/usr/bin/python" -m pytest -q tests/distances/test_many_neighbours.py --cases=2 "$@"

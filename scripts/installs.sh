@@ -12,17 +12,14 @@ git clone -q "$checkout" source
 grep -oE '"[A-Za-z]+>=[0-9.]+"' source/pyproject.toml | tr -d '"' | sed 's/>=/==/' | sort -u >oldest.txt
 echo "pyparsing<3.3" >>oldest.txt # later ones warn about what the oldest matplotlib calls
 
-# Builds a wheel or an sdist into dist, with the oldest build tools.
-package() {
-    "$PYTHON311" -m venv builder
-    builder/bin/pip install -q -c oldest.txt build setuptools Cython
-    builder/bin/python -m build --no-isolation "--$1" --outdir dist source
-}
-
 # Installs with the Python $2, into the folder $1, what the remaining arguments ask of pip.
 install_and_test() (
     "$2" -m venv "$1"
     cd "$1"
+    if [ "$1" = wheel ]; then # it must need no compiler
+        for program in cp diff dot find git sort; do ln -s "$(command -v $program)" bin; done
+        PATH=$PWD/bin
+    fi
     bin/pip install -q "${@:3}"
     bin/python -c "import fastml; fastml.show_config()"
     cp -r ../source/{bench,examples,tests,conftest.py,pyproject.toml} .
@@ -41,11 +38,13 @@ for kind in ${@:-wheel sdist git}; do
     echo "== $kind"
     case $kind in
     wheel)
-        CC=gcc package wheel
-        pins=$work/oldest.txt install_and_test wheel "$PYTHON311" -c "$work/oldest.txt" "$work"/dist/*.whl
+        PIP_CONSTRAINT=$work/oldest.txt make -C source wheel CC=gcc PYTHON="$PYTHON311"
+        pins=$work/oldest.txt install_and_test wheel "$PYTHON311" --only-binary :all: -c "$work/oldest.txt" \
+            "$work"/source/dist/*manylinux*.whl
         ;;
     sdist)
-        package sdist
+        make -C source .venv/wheel.done PYTHON="$PYTHON311"
+        source/.venv/bin/python -m build --quiet --sdist --outdir dist source
         CC=clang install_and_test sdist "$PYTHON312" "$work"/dist/*.tar.gz
         # Nothing else tests what Clang makes of the kernels.
         sdist/bin/pip install -q --upgrade "pip>=25.1"

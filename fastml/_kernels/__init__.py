@@ -18,8 +18,8 @@ except ModuleNotFoundError as error:
 
 # 512-bit logic on portable vectors, for tests on any processor. Built only on request; see setup.py.
 _EMULATED_LEVEL = "portable512"
-# VNNI changes only the kernels that multiply bytes. Levels of different widths never mix, since their layouts differ.
-_FALLBACKS = {"avx512vnni": ["avx512"]}
+# These change only kernels that multiply integers. Levels of different widths never mix, since their layouts differ.
+_FALLBACKS = {"avx512vnni": ["avx512"], "dotprod": ["baseline"]}
 
 
 def available_levels() -> list[str]:

@@ -30,7 +30,7 @@ def test_shap_values_add_up_to_our_predictions():
 
 
 def test_onnxruntime_gives_our_probabilities():
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime")  # it has no wheel for the newest Python
     import skl2onnx
 
     columns = OURS.make_column_transformer((OURS.MinMaxScaler(), [0, 1]), (OURS.StandardScaler(), [2, 3, 12]))

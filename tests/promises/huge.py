@@ -1,4 +1,4 @@
-"""Each family on an array of more than 2**31 values. Too slow for `make test`, and it needs 10 GB: `make huge`.
+"""Each family on an array of more than 2**31 values. Too slow for `make test`, and it needs 20 GB: `make huge`.
 
 All that matters lies in the last rows, past the reach of a 32-bit offset. The rest are zeros that are never written,
 so they take no memory. The oracle is scikit-learn on the last rows and one row of zeros that weighs as much as those.
@@ -91,3 +91,48 @@ def test_scalers(X):
     assert_allclose(ours.var_, theirs.var_, rtol=1e-6)
     assert_allclose(ours.transform(X)[N_ZEROS - 1 :], theirs.transform(SMALL), rtol=1e-5)
     assert_array_equal(OURS.MinMaxScaler().fit(X).data_max_, LAST.max(0))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("RandomForestClassifier", {"n_estimators": 1, "max_features": None, "max_samples": 0.5}),
+        ("ExtraTreesClassifier", {"n_estimators": 1, "max_features": None}),
+        ("HistGradientBoostingClassifier", {"max_iter": 1, "learning_rate": 1, "early_stopping": False}),
+        ("GradientBoostingClassifier", {"n_estimators": 1, "learning_rate": 1, "max_depth": 1}),
+        ("LinearSVC", {}),
+        ("LogisticRegression", {"tol": 1e-6}),
+    ],
+)
+def test_classifiers_find_the_last_rows(X, name, options):
+    is_last = after_zeros(np.ones(N_LAST, np.int8))
+    assert_array_equal(getattr(OURS, name)(random_state=0, **options).fit(X, is_last).predict(X), is_last)
+
+
+def test_an_isolation_forest_scores_the_last_rows(X):
+    model = OURS.IsolationForest(n_estimators=3, random_state=0).fit(SMALL)
+    assert_array_equal(model.score_samples(X)[N_ZEROS - 1 :], model.score_samples(SMALL))
+
+
+def test_a_kernel_machine_scores_the_last_rows(X):
+    model = OURS.SVC().fit(SMALL[:3], [0, 1, 2])
+    assert_array_equal(model.predict(X), after_zeros(GROUPS))
+
+
+def test_the_lasso(X):
+    ours, theirs = twins("Lasso", X, LAST[:, -1], alpha=1e-4, tol=1e-10, max_iter=100_000)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-5)
+
+
+def test_principal_components(X):
+    model = OURS.PCA(2).fit(X)
+    variances = np.linalg.eigvalsh(np.cov(SMALL.T, fweights=SMALL_WEIGHTS.astype(int)))
+    assert_allclose(model.explained_variance_, variances[:-3:-1], rtol=1e-4)
+    assert_allclose(model.transform(X)[N_ZEROS - 1 :], model.transform(np.float32(SMALL)), rtol=1e-6)
+
+
+def test_mixtures(X):
+    start = {"means_init": SMALL[:3], "weights_init": np.ones(3) / 3, "precisions_init": np.ones(3)}
+    model = OURS.GaussianMixture(3, covariance_type="spherical", **start).fit(X)
+    assert_allclose(model.means_[1:], [LAST[0::2].mean(0), LAST[1::2].mean(0)], rtol=1e-6)
+    assert_array_equal(model.predict(X), after_zeros(GROUPS))

@@ -29,6 +29,9 @@
 #elif defined(__aarch64__)
 #define VECTOR_BYTES 16
 #define NEON
+#if defined(__ARM_FEATURE_DOTPROD)
+#define NEON_DOTPROD
+#endif
 #else
 #define VECTOR_BYTES 16
 #endif
@@ -256,15 +259,20 @@ OPERATION vd vwiden_f(const float *p) {
 
 OPERATION vf vfrom_whole(vf v) { return __builtin_convertvector((vi32)v, vf); }
 
-/* vdot_bytes adds four products of a signed and an unsigned byte to each 32-bit lane, for unsigned bytes below
- * DOT_LEVELS. A lane is one int32 sum or, twice as quick without VNNI, LANE_SUMS int16 sums that wrap around.
+/* vdot_bytes adds four products to each 32-bit lane. Each is of a level v below DOT_LEVELS, mirrored to the byte
+ * DOT_MIRROR - v, and another level. x86 takes the mirrored byte as signed, and NEON as unsigned.
+ * A lane is one int32 sum or, twice as quick on x86 without VNNI, LANE_SUMS int16 sums that wrap around.
  * vadd_sums adds such lanes, and vjoin_sums turns each into one int32.
- * vsum_gaps adds eight |a - b| to each 64-bit lane, and vinterleave merges two such totals into int32 lanes.
- * vlargest_gaps keeps each byte's largest |a - b|, for bytes below 128. */
+ * vsum_gaps adds eight |a - b| to each 64-bit lane, which NEON keeps as two 32-bit sums. vinterleave merges two such
+ * totals into int32 lanes. vlargest_gaps keeps each byte's largest |a - b|, for bytes below 128. */
 typedef uint16_t vu16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vu32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t vu8 __attribute__((vector_size(VECTOR_BYTES)));
-enum { HAS_BYTE_TILES = VECTOR_BYTES > 16 }; /* narrower ones have not been shown to beat floats */
+#if VECTOR_BYTES > 16 || defined(NEON_DOTPROD)
+enum { HAS_BYTE_TILES = 1 };
+#else
+enum { HAS_BYTE_TILES = 0 }; /* no instruction multiplies bytes and sums them */
+#endif
 
 #if defined(X86) && VECTOR_BYTES > 16
 typedef __typeof__(X86(set1_epi8)(0)) x86_whole;
@@ -278,6 +286,16 @@ OPERATION vf vlargest_gaps(vf total, vf a, vf b) {
     return vmax_bytes(total, (vf)X86(abs_epi8)((x86_whole)WHOLE(sub_epi8, a, b)));
 }
 OPERATION vd vsum_gaps(vd total, vd a, vd b) { IN_PLACE("vpaddq", total, WHOLE(sad_epu8, a, b)); return total; }
+#elif defined(NEON_DOTPROD)
+OPERATION vf vmin_whole(vf a, vf b) { return (vf)vminq_s32((int32x4_t)a, (int32x4_t)b); }
+OPERATION vf vmax_whole(vf a, vf b) { return (vf)vmaxq_s32((int32x4_t)a, (int32x4_t)b); }
+OPERATION vf vmax_bytes(vf a, vf b) { return (vf)vmaxq_u8((uint8x16_t)a, (uint8x16_t)b); }
+OPERATION vf vlargest_gaps(vf total, vf a, vf b) {
+    return vmax_bytes(total, (vf)vabdq_u8((uint8x16_t)a, (uint8x16_t)b));
+}
+OPERATION vd vsum_gaps(vd total, vd a, vd b) {
+    return (vd)vdotq_u32((uint32x4_t)total, vabdq_u8((uint8x16_t)a, (uint8x16_t)b), vdupq_n_u8(1));
+}
 #else
 OPERATION vf vmin_whole(vf a, vf b) {
     vi32 is_less = (vi32)a < (vi32)b;
@@ -301,23 +319,30 @@ OPERATION vd vsum_gaps(vd total, vd a, vd b) {
 #endif
 
 #if defined(X86) && VECTOR_BYTES > 16 && !defined(__AVX512VNNI__)
-enum { DOT_LEVELS = 128, LANE_SUMS = 2 }; /* two products must fit an int16 */
-OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
-    IN_PLACE("vpaddw", total, WHOLE(maddubs_epi16, unsigned_bytes, signed_bytes));
+enum { DOT_LEVELS = 128, DOT_MIRROR = 63, LANE_SUMS = 2 }; /* two products must fit an int16 */
+OPERATION vf vdot_bytes(vf total, vf mirrored, vf levels) {
+    IN_PLACE("vpaddw", total, WHOLE(maddubs_epi16, levels, mirrored));
     return total;
 }
 OPERATION vf vadd_sums(vf a, vf b) { return (vf)((vu16)a + (vu16)b); }
 OPERATION vf vjoin_sums(vf v) { return WHOLE(madd_epi16, v, X86(set1_epi16)(1)); }
 #else
 enum { DOT_LEVELS = 256, LANE_SUMS = 1 };
-OPERATION vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes) {
+#if defined(NEON_DOTPROD)
+enum { DOT_MIRROR = 255 };
+#else
+enum { DOT_MIRROR = 127 };
+#endif
+OPERATION vf vdot_bytes(vf total, vf mirrored, vf levels) {
 #if defined(X86) && VECTOR_BYTES > 16
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(unsigned_bytes), "v"(signed_bytes));
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(levels), "v"(mirrored));
     return total;
+#elif defined(NEON_DOTPROD)
+    return (vf)vdotq_u32((uint32x4_t)total, (uint8x16_t)levels, (uint8x16_t)mirrored);
 #else
     vi32 sums = (vi32)total;
     for (int shift = 0; shift < 32; shift += 8)
-        sums += ((((vi32)signed_bytes >> shift & 255) ^ 128) - 128) * ((vi32)unsigned_bytes >> shift & 255);
+        sums += ((((vi32)mirrored >> shift & 255) ^ 128) - 128) * ((vi32)levels >> shift & 255);
     return (vf)sums;
 #endif
 }
@@ -379,7 +404,13 @@ OPERATION vf vadd_if_at_most(vf total, vf a, vf b, vf term) {
     return (vf)((vi32)total + ((vi32)term & ~((vi32)a > (vi32)b)));
 #endif
 }
-OPERATION vf vinterleave(vd even, vd odd) { return (vf)((vi64)even | (vi64)odd << 32); }
+OPERATION vf vinterleave(vd even, vd odd) {
+#if defined(NEON_DOTPROD)
+    return (vf)(vtrn1q_u32((uint32x4_t)even, (uint32x4_t)odd) + vtrn2q_u32((uint32x4_t)even, (uint32x4_t)odd));
+#else
+    return (vf)((vi64)even | (vi64)odd << 32);
+#endif
+}
 OPERATION vf vlargest_byte(vf v) {
     v = vmax_bytes(v, (vf)((vu32)v << 16));
     return (vf)((vu32)vmax_bytes(v, (vf)((vu32)v << 8)) >> 24);

@@ -22,6 +22,7 @@ cdef extern from "simd.h" nogil:
         HAS_BYTE_TILES
         HAS_PAIR_TILES
         DOT_LEVELS
+        DOT_MIRROR
         LANE_SUMS
 
     # Each is declared once, for vd, and is generic in C.
@@ -58,7 +59,7 @@ cdef extern from "simd.h" nogil:
     vd vpower_of_two(vd v)
 
     # On a vf whose bits are int32 values, pairs of int16 values, or bytes.
-    vf vdot_bytes(vf total, vf signed_bytes, vf unsigned_bytes)
+    vf vdot_bytes(vf total, vf mirrored, vf levels)
     vf vadd_sums(vf a, vf b)
     vf vjoin_sums(vf v)
     vd vsum_gaps(vd total, vd a, vd b)

@@ -2,7 +2,7 @@
 
 For sums and maxima of absolute differences, a row's code is just its levels on the grid. For dot products, the code is
 cut into runs of levels, each preceded by a word of biases. A row's levels u are stored as they are, and a query's
-levels v as the signed H - v, where H is the middle level. Then, over any set of features,
+levels v as H - v, where H is the instruction set's DOT_MIRROR. Then, over any set of features,
 
     |u - v|^2 / 2 = (|u|^2 / 2 - H sum(u)) + u.(H - v) + |v|^2 / 2
 
@@ -17,7 +17,7 @@ from libc.string cimport memcpy
 
 from .metric cimport ByteAbsolute, ByteLargest, ByteProduct
 from ..common.simd cimport (
-    DOT_LEVELS, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_LANES, FLOAT_PANEL, LANE_SUMS, TILE_SIZE, TILE_VECTORS, vabs,
+    DOT_MIRROR, DOUBLE_LANES, DOUBLE_PANEL, FLOAT_LANES, FLOAT_PANEL, LANE_SUMS, TILE_SIZE, TILE_VECTORS, vabs,
     vadd_sums, vadd_whole, vd, vf, vfill, vinterleave, vjoin_sums, vlane, vlargest_byte, vload, vmax, vmin, vmuladd,
     vsplat, vstore, vsum,
 )
@@ -69,9 +69,8 @@ cdef inline double write_runs(const double* levels, Py_ssize_t n_features, bint 
 
     Return what a query adds to its scores to bound half the squared distance from below.
     """
-    cdef int middle = DOT_LEVELS // 2 - 1
     cdef Py_ssize_t left = (n_features + 3) // 4, n_words, i
-    cdef vd level, terms, half = vsplat(0.5), offset = vsplat(0.0 if is_query else -<double>middle)
+    cdef vd level, terms, half = vsplat(0.5), offset = vsplat(0.0 if is_query else -<double>DOT_MIRROR)
     cdef double biases[2]
     cdef double rounded, shift = 0
     cdef uint16_t short_biases[2]
@@ -91,7 +90,7 @@ cdef inline double write_runs(const double* levels, Py_ssize_t n_features, bint 
             long_bias = <int32_t>rounded
             short_biases[i] = <uint16_t>(long_bias - SUM_BIAS * is_query)
         memcpy(words, <void*>&long_bias if LANE_SUMS == 1 else <void*>short_biases, sizeof(float))
-        write_levels(levels, n_words, middle * is_query, 1 - 2 * is_query, words + 1)
+        write_levels(levels, n_words, DOT_MIRROR * is_query, 1 - 2 * is_query, words + 1)
         levels, words, left = levels + 4 * n_words, words + n_words + 1, left - n_words
     return shift
 

@@ -1,4 +1,4 @@
-# build: simd, vnni
+# build: simd, vnni, dotprod
 """Encoding rows as the 32-bit words that a screen reads: one float32 each, or four bytes.
 
 A row x becomes z = (x - centre) * factors, after scaling to unit norm for cosines. The error bounds that relate a score

@@ -1,4 +1,4 @@
-# build: simd, vnni
+# build: simd, vnni, dotprod
 """Screening: cheap scores on the register tile, compared with each query's limit while they are still in registers."""
 
 cimport cython
