@@ -10,7 +10,7 @@ Each level's matrix is scaled to a unit diagonal, so it is the identity less the
 import numpy as np
 from scipy import sparse
 
-from .._core.parallel.blocks import checkpoint, map_blocks, spans
+from .._core.parallel.blocks import checkpoint, even_spans, map_blocks
 from .._kernels.linalg.graph import Graph
 
 _MAX_DIRECT_NODES = 300
@@ -24,7 +24,7 @@ def multiply(
     """Return `own * x + adjacent * (weights @ x) + added * b`. By default that is the scaled Laplacian times x."""
     out, other = np.empty(x.shape), x if b is None else b
     n_blocks = 1 + len(graph.weights) * x.shape[1] // _TERMS_PER_BLOCK
-    blocks = spans(len(x), -(-len(x) // n_blocks))
+    blocks = even_spans(len(x), n_blocks)
     map_blocks(lambda rows: graph.multiply(own, adjacent, x, added, other, out, rows.start, rows.stop), blocks)
     return out
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .._core.parallel.blocks import available_threads, map_blocks, spans
+from .._core.parallel.blocks import available_threads, even_spans, map_blocks
 from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import Matrix, float_block
 from .._core.validation.sparse import SparseMatrix
@@ -66,7 +66,7 @@ class Predictor:
         n_blocks = -(-n_rows // max(min(shared, _MAX_STEPS_PER_BLOCK // steps_per_row), 1))
         if n_blocks > n_threads:
             n_blocks += -n_blocks % n_threads
-        return spans(n_rows, -(-n_rows // n_blocks))
+        return even_spans(n_rows, n_blocks)
 
     def _add_block(self, X: Matrix, out: np.ndarray, start: int, stop: int, scale: float) -> None:
         scorer = self._quickscorer if len(out) >= _MIN_VECTOR_ROWS else None

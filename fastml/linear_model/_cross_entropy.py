@@ -3,6 +3,7 @@
 A model is an array with a row for each score: its coefficients, and then any intercept.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -115,18 +116,26 @@ class Minimum(NamedTuple):
 
 def minimise_unscaled(objective: Objective, start: np.ndarray, tol: float, max_iter: int, verbose: bool) -> Minimum:
     """Minimise without L1, by L-BFGS with scikit-learn's settings. It takes a step even if `max_iter` is 0."""
-    from ._lbfgs import lbfgs  # which loads SciPy
+    from ._lbfgs import euclidean_iterate, lbfgs  # which loads SciPy
+    from ._row_space import RowSpace, suits_row_space
 
-    def evaluate(point: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = objective.smooth_part(point.reshape(start.shape, order="F"))
+    def as_model(vector: np.ndarray) -> np.ndarray:
+        return vector.reshape(start.shape, order="F")
+
+    def smooth(point: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = objective.smooth_part(as_model(point))
         return value, gradient.ravel("F")
 
-    for n_iter, iterate in enumerate(lbfgs(evaluate, start.ravel("F"))):
+    if space := suits_row_space(objective, start) and RowSpace(objective, len(start)):
+        iterates = lbfgs(space, np.zeros(space.shape).ravel())
+    else:
+        iterates = lbfgs(functools.partial(euclidean_iterate, smooth), start.ravel("F"))
+    for n_iter, iterate in enumerate(iterates):
         if verbose and n_iter:
             report(iterate.value)
         if iterate.max_gradient <= tol or n_iter == max(max_iter, 1):
             break
-    model, gradient = (vector.reshape(start.shape, order="F") for vector in (iterate.point, iterate.gradient))
+    model, gradient = map(space.to_model if space else as_model, (iterate.point, iterate.gradient))
     return Minimum(model, min(n_iter, max_iter), iterate.max_gradient, gradient)
 
 

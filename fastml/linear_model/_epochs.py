@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks, spans
+from .._core.parallel.blocks import available_threads, checkpoint, even_spans, fold_blocks, map_blocks, spans
 from .._core.validation.arrays import FLOAT32, FLOAT64, Matrix
 from .._kernels.linear.descent import Descent
 from .._kernels.linear.shuffle import gather_rows, shuffle
@@ -61,7 +61,7 @@ class Epochs:
         self.buffers: SimpleQueue[np.ndarray] = SimpleQueue()
         self.groups = [  # of models, each of which trains on one thread
             (models, Descent(source, rows.Y, rows.weights, loss.of_models(models), optimizer, self.stats[models], t))
-            for models in spans(n_models, -(-n_models // n_groups))
+            for models in even_spans(n_models, n_groups)
         ]
         self.load({name: state[name] for name in self.saved_arrays if name in state})
 

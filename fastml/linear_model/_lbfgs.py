@@ -4,7 +4,7 @@ The inverse Hessian is applied in the compact form of Byrd, Nocedal and Schnabel
 for each step, in blocks on the pool, where the two-loop recursion would make forty passes one after another.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +21,23 @@ _MIN_DECREASE = 64 * _EPSILON  # relative to the value
 
 
 class Iterate(NamedTuple):
+    """The inner product of a vector with the gradient is the dot product of its leading entries with `covector`."""
+
     point: np.ndarray
     value: float
     gradient: np.ndarray
+    covector: np.ndarray
     max_gradient: float
+
+
+Evaluate = Callable[[np.ndarray], Iterate]
+
+
+def euclidean_iterate(smooth: Smooth, point: np.ndarray) -> Iterate:
+    """Evaluate a function under the usual inner product."""
+    value, gradient = smooth(point)
+    sizes = map_blocks(lambda at: abs(gradient[at]).max(), _blocks(len(point)))
+    return Iterate(point, value, gradient, gradient, np.max(sizes))
 
 
 def _blocks(size: int) -> list[slice]:
@@ -34,8 +47,9 @@ def _blocks(size: int) -> list[slice]:
 class _History:
     """The latest steps s and changes of gradient y, in a ring of slots, and the compact form's products of them."""
 
-    def __init__(self, size: int) -> None:
-        self.blocks = _blocks(size)
+    def __init__(self, size: int, n_leading: int) -> None:
+        trailing = (slice(n_leading + at.start, n_leading + at.stop) for at in _blocks(size - n_leading))
+        self.blocks = [*_blocks(n_leading), *trailing]
         self.pairs = [np.empty((2 * _MEMORY, block.stop - block.start)) for block in self.blocks]  # s and y in turn
         self.sy, self.yy = np.zeros((2, _MEMORY, _MEMORY))  # by slot; `sy[i, j]` is set unless i is newer than j
         self.clear()
@@ -56,8 +70,10 @@ class _History:
             if curvature is not None:
                 np.subtract(new.point[block], old.point[block], out=pairs[2 * newest])
                 y = np.subtract(new.gradient[block], old.gradient[block], out=pairs[2 * newest + 1])
-                parts[position, -1] = np.dot(y, y)
-            parts[position, :-1] = np.dot(pairs[:n_vectors], new.gradient[block])  # `@` would hold the GIL
+            if len(covector := new.covector[block]):
+                parts[position, :-1] = np.dot(pairs[:n_vectors], covector)  # `@` would hold the GIL
+                if curvature is not None:
+                    parts[position, -1] = np.dot(y, covector - old.covector[block])
 
         map_blocks(multiply, range(len(parts)))
         sums = parts.sum(axis=0)
@@ -89,32 +105,32 @@ class _History:
 class _Line:
     """The function along a direction from an iterate. It remembers the last trial."""
 
-    def __init__(self, smooth: Smooth, origin: Iterate, direction: np.ndarray) -> None:
-        self.smooth, self.origin, self.direction, self.blocks = smooth, origin, direction, _blocks(len(direction))
-        self.start = self._record(np.float64(0), origin.point, origin.value, origin.gradient)
+    def __init__(self, evaluate: Evaluate, origin: Iterate, direction: np.ndarray) -> None:
+        self.evaluate, self.origin, self.direction = evaluate, origin, direction
+        self.start = self._record(np.float64(0), origin)
 
     def __call__(self, step: np.float64) -> Trial:
-        point = np.empty_like(self.direction)
-        map_blocks(lambda at: np.add(self.origin.point[at], step * self.direction[at], out=point[at]), self.blocks)
-        return self._record(step, point, *self.smooth(point))
+        start, point = self.origin.point, np.empty_like(self.direction)
+        map_blocks(lambda at: np.add(start[at], step * self.direction[at], out=point[at]), _blocks(len(point)))
+        return self._record(step, self.evaluate(point))
 
-    def _record(self, step: np.float64, point: np.ndarray, value: float, gradient: np.ndarray) -> Trial:
-        parts = np.array(
-            map_blocks(lambda at: (np.dot(gradient[at], self.direction[at]), abs(gradient[at]).max()), self.blocks)
-        )
-        self.iterate = Iterate(point, value, gradient, parts[:, 1].max())
-        self.trial = Trial(step, np.float64(value), parts[:, 0].sum())
+    def _record(self, step: np.float64, iterate: Iterate) -> Trial:
+        self.iterate, self.trial = iterate, Trial(step, np.float64(iterate.value), _slope(iterate, self.direction))
         return self.trial
 
 
-def lbfgs(smooth: Smooth, start: np.ndarray) -> Iterator[Iterate]:
+def _slope(iterate: Iterate, direction: np.ndarray) -> np.float64:
+    covector = iterate.covector
+    return np.sum(map_blocks(lambda at: np.dot(covector[at], direction[at]), _blocks(len(covector))))
+
+
+def lbfgs(evaluate: Evaluate, start: np.ndarray) -> Iterator[Iterate]:
     """Yield the start and each later iterate, until the value hardly falls. Call it under `one_blas_thread`."""
-    value, gradient = smooth(start)
-    current, history = Iterate(start, value, gradient, abs(gradient).max()), _History(len(start))
-    yield current
-    step = min(1 / np.linalg.norm(gradient), np.float64(MAX_STEP))
+    yield (current := evaluate(start))
+    history = _History(len(start), len(current.covector))
+    step = min(1 / np.sqrt(_slope(current, current.gradient)), np.float64(MAX_STEP))
     while True:
-        line = _Line(smooth, current, history.direction(current.gradient))
+        line = _Line(evaluate, current, history.direction(current.gradient))
         if not (line.start.slope < 0 and wolfe_search(line, line.start, step)):
             if not history.slots:
                 return

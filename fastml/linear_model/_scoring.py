@@ -1,12 +1,11 @@
 """The parallel loop that gives a model's scores, classes or probabilities, a block of rows at a time."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.blocks import even_spans, map_blocks
 from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import Matrix, float_block
 from .._core.validation.sparse import row_spans
@@ -26,7 +25,7 @@ def scoring_spans(X: Matrix, n_classes: int, fewest_values: int = 0) -> list[sli
         n_values //= 2 if isinstance(X, np.ndarray) else _SPARSE_COST
     blocks = row_spans(X, max(n_values, fewest_values), _MIN_ROWS)
     if 1 < len(blocks) <= _FEW_BLOCKS and not isinstance(X, np.ndarray):  # an odd block would leave a thread idle
-        return spans(X.shape[0], math.ceil(X.shape[0] / (len(blocks) // 2 * 2)))
+        return even_spans(X.shape[0], len(blocks) // 2 * 2)
     return blocks
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.data.sparse_copies import transpose
 from .._core.parallel.blas import one_blas_thread
-from .._core.parallel.blocks import map_blocks, spans
+from .._core.parallel.blocks import even_spans, map_blocks, spans
 from .._core.validation.arrays import FLOAT64, Matrix
 from .._core.validation.sparse import SparseMatrix, row_block
 from .._distances import index_for, table
@@ -152,7 +152,7 @@ def sparse_products(
 
     n_products = int(np.diff(columns.indptr)[X.indices].sum())
     n_blocks = 1 + n_products // max(_PRODUCTS_PER_BLOCK, 8 * Y.shape[0])  # a product first clears a row of sums
-    return sparse.vstack(map_blocks(multiply, spans(X.shape[0], -(-X.shape[0] // n_blocks)), None), format="csr")
+    return sparse.vstack(map_blocks(multiply, even_spans(X.shape[0], n_blocks), None), format="csr")
 
 
 def sparse_cosines(X: SparseMatrix, Y: SparseMatrix) -> SparseMatrix:

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from .._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
+from .._core.parallel.blocks import available_threads, checkpoint, even_spans, map_blocks
 from .._kernels.tree.grower import Frontier, Grower, NodeBuffer, Siblings, SplitCandidate
 from .._kernels.tree.splitter import SplitContext
 from .._kernels.tree.targets import Criterion, Targets
@@ -125,7 +125,7 @@ class GrowerPool:
 
         n_tasks, n_threads = self.context.n_tasks, min(self.n_search_threads * len(level), self.n_threads)
         n_blocks = -(-_BLOCKS_PER_THREAD * n_threads // len(level)) if most_entries > self.max_serial_size else 1
-        map_blocks(search, list(product(level, spans(n_tasks, -(-n_tasks // n_blocks)))), n_threads, "Searching")
+        map_blocks(search, list(product(level, even_spans(n_tasks, n_blocks))), n_threads, "Searching")
         return [candidate for siblings in level for candidate in self.growers[0].candidates(siblings)]
 
     @contextmanager

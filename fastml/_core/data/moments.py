@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..._kernels.common import moments as kernel
-from ..parallel.blocks import checkpoint, fold_blocks, spans
+from ..parallel.blocks import checkpoint, even_spans, fold_blocks, spans
 from ..validation.arrays import Matrix, check_finite, check_weights, float_block
 from ..validation.sparse import row_spans
 from .dataset import Dataset
@@ -22,15 +22,8 @@ class Moments:
     """The statistics in a summary, which is the plain array that a model saves. moments.pyx gives its layout."""
 
     def __init__(self, summary: np.ndarray) -> None:
-        self.summary = summary
-        self.weight = summary[:, 0]
-        known = summary.T if self.weight.all() else np.where(summary[:, :1] > 0, summary, np.nan).T
-        _, origin, offset, squares, unit, least, greatest = known
-        self.least, self.greatest = least.copy(), greatest.copy()
-        with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-            self.mean = origin + offset
-            self.variance = squares / self.weight / unit / unit
-            self.deviation = np.sqrt(squares / self.weight) / unit  # in range even where the variance is not
+        self.summary, self.weight = summary, summary[:, 0]
+        self.mean, self.variance, self.deviation, self.least, self.greatest = kernel.describe(summary)
 
 
 def merge_summaries(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -57,7 +50,7 @@ def column_moments(
         blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS))
     else:
         n_values = min(max(_VALUES_PER_BLOCK // 8, _MIN_STORED_PER_COLUMN * n_features), _MAX_STORED_PER_BLOCK)
-        blocks = spans(n_rows, -(-n_rows // len(row_spans(X, n_values))))
+        blocks = even_spans(n_rows, len(row_spans(X, n_values)))
     if isinstance(X, np.ndarray) or (len(blocks) > 1 and n_values < _MAX_STORED_PER_BLOCK):
         fold_blocks(lambda rows: summarise(rows, np.zeros_like(total)), blocks, lambda part: kernel.merge(total, part))
     else:  # on one thread, since a summary for each block could outweigh X

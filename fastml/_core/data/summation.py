@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ..parallel.blocks import spans
+from ..parallel.blocks import even_spans, spans
 from ..validation.arrays import Matrix
 
 _VALUES_PER_BLOCK = 1 << 20
@@ -36,7 +36,7 @@ def shared_blocks(X: Matrix, min_rows: float = 1) -> list[slice]:
         return [slice(0, X.shape[0])]
     wanted = min(_SHARED_BLOCKS, 2 ** math.floor(math.log2(X.shape[0] * row_values / _MIN_SHARED_VALUES + 1)))
     count = min(max(len(pass_blocks(X)), wanted), X.shape[0] // math.ceil(min_rows) or 1)
-    return spans(X.shape[0], -(-X.shape[0] // count))
+    return even_spans(X.shape[0], count)
 
 
 def grouped_sum_blocks(X: Matrix, n_groups: int) -> list[slice]:

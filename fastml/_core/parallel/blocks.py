@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from ..._kernels.common.counter import Counter
 from .blas import inherited_blas_limit
 from .machine import thread_count
 from .progress import Progress
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 
 _UNMERGED_BLOCKS_PER_THREAD = 4
 _POLL_SECONDS = 1e-4
+_IDLE_MICROSECONDS = 500  # for which a helper stays awake; the steps of an iterative fit come sooner
+_SPIN_MICROSECONDS = 200  # for which the caller does, while the last blocks end
 
 _current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("fastml_job", default=None)
 
@@ -74,6 +77,9 @@ class _Job:
         """Run blocks on the calling thread, wait for the helpers, and return the results or raise the first error."""
         while self.run_next(Exception):
             progress.reach(self.n_done)
+        seen = _pool.n_returns.value
+        while self.n_done < self.n_claimed and _pool.n_returns.spin(seen, _SPIN_MICROSECONDS):
+            seen = _pool.n_returns.value
         while self.n_done < self.n_claimed:
             self.completions.get()
         if self.errors:
@@ -96,6 +102,7 @@ class _Pool:
         self.queue: SimpleQueue[tuple[contextvars.Context, _Job]] = SimpleQueue()
         self.lock = threading.Lock()
         self.size = 0
+        self.n_offers, self.n_returns = Counter(), Counter()  # of jobs, and of helpers from them
 
     def submit(self, job: _Job, n_helpers: int) -> None:
         """Offer a job to `n_helpers` threads."""
@@ -108,12 +115,16 @@ class _Pool:
                 self.size += 1
         for _ in range(min(n_helpers, self.size)):
             self.queue.put((contextvars.copy_context(), job))
+        if n_helpers:
+            self.n_offers.increment()
 
     def run_worker(self) -> None:
         while True:
             context, job = self.queue.get()
             context.run(job.run_as_helper)
             del context, job  # or an idle thread would keep whatever they refer to
+            seen = self.n_offers.value
+            self.n_offers.idle(seen, _IDLE_MICROSECONDS if self.queue.empty() else 0, self.n_returns)
 
 
 _pool = _Pool()
@@ -210,3 +221,8 @@ def fold_blocks(
 def spans(count: int, size: int) -> list[slice]:
     """Cut `range(count)` into slices of `size`. The last may be shorter."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def even_spans(count: int, n_spans: int) -> list[slice]:
+    """Cut `range(count)` into at most `n_spans` slices of equal size. The last may be shorter."""
+    return spans(count, -(-count // n_spans))

@@ -5,8 +5,10 @@ The mean is kept as an offset from one of the column's own values. So a constant
 a mean and exactly no spread, and a column far from zero loses no digits.
 """
 
-from libc.math cimport INFINITY, NAN, frexp, isfinite, isnan, ldexp
-from libc.stdint cimport int32_t, int64_t
+import numpy as np
+
+from libc.math cimport INFINITY, NAN, frexp, isfinite, isnan, ldexp, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memset
 
 from .dense cimport Dense, view_dense
@@ -19,6 +21,7 @@ from .sparse cimport Sparse, index, view_sparse
 
 cdef enum:
     SPARSE_AHEAD = 24  # stored values
+    MAX_CANCELLATION = 16  # by which centring may shrink a sparse column's squares before they are summed again
     STRIP = 128  # vectors, read from memory once and then from the L1 cache
 
 
@@ -248,39 +251,51 @@ def add_by_class(rows, const int64_t[::1] codes not None, const double[::1] weig
             start = ends[c]
 
 
-cdef inline void prefetch_column(const index* features, Py_ssize_t at, Py_ssize_t n_values, const SparseColumn* columns,
-                                 size_t last) noexcept nogil:
-    """The columns of a vocabulary exceed the L2 cache."""
-    prefetch(columns + min(<size_t>features[min(at + SPARSE_AHEAD, n_values - 1)], last))
+cdef inline double number_or(double value, double fallback) noexcept nogil:
+    """A vector's select takes no branch, which the first value of each column would mispredict."""
+    return vlane(vnumber_or(vsplat(value), vsplat(fallback)), 0)
 
 
 cdef inline void sum_values(const index* features, const real* values, Py_ssize_t count, Py_ssize_t n_left,
                             double weight, SparseColumn* columns, size_t last) noexcept nogil:
-    """Add a row in the first pass, during which `offset` is still a weighted sum. `origin` starts as NaN."""
+    """Add a row to sums about each column's `origin`, which starts as NaN. `centre_sums` turns them into moments."""
     cdef Py_ssize_t i
     cdef SparseColumn* column
     cdef double value, origin
     for i in range(count):
-        prefetch_column(features, i, n_left, columns, last)
+        prefetch(columns + min(<size_t>features[min(i + SPARSE_AHEAD, n_left - 1)], last))  # they exceed the L2 cache
         column, value = columns + min(<size_t>features[i], last), values[i]
         column.row_weight += weight
         if isnan(value):
             continue
-        origin = column.stored.origin = vlane(vnumber_or(vsplat(column.stored.origin), vsplat(value)), 0)
+        origin = column.stored.origin = number_or(column.stored.origin, value)
         column.stored.weight += weight
         column.stored.offset += weight * (value - origin)
+        column.stored.squares += weight * (value - origin) * (value - origin)
         column.stored.least = min(value, column.stored.least)
         column.stored.greatest = max(value, column.stored.greatest)
 
 
-cdef inline void sum_squares(const index* features, const real* values, Py_ssize_t count, Py_ssize_t n_left,
-                             double weight, SparseColumn* columns, size_t last) noexcept nogil:
+cdef inline bint centre_sums(Moments* stored) noexcept nogil:
+    """Return False, with squares of 0, if those have lost digits or left the range, and need another pass."""
+    if stored.weight == 0:
+        return True
+    cdef double total = stored.offset, about_origin = stored.squares
+    stored.offset, stored.unit = total / stored.weight, unit_for(stored.greatest - stored.least)
+    stored.squares -= total * stored.offset
+    if stored.unit == 1 and about_origin <= MAX_CANCELLATION * stored.squares < INFINITY:
+        return True
+    stored.squares = 0
+    return False
+
+
+cdef inline void sum_squares(const index* features, const real* values, Py_ssize_t count, double weight,
+                             const uint8_t* is_done, SparseColumn* columns, size_t last) noexcept nogil:
     cdef Py_ssize_t i
     cdef Moments* stored
     cdef double deviation
     for i in range(count):
-        prefetch_column(features, i, n_left, columns, last)
-        if not isnan(values[i]):
+        if not (is_done[min(<size_t>features[i], last)] or isnan(values[i])):
             stored = &columns[min(<size_t>features[i], last)].stored
             deviation = (values[i] - stored.origin - stored.offset) * stored.unit
             stored.squares += weight * deviation * deviation
@@ -289,9 +304,10 @@ cdef inline void sum_squares(const index* features, const real* values, Py_ssize
 cdef void add_sparse_rows(const Sparse* X, const index* features, const real* values, const double* weights,
                           SparseColumn* columns, Moments* totals) noexcept nogil:
     cdef const index* offsets = <const index*>X.offsets
+    cdef uint8_t* is_done = <uint8_t*>(columns + X.n_features)
     cdef Py_ssize_t row, start, count, i, n_passes
     cdef double weight, total_weight = 0
-    cdef Moments* stored
+    cdef bint are_done = True
     for i in range(X.n_features):
         columns[i] = SparseColumn(Moments(0, NAN, 0, 0, 1, INFINITY, -INFINITY), 0)
     for n_passes in range(2):
@@ -303,23 +319,26 @@ cdef void add_sparse_rows(const Sparse* X, const index* features, const real* va
                 sum_values(features + start, values + start, count, X.n_values - start, weight, columns,
                            X.n_features - 1)
             else:
-                sum_squares(features + start, values + start, count, X.n_values - start, weight, columns,
-                            X.n_features - 1)
-        for i in range(X.n_features if n_passes == 0 else 0):
-            stored = &columns[i].stored
-            stored.offset, stored.unit = stored.offset / stored.weight, unit_for(stored.greatest - stored.least)
-    for i in range(X.n_features):  # summed in one order, a full column's two weights are exactly equal
-        merge_moments(totals + i, columns[i].stored)
-        merge_moments(totals + i, Moments(max(total_weight - columns[i].row_weight, 0), 0, 0, 0, 1, 0, 0))
+                sum_squares(features + start, values + start, count, weight, is_done, columns, X.n_features - 1)
+        for i in range(X.n_features):
+            if n_passes and is_done[i]:
+                continue
+            is_done[i] = n_passes or centre_sums(&columns[i].stored)
+            are_done &= is_done[i]
+            if is_done[i]:  # summed in one order, a full column's two weights are exactly equal
+                merge_moments(totals + i, columns[i].stored)
+                merge_moments(totals + i, Moments(max(total_weight - columns[i].row_weight, 0), 0, 0, 0, 1, 0, 0))
+        if are_done:
+            return
 
 
 def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
-    """Add the rows of a CSR matrix without duplicates, in two passes. Its indices need not be sorted."""
+    """Add the rows of a CSR matrix without duplicates. Its indices need not be sorted."""
     cdef Sparse X = view_sparse(rows)
     cdef Moments* totals = as_moments(summary, X.n_features)
     cdef const double* row_weights = as_weights(weights, X.n_rows)
     cdef Scratch scratch = Scratch()
-    cdef SparseColumn* columns = <SparseColumn*>scratch.take_for_rows(X.n_features * sizeof(SparseColumn))
+    cdef SparseColumn* columns = <SparseColumn*>scratch.take_for_rows(X.n_features * (sizeof(SparseColumn) + 1))
     with nogil:
         if X.has_long_indices and X.is_double:
             add_sparse_rows(&X, <const int64_t*>X.features, <const double*>X.values, row_weights, columns, totals)
@@ -338,3 +357,23 @@ def merge(double[:, ::1] summary, double[:, ::1] part):
     with nogil:
         for feature in range(summary.shape[0]):
             merge_moments(totals + feature, parts[feature])
+
+
+def describe(const double[:, :] summary not None):
+    """Return each column's mean, variance, standard deviation, least and greatest. They are NaN without weight."""
+    if summary.shape[1] * sizeof(double) != sizeof(Moments):
+        raise ValueError("The summary is damaged.")
+    cdef double[::1] means, variances, deviations, least, greatest
+    cdef double spread, unit
+    cdef Py_ssize_t i
+    means, variances, deviations, least, greatest = results = [np.empty(summary.shape[0]) for _ in range(5)]
+    with nogil:
+        for i in range(summary.shape[0]):
+            spread, unit = summary[i, 3] / summary[i, 0], summary[i, 4]
+            means[i], least[i], greatest[i] = summary[i, 1] + summary[i, 2], summary[i, 5], summary[i, 6]
+            variances[i], deviations[i] = spread, sqrt(spread)
+            if unit != 1:  # the deviation is in range even where the variance is not
+                variances[i], deviations[i] = spread / unit / unit, deviations[i] / unit
+            if not summary[i, 0] > 0:
+                means[i] = variances[i] = deviations[i] = least[i] = greatest[i] = NAN
+    return results

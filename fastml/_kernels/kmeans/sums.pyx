@@ -11,8 +11,8 @@ from libc.string cimport memcpy
 from ..common.dense cimport Dense, prefetch_row
 from ..common.scratch cimport Scratch
 from ..common.simd cimport (
-    DOUBLE_LANES, FLOAT_LANES, compress_sixteen, count_bits, prefetch, real, vat_most_whole, vd, vf, vload,
-    vload_doubles, vsplat, vstore,
+    DOUBLE_LANES, FLOAT_LANES, compress_sixteen, count_bits, prefetch, real, transpose_four, vat_most_whole, vd, vf,
+    vload, vload_doubles, vsplat, vstore,
 )
 from .rows cimport RowReader, has_contiguous_rows, prefetch_values, read, row_reader
 
@@ -95,10 +95,35 @@ cdef inline void move_strided(const real* tag, const Dense* X, const Move* moves
         moves, count = moves + height, count - height
 
 
+cdef inline Py_ssize_t move_transposed(const real* tag, const Dense* X, const Move* moves, Py_ssize_t count,
+                                       const Totals* totals, double* gathered) noexcept nogil:
+    """Make the moves of consecutive rows, four features and four rows at a time. Return how many it made."""
+    cdef Py_ssize_t n_features = X.n_features, most = (GATHERED_VALUES // n_features + 8) // 8 * 8, done = 0
+    cdef Py_ssize_t height = min(count // 4 * 4, most), stride = X.feature_stride, step, feature, i
+    cdef const char* first
+    while height:
+        for step in range((n_features + 3) // 4):
+            feature = min(4 * step, n_features - 4)
+            for i in range(height // 4):
+                first = X.data + feature * stride + (moves[done].row + 4 * i) * X.row_stride
+                prefetch(first + (i & 1) * 2 * stride + most * X.row_stride)
+                prefetch(first + (i & 1) * 2 * stride + most * X.row_stride + stride)
+                transpose_four(<const real*>first, <const real*>(first + stride), <const real*>(first + 2 * stride),
+                               <const real*>(first + 3 * stride), gathered + 4 * i * n_features + feature, n_features)
+        for i in range(height):
+            move_row(<const double*>gathered + i * n_features, n_features, moves[done + i], totals)
+        done += height
+        height = min((count - done) // 4 * 4, most)
+    return done
+
+
 cdef void move_dense(const real* tag, Dense X, const Move* moves, Py_ssize_t count, Totals totals,
                      void* gathered) noexcept nogil:
+    cdef Py_ssize_t done = 0
     if not has_contiguous_rows(&X):
-        move_strided(tag, &X, moves, count, &totals, <real*>gathered)
+        if X.row_stride == sizeof(real) and X.n_features >= 4 and count and moves[count - 1].row - moves[0].row < count:
+            done = move_transposed(tag, &X, moves, count, &totals, <double*>gathered)
+        move_strided(tag, &X, moves + done, count - done, &totals, <real*>gathered)
     elif X.n_features == 2:
         move_contiguous(tag, &X, 2, moves, count, &totals)
     elif X.n_features == 3:
@@ -164,6 +189,23 @@ cdef Py_ssize_t list_changed(const int32_t* old, const int32_t* new, Py_ssize_t 
     return n_changed
 
 
+cdef void count_moves(const Move* moves, Py_ssize_t count, Py_ssize_t low, double* weights,
+                      int64_t* counts) noexcept nogil:
+    """Update the counts, and any weights, of the clusters from `low` on."""
+    cdef Py_ssize_t i
+    cdef Move move
+    for i in range(count):
+        move = moves[i]
+        if move.joins != NONE:
+            counts[move.joins - low] += 1
+            if weights != NULL:
+                weights[move.joins - low] += move.weight
+        if move.leaves != NONE:
+            counts[move.leaves - low] -= 1
+            if weights != NULL:
+                weights[move.leaves - low] -= move.weight
+
+
 @cython.final
 cdef class Summer:
     """Moves rows from the sums of their `old_labels` to those of their `labels`. Without old ones, it adds every row.
@@ -216,15 +258,20 @@ cdef class Summer:
         if self.has_origins and not has_contiguous_rows(&reader.dense):
             gathered = scratch.take((GATHERED_VALUES + 8 * reader.n_features) * sizeof(double))
         cdef bint overwrites = self.has_old and high is None
+        # Those of different threads would share cache lines, so these are kept apart until the end.
+        cdef Py_ssize_t size = (stop - low) * sizeof(double)
+        cdef double* weights = <double*>memcpy(scratch.take(size), &self.cluster_weights[part, 0] + low, size)
+        cdef int64_t* counts = <int64_t*>memcpy(scratch.take(size), &self.counts[part, 0] + low, size)
         with nogil:
             while start < reader.n_rows:
                 count = min(reader.n_rows - start, BATCH_ROWS)
                 count = self.list_moves(first + start, count, low, stop, moves, &n_changed)
-                self.count_moves(moves, count, part)
+                count_moves(moves, count, low, weights if self.has_weights else NULL, counts)
                 move_rows(&reader, start, moves, count, &totals, gathered)
                 start += BATCH_ROWS
-            for start in range(stop if self.has_weights else low, stop):
-                self.cluster_weights[part, start] = self.counts[part, start]
+            for start in range(stop - low):
+                self.counts[part, low + start] = counts[start]
+                self.cluster_weights[part, low + start] = weights[start] if self.has_weights else counts[start]
             if overwrites and n_changed:
                 memcpy(&self.old_labels[first], &self.labels[first], reader.n_rows * sizeof(int32_t))
         return n_changed
@@ -256,23 +303,6 @@ cdef class Summer:
             count += ((move.joins & move.leaves) != NONE) & (move.weight != 0)
         n_changed[0] += n_rows
         return count
-
-    cdef void count_moves(self, const Move* moves, Py_ssize_t count, Py_ssize_t part) noexcept nogil:
-        cdef double* weights = &self.cluster_weights[part, 0]
-        cdef int64_t* counts = &self.counts[part, 0]
-        cdef bint has_weights = self.has_weights
-        cdef Py_ssize_t i
-        cdef Move move
-        for i in range(count):
-            move = moves[i]
-            if move.joins != NONE:
-                counts[move.joins] += 1
-                if has_weights:
-                    weights[move.joins] += move.weight
-            if move.leaves != NONE:
-                counts[move.leaves] -= 1
-                if has_weights:
-                    weights[move.leaves] -= move.weight
 
 
 def count_labels(const int32_t[::1] labels, int64_t[::1] counts):

@@ -192,11 +192,12 @@ cdef inline void add_stored(const Source* X, Py_ssize_t at, Py_ssize_t count, co
     cdef const real* selected[GROUP]
     cdef const real* coming[GROUP]
     cdef double values[GROUP]
-    cdef Py_ssize_t i, v, column
+    cdef Py_ssize_t ahead = NARROW_AHEAD if width <= 4 * LINE else AHEAD, i, v, column
     cdef vd total
     for i in range(count):
         selected[i], values[i] = right + feature_at(X, at + i) * width, value_at(&X.sparse, at + i)
-        coming[i] = right + feature_at(X, min(at + i + AHEAD, X.n_stored - 1)) * width
+        coming[i] = right + feature_at(X, min(at + i + ahead, X.n_stored - 1)) * width
+        prefetch(coming[i] + width - 1)  # an unaligned row ends in one more line
     if width < DOUBLE_LANES:
         for i in range(count):
             for column in range(width):

@@ -9,6 +9,8 @@ from ..common.sparse cimport value_at
 
 cdef enum:
     SPARSE_AHEAD = 12  # the prefetch distance in stored values; a table for text is far larger than the L2 cache
+    STREAM_AHEAD = 768  # likewise, for X itself, where two short rows in step hide the order from the processor
+    SHORT_PAIR_LINES = 4
     MIN_VECTOR_CLASSES = 4  # with fewer, or fewer than fill a vector, they are scalars
     HELD_VECTORS = 3  # up to this many vectors of classes stay in registers for a whole row
 
@@ -84,6 +86,10 @@ cdef inline double add_row_dots(const Source* source, Py_ssize_t first, Py_ssize
     cdef double total = 0, upper, lower
     while has_default_types(&X) and i + 1 < count:
         start, middle, stop = row_start(&X, first + i), row_start(&X, first + i + 1), row_start(&X, first + i + 2)
+        for at in range(SHORT_PAIR_LINES):
+            prefetch(values + start + STREAM_AHEAD + 8 * at)
+        for at in range(SHORT_PAIR_LINES // 2):
+            prefetch(features + start + STREAM_AHEAD + 16 * at)
         n_shared, upper, lower = min(middle - start, stop - middle), 0, 0
         for at in range(n_shared):
             upper += values[start + at] * entries[features[start + at]]
@@ -241,9 +247,9 @@ cdef inline void add_sparse_row_to(const Source* source, Py_ssize_t row, const d
             add_scalars(&X, start, stop, factors, 6, table)
         else:
             add_scalars(&X, start, stop, factors, 7, table)
-    elif DOUBLE_LANES <= k <= 2 * DOUBLE_LANES:
+    elif k <= 2 * DOUBLE_LANES:
         add_vectors(&X, start, stop, factors, k, 2, table)
-    elif DOUBLE_LANES <= k <= HELD_VECTORS * DOUBLE_LANES:
+    elif k <= HELD_VECTORS * DOUBLE_LANES:
         add_vectors(&X, start, stop, factors, k, HELD_VECTORS, table)
     else:
         for at in range(start, stop):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._core.data.dataset import local_dataset
 from ..._core.data.summation import pass_blocks, values_per_row
-from ..._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans
+from ..._core.parallel.blocks import available_threads, checkpoint, even_spans, map_blocks, spans
 from ..._core.validation.arrays import FLOAT64, Matrix, check_finite
 from ..._distances import Index, index_for, nearest, table
 from ..._distances.centres import squared_norms_without
@@ -121,7 +121,7 @@ class Assignment:
         blocks = pass_blocks(self.points.X, cost=max(self.k // 16, 4 if self.points.is_dense else 16))
         n_wanted = _BLOCKS_PER_THREAD * available_threads(None)
         size = max(blocks[0].stop, min(-(-self.points.n_rows // n_wanted), pass_blocks(self.points.X)[0].stop))
-        return spans(self.points.n_rows, -(-self.points.n_rows // -(-self.points.n_rows // size)))
+        return even_spans(self.points.n_rows, -(-self.points.n_rows // size))
 
     def assign(self, rows: slice) -> None:
         """Label one block of rows."""
