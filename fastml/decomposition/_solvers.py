@@ -21,6 +21,7 @@ from .._core.validation.arrays import FLOAT32
 from .._linalg.lanczos import RESOLUTION, basis_size, largest_eigenpairs
 from .._linalg.orthogonal import thin_svd
 from .._linalg.products import combine
+from .._linalg.tridiagonal import Tridiagonal
 from ._operators import Costs, Operator, SparseOperator, as_operator, dense_costs, euclidean_norm
 from ._rows import TrainingRows
 
@@ -32,6 +33,8 @@ _MIN_SINGLE_VARIANCE = 1e-20  # below it, float32 products may have underflowed
 _MIN_SINGLE_COLUMNS = 64
 _MAX_SINGLE_SHARE = 1 / 3  # of the components; more are seldom resolved
 _MIN_LANCZOS_SIZE = 400
+_MIN_PARTIAL_SIZE = 200  # from which finding only the wanted eigenvectors repays the extra calls
+_MAX_PARTIAL_SHARE = 0.3
 _GRAM_BLOCK_SIZE = 16
 _EIGENVECTORS_COST = 0.3  # nanoseconds for each cube of the side, beside those in `_operators`
 _GRAM_STEP_COST = 1.5  # for each value of the Gram matrix
@@ -157,6 +160,11 @@ def _eigenpairs(gram: np.ndarray, wanted: Wanted, resolution: float, tolerance: 
         found = largest_eigenpairs(multiply, size, int(wanted), _GRAM_BLOCK_SIZE, max_steps, tolerance)
         if found is not None and (pairs := describe(*found)).is_resolved:
             return pairs
+    elif not complete and size >= _MIN_PARTIAL_SIZE and wanted <= _MAX_PARTIAL_SHARE * size:
+        reduced = Tridiagonal(gram)
+        pairs = describe(reduced.eigenvalues, np.empty(0))
+        if pairs.is_resolved and (count := pairs.n_wanted + 1) <= _MAX_PARTIAL_SHARE * size:  # one spare, for rounding
+            return describe(reduced.eigenvalues[:count], reduced.eigenvectors(count))
     values, vectors = np.linalg.eigh(gram)
     return describe(values[::-1], vectors[:, ::-1])
 

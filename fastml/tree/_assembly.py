@@ -14,6 +14,7 @@ from ._tree import NODE_DTYPES, Tree
 
 _STEPS_PER_CALL = 1 << 26
 _PAGES_PER_THREAD = 2
+_SHARES_PER_BLOCK = 1 << 18
 
 
 class NodeRecords(NamedTuple):
@@ -84,7 +85,8 @@ def _write_class_shares(tree: Tree, leaves: np.ndarray, slots: np.ndarray, weigh
         for block in spans(len(slots), _STEPS_PER_CALL // (tree.max_depth + 1) + 1):
             checkpoint()
             sum_class_weights(parents, leaves[block], slots[block], weights[block], sums)
-    sums /= tree.weighted_n_node_samples[:, None]
+    totals, blocks = tree.weighted_n_node_samples[:, None], spans(len(sums), _SHARES_PER_BLOCK // sums.shape[1] + 1)
+    map_blocks(lambda nodes: np.divide(sums[nodes], totals[nodes], out=sums[nodes]), blocks)
 
 
 def _number_as_made(tree: Tree, parents: np.ndarray, leaves: np.ndarray | None) -> Tree:

@@ -161,3 +161,13 @@ def test_a_file_of_bytes_gives_the_bits_of_floats_in_memory(rng, tmp_path, k):
         for rows in (np.load(tmp_path / "X.npy", "r"), X.astype(float))
     )
     np.testing.assert_equal(vars(mapped), vars(plain))
+
+
+@pytest.mark.parametrize("n_features", [3, 4, 7, 32, 700])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_fortran_rows_are_summed_to_the_same_bits(rng, n_features, dtype):
+    X, weights = rng.normal(size=(1303, n_features)).astype(dtype), rng.random(1303) * (np.arange(1303) != 600)
+    by_row, by_column = (
+        KMeans(5, init=X[:5], max_iter=3).fit(rows, sample_weight=weights) for rows in (X, np.asfortranarray(X))
+    )
+    assert_array_equal(by_row.cluster_centers_, by_column.cluster_centers_)

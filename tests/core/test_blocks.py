@@ -10,6 +10,7 @@ import pytest
 from fastml import config_context, get_config
 from fastml._core.parallel import progress
 from fastml._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks
+from fastml._kernels.common.counter import Counter
 
 
 def meet(n_threads):
@@ -151,3 +152,15 @@ def test_a_context_that_was_copied_in_a_failed_call_can_be_used_afterwards():
     with pytest.raises(ValueError, match="a block's error"):
         map_blocks(fail, range(2))
     assert copies[0].run(map_blocks, abs, [-1]) == [1]
+
+
+def test_a_counter_is_watched_without_the_gil_and_only_for_a_time():
+    offers, returns = Counter(), Counter()
+    assert not returns.spin(0, 100)
+    with ThreadPoolExecutor(1) as helper:
+        idling = helper.submit(offers.idle, 0, 60_000_000, returns)
+        assert returns.spin(0, 30_000_000)
+        assert not idling.done()
+        offers.increment()
+        idling.result(30)
+    assert (offers.value, returns.value) == (1, 1)

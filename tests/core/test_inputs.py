@@ -171,3 +171,11 @@ def test_a_block_reader_gives_each_thread_its_own_rows(order):
         with ThreadPoolExecutor(1) as other:
             assert_array_equal(other.submit(read, slice(1, 4)).result(), X[1:4])
         assert_array_equal(block, X[rows].astype(float), strict=True)
+
+
+@pytest.mark.parametrize("arrange", [np.asarray, np.asfortranarray, lambda X: X[::-2, ::3], lambda X: X[:, :1]])
+def test_a_large_conversion_keeps_values_and_order(rng, arrange):
+    X = arrange(rng.integers(-99, 99, (300_000, 6)))
+    converted, expected = check_matrix(X), X.astype(float)
+    assert_array_equal(converted, expected, strict=True)
+    assert converted.strides == expected.strides

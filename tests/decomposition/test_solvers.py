@@ -142,3 +142,19 @@ def test_the_same_bits_on_any_number_of_threads(route, form, rng):
         with small_blocks(), config_context(n_threads=n_threads):
             found.append([model.fit_transform(X) for model in (PCA(2, tol=0.1), TruncatedSVD(random_state=0))])
     assert_array_equal(*found)
+
+
+@pytest.mark.parametrize("wanted", [0.6, 45])
+@pytest.mark.parametrize("is_wide", [False, True])
+@pytest.mark.parametrize("copies", [1, 5])
+def test_only_the_wanted_eigenvectors_are_found(rng, wanted, is_wide, copies):
+    left, right = (np.linalg.qr(rng.normal(size=(n_rows, 220)))[0] for n_rows in (400, 220))
+    X = left * 0.97 ** (np.arange(220) // copies * copies) @ right.T
+    X = X.T if is_wide else X
+    with mock.patch.object(np.linalg, "eigh", side_effect=AssertionError("all were found")):
+        ours = PCA(wanted).fit(X)
+    theirs = THEIRS.PCA(wanted, svd_solver="full").fit(X)
+    assert_allclose(ours.explained_variance_, theirs.explained_variance_, rtol=1e-12)
+    assert ours.noise_variance_ == pytest.approx(theirs.noise_variance_, rel=1e-11)
+    assert_allclose(ours.components_ @ ours.components_.T, np.eye(ours.n_components_), atol=1e-13)
+    assert_allclose(np.cov(ours.transform(X).T), np.diag(theirs.explained_variance_), atol=1e-15)

@@ -194,3 +194,15 @@ def test_unsorted_sparse_rows_across_blocks_give_the_dense_moments(rng):
     X = sparse.csr_array((X.data, 7 - X.indices, X.indptr), X.shape)
     found, expected = (StandardScaler(with_mean=False).fit(rows, sample_weight=weights) for rows in (X, dense))
     assert_allclose([found.mean_, found.var_], [expected.mean_, expected.var_], rtol=1e-9)
+
+
+@pytest.mark.parametrize("first", [1, 30, 1e9, 1e140, 1e-140])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_sparse_variance_keeps_its_digits_whatever_value_comes_first(rng, first, is_weighted):
+    X = (1 + rng.normal(size=(400, 5)) / 1000) * (rng.random((400, 5)) < [1, 1, 0.5, 0.1, 0])
+    X[0, :4], X[7, 1], X[:, 0] = first, np.nan, X[:, 0] * (first if first < 1 else 1)
+    weights = np.r_[1e-12, rng.random(399)] if is_weighted else None
+    ours, dense = (
+        StandardScaler(with_mean=False).fit(form, sample_weight=weights) for form in (sparse.csr_array(X), X)
+    )
+    assert_allclose(ours.var_, dense.var_, rtol=1e-9 if is_weighted else 1e-13)

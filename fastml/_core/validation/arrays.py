@@ -31,6 +31,7 @@ SameMatrix = TypeVar("SameMatrix", np.ndarray, SparseMatrix, Matrix)  # dense fo
 Finite = bool | Literal["allow-nan"]
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
+_CONVERTED_VALUES_PER_BLOCK = 1 << 18
 _VALUES_PER_BLOCK = 1 << 21
 _CHECKED_VALUES = 1 << 18  # the fewest that repay a block of their own
 _TIME_TYPES = (np.datetime64, np.timedelta64, datetime.date, datetime.time, datetime.timedelta)
@@ -86,7 +87,17 @@ def suits_kernels(X: np.ndarray) -> bool:
 
 def as_floats(X: SameMatrix) -> SameMatrix:
     """Return checked rows as aligned float32 or float64 values, which is what a kernel takes."""
-    return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not suits_kernels(X) else X
+    return _converted(X, float_type(X.dtype)) if isinstance(X, np.ndarray) and not suits_kernels(X) else X
+
+
+def _converted(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return a copy in another type. A large one is made in blocks, which threads share and Ctrl-C can stop."""
+    if array.size <= _CONVERTED_VALUES_PER_BLOCK or array.dtype.kind not in "biuf" or array.itemsize > 8:
+        return array.astype(dtype)
+    result = np.empty_like(array, dtype)
+    source, target = (array.T, result.T) if result.flags.f_contiguous else (array, result)
+    map_blocks(lambda rows: np.copyto(target[rows], source[rows]), row_spans(source, _CONVERTED_VALUES_PER_BLOCK))
+    return result
 
 
 def float_block(X: SameMatrix, rows: slice) -> SameMatrix:
@@ -205,7 +216,8 @@ def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any =
         array = np.frompyfunc(lambda value: None if type(value).__name__ == "NAType" else value, 1, 1)(array)
         array = np.asarray(array, object)
     try:
-        return np.require(array, float_type(array.dtype, compact), "A")
+        dtype = float_type(array.dtype, compact)
+        return array if array.dtype == dtype and array.flags.aligned else _converted(array, dtype)
     except (ValueError, TypeError, OverflowError):
         for position, value in np.ndenumerate(array):
             try:

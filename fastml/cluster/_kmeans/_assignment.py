@@ -13,6 +13,7 @@ from ..._core.data.dataset import local_dataset
 from ..._core.data.summation import pass_blocks, values_per_row
 from ..._core.parallel.blocks import available_threads, checkpoint, even_spans, map_blocks, spans
 from ..._core.validation.arrays import FLOAT64, Matrix, check_finite
+from ..._core.validation.sparse import assemble
 from ..._distances import Index, index_for, nearest, table
 from ..._distances.centres import squared_norms_without
 from ..._distances.screen import sum_error
@@ -71,7 +72,8 @@ def nearest_centres(points: Points, centres: np.ndarray) -> np.ndarray:
             if points.n_rows <= _MAX_UNSCREENED_ROWS:
                 return table(index, points.X, FLOAT64, None).argmin(axis=1).astype(np.int32)
             return nearest(index, points.X, 1, None)[1][:, 0].astype(np.int32)
-        assignment, centres = assignment_for(points, k), points.in_centre_layout(centres)
+        assignment = assignment_for(points, k)
+        centres = centres if points.has_centre_layout(centres) else points.in_centre_layout(centres)
     assignment.set_centres(centres)
     return assignment.assign_all()
 
@@ -223,7 +225,8 @@ class _FewFeaturesAssignment(_SparseAssignment):
         X = points.X
         assert not isinstance(X, np.ndarray)
         self.features, columns = np.unique(X.indices, return_inverse=True)
-        narrowed = type(X)((X.data, columns, X.indptr), (points.n_rows, len(self.features)))
+        shape = points.n_rows, len(self.features)
+        narrowed = assemble(type(X), shape, X.indptr, columns.astype(X.indptr.dtype), X.data)
         super().__init__(points, k, Points(narrowed, None, points.spherical))
 
     def _round_centres(self, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -194,7 +194,8 @@ class BaseKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def _chunk_inertia(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """Return the inertia of a chunk, and the largest of its weights."""
         points, centres = self._points_and_centres(X, sample_weight)
-        potential = points.potential(nearest_centres(points, centres), points.in_centre_layout(centres))
+        centres = points.in_centre_layout(centres)
+        potential = points.potential(nearest_centres(points, centres), centres)
         return points.inertia(potential), 1.0 if points.weights is None else points.weights.max()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -110,6 +110,9 @@ class Points:
         """A dense row reads one whole centre, and a sparse row reads a few features of all of them."""
         return "C" if self.is_dense else "F"
 
+    def has_centre_layout(self, centres: np.ndarray) -> bool:
+        return centres.dtype == FLOAT64 and centres.flags[self._centre_order]
+
     def in_centre_layout(self, centres: np.ndarray) -> np.ndarray:
         """Return a float64 copy of the centres, in the memory order that the kernels need for these rows."""
         return copy_centres(centres, FLOAT64, self._centre_order)
