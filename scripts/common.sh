@@ -19,11 +19,20 @@ write_emulated_python() {
     chmod +x "$1"
 }
 
-# Runs the tests that reach every kernel, with the Python $1. Those of trees and votes lack the `kernels` mark, because
-# their kernels are built once for all instruction sets.
+# The kernels that these files test are built once for all instruction sets, so the files lack the `kernels` mark.
+unmarked=(
+    tests/cluster/test_hdbscan.py tests/core/test_blocks.py
+    tests/ensemble/test_{forest_quantiles,gradient_boosting,shallow_trees}.py
+    tests/feature_extraction/test_{analysis,vectorizers}.py tests/linalg/test_laplacian.py
+    tests/metrics/test_{agreement,pairwise}.py tests/model_selection/test_groups_and_repeats.py
+    tests/neighbors/test_predict.py tests/preprocessing/test_{elementwise,encoders,expansions}.py
+    tests/tree/test_{binning,estimators,random_and_monotonic,ranks,splits}.py
+)
+
+# Runs the tests that reach every kernel, with the Python $1.
 test_kernels() {
-    "$1" -m pytest -q $(grep -rl --include='test_*.py' --exclude-dir=large mark.kernels tests | sort) \
-        tests/tree/test_{estimators,splits}.py tests/neighbors/test_predict.py "${@:2}"
+    OMP_WAIT_POLICY=passive OPENBLAS_THREAD_TIMEOUT=4 "$1" -m pytest -q -n auto --dist worksteal "${unmarked[@]}" \
+        $(grep -rl --include='test_*.py' --exclude-dir=large mark.kernels tests | sort) "${@:2}"
 }
 
 # Emulation is slow, so it runs one case of each test, and none of those that need large data or a naive search.

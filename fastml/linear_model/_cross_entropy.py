@@ -126,7 +126,9 @@ def minimise_unscaled(objective: Objective, start: np.ndarray, tol: float, max_i
         value, gradient = objective.smooth_part(as_model(point))
         return value, gradient.ravel("F")
 
-    if space := suits_row_space(objective, start) and RowSpace(objective, len(start)):
+    if space := suits_row_space(objective.data, objective.l2, start) and RowSpace(
+        objective.data, objective.l2, len(start)
+    ):
         iterates = lbfgs(space, np.zeros(space.shape).ravel())
     else:
         iterates = lbfgs(functools.partial(euclidean_iterate, smooth), start.ravel("F"))

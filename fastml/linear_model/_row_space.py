@@ -5,8 +5,6 @@ vector is therefore held as A, the intercepts and S = X @ X.T @ A. The inner pro
 other's S, plus that of their intercepts. The steps are the same as among the coefficients, on a far smaller history.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import sparse
 
@@ -16,12 +14,9 @@ from .._core.validation.arrays import FLOAT64
 from .._core.validation.sparse import SparseMatrix, row_spans
 from .._kernels.linear.losses import LossKind
 from .._linalg.products import sparse_product
-from ._data import Chunk
+from ._data import Chunk, TrainingData
 from ._lbfgs import Iterate
 from ._loss import Loss, loss_and_gradient
-
-if TYPE_CHECKING:
-    from ._cross_entropy import Objective
 
 _MIN_COLUMNS_PER_ROW = 3
 _MIN_COEFFICIENTS = 1 << 15  # with fewer, the history stays in the cache
@@ -29,27 +24,25 @@ _MAX_SCALE = 1e4  # of the largest value and its reciprocal, since X @ X.T squar
 _VALUES_PER_BLOCK = 1 << 16
 
 
-def suits_row_space(objective: "Objective", start: np.ndarray) -> bool:
-    data = objective.data
+def suits_row_space(data: TrainingData, l2: np.ndarray, start: np.ndarray) -> bool:
     if not isinstance(data, Chunk) or isinstance(data.X, np.ndarray) or start.size < _MIN_COEFFICIENTS:
         return False
-    if data.shape[1] < _MIN_COLUMNS_PER_ROW * data.shape[0] or start.any() or not objective.l2[0]:
+    if data.shape[1] < _MIN_COLUMNS_PER_ROW * data.shape[0] or start.any() or not l2[0]:
         return False
     return 1 / _MAX_SCALE < max(data.X.data.max(initial=0), -data.X.data.min(initial=0)) < _MAX_SCALE
 
 
 class RowSpace:
-    """Call it on a point to get its `Iterate`."""
+    """Call it on a point to get its `Iterate`. `l2` is the penalty of each column, and then of any intercept."""
 
-    def __init__(self, objective: "Objective", n_scores: int) -> None:
-        data = objective.data
+    def __init__(self, data: TrainingData, l2: np.ndarray, n_scores: int) -> None:
         assert isinstance(data, Chunk)
         assert not isinstance(data.X, np.ndarray)
         (n_rows, n_features), self.X = data.shape, data.X
         self.transposed = transpose(self.X) if data.transposed is None else data.transposed
         identity = sparse.eye_array(n_rows, format="csr")  # whose coefficients are the scores
         self.of_scores = data._replace(X=identity, transposed=identity)
-        self.l2, self.intercept_l2 = objective.l2[0], objective.l2[n_features:, None]
+        self.l2, self.intercept_l2 = l2[0], l2[n_features:, None]
         self.shape = 2 * n_rows + len(self.intercept_l2), n_scores
 
     def _parts(self, vector: np.ndarray) -> list[np.ndarray]:

@@ -4,6 +4,7 @@ It minimises |y - A w|^2 / 2 + sum_j factor_j (l1 |w_j| + l2 |w_j|^2 / 2). With 
 coefficient for each, and |w_j| is its Euclidean norm. Coefficients are laid out as `w[target * n_columns + column]`.
 """
 
+cimport cython
 from libc.math cimport INFINITY, copysign, fabs, hypot, isnan, sqrt
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
@@ -118,6 +119,7 @@ cdef class Descent:
     cdef const double[::1] squares
     cdef const double[::1] factors
     cdef const double[:, ::1] targets
+    cdef const double* target_values
     cdef Py_ssize_t n_columns, n_targets, n_coefficients, state_size, n_active
     cdef double target_squares, l1, l2
     cdef bint is_positive, has_correlations
@@ -163,7 +165,9 @@ cdef class Descent:
         self.ridges = take_zeros(self.scratch, self.max_support)
         self.direction = take_zeros(self.scratch, self.max_support)
         self.factor = <double*>self.scratch.take(self.max_support * self.max_support * sizeof(double))
-        memcpy(self.state, &targets[0, 0], self.n_targets * self.state_size * sizeof(double))
+        with cython.boundscheck(False):  # a working set may have no columns
+            self.target_values = &targets[0, 0]
+        memcpy(self.state, self.target_values, self.n_targets * self.state_size * sizeof(double))
 
     def follow(self, const double[::1] alphas not None, double l1_scale, double l2_scale,
                const double[:, ::1] start not None, double start_alpha, Py_ssize_t n_guesses, double tol,
@@ -179,7 +183,10 @@ cdef class Descent:
                 and solutions.shape[2] == start.shape[1] == self.n_columns):
             raise ValueError("The results do not fit the problem.")
         cdef const double* earlier = NULL  # the solution before the current one
-        cdef const double* current = &start[0, 0]
+        cdef const double* current
+        cdef double* results
+        with cython.boundscheck(False):  # a working set may have no columns
+            current, results = &start[0, 0], &solutions[0, 0, 0]
         cdef double earlier_alpha = 0, current_alpha = start_alpha, ratio
         with nogil:
             memcpy(self.trial, current, self.n_coefficients * sizeof(double))
@@ -187,7 +194,7 @@ cdef class Descent:
             for i in range(count):
                 self.l1, self.l2, n_sweeps[i] = alphas[i] * l1_scale, alphas[i] * l2_scale, 0
                 if i < n_guesses:
-                    memcpy(self.trial, &solutions[i, 0, 0], self.n_coefficients * sizeof(double))
+                    memcpy(self.trial, results + i * self.n_coefficients, self.n_coefficients * sizeof(double))
                     self.move_to_trial(False)
                 gaps[i] = self.gap_and_screen()
                 # Only the caller's own start may be close enough. Reusing a neighbour would put steps in the path.
@@ -203,8 +210,8 @@ cdef class Descent:
                         self.try_newton_step(HISTORY)
                     n_sweeps[i] = self.converge(tol, max_iter, &gaps[i])
                 earlier, earlier_alpha = current, current_alpha
-                current, current_alpha = &solutions[i, 0, 0], alphas[i]
-                memcpy(&solutions[i, 0, 0], self.w, self.n_coefficients * sizeof(double))
+                current, current_alpha = results + i * self.n_coefficients, alphas[i]
+                memcpy(results + i * self.n_coefficients, self.w, self.n_coefficients * sizeof(double))
 
     cdef Py_ssize_t converge(self, double tol, Py_ssize_t max_iter, double* gap) except -1 nogil:
         """Sweep until both the steps and the duality gap are within `tol`, and return the number of sweeps."""
@@ -285,8 +292,8 @@ cdef class Descent:
         cdef double scale = 1, penalty = 0, alignment = 0, residual_squares = self.target_squares, smooth_gap = 0
         cdef double l1, l2, value, slope, gap, radius
         for t in range(self.n_targets):
-            residual_squares += 2 * self.columns.loss_change(&self.targets[t, 0], self.state + t * self.state_size,
-                                                             self.w + t * m)
+            residual_squares += 2 * self.columns.loss_change(self.target_values + t * self.state_size,
+                                                             self.state + t * self.state_size, self.w + t * m)
         for j in range(m):
             if self.squares[j] == 0:
                 continue

@@ -1,5 +1,6 @@
 """The state of the dual problem, its optimality conditions, and the choice of a working set."""
 
+cimport cython
 from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from libc.string cimport memset
@@ -91,7 +92,8 @@ cdef class Dual:
         if state is None or rows.shape[0] != 4:
             raise ValueError("The state must have four rows.")
         self.state, self.coefficients, self.residuals = state, state[0], state[1]
-        self.variables = Variables(rows.shape[1], epsilon, &rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0])
+        with cython.boundscheck(False):  # there may be no variables
+            self.variables = Variables(rows.shape[1], epsilon, &rows[0, 0], &rows[1, 0], &rows[2, 0], &rows[3, 0])
 
     def subset(self, rows):
         """Return a copy of the problem in which only these rows may change."""

@@ -151,7 +151,8 @@ cdef class Splitter:
             if not node.is_splittable:
                 continue
             if self.columns.is_sparse:
-                self.search_sparse(node, EntryRange(&self.columns.entries[0, node.first_entry], node.n_entries))
+                with cython.boundscheck(False):  # a node without entries may start at the end of the list
+                    self.search_sparse(node, EntryRange(&self.columns.entries[0, node.first_entry], node.n_entries))
             elif self.columns.varies(feature, node) and self.is_drawn(feature, node):
                 self.search_presorted(feature, node)
         return 0
