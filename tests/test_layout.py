@@ -145,7 +145,7 @@ from fastml.neighbors import KNeighborsClassifier
 KNeighborsClassifier(1).fit([[0], [1]], [0, 1]).score([[0]], [0])
 assert before == (dict(os.environ), warnings.filters, numpy.geterr(), threading.active_count())
 new = {name.partition(".")[0] for name in set(sys.modules) - loaded if "cython" not in name}
-print(sorted(new - sys.stdlib_module_names - {"numpy"}))
+print(sorted(new - sys.stdlib_module_names - {"numpy", "_missing_stdlib_info"}))  # a part of Python 3.15
 """
     assert run("-c", program).stdout.strip() == "['fastml']"
 
