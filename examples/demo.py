@@ -62,9 +62,9 @@ def cluster(model: Any) -> float:
 
 
 def measure(job: Callable[[Any], float], build: Build, library: SimpleNamespace) -> tuple[float, float]:
-    """Return the score and the least seconds of up to three runs, since a first call also loads code."""
+    """Return the score and the least seconds of two or three runs, since a first call also loads code."""
     times: list[float] = []
-    while len(times) < 2 or (len(times) < 3 and sum(times) < 0.2):  # the first run also pays for imports
+    while len(times) < 2 or (len(times) < 3 and sum(times) < 0.2):
         model = build(library)
         start = time.perf_counter()
         score = job(model)
