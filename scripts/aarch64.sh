@@ -30,7 +30,9 @@ _PYTHON_HOST_PLATFORM=linux-aarch64 SETUPTOOLS_EXT_SUFFIX=.so \
     CFLAGS="-Wall -DNDEBUG -I$root/usr/include/python$version -idirafter $root/usr/include" \
     build_apart "$work/tree"
 
-export PYTHONPATH=$work/packages
+# Not through PYTHONPATH, which tests replace in the processes that they start.
+mkdir -p "$root/usr/lib/python3/dist-packages"
+echo "$work/packages" >"$root/usr/lib/python3/dist-packages/packages.pth"
 
 # Emulates the processor $1, on which fastml must choose the level $2.
 emulate() {

@@ -13,6 +13,8 @@ import fastml
 from fastml._linalg import gram
 from fastml.exceptions import ConvergenceWarning
 from fastml.linear_model import LinearRegression, Ridge
+from fastml.linear_model._data import Chunk
+from fastml.linear_model._iterative import _means_and_squares
 from fastml.model_selection import GridSearchCV, cross_val_score
 from tests.twins import assert_twins
 
@@ -281,3 +283,14 @@ def test_a_named_solver_is_reported_and_changes_nothing(solver, n_iter, rng):
     model = Ridge(solver=solver).fit(X, Y)
     assert (model.solver_, np.asarray(model.n_iter_).tolist()) == (solver, n_iter)
     assert (model.coef_ == Ridge().fit(X, Y).coef_).all()
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("centred", [False, True])
+def test_the_iterative_solver_finds_sparse_columns_squares_at_any_offset(rng, offset, centred):
+    X, weights = rng.normal(size=(90, 7)) * (rng.random((90, 7)) < 0.2), rng.integers(0, 3, 90).astype(float)
+    X[:, 0], X[:, 1] = X[:, 0] + offset, 0
+    means, squares = _means_and_squares(Chunk(sparse.csr_array(X), X[:, 2], weights), centred)
+    expected = np.average(X, axis=0, weights=weights) * centred
+    assert_allclose(means, expected, rtol=1e-13)
+    assert_allclose(squares, weights @ (X - expected) ** 2, rtol=1e-11)
