@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from fastml._core.validation.arrays import BlockReader, check_matrix, check_weights, float_block
+from tests.promises.blocks import helpers_invited
 
 CLEAN = np.array([[1.0, 0, 3], [0, 5, 6]])
 COLUMNS = {"a": [1, 0], "b": [0.0, 5.0], "c": [3, 6]}
@@ -179,3 +180,9 @@ def test_a_large_conversion_keeps_values_and_order(rng, arrange):
     converted, expected = check_matrix(X), X.astype(float)
     assert_array_equal(converted, expected, strict=True)
     assert converted.strides == expected.strides
+
+
+def test_one_job_converts_on_the_calling_thread():
+    with helpers_invited() as invited:
+        check_matrix(np.ones((300_000, 6), int), n_jobs=1)
+    assert set(invited) == {0}

@@ -73,7 +73,9 @@ def check_matrix(
     else:
         X = as_array(X, name)
         check_shape(X.shape, name)
-        if X.dtype.kind not in "biuf" or convert:
+        if X.dtype.kind in "biu" and convert:
+            X = _converted(X, float_type(X.dtype, compact), n_jobs)
+        elif X.dtype.kind not in "biuf" or convert:
             X = to_floats(X, name, compact)
     if finite:
         check_finite(X, name, finite == "allow-nan", columns, n_jobs)
@@ -87,16 +89,17 @@ def suits_kernels(X: np.ndarray) -> bool:
 
 def as_floats(X: SameMatrix) -> SameMatrix:
     """Return checked rows as aligned float32 or float64 values, which is what a kernel takes."""
-    return _converted(X, float_type(X.dtype)) if isinstance(X, np.ndarray) and not suits_kernels(X) else X
+    return X.astype(float_type(X.dtype)) if isinstance(X, np.ndarray) and not suits_kernels(X) else X
 
 
-def _converted(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+def _converted(X: np.ndarray, dtype: np.dtype, n_jobs: int | None) -> np.ndarray:
     """Return a copy in another type. A large one is made in blocks, which threads share and Ctrl-C can stop."""
-    if array.size <= _CONVERTED_VALUES_PER_BLOCK or array.dtype.kind not in "biuf" or array.itemsize > 8:
-        return array.astype(dtype)
-    result = np.empty_like(array, dtype)
-    source, target = (array.T, result.T) if result.flags.f_contiguous else (array, result)
-    map_blocks(lambda rows: np.copyto(target[rows], source[rows]), row_spans(source, _CONVERTED_VALUES_PER_BLOCK))
+    if X.size <= _CONVERTED_VALUES_PER_BLOCK:
+        return X.astype(dtype)
+    result = np.empty_like(X, dtype)
+    source, target = (X.T, result.T) if result.flags.f_contiguous else (X, result)
+    blocks = row_spans(source, _CONVERTED_VALUES_PER_BLOCK)
+    map_blocks(lambda rows: np.copyto(target[rows], source[rows]), blocks, n_jobs)
     return result
 
 
@@ -216,8 +219,7 @@ def to_floats(array: np.ndarray, name: str, compact: bool = False, column: Any =
         array = np.frompyfunc(lambda value: None if type(value).__name__ == "NAType" else value, 1, 1)(array)
         array = np.asarray(array, object)
     try:
-        dtype = float_type(array.dtype, compact)
-        return array if array.dtype == dtype and array.flags.aligned else _converted(array, dtype)
+        return np.require(array, float_type(array.dtype, compact), "A")
     except (ValueError, TypeError, OverflowError):
         for position, value in np.ndenumerate(array):
             try:
