@@ -84,7 +84,7 @@ class AcceleratedType(ABCMeta):
             return super().__new__(mcls, name, bases, namespace, **options)
         # A subclass may override anything, so it derives from the genuine class.
         genuine = tuple(base._genuine if isinstance(base, AcceleratedType) else base for base in bases)
-        subclass = type(name, genuine, namespace, **options)
+        subclass = ABCMeta(name, genuine, namespace, **options)  # the metaclass `type` could not be exchanged below
         _with_accelerated_bases(subclass, [base for base in bases if isinstance(base, AcceleratedType)])
         REPORT.watch(subclass, f"a subclass of {' and '.join(base.__name__ for base in genuine)}")
         return subclass

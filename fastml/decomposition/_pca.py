@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.compat.bridge import Traits
+from .._core.compat.state import State
 from .._core.data.dataset import as_dataset
 from .._core.data.row_by_row import row_by_row_streaming
 from .._core.parallel.blas import one_blas_thread
@@ -24,6 +25,17 @@ _SPARSE_SOLVERS = ("auto", "arpack", "covariance_eigh")
 _FAR = 16  # standard deviations along the first component, beyond which a sparse column's mean is subtracted first
 _ROUNDING = 1e-13  # as a share of the first singular value, within which the others are computed
 _VALUES_PER_BLOCK = 1 << 17
+
+
+def _typed_count(count: int, n_components: Any) -> Any:
+    """Return `n_components_` in scikit-learn's type, which is NumPy's if the count was inferred from the data."""
+    return count if n_components is None or is_integer(n_components) else np.int64(count)
+
+
+def _retype_count(state: State) -> State:
+    if "n_components_" not in state:
+        return state
+    return state | {"n_components_": _typed_count(state["n_components_"], state["n_components"])}
 
 
 class PCA(_Projection):
@@ -114,6 +126,7 @@ class PCA(_Projection):
     array([[10.]])
     """
 
+    _migrations = (_retype_count,)
     _constraints = {
         "n_components": [integer(0), real(0, 1, "()"), one_of("mle"), NONE],
         "copy": [BOOL],
@@ -223,7 +236,8 @@ class PCA(_Projection):
             raise ValueError(f"The variance of X is out of the range of {rows.dtype}. Rescale X before whitening it.")
         self.explained_variance_ratio_ = shares[:count].astype(rows.dtype)
         self.components_ = signed_components(spectrum.vectors[:, :count], rows.dtype)
-        self.mean_, self.n_components_, self.n_samples_ = spectrum.mean.astype(rows.dtype), count, n_rows
+        self.mean_, self.n_samples_ = spectrum.mean.astype(rows.dtype), n_rows
+        self.n_components_ = _typed_count(count, self.n_components)
 
     def _effective_solver(self, rows: TrainingRows) -> str:
         """Return the one of scikit-learn's solvers whose limits apply."""

@@ -10,11 +10,14 @@ import pytest
 import sklearn
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning, NotFittedError
+from sklearn.utils import all_estimators
 
 from fastml import accel, from_sklearn, to_sklearn
 from fastml._conversion.converter import RULES
+from fastml.accel._classes import accelerated_class
 from fastml.accel._function import accelerated_function
 from fastml.accel._selection import name_for_user
+from tests.public import public_estimators
 from tests.saved.models import LABELS, TABLE, TARGETS, X
 from tests.saved.variants import REALS, VARIANTS
 from tests.twins import OURS, THEIRS, assert_same
@@ -75,6 +78,20 @@ def test_a_subclass_is_scikit_learns_alone():
 
     assert Shifted.__bases__[0] is THEIRS.Ridge
     assert_same(Shifted().fit(X, TARGETS).predict(X), THEIRS.Ridge().fit(X, TARGETS).predict(X), 1e-10)
+
+
+OUR_NAMES = {kind.__name__ for kind in public_estimators()}
+
+
+@pytest.mark.parametrize("genuine", [kind for name, kind in all_estimators() if name in OUR_NAMES])
+def test_every_accelerated_class_can_be_subclassed(genuine):
+    accelerated = accelerated_class(genuine)
+
+    class Own(accelerated):
+        pass
+
+    assert Own.__bases__[0] is genuine
+    assert super(accelerated, Own).get_params
 
 
 def test_super_with_the_name_of_the_base_goes_on_from_the_genuine_class():

@@ -106,3 +106,9 @@ def test_too_many_components_and_the_wrong_width_are_refused():
         PCA(2).fit(WINE).inverse_transform(WINE[:, :3])
     with pytest.raises(MemoryError, match="A Gram matrix of side 300,000"):
         PCA(0.5).fit(sparse.eye_array(300_000, format="csr"))
+
+
+@pytest.mark.parametrize("wanted", [None, 2, 0.5, "mle"])
+def test_the_count_of_components_has_scikit_learns_type(rng, wanted):
+    X = rng.normal(size=(50, 6))
+    assert type(PCA(wanted).fit(X).n_components_) is type(THEIRS.PCA(wanted).fit(X).n_components_)
