@@ -11,6 +11,7 @@ from fastml import config_context, get_config
 from fastml._core.parallel import progress
 from fastml._core.parallel.blocks import available_threads, checkpoint, fold_blocks, map_blocks
 from fastml._kernels.common.counter import Counter
+from tests.programs import run
 
 
 def meet(n_threads):
@@ -164,3 +165,27 @@ def test_a_counter_is_watched_without_the_gil_and_only_for_a_time():
         offers.increment()
         idling.result(30)
     assert (offers.value, returns.value) == (1, 1)
+
+
+def test_an_exit_waits_for_the_blocks_of_an_interrupted_call():
+    program = """
+import os, threading, time
+from fastml._core.parallel.blocks import checkpoint, map_blocks
+has_begun = threading.Event()
+def work(block):
+    if threading.current_thread() is threading.main_thread():
+        has_begun.wait()
+        raise KeyboardInterrupt
+    has_begun.set()
+    try:
+        while True:
+            time.sleep(0.5)
+            checkpoint()
+    finally:
+        os.write(1, b"unwound")
+try:
+    map_blocks(work, range(2), 2)
+except KeyboardInterrupt:
+    pass
+"""
+    assert run("-c", program).stdout == "unwound"

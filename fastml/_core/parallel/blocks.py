@@ -5,6 +5,7 @@ for the pool, and Python sees Ctrl-C between two blocks. A block should take wel
 `checkpoint` that often.
 """
 
+import atexit
 import contextvars
 import os
 import threading
@@ -25,6 +26,7 @@ _UNMERGED_BLOCKS_PER_THREAD = 4
 _POLL_SECONDS = 1e-4
 _IDLE_MICROSECONDS = 500  # for which a helper stays awake; the steps of an iterative fit come sooner
 _SPIN_MICROSECONDS = 200  # for which the caller does, while the last blocks end
+_EXIT_SECONDS = 5  # for which an exit waits for interrupted blocks; a user's own function may never return
 
 _current_job: contextvars.ContextVar["_Job | None"] = contextvars.ContextVar("fastml_job", default=None)
 
@@ -102,6 +104,7 @@ class _Pool:
         self.queue: SimpleQueue[tuple[contextvars.Context, _Job]] = SimpleQueue()
         self.lock = threading.Lock()
         self.size = 0
+        self.busy: dict[int, _Job] = {}  # by the identifier of the helper
         self.n_offers, self.n_returns = Counter(), Counter()  # of jobs, and of helpers from them
 
     def submit(self, job: _Job, n_helpers: int) -> None:
@@ -121,13 +124,24 @@ class _Pool:
     def run_worker(self) -> None:
         while True:
             context, job = self.queue.get()
+            self.busy[threading.get_ident()] = job
             context.run(job.run_as_helper)
-            del context, job  # or an idle thread would keep whatever they refer to
+            del context, job, self.busy[threading.get_ident()]  # or an idle thread would keep whatever they refer to
             seen = self.n_offers.value
             self.n_offers.idle(seen, _IDLE_MICROSECONDS if self.queue.empty() else 0, self.n_returns)
 
+    def wait_for_interrupted(self) -> None:
+        """Let the blocks of interrupted calls reach their checkpoints, before the interpreter is taken down.
+
+        A kernel that asked for the GIL after that, or was still in BLAS as it unloads, would crash the process.
+        """
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while any(job.is_cancelled for job in self.busy.copy().values()) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
 
 _pool = _Pool()
+atexit.register(_pool.wait_for_interrupted)
 os.register_at_fork(after_in_child=_pool.reset)  # threads do not survive a fork
 
 
