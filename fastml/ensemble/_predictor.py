@@ -1,14 +1,15 @@
 """Predicts from an ensemble's packed trees. A row's values are added in the order of the trees, on one thread."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from .._core.parallel.blocks import available_threads, even_spans, map_blocks
+from .._core.parallel.blocks import available_threads, even_spans, map_blocks, spans
 from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import Matrix, float_block
 from .._core.validation.sparse import SparseMatrix
+from .._kernels.ensemble import treelets
 from .._kernels.ensemble.packed import PackedTree, TreeTable
 from .._kernels.ensemble.quickscorer import QuickScorer, suits
 from .._kernels.ensemble.traversal import add_values, find_leaves, trace_paths
@@ -20,6 +21,9 @@ _BYTES_PER_BLOCK = 1 << 19  # of X, which stays in the L2 cache while the trees 
 _MIN_CACHED_ROWS = 1024  # fewer would fetch a large tree's nodes for too few rows
 _MIN_VECTOR_ROWS = 16  # QuickScorer pads fewer rows to a whole tile, and the walk is quicker
 _COLUMNS_PER_TREE = 16  # copying this many columns to QuickScorer's tile costs as much as walking a tree
+_TREELET_ROWS_PER_NODE = 3  # of the average tree, from which cutting it into treelets takes less time than it saves
+_TREELET_ROWS = 1 << 14  # in a block, which fetches every tree
+_TREELET_BYTES = 1 << 24  # that are made at once
 
 
 def pack_tree(tree: Tree, values: np.ndarray | None = None) -> PackedTree:
@@ -49,6 +53,7 @@ class Predictor:
         self._table = TreeTable(trees, n_groups)
         self.n_trees, self.max_depth = self._table.n_trees, self._table.max_depth
         self.n_features, self.n_columns = self._table.n_features, self._table.n_columns
+        self._nodes_per_tree = sum(tree.n_nodes for tree in self._table.trees) // self.n_trees
         self._steps_per_tree = 1 + sum(tree.max_depth for tree in self._table.trees) // self.n_trees
 
     @cached_property
@@ -74,6 +79,24 @@ class Predictor:
             scorer.add_values(X, out, start, stop, scale)
         else:
             add_values(self._table, X, out, start, stop, scale)
+
+    def _suits_treelets(self, n_rows: int) -> bool:
+        is_large = n_rows >= max(_TREELET_ROWS_PER_NODE * self._nodes_per_tree, _MIN_CACHED_ROWS)
+        is_plain = self.n_features <= treelets.MAX_FEATURES and not self._table.has_categories
+        return treelets.IS_QUICKER and is_large and is_plain and self._quickscorer is None
+
+    def _add_by_treelets(self, X: np.ndarray, out: np.ndarray, trees: slice, scale: float, n_jobs: int | None) -> None:
+        """Treelets are not kept, since they would double the model's memory."""
+        cut = map_blocks(partial(treelets.Treelets, self._table), range(trees.start, trees.stop), n_jobs)
+
+        def add_block(rows: slice) -> None:
+            block = float_block(X, rows)
+            if (n_added := treelets.add_by_treelets(cut, block, out[rows], scale)) < len(cut):
+                add_values(self._table, block, out[rows], trees.start + n_added, trees.stop, scale)
+
+        n_threads = available_threads(n_jobs)
+        n_blocks = max(len(X) // _TREELET_ROWS, len(X) * len(cut) * self._steps_per_tree // _MAX_STEPS_PER_BLOCK, 1)
+        map_blocks(add_block, even_spans(len(X), n_blocks + -n_blocks % n_threads), n_jobs, "Predicting")
 
     def add(
         self,
@@ -104,6 +127,14 @@ class Predictor:
         """Return `baseline` plus `scale` times the trees' values. `link` then changes each block of them in place."""
         require_memory(8 * X.shape[0] * self.n_columns, "The predictions", "Pass fewer rows at a time.")
         out = np.empty((X.shape[0], self.n_columns))
+        if isinstance(X, np.ndarray) and self._suits_treelets(len(X)):
+            blocks = spans(len(X), _TREELET_ROWS)
+            map_blocks(lambda rows: np.copyto(out[rows], baseline), blocks, n_jobs)
+            for trees in spans(self.n_trees, _TREELET_BYTES // (treelets.BYTES_PER_NODE * self._nodes_per_tree) + 1):
+                self._add_by_treelets(X, out, trees, scale, n_jobs)
+            if link is not None:
+                map_blocks(lambda rows: link(out[rows]), blocks, n_jobs)
+            return out
 
         def predict_block(rows: slice) -> None:
             sums = out[rows]

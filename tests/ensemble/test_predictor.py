@@ -9,6 +9,8 @@ import pytest
 from scipy import sparse
 
 from fastml import config_context
+from fastml._kernels.ensemble import treelets
+from fastml._kernels.ensemble.packed import TreeTable
 from fastml.ensemble._packed_trees import PackedTrees, compact_tree
 from fastml.ensemble._predictor import Predictor, pack_tree
 from fastml.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -138,3 +140,40 @@ def test_a_damaged_tree_is_refused_when_it_is_packed():
         pack_tree(tree, tree.value[1:])
     with pytest.raises(ValueError, match="X has 8 features"):
         Predictor([pack_tree(tree)]).predict(np.zeros((1, 8)))
+
+
+def wide_trees(model, X, rng):
+    targets = (X @ rng.normal(size=X.shape[1]) + rng.normal(size=len(X)) for _ in range(4))
+    is_numeric = isinstance(model, DecisionTreeRegressor)
+    return [copy.copy(model).fit(X, y if is_numeric else np.digitize(y, [-1, 1])).tree_ for y in targets]
+
+
+@pytest.mark.parametrize("model", [DecisionTreeRegressor(), DecisionTreeClassifier(min_samples_leaf=2)], ids=repr)
+@pytest.mark.parametrize("share", [0.01, 0.26, 0.5, 1])
+def test_treelets_give_the_walks_bits_even_at_ties_in_float32(model, share, rng):
+    n_features = max(int(share * treelets.MAX_FEATURES), 1)
+    trees = wide_trees(model, rng.normal(size=(600, n_features)).round(1), rng)
+    trees.append(copy.copy(model).fit(np.zeros((3, n_features)), [0, 1, 2]).tree_)
+    X = rng.normal(size=(300, n_features))
+    X[:20] = X[:20].round(1) + 0.05  # the thresholds, up to rounding
+    X[20:25, trees[0].feature[0]] = np.nan, np.inf, -np.inf, 1e300, np.nextafter(trees[0].threshold[0], 9)
+    table = TreeTable(map(pack_tree, trees), 2)
+    cut = [treelets.Treelets(table, i) for i in range(len(trees))]
+    for form in (X, X.clip(-9, 9).astype(np.float32), np.asfortranarray(X), X[::-3]):
+        sums = np.full((len(form), table.n_columns), 0.3)
+        assert treelets.add_by_treelets(cut, form, sums, 0.1) == len(trees)
+        np.testing.assert_array_equal(sums, naive_sums(trees, form, 2, 0.3, 0.1))
+
+
+@pytest.mark.parametrize("offset", [0, 1e9], ids=["resolved", "all tied in float32"])
+def test_a_large_batch_takes_treelets_in_groups_and_leaves_them_if_rows_tie(offset, rng, monkeypatch):
+    trees, X = wide_trees(DecisionTreeRegressor(), rng.normal(size=(400, 5)), rng), rng.normal(size=(3000, 5)) + offset
+    for tree in trees:
+        tree.threshold += offset
+    counts, add = [], treelets.add_by_treelets
+    monkeypatch.setattr(treelets, "IS_QUICKER", True)
+    monkeypatch.setattr(treelets, "add_by_treelets", lambda *given: (counts.append(n := add(*given)), n)[1])
+    monkeypatch.setattr("fastml.ensemble._predictor._TREELET_BYTES", treelets.BYTES_PER_NODE * 1000)
+    sums = Predictor(map(pack_tree, trees), 2).predict(X, 0.3, 0.1, lambda sums: np.negative(sums, out=sums), 3)
+    np.testing.assert_array_equal(sums, -naive_sums(trees, X, 2, 0.3, 0.1))
+    assert counts == [1 if offset else 2] * 6

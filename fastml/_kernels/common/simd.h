@@ -238,6 +238,17 @@ OPERATION vd vclear_if_shared(vd bits, vd cleared, vd a, vd b) {
 }
 #endif
 
+/* Adds term to each lane of total whose bit is set. Bits beyond the lanes are ignored. */
+OPERATION vd vadd_where(vd total, unsigned bits, vd term) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return _mm512_mask_add_pd(total, bits, total, term);
+#else
+    vi64 own;
+    EACH_LANE(own) own[lane] = 1 << lane;
+    return total + (vd)((vi64)term & ((own & bits) == own));
+#endif
+}
+
 /* Stores DOUBLE_LANES floats. */
 OPERATION void vstore_floats(float *p, vd v) {
     half_vf narrow = __builtin_convertvector(v, half_vf);
@@ -416,6 +427,36 @@ OPERATION vf vlargest_byte(vf v) {
     return (vf)((vu32)vmax_bytes(v, (vf)((vu32)v << 8)) >> 24);
 }
 
+/* One bit for each lane in which a and b share no bit. */
+OPERATION unsigned vdisjoint(vf a, vf b) {
+#if defined(X86) && VECTOR_BYTES == 64
+    return _mm512_testn_epi32_mask((x86_whole)a, (x86_whole)b);
+#elif defined(X86)
+    return X86(movemask_ps)((vf)(((vi32)a & (vi32)b) == 0));
+#else
+    return ~vat_most_f((vf){0}, vfrom_whole((vf)(((vi32)a & (vi32)b) == 0))) & ((1u << FLOAT_LANES) - 1);
+#endif
+}
+
+/* The entries of a table of a few pairs of vectors, at the lowest byte of each lane of `index`. */
+OPERATION vf vlookup(const float *table, int n_pairs, vf index) {
+    vi32 at = (vi32)index & 255;
+#if defined(X86) && VECTOR_BYTES == 64
+    vf found = _mm512_permutex2var_ps(vload_f(table), (x86_whole)index, vload_f(table + 16));
+    for (int i = 32; i < 32 * n_pairs; i += 32)
+        found = _mm512_mask_mov_ps(found, _mm512_cmpge_epi32_mask((x86_whole)at, _mm512_set1_epi32(i)),
+                                   _mm512_permutex2var_ps(vload_f(table + i), (x86_whole)at, vload_f(table + i + 16)));
+#elif defined(X86) && VECTOR_BYTES == 32
+    vf found = _mm256_permutevar8x32_ps(vload_f(table), (x86_whole)index);
+    for (int i = 8; i < 16 * n_pairs; i += 8)
+        found = _mm256_blendv_ps(found, _mm256_permutevar8x32_ps(vload_f(table + i), (x86_whole)at), (vf)(at > i - 1));
+#else
+    vf found;
+    EACH_LANE(found) found[lane] = table[at[lane]];
+#endif
+    return found;
+}
+
 /* A lane may hold two bfloat16 values, each the upper half of a float. */
 OPERATION vf veven_halves(vf v) { return (vf)((vu32)v << 16); }
 OPERATION vf vodd_halves(vf v) { return (vf)((vu32)v & 0xffff0000); }
@@ -521,12 +562,12 @@ OPERATION void add_pair(void *total, const void *term) {
 
 /* DOUBLE_LANES integers less an origin, each rounded to the nearest double. */
 OPERATION vd vwhole_minus(const int64_t *p, int64_t origin) {
-    vi64 v;
-    memcpy(&v, p, sizeof v);
-    v -= origin;
+    typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
+    vu64 values;
+    memcpy(&values, p, sizeof values);
+    vi64 v = (vi64)(values - (uint64_t)origin); /* lanes past the caller's count hold anything, and may wrap around */
 #if defined(X86) && VECTOR_BYTES < 64
     /* There is no instruction. Each half is exact as the low bits of a double, so only their sum rounds. */
-    typedef uint64_t vu64 __attribute__((vector_size(VECTOR_BYTES)));
     vd high = (vd)((vu64)v >> 32 ^ 0x4530000080000000), low = (vd)((v & 0xffffffff) | 0x4330000000000000);
     return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
 #else

@@ -81,6 +81,19 @@ cdef inline int32_t slot_of(const Node* leaf) noexcept nogil:
     return <int32_t>leaf.test.bits
 
 
+cdef inline void add_slot(const double* values, Py_ssize_t slot, Py_ssize_t width, double scale,
+                          double* sums) noexcept nogil:
+    """Add `scale` times a leaf's values to a row's sums."""
+    cdef Py_ssize_t i
+    if slot < 0:
+        sums[~slot] += scale
+    elif width == 1:
+        sums[0] += scale * values[slot]
+    else:
+        for i in range(width):
+            sums[i] += scale * values[slot * width + i]
+
+
 cdef inline Py_ssize_t number_of(const TreeView* tree, const Node* node) noexcept nogil:
     return tree.numbers[node - tree.nodes] if tree.numbers else node - tree.nodes
 

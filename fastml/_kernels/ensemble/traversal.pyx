@@ -14,8 +14,8 @@ from ..common.dense cimport Dense, view_dense
 from ..common.scratch cimport Scratch
 from ..common.simd cimport prefetch, real
 from ..common.sparse cimport Sparse, SparseRow, longest_row, read_sparse_row, take_sparse_row, view_sparse
-from .packed cimport (CODE_LIST, CODE_MASK, KIND_BITS, Node, TreeTable, TreeView, is_leaf, mask_bit, number_of,
-                      right_child, slot_of)
+from .packed cimport (CODE_LIST, CODE_MASK, KIND_BITS, Node, TreeTable, TreeView, add_slot, is_leaf, mask_bit,
+                      number_of, right_child, slot_of)
 
 cdef extern from * nogil:
     void prefetch_near "__builtin_prefetch"(const void* address)
@@ -132,9 +132,8 @@ cdef void descend(const Task* task, Batch* batch, const Dense* X, int allowing, 
 
 cdef void finish_batch(const Task* task, Batch* batch, const Dense* X, int allowing) noexcept nogil:
     """Find the batch's leaves, and write them or add their values. A row's walks are in the order of the trees."""
-    cdef Py_ssize_t i, j, slot, width = task.width, n_columns = task.n_columns
+    cdef Py_ssize_t i, width = task.width, n_columns = task.n_columns
     cdef const TreeView* tree
-    cdef double* sums
     cdef double scale = task.scale
     if X.is_double:
         descend[double](task, batch, X, allowing, 0)
@@ -145,14 +144,8 @@ cdef void finish_batch(const Task* task, Batch* batch, const Dense* X, int allow
         if task.leaves:
             task.leaves[batch.rows[i] * n_columns + batch.trees[i] - task.start] = batch.leaves[i] - tree.nodes
             continue
-        sums, slot = task.sums + batch.rows[i] * n_columns + tree.column, slot_of(batch.leaves[i])
-        if slot < 0:
-            sums[~slot] += scale
-        elif width == 1:
-            sums[0] += scale * tree.values[slot]
-        else:
-            for j in range(width):
-                sums[j] += scale * tree.values[slot * width + j]
+        add_slot(tree.values, slot_of(batch.leaves[i]), width, scale,
+                 task.sums + batch.rows[i] * n_columns + tree.column)
 
 
 cdef void walk(const Task* task, const Dense* X, bint may_have_nan) noexcept nogil:
