@@ -8,6 +8,9 @@ for p = 2 it adds sum_i b_i^2 / (4 c_i).
 A constant column adds its square to the curvature of every variable, which shortens all steps. So its weight follows
 them only by a share, and moves by that share towards its true value after each sweep. This is the method of
 multipliers for that one equation. On text it halves the sweeps, and a large constant no longer stalls them.
+
+Steps are over-relaxed, and the more so the slower the progress. Rows that are nearly equal but have different targets
+would otherwise trade tiny steps until one reaches its bound.
 """
 
 cimport cython
@@ -24,6 +27,7 @@ cdef enum:
     PASSES_PER_CHECK = 8  # the most work that sweeps may do while some rows are set aside
 
 cdef double SHRINKING_MARGIN = 0.1  # the slack that sets a row aside, as a share of the largest violation
+cdef double FIRST_RELAXATION = 1.3, MAX_RELAXATION = 1.8, RELAXATION_STEP = 0.05
 cdef double GAIN_PER_CHECK = 0.03  # by which sweeps reduce the violation before all rows are checked again
 cdef double CONSTANT_CURVATURE = 0.05  # what the constant column may add to a typical curvature, as a share of it
 
@@ -34,7 +38,7 @@ cdef struct Variable:
     double dual, lower, upper
     double ridge  # 1 / (2 c) for a squared loss
     double bound  # c for a loss that is not squared
-    double curvature
+    double curvature  # in which the row's own part is divided by the relaxation
 
 
 cdef inline double violation(const Variable* v, double slope) noexcept nogil:
@@ -69,6 +73,7 @@ cdef class DualDescent:
     cdef bint is_squared
     cdef uint64_t seed
     cdef double share, true_weight  # of the constant column
+    cdef double relaxation
     cdef double work, gap, objective
 
     def __init__(self, matrix, double constant, const double[::1] lower not None, const double[::1] upper not None,
@@ -95,6 +100,7 @@ cdef class DualDescent:
         if self.rows.X.is_dense:
             one_pass += n_rows * self.rows.X.n_features
         with nogil:
+            self.relaxation = FIRST_RELAXATION
             self.choose_share(unit)
             worst = self.check(INFINITY, True)
             while not is_solved and n_iter[0] < max_iter and self.work < max_passes * one_pass:
@@ -107,6 +113,7 @@ cdef class DualDescent:
                         break
                 if worst > goal:  # the lag of the constant's weight may be to blame
                     self.share = min(2 * self.share, 1)
+                    self.relaxation = min(self.relaxation + RELAXATION_STEP, MAX_RELAXATION)
                 worst = self.check(worst, False)
                 is_solved = worst <= tol * unit and self.gap <= tol * self.objective
         return is_solved
@@ -180,7 +187,7 @@ cdef class DualDescent:
                 score = row_dot(&rows, row, w)
             v.row, v.dual, v.lower, v.upper = row, self.duals[row], self.lower[row], self.upper[row]
             v.ridge, v.bound = 0.5 / cost if self.is_squared else 0, INFINITY if self.is_squared else cost
-            v.curvature = self.squares[row] + self.share * rows.constant * rows.constant + v.ridge
+            v.curvature = (self.squares[row] + self.share * rows.constant * rows.constant) / self.relaxation + v.ridge
             size = violation(v, score + v.ridge * v.dual)
             worst = max(worst, size)
             self.n_active += size >= -SHRINKING_MARGIN * recent_violation
