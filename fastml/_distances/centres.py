@@ -12,6 +12,7 @@ from .._kernels.kmeans.centroids import squared_distances
 NO_FEATURES = np.zeros(0, np.int64)
 _SAMPLE_VALUES = 1 << 12
 _MIN_SAMPLE_ROWS = 32
+_MAX_COUNTED_FEATURES = 1 << 15  # with more, sorting the sample is quicker than a sum for each
 _DOMINANCE = 16  # a dominant feature's squares exceed those of all the ordinary ones by this factor
 _VALUES_PER_BLOCK = 1 << 19
 
@@ -25,10 +26,16 @@ def dominant_features(X: Matrix) -> np.ndarray:
     if isinstance(X, np.ndarray) or X.nnz == 0:
         return NO_FEATURES
     n_sampled = max(int(_SAMPLE_VALUES / values_per_row(X)), _MIN_SAMPLE_ROWS)
-    sample = X if X.shape[0] < 2 * n_sampled else X[:: X.shape[0] // n_sampled]
-    features, positions = np.unique(sample.indices, return_inverse=True)
+    rows = np.arange(0, X.shape[0], max(X.shape[0] // n_sampled, 1))
+    starts, lengths = X.indptr[rows], X.indptr[rows + 1] - X.indptr[rows]
+    sampled = np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())  # SciPy is far slower
+    if X.shape[1] <= _MAX_COUNTED_FEATURES:
+        features, positions = np.arange(X.shape[1]), X.indices[sampled]
+    else:
+        features, positions = np.unique(X.indices[sampled], return_inverse=True)
     with np.errstate(all="ignore"):
-        squares = np.bincount(positions, np.square(sample.data, dtype=np.float64))
+        squares = np.bincount(positions, np.square(X.data[sampled], dtype=np.float64), len(features))
+        features, squares = features[squares != 0], squares[squares != 0]
         descending = np.sort(squares)[::-1]
         remainders = np.cumsum(descending[::-1])[::-1]  # of each feature and all smaller ones
         gaps = np.flatnonzero((descending[:-1] > _DOMINANCE * remainders[1:])[: math.ceil(2 * values_per_row(X))])

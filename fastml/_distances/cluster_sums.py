@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.data.aligned import aligned_zeros
 from .._core.data.summation import grouped_sum_blocks, values_per_row
 from .._core.parallel.blocks import available_threads, map_blocks, spans
 from .._core.validation.arrays import BlockReader, as_floats, suits_kernels
@@ -16,7 +17,7 @@ _VALUES_PER_STRETCH = 1 << 25  # of rows that all threads read at once, so that 
 _CONVERTED_VALUES = 1 << 18
 _VALUES_PER_THREAD = 1 << 17
 _SPARSE_COST = 16  # of a stored value, whose sum is seldom in the cache
-_CLUSTERS_PER_LINE = 8  # of the cache, in sparse sums
+_SUMS_PER_LINE = 8  # of the cache
 
 
 class ClusterSums(NamedTuple):
@@ -34,7 +35,7 @@ class RunningSums:
     """The sums of the rows that have joined each cluster, less those that have left it.
 
     Each block of rows has its own sums, called a part. Where those would be large, there is only one part, and each
-    thread takes some of the clusters. Dense totals are in C order, and sparse ones in Fortran order.
+    thread takes some of the clusters. A cluster's dense totals are adjacent, and a feature's sparse ones.
     """
 
     def __init__(self, read: BlockReader, weights: np.ndarray | None, k: int, spherical: bool = False) -> None:
@@ -43,7 +44,11 @@ class RunningSums:
         self.is_by_cluster = k >= _MIN_SHARED_CLUSTERS and n_features >= _MIN_SHARED_FEATURES
         self.blocks = [slice(0, read.X.shape[0])] if self.is_by_cluster else grouped_sum_blocks(read.X, k)
         n_parts = len(self.blocks)
-        totals = np.zeros((n_parts, k, n_features)) if is_dense else np.zeros((n_parts, n_features, k)).swapaxes(1, 2)
+        if is_dense:  # a sum that straddled cache lines would be stored twice as slowly
+            width = n_features + -n_features % _SUMS_PER_LINE * (2 * n_features > _SUMS_PER_LINE)
+            totals = aligned_zeros((n_parts, k, width))[..., :n_features]
+        else:
+            totals = np.zeros((n_parts, n_features, k)).swapaxes(1, 2)
         self.parts = ClusterSums(totals, np.zeros((n_parts, k)), np.zeros((n_parts, k), np.int64))
 
     @property
@@ -101,7 +106,7 @@ class RunningSums:
         n_values = n_changed * values_per_row(X) * (1 if is_dense else _SPARSE_COST)
         size = -(-self.k // min(2 * available_threads(None), 1 + int(n_values / _VALUES_PER_THREAD)))
         update = update_by_copies if isinstance(X, np.ndarray) and not suits_kernels(X) else update_in_place
-        map_blocks(update, spans(self.k, size if is_dense else max(size, _CLUSTERS_PER_LINE)))
+        map_blocks(update, spans(self.k, size if is_dense else max(size, _SUMS_PER_LINE)))
         if old_labels is not None:
             old_labels[:] = labels
         return n_changed

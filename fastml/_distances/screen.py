@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.data.aligned import aligned_empty
 from .._core.parallel.blocks import map_blocks, spans
 from .._kernels.distances.metric import Kind, Metric
 from .._kernels.distances.quantize import PANEL_WIDTH, Encoder, Score
@@ -92,9 +93,7 @@ def is_usable_spread(spread: float, metric: Metric) -> bool:
 
 
 def empty_panels(shape: tuple[int, ...]) -> np.ndarray:
-    """Allocate panels that start on a cache line, so that no vector straddles two."""
-    memory = np.empty(math.prod(shape) + 16, np.float32)
-    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+    return aligned_empty(shape, np.float32)
 
 
 def as_panels(values: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from operator import iadd
 
 import numpy as np
 
+from .._core.data.aligned import aligned_zeros
 from .._core.parallel.blocks import checkpoint, fold_blocks, map_blocks, spans
 from .._core.validation.arrays import float_block
 from .._core.validation.sparse import SparseMatrix, row_spans
@@ -25,7 +26,6 @@ _SPARSE_COST = 12  # of a product whose factor is fetched by its index
 _MIN_DENSE_ROWS = 48
 _MAX_DENSE_VALUES = 1 << 18
 _MIN_USES = 8  # of each row of a narrow factor, to repay a copy in which a row is one cache line
-_CACHE_LINE = 64
 _COPIED_ROWS = 8192
 _MAX_VALUES_WITH_GIL, _MIN_STACKED_ROWS = 500, 32
 _LABEL = "Multiplying"
@@ -98,7 +98,7 @@ def sparse_product(
     if not result.size:
         return result
     if width <= NARROW_WIDTH and X.nnz >= _MIN_USES * n_features:
-        factor = _aligned_zeros((n_features, NARROW_WIDTH))
+        factor = aligned_zeros((n_features, NARROW_WIDTH))
         map_blocks(lambda rows: np.copyto(factor[rows, :width], right[rows]), spans(n_features, _COPIED_ROWS))
     else:
         factor = np.require(right, None, ["C", "A"])
@@ -120,7 +120,7 @@ def sparse_product_twice(X: SparseMatrix, right: np.ndarray, factors: np.ndarray
     result, has_offsets = np.empty(right.shape), factors.any() and offsets.any()
 
     def multiply(columns: slice) -> None:
-        factor, sums = _aligned_zeros((n_features, NARROW_WIDTH)), _aligned_zeros((n_features + 1, NARROW_WIDTH))
+        factor, sums = aligned_zeros((n_features, NARROW_WIDTH)), aligned_zeros((n_features + 1, NARROW_WIDTH))
         count = columns.stop - columns.start
         factor[:, :count] = right[:, columns]
         shift = offsets @ factor if has_offsets else np.zeros(NARROW_WIDTH)
@@ -133,8 +133,3 @@ def sparse_product_twice(X: SparseMatrix, right: np.ndarray, factors: np.ndarray
 
     map_blocks(multiply, spans(width, NARROW_WIDTH), label=_LABEL)
     return result
-
-
-def _aligned_zeros(shape: tuple[int, int]) -> np.ndarray:
-    memory = np.zeros(8 * shape[0] * shape[1] + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, np.float64, memory, -memory.ctypes.data % _CACHE_LINE)

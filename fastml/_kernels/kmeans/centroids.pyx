@@ -12,23 +12,34 @@ from .dominant cimport check_dominant, take_dominant
 from .rows cimport RowReader, has_contiguous_rows, prefetch_values, read, row_reader
 
 
-cdef inline void update_feature(const double* sums, const double* divisors, Py_ssize_t k, double scale, double* centres,
-                                double* squared_moves) noexcept nogil:
-    """Do the work of `update_centres` for one feature, whose values in all the centres are contiguous."""
-    cdef Py_ssize_t i, at
+cdef void update_by_feature(const double* sums, const double* divisors, Py_ssize_t k, Py_ssize_t size, double scale,
+                            double* centres, double* squared_moves, double* scratch) noexcept nogil:
+    """Do the work of `update_centres` on one run of `size` values, in which the k centres take turns.
+
+    CHAINS features are taken at once, which fills whole vectors for any k. `scratch` holds twice their values.
+    """
+    cdef Py_ssize_t width = CHAINS * k, first = 0, i, at
+    cdef double* repeated = scratch
+    cdef double* squares = scratch + width
     cdef vd zero = vsplat(0.0), old, value
     cdef double scalar
-    for i in range(k // DOUBLE_LANES):
-        at = i * DOUBLE_LANES
-        old = vload(centres + at)
-        value = vif_less(zero, vload(divisors + at), vdivide(vload(sums + at), vload(divisors + at)), old)
-        vstore(centres + at, value)
-        value = (value - old) * vsplat(scale)
-        vstore(squared_moves + at, vload(squared_moves + at) + value * value)
-    for i in range(k // DOUBLE_LANES * DOUBLE_LANES, k):
-        scalar = sums[i] / divisors[i] if divisors[i] > 0 else centres[i]
-        squared_moves[i] += ((scalar - centres[i]) * scale) ** 2
-        centres[i] = scalar
+    for i in range(width):
+        repeated[i], squares[i] = divisors[i % k], 0
+    while first + width <= size:
+        for i in range(width // DOUBLE_LANES):
+            at = i * DOUBLE_LANES
+            old = vload(centres + first + at)
+            value = vif_less(zero, vload(repeated + at), vdivide(vload(sums + first + at), vload(repeated + at)), old)
+            vstore(centres + first + at, value)
+            value = (value - old) * vsplat(scale)
+            vstore(squares + at, vload(squares + at) + value * value)
+        first += width
+    for i in range(size - first):
+        scalar = sums[first + i] / repeated[i] if repeated[i] > 0 else centres[first + i]
+        squares[i] += ((scalar - centres[first + i]) * scale) ** 2
+        centres[first + i] = scalar
+    for i in range(width):
+        squared_moves[i % k] += squares[i]
 
 
 def update_centres(const double[:, :] sums, const double[::1] divisors, const double[:, :] origins, double scale,
@@ -43,12 +54,14 @@ def update_centres(const double[:, :] sums, const double[::1] divisors, const do
     if not (sums.shape[0] == divisors.shape[0] == squared_moves.shape[0] == k and sums.shape[1] == n_features) or (
             has_origins and (origins.shape[0] != k or origins.shape[1] != n_features)):
         raise ValueError("The sums do not fit the centres.")
-    cdef bint is_by_feature = k > 1 and not has_origins and sums.strides[0] == centres.strides[0] == sizeof(double)
+    cdef bint is_by_feature = (k > 1 and not has_origins and sums.strides[0] == centres.strides[0] == sizeof(double)
+                               and sums.strides[1] == centres.strides[1] == k * centres.strides[0])
     cdef Scratch scratch = Scratch()
-    cdef double* moves = <double*>scratch.take(n_features * sizeof(double))
+    cdef double* moves = <double*>scratch.take((2 * CHAINS * k if is_by_feature else n_features) * sizeof(double))
     with nogil:
-        for feature in range(n_features if is_by_feature else 0):
-            update_feature(&sums[0, feature], &divisors[0], k, scale, &centres[0, feature], &squared_moves[0])
+        if is_by_feature:
+            update_by_feature(&sums[0, 0], &divisors[0], k, k * n_features, scale, &centres[0, 0], &squared_moves[0],
+                              moves)
         for cluster in range(0 if is_by_feature else k):
             if divisors[cluster] > 0:
                 for feature in range(n_features):

@@ -63,17 +63,19 @@ cdef inline void add_offset(const real* values, Py_ssize_t count, double weight,
 
 cdef inline void move_row(const real* values, Py_ssize_t count, Move move, const Totals* totals) noexcept nogil:
     if move.joins != NONE:
-        add_offset(values, count, move.weight, totals.origins + move.joins * count, totals.values + move.joins * count)
+        add_offset(values, count, move.weight, totals.origins + move.joins * count,
+                   totals.values + move.joins * totals.cluster_step)
     if move.leaves != NONE:
         add_offset(values, count, -move.weight, totals.origins + move.leaves * count,
-                   totals.values + move.leaves * count)
+                   totals.values + move.leaves * totals.cluster_step)
 
 
 cdef inline void move_contiguous(const real* tag, const Dense* X, Py_ssize_t n_features, const Move* moves,
                                  Py_ssize_t count, const Totals* totals) noexcept nogil:
     cdef Py_ssize_t i
+    cdef bint is_scattered = n_features > 4 and count and moves[count - 1].row - moves[0].row >= count
     for i in range(count):
-        if n_features > 4:
+        if is_scattered:
             prefetch_row(X, moves[min(i + PREFETCH_MOVES, count - 1)].row)
         move_row(<const real*>(X.data + moves[i].row * X.row_stride), n_features, moves[i], totals)
 
@@ -231,7 +233,7 @@ cdef class Summer:
         self.has_old, self.has_weights = old_labels is not None, weights is not None
         self.has_origins = origins is not None
         if (self.has_old and len(old_labels) != len(labels) or self.has_weights and len(weights) != len(labels)
-                or self.has_origins and (spherical or origins.shape != totals.shape[1:] or not totals.flags.carray)
+                or self.has_origins and (spherical or origins.shape != totals.shape[1:])
                 or not totals.shape[:2] == cluster_weights.shape == counts.shape):
             raise ValueError("The weights and sums do not fit the labels.")
 
