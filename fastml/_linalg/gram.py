@@ -14,10 +14,13 @@ from .._core.parallel.progress import Progress
 from .._core.validation.arrays import Matrix, as_floats, check_finite, float_block
 from .._kernels.linalg.gram import COLUMN_STEP, STRIP_ROWS, PackedRows, ShiftedRows, gram_width
 from .centring import Centre, WeightedRows, choose_origin
+from .sparse_gram import sparse_shifted_gram
 
 _MAX_CANCELLATION = 64  # by which centring may shrink a sum of squares before the pass is repeated from the mean
 _MIN_SUM_OF_SQUARES = 1e-250  # a smaller sum may have lost terms to underflow
 _PRODUCTS_PER_BLOCK = 1 << 27
+_SHARED_BLOCKS, _MIN_SHARED_PRODUCTS = 16, 1 << 23  # smaller blocks, so that threads share a matrix of medium size
+_MIN_COSTED_COLUMNS = 32  # fewer take as long as this many, since packing a row then costs more than multiplying it
 _MIN_BLOCK_ROWS = 2048
 _MAX_BLOCK_ROWS = 1 << 16
 _MIN_TILED_COLUMNS = 512  # from here on a square of sums for each block would not stay in the cache
@@ -73,6 +76,8 @@ def shifted_gram(
     rows: WeightedRows, origin: np.ndarray, n_jobs: int | None, label: str, single: bool = False
 ) -> np.ndarray:
     """Return the Gram matrix of the columns minus the origin, with a last column of ones."""
+    if (gram := sparse_shifted_gram(rows, origin, n_jobs, label)) is not None:
+        return gram
     X, extra, weights, columns = rows
     extra = np.empty((X.shape[0], 0)) if extra is None else extra
 
@@ -95,6 +100,12 @@ def gram_of_blocks(
     return _mirrored(_lower_triangle(read_shifted, n_rows, size + 1, False, n_jobs, label), size, n_jobs)
 
 
+def _row_blocks(n_rows: int, size: int) -> list[slice]:
+    n_shared = min(n_rows * max(size, _MIN_COSTED_COLUMNS) ** 2 // _MIN_SHARED_PRODUCTS // 2 * 2, _SHARED_BLOCKS)
+    height = min(_PRODUCTS_PER_BLOCK // size**2, -(-n_rows // max(n_shared, 1)), _MAX_BLOCK_ROWS)
+    return spans(n_rows, max(height, _MIN_BLOCK_ROWS))
+
+
 def _lower_triangle(
     read: Callable[[slice], ShiftedRows], n_rows: int, size: int, single: bool, n_jobs: int | None, label: str
 ) -> np.ndarray:
@@ -108,8 +119,7 @@ def _lower_triangle(
         return sums
 
     if size < _MIN_TILED_COLUMNS:
-        blocks = spans(n_rows, min(max(_PRODUCTS_PER_BLOCK // size**2, _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS))
-        fold_blocks(summarise, blocks, total.__iadd__, n_jobs, label)
+        fold_blocks(summarise, _row_blocks(n_rows, size), total.__iadd__, n_jobs, label)
         return total
 
     side = _LARGE_TILE if size >= _MIN_LARGE_TILES * _LARGE_TILE else _SMALL_TILE

@@ -33,8 +33,7 @@ _MIN_SINGLE_VARIANCE = 1e-20  # below it, float32 products may have underflowed
 _MIN_SINGLE_COLUMNS = 64
 _MAX_SINGLE_SHARE = 1 / 3  # of the components; more are seldom resolved
 _MIN_LANCZOS_SIZE = 400
-_MIN_PARTIAL_SIZE = 200  # from which finding only the wanted eigenvectors repays the extra calls
-_MAX_PARTIAL_SHARE = 0.3
+_MIN_TRIDIAGONAL_SIZE = 200  # from which finding only the wanted eigenvectors, on the pool, repays the extra calls
 _GRAM_BLOCK_SIZE = 16
 _EIGENVECTORS_COST = 0.3  # nanoseconds for each cube of the side, beside those in `_operators`
 _GRAM_STEP_COST = 1.5  # for each value of the Gram matrix
@@ -160,13 +159,13 @@ def _eigenpairs(gram: np.ndarray, wanted: Wanted, resolution: float, tolerance: 
         found = largest_eigenpairs(multiply, size, int(wanted), _GRAM_BLOCK_SIZE, max_steps, tolerance)
         if found is not None and (pairs := describe(*found)).is_resolved:
             return pairs
-    elif not complete and size >= _MIN_PARTIAL_SIZE and wanted <= _MAX_PARTIAL_SHARE * size:
-        reduced = Tridiagonal(gram)
-        pairs = describe(reduced.eigenvalues, np.empty(0))
-        if pairs.is_resolved and (count := pairs.n_wanted + 1) <= _MAX_PARTIAL_SHARE * size:  # one spare, for rounding
-            return describe(reduced.eigenvalues[:count], reduced.eigenvectors(count))
-    values, vectors = np.linalg.eigh(gram)
-    return describe(values[::-1], vectors[:, ::-1])
+    if size < _MIN_TRIDIAGONAL_SIZE:
+        values, vectors = np.linalg.eigh(gram)
+        return describe(values[::-1], vectors[:, ::-1])
+    reduced = Tridiagonal(gram)
+    pairs = describe(reduced.eigenvalues, np.empty(0))
+    count = min(pairs.n_wanted + 1, size) if pairs.is_resolved and not complete else size  # one spare, for rounding
+    return describe(reduced.eigenvalues[:count], reduced.eigenvectors(count))
 
 
 def _refined(pairs: _Eigenpairs, r_factor: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -194,4 +193,4 @@ def _norm(gram: np.ndarray) -> float:
 
 
 def _require_gram_memory(size: int) -> None:
-    require_memory(40 * size**2, f"A Gram matrix of side {size:,}", "Ask for a few components of rows in memory.")
+    require_memory(56 * size**2, f"A Gram matrix of side {size:,}", "Ask for a few components of rows in memory.")

@@ -9,6 +9,8 @@ from fastml._linalg.centring import WeightedRows, choose_origin
 from fastml._linalg.cholesky import factorise
 from fastml._linalg.gram import compute_gram, merge_grams
 from fastml._linalg.qr import centre_r_factor, merge_r_factors, shifted_r_factor
+from fastml._linalg.sparse_gram import sparse_shifted_gram
+from fastml._linalg.tridiagonal import Tridiagonal
 
 pytestmark = pytest.mark.kernels
 
@@ -92,3 +94,39 @@ def test_cholesky_declines_a_matrix_that_is_singular_up_to_its_noise(rng):
     assert factorise(A.T @ A, noise=0.1) is None
     assert factorise(np.ones((2, 2))) is None
     assert factorise(np.ones((2, 2)), alpha=1) is not None
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("columns", [None, np.r_[0:3, 20:140]], ids=["all", "some"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_gram_matrix_of_sparse_rows_is_that_of_the_dense_ones_about_any_origin(dtype, columns, weighted, rng):
+    X = (rng.integers(1, 9, (40_000, 150)) * (rng.random((40_000, 150)) < 0.03)).astype(dtype)
+    X[:, 0], X[:, 1], X[:, 2] = 0.1, 1e6 + rng.integers(9, size=len(X)), rng.random(len(X)) < 0.9
+    extra, weights = rng.normal(size=(len(X), 2)), rng.integers(3, size=len(X)) * 0.7 if weighted else None
+    taken = np.c_[X if columns is None else X[:, columns], extra]
+    origin = np.append(taken[0, 0], taken[:, 1:].mean(axis=0))
+    rows = WeightedRows(sparse.csr_array(X[:, ::-1])[:, ::-1], extra, weights, columns)
+    gram = sparse_shifted_gram(rows, origin, 1, "")
+    assert_allclose(gram, naive_gram(np.c_[taken - origin, np.ones(len(X))], weights, False)[0], 1e-11, 1e-7)
+    assert not gram[0].any()
+    assert_array_equal(gram, gram.T)
+    assert_array_equal(gram, sparse_shifted_gram(rows, origin, 3, ""))
+
+
+def test_a_sparse_column_that_is_constant_in_the_rows_with_weight_is_centred_exactly(rng):
+    X, weights = 1.0 * (rng.random((3000, 100)) < 0.02), np.r_[np.ones(300), np.zeros(2700)]
+    X[:, 0] = 0.1 * weights
+    gram = compute_gram(WeightedRows(sparse.csr_array(X), None, weights), True)
+    assert_summary(*gram, naive_gram(X, weights, True))
+    assert not gram.matrix[0].any()
+
+
+@pytest.mark.parametrize("count", [1, 40, 150])
+@pytest.mark.parametrize("rank", [0, 30, 150])
+def test_a_tridiagonal_form_gives_the_leading_eigenvectors(count, rank, rng):
+    root = rng.normal(size=(rank, 150)) * (rng.random(150) < 0.9)
+    reduced = Tridiagonal(matrix := root.T @ root)
+    vectors = reduced.eigenvectors(count)
+    assert_allclose(reduced.eigenvalues, np.linalg.eigvalsh(matrix)[::-1], atol=1e-11)
+    assert_allclose(vectors.T @ vectors, np.eye(count), atol=1e-13)
+    assert_allclose(matrix @ vectors, vectors * reduced.eigenvalues[:count], atol=1e-11)
