@@ -1,7 +1,7 @@
 """The training data of a linear model: checked chunks of X, y and weights, wherever they lie."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -11,6 +11,8 @@ from .._core.data.sparse_copies import transpose
 from .._core.validation.arrays import Matrix, check_weights, float_type
 from .._core.validation.class_weights import weights_by_class
 from .._core.validation.sparse import SparseMatrix, row_block
+from .._kernels.linear.column_tiles import ColumnTiles
+from ._tiling import suits_tiles, tiled_blocks
 
 Summary = TypeVar("Summary")
 
@@ -79,7 +81,7 @@ class TrainingData(Protocol):
         """Return data on which a model of all zeros has the same loss. It may have fewer columns, to save time."""
 
     def for_many_gradients(self, n_models: int) -> "TrainingData":
-        """Return the same data, with a transposed copy of sparse rows if a gradient is too large for the cache."""
+        """Return the same data, with a copy of sparse rows in another layout if that gives gradients sooner."""
 
     def with_signs(self, n_classes: int) -> "TrainingData":
         """Return the data with a target for each class, 1 in its rows and -1 in the others. Two classes share one."""
@@ -104,6 +106,7 @@ class Chunk(NamedTuple):
     weights: np.ndarray | None = None
     n_jobs: int | None = None  # for passes over these rows
     transposed: SparseMatrix | None = None  # X.T as CSR, if `for_many_gradients` has made it
+    tiles: Sequence[tuple[slice, ColumnTiles]] = ()  # or each block of X by columns, likewise
 
     @property
     def Y(self) -> np.ndarray:
@@ -157,13 +160,14 @@ class Chunk(NamedTuple):
         return class_weights[self.y.astype(np.int64)] * (1 if self.weights is None else self.weights)
 
     def for_zero_model(self) -> "Chunk":
-        return self._replace(X=np.broadcast_to(0.0, (len(self.y), 1)), transposed=None)
+        return self._replace(X=np.broadcast_to(0.0, (len(self.y), 1)), transposed=None, tiles=())
 
     def for_many_gradients(self, n_models: int) -> "Chunk":
-        is_large = n_models >= _MIN_TRANSPOSED_MODELS and n_models * self.X.shape[1] >= _MIN_UNCACHED_COEFFICIENTS
-        if isinstance(self.X, np.ndarray) or not is_large:
+        if isinstance(self.X, np.ndarray):
             return self
-        return self._replace(transposed=transpose(self.X, self.n_jobs))
+        if n_models >= _MIN_TRANSPOSED_MODELS and n_models * self.X.shape[1] >= _MIN_UNCACHED_COEFFICIENTS:
+            return self._replace(transposed=transpose(self.X, self.n_jobs))
+        return self._replace(tiles=tiled_blocks(self.X, self.n_jobs)) if suits_tiles(self.X, n_models) else self
 
     def with_signs(self, n_classes: int) -> "Chunk":
         positives = np.arange(n_classes) if n_classes > 2 else 1

@@ -109,7 +109,7 @@ class Epochs:
 
     def _run_gathered(self, models: slice, descent: Descent, order: np.ndarray) -> None:
         """Copy rows into buffers in the epoch's order, so that threads wait for memory while one of them trains."""
-        (X, y, weights, n_jobs, _), loss = self.rows, self.loss.of_models(models)
+        (X, y, weights, n_jobs, *_), loss = self.rows, self.loss.of_models(models)
         assert isinstance(X, np.ndarray)
         size = min(_GATHERED_VALUES // descent.width + 1, self.rows_per_call)
 

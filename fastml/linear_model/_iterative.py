@@ -7,6 +7,7 @@ from .._core.validation.arrays import check_finite
 from .._core.validation.sparse import row_block, row_spans
 from .._core.warn import warn
 from .._kernels.common.sparse import add_column_powers
+from .._kernels.linear.conjugate import add_penalty, move_and_turn, update_residuals
 from .._kernels.linear.losses import LossKind
 from ..exceptions import ConvergenceWarning
 from ._data import Chunk
@@ -61,24 +62,20 @@ class IterativeSolver:
         self.max_iter = problem.max_iter or max(1000, 4 * min(data.shape))
         self.means, self.squares = _means_and_squares(data, problem.has_intercept)
         self.target_means = column_moments(data.Y, data.weights).mean * problem.has_intercept
-        self.constant = np.flatnonzero(self.squares == 0)
+        self.is_varying = self.squares != 0
         zeros = np.zeros((len(self.target_means), len(self.means)))
-        self.rhs = -self._gradient(zeros, data.Y, self.target_means)  # of the normal equations
+        self.rhs = -self._gradient(zeros, data.Y, self.target_means) * self.is_varying  # of the normal equations
         if not (np.isfinite(self.squares).all() and np.isfinite(_dots(self.rhs, self.rhs)).all()):
             raise ValueError("The values of X or y are too large for the iterative solver. Divide them down first.")
 
     def _gradient(self, coefficients: np.ndarray, targets: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
         data, loss = self.data._replace(y=targets), Loss(LossKind.SQUARED_ERROR)
-        gradient = loss_and_gradient(data, loss, coefficients, intercepts, self.means).gradient
-        gradient[:, self.constant] = 0
-        return gradient
+        return loss_and_gradient(data, loss, coefficients, intercepts, self.means).gradient
 
-    def _gram_product(self, directions: np.ndarray, alphas: np.ndarray) -> np.ndarray:
-        """Return the penalised Gram matrix times each row of `directions`, without forming that matrix."""
+    def _gram_product(self, directions: np.ndarray) -> np.ndarray:
+        """Return the Gram matrix times each row of `directions`. What it gives a constant column is only rounding."""
         no_targets = np.broadcast_to(0.0, (self.data.shape[0], 1))
-        product = self._gradient(directions, no_targets, np.zeros(len(directions)))
-        product += alphas * directions
-        return product
+        return self._gradient(directions, no_targets, np.zeros(len(directions)))
 
     def solve(self, alphas: np.ndarray) -> Solution:
         alphas = alphas[:, None]
@@ -95,14 +92,14 @@ class IterativeSolver:
 
     def _residual(self, coefficients: np.ndarray, alphas: np.ndarray) -> np.ndarray:
         """Return the residual of the normal equations, computed from the data."""
-        return -self._gradient(coefficients, self.data.Y, self.target_means) - alphas * coefficients
+        return -self._gradient(coefficients, self.data.Y, self.target_means) * self.is_varying - alphas * coefficients
 
     def _cg(self, alphas: np.ndarray, diagonal: np.ndarray, large: "_LargeColumns") -> _Result:
         """Run conjugate gradients on all targets at once."""
         # Without a penalty, Jacobi's preconditioner would lead away from the solution of minimum norm.
-        inverse = 1 / diagonal
-        preconditioner = np.where(alphas > 0, inverse, 1)
-        coefficients, residual = np.zeros_like(self.rhs), self.rhs.copy("K")
+        inverse = np.asfortranarray(self.is_varying / diagonal)
+        preconditioner = inverse if alphas.all() else np.asfortranarray(np.where(alphas > 0, inverse, self.is_varying))
+        coefficients, residual = np.zeros(self.rhs.shape, order="F"), self.rhs.copy("F")
         n_iter, first = np.zeros(len(alphas), np.int32), _dots(residual, residual * inverse)
         limit = self.check_tol**2 * np.maximum(first, large.whitened_squares(residual))
         for _ in range(_MAX_ROUNDS):
@@ -115,19 +112,16 @@ class IterativeSolver:
                     break
                 if n_iter.max() == self.max_iter:
                     return coefficients, n_iter, False
-                change = self._gram_product(direction, alphas)
-                curvature = _dots(direction, change)
+                change = self._gram_product(direction)
+                curvature = add_penalty(change, direction, alphas)
                 step = np.where(is_active & (curvature > 0), size / curvature, 0)
-                residual -= np.multiply(step, change, out=change)
-                coefficients += np.multiply(step, direction, out=change)
-                scaled = np.multiply(preconditioner, residual, out=change)
-                size, last_size = _dots(residual, scaled), size
-                direction *= np.where(is_active, size / last_size, 0)
-                direction += scaled
+                size, last_size = update_residuals(residual, change, preconditioner, step), size
+                beta = np.where(is_active, size / last_size, 0)
+                move_and_turn(coefficients, direction, residual, preconditioner, step, beta)
                 n_iter += is_active[:, 0]
             if not len(large.positions):
                 return coefficients, n_iter, bool(np.isfinite(size).all())
-            residual = self._residual(coefficients, alphas)  # rounding lets the updated one drift from it
+            residual[:] = self._residual(coefficients, alphas)  # rounding lets the updated one drift from it
             if (np.maximum(_dots(residual, residual * inverse), large.whitened_squares(residual)) <= limit).all():
                 return coefficients, n_iter, True
         return coefficients, n_iter, False
@@ -144,7 +138,8 @@ class IterativeSolver:
 
         def objective(flat: np.ndarray, pull: np.ndarray) -> tuple[float, np.ndarray]:
             scaled = flat.reshape(pull.shape)
-            gradient = self._gram_product(scaled / norms, alphas) / norms - pull
+            change = scaled / norms
+            gradient = (self._gram_product(change) * self.is_varying + alphas * change) / norms - pull
             return float(((gradient - pull) * scaled).sum() / 2), gradient.ravel()
 
         # Each round solves for a change, so that rounding in a large value cannot hide a small decrease.

@@ -9,6 +9,7 @@ import numpy as np
 from .._core.parallel.blocks import fold_blocks, map_blocks
 from .._core.parallel.machine import threads_for
 from .._core.validation.arrays import FLOAT64, float_block
+from .._kernels.linear.column_tiles import ColumnTiles, TiledProducts
 from .._kernels.linear.gradient import add_loss_and_gradient
 from .._kernels.linear.losses import LossKind
 from .._kernels.linear.products import Products
@@ -73,9 +74,10 @@ def _sum_chunk(
         return _sum_by_columns(loss, coefficients, intercepts, chunk)
     merged: list[LossSums] = []  # the first block's sums, to which the others are added in place
 
-    def summarise(rows: slice) -> LossSums:
+    def summarise(block: tuple[slice, ColumnTiles | None]) -> LossSums:
+        rows, tiles = block
         part = LossSums(np.zeros((len(intercepts), 3)), np.zeros(coefficients.shape, order="F" if is_sparse else "C"))
-        products = Products(float_block(X, rows), coefficients, origin)
+        products = TiledProducts(tiles, coefficients) if tiles else Products(float_block(X, rows), coefficients, origin)
         add_loss_and_gradient(products, loss, Y[rows], None if weights is None else weights[rows], intercepts, *part)
         return part
 
@@ -86,7 +88,8 @@ def _sum_chunk(
         for total, more in zip(merged[0], part, strict=True):
             total += more
 
-    blocks = scoring_spans(X, len(intercepts), _SPARSE_VALUES_PER_FEATURE * X.shape[1])
+    fewest_values = _SPARSE_VALUES_PER_FEATURE * X.shape[1]
+    blocks = chunk.tiles or [(rows, None) for rows in scoring_spans(X, len(intercepts), fewest_values)]
     fold_blocks(summarise, blocks, absorb, chunk.n_jobs, "Summing errors")
     return merged[0]
 

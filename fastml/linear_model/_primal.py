@@ -83,7 +83,7 @@ class PrimalCholesky:
             residual_squares, corrections = self._refine(coefficients, centre, alphas, factors, varying)
         statistics = None
         if problem.wants_statistics:
-            statistics = self._statistics(factors[0][0], centre, varying, residual_squares)
+            statistics = self._statistics(system, factors[0][0], centre, varying, residual_squares)
         return Solution(coefficients, intercepts_through(centre, coefficients) + corrections, "cholesky", statistics)
 
     def _refine(
@@ -107,16 +107,23 @@ class PrimalCholesky:
         return 2 * sums.losses - (step * gradient).sum(axis=1) - shifts * sums.intercept_gradient, rounding - shifts
 
     def _statistics(
-        self, factor: Cholesky, centre: Centre, varying: np.ndarray, residual_squares: np.ndarray
+        self, gram: np.ndarray, factor: Cholesky, centre: Centre, varying: np.ndarray, residual_squares: np.ndarray
     ) -> Statistics:
         inverse = np.zeros((self.n_features, len(varying)))
         inverse[varying] = factor.inverse_root
         return Statistics(
             len(varying),
-            pad_with_zeros(linalg.svdvals(factor.root, check_finite=False), self.n_features),
+            pad_with_zeros(_singular_values(gram, factor), self.n_features),
             np.sqrt(residual_squares.clip(0)),
             unit_standard_errors(inverse, centre, self.problem.has_intercept),
         )
+
+
+def _singular_values(gram: np.ndarray, factor: Cholesky) -> np.ndarray:
+    """Return those of the rows. The Gram matrix's eigenvalues take half the time, but lose digits by its condition."""
+    if factor.condition <= MAX_UNREFINED_CONDITION * (factor.scales.min() / factor.scales.max()) ** 2:
+        return np.sqrt(np.linalg.eigvalsh(gram)[::-1])
+    return linalg.svdvals(factor.root, check_finite=False)
 
 
 def _non_negative(gram: np.ndarray, right: np.ndarray, alpha: float, factor: Cholesky) -> np.ndarray | None:

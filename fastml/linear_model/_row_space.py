@@ -41,7 +41,7 @@ class RowSpace:
         (n_rows, n_features), self.X = data.shape, data.X
         self.transposed = transpose(self.X) if data.transposed is None else data.transposed
         identity = sparse.eye_array(n_rows, format="csr")  # whose coefficients are the scores
-        self.of_scores = data._replace(X=identity, transposed=identity)
+        self.of_scores = data._replace(X=identity, transposed=identity, tiles=())
         self.l2, self.intercept_l2 = l2[0], l2[n_features:, None]
         self.shape = 2 * n_rows + len(self.intercept_l2), n_scores
 

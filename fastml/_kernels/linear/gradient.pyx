@@ -1,13 +1,14 @@
 # build: simd
 """A linear model's loss and its gradient, in one pass over the rows."""
 
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from ..common.logarithm cimport natural_log
-from .losses cimport CROSS_ENTROPY, LossTerm, LossView, loss_at, target_at, view_loss
+from .losses cimport CROSS_ENTROPY, LossTerm, LossView, loss_at, target_address, target_at, view_loss
 from .products cimport Products
-from .scores cimport STRIP, exponentiate, fill_scores
+from .scores cimport STRIP, exponential, exponentiate, fill_scores
 from ..common.scratch cimport Scratch
+from ..common.simd cimport DOUBLE_LANES, vabs, vd, vif_less, vload, vmin, vsplat, vstore, vsum
 from ..common.source cimport take_zeros
 
 cdef enum:
@@ -58,6 +59,50 @@ cdef inline void add_cross_entropy(const LossView* loss, Py_ssize_t first, Py_ss
     total.weight += weight
 
 
+cdef inline void add_binary_cross_entropy(const LossView* loss, Py_ssize_t first, const double* scores, double* factors,
+                                          LossTerm* total) noexcept nogil:
+    """Do the same for a whole strip of two classes, given only the second's scores, and add the derivatives' sum.
+
+    With the margin m and e = exp(-|m|), a row's loss is log(1 + e) - min(m, 0). Without weights, a lane's logarithms
+    are summed as the logarithm of a product.
+    """
+    cdef double signs[STRIP]
+    cdef double normalisers[STRIP]
+    cdef Py_ssize_t i, at
+    cdef bint is_weighted = loss.weights != NULL
+    cdef vd zero = vsplat(0.0), one = vsplat(1.0), product = one, value = zero, slope = zero, weights = zero
+    cdef vd sign, margin, power, factor, weight = one
+    if loss.targets.is_double and loss.targets.row_stride == sizeof(double):
+        memcpy(signs, target_address(loss, first, 0), sizeof(signs))
+    else:
+        for i in range(STRIP):
+            signs[i] = target_at(loss, first + i, 0)
+    for i in range(STRIP // DOUBLE_LANES):
+        at = i * DOUBLE_LANES
+        if is_weighted:
+            weight = vload(loss.weights + first + at)
+        sign = vif_less(vload(signs + at), one, zero - one, one)
+        margin = sign * vload(scores + at)
+        power = exponential(zero - vabs(margin))
+        factor = (zero - sign) * weight * vif_less(margin, zero, one, power) / (one + power)
+        vstore(factors + at, factor)
+        vstore(normalisers + at, one + power)
+        product = product * (one + power)
+        value = value - weight * vmin(zero, margin)
+        slope = slope + factor
+        weights = weights + weight
+    if is_weighted:
+        for i in range(STRIP):
+            normalisers[i] = loss.weights[first + i] * natural_log(normalisers[i])
+    else:
+        vstore(normalisers, product)
+        for i in range(DOUBLE_LANES):
+            normalisers[i] = natural_log(normalisers[i])
+    for i in range(STRIP // DOUBLE_LANES if is_weighted else 1):
+        value = value + vload(normalisers + i * DOUBLE_LANES)
+    total[0] = LossTerm(total.value + vsum(value), total.slope + vsum(slope), total.weight + vsum(weights))
+
+
 def add_loss_and_gradient(Products products not None, loss, targets, weights, const double[::1] intercepts,
                           double[:, ::1] totals, gradient, double[:, ::1] derivatives=None):
     """Add the rows' weighted losses, derivatives and weights to `totals`, and their gradients to `gradient`.
@@ -97,7 +142,9 @@ def add_loss_and_gradient(Products products not None, loss, targets, weights, co
             memset(scores, 0, n_zeros * STRIP * sizeof(double))
             fill_scores(scores + n_zeros * STRIP, &intercepts[0], k)
             is_finite &= products.add(first, count, scores + n_zeros * STRIP)
-            if view.kind == CROSS_ENTROPY:
+            if n_zeros and count == STRIP:
+                add_binary_cross_entropy(&view, first, scores + STRIP, factors + STRIP, model_totals)
+            elif view.kind == CROSS_ENTROPY:
                 add_cross_entropy(&view, first, count, n_zeros + k, scores, factors, model_totals)
                 for model in range(k):
                     slope = 0
