@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core.parallel.blocks import map_blocks, spans
 from .._core.validation.arrays import Matrix, check_finite, float_type, is_own_copy
-from .._core.validation.sparse import SparseMatrix, with_values
+from .._core.validation.sparse import SparseMatrix, assemble
 from .._kernels.preprocessing.affine import map_columns, scale_stored
 
 _VALUES_PER_BLOCK = 1 << 20
@@ -32,11 +32,11 @@ def apply_affine(X: Matrix, original: Any, affine: AffineMap, copy: bool, names:
 
     `original` is what the user passed. If X is a private copy of it, X is overwritten even with `copy`.
     """
+    if not isinstance(X, np.ndarray):
+        return _scale_sparse(X, affine, copy, names)
+
     coefficients = np.empty((4, X.shape[1]))
     coefficients[0], coefficients[1], coefficients[2], coefficients[3] = affine
-    if not isinstance(X, np.ndarray):
-        return _scale_sparse(X, coefficients, copy, names)
-
     dtype = float_type(X.dtype)
     is_contiguous = (X.flags.c_contiguous or X.flags.f_contiguous) and X.flags.aligned and X.dtype == dtype
     in_place = is_contiguous and X.flags.writeable and (not copy or is_own_copy(X, original))
@@ -55,13 +55,17 @@ def apply_affine(X: Matrix, original: Any, affine: AffineMap, copy: bool, names:
     return result
 
 
-def _scale_sparse(X: SparseMatrix, coefficients: np.ndarray, copy: bool, names: np.ndarray | None) -> SparseMatrix:
+def _scale_sparse(X: SparseMatrix, affine: AffineMap, copy: bool, names: np.ndarray | None) -> SparseMatrix:
     check_finite(X, "X", allow_nan=True, columns=names)
+    divisors, factors = (np.broadcast_to(np.require(part, np.float64, "A"), X.shape[1]) for part in affine[1:3])
     in_place = not copy and X.data.flags.writeable
-    result = X if in_place else with_values(X, np.empty_like(X.data))
-    map_blocks(
-        lambda block: scale_stored(X.data[block], X.indices[block], coefficients, result.data[block]),
-        spans(X.nnz, _VALUES_PER_BLOCK // 4),
-        label="Scaling",
-    )
+    indices = X.indices if in_place else np.empty_like(X.indices)
+    result = X if in_place else assemble(type(X), X.shape, X.indptr.copy(), indices, np.empty_like(X.data))
+
+    def scale(block: slice) -> None:
+        if not in_place:
+            indices[block] = X.indices[block]
+        scale_stored(X.data[block], X.indices[block], divisors, factors, result.data[block])
+
+    map_blocks(scale, spans(X.nnz, _VALUES_PER_BLOCK // 8), label="Scaling")
     return result

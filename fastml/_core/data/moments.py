@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from ..._kernels.common import moments as kernel
+from ..._kernels.common.dense import all_finite
 from ..parallel.blocks import checkpoint, even_spans, fold_blocks, spans
 from ..validation.arrays import Matrix, check_finite, check_weights, float_block
 from ..validation.sparse import row_spans
@@ -58,8 +59,9 @@ def column_moments(
             checkpoint()
             summarise(rows, total)
 
-    if not np.isfinite(total).all():
-        check_finite(X, "X", allow_nan=True, columns=columns)
+    if all_finite(total, False):
+        return Moments(total)
+    check_finite(X, "X", allow_nan=True, columns=columns)
     return check_moments(total, columns)
 
 

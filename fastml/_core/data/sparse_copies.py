@@ -52,3 +52,8 @@ def transpose(X: SparseMatrix, n_jobs: int | None = None) -> SparseMatrix:
         lambda at: scatter_columns(X, edges[at], edges[at + 1], places[at], rows, values), range(n_blocks), n_jobs
     )
     return assemble(type(X), (n_columns, n_rows), offsets.astype(rows.dtype), rows, values)
+
+
+def to_csr(X: SparseMatrix, n_jobs: int | None = None) -> SparseMatrix:
+    """Return a checked CSR or CSC matrix of floats as CSR."""
+    return X if X.format == "csr" else transpose(X.T, n_jobs)

@@ -11,9 +11,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from ..._kernels.common.dense import all_finite
+from ..data.sparse_copies import to_csr
 from ..parallel.blocks import map_blocks, spans
 from .errors import row_error
-from .sparse import Ordered, SparseMatrix, canonical_csr, is_sparse, row_block, row_spans
+from .sparse import Ordered, SparseMatrix, canonical_compressed, is_sparse, row_block, row_spans
 from .table_libraries import TableView
 from .tables import (
     as_series,
@@ -66,7 +67,7 @@ def check_matrix(
             raise TypeError(f"Sparse data was passed for {name}, but dense data is required. Use {name}.toarray().")
         check_shape(X.shape, name)
         check_kind(X.dtype, name)
-        X = canonical_csr(X, name, float_type(X.dtype, compact), ordered)
+        X = to_csr(canonical_compressed(X, name, float_type(X.dtype, compact), ordered), n_jobs)
     elif (table := table_view(X, name)) is not None:
         check_shape(table.shape, name)
         X, columns = _table_to_floats(table, name, compact, convert), table.names() if finite else None

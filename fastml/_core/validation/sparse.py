@@ -54,7 +54,12 @@ def is_sparse(X: object) -> "TypeIs[SparseMatrix]":
 
 
 def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: Ordered = True) -> SparseMatrix:
-    """Return X as CSR with sorted indices and no duplicates. It shares X's arrays where they are already so.
+    """Return what `canonical_compressed` does, as CSR."""
+    return canonical_compressed(X, name, dtype, ordered).tocsr()
+
+
+def canonical_compressed(X: Any, name: str, dtype: np.dtype, ordered: Ordered = True) -> SparseMatrix:
+    """Return X as CSR, or CSC if it is that, with sorted indices and no duplicates. It shares X's arrays if it can.
 
     Without `ordered`, the indices stay as they are, which saves a copy and a sort of vectorised text. With
     "if-duplicates" they do so unless there are duplicates to sum.
@@ -75,7 +80,7 @@ def canonical_csr(X: Any, name: str, dtype: np.dtype, ordered: Ordered = True) -
         result.sum_duplicates()
     if is_boolean:  # True and True make True
         result.data = np.minimum(result.data, 1)
-    return result.tocsr()
+    return result
 
 
 def assemble(

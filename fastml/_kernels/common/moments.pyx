@@ -301,35 +301,40 @@ cdef inline void sum_squares(const index* features, const real* values, Py_ssize
             stored.squares += weight * deviation * deviation
 
 
+cdef inline void merge_column(Moments* total, const SparseColumn* column, double total_weight) noexcept nogil:
+    """Add a column's stored values and its zeros. Summed in one order, a full column's two weights are equal."""
+    merge_moments(total, column.stored)
+    merge_moments(total, Moments(max(total_weight - column.row_weight, 0), 0, 0, 0, 1, 0, 0))
+
+
 cdef void add_sparse_rows(const Sparse* X, const index* features, const real* values, const double* weights,
                           SparseColumn* columns, Moments* totals) noexcept nogil:
     cdef const index* offsets = <const index*>X.offsets
     cdef uint8_t* is_done = <uint8_t*>(columns + X.n_features)
-    cdef Py_ssize_t row, start, count, i, n_passes
+    cdef Py_ssize_t row, start, count, i
     cdef double weight, total_weight = 0
     cdef bint are_done = True
     for i in range(X.n_features):
         columns[i] = SparseColumn(Moments(0, NAN, 0, 0, 1, INFINITY, -INFINITY), 0)
-    for n_passes in range(2):
-        for row in range(X.n_rows):
-            start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
-            count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
-            if n_passes == 0:
-                total_weight += weight
-                sum_values(features + start, values + start, count, X.n_values - start, weight, columns,
-                           X.n_features - 1)
-            else:
-                sum_squares(features + start, values + start, count, weight, is_done, columns, X.n_features - 1)
-        for i in range(X.n_features):
-            if n_passes and is_done[i]:
-                continue
-            is_done[i] = n_passes or centre_sums(&columns[i].stored)
-            are_done &= is_done[i]
-            if is_done[i]:  # summed in one order, a full column's two weights are exactly equal
-                merge_moments(totals + i, columns[i].stored)
-                merge_moments(totals + i, Moments(max(total_weight - columns[i].row_weight, 0), 0, 0, 0, 1, 0, 0))
-        if are_done:
-            return
+    for row in range(X.n_rows):
+        start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
+        count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
+        total_weight += weight
+        sum_values(features + start, values + start, count, X.n_values - start, weight, columns, X.n_features - 1)
+    for i in range(X.n_features):
+        is_done[i] = centre_sums(&columns[i].stored)
+        are_done &= is_done[i]
+        if is_done[i]:
+            merge_column(totals + i, columns + i, total_weight)
+    if are_done:
+        return
+    for row in range(X.n_rows):
+        start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
+        count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
+        sum_squares(features + start, values + start, count, weight, is_done, columns, X.n_features - 1)
+    for i in range(X.n_features):
+        if not is_done[i]:
+            merge_column(totals + i, columns + i, total_weight)
 
 
 def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):

@@ -63,14 +63,14 @@ def map_columns(rows, const double[:, ::1] terms, result):
     return finite
 
 
-def scale_stored(const real[::1] values not None, const index[::1] columns not None, const double[:, ::1] terms,
-                 real[::1] result not None):
+def scale_stored(const real[::1] values not None, const index[::1] columns not None, const double[:] divisors not None,
+                 const double[:] factors not None, real[::1] result not None):
     """Write a sparse matrix's stored values, divided and multiplied but not shifted, to `result`, which may be them."""
     cdef Py_ssize_t i
-    cdef size_t column, n_features = terms.shape[1]
-    if not (values.shape[0] == columns.shape[0] == result.shape[0] and terms.shape[0] == 4 and n_features > 0):
+    cdef size_t column, n_features = divisors.shape[0]
+    if not (values.shape[0] == columns.shape[0] == result.shape[0] and 0 < divisors.shape[0] == factors.shape[0]):
         raise ValueError("The values, columns, terms and result do not fit each other.")
     with nogil:
         for i in range(values.shape[0]):
             column = min(<size_t>columns[i], n_features - 1)
-            result[i] = <real>(values[i] / terms[1, column] * terms[2, column])
+            result[i] = <real>(values[i] / divisors[column] * factors[column])
