@@ -15,7 +15,9 @@ from .metrics import feature_scales, term_nanoseconds
 
 _LEAF_SIZE = 64
 _MAX_FEATURES = 32  # beyond this a tree visits every row, so a request for one is ignored
-_ROWS_PER_BLOCK = 1 << 15
+_ROWS_PER_BLOCK, _MAX_BLOCKS = 1 << 15, 1024
+_MIN_SUBTREE_ROWS, _MIN_TOP_LEAVES, _MAX_TOP_LEAVES = 4096, 4, 64  # below a top that is grown on a sample
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 _SCAN_NANOSECONDS = 2e7  # between two checks for Ctrl-C
 _MIN_ORDERED_QUERIES = 5000  # sorting fewer gains nothing, and neither does it if the tree fits in the cache
 
@@ -39,6 +41,25 @@ def suits_tree(X: np.ndarray, metric: Metric, requested: bool) -> bool:
     return n_features <= min(2 * math.log10(n_rows) - 2, 9)
 
 
+def _grow_tree(X: np.ndarray, scales: np.ndarray, n_jobs: int | None) -> tuple[KDTree, np.ndarray]:
+    """Return an unfinished tree, and each feature's minimum and maximum."""
+    top, n_top_leaves = None, min(len(X) // _MIN_SUBTREE_ROWS, _MAX_TOP_LEAVES)
+    if n_top_leaves >= _MIN_TOP_LEAVES:
+        shares = np.arange(n_top_leaves * _LEAF_SIZE * 3 // 4) * _GOLDEN_RATIO % 1  # even, and in step with no period
+        top = _grow_tree(X[(shares * len(X)).astype(np.intp)], scales, n_jobs)[0]
+        top.finish(keep_columns=False)
+    tree, leaf_of_row = KDTree(X, scales, _LEAF_SIZE, top), np.empty(len(X), np.uint16)
+    blocks = spans(len(X), max(_ROWS_PER_BLOCK // 2, len(X) // _MAX_BLOCKS))
+    places = np.array(map_blocks(lambda rows: tree.count(rows.start, rows.stop, leaf_of_row), blocks, n_jobs))
+    frontier, boxes = tree.place(places), np.empty((places.shape[1], 2, X.shape[1]))
+    map_blocks(lambda i: tree.load(blocks[i].start, blocks[i].stop, leaf_of_row, places[i]), range(len(blocks)), n_jobs)
+    map_blocks(lambda leaf: tree.measure(leaf, boxes), frontier, n_jobs)
+    tree.tighten(boxes)
+    while frontier:
+        frontier = [node for nodes in map_blocks(tree.grow, frontier, n_jobs, "Indexing") for node in nodes]
+    return tree, boxes[0].copy()
+
+
 class KDTreeIndex(Index):
     """An index that skips every node of a kd-tree whose box is beyond the collector's bound."""
 
@@ -46,12 +67,7 @@ class KDTreeIndex(Index):
 
     def __init__(self, X: np.ndarray, metric: Metric, n_jobs: int | None) -> None:
         self.metric, self.n_rows = metric, len(X)
-        self.tree = KDTree(X, feature_scales(metric), _LEAF_SIZE)
-        boxes = map_blocks(lambda rows: self.tree.load(rows.start, rows.stop), spans(len(X), _ROWS_PER_BLOCK), n_jobs)
-        self.box = np.array([np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))])
-        frontier = [0]
-        while frontier:
-            frontier = [node for nodes in map_blocks(self.tree.grow, frontier, n_jobs, "Indexing") for node in nodes]
+        self.tree, self.box = _grow_tree(X, feature_scales(metric), n_jobs)
         # For rows of 8 bytes or fewer, columns and order together would exceed 1.5 times the size of X.
         self.tree.finish(keep_columns=X.shape[1] * X.itemsize > 8)
 
@@ -62,9 +78,9 @@ class KDTreeIndex(Index):
     def query_order(self, queries: Matrix, n_jobs: int | None) -> np.ndarray | None:
         if not isinstance(queries, np.ndarray) or min(len(queries), self.n_rows // 4) < _MIN_ORDERED_QUERIES:
             return None
-        paths, blocks = np.empty(len(queries), np.uint16), spans(len(queries), _ROWS_PER_BLOCK // 4)
-        map_blocks(lambda block: kdsearch.locate(self.tree, as_dense(queries[block]), paths[block]), blocks, n_jobs)
-        return np.argsort(paths, kind="stable")
+        keys, blocks = np.empty(len(queries), np.uint16), spans(len(queries), _ROWS_PER_BLOCK // 4)
+        map_blocks(lambda block: self.tree.locate(as_dense(queries[block]), keys[block]), blocks, n_jobs)
+        return np.argsort(keys, kind="stable")
 
     def scan(self, queries: Matrix, rows: slice, collector: Collector) -> None:
         kdsearch.scan(self.tree, self.metric, self.box, as_dense(queries), collector, checkpoint, self.budget)

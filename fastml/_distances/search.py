@@ -122,7 +122,7 @@ def _nearest_in_blocks(
         scan_in_steps(index, row_block(queries, block) if order is None else queries[chosen], stripes[0], collector)
         collector.finish(checkpoint)
         if order is not None:
-            distances[chosen], rows[chosen] = found
+            _as_items(distances)[chosen], _as_items(rows)[chosen] = map(_as_items, found)
 
     def search_stripe(stripe: slice) -> Lists:
         found = np.empty_like(distances), np.empty_like(rows)
@@ -138,6 +138,11 @@ def _nearest_in_blocks(
         for lists in map_blocks(search_stripe, stripes, n_threads, "Searching"):
             merged.offer_lists(*lists)
         merged.finish(checkpoint)
+
+
+def _as_items(table: np.ndarray) -> np.ndarray:
+    """Return a view with an item for each row, which NumPy scatters several times as quickly as the rows."""
+    return table.view(f"V{table.shape[1] * table.itemsize}")[:, 0]
 
 
 def _nearest_of_parts(

@@ -476,6 +476,9 @@ OPERATION void compress_8(int64_t *to, const int64_t *from, unsigned bits) {
     _mm512_storeu_si512(to, _mm512_maskz_compress_epi64(bits, first));
     _mm512_storeu_si512(to + __builtin_popcount(bits & 255), _mm512_maskz_compress_epi64(bits >> 8, second));
 }
+OPERATION void compress_d(double *to, const double *from, unsigned bits) {
+    compress_8((int64_t *)to, (const int64_t *)from, bits); /* whose loads and stores may alias any type */
+}
 #else
 #define COMPRESS(size, type)                                                                               \
     OPERATION void compress_##size(type *to, const type *from, unsigned bits) {                            \
@@ -484,9 +487,10 @@ OPERATION void compress_8(int64_t *to, const int64_t *from, unsigned bits) {
 COMPRESS(1, uint8_t)
 COMPRESS(4, int32_t)
 COMPRESS(8, int64_t)
+COMPRESS(d, double)
 #endif
 #define compress_sixteen(to, from, bits) \
-    _Generic(*(to), uint8_t: compress_1, int32_t: compress_4, int64_t: compress_8)(to, from, bits)
+    _Generic(*(to), uint8_t: compress_1, int32_t: compress_4, int64_t: compress_8, double: compress_d)(to, from, bits)
 
 /* ---- Four rows' next four values, as four columns `stride` apart ---- */
 

@@ -85,7 +85,7 @@ cdef extern from "simd.h" nogil:
 
     void transpose_four(const void* w, const void* x, const void* y, const void* z, double* out, long stride)
     void transpose_floats(const float* w, const float* x, const float* y, const float* z, float* out, long stride)
-    void compress_sixteen(void* to, const void* values, unsigned bits)  # of uint8, int32 or int64
+    void compress_sixteen(void* to, const void* values, unsigned bits)  # of uint8, int32, int64 or float64
     int lowest_bit "__builtin_ctzll"(unsigned long long bits)
     int count_bits "__builtin_popcountll"(unsigned long long bits)
     void add_pair(void* total, const void* term)

@@ -74,7 +74,7 @@ cdef class Nearest(Collector):
     cdef double[:, ::1] distances
     cdef int64_t[:, ::1] rows
     cdef Py_ssize_t n_spare  # for each query
-    cdef Py_ssize_t* counts  # of each query's rows, spare ones included
+    cdef Py_ssize_t* counts  # of each query's rows, spare ones included; for a short list, of all that it has kept
     cdef Neighbours spare
     cdef double* work  # room for three copies of one query's distances
 
@@ -85,23 +85,24 @@ cdef class Nearest(Collector):
         self.distances, self.rows, self.k = distances, rows, rows.shape[1]
         cdef Scratch scratch = self.scratch
         cdef Py_ssize_t query, slot
-        for query in range(self.n_queries):
-            for slot in range(self.k):
-                distances[query, slot], rows[query, slot] = INFINITY, INT64_MAX
+        with nogil:
+            for query in range(self.n_queries):
+                for slot in range(self.k):
+                    distances[query, slot], rows[query, slot] = INFINITY, INT64_MAX
         if self.k > MAX_INSERTION_K:
             self.n_spare = self.k // SPARE_ONE_IN
             self.spare.distances = <double*>scratch.take(self.n_queries * self.n_spare * sizeof(double))
             self.spare.rows = <int64_t*>scratch.take(self.n_queries * self.n_spare * sizeof(int64_t))
             self.work = <double*>scratch.take(3 * (self.k + self.n_spare) * sizeof(double))
-            self.counts = <Py_ssize_t*>scratch.take(self.n_queries * sizeof(Py_ssize_t))
-            memset(self.counts, 0, self.n_queries * sizeof(Py_ssize_t))
+        self.counts = <Py_ssize_t*>scratch.take(self.n_queries * sizeof(Py_ssize_t))
+        memset(self.counts, 0, self.n_queries * sizeof(Py_ssize_t))
 
     cdef inline Neighbours best(self, Py_ssize_t query) noexcept nogil:
         return Neighbours(&self.distances[query, 0], &self.rows[query, 0])
 
     cdef void keep(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:
         cdef Neighbours best = self.best(query)
-        cdef Py_ssize_t slot = self.k - 1
+        cdef Py_ssize_t slot = min(self.counts[query], self.k - 1)
         if self.k > MAX_INSERTION_K:
             self.append(query, row, distance)
             return
@@ -109,6 +110,7 @@ cdef class Nearest(Collector):
             best.distances[slot], best.rows[slot] = best.distances[slot - 1], best.rows[slot - 1]
             slot -= 1
         best.distances[slot], best.rows[slot] = distance, row
+        self.counts[query] += 1
         self.bounds[query], self.tie_rows[query] = best.distances[self.k - 1], best.rows[self.k - 1]
 
     cdef inline void append(self, Py_ssize_t query, int64_t row, double distance) noexcept nogil:

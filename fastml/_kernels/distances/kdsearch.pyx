@@ -2,7 +2,7 @@
 """Searching a kd-tree: the nearer child first, and the other only if its box is within the collector's bound."""
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t
 
 from .candidates cimport MAX_CANDIDATES, Candidates, keep_nearest
 from .collect cimport Collector, offer
@@ -13,7 +13,9 @@ from .metric cimport (
     is_angular, is_safe_total, min_safe_total, pair_distance, power, sum_terms,
 )
 from ..common.scratch cimport Scratch
-from ..common.simd cimport DOUBLE_LANES, lowest_bit, prefetch, real, vat_most, vd, vload_doubles, vsplat, vstore
+from ..common.simd cimport (
+    DOUBLE_LANES, compress_sixteen, count_bits, lowest_bit, prefetch, real, vat_most, vd, vload_doubles, vsplat, vstore,
+)
 from .sorting cimport poll
 from .within cimport Matches, Within, reserve, sure_total
 
@@ -21,8 +23,9 @@ from .collect import Nearest
 
 cdef enum:
     MAX_RANKED_K = 48  # up to which candidates are ranked before they are offered
-    PATH_DEPTH = 12
     MIN_WHOLE_ROWS = 512  # of a node that is tested for lying wholly within the radius
+    MIN_COMPRESSED_RUN = 32  # narrower vectors have no instruction that gathers their hits
+    PATH_LENGTH = 24  # that one call descends
     RUN_VECTORS = 4
     RUN = RUN_VECTORS * DOUBLE_LANES  # rows measured at once; no more than the tree's PADDING
 
@@ -31,6 +34,12 @@ ctypedef fused TreeTerm:
     Square
     Power
     Largest
+
+
+cdef struct Detour:  # the farther child of a node on a query's path
+    int32_t node
+    int32_t feature
+    double edge  # its nearest value in that feature
 
 
 cdef struct Search:
@@ -176,6 +185,12 @@ cdef inline void scan_run(TreeTerm* term, Search* search, Collector collector, c
         hits = keep_matches(search, <Within>collector, lane_totals, rows, count, hits)
     cdef Candidates* found = search.found
     cdef Py_ssize_t n_found = found.count
+    if RUN >= MIN_COMPRESSED_RUN and search.k:
+        for v in range(RUN // 16):
+            compress_sixteen(found.totals + n_found, lane_totals + 16 * v, hits >> 16 * v & 0xFFFF)
+            compress_sixteen(found.rows + n_found, rows + 16 * v, hits >> 16 * v & 0xFFFF)
+            n_found += count_bits(hits >> 16 * v & 0xFFFF)
+        hits = 0
     while hits:
         lane = lowest_bit(hits)
         hits &= hits - 1
@@ -222,23 +237,37 @@ cdef void scan_duplicates(Search* search, Collector collector, const Node* leaf)
 
 
 cdef int visit(TreeTerm* term, Search* search, Collector collector, const Node* node) except -1 nogil:
-    if node.feature < 0:
-        if node.feature == LEAF:
-            scan_leaf(term, search, collector, node)
+    """Go down through the nearer children, and on the way back visit those others that may hold a neighbour."""
+    cdef Detour detours[PATH_LENGTH]
+    cdef Py_ssize_t depth = 0, feature
+    cdef double value, previous, zero = 0
+    while node.feature >= 0 and depth < PATH_LENGTH:
+        value = search.point[node.feature]
+        if value - node.left_max > node.right_min - value:  # queries come in order, so a branch is predicted well
+            detours[depth], node = Detour(node.left, node.feature, node.left_max), search.nodes + node.left + 1
         else:
-            scan_duplicates(search, collector, node)
-        if search.n_visited > search.budget:
-            search.n_visited = 0
-            poll(<object>search.checkpoint)
-        return 0
-    cdef double value = search.point[node.feature], previous = search.corner[node.feature]
-    cdef bint right_first = value - node.left_max > node.right_min - value
-    visit(term, search, collector, search.nodes + node.left + right_first)
-    search.corner[node.feature] = node.left_max if right_first else node.right_min
-    if sum_terms(term, &search.formula, search.point, search.corner, 1, search.formula.weights,
-                 search.X.n_features) <= search.limit:
-        visit(term, search, collector, search.nodes + node.left + 1 - right_first)
-    search.corner[node.feature] = previous
+            detours[depth], node = Detour(node.left + 1, node.feature, node.right_min), search.nodes + node.left
+        depth += 1
+    if node.feature == LEAF:
+        scan_leaf(term, search, collector, node)
+    elif node.feature == DUPLICATES:
+        scan_duplicates(search, collector, node)
+    else:
+        visit(term, search, collector, node)
+    if search.n_visited > search.budget:
+        search.n_visited = 0
+        poll(<object>search.checkpoint)
+    while depth:
+        depth -= 1
+        feature, value = detours[depth].feature, detours[depth].edge
+        if accumulate(term, &search.formula, zero, search.point[feature], value, search.formula.weights,
+                      feature) > search.limit:  # one term rules out most
+            continue
+        previous, search.corner[feature] = search.corner[feature], value
+        if sum_terms(term, &search.formula, search.point, search.corner, 1, search.formula.weights,
+                     search.X.n_features) <= search.limit:
+            visit(term, search, collector, search.nodes + detours[depth].node)
+        search.corner[feature] = previous
     return 0
 
 
@@ -282,28 +311,6 @@ cdef inline int visit_root(TreeTerm* term, Search* search, Collector collector, 
     if search.is_by_radius and not (<Within>collector).keeps_distances:
         return visit_whole(term, search, <Within>collector, search.nodes, box)
     return visit(term, search, collector, search.nodes)
-
-
-def locate(KDTree tree not None, queries, uint16_t[::1] paths):
-    """Write each query's path from the root as bits. Sorting by path puts nearby queries together."""
-    cdef Dense Q = view_dense(queries)
-    if Q.n_features != tree.n_features or paths.shape[0] != Q.n_rows:
-        raise ValueError("The queries do not fit the tree.")
-    cdef Scratch scratch = Scratch()
-    cdef double* point = <double*>scratch.take(Q.n_features * sizeof(double))
-    cdef const Node* node
-    cdef Py_ssize_t query, level
-    cdef bint goes_right
-    with nogil:
-        for query in range(Q.n_rows):
-            read_row(&Q, query, point, 1)
-            node, paths[query] = tree.nodes, 0
-            for level in range(PATH_DEPTH):
-                if node.feature == LEAF or node.feature == DUPLICATES:
-                    break
-                goes_right = point[node.feature] > node.left_max
-                paths[query] |= goes_right << PATH_DEPTH - 1 - level
-                node = tree.nodes + node.left + goes_right
 
 
 def scan(KDTree tree not None, Metric metric not None, const double[:, ::1] box, queries,

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t
 cdef enum:
     LEAF = -1
     DUPLICATES = -2  # a leaf of any size whose rows are all equal
-    PADDING = 32  # values after each column, since a vector load may read past its last leaf
+    PADDING = 32  # values after each column and after the order, since a vector may reach past the last leaf
 
 
 cdef struct Node:

@@ -151,7 +151,8 @@ cdef class BoxTree:
 
     def __init__(self, KDTree tree not None, Metric metric not None, X, double radius, slack=None):
         self.X, self.formula, self.radius, self.is_haversine = view_dense(X), metric.formula, radius, slack is not None
-        self.n_rows, self.n_features, self.order = tree.n_rows, tree.n_features, tree.order_memory.view(np.int32)
+        self.n_rows, self.n_features = tree.n_rows, tree.n_features
+        self.order = tree.order_memory.view(np.int32)[:tree.n_rows]
         if (not metric.n_features == self.n_features <= MAX_FEATURES or self.X.n_rows != self.n_rows
                 or self.X.n_features != (2 if self.is_haversine else self.n_features)
                 or is_angular(&self.formula) or self.formula.kind == HAMMING):
