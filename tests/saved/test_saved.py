@@ -36,6 +36,8 @@ def test_models_of_every_format_still_give_their_answers(path):
         "fastml.svm",
     ):
         assert_same(answer_of(model, method), answer)
+    elif path.stem.endswith("GradientBoostingClassifier"):  # NumPy's exponential rounds differently with AVX-512
+        np.testing.assert_array_max_ulp(answer_of(model, method), answer, 4)
     else:
         np.testing.assert_equal(answer_of(model, method), answer)
 
