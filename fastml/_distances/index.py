@@ -14,6 +14,7 @@ class Index:
     n_rows: int
     pair_nanoseconds: float  # the approximate cost of one query against one row; it only sizes blocks
     row_step: int = 1  # a scan starts at a multiple of this
+    min_block_queries = 504  # enough to amortise reading the rows from memory
     scans_ranges = True  # whether a scan can cover a range of the rows, rather than all
     is_parallel = True  # whether several threads may scan at once
     keeps_sparse = False  # whether sparse queries stay sparse, rather than becoming dense a block at a time

@@ -18,6 +18,7 @@ class PostingsIndex(Index):
     """An index over sparse rows. Dense queries are made sparse a block at a time."""
 
     keeps_sparse = True
+    min_block_queries = 24  # they share no work, and their costs differ widely
 
     def __init__(self, X: SparseMatrix, metric: Metric, n_jobs: int | None = None) -> None:
         self.n_rows = X.shape[0]

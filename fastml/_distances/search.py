@@ -18,7 +18,6 @@ _BLOCK_NANOSECONDS = 4e6  # long enough to hide Python's cost for each block
 _SCAN_NANOSECONDS = 1e8  # between two checks for Ctrl-C
 _QUERY_NANOSECONDS = 500  # the cost of a query, apart from its pairs
 _KEEP_NANOSECONDS = 50  # for each row that a collector keeps
-_MIN_BLOCK_QUERIES = 504  # enough to amortise reading the rows from memory
 _FEW_QUERIES = 48  # for each thread; below this the threads divide the rows instead
 _BLOCK_BYTES = 1 << 21  # of queries and their candidates
 _HUGE_K = 1 << 16  # from here on, one query's neighbours fill a block, and keeping them dominates its cost
@@ -66,7 +65,7 @@ def plan_search(index: Index, queries: Matrix, k: int, n_jobs: int | None) -> Pl
     ):
         return Plan(all_queries, spans(index.n_rows, _round_up(index.n_rows / n_threads, index.row_step)), n_threads)
 
-    size = min(max(_BLOCK_NANOSECONDS / query_cost, _MIN_BLOCK_QUERIES if index.is_parallel else 1), max_size)
+    size = min(max(_BLOCK_NANOSECONDS / query_cost, index.min_block_queries if index.is_parallel else 1), max_size)
     size = n_queries / _round_up(n_queries / size, n_threads)  # so that every thread gets as many blocks
     return Plan(spans(n_queries, _round_up(size, _TILE_QUERIES if size > _TILE_QUERIES else 1)), all_rows, n_threads)
 

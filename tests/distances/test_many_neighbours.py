@@ -98,9 +98,12 @@ def test_a_search_by_radius_needs_little_more_than_its_output(rng, return_distan
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "hamming", "p=1.5"])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_sweep_of_sparse_rows_gives_the_bits_of_the_formula(rng, metric, weighted):
-    """The rows span two stripes, a date spoils every bound, and the queries have a feature that no row has."""
+    """The rows span two stripes, a date spoils every bound, and the queries have a feature that no row has.
+
+    In one stripe the queries share sweeps, of which the last is not full.
+    """
     X = np.c_[rng.normal(size=(33_000, 4)) * (rng.random((33_000, 4)) < 0.4), np.full(33_000, 2e9), np.zeros(33_000)]
-    Q, (name, parameters) = X[:2] + np.array([0, 0, 0, 0, 0, 1]), METRICS[metric]
+    Q, (name, parameters) = X[:7] + np.array([0, 0, 0, 0, 0, 1]), METRICS[metric]
     parameters = parameters | {"w": np.array([2, 0, 1, 0.3, 1, 1])} if weighted else parameters
     for rows in (X, X[:500].astype(np.float32)):
         found, expected = (nearest(index_on(route, rows, name, parameters), Q, 400, 1) for route in ("sparse", "exact"))

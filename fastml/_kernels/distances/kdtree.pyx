@@ -248,7 +248,8 @@ cdef class KDTree:
             raise ValueError("The counts do not fit the rows.")
         return [i for i in range(self.n_nodes) if self.nodes[i].feature < 0]
 
-    def load(self, Py_ssize_t start, Py_ssize_t stop, const uint16_t[::1] leaves not None, int64_t[::1] places not None):
+    def load(self, Py_ssize_t start, Py_ssize_t stop, const uint16_t[::1] leaves not None,
+             int64_t[::1] places not None):
         """Copy a block that `count` has taken into the tree, given its positions."""
         cdef Dense X = view_dense(self.rows)
         if not (0 <= start <= stop <= leaves.shape[0] == self.n_rows and places.shape[0] == self.n_nodes):

@@ -9,9 +9,7 @@ is the dot product, in feature order, so the distance follows exactly. For a met
 This can cancel. If the two rows store n values, each sum errs by under n 2^-53 of its terms, and a term by under
 (p + 4) 2^-53 of itself, so the whole errs by less than e (total + 2 norm(q) + 2 norm(x)), with e = (n + p + 8) 2^-52.
 A search therefore uses it only to rule rows in or out, and computes the other distances by merging the two rows.
-
-Where many rows need their exact distance, it is quicker to *sweep*: to add every feature's term to all the rows'
-totals, in feature order. That gives the bits of a merge, in one pass over all the lists.
+Where many rows need theirs, a sweep (sweep.pxd) is quicker.
 
 Dense rows need no lists to be compared with a sparse query: their overlaps are read from the rows themselves.
 """
@@ -25,18 +23,19 @@ from libc.string cimport memset
 from .collect cimport Collector, offer
 from ..common.dense cimport Dense, read_row, view_dense
 from .metric cimport (
-    CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Largest, Metric, Power, Product, Square, Unequal, accumulate,
+    CHEBYSHEV, COSINE, HAMMING, Absolute, Formula, Metric, Power, Product, Square, Unequal, accumulate,
     finish, is_angular, is_safe_square, is_safe_total, pair_distance, total_limit,
 )
 from ..common.scratch cimport Scratch
 from ..common.select cimport select
 from ..common.simd cimport (
-    DOUBLE_LANES, count_bits, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vmax, vsplat, vstore,
+    DOUBLE_LANES, count_bits, lowest_bit, real, vabs, vat_most, vd, vfill, vif_less, vload, vsplat, vstore,
 )
 from ..common.sparse cimport (
-    Sparse, SparseRow, index, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse,
+    Sparse, SparseRow, index_at, longest_row, read_sparse_row, take_sparse_row, view_sparse,
 )
 from .sorting cimport poll
+from .sweep cimport SWEPT_QUERIES, TERM_RUN, Cursor, Lists, Sweep, lower_bound, sweep
 from .within cimport Within, sure_total
 
 NORM_PADDING = DOUBLE_LANES
@@ -57,17 +56,12 @@ ctypedef fused SumTerm:
     Power
     Unequal
 
-ctypedef fused SweepTerm:
-    Absolute
-    Square
-    Power
-    Unequal
-    Largest
 
-
-cdef struct Cursor:
-    int64_t position
-    int64_t stop
+cdef struct Waiting:  # queries that need a sweep, each from its own first row on
+    Py_ssize_t count
+    Py_ssize_t queries[SWEPT_QUERIES]
+    Py_ssize_t firsts[SWEPT_QUERIES]
+    SparseRow points[SWEPT_QUERIES]
 
 
 cdef struct Workspace:
@@ -79,7 +73,10 @@ cdef struct Workspace:
     Py_ssize_t n_merged  # values since the last check for Ctrl-C
     Cursor* cursors  # one for each of the point's features
     double* overlaps
-    double* listed  # in a sweep, the totals of the rows in one list
+    Waiting waiting
+    bint may_wait  # only in a scan of one stripe, since a later stripe would miss the bound that a sweep gives
+    double* totals  # this and the next are for a sweep
+    double* listed
     double* minima  # for `kth_bound`
     SparseRow row
     double* merged  # the point's values, the row's and the weights, over the features that either has
@@ -135,79 +132,6 @@ cdef inline void add_overlaps(SumTerm* term, const Formula* formula, Workspace* 
         end = work.cursors[i].position = lower_bound(rows, position, work.cursors[i].stop, stop)
         for position in range(position, end):
             overlaps[rows[position]] += overlap_term(term, formula, value, values[position], feature)
-
-
-cdef inline Py_ssize_t lower_bound(const index* increasing, Py_ssize_t start, Py_ssize_t stop,
-                                   Py_ssize_t target) noexcept nogil:
-    """Return the first position from `start` whose value is at least `target`, or else `stop`."""
-    cdef Py_ssize_t half, count = stop - start
-    if count == 0 or increasing[start] >= target:
-        return start
-    if increasing[stop - 1] < target:
-        return stop
-    while count > 1:
-        half = count // 2
-        start += half * (increasing[start + half] < target)
-        count -= half
-    return start + 1
-
-
-cdef struct Lists:
-    const int64_t* features
-    const int64_t* offsets
-    const int32_t* rows
-    Py_ssize_t count
-    Py_ssize_t n_rows
-
-
-cdef inline Cursor part_of_list(Lists lists, Py_ssize_t at, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Return the positions in one list of rows `start` to `stop`."""
-    cdef Py_ssize_t first = lower_bound(lists.rows, lists.offsets[at], lists.offsets[at + 1], start)
-    return Cursor(first, lower_bound(lists.rows, first, lists.offsets[at + 1], stop))
-
-
-cdef inline void sweep_lists(SweepTerm* term, Formula formula, Workspace* work, Lists lists, const real* values,
-                             Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-    """Replace the overlaps of rows `start` to `stop` with their exact totals."""
-    cdef double* totals = work.overlaps - start
-    cdef double value, alone, zero = 0
-    cdef Py_ssize_t i, at = 0, end, position, row, feature
-    cdef Cursor part
-    memset(work.overlaps, 0, (stop - start) * sizeof(double))
-    for i in range(work.point.count + 1):
-        feature = work.point.features[i]
-        end = lower_bound(lists.features, at, lists.count, feature)
-        while at < end:  # the features before this one, which the query lacks
-            if stop - start == lists.n_rows and formula.weights == NULL:  # their lists can be read as one
-                part, at = Cursor(lists.offsets[at], lists.offsets[end]), end
-            else:
-                part, at = part_of_list(lists, at, start, stop), at + 1
-            for position in range(part.position, part.stop):
-                row, value = lists.rows[position], values[position]
-                totals[row] = accumulate(term, &formula, totals[row], zero, value, formula.weights,
-                                         lists.features[at - 1])
-        if i == work.point.count:
-            break
-        part = Cursor(0, 0)
-        if at < lists.count and lists.features[at] == feature:
-            part, at = part_of_list(lists, at, start, stop), at + 1
-        for position in range(part.position, part.stop):
-            value = values[position]
-            work.listed[position - part.position] = accumulate(
-                term, &formula, totals[lists.rows[position]], work.point.values[i], value, formula.weights, feature)
-        alone = accumulate(term, &formula, zero, work.point.values[i], zero, formula.weights, feature)
-        for row in range((stop - start + DOUBLE_LANES - 1) // DOUBLE_LANES):
-            add_term(term, work.overlaps + row * DOUBLE_LANES, alone)
-        for position in range(part.position, part.stop):
-            totals[lists.rows[position]] = work.listed[position - part.position]
-
-
-cdef inline void add_term(SweepTerm* term, double* totals, double value) noexcept nogil:
-    """Add the same term to a vector of totals."""
-    if SweepTerm is Largest:
-        vstore(totals, vmax(vload(totals), vsplat(value)))
-    else:
-        vstore(totals, vload(totals) + vsplat(value))
 
 
 cdef inline void sum_squares(const real* tag, const Dense* X, Py_ssize_t first, double* norms) noexcept nogil:
@@ -379,36 +303,52 @@ cdef class Postings:
             cost += LIST_COST * self.features.shape[0]
         return cost < MERGE_COST * n_merges * (row_values + work.point.count + 4)
 
-    cdef void sweep(self, Workspace* work, const real* values, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Formula formula = self.metric.formula
-        cdef Lists lists = Lists(&self.features[0], &self.offsets[0], &self.list_rows[0], self.features.shape[0],
-                                 self.X.n_rows)
-        if formula.kind == CHEBYSHEV:
-            sweep_lists(<Largest*>NULL, formula, work, lists, values, start, stop)
-        elif formula.kind == HAMMING:
-            sweep_lists(<Unequal*>NULL, formula, work, lists, values, start, stop)
-        elif formula.integer_p == 1:
-            sweep_lists(<Absolute*>NULL, formula, work, lists, values, start, stop)
-        elif formula.integer_p == 2:
-            sweep_lists(<Square*>NULL, formula, work, lists, values, start, stop)
-        else:
-            sweep_lists(<Power*>NULL, formula, work, lists, values, start, stop)
-
     cdef void offer_swept(self, Workspace* work, Py_ssize_t start, Py_ssize_t first, Py_ssize_t stop,
                           Collector collector) noexcept nogil:
-        """Sweep a stripe, and offer the distances of its rows from `first` on."""
+        """Offer the distances of a stripe's rows from `first` on, by a sweep that may wait for more queries."""
+        cdef Waiting* waiting = &work.waiting
+        cdef SparseRow point = work.point
+        waiting.queries[waiting.count], waiting.firsts[waiting.count] = work.query, first
+        if not work.may_wait:
+            self.offer_totals(work, &point, 1, start, stop, collector)
+            return
+        work.point, waiting.points[waiting.count] = waiting.points[waiting.count], point
+        waiting.count += 1
+        if waiting.count == SWEPT_QUERIES:
+            self.offer_waiting(work, start, stop, collector)
+
+    cdef void offer_waiting(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop,
+                            Collector collector) noexcept nogil:
+        if work.waiting.count:
+            self.offer_totals(work, work.waiting.points, work.waiting.count, start, stop, collector)
+            work.waiting.count = 0
+
+    cdef void offer_totals(self, Workspace* work, const SparseRow* given, Py_ssize_t count, Py_ssize_t start,
+                           Py_ssize_t stop, Collector collector) noexcept nogil:
+        """Sweep a stripe for the points of the first `count` waiting queries, and offer their distances."""
         cdef const Formula* formula = &self.metric.formula
-        cdef double* distances = work.overlaps - start
-        cdef Py_ssize_t row
+        cdef SparseRow points[SWEPT_QUERIES]
+        cdef SparseRow current = work.point
+        cdef Py_ssize_t width = 1 if count == 1 else SWEPT_QUERIES, i, row, first
+        cdef double total
+        for i in range(width):
+            points[i] = given[min(i, count - 1)]
+        cdef Sweep job = Sweep(&points[0], width, start, stop, work.totals, work.listed)
+        cdef Lists lists = Lists(&self.features[0], &self.offsets[0], &self.list_rows[0], self.features.shape[0],
+                                 self.X.n_rows, self.X.n_features)
         if self.list_values.is_double:
-            self.sweep(work, <const double*>self.list_values.data, start, stop)
+            sweep(formula[0], job, lists, <const double*>self.list_values.data)
         else:
-            self.sweep(work, <const float*>self.list_values.data, start, stop)
-        work.n_merged += (self.list_rows.shape[0] // self.X.n_rows + work.point.count + 1) * (stop - start)
-        for row in range(first, stop):
-            distances[row] = (finish(formula, distances[row], distances[row]) if is_safe_total(formula, distances[row])
-                              else self.merge_rows(work, row))
-        collector.offer_run(work.query, first, distances + first, stop - first)
+            sweep(formula[0], job, lists, <const float*>self.list_values.data)
+        for i in range(count):
+            work.point, first = points[i], work.waiting.firsts[i]
+            work.n_merged += (self.list_rows.shape[0] // self.X.n_rows + work.point.count + 1) * (stop - start)
+            for row in range(first, stop):
+                total = work.totals[(row - start) * width + i]
+                work.overlaps[row - first] = (finish(formula, total, total) if is_safe_total(formula, total)
+                                              else self.merge_rows(work, row))
+            collector.offer_run(work.waiting.queries[i], first, work.overlaps, stop - first)
+        work.point = current
 
     cdef Py_ssize_t count_between(self, const Workspace* work, Py_ssize_t start, Py_ssize_t first, Py_ssize_t stop,
                                   double low, double high) noexcept nogil:
@@ -550,7 +490,13 @@ cdef class Postings:
         work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
         work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
         work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
-        work.listed = <double*>scratch.take(min(stop - start, STRIPE_ROWS) * sizeof(double))
+        cdef bint shares_sweeps = (Q.n_rows > 1 and 0 < stop - start <= STRIPE_ROWS and not self.is_dense
+                                   and not is_angular(&self.metric.formula))
+        cdef Py_ssize_t n_totals = min(stop - start, STRIPE_ROWS) * (SWEPT_QUERIES if shares_sweeps else 1) + TERM_RUN
+        work.totals = <double*>scratch.take(2 * n_totals * sizeof(double))
+        work.listed, work.may_wait, work.waiting.count = work.totals + n_totals, shares_sweeps, 0
+        for query in range(SWEPT_QUERIES if shares_sweeps else 0):
+            work.waiting.points[query] = take_sparse_row(scratch, longest)
         work.minima = <double*>scratch.take(3 * STRIPE_ROWS // RUN_VECTORS * sizeof(double))
         work.merged = <double*>scratch.take(3 * (longest + self.longest) * sizeof(double))
         with nogil:
@@ -572,3 +518,4 @@ cdef class Postings:
                     if work.n_merged > POLL_VALUES:
                         work.n_merged = 0
                         poll(checkpoint)
+            self.offer_waiting(&work, start, stop, collector)
