@@ -4,9 +4,7 @@ import numpy as np
 
 from .._core.data.moments import column_moments
 from .._core.validation.arrays import check_finite
-from .._core.validation.sparse import row_block, row_spans
 from .._core.warn import warn
-from .._kernels.common.sparse import add_column_powers
 from .._kernels.linear.conjugate import add_penalty, move_and_turn, update_residuals
 from .._kernels.linear.losses import LossKind
 from ..exceptions import ConvergenceWarning
@@ -15,8 +13,6 @@ from ._loss import Loss, loss_and_gradient
 from ._problem import Problem, Solution
 from ._whitening import Columns, weighted_root, whiten
 
-_MAX_CANCELLATION = 4  # by which centring may shrink a plain sum of squares
-_VALUES_PER_CALL = 1 << 24  # between two checks for Ctrl-C
 _SLIGHT_PENALTY = 1e3  # below this ratio of a column's squares to alpha, the penalty bounds the condition well enough
 _MAX_WHITENED = 128  # columns
 _SLACK = 10  # by which the final check's measures of the gradient may exceed `tol`
@@ -31,24 +27,6 @@ def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", a, b)[:, None]
 
 
-def _means_and_squares(data: Chunk, centred: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Return the columns' means, or zeros unless `centred`, and the Gram matrix's diagonal.
-
-    Columns that are mostly zeros lose no digits in plain sums of powers, which take a quarter of the time of moments.
-    """
-    if not isinstance(data.X, np.ndarray):
-        powers = np.zeros((data.shape[1], 2))
-        for rows in row_spans(data.X, _VALUES_PER_CALL):
-            add_column_powers(row_block(data.X, rows), None if data.weights is None else data.weights[rows], powers)
-        means = powers[:, 0] * (centred / data.weight_totals.total)
-        squares = powers[:, 1] - means * powers[:, 0]
-        if np.isfinite(squares).all() and (powers[:, 1] <= _MAX_CANCELLATION * squares).all():
-            return means, squares
-    moments = column_moments(data.X, data.weights)
-    means = moments.mean * centred
-    return means, moments.weight * (moments.variance + (moments.mean - means) ** 2)
-
-
 class IterativeSolver:
     """Stops once the gradient, measured on columns of unit norm, has shrunk to `tol` times its first size.
 
@@ -60,7 +38,9 @@ class IterativeSolver:
         self.data, self.problem, self.tol = data.for_many_gradients(data.Y.shape[1]), problem, max(problem.tol, 1e-15)
         self.check_tol = max(_SLACK * self.tol, _MIN_CHECK_TOL)
         self.max_iter = problem.max_iter or max(1000, 4 * min(data.shape))
-        self.means, self.squares = _means_and_squares(data, problem.has_intercept)
+        moments = column_moments(data.X, data.weights)
+        self.means = moments.mean * problem.has_intercept
+        self.squares = moments.weight * (moments.variance + (moments.mean - self.means) ** 2)  # the Gram's diagonal
         self.target_means = column_moments(data.Y, data.weights).mean * problem.has_intercept
         self.is_varying = self.squares != 0
         zeros = np.zeros((len(self.target_means), len(self.means)))

@@ -1,5 +1,6 @@
 """Scalers, which learn each column's moments and then shift and scale it."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from .._core.data.row_by_row import row_by_row_streaming
 from .._core.validation.arrays import Matrix, check_matrix, float_type
 from .._core.validation.constraints import ARRAY, BOOL, is_real
 from .._core.validation.fitting import check_fitted, fitting
+from .._core.validation.sparse import is_sparse
 from ..base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from ._affine import AffineMap, apply_affine
 
@@ -23,6 +25,12 @@ class _Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _traits(self) -> Traits:
         return super()._traits()._replace(allow_nan=True, preserved_dtypes=("float64", "float32"))
+
+    @functools.wraps(TransformerMixin.fit_transform, assigned=["__doc__"])
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        if is_sparse(X) and X.format != "csr":  # or both steps would convert it
+            X = check_matrix(X, finite=False, ordered="if-duplicates")
+        return super().fit_transform(X, y, **fit_params)
 
     def _update_moments(
         self, X: Any, sample_weight: Any, is_incremental: bool, sparse: bool

@@ -14,7 +14,8 @@ from fastml._linalg import gram
 from fastml.exceptions import ConvergenceWarning
 from fastml.linear_model import LinearRegression, Ridge
 from fastml.linear_model._data import Chunk
-from fastml.linear_model._iterative import _means_and_squares
+from fastml.linear_model._iterative import IterativeSolver
+from fastml.linear_model._problem import Problem
 from fastml.model_selection import GridSearchCV, cross_val_score
 from tests.twins import assert_twins
 
@@ -290,7 +291,8 @@ def test_a_named_solver_is_reported_and_changes_nothing(solver, n_iter, rng):
 def test_the_iterative_solver_finds_sparse_columns_squares_at_any_offset(rng, offset, centred):
     X, weights = rng.normal(size=(90, 7)) * (rng.random((90, 7)) < 0.2), rng.integers(0, 3, 90).astype(float)
     X[:, 0], X[:, 1] = X[:, 0] + offset, 0
-    means, squares = _means_and_squares(Chunk(sparse.csr_array(X), X[:, 2], weights), centred)
+    solver = IterativeSolver(Chunk(sparse.csr_array(X), X[:, 2], weights), Problem(centred, False, False, 0, 9, None))
+    means, squares = solver.means, solver.squares
     expected = np.average(X, axis=0, weights=weights) * centred
     assert_allclose(means, expected, rtol=1e-13)
     assert_allclose(squares, weights @ (X - expected) ** 2, rtol=1e-11)

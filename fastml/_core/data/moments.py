@@ -7,14 +7,16 @@ import numpy as np
 
 from ..._kernels.common import moments as kernel
 from ..._kernels.common.dense import all_finite
-from ..parallel.blocks import checkpoint, even_spans, fold_blocks, spans
+from ..parallel.blocks import available_threads, checkpoint, even_spans, fold_blocks, map_blocks, spans
 from ..validation.arrays import Matrix, check_finite, check_weights, float_block
-from ..validation.sparse import row_spans
+from ..validation.sparse import row_block, row_spans
 from .dataset import Dataset
 from .memory import MemoryDataset
 
 _VALUES_PER_BLOCK = 1 << 20
 _MIN_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
+_MIN_SPARSE_BLOCKS = 8
+_MIN_STORED = 1 << 17
 _MIN_STORED_PER_COLUMN = 12  # in a sparse block, which then outweighs its summary
 _MAX_STORED_PER_BLOCK = 1 << 24
 
@@ -41,23 +43,27 @@ def column_moments(
     n_rows, n_features = X.shape
     total = np.zeros((n_features, 7)) if earlier is None else earlier.copy()
 
-    add = kernel.add_dense if isinstance(X, np.ndarray) else kernel.add_sparse
-
-    def summarise(rows: slice, summary: np.ndarray) -> np.ndarray:
+    def summarise(rows: slice) -> np.ndarray:
+        summary, add = np.zeros_like(total), kernel.add_dense if isinstance(X, np.ndarray) else kernel.add_sparse
         add(cast(Any, float_block(X, rows)), None if weights is None else weights[rows], summary)
         return summary
 
-    if isinstance(X, np.ndarray):
-        blocks = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS))
-    else:
-        n_values = min(max(_VALUES_PER_BLOCK // 8, _MIN_STORED_PER_COLUMN * n_features), _MAX_STORED_PER_BLOCK)
-        blocks = even_spans(n_rows, len(row_spans(X, n_values)))
-    if isinstance(X, np.ndarray) or (len(blocks) > 1 and n_values < _MAX_STORED_PER_BLOCK):
-        fold_blocks(lambda rows: summarise(rows, np.zeros_like(total)), blocks, lambda part: kernel.merge(total, part))
-    else:  # on one thread, since a summary for each block could outweigh X
+    def add_columns(part: slice) -> None:
         for rows in blocks:
             checkpoint()
-            summarise(rows, total)
+            own_weights = None if weights is None else weights[rows]
+            kernel.add_sparse(row_block(X, rows), own_weights, total[part], part.start)
+
+    if isinstance(X, np.ndarray):
+        blocks, is_wide = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS)), False
+    else:
+        n_values = max(_MIN_STORED, _MIN_STORED_PER_COLUMN * n_features)
+        is_wide = n_values > max(_MIN_STORED, min(X.nnz // _MIN_SPARSE_BLOCKS, _MAX_STORED_PER_BLOCK))
+        blocks = even_spans(n_rows, len(row_spans(X, _MAX_STORED_PER_BLOCK if is_wide else n_values)))
+    if is_wide:  # blocks that outweigh their summaries would be too few, so the threads share out the columns
+        map_blocks(add_columns, even_spans(n_features, available_threads(None) if X.size >= _MIN_STORED else 1))
+    else:
+        fold_blocks(summarise, blocks, lambda part: kernel.merge(total, part))
 
     if all_finite(total, False):
         return Moments(total)

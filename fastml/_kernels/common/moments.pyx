@@ -21,6 +21,7 @@ from .sparse cimport Sparse, index, view_sparse
 
 cdef enum:
     SPARSE_AHEAD = 24  # stored values
+    BATCH = 512  # likewise
     MAX_CANCELLATION = 16  # by which centring may shrink a sparse column's squares before they are summed again
     STRIP = 128  # vectors, read from memory once and then from the L1 cache
 
@@ -38,6 +39,17 @@ cdef struct Moments:  # as one row of the arrays that Python holds
 cdef struct SparseColumn:  # a cache line
     Moments stored  # of the stored values that are not NaN
     double row_weight  # of the rows that store any value
+
+
+cdef struct Entry:
+    size_t column
+    double value
+    double weight
+
+
+cdef struct Cursor:  # the next stored value to read
+    Py_ssize_t row
+    Py_ssize_t at
 
 
 cdef struct Strip:
@@ -256,15 +268,31 @@ cdef inline double number_or(double value, double fallback) noexcept nogil:
     return vlane(vnumber_or(vsplat(value), vsplat(fallback)), 0)
 
 
-cdef inline void sum_values(const index* features, const real* values, Py_ssize_t count, Py_ssize_t n_left,
-                            double weight, SparseColumn* columns, size_t last) noexcept nogil:
-    """Add a row to sums about each column's `origin`, which starts as NaN. `centre_sums` turns them into moments."""
+cdef inline Py_ssize_t take_entries(const Sparse* X, const index* features, const real* values, const double* weights,
+                                    Py_ssize_t first, size_t width, Cursor* cursor, Entry* entries) noexcept nogil:
+    """Copy the next entries that have weight and lie in `width` columns from `first`, and return how many."""
+    cdef const index* offsets = <const index*>X.offsets
+    cdef Py_ssize_t row = cursor.row, at = cursor.at, count = 0, end, stop, i
+    cdef double weight
+    while row < X.n_rows and count < BATCH:
+        weight, end = 1 if weights == NULL else weights[row], min(offsets[row + 1], X.n_values)
+        stop = min(end, at + BATCH)
+        for i in range(at, stop if weight != 0 else 0):
+            entries[count] = Entry(<size_t>features[i] - first, values[i], weight)
+            count += <size_t>features[i] - first < width
+        row, at = row + (stop == end), max(stop, 0)
+    cursor[0] = Cursor(row, at)
+    return count
+
+
+cdef inline void sum_values(const Entry* entries, Py_ssize_t count, SparseColumn* columns) noexcept nogil:
+    """Add entries to sums about each column's `origin`, which starts as NaN. `centre_sums` turns them into moments."""
     cdef Py_ssize_t i
     cdef SparseColumn* column
-    cdef double value, origin
+    cdef double value, origin, weight
     for i in range(count):
-        prefetch(columns + min(<size_t>features[min(i + SPARSE_AHEAD, n_left - 1)], last))  # they exceed the L2 cache
-        column, value = columns + min(<size_t>features[i], last), values[i]
+        prefetch(columns + entries[min(i + SPARSE_AHEAD, count - 1)].column)  # they exceed the L2 cache
+        column, value, weight = columns + entries[i].column, entries[i].value, entries[i].weight
         column.row_weight += weight
         if isnan(value):
             continue
@@ -289,16 +317,16 @@ cdef inline bint centre_sums(Moments* stored) noexcept nogil:
     return False
 
 
-cdef inline void sum_squares(const index* features, const real* values, Py_ssize_t count, double weight,
-                             const uint8_t* is_done, SparseColumn* columns, size_t last) noexcept nogil:
+cdef inline void sum_squares(const Entry* entries, Py_ssize_t count, const uint8_t* is_done,
+                             SparseColumn* columns) noexcept nogil:
     cdef Py_ssize_t i
     cdef Moments* stored
     cdef double deviation
     for i in range(count):
-        if not (is_done[min(<size_t>features[i], last)] or isnan(values[i])):
-            stored = &columns[min(<size_t>features[i], last)].stored
-            deviation = (values[i] - stored.origin - stored.offset) * stored.unit
-            stored.squares += weight * deviation * deviation
+        if not (is_done[entries[i].column] or isnan(entries[i].value)):
+            stored = &columns[entries[i].column].stored
+            deviation = (entries[i].value - stored.origin - stored.offset) * stored.unit
+            stored.squares += entries[i].weight * deviation * deviation
 
 
 cdef inline void merge_column(Moments* total, const SparseColumn* column, double total_weight) noexcept nogil:
@@ -308,51 +336,55 @@ cdef inline void merge_column(Moments* total, const SparseColumn* column, double
 
 
 cdef void add_sparse_rows(const Sparse* X, const index* features, const real* values, const double* weights,
-                          SparseColumn* columns, Moments* totals) noexcept nogil:
-    cdef const index* offsets = <const index*>X.offsets
-    cdef uint8_t* is_done = <uint8_t*>(columns + X.n_features)
-    cdef Py_ssize_t row, start, count, i
-    cdef double weight, total_weight = 0
+                          Py_ssize_t first, Py_ssize_t width, SparseColumn* columns, Moments* totals) noexcept nogil:
+    cdef uint8_t* is_done = <uint8_t*>(columns + width)
+    cdef Entry entries[2 * BATCH]
+    cdef Cursor cursor = Cursor(0, 0)
+    cdef Py_ssize_t i
+    cdef double total_weight = 0
     cdef bint are_done = True
-    for i in range(X.n_features):
+    for i in range(width):
         columns[i] = SparseColumn(Moments(0, NAN, 0, 0, 1, INFINITY, -INFINITY), 0)
-    for row in range(X.n_rows):
-        start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
-        count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
-        total_weight += weight
-        sum_values(features + start, values + start, count, X.n_values - start, weight, columns, X.n_features - 1)
-    for i in range(X.n_features):
+    for i in range(X.n_rows):
+        total_weight += 1 if weights == NULL else weights[i]
+    while cursor.row < X.n_rows:
+        sum_values(entries, take_entries(X, features, values, weights, first, width, &cursor, entries), columns)
+    for i in range(width):
         is_done[i] = centre_sums(&columns[i].stored)
         are_done &= is_done[i]
         if is_done[i]:
             merge_column(totals + i, columns + i, total_weight)
     if are_done:
         return
-    for row in range(X.n_rows):
-        start, weight = max(offsets[row], 0), 1 if weights == NULL else weights[row]
-        count = min(offsets[row + 1], X.n_values) - start if weight != 0 else 0
-        sum_squares(features + start, values + start, count, weight, is_done, columns, X.n_features - 1)
-    for i in range(X.n_features):
+    cursor = Cursor(0, 0)
+    while cursor.row < X.n_rows:
+        i = take_entries(X, features, values, weights, first, width, &cursor, entries)
+        sum_squares(entries, i, is_done, columns)
+    for i in range(width):
         if not is_done[i]:
             merge_column(totals + i, columns + i, total_weight)
 
 
-def add_sparse(rows, const double[::1] weights, double[:, ::1] summary):
-    """Add the rows of a CSR matrix without duplicates. Its indices need not be sorted."""
+def add_sparse(rows, const double[::1] weights, double[:, ::1] summary not None, Py_ssize_t first=0):
+    """Add the rows of a CSR matrix without duplicates, to a summary of its columns from `first` on.
+
+    The indices need not be sorted.
+    """
     cdef Sparse X = view_sparse(rows)
-    cdef Moments* totals = as_moments(summary, X.n_features)
-    cdef const double* row_weights = as_weights(weights, X.n_rows)
+    cdef Py_ssize_t width = summary.shape[0]
+    cdef Moments* totals = as_moments(summary, min(width, X.n_features - first))
+    cdef const double* by_row = as_weights(weights, X.n_rows)
     cdef Scratch scratch = Scratch()
-    cdef SparseColumn* columns = <SparseColumn*>scratch.take_for_rows(X.n_features * (sizeof(SparseColumn) + 1))
+    cdef SparseColumn* sums = <SparseColumn*>scratch.take_for_rows(width * (sizeof(SparseColumn) + 1))
     with nogil:
         if X.has_long_indices and X.is_double:
-            add_sparse_rows(&X, <const int64_t*>X.features, <const double*>X.values, row_weights, columns, totals)
+            add_sparse_rows(&X, <const int64_t*>X.features, <const double*>X.values, by_row, first, width, sums, totals)
         elif X.has_long_indices:
-            add_sparse_rows(&X, <const int64_t*>X.features, <const float*>X.values, row_weights, columns, totals)
+            add_sparse_rows(&X, <const int64_t*>X.features, <const float*>X.values, by_row, first, width, sums, totals)
         elif X.is_double:
-            add_sparse_rows(&X, <const int32_t*>X.features, <const double*>X.values, row_weights, columns, totals)
+            add_sparse_rows(&X, <const int32_t*>X.features, <const double*>X.values, by_row, first, width, sums, totals)
         else:
-            add_sparse_rows(&X, <const int32_t*>X.features, <const float*>X.values, row_weights, columns, totals)
+            add_sparse_rows(&X, <const int32_t*>X.features, <const float*>X.values, by_row, first, width, sums, totals)
 
 
 def merge(double[:, ::1] summary, double[:, ::1] part):

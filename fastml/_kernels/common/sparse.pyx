@@ -116,25 +116,6 @@ def count_columns(matrix, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] counts
             counts[min(<size_t>index_at(&X, X.features, at), <size_t>X.n_features - 1)] += 1
 
 
-def add_column_powers(matrix, const double[::1] weights, double[:, ::1] sums):
-    """Add each column's weighted values, and their weighted squares, to its row of `sums`."""
-    cdef Sparse X = view_sparse(matrix)
-    cdef Py_ssize_t row, at
-    cdef double* pair
-    cdef double value, weight
-    if not (0 < sums.shape[0] == X.n_features and sums.shape[1] == 2
-            and (weights is None or weights.shape[0] == X.n_rows)):
-        raise ValueError("The sums do not fit the rows.")
-    with nogil:
-        for row in range(X.n_rows):
-            weight = 1 if weights is None else weights[row]
-            for at in range(max(index_at(&X, X.offsets, row), 0), min(index_at(&X, X.offsets, row + 1), X.n_values)):
-                pair = &sums[min(<size_t>index_at(&X, X.features, at), <size_t>X.n_features - 1), 0]
-                value = value_at(&X, at)
-                pair[0] += weight * value
-                pair[1] += weight * value * value
-
-
 def scatter_columns(matrix, Py_ssize_t start, Py_ssize_t stop, int64_t[::1] places, index[::1] rows, real[::1] values):
     """Write some rows' numbers and values at their columns' places, and advance those."""
     cdef Sparse X = view_sparse(matrix)
