@@ -3,7 +3,7 @@
 The blocks depend on the shapes alone. Some of the functions use BLAS, so call them under `one_blas_thread`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate
 from operator import iadd
@@ -12,8 +12,8 @@ import numpy as np
 
 from .._core.data.aligned import aligned_zeros
 from .._core.parallel.blocks import checkpoint, fold_blocks, map_blocks, spans
-from .._core.validation.arrays import float_block
-from .._core.validation.sparse import SparseMatrix, row_spans
+from .._core.validation.arrays import FLOAT64, float_block
+from .._core.validation.sparse import SparseMatrix, balanced_row_spans, row_spans
 from .._kernels.linalg.products import NARROW_WIDTH, PADDING_BYTES, add_sparse_twice, multiply_dense, multiply_sparse
 
 _PRODUCTS_PER_BLOCK = 1 << 24
@@ -91,10 +91,18 @@ def shifted_product(X: np.ndarray, origin: np.ndarray, right: np.ndarray, dtype:
 
 
 def sparse_product(
-    X: SparseMatrix, right: np.ndarray, factors: np.ndarray, shift: np.ndarray, dtype: np.dtype
+    X: SparseMatrix,
+    right: np.ndarray,
+    offsets: tuple[np.ndarray, np.ndarray] | None = None,
+    dtype: np.dtype = FLOAT64,
+    finish: Callable[[slice, np.ndarray], object] | None = None,
 ) -> np.ndarray:
-    """Return `X @ right - outer(factors, shift)` for CSR rows, computed in float64 and rounded to `dtype`."""
+    """Return `X @ right - outer(*offsets)` for CSR rows, computed in float64 and rounded to `dtype`.
+
+    `finish` is given each block of rows and its result, while that is in the cache.
+    """
     (n_features, width), result = right.shape, np.empty((X.shape[0], right.shape[1]), dtype)
+    factors, shift = offsets or (np.zeros(X.shape[0]), np.zeros(width))
     if not result.size:
         return result
     if width <= NARROW_WIDTH and X.nnz >= _MIN_USES * n_features:
@@ -105,8 +113,11 @@ def sparse_product(
 
     def multiply(rows: slice) -> None:
         multiply_sparse(X, rows.start, factor, factors[rows], shift, result[rows])
+        if finish:
+            finish(rows, result[rows])
 
-    map_blocks(multiply, row_spans(X, _PRODUCTS_PER_BLOCK // (_SPARSE_COST * max(width, _MIN_WIDTH))), label=_LABEL)
+    n_values = _PRODUCTS_PER_BLOCK // (_SPARSE_COST * max(width, _MIN_WIDTH))
+    map_blocks(multiply, balanced_row_spans(X, n_values), label=_LABEL)
     return result
 
 

@@ -90,7 +90,7 @@ def project(
     if len(components) and mean.any():
         origin = np.where(abs(mean) > far, mean, 0).astype(FLOAT64)
         X, shift = shift_columns(X, origin), np.einsum("ij,j->i", components, mean - origin)
-    return sparse_product(X, components.T, np.ones(X.shape[0]), shift, dtype)
+    return sparse_product(X, components.T, (np.ones(X.shape[0]), shift), dtype)
 
 
 def signed_components(vectors: np.ndarray, dtype: np.dtype) -> np.ndarray:

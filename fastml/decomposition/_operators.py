@@ -226,7 +226,7 @@ class SparseOperator(Operator):
         shift = self.short_offsets @ basis
 
         def read(rows: slice) -> np.ndarray:
-            return sparse_product(row_block(S, rows), basis, self.long_offsets[rows], shift, FLOAT64)
+            return sparse_product(row_block(S, rows), basis, (self.long_offsets[rows], shift))
 
         return r_factor_of_blocks(read, (self.long, basis.shape[1]), label=PROGRESS_LABEL)
 
@@ -250,7 +250,7 @@ class SparseOperator(Operator):
 def _offset_product(S: SparseMatrix, a: np.ndarray, b: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Return `(S - outer(a, b)) @ right`."""
     shift = inner_products([b[:, None]], right)[0] if a.any() and b.any() else np.zeros(right.shape[1])
-    return sparse_product(S, right, a, shift, FLOAT64)
+    return sparse_product(S, right, (a, shift))
 
 
 def as_operator(X: Matrix, moments: Moments, centred: bool, dtype: np.dtype = FLOAT64) -> Operator:

@@ -73,7 +73,8 @@ class _History:
             if len(covector := new.covector[block]):
                 parts[position, :-1] = np.dot(pairs[:n_vectors], covector)  # `@` would hold the GIL
                 if curvature is not None:
-                    parts[position, -1] = np.dot(y, covector - old.covector[block])
+                    change = y if new.covector is new.gradient else covector - old.covector[block]
+                    parts[position, -1] = np.dot(y, change)
 
         map_blocks(multiply, range(len(parts)))
         sums = parts.sum(axis=0)

@@ -2,13 +2,14 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.parallel.blocks import fold_blocks, map_blocks
 from .._core.parallel.machine import threads_for
-from .._core.validation.arrays import FLOAT64, float_block
+from .._core.validation.arrays import as_floats, float_block
 from .._kernels.linear.column_tiles import ColumnTiles, TiledProducts
 from .._kernels.linear.gradient import add_loss_and_gradient
 from .._kernels.linear.losses import LossKind
@@ -89,24 +90,31 @@ def _sum_chunk(
             total += more
 
     fewest_values = _SPARSE_VALUES_PER_FEATURE * X.shape[1]
-    blocks = chunk.tiles or [(rows, None) for rows in scoring_spans(X, len(intercepts), fewest_values)]
+    blocks: Sequence[tuple[slice, ColumnTiles | None]] = chunk.tiles
+    if not blocks:
+        blocks = [(rows, None) for rows in scoring_spans(X, len(intercepts), fewest_values)]
     fold_blocks(summarise, blocks, absorb, chunk.n_jobs, "Summing errors")
     return merged[0]
 
 
 def _sum_by_columns(loss: Loss, coefficients: np.ndarray, intercepts: np.ndarray, chunk: Chunk) -> LossSums:
     """Find each row's derivatives, and then each feature's gradient. No thread needs a whole gradient of its own."""
-    X, Y, weights, k = chunk.X, chunk.Y, chunk.weights, len(intercepts)
-    derivatives = np.empty((X.shape[0], k))
+    derivatives, blocks = np.empty((chunk.shape[0], len(intercepts))), scoring_spans(chunk.X, 4 * len(intercepts))
 
     def differentiate(rows: slice) -> np.ndarray:
-        products, totals = Products(float_block(X, rows), coefficients), np.zeros((k, 3))
-        own_weights = None if weights is None else weights[rows]
-        add_loss_and_gradient(products, loss, Y[rows], own_weights, intercepts, totals, None, derivatives[rows])
-        return totals
+        return loss_derivatives(chunk.take(rows), loss, coefficients, intercepts, derivatives[rows])
 
     assert chunk.transposed is not None
-    totals = np.sum(map_blocks(differentiate, scoring_spans(X, 4 * k), chunk.n_jobs, "Summing errors"), axis=0)
+    totals = np.sum(map_blocks(differentiate, blocks, chunk.n_jobs, "Summing errors"), axis=0)
     with threads_for(chunk.n_jobs):
-        gradient = sparse_product(chunk.transposed, derivatives, np.zeros(X.shape[1]), np.zeros(k), FLOAT64)
+        gradient = sparse_product(chunk.transposed, derivatives)
     return LossSums(totals, gradient.T)
+
+
+def loss_derivatives(
+    rows: Chunk, loss: Loss, coefficients: np.ndarray, intercepts: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Write each row's weighted derivative for each model, on this thread, and return the `totals` of `LossSums`."""
+    products, totals = Products(as_floats(rows.X), coefficients), np.zeros((len(intercepts), 3))
+    add_loss_and_gradient(products, loss, rows.Y, rows.weights, intercepts, totals, None, out)
+    return totals

@@ -9,19 +9,18 @@ import numpy as np
 from scipy import sparse
 
 from .._core.data.sparse_copies import transpose
-from .._core.parallel.blocks import map_blocks
-from .._core.validation.arrays import FLOAT64
-from .._core.validation.sparse import SparseMatrix, row_spans
+from .._core.parallel.blocks import map_blocks, spans
 from .._kernels.linear.losses import LossKind
 from .._linalg.products import sparse_product
 from ._data import Chunk, TrainingData
 from ._lbfgs import Iterate
-from ._loss import Loss, loss_and_gradient
+from ._loss import Loss, loss_derivatives
 
 _MIN_COLUMNS_PER_ROW = 3
 _MIN_COEFFICIENTS = 1 << 15  # with fewer, the history stays in the cache
 _MAX_SCALE = 1e4  # of the largest value and its reciprocal, since X @ X.T squares the range of X
-_VALUES_PER_BLOCK = 1 << 16
+_VALUES_PER_BLOCK = 1 << 14
+_LOSS = Loss(LossKind.CROSS_ENTROPY)
 
 
 def suits_row_space(data: TrainingData, l2: np.ndarray, start: np.ndarray) -> bool:
@@ -40,33 +39,41 @@ class RowSpace:
         assert not isinstance(data.X, np.ndarray)
         (n_rows, n_features), self.X = data.shape, data.X
         self.transposed = transpose(self.X) if data.transposed is None else data.transposed
-        identity = sparse.eye_array(n_rows, format="csr")  # whose coefficients are the scores
-        self.of_scores = data._replace(X=identity, transposed=identity, tiles=())
+        self.blocks = [
+            (rows, data.take(rows)._replace(X=sparse.eye_array(rows.stop - rows.start, format="csr")))
+            for rows in spans(n_rows, max(_VALUES_PER_BLOCK // n_scores, 1))
+        ]
         self.l2, self.intercept_l2 = l2[0], l2[n_features:, None]
-        self.shape = 2 * n_rows + len(self.intercept_l2), n_scores
+        self.shape, self.weight = (2 * n_rows + len(self.intercept_l2), n_scores), data.weights_or_ones.sum()
 
     def _parts(self, vector: np.ndarray) -> list[np.ndarray]:
         """Return views of A, the intercepts as a row if there are any, and S."""
         return np.split(vector.reshape(self.shape), [self.X.shape[0], -self.X.shape[0]])
 
     def __call__(self, point: np.ndarray) -> Iterate:
-        (A, intercepts, S), gradient = self._parts(point), np.empty_like(point)
-        sums = loss_and_gradient(self.of_scores, Loss(LossKind.CROSS_ENTROPY), S.T, intercepts.sum(axis=0))
-        weight, (of_A, of_intercepts, of_S) = sums.weights[0], self._parts(gradient)
-        np.add(sums.gradient.T / weight, self.l2 * A, out=of_A)
-        np.add(sums.intercept_gradient / weight, self.intercept_l2 * intercepts, out=of_intercepts)
-        by_feature = _product(self.transposed, of_A)
-        of_S[:] = _product(self.X, by_feature)
-        sizes = map_blocks(lambda rows: abs(by_feature[rows]).max(), row_spans(by_feature, _VALUES_PER_BLOCK))
-        penalty = (self.l2 * np.vdot(A, S) + (self.intercept_l2 * intercepts**2).sum()) / 2
-        covector, largest = np.append(of_S, of_intercepts), abs(of_intercepts).max(initial=np.max(sizes))
-        return Iterate(point, sums.losses[0] / weight + penalty, gradient, covector, largest)
+        (A, intercepts, S), gradient, n_rows = self._parts(point), np.empty_like(point), self.X.shape[0]
+        of_A, of_intercepts, of_S = self._parts(gradient)
+        covector, sizes = np.empty((n_rows + len(intercepts), self.shape[1])), []
+
+        def differentiate(block: tuple[slice, Chunk]) -> tuple[np.ndarray, float]:
+            rows, identity = block  # whose coefficients are the rows' scores
+            totals = loss_derivatives(identity, _LOSS, S[rows].T, intercepts.sum(axis=0), of_A[rows])
+            of_A[rows] /= self.weight
+            of_A[rows] += self.l2 * A[rows]
+            return totals, np.vdot(A[rows], S[rows])
+
+        def keep(rows: slice, scores: np.ndarray) -> None:
+            covector[rows] = of_S[rows] = scores
+
+        totals, squares = (np.sum(parts, axis=0) for parts in zip(*map_blocks(differentiate, self.blocks), strict=True))
+        covector[n_rows:] = of_intercepts[:] = totals[:, 1] / self.weight + self.intercept_l2 * intercepts
+        by_feature = sparse_product(self.transposed, of_A, finish=lambda _, part: sizes.append(abs(part).max()))
+        sparse_product(self.X, by_feature, finish=keep)
+        penalty = (self.l2 * squares + (self.intercept_l2 * intercepts**2).sum()) / 2
+        largest = abs(of_intercepts).max(initial=np.max(sizes))
+        return Iterate(point, totals[0, 0] / self.weight + penalty, gradient, covector.ravel(), largest)
 
     def to_model(self, vector: np.ndarray) -> np.ndarray:
         """Return a point or a gradient in terms of the coefficients and intercepts."""
         A, intercepts, _ = self._parts(vector)
-        return np.vstack([_product(self.transposed, A), intercepts]).T
-
-
-def _product(X: SparseMatrix, right: np.ndarray) -> np.ndarray:
-    return sparse_product(X, right, np.zeros(X.shape[0]), np.zeros(right.shape[1]), FLOAT64)
+        return np.vstack([sparse_product(self.transposed, A), intercepts]).T

@@ -35,7 +35,7 @@ def test_products_with_a_narrow_matrix(dtype, rng):
             assert_array_equal(shifted_product(rows, origin, right, np.dtype(dtype)), (X - origin) @ right)
             columns = rows.T.astype(dtype)
             assert_array_equal(combine_shifted_rows(columns, factors, right.T.astype(float)), right.T @ (X.T - factors))
-        found = sparse_product(sparse.csr_array(X.astype(dtype)), right, factors, right[0] * np.float64(1), dtype)
+        found = sparse_product(sparse.csr_array(X.astype(dtype)), right, (factors, right[0] * np.float64(1)), dtype)
         assert_array_equal(found, X @ right - np.outer(factors, right[0]))
         for offsets in (origin * 1.0, origin * 0.0):
             found = sparse_product_twice(sparse.csr_array(X.astype(dtype)), right, factors, offsets)

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Ordered = bool | Literal["if-duplicates"]
 
 _SORTED_VALUES_PER_BLOCK = 1 << 16
+_MARKS_PER_SPAN = 32  # rows at which a span may start, on average
 
 
 class SparseMatrix(Protocol):
@@ -173,6 +174,15 @@ def _malformed(name: str) -> ValueError:
 def row_spans(X: Any, n_values: int, min_rows: int = 1) -> list[slice]:
     """Cut the rows of a dense or CSR matrix into slices that store about `n_values` each."""
     return spans(X.shape[0], max(n_values * X.shape[0] // max(X.size, X.shape[0]), min_rows))
+
+
+def balanced_row_spans(X: SparseMatrix, n_values: int) -> list[slice]:
+    """Do the same for CSR rows whose lengths differ widely, as those of transposed text do. A row counts as a value."""
+    if (total := X.nnz + X.shape[0]) <= n_values:
+        return [slice(0, X.shape[0])]
+    marks = np.arange(0, X.shape[0], max(X.shape[0] * n_values // (_MARKS_PER_SPAN * total), 1))
+    starts = marks[np.diff((X.indptr[marks] + marks) // max(n_values, 1), prepend=-1) > 0].tolist()
+    return list(map(slice, starts, [*starts[1:], X.shape[0]]))
 
 
 def row_block(X: Any, rows: slice) -> Any:
