@@ -84,7 +84,9 @@ def sample_rows(X: np.ndarray, metric: Metric, count: int) -> np.ndarray:
     sample = X[chosen].astype(np.float64)
     if metric.kind != Kind.COSINE:
         return sample
-    return np.nan_to_num(sample / np.sqrt(np.square(sample).sum(axis=1, keepdims=True)), posinf=0, neginf=0)
+    squares = np.einsum("ij,ij->i", sample, sample)
+    sample *= np.where(squares > 0, squares, np.inf)[:, None] ** -0.5  # a row out of range becomes zeros
+    return sample
 
 
 def is_usable_spread(spread: float, metric: Metric) -> bool:

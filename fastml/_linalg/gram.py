@@ -141,6 +141,11 @@ def _lower_triangle(
     return total
 
 
+def _line_blocks(size: int) -> list[slice]:
+    """Return blocks of the lines of a square of sums."""
+    return spans(size, _SMALL_TILE if size >= _MIN_TILED_COLUMNS else size)
+
+
 def _mirrored(lower: np.ndarray, size: int, n_jobs: int | None) -> np.ndarray:
     """Return the symmetric matrix of this size that has the given lower triangle."""
     result = np.empty((size, size))
@@ -150,7 +155,7 @@ def _mirrored(lower: np.ndarray, size: int, n_jobs: int | None) -> np.ndarray:
         result[rows, before], result[rows, after] = lower[rows, before], lower[after, rows].T
         result[rows, rows] = np.where(np.tri(len(corner), dtype=bool), corner, corner.T)
 
-    map_blocks(fill, spans(size, _SMALL_TILE if size >= _MIN_TILED_COLUMNS else size), n_jobs)
+    map_blocks(fill, _line_blocks(size), n_jobs)
     return result
 
 
@@ -167,7 +172,13 @@ def merge_grams(first: Gram | None, second: Gram | None) -> Gram | None:
         return heavier
     gap = (other.origin - centre.origin) + (other.offsets - centre.offsets)
     share = other.weight / (centre.weight + other.weight)
-    matrix = heavier.matrix + lighter.matrix + np.outer(gap, gap) * (centre.weight * share)
-    if not np.isfinite(matrix).all() or gap[matrix.diagonal() < _MIN_SUM_OF_SQUARES].any():
+    matrix = np.empty_like(heavier.matrix)
+
+    def add(rows: slice) -> bool:
+        np.add(heavier.matrix[rows], lighter.matrix[rows], out=matrix[rows])
+        matrix[rows] += np.outer(gap[rows], gap) * (centre.weight * share)
+        return bool(np.isfinite(matrix[rows]).all())
+
+    if not all(map_blocks(add, _line_blocks(len(gap)))) or gap[matrix.diagonal() < _MIN_SUM_OF_SQUARES].any():
         return None
     return Gram(matrix, Centre(centre.origin, centre.offsets + gap * share, centre.weight + other.weight))

@@ -69,6 +69,7 @@ class DonorSearch:
                 found[cells] = np.take_along_axis(found[cells], order, axis=1)
 
         n_threads = available_threads(None) if self.index.is_parallel else 1
-        size = max(min(-(-len(queries) // n_threads), _MAX_BLOCK_QUERIES), _MIN_BLOCK_PAIRS // len(self.X))
+        n_blocks = -(-len(queries) // (n_threads * _MAX_BLOCK_QUERIES)) * n_threads  # as many for every thread
+        size = max(-(-len(queries) // max(n_blocks, 1)), _MIN_BLOCK_PAIRS // len(self.X), 1)
         map_blocks(search, spans(len(queries), size), n_threads, "Imputing")
         return FoundDonors(distances, rows, (rows < len(self.X)).sum(axis=1))

@@ -56,7 +56,7 @@ def _empty_tree(records: NodeRecords, training: TrainingSet) -> Tree:
     require_room_for_nodes(n_nodes, n_classes)
     arrays = {name: np.empty(n_nodes, dtype) for name, dtype in NODE_DTYPES.items()}
     arrays["missing_go_to_left"].fill(0)
-    arrays["value"] = np.zeros((n_nodes, len(n_classes), n_classes.max()))
+    arrays["value"] = np.empty((n_nodes, len(n_classes), n_classes.max()))
     arrays["category_offsets"], arrays["category_codes"] = np.zeros(n_nodes + 1, np.int64), np.empty(0, np.int32)
     return Tree(training.X.shape[1], n_classes, records.max_depth, **arrays)
 
@@ -78,6 +78,8 @@ def _write_categories(tree: Tree, records: NodeRecords) -> None:
 def _write_class_shares(tree: Tree, leaves: np.ndarray, slots: np.ndarray, weights: np.ndarray | None) -> None:
     """Set each class's share of the weight in each node."""
     sums = tree.value.reshape(tree.node_count, -1)
+    blocks = spans(len(sums), _SHARES_PER_BLOCK // sums.shape[1] + 1)
+    map_blocks(lambda nodes: sums[nodes].fill(0), blocks)  # threads share the faults of the new pages
     if weights is None or weights.dtype == np.uint8:
         count_classes(tree.children_left, tree.children_right, leaves, slots, weights, sums)
     else:
@@ -85,7 +87,7 @@ def _write_class_shares(tree: Tree, leaves: np.ndarray, slots: np.ndarray, weigh
         for block in spans(len(slots), _STEPS_PER_CALL // (tree.max_depth + 1) + 1):
             checkpoint()
             sum_class_weights(parents, leaves[block], slots[block], weights[block], sums)
-    totals, blocks = tree.weighted_n_node_samples[:, None], spans(len(sums), _SHARES_PER_BLOCK // sums.shape[1] + 1)
+    totals = tree.weighted_n_node_samples[:, None]
     map_blocks(lambda nodes: np.divide(sums[nodes], totals[nodes], out=sums[nodes]), blocks)
 
 

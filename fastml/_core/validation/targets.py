@@ -114,7 +114,8 @@ def encode_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if labels.dtype.kind in "iu" and labels.min() >= 0 and labels.max() < max(len(labels), 1024):
         small = labels.astype(np.int64, copy=False)
         present = np.bincount(small) > 0  # counting beats sorting
-        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[small]
+        codes = small.copy() if present.all() else (np.cumsum(present) - 1).take(small)
+        return np.flatnonzero(present).astype(labels.dtype), codes
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels)
 

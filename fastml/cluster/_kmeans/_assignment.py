@@ -121,9 +121,11 @@ class Assignment:
     def _blocks(self) -> list[slice]:
         """No label depends on them, so they may follow the number of threads."""
         blocks = pass_blocks(self.points.X, cost=max(self.k // 16, 4 if self.points.is_dense else 16))
-        n_wanted = _BLOCKS_PER_THREAD * available_threads(None)
+        n_threads = available_threads(None)
+        n_wanted = _BLOCKS_PER_THREAD * n_threads
         size = max(blocks[0].stop, min(-(-self.points.n_rows // n_wanted), pass_blocks(self.points.X)[0].stop))
-        return even_spans(self.points.n_rows, -(-self.points.n_rows // size))
+        n_blocks = -(-self.points.n_rows // size)
+        return even_spans(self.points.n_rows, n_blocks + -n_blocks % n_threads * (n_blocks > n_threads))
 
     def assign(self, rows: slice) -> None:
         """Label one block of rows."""
