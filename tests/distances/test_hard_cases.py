@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from fastml._distances import nearest
 from fastml.metrics import pairwise_distances, pairwise_distances_argmin_min
 from fastml.neighbors import KNeighborsRegressor, NearestNeighbors
+from tests.distances.cases import DATA, index_on
 
 pytestmark = pytest.mark.kernels
 
@@ -61,3 +63,13 @@ def test_cosine_range(dtype, factor, distance):
 def test_cosines_of_parallel_rows_stay_in_range(rng):
     distances = pairwise_distances(rng.normal(size=(200, 1)) * rng.normal(size=7), metric="cosine")
     assert (distances.min(), distances.max()) == (0, 2)
+
+
+@pytest.mark.parametrize("kind", ["normal", "copies", "grid", "outliers", "two corners"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_tree_whose_top_is_grown_on_a_sample_finds_what_the_formula_does(rng, kind, dtype):
+    X = DATA[kind](rng, (40_000, 3)).astype(dtype)
+    X[1] = 1e7  # outside every box of the sample
+    for rows in (X, np.sort(X, axis=0)):
+        found, expected = (nearest(index_on(way, rows, "euclidean", {}), X[:60], 7, 2) for way in ("tree", "exact"))
+        np.testing.assert_array_equal(found, expected)

@@ -206,3 +206,15 @@ def test_a_sparse_variance_keeps_its_digits_whatever_value_comes_first(rng, firs
         StandardScaler(with_mean=False).fit(form, sample_weight=weights) for form in (sparse.csr_array(X), X)
     )
     assert_allclose(ours.var_, dense.var_, rtol=1e-9 if is_weighted else 1e-13)
+
+
+def test_wide_sparse_rows_give_the_dense_moments_on_any_threads(rng):
+    dense = rng.normal(3, 1, (40, 20_000)) * (rng.random((40, 20_000)) < 0.2)
+    dense[:, 12_345], dense[3, ::9], weights = 1e6 + dense[:, 0], np.nan, rng.integers(0, 3, 40) / 2
+    fits = []
+    for n_threads, rows in [(1, dense), (1, sparse.csr_array(dense)), (2, sparse.csr_array(dense))]:
+        with config_context(n_threads=n_threads):
+            model = StandardScaler(with_mean=False).fit(rows, sample_weight=weights)
+        fits.append([model.mean_, model.var_, model.n_samples_seen_])
+    assert_allclose(fits[1], fits[0], rtol=1e-11)
+    assert_array_equal(fits[2], fits[1])
