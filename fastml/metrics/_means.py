@@ -11,6 +11,7 @@ import numpy as np
 
 from .._core.data.dataset import as_joint_dataset, dispatch
 from .._core.data.memory import MemoryDataset
+from .._core.data.summation import scale_down
 from ._distributed import DistributedMeans
 from ._labels import Predictions
 from ._validation import check_regression_targets
@@ -63,7 +64,7 @@ class LocalMeans:
             return means, np.zeros(len(means), int)
         errors = true - predicted
         exponents = _exponents(errors)
-        return mean_power(np.ldexp(errors, -exponents), power, weights), exponents[:, 0]
+        return mean_power(scale_down(errors, exponents), power, weights), exponents[:, 0]
 
     def variance_and_squared_error(self) -> tuple[int, np.ndarray, np.ndarray, np.ndarray]:
         true, predicted, weights = check_regression_targets(*self.data.arguments)
@@ -76,7 +77,7 @@ class LocalMeans:
         exponents = _exponents(deviations)
         with np.errstate(all="ignore"):
             variance, squared_error = (
-                mean_power(np.ldexp(differences, -exponents), 2, weights)
+                mean_power(scale_down(differences, exponents), 2, weights)
                 for differences in (deviations, true - predicted)
             )
         return true.shape[1], variance, squared_error, exponents[:, 0]
@@ -89,7 +90,7 @@ def scaled_variances(
     errors, true = _deviations(errors, weights), _deviations(true, weights)
     exponents = _exponents(true)
     with np.errstate(all="ignore"):
-        error, variance = (mean_power(np.ldexp(y, -exponents, out=y), 2, weights) for y in (errors, true))
+        error, variance = (mean_power(scale_down(y, exponents), 2, weights) for y in (errors, true))
     return error, variance, exponents[:, 0]
 
 

@@ -15,6 +15,7 @@ _MAX_BLOCK_ROWS = 1 << 16
 _MIN_BLOCK_ROWS = 256
 _SHARED_BLOCKS = 16
 _MIN_SHARED_VALUES = 1 << 19  # in a block, to repay handing it to a thread
+_MAX_EXPONENT = 1022  # of a normal float64, and of its reciprocal
 _SPARSE_COST, _ROW_COST = 4, 12  # of a stored value and of starting a row, in dense values
 
 
@@ -51,3 +52,10 @@ def squaring_scale(X: Matrix) -> float:
         return 1.0
     largest = float(np.abs(values[:: -(-len(values) // 64)]).max())
     return 1.0 if largest == 0 or 1e-100 < largest < 1e100 else math.ldexp(1, min(-math.frexp(largest)[1], 1000))
+
+
+def scale_down(values: np.ndarray, exponents: np.ndarray | int) -> np.ndarray:
+    """Divide float64 values by 2 to these powers, in place. NumPy's `ldexp` is vectorised only for AVX-512."""
+    if np.abs(exponents).max() > _MAX_EXPONENT:
+        return np.ldexp(values, -exponents, out=values)
+    return np.multiply(values, np.ldexp(1.0, -exponents), out=values)

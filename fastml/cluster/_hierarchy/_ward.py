@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from ..._core.data.summation import scale_down
 from ..._core.parallel.blocks import available_threads, map_blocks, spans
 from ..._core.parallel.progress import Progress
 from ..._core.validation.arrays import FLOAT64
@@ -49,7 +50,7 @@ def standardised(X: np.ndarray) -> tuple[np.ndarray, int]:
     if largest > 1e150 and np.median(np.abs(rows[rows != 0])) < largest * 1e-250:
         raise ValueError(f"X holds {largest:.3g} beside ordinary values, too far for sums of squares. Drop that row.")
     exponent = math.frexp(largest)[1] - _EXPONENT
-    return np.ldexp(rows, -exponent, out=rows), exponent
+    return scale_down(rows, exponent), exponent
 
 
 def heights_of(costs: np.ndarray, exponent: int) -> np.ndarray:
