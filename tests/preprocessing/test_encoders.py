@@ -208,6 +208,14 @@ def test_a_category_that_is_added_by_hand_gets_its_own_code(name):
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int64])
+def test_many_integers_are_their_own_categories_at_either_end_of_their_type(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    for values in ([low, low + 3], [high - 3, high], [-3, 0, 5], [low, 0, high]):
+        categories = OrdinalEncoder().fit(np.tile(np.array(values[::-1], dtype), 300)[:, None]).categories_[0]
+        np.testing.assert_array_equal(categories, np.array(values, dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64])
 def test_many_integers_get_the_codes_that_a_few_do(dtype):
     low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
     X = np.tile(np.array([[low], [-4], [-3], [0], [5], [6], [high]], dtype), (100, 1))

@@ -90,6 +90,10 @@ def _mixed_types(values: Any, label: str) -> TypeError:
 
 def find_categories(column: np.ndarray, label: str) -> np.ndarray:
     """Return the distinct values in order, followed by None and NaN if they occur."""
+    if column.dtype.kind == "i" and len(column) >= _MIN_ROWS_FOR_TABLE:
+        least = int(column.min())
+        if int(column.max()) - least <= len(column):  # counting beats hashing
+            return (np.flatnonzero(np.bincount(np.subtract(column, least, dtype=np.intp))) + least).astype(column.dtype)
     if column.dtype != object:
         return np.unique(column)
     distinct = _distinct(column, label)[0]
