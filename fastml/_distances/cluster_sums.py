@@ -50,11 +50,7 @@ class RunningSums:
         else:
             totals = np.zeros((n_parts, n_features, k)).swapaxes(1, 2)
         self.parts = ClusterSums(totals, np.zeros((n_parts, k)), np.zeros((n_parts, k), np.int64))
-
-    @property
-    def can_fuse(self) -> bool:
-        """Whether `update` has enough blocks for its `before` to run in them."""
-        return len(self.blocks) > 1 and len(self.blocks) >= available_threads(None)
+        self.can_fuse = n_parts > 1 and n_parts >= available_threads(None)  # enough blocks for `before` to run in them
 
     def update(
         self,

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from .._core.parallel.blocks import available_threads, even_spans, map_blocks, spans
+from .._core.parallel.blocks import available_threads, map_blocks, spans, thread_spans
 from .._core.parallel.machine import require_memory
 from .._core.validation.arrays import Matrix, float_block
 from .._core.validation.sparse import SparseMatrix
@@ -69,9 +69,7 @@ class Predictor:
         cached = max(_BYTES_PER_BLOCK // (X.shape[1] * X.dtype.itemsize), _MIN_CACHED_ROWS)
         shared = max(min(cached, -(-n_rows // n_threads)), _MIN_STEPS_PER_BLOCK // steps_per_row)
         n_blocks = -(-n_rows // max(min(shared, _MAX_STEPS_PER_BLOCK // steps_per_row), 1))
-        if n_blocks > n_threads:
-            n_blocks += -n_blocks % n_threads
-        return even_spans(n_rows, n_blocks)
+        return thread_spans(n_rows, n_blocks, n_threads)
 
     def _add_block(self, X: Matrix, out: np.ndarray, start: int, stop: int, scale: float) -> None:
         scorer = self._quickscorer if len(out) >= _MIN_VECTOR_ROWS else None
@@ -95,8 +93,8 @@ class Predictor:
                 add_values(self._table, block, out[rows], trees.start + n_added, trees.stop, scale)
 
         n_threads = available_threads(n_jobs)
-        n_blocks = max(len(X) // _TREELET_ROWS, len(X) * len(cut) * self._steps_per_tree // _MAX_STEPS_PER_BLOCK, 1)
-        map_blocks(add_block, even_spans(len(X), n_blocks + -n_blocks % n_threads), n_jobs, "Predicting")
+        n_blocks = max(len(X) // _TREELET_ROWS, len(X) * len(cut) * self._steps_per_tree // _MAX_STEPS_PER_BLOCK)
+        map_blocks(add_block, thread_spans(len(X), max(n_blocks, n_threads), n_threads), n_jobs, "Predicting")
 
     def add(
         self,

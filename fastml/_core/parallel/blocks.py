@@ -240,3 +240,8 @@ def spans(count: int, size: int) -> list[slice]:
 def even_spans(count: int, n_spans: int) -> list[slice]:
     """Cut `range(count)` into at most `n_spans` slices of equal size. The last may be shorter."""
     return spans(count, -(-count // n_spans))
+
+
+def thread_spans(count: int, n_spans: int, n_threads: int) -> list[slice]:
+    """Do the same with a few more slices, if there are more than threads, so that every thread gets as many."""
+    return even_spans(count, n_spans + -n_spans % n_threads * (n_spans > n_threads))

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._core.data.dataset import local_dataset
 from ..._core.data.summation import pass_blocks, values_per_row
-from ..._core.parallel.blocks import available_threads, checkpoint, even_spans, map_blocks, spans
+from ..._core.parallel.blocks import available_threads, checkpoint, map_blocks, spans, thread_spans
 from ..._core.validation.arrays import FLOAT64, Matrix, check_finite
 from ..._core.validation.sparse import assemble
 from ..._distances import Index, index_for, nearest, table
@@ -73,7 +73,7 @@ def nearest_centres(points: Points, centres: np.ndarray) -> np.ndarray:
                 return table(index, points.X, FLOAT64, None).argmin(axis=1).astype(np.int32)
             return nearest(index, points.X, 1, None)[1][:, 0].astype(np.int32)
         assignment = assignment_for(points, k)
-        centres = centres if points.has_centre_layout(centres) else points.in_centre_layout(centres)
+        centres = points.in_centre_layout(centres, copy=False)
     assignment.set_centres(centres)
     return assignment.assign_all()
 
@@ -124,8 +124,7 @@ class Assignment:
         n_threads = available_threads(None)
         n_wanted = _BLOCKS_PER_THREAD * n_threads
         size = max(blocks[0].stop, min(-(-self.points.n_rows // n_wanted), pass_blocks(self.points.X)[0].stop))
-        n_blocks = -(-self.points.n_rows // size)
-        return even_spans(self.points.n_rows, n_blocks + -n_blocks % n_threads * (n_blocks > n_threads))
+        return thread_spans(self.points.n_rows, -(-self.points.n_rows // size), n_threads)
 
     def assign(self, rows: slice) -> None:
         """Label one block of rows."""

@@ -163,7 +163,7 @@ class BaseKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
         dtype = FLOAT32 if points.dtype == np.asarray(self.cluster_centers_).dtype == FLOAT32 else FLOAT64
         check_finite(centres, "cluster_centers_")
         if not points.is_dense and points.X.size > points.n_features:  # enough reading of the centres to repay a copy
-            centres = points.in_centre_layout(centres)
+            centres = points.in_centre_layout(centres, copy=False)
         return table(index_for(centres, points.metric), points.X, dtype, None)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -194,7 +194,7 @@ class BaseKMeans(ClusterMixin, TransformerMixin, BaseEstimator):
     def _chunk_inertia(self, X: Any, sample_weight: Any) -> tuple[float, float]:
         """Return the inertia of a chunk, and the largest of its weights."""
         points, centres = self._points_and_centres(X, sample_weight)
-        centres = points.in_centre_layout(centres)
+        centres = points.in_centre_layout(centres, copy=False)
         potential = points.potential(nearest_centres(points, centres), centres)
         return points.inertia(potential), 1.0 if points.weights is None else points.weights.max()
 

@@ -105,17 +105,14 @@ class Points:
 
         return np.concatenate(map_blocks(find, pass_blocks(self.X)))
 
-    @property
-    def _centre_order(self) -> Literal["C", "F"]:
-        """A dense row reads one whole centre, and a sparse row reads a few features of all of them."""
-        return "C" if self.is_dense else "F"
+    def in_centre_layout(self, centres: np.ndarray, copy: bool = True) -> np.ndarray:
+        """Return the centres in float64, and in the memory order that the kernels need for these rows.
 
-    def has_centre_layout(self, centres: np.ndarray) -> bool:
-        return centres.dtype == FLOAT64 and centres.flags[self._centre_order]
-
-    def in_centre_layout(self, centres: np.ndarray) -> np.ndarray:
-        """Return a float64 copy of the centres, in the memory order that the kernels need for these rows."""
-        return copy_centres(centres, FLOAT64, self._centre_order)
+        A dense row reads one whole centre, and a sparse row reads a few features of all of them.
+        """
+        order: Literal["C", "F"] = "C" if self.is_dense else "F"
+        is_ready = not copy and centres.dtype == FLOAT64 and centres.flags[order]
+        return centres if is_ready else copy_centres(centres, FLOAT64, order)
 
     def as_centres(self, rows: np.ndarray) -> np.ndarray:
         """Return `in_centre_layout` of the rows, normalised first if the points are spherical."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.data.summation import pass_blocks
-from ..._core.parallel.blocks import map_blocks, spans
+from ..._core.parallel.blocks import available_threads, map_blocks, spans, thread_spans
 from ..._core.parallel.progress import Progress
 from ..._core.validation.arrays import FLOAT64, check_matrix, check_weights
 from ..._core.validation.constraints import ARRAY, NONE, SEED, constrained, integer, random_state_from
@@ -187,8 +187,9 @@ class _DensePotentials(_Potentials):
 
     def __init__(self, points: Points) -> None:
         super().__init__(points)
-        block_rows = pass_blocks(points.X, cost=2)[0].stop
-        self.blocks = spans(len(self.segments), -(-block_rows // _SEGMENT_ROWS))
+        n_threads = available_threads(None)  # the sums are by segment, so the blocks change no bit
+        n_blocks = max(len(pass_blocks(points.X)), min(len(pass_blocks(points.X, cost=8)), 4 * n_threads))
+        self.blocks = thread_spans(len(self.segments), n_blocks, n_threads)
 
     def evaluate(self, newest: int, trials: np.ndarray) -> np.ndarray:
         panels = self._panels([newest, *trials.tolist()])
