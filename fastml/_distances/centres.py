@@ -35,7 +35,8 @@ def dominant_features(X: Matrix) -> np.ndarray:
         features, positions = np.unique(X.indices[sampled], return_inverse=True)
     with np.errstate(all="ignore"):
         squares = np.bincount(positions, np.square(X.data[sampled], dtype=np.float64), len(features))
-        features, squares = features[squares != 0], squares[squares != 0]
+        stored = np.flatnonzero(squares != 0)
+        features, squares = features.take(stored), squares.take(stored)
         descending = np.sort(squares)[::-1]
         remainders = np.cumsum(descending[::-1])[::-1]  # of each feature and all smaller ones
         gaps = np.flatnonzero((descending[:-1] > _DOMINANCE * remainders[1:])[: math.ceil(2 * values_per_row(X))])

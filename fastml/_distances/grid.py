@@ -17,9 +17,7 @@ from .screen import DOT_PRODUCT_KINDS, Bracket, half_square_scaling, is_usable_s
 
 _SCORES = {Kind.MANHATTAN: Score.BYTE_GAP_SUM, Kind.CHEBYSHEV: Score.BYTE_LARGEST_GAP}
 _SCORES |= dict.fromkeys(DOT_PRODUCT_KINDS, Score.BYTE_DOT)
-_FEATURE_RANGE = range(
-    16, 30_000
-)  # with fewer, neighbours are closer than a step of the grid; with more, int32 overflows
+_FEATURE_RANGE = range(16, 30_000)  # below, neighbours are closer than a step of the grid; above, int32 overflows
 _CAPACITY_FACTOR = 4  # of a shortlist; on normally distributed rows, 2 to 4 pass for each neighbour
 _MAX_INT16_SUM = 60_000  # among the sampled pairs; a 16-bit sum wraps above 65,535
 ROUNDING_MARGIN = 1e-6  # covers float64's rounding of sums of levels up to 255
@@ -32,10 +30,11 @@ def _grid_bracket(metric: Metric, s: float, largest_residual: float) -> Bracket:
 
 def _largest_int16_sum(points: np.ndarray) -> float:
     """Return the largest value that a 16-bit sum reaches between consecutive points, averaged over the sums."""
-    halves = np.square(np.diff(points, axis=0)) / 2
-    halves = np.pad(halves, [(0, 0), (0, -points.shape[1] % INT16_RUN_FEATURES)])
-    by_sum = halves.reshape(len(halves), -1, INT16_RUN_FEATURES // 4, 2, 2)
-    return float(np.einsum("prwsb->prs", by_sum).max(axis=0, initial=0).mean())
+    n_runs = -(-points.shape[1] // INT16_RUN_FEATURES)
+    gaps = np.zeros((n_runs * INT16_RUN_FEATURES, len(points) - 1), np.float32)  # by feature, for long inner loops
+    gaps[: points.shape[1]] = np.diff(points, axis=0).T
+    by_sum = np.square(gaps, out=gaps).reshape(n_runs, INT16_RUN_FEATURES // 4, 2, 2, len(points) - 1)
+    return float(by_sum.sum(axis=(1, 3)).max(axis=2, initial=0).mean()) / 2
 
 
 @np.errstate(all="ignore")

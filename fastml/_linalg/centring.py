@@ -30,11 +30,14 @@ class WeightedRows(NamedTuple):
         """Return some of the rows of X, in the columns that count."""
         return self.X[rows] if self.columns is None else self.X[rows][:, self.columns]
 
-    def to_dense(self, rows: slice | np.ndarray) -> np.ndarray:
-        """Return some of the rows, unweighted, as a new float64 array."""
+    def to_dense(self, rows: slice | np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """Return some of the rows, unweighted, in `out` or a new float64 array."""
         X = self.of_X(rows)
-        extra = [] if self.extra is None else [self.extra[rows]]
-        return np.hstack([X if isinstance(X, np.ndarray) else X.toarray(), *extra], dtype=np.float64)
+        out = np.empty((X.shape[0], self.n_columns)) if out is None else out
+        out[:, : X.shape[1]] = X if isinstance(X, np.ndarray) else X.toarray()
+        if self.extra is not None:
+            out[:, X.shape[1] :] = self.extra[rows]
+        return out
 
     def sample(self) -> np.ndarray:
         """Return a few evenly spaced rows from among those with a positive weight."""

@@ -96,7 +96,8 @@ def shifted_r_factor(
 
     def read(block: slice) -> np.ndarray:
         values = np.empty((block.stop - block.start, size), order="F")
-        values[:, 0], values[:, 1:] = 1, rows.to_dense(block) - origin
+        values[:, 0] = 1
+        np.subtract(rows.to_dense(block, values[:, 1:]), origin, out=values[:, 1:])
         if rows.weights is not None:
             values *= np.sqrt(rows.weights[block, None])
         return values if centred else values[:, 1:]

@@ -17,7 +17,7 @@ cdef double[::1] repeated(factors, tuple arrays):
     for array in arrays:
         if array.shape != arrays[0].shape or len(array) != len(factors) or not array.size:
             raise ValueError("The vectors do not fit each other.")
-    return np.tile(np.asarray(factors, np.float64).reshape(len(factors)), PARTS)
+    return np.asarray(factors, np.float64).reshape(1, len(factors)).repeat(PARTS, axis=0).ravel()
 
 
 cdef by_target(double[::1] parts):
