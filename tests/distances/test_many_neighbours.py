@@ -13,6 +13,7 @@ from fastml._kernels.distances import kdsearch
 from fastml._kernels.distances.collect import Nearest
 from fastml._kernels.distances.quantize import GRID_LEVELS
 from fastml._kernels.distances.within import Within
+from fastml.metrics import pairwise_distances
 from fastml.neighbors import NearestNeighbors
 from tests import naive
 from tests.distances.cases import METRICS, SCREENED, index_on
@@ -158,3 +159,14 @@ def test_only_the_fitted_rows_can_switch_a_screen_off(rng):
     index = index_for(X, resolve_metric("euclidean", {}, 32, "test"))
     nearest(index, X[:200], 5, 1)
     assert not index._may_use(kind, 5)
+
+
+@pytest.mark.parametrize("n_queries", [1, 7, 60])
+def test_a_matrix_of_sparse_distances_has_the_same_bits_whichever_rows_are_swept(rng, n_queries):
+    X = np.c_[rng.random((4000, 200)) * (rng.random((4000, 200)) < 0.1), np.arange(4000) < 2000]
+    X[:, -1] *= 50  # it spoils the overlaps among the first half of the rows
+    X = sparse.csr_array(X)
+    by_stripe = np.hstack(
+        [pairwise_distances(X[:n_queries], X[start : start + 1000]) for start in range(0, 4000, 1000)]
+    )
+    np.testing.assert_array_equal(pairwise_distances(X[:n_queries], X), by_stripe)

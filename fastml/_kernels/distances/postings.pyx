@@ -62,6 +62,7 @@ cdef struct Waiting:  # queries that need a sweep, each from its own first row o
     Py_ssize_t queries[SWEPT_QUERIES]
     Py_ssize_t firsts[SWEPT_QUERIES]
     SparseRow points[SWEPT_QUERIES]
+    double* distances[SWEPT_QUERIES]  # by row in the stripe
 
 
 cdef struct Workspace:
@@ -307,32 +308,32 @@ cdef class Postings:
                           Collector collector) noexcept nogil:
         """Offer the distances of a stripe's rows from `first` on, by a sweep that may wait for more queries."""
         cdef Waiting* waiting = &work.waiting
-        cdef SparseRow point = work.point
-        waiting.queries[waiting.count], waiting.firsts[waiting.count] = work.query, first
+        cdef Py_ssize_t at = waiting.count
+        waiting.queries[at], waiting.firsts[at], waiting.count = work.query, first, at + 1
+        work.point, waiting.points[at] = waiting.points[at], work.point
+        work.overlaps, waiting.distances[at] = waiting.distances[at], work.overlaps
         if not work.may_wait:
-            self.offer_totals(work, &point, 1, start, stop, collector)
-            return
-        work.point, waiting.points[waiting.count] = waiting.points[waiting.count], point
-        waiting.count += 1
-        if waiting.count == SWEPT_QUERIES:
+            self.offer_waiting(work, start, stop, collector)
+            work.point, waiting.points[0] = waiting.points[0], work.point  # the next stripe needs it
+        elif waiting.count == SWEPT_QUERIES:
             self.offer_waiting(work, start, stop, collector)
 
     cdef void offer_waiting(self, Workspace* work, Py_ssize_t start, Py_ssize_t stop,
                             Collector collector) noexcept nogil:
-        if work.waiting.count:
-            self.offer_totals(work, work.waiting.points, work.waiting.count, start, stop, collector)
-            work.waiting.count = 0
+        """Sweep a stripe for the waiting queries, and offer their distances.
 
-    cdef void offer_totals(self, Workspace* work, const SparseRow* given, Py_ssize_t count, Py_ssize_t start,
-                           Py_ssize_t stop, Collector collector) noexcept nogil:
-        """Sweep a stripe for the points of the first `count` waiting queries, and offer their distances."""
+        A distance that `offer_all` has found is kept, so that the choice to sweep changes no bit.
+        """
         cdef const Formula* formula = &self.metric.formula
         cdef SparseRow points[SWEPT_QUERIES]
         cdef SparseRow current = work.point
-        cdef Py_ssize_t width = 1 if count == 1 else SWEPT_QUERIES, i, row, first
+        cdef Py_ssize_t count = work.waiting.count, width = 1 if count == 1 else SWEPT_QUERIES, i, row, first
+        cdef double* distances
         cdef double total
+        if count == 0:
+            return
         for i in range(width):
-            points[i] = given[min(i, count - 1)]
+            points[i] = work.waiting.points[min(i, count - 1)]
         cdef Sweep job = Sweep(&points[0], width, start, stop, work.totals, work.listed)
         cdef Lists lists = Lists(&self.features[0], &self.offsets[0], &self.list_rows[0], self.features.shape[0],
                                  self.X.n_rows, self.X.n_features)
@@ -341,14 +342,15 @@ cdef class Postings:
         else:
             sweep(formula[0], job, lists, <const float*>self.list_values.data)
         for i in range(count):
-            work.point, first = points[i], work.waiting.firsts[i]
+            work.point, first, distances = points[i], work.waiting.firsts[i], work.waiting.distances[i]
             work.n_merged += (self.list_rows.shape[0] // self.X.n_rows + work.point.count + 1) * (stop - start)
             for row in range(first, stop):
-                total = work.totals[(row - start) * width + i]
-                work.overlaps[row - first] = (finish(formula, total, total) if is_safe_total(formula, total)
+                if not collector.wants_all or isnan(distances[row - start]):
+                    total = work.totals[(row - start) * width + i]
+                    distances[row - start] = (finish(formula, total, total) if is_safe_total(formula, total)
                                               else self.merge_rows(work, row))
-            collector.offer_run(work.waiting.queries[i], first, work.overlaps, stop - first)
-        work.point = current
+            collector.offer_run(work.waiting.queries[i], first, distances + first - start, stop - first)
+        work.point, work.waiting.count = current, 0
 
     cdef Py_ssize_t count_between(self, const Workspace* work, Py_ssize_t start, Py_ssize_t first, Py_ssize_t stop,
                                   double low, double high) noexcept nogil:
@@ -489,14 +491,16 @@ cdef class Postings:
         work.needs_distances, work.n_merged = not isinstance(collector, Within) or collector.keeps_distances, 0
         work.point, work.row = take_sparse_row(scratch, longest), take_sparse_row(scratch, self.longest)
         work.cursors = <Cursor*>scratch.take(longest * sizeof(Cursor))
-        work.overlaps = <double*>scratch.take((min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double))
+        cdef Py_ssize_t stripe_bytes = (min(stop - start, STRIPE_ROWS) + DOUBLE_LANES) * sizeof(double)
+        work.overlaps = <double*>scratch.take(stripe_bytes)
         cdef bint shares_sweeps = (Q.n_rows > 1 and 0 < stop - start <= STRIPE_ROWS and not self.is_dense
                                    and not is_angular(&self.metric.formula))
         cdef Py_ssize_t n_totals = min(stop - start, STRIPE_ROWS) * (SWEPT_QUERIES if shares_sweeps else 1) + TERM_RUN
         work.totals = <double*>scratch.take(2 * n_totals * sizeof(double))
         work.listed, work.may_wait, work.waiting.count = work.totals + n_totals, shares_sweeps, 0
-        for query in range(SWEPT_QUERIES if shares_sweeps else 0):
+        for query in range(SWEPT_QUERIES if shares_sweeps else 1):
             work.waiting.points[query] = take_sparse_row(scratch, longest)
+            work.waiting.distances[query] = <double*>scratch.take(stripe_bytes)
         work.minima = <double*>scratch.take(3 * STRIPE_ROWS // RUN_VECTORS * sizeof(double))
         work.merged = <double*>scratch.take(3 * (longest + self.longest) * sizeof(double))
         with nogil:
