@@ -26,7 +26,8 @@ def sparse_shifted_gram(rows: WeightedRows, origin: np.ndarray, n_jobs: int | No
         return None
     sample = rows._replace(weights=None).sample()
     shifts = origin * (2 * np.count_nonzero(sample, axis=0) > len(sample))
-    n_pairs = np.square(np.count_nonzero(sample - shifts, axis=1) + 1).mean() / 2  # in a row
+    stored = np.diff(X.indptr) * (1.0 if columns is None else len(columns) / X.shape[1])  # a sample may miss long rows
+    n_pairs = max(np.square(np.count_nonzero(sample - shifts, axis=1) + 1).mean(), np.square(stored).mean()) / 2
     if _PAIR_COST * n_pairs > size**2 / 2:
         return None
     extra = np.empty((X.shape[0], 0)) if extra is None else extra

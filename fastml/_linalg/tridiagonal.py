@@ -10,13 +10,20 @@ _PANEL = 64  # reflections that are applied together
 _MIN_BLOCK_VECTORS, _BLOCKS = 32, 16
 
 
+def _divide_and_conquer(diagonal: np.ndarray, beside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a tridiagonal matrix's eigenpairs. An older SciPy's default driver fails where they cluster."""
+    if hasattr(lapack, "dstevd"):
+        return linalg.eigh_tridiagonal(diagonal, beside, check_finite=False, lapack_driver="stevd")
+    return linalg.eig_banded([diagonal, np.append(beside, 0)], lower=True, check_finite=False)
+
+
 class Tridiagonal:
     """A symmetric matrix as Q @ T @ Q.T, with its `eigenvalues` in falling order. Use it under `one_blas_thread`."""
 
     def __init__(self, matrix: np.ndarray) -> None:
         self.reflectors, diagonal, beside, self.tau, _ = lapack.dsytrd(matrix.T, 1, _PANEL * len(matrix))
         checkpoint()
-        values, vectors = linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+        values, vectors = _divide_and_conquer(diagonal, beside)
         self.eigenvalues, self.vectors_of_T = values[::-1], vectors.T[::-1]
 
     def eigenvectors(self, count: int) -> np.ndarray:

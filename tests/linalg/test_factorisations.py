@@ -121,6 +121,22 @@ def test_a_sparse_column_that_is_constant_in_the_rows_with_weight_is_centred_exa
     assert not gram.matrix[0].any()
 
 
+def test_long_rows_that_a_sample_misses_are_left_to_the_dense_kernel():
+    rows = WeightedRows(sparse.csr_array(np.outer(np.arange(6250) % 2, np.ones(100))))
+    assert not rows.sample().any()
+    assert sparse_shifted_gram(rows, np.zeros(100), 1, "") is None
+
+
+@pytest.mark.parametrize("has_stevd", [True, False])
+def test_a_tridiagonal_form_resolves_the_clustered_eigenvalues_of_one_hot_columns(has_stevd, monkeypatch):
+    if not has_stevd:
+        monkeypatch.delattr("scipy.linalg.lapack.dstevd", raising=False)
+    matrix = np.cov(np.eye(300)[np.random.default_rng(3).integers(0, 300, 2000)].T)
+    reduced = Tridiagonal(matrix.copy())
+    vectors = reduced.eigenvectors(300)
+    assert_allclose(vectors * reduced.eigenvalues @ vectors.T, matrix, atol=1e-15)
+
+
 @pytest.mark.parametrize("count", [1, 40, 150])
 @pytest.mark.parametrize("rank", [0, 30, 150])
 def test_a_tridiagonal_form_gives_the_leading_eigenvectors(count, rank, rng):
