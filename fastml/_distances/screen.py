@@ -94,20 +94,16 @@ def is_usable_spread(spread: float, metric: Metric) -> bool:
     return (1e-9 if metric.kind == Kind.COSINE else 1e-60) < spread < 1e60
 
 
-def empty_panels(shape: tuple[int, ...]) -> np.ndarray:
-    return aligned_empty(shape, np.float32)
-
-
 def as_panels(values: np.ndarray) -> np.ndarray:
     """Return a float32 copy that starts on a cache line."""
-    panels = empty_panels(values.shape)
+    panels = aligned_empty(values.shape, np.float32)
     panels[...] = values
     return panels
 
 
 def pack_panels(X: np.ndarray, encoder: Encoder, n_jobs: int | None) -> tuple[np.ndarray, float]:
     """Return X encoded as panels, and its rows' largest magnitude, which is infinite if one is out of range."""
-    panels = empty_panels((-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH))
+    panels = aligned_empty((-(-len(X) // PANEL_WIDTH), encoder.n_lines, PANEL_WIDTH), np.float32)
     blocks = spans(len(panels), -(-_VALUES_PER_BLOCK // (PANEL_WIDTH * X.shape[1])))
     magnitudes = map_blocks(
         lambda at: encoder.pack(X[at.start * PANEL_WIDTH :], panels[at]), blocks, n_jobs, "Indexing"

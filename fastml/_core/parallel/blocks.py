@@ -243,5 +243,5 @@ def even_spans(count: int, n_spans: int) -> list[slice]:
 
 
 def thread_spans(count: int, n_spans: int, n_threads: int) -> list[slice]:
-    """Do the same with a few more slices, if there are more than threads, so that every thread gets as many."""
+    """Return `even_spans`, with a few more if they outnumber the threads, so that every thread gets as many."""
     return even_spans(count, n_spans + -n_spans % n_threads * (n_spans > n_threads))

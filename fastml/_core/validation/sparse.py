@@ -177,7 +177,7 @@ def row_spans(X: Any, n_values: int, min_rows: int = 1) -> list[slice]:
 
 
 def balanced_row_spans(X: SparseMatrix, n_values: int) -> list[slice]:
-    """Do the same for CSR rows whose lengths differ widely, as those of transposed text do. A row counts as a value."""
+    """Return `row_spans` for CSR rows whose lengths differ widely, as in transposed text. A row counts as a value."""
     if (total := X.nnz + X.shape[0]) <= n_values:
         return [slice(0, X.shape[0])]
     marks = np.arange(0, X.shape[0], max(X.shape[0] * n_values // (_MARKS_PER_SPAN * total), 1))

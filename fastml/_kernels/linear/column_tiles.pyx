@@ -76,7 +76,7 @@ cdef Entries take_entries(Scratch scratch, Py_ssize_t count) except *:
     return Entries(rows, features, <double*>scratch.take(count * sizeof(double)))
 
 
-cdef void count_columns(Source X, Py_ssize_t start, Py_ssize_t stop, Tile* tile, ColumnCount* columns) noexcept nogil:
+cdef void count_entries(Source X, Py_ssize_t start, Py_ssize_t stop, Tile* tile, ColumnCount* columns) noexcept nogil:
     """Count each column's entries in the tile's rows, and so its strips, runs and rare entries."""
     cdef Py_ssize_t at, n_runs = 0, n_rare = 0
     cdef ColumnCount* column
@@ -251,7 +251,7 @@ cdef class ColumnTiles:
         for i in range(n_tiles):
             tile, start, stop = self.tiles + i, i * TILE, min((i + 1) * TILE, X.n_rows)
             with nogil:
-                count_columns(X, start, stop, tile, columns)
+                count_entries(X, start, stop, tile, columns)
             tile.runs = <Run*>self.memory.take(tile.n_runs * sizeof(Run))
             tile.rare = take_entries(self.memory, tile.n_rare + MIN_RUN)
             with nogil:

@@ -38,7 +38,7 @@ cdef struct Variable:
     double dual, lower, upper
     double ridge  # 1 / (2 c) for a squared loss
     double bound  # c for a loss that is not squared
-    double curvature  # in which the row's own part is divided by the relaxation
+    double curvature  # in which all but the ridge is divided by the relaxation
 
 
 cdef inline double violation(const Variable* v, double slope) noexcept nogil:
@@ -137,7 +137,7 @@ cdef class DualDescent:
             self.share = 1
 
     cdef double sweep(self, double slack) except? -1 nogil:
-        """Minimise over each active variable in random order, and return the largest violation that was met.
+        """Take an over-relaxed step in each active variable, in random order, and return the largest violation met.
 
         Those with more than this slack become inactive.
         """

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._core.data.aligned import aligned_empty
 from ..._core.data.summation import shared_blocks
 from ..._core.parallel.blocks import map_blocks, spans
-from ..._distances.screen import Bracket, empty_panels, float_encoder, sample_rows
+from ..._distances.screen import Bracket, float_encoder, sample_rows
 from ..._kernels.distances.quantize import PANEL_WIDTH, Encoder
 from ..._kernels.kmeans.quantizing import IS_QUICKER, NORM_LIMIT, quantize_panels, quantize_rows
 from ._points import Points
@@ -49,7 +50,7 @@ class Screens:
     def _quantize(self, lanes: int) -> Quantized:
         assert self.encoding is not None
         points, encoder, scale = self.points, self.encoding[0], self._scale()
-        rounded = empty_panels((-(-points.n_rows // lanes), 1 + (points.n_features + 1) // 2, lanes))
+        rounded = aligned_empty((-(-points.n_rows // lanes), 1 + (points.n_features + 1) // 2, lanes), np.float32)
 
         def quantize(panels: slice) -> float:
             block = points.dense_block(slice(panels.start * lanes, panels.stop * lanes))
