@@ -59,8 +59,9 @@ def frobenius_norm(moments: Moments, centred: bool) -> float:
 
 
 def euclidean_norm(values: np.ndarray) -> float:
+    """Return the norm without overflow, and without BLAS, whose threads would change its rounding."""
     largest = float(abs(values).max(initial=0))
-    return largest and largest * float(np.linalg.norm(values / largest))
+    return largest and largest * math.sqrt(np.square(values / largest).sum())
 
 
 class Costs(NamedTuple):

@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.linalg  # noqa: F401  its BLAS must be loaded to be found
+from scipy import sparse
 from threadpoolctl import ThreadpoolController
 
 from fastml._core.parallel import blas
 from fastml._core.parallel.blas import one_blas_thread
 from fastml._core.parallel.blocks import map_blocks
+from fastml.decomposition import PCA, TruncatedSVD
 from fastml.linear_model import Ridge
 
 LIBRARIES = ThreadpoolController()
@@ -52,6 +54,17 @@ def test_a_fit_has_the_same_bits_on_any_thread_under_any_limit(other):
     for n_threads in (1, 2):
         with LIBRARIES.limit(limits=n_threads):
             assert coefficients() == other(coefficients) == expected
+
+
+@pytest.mark.usefixtures("other")
+@pytest.mark.parametrize("kind", [PCA, TruncatedSVD])
+def test_sums_over_very_many_columns_have_the_same_bits_under_any_limit(kind):
+    for seed in range(8):  # one sum may well round alike
+        X, shares = sparse.random(20, 30_000, 0.1, "csr", random_state=seed), set()
+        for n_threads in (1, 2):
+            with LIBRARIES.limit(limits=n_threads):
+                shares.add(kind(2, random_state=0).fit(X).explained_variance_ratio_.tobytes())
+        assert len(shares) == 1
 
 
 def test_the_users_limit_on_another_thread_is_honoured_after_a_fit(other):
