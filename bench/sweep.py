@@ -91,13 +91,18 @@ def tree(library: Library, data: Data) -> float:
     return 1 - library.tree.DecisionTreeClassifier(max_depth=depth).fit(data.X, data.labels).tree_.impurity[1] / 10
 
 
+def norm(coefficients: np.ndarray) -> float:
+    """Avoids BLAS, whose threads would go on spinning through the next timed call."""
+    return float(np.sqrt(np.square(coefficients).sum()))
+
+
 def ridge(library: Library, data: Data) -> float:
-    return float(np.linalg.norm(library.linear_model.Ridge().fit(data.X, data.targets).coef_))
+    return norm(library.linear_model.Ridge().fit(data.X, data.targets).coef_)
 
 
 def sgd(library: Library, data: Data) -> float:
     model = library.linear_model.SGDRegressor(max_iter=3, tol=None, eta0=1e-4, random_state=0)
-    return float(np.linalg.norm(model.fit(data.X, data.targets).coef_))
+    return norm(model.fit(data.X, data.targets).coef_)
 
 
 def logistic(library: Library, data: Data) -> float:
