@@ -7,14 +7,14 @@ import numpy as np
 
 from ..._kernels.common import moments as kernel
 from ..._kernels.common.dense import all_finite
-from ..parallel.blocks import available_threads, checkpoint, even_spans, fold_blocks, map_blocks, spans
+from ..parallel.blocks import available_threads, checkpoint, even_spans, fold_blocks, map_blocks
 from ..validation.arrays import Matrix, check_finite, check_weights, float_block
 from ..validation.sparse import row_block, row_spans
 from .dataset import Dataset
 from .memory import MemoryDataset
+from .summation import shared_blocks
 
-_VALUES_PER_BLOCK = 1 << 20
-_MIN_ROWS = 2048  # keeps the blocks' summaries under 1 % of X
+_MIN_ROWS = 1024  # keeps the blocks' summaries under 2 % of X
 _MIN_SPARSE_BLOCKS = 8
 _MIN_STORED = 1 << 17
 _MIN_STORED_PER_COLUMN = 12  # in a sparse block, which then outweighs its summary
@@ -55,7 +55,7 @@ def column_moments(
             kernel.add_sparse(row_block(X, rows), own_weights, total[part], part.start)
 
     if isinstance(X, np.ndarray):
-        blocks, is_wide = spans(n_rows, max(_VALUES_PER_BLOCK // n_features, _MIN_ROWS)), False
+        blocks, is_wide = shared_blocks(X, _MIN_ROWS), False
     else:
         n_values = max(_MIN_STORED, _MIN_STORED_PER_COLUMN * n_features)
         is_wide = n_values > max(_MIN_STORED, min(X.nnz // _MIN_SPARSE_BLOCKS, _MAX_STORED_PER_BLOCK))
