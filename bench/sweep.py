@@ -135,7 +135,7 @@ FAMILIES: dict[str, tuple[Callable[[Library, Data], float], list[str]]] = {
 def timed(job: Callable[[], float], is_warm: bool) -> tuple[float, float]:
     """Return the least time in seconds, and the answer. A slow job that needs no warm-up is run once."""
     durations: list[float] = []
-    while len(durations) < 2 - is_warm or (sum(durations) < SECONDS_PER_CELL and len(durations) < 15):
+    while len(durations) < 2 - is_warm or sum(durations) < SECONDS_PER_CELL:
         start = time.perf_counter()
         answer = job()
         durations.append(time.perf_counter() - start)
